@@ -75,6 +75,41 @@ def test_training_stops_early_and_keeps_the_best_epoch(encoder, tmp_path):
     assert classifier.evaluate(contrary)["estimate"][0] == max(accuracies) == accuracies[-3]
 
 
+@pytest.mark.parametrize(("metric", "best"), [(None, 2), ("loss", 1)])
+def test_the_metric_chooses_the_epoch(encoder, tmp_path, monkeypatch, metric, best):
+    """The first epoch is sure of three texts and just misses one. The second just gets all four."""
+    margins = iter([[5, 5, 5, -0.1], [0.1] * 4])
+    monkeypatch.setattr(loop.Trainer, "outputs", lambda *_: [[0, own] for own in next(margins)])
+    good = reviews(20, seed=3).filter(label="good").head(4)
+    options = SETTINGS | {"encoder": encoder, "scanpaths": "none", "validation": good}
+    gazelens.train_classifier(reviews(8), tmp_path, metric=metric, **options)
+    assert json.loads((tmp_path / "gazelens.json").read_text())["training"]["best_epoch"] == best
+
+
+@pytest.mark.parametrize("decay", [False, True])
+def test_the_learning_rate_falls_as_under_transformers_schedule(
+    encoder, tmp_path, monkeypatch, decay
+):
+    import transformers
+
+    optimiser = torch.optim.SGD([torch.zeros(1)], 1e-3)
+    schedule = transformers.get_scheduler("linear" if decay else "constant", optimiser, 0, 4)
+    rates = []
+
+    def step(trainer, _):
+        rates.append((trainer._optimiser.param_groups[0]["lr"], schedule.get_last_lr()[0]))
+        optimiser.step()
+        schedule.step()
+        return 0.0
+
+    monkeypatch.setattr(loop.Trainer, "step", step)
+    options = SETTINGS | {"encoder": encoder, "scanpaths": "none", "decay": decay}
+    gazelens.train_classifier(reviews(16), tmp_path, **options)
+    ours, theirs = zip(*rates, strict=True)
+    assert len(ours) == 4
+    assert ours == pytest.approx(theirs)
+
+
 @pytest.fixture
 def steady(encoder, tmp_path):
     """The encoder without dropout, so that runs differ only in how they share out the work."""

@@ -45,6 +45,8 @@ def _runs(scale: Scale, setting: Setting) -> dict[str, list[Run]]:
     pool, generator = data.etsa(), generator_run(scale)
     config = {"encoder": scale.encoder, "epochs": scale.epochs, "learning_rate": scale.etsa_rate}
     config |= {"n": n, "examples": size, "truncate": False}
+    # So do the authors on ETSA. On GLUE they stop by the task's metric, at a constant rate.
+    config |= {"metric": "loss", "decay": True}
     return {
         arm: [
             classifier_run(

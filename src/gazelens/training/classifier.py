@@ -54,6 +54,7 @@ def train_classifier(
     epochs: int = 20,
     batch_size: int = 32,
     learning_rate: float = 2e-5,
+    decay: bool = False,
     patience: int = 3,
     seed: int = 0,
     device: str | None = None,
@@ -76,7 +77,7 @@ def train_classifier(
         examples: Train on only this many, chosen at random.
         regression: Whether labels are a quantity. By default, if they are numbers, not all whole.
         metric: The validation score that decides when to stop: `accuracy`, `macro_f1`, `f1`,
-            `matthews`, `roc_auc`, `spearman` or `pearson`. By default accuracy or Spearman.
+            `matthews`, `roc_auc`, `spearman`, `pearson` or `loss`. By default accuracy or Spearman.
         truncate: Cut texts that are too long for the encoder. Otherwise they are an error.
         text_column: By default `text`.
         pair_column: The second text of a pair. By default `text_pair`, if there is one.
@@ -84,15 +85,15 @@ def train_classifier(
         epochs: At most this many.
         batch_size: Texts in one optimiser step, over all devices.
         learning_rate: Of AdamW, for all parts.
+        decay: Let the learning rate fall to zero over `epochs`.
         patience: Stop after this many epochs without a better validation score.
         seed: For the split, the first weights, the order of batches, dropout and scanpaths.
         device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
     """
     arm = _check_arm(scanpaths, generator, supervision_only)
     check_scanpaths(n)
-    trainer = Trainer(
-        Path(out), Settings(epochs, batch_size, learning_rate, patience, seed), device
-    )
+    settings = Settings(epochs, batch_size, learning_rate, patience, seed, decay)
+    trainer = Trainer(Path(out), settings, device)
     columns = Columns(text_column, pair_column, label_column)
     sets = [open_texts(texts, columns, training=True)]
     sets += [] if validation is None else [open_texts(validation, columns)]
@@ -190,7 +191,8 @@ class ClassifierJob(Job):
         values = (logits * self._scale + self._centre).numpy()
         scores = prediction_scores(values, self._targets[examples].numpy())
         leading = self._metric if self._metric in scores else next(iter(scores))
-        return {leading: scores[leading], "loss": loss}
+        score = {leading: scores[leading]}
+        return {"loss": loss} | score if self._metric == "loss" else score | {"loss": loss}
 
     def restore_scale(self) -> None:
         """Have the last layer give a quantity in its own units."""
@@ -220,7 +222,7 @@ def _check_arm(scanpaths: str, generator: object, supervision_only: bool) -> str
 
 def _check_metric(metric: str | None, classes: list[str]) -> None:
     known = ["accuracy", "macro_f1", "matthews"] if classes else ["spearman", "pearson"]
-    known += ["f1", "roc_auc"] * (len(classes) == 2)
+    known += ["f1", "roc_auc"] * (len(classes) == 2) + ["loss"]
     if metric is not None and metric not in known:
         raise GazelensError(
             f"These labels have no metric '{metric}'. Choose from {', '.join(known)}."
