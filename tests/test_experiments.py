@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold
 from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
+from gazelens.experiments.arms import arm_rows
 from gazelens.experiments.batch import EXPERIMENTS
 from gazelens.experiments.comparison import verdict
 from gazelens.experiments.scales import SCALES, Scale
@@ -100,6 +101,15 @@ def test_every_experiment_runs_to_its_table_and_is_then_skipped(tiny, run):
     ours, theirs = (np.mean([own["test"]["roc_auc"] for own in arm]) for arm in (joint, plain))
     assert row["estimate", "gap"].row(0) == pytest.approx((100 * ours, 100 * (ours - theirs)))
     assert row["published", "low", "high"].row(0) == (94.9, None, None)
+    on_parts = table.filter(experiment="deng-glue-all", setting="STS-B", source="Synthetic, joint")
+    ours, theirs = (
+        np.mean(found[name]["result"]["parts"])
+        for arm in ("joint", "shuffled")
+        for name in found
+        if "stsb size=all" in name and f"arm={arm}" in name
+    )
+    assert on_parts["shuffled_gap"].item() == pytest.approx(100 * (ours - theirs))
+    assert next(iter(joint[0]["validation"])) == "loss"
     assert joint[0]["training_texts"] == repeated[0]["training_texts"]
 
     searched = {
@@ -200,6 +210,17 @@ def test_the_paired_test_equals_scipy_s_and_widens_with_overlap():
     )
     assert paired_test([1, 1], [0, 0]) == {"gap": 1, "gap_low": None, "gap_high": None, "p": None}
     assert mean_with_interval([3]) == {"estimate": 3, "low": None, "high": None}
+
+
+def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
+    scores = {"none": [70, 80, 75, 72], "real": [75, 81, 80, 60], "shuffled": [74, 82, 76, None]}
+    rows = list(arm_rows(scores, "", "F1", {}))
+    theirs = stats.ttest_rel(scores["real"][:3], scores["shuffled"][:3])
+    low, high = theirs.confidence_interval()
+    assert rows[1]["shuffled_p"] == pytest.approx(theirs.pvalue)
+    header, *body = Table(rows, [], digits=1, against="text only").cells()
+    shown = [row[header.index("Minus shuffled")] for row in body]
+    assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
 
 
 def test_a_user_s_name_stays_text_in_every_table(tmp_path):

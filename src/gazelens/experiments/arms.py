@@ -8,7 +8,7 @@ from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, Store
 from gazelens.report.results import Row
 
-BASELINE = "none"
+BASELINE, SHUFFLED = "none", "shuffled"
 ARMS: dict[str, tuple[str, dict[str, Any]]] = {
     "none": ("Text only", {"scanpaths": "none"}),
     "real": ("Real scanpaths", {"scanpaths": "real"}),
@@ -67,7 +67,7 @@ def arm_rows(
     published: Mapping[str, float],
     overlap: float = 0.0,
 ) -> Iterator[Row]:
-    """Each arm's mean over folds or seeds, and its paired difference from the text-only model."""
+    """Each arm's mean over folds or seeds, and its paired differences."""
     for arm, own in scores.items():
         done = [score for score in own if score is not None]
         row: Row = {"setting": setting, "source": ARMS[arm][0], "measure": measure}
@@ -76,4 +76,15 @@ def arm_rows(
         if len(done) < 3:
             # Student's interval for two scores is often wider than the whole scale.
             row |= {"low": None, "high": None}
-        yield row if arm == BASELINE else row | paired_test(own, scores[BASELINE], overlap)
+        yield row | gaps(arm, scores, overlap)
+
+
+def gaps(arm: str, scores: Mapping[str, Sequence[float | None]], overlap: float = 0.0) -> Row:
+    """From text only, and from shuffled words: as many scanpaths, with nothing of gaze in them."""
+    if arm == BASELINE:
+        return {}
+    found = paired_test(scores[arm], scores[BASELINE], overlap)
+    if arm != SHUFFLED and SHUFFLED in scores:
+        test = paired_test(scores[arm], scores[SHUFFLED], overlap)
+        found |= {f"shuffled_{name}": value for name, value in test.items()}
+    return found

@@ -5,10 +5,10 @@ from functools import partial
 from statistics import mean
 from typing import TypeVar
 
-from gazelens.compare.paired import mean_with_interval, paired_test
+from gazelens.compare.paired import mean_with_interval
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
-from gazelens.experiments.arms import BASELINE, arm_rows, classifier_run, scores_of
+from gazelens.experiments.arms import BASELINE, arm_rows, classifier_run, gaps, scores_of
 from gazelens.experiments.etsa import generator_run
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
@@ -162,15 +162,16 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
 
 def _over_parts(grid: Grid, store: Store, row: Row, arm: str) -> Row:
     """With a single run, parts of its test set stand in for seeds."""
-    ours, plain = (
-        [100 * part for part in (store.result(grid.runs[own][0]) or {}).get("parts", [])]
-        for own in (arm, BASELINE)
-    )
-    figure = mean_with_interval(ours)
+    parts = {
+        own: [100 * part for part in result["parts"]]
+        for own, runs in grid.runs.items()
+        if (result := store.result(runs[0]))
+    }
+    figure = mean_with_interval(parts.get(arm, []))
     if figure["low"] is not None:
         shift = row["estimate"] - figure["estimate"]
         row = row | {end: figure[end] + shift for end in ("low", "high")}
-    return row | paired_test(ours, plain) if ours and plain and arm != BASELINE else row
+    return row | gaps(arm, parts) if arm in parts and BASELINE in parts else row
 
 
 def _searches(scale: Scale, store: Store) -> list[Run]:

@@ -18,6 +18,9 @@ SCHEMA = pl.Schema(
         ["estimate", "low", "high", "published", "gap", "gap_low", "gap_high", "p"], pl.Float64
     )
     | dict.fromkeys(["done", "planned"], pl.Int64)
+    | dict.fromkeys(
+        [f"shuffled_{name}" for name in ("gap", "gap_low", "gap_high", "p")], pl.Float64
+    )
 )
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _LATEX |= {"−": "$-$", "×": r"$\times$", "⁵": "$^5$", "–": "--", "<": "$<$", ">": "$>$", "[": "{[}"}
@@ -47,6 +50,7 @@ class Table:
             "Published",
             f"Minus {self.against}",
             "p",
+            "Minus shuffled",
             "Runs",
         ]
         body = [self._cells(row) for row in self.rows if row["estimate"] is not None]
@@ -61,19 +65,24 @@ class Table:
             if row["low"] is not None
             else number(row["estimate"], 0 if row["estimate"] % 1 == 0 else digits)
         )
-        gap = {"estimate": row["gap"], "low": row["gap_low"], "high": row["gap_high"]}
         return [
             row["setting"],
             row["source"],
             row["measure"],
             ours,
             "" if row["published"] is None else f"{round(row['published'], 2):g}".replace("-", "−"),
-            ""
-            if row["gap"] is None
-            else figure(gap, digits, signed=True).removesuffix(" [no interval]"),
+            _gap(row, "gap", digits),
             "" if row["p"] is None else "<0.001" if row["p"] < 0.001 else number(row["p"], 3),
+            _gap(row, "shuffled_gap", digits),
             f"{row['done']} of {row['planned']}" if row["done"] != row["planned"] else "",
         ]
+
+
+def _gap(row: Row, name: str, digits: int) -> str:
+    if row[name] is None:
+        return ""
+    gap = {"estimate": row[name], "low": row[f"{name}_low"], "high": row[f"{name}_high"]}
+    return figure(gap, digits, signed=True).removesuffix(" [no interval]")
 
 
 @dataclass
