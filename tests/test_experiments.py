@@ -223,6 +223,12 @@ def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
     assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
 
 
+@pytest.mark.parametrize(("measure", "least"), [("F1", 0), ("Matthews", -100)])
+def test_an_interval_stays_within_its_measure_s_scale(measure, least):
+    (row,) = arm_rows({"none": [0, 10, 99]}, "", measure, {}, overlap=1)
+    assert (row["low"], row["high"]) == (least, 100)
+
+
 def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     name = "=a_b & <i>|50%"
     table = Table([{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], [])

@@ -21,6 +21,7 @@ ARMS: dict[str, tuple[str, dict[str, Any]]] = {
     "as-published": ("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
 }
 _USUAL_EPOCHS = 6
+_MAY_BE_NEGATIVE = ("Matthews", "Spearman", "Score")
 
 
 def uses_generator(arm: str) -> bool:
@@ -76,7 +77,15 @@ def arm_rows(
         if len(done) < 3:
             # Student's interval for two scores is often wider than the whole scale.
             row |= {"low": None, "high": None}
-        yield row | gaps(arm, scores, overlap)
+        yield within_scale(row) | gaps(arm, scores, overlap)
+
+
+def within_scale(row: Row) -> Row:
+    """Student's interval may reach scores that cannot be. It is cut off there."""
+    if row["low"] is None:
+        return row
+    least = -100.0 if row["measure"] in _MAY_BE_NEGATIVE else 0.0
+    return row | {"low": max(row["low"], least), "high": min(row["high"], 100.0)}
 
 
 def gaps(arm: str, scores: Mapping[str, Sequence[float | None]], overlap: float = 0.0) -> Row:

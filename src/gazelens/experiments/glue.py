@@ -8,7 +8,14 @@ from typing import TypeVar
 from gazelens.compare.paired import mean_with_interval
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
-from gazelens.experiments.arms import BASELINE, arm_rows, classifier_run, gaps, scores_of
+from gazelens.experiments.arms import (
+    BASELINE,
+    arm_rows,
+    classifier_run,
+    gaps,
+    scores_of,
+    within_scale,
+)
 from gazelens.experiments.etsa import generator_run
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
@@ -170,7 +177,7 @@ def _over_parts(grid: Grid, store: Store, row: Row, arm: str) -> Row:
     figure = mean_with_interval(parts.get(arm, []))
     if figure["low"] is not None:
         shift = row["estimate"] - figure["estimate"]
-        row = row | {end: figure[end] + shift for end in ("low", "high")}
+        row = within_scale(row | {end: figure[end] + shift for end in ("low", "high")})
     return row | gaps(arm, parts) if arm in parts and BASELINE in parts else row
 
 
