@@ -1,6 +1,7 @@
 """What scanpaths add to a training step and to prediction, against the text alone.
 
-    python benchmarks/scanpaths.py [--encoder M] [--n N] [--batches N] [--texts N] [--device D]
+    python benchmarks/scanpaths.py [--encoder M] [--generator G] [--n N] [--batches N] [--texts N]
+                                   [--device D]
 
 Both sides take the same batches of ETSA's sentences, in turns. Training is timed as in a later
 epoch, with the generator's word vectors cached. Prediction is timed on texts never seen before.
@@ -31,7 +32,7 @@ def side(arm, texts, options):
     classes, _ = choose_classes(texts.examples, None)
     trainer = Trainer(Path(tempfile.mkdtemp()), Settings(1, 32, 1e-5, 1, 0), options.device)
     encoder, tokenizer = load_encoder(options.encoder, classes if arm == "none" else None)
-    core = None if arm == "none" else Core.load(None, trainer.device)
+    core = None if arm == "none" else Core.load(options.generator, trainer.device)
     model = Model(encoder, tokenizer, len(classes), arm, options.n, arm == "none", core)
     tokenised, _ = tokenise(texts, tokenizer, token_limit(encoder, tokenizer), False)
     split = (list(range(len(tokenised))), [])
@@ -52,7 +53,7 @@ def show(name, rounds):
     plain, joint = (sum(times) / len(times) for times in zip(*rounds, strict=True))
     ratios = [b / a for a, b in rounds]
     print(
-        f"{name}: text only {plain:.2f} s, joint {joint:.2f} s, {joint / plain:.2f}× "
+        f"{name}: text only {plain:.3f} s, joint {joint:.3f} s, {joint / plain:.2f}× "
         f"({min(ratios):.2f} to {max(ratios):.2f} over {len(rounds)} rounds)"
     )
 
@@ -60,6 +61,7 @@ def show(name, rounds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--encoder", default=ENCODER)
+    parser.add_argument("--generator")
     parser.add_argument("--n", type=int, default=7)
     parser.add_argument("--batches", type=int, default=10)
     parser.add_argument("--texts", type=int, default=200)
@@ -74,6 +76,8 @@ def main():
         joint.step(sorted(job.training_set, key=job.lengths.__getitem__)[-32:])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(f"peak memory of joint training, on the 32 longest texts: {peak:.1f} GB")
+    if joint.device.type == "cuda":
+        print(f"and on the GPU: {torch.cuda.max_memory_allocated(joint.device) / 1e9:.1f} GB")
 
     plain, plain_job, _ = side("none", texts, options)
     chosen = tokenised[:: len(tokenised) // options.texts][: options.texts]

@@ -14,7 +14,7 @@ from gazelens import GazelensError, ScanpathGenerator
 from gazelens.compare.scanpaths import behaviour, distances, estimate
 from gazelens.controls.walkers import Walker, count_saccades
 from gazelens.gaze.sequences import Scanpath
-from gazelens.scanpaths import chance
+from gazelens.scanpaths import chance, sampling
 from gazelens.scanpaths.eyettention import Eyettention, moves_made, padded_paths
 from gazelens.scanpaths.generator import DEFAULT
 from gazelens.scanpaths.sampling import draw, relaxed
@@ -55,6 +55,15 @@ def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
     assert torch.equal(shares.argmax(dim=2)[paths >= 0], paths[paths >= 0])
     assert paths[4:8].max() == 0
     assert paths[8:].max() <= 5
+
+
+def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network, monkeypatch):
+    page = network.lay_out([torch.randn(size, 8) for size in (12, 1, 6)])
+    keys = chance.keys_for([("a",), ("b",), ("c",)], 4, 0)
+    each_step = draw(network, page, keys)
+    monkeypatch.setattr(sampling, "CPU_STRIDE", sampling.GPU_STRIDE)
+    torch.testing.assert_close(draw(network, page, keys), each_step)
+    assert torch.equal(each_step.durations > 0, each_step.paths >= 0)
 
 
 def test_scanpaths_are_drawn_as_often_as_their_likelihood_says(network):

@@ -6,8 +6,9 @@ its score adds to the saccade's class a match with the word itself, and terms fo
 read before. And each fixation gets a log-normal duration.
 """
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -51,8 +52,6 @@ class Trail(NamedTuple):
     furthest: Tensor
     visited: Tensor
     """(scanpath, step, word)"""
-    real: Tensor
-    """False for padding."""
 
 
 class Outlook(NamedTuple):
@@ -121,7 +120,7 @@ class Eyettention(nn.Module):
         goals = torch.arange(page.keys.shape[1], device=word.device)
         visited = (word[..., None] == goals).cummax(dim=1).values
         previous = pad(word[:, :-1], (1, 0), value=-1)
-        trail = Trail(texts[:, None], word, previous, word.cummax(dim=1).values, visited, real)
+        trail = Trail(texts[:, None], word, previous, word.cummax(dim=1).values, visited)
 
         # Scanpaths of similar length go through the LSTMs together, so that little is padding.
         lengths, order = real.sum(dim=1).sort()
@@ -132,23 +131,27 @@ class Eyettention(nn.Module):
             for layer in self.history:
                 x = x + self.dropout(layer(x)[0])
             parts.append(pad(x, (0, 0, 0, word.shape[1] - x.shape[1])))
-        return self._look_ahead(page, trail, torch.cat(parts)[order.argsort()][real])
+        where = real.nonzero(as_tuple=True)
+        return self._look_ahead(page, trail, where, torch.cat(parts)[order.argsort()][where])
 
     def step(self, page: Page, trail: Trail, state: State) -> tuple[Outlook, State]:
-        """One step of each scanpath in `trail`. Without dropout it equals `follow`."""
+        """One step of each scanpath in `trail`. Without dropout it equals `follow`.
+
+        Nothing here waits for a GPU: there is no mask to count, and no copy from the host.
+        """
         x, after = self._describe(page, trail)[:, 0], []
         for layer, before in zip(self.history, state, strict=True):
             hidden, cell = torch.lstm_cell(x, before, *layer.parameters())
             after.append((hidden, cell))
             x = x + hidden
-        return self._look_ahead(page, trail, x), after
+        return self._look_ahead(page, trail, (slice(None), 0), x), after
 
     def _describe(self, page: Page, trail: Trail) -> Tensor:
         last = page.sizes[trail.text] - 1
         distances = torch.stack(
             [trail.furthest - trail.word, last - trail.word, last - trail.furthest], dim=-1
         )
-        bins = torch.bucketize(distances, distances.new_tensor(_DISTANCES))
+        bins = torch.bucketize(distances, _edges(distances.device))
         bins += torch.arange(3, device=bins.device) * (len(_DISTANCES) + 1)
         described: Tensor = self.norm(
             page.entries[trail.text, trail.word + 1]
@@ -157,9 +160,10 @@ class Eyettention(nn.Module):
         )
         return described
 
-    def _look_ahead(self, page: Page, trail: Trail, history: Tensor) -> Outlook:
+    def _look_ahead(self, page: Page, trail: Trail, where: Any, history: Tensor) -> Outlook:
+        """`where` indexes the steps of `trail` that are no padding."""
         text, word, furthest = (
-            column.expand_as(trail.real)[trail.real][:, None]
+            column.expand_as(trail.word)[where][:, None]
             for column in (trail.text, trail.word, trail.furthest)
         )
         around = page.states[text, word + torch.arange(1, 4, device=word.device)]
@@ -169,8 +173,9 @@ class Eyettention(nn.Module):
             x = layer(self.dropout(x)).relu()
         stop, saccades, nearness, again, query, duration = self.out(x).split(_OUTPUTS, dim=-1)
 
-        queries = query.new_zeros(*trail.real.shape, _KEY).index_put((trail.real,), query)
-        match = (queries @ page.keys[trail.text[:, 0]].mT)[trail.real] * _KEY**-0.5
+        queries = query.new_zeros(*trail.word.shape, _KEY)
+        queries[where] = query
+        match = (queries @ page.keys[trail.text[:, 0]].mT)[where] * _KEY**-0.5
         goal = torch.arange(match.shape[1], device=word.device)
         saccade = goal - word
         # Within a shared class, the chance of a jump falls with the square of its length.
@@ -180,12 +185,17 @@ class Eyettention(nn.Module):
             + saccades.gather(1, saccade.clamp(-REACH, REACH) + REACH)
             - 2 * beyond
             + nearness.gather(1, (goal - furthest).clamp(-NEAR, NEAR) + NEAR)
-            + again * trail.visited[trail.real]
+            + again * trail.visited[where]
         ).masked_fill(goal >= page.sizes[text], -torch.inf)
         return Outlook(
             torch.cat([stop.masked_fill(word < 0, -torch.inf), logits], dim=1),
-            duration + duration.new_tensor([TYPICAL_LOG_MS, -1]),
+            torch.stack([duration[:, 0] + TYPICAL_LOG_MS, duration[:, 1] - 1], dim=1),
         )
+
+
+@functools.cache
+def _edges(device: torch.device) -> Tensor:
+    return torch.tensor(_DISTANCES, device=device)
 
 
 def padded_paths(paths: Sequence[Sequence[int] | Tensor], device: torch.device) -> Tensor:

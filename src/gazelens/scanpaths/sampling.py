@@ -12,6 +12,8 @@ from gazelens.scanpaths import chance
 from gazelens.scanpaths.eyettention import LAYERS, WIDTH, Eyettention, Page, Trail
 
 TEMPERATURE = 0.5
+CPU_STRIDE, GPU_STRIDE = 1, 8
+"""Steps between two looks at which scanpaths have ended. Each look has to wait for the GPU."""
 
 
 class Drawn(NamedTuple):
@@ -31,40 +33,43 @@ def exact_copy(network: Eyettention) -> Eyettention:
 def draw(network: Eyettention, page: Page, keys: chance.Keys) -> Drawn:
     """Equally many scanpaths for each text, one for each key. Finished ones leave the batch."""
     device, words = page.sizes.device, page.keys.shape[1]
+    stride = CPU_STRIDE if page.sizes.is_cpu else GPU_STRIDE
     rows = torch.arange(len(keys), device=device)
     text = rows // (len(keys) // len(page.sizes))
     limit = most_fixations(page.sizes)
-    paths = torch.full((len(keys), int(limit.max())), -1, device=device)
+    paths = torch.full((len(keys), int(limit.max()) + stride), -1, device=device)
+    # A step tells how long the fixation before it lasts, so column 0 belongs to none.
     durations = page.keys.new_zeros(paths.shape)
 
     word = torch.full((len(keys), 1), -1, device=device)
     unvisited = torch.zeros(len(keys), 1, words, dtype=torch.bool, device=device)
-    trail = Trail(text[:, None], word, word, word, unvisited, word < 0)
+    trail, going = Trail(text[:, None], word, word, word, unvisited), word < 0
     state = [(page.keys.new_zeros(len(keys), WIDTH),) * 2] * LAYERS
-    step = 0
-    while True:
-        outlook, state = network.step(page, trail, state)
-        if step:
-            mean, log_spread = outlook.duration.unbind(dim=1)
-            noise = torch.from_numpy(chance.normal(keys, step)).to(mean)
-            durations[rows, step - 1] = (mean + log_spread.exp() * noise).exp()
-        noise = torch.from_numpy(chance.gumbel(keys, step, words + 1)).to(outlook.logits)
-        word = (outlook.logits + noise).argmax(dim=1, keepdim=True) - 1
-        going = ((word >= 0) & (step < limit[trail.text]))[:, 0]
-        if not going.any():
-            return Drawn(paths[:, :step], durations[:, :step])
-        trail = trail._replace(
-            word=word,
-            previous=trail.word,
-            furthest=trail.furthest.maximum(word),
-            visited=trail.visited.scatter(2, word.clamp(min=0)[..., None], True),
+    first = 0
+    while len(keys):
+        lots = np.tile(keys, stride), np.arange(first, first + stride).repeat(len(keys))
+        for_moves, for_durations = (
+            torch.from_numpy(noise).to(page.keys).unflatten(0, (stride, -1))
+            for noise in (chance.gumbel(*lots, words + 1), chance.normal(*lots))
         )
-        if not going.all():
-            rows, keys = rows[going], keys[going.cpu().numpy()]
-            trail = Trail(*(column[going] for column in trail))
-            state = [(hidden[going], cell[going]) for hidden, cell in state]
-        paths[rows, step] = trail.word[:, 0]
-        step += 1
+        for ahead in range(stride):
+            step = first + ahead
+            outlook, state = network.step(page, trail, state)
+            mean, log_spread = outlook.duration.unbind(dim=1)
+            durations[rows, step] = (mean + log_spread.exp() * for_durations[ahead]).exp()
+            word = (outlook.logits + for_moves[ahead]).argmax(dim=1, keepdim=True) - 1
+            going &= (word >= 0) & (step < limit[trail.text])
+            paths[rows, step] = word.masked_fill(~going, -1)[:, 0]
+            visited = trail.visited.scatter(2, word.clamp(min=0)[..., None], True)
+            trail = Trail(trail.text, word, trail.word, trail.furthest.maximum(word), visited)
+        first += stride
+        if len(left := going[:, 0].nonzero()[:, 0]) < len(keys):
+            rows, going, keys = rows[left], going[left], keys[left.cpu().numpy()]
+            trail = Trail(*(column[left] for column in trail))
+            state = [(hidden[left], cell[left]) for hidden, cell in state]
+
+    paths = paths[:, : int((paths >= 0).sum(dim=1).max())]
+    return Drawn(paths, durations[:, 1 : paths.shape[1] + 1].masked_fill(paths < 0, 0))
 
 
 def relaxed(network: Eyettention, page: Page, keys: chance.Keys, paths: Tensor) -> Tensor:
