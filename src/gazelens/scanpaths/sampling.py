@@ -26,7 +26,8 @@ class Drawn(NamedTuple):
 def exact_copy(network: Eyettention) -> Eyettention:
     """A copy for sampling. On a CPU it has double precision, lest rounding tip a close move."""
     twin = copy.deepcopy(network).eval().requires_grad_(False)
-    return twin.double() if twin.start.is_cpu else twin
+    # `to` also lays the copied LSTMs' weights side by side again, as cuDNN needs them.
+    return twin.to(torch.float64 if twin.start.is_cpu else torch.float32)
 
 
 @torch.no_grad()

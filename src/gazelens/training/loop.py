@@ -18,6 +18,7 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from accelerate.utils import gather_object
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gazelens.errors import GazelensError
 from gazelens.files import check_new, writing
@@ -29,6 +30,8 @@ from gazelens.training.checkpoint import Checkpoint, Progress
 CHECKPOINT_SECONDS = 600
 # This many batches are sorted by length together: little padding, and still mixed batches.
 _POOL = 10
+# All but cuDNN's, which compiles itself anew for batches of other lengths.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 @dataclass(frozen=True)
@@ -148,7 +151,10 @@ class Trainer:
         weight = accelerator.num_processes / len(batch) * bool(own)
         for part in parts:
             with nullcontext() if part is parts[-1] else accelerator.no_sync(self._model):
-                with torch.autocast(self.device.type, self._mixed, self._mixed is not None):
+                with (
+                    torch.autocast(self.device.type, self._mixed, self._mixed is not None),
+                    sdpa_kernel(_ATTENTION),
+                ):
                     loss = self._model(part)
                 self._scaler.scale(loss * weight).backward()
             total += loss.item() * bool(own)
