@@ -8,7 +8,7 @@ import pytest
 from readings import reviews
 
 from gazelens import GazelensError
-from gazelens.experiments import tasks
+from gazelens.experiments import costs, tasks
 from gazelens.experiments.runner import KEPT, Here, Machine, outstanding, run_all
 from gazelens.experiments.store import Run, Store
 
@@ -118,3 +118,13 @@ def test_on_ray_a_killed_worker_s_run_goes_on_and_results_equal_a_serial_run_s(
     )
     assert len(serial) == 4
     assert on_ray == serial
+
+
+def test_time_is_estimated_from_runs_on_the_same_kind_of_device(tmp_path):
+    store, runs = Store(tmp_path), [replace(made("run", x), operations=1e9) for x in range(7)]
+    for run, (device, seconds) in zip(runs, [("cpu", 600), ("cuda:1", 20)] * 3, strict=False):
+        store.save(run, {}, device=device, seconds=seconds)
+    (slow,), (fast,) = (
+        costs.estimates(runs[6:], runs, store, Machine(device)) for device in ("cpu", "cuda")
+    )
+    assert slow - fast == pytest.approx(580)

@@ -38,8 +38,13 @@ def training_operations(
 def estimates(
     left: Sequence[Run], planned: Sequence[Run], store: Store, machine: Machine
 ) -> list[float]:
-    """Seconds for each run: by the speed of finished runs, or else of a matrix product here."""
-    done = [(run, record) for run in planned if run.operations and (record := store.record(run))]
+    """Seconds for each run: by finished runs on this kind of device, or by a matrix product."""
+    kind = machine.chosen_device().partition(":")[0]
+    done = [
+        (run, record)
+        for run in planned
+        if run.operations and (record := store.record(run)) and record["device"].startswith(kind)
+    ]
     seconds = sum(record["seconds"] for _, record in done)
     if len(done) >= 3 and seconds:
         speed = sum(run.operations for run, _ in done) / seconds

@@ -24,6 +24,11 @@ class Machine:
     device: str | None = None
     threads: int | None = None
 
+    def chosen_device(self) -> str:
+        import torch
+
+        return self.device or ("cuda" if torch.cuda.is_available() else "cpu")
+
 
 class Executor(Protocol):
     def has_room(self) -> bool: ...
@@ -119,7 +124,7 @@ def perform(run: Run, folder: Path, machine: Machine) -> str | None:
                 needed = [store.work(other) / KEPT for other in run.needs]
                 result = TASKS[run.kind](run, work, needed, machine.device)
                 seconds, threads = round(time.monotonic() - start), torch.get_num_threads()
-                device = machine.device or ("cuda" if torch.cuda.is_available() else "cpu")
+                device = machine.chosen_device()
                 store.save(run, result, seconds=seconds, threads=threads, device=device)
             _tidy(work)
     except Exception as error:
