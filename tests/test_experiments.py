@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold
 from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
-from gazelens.experiments.arms import arm_rows
+from gazelens.experiments.arms import arm_rows, bounds_of
 from gazelens.experiments.batch import EXPERIMENTS
 from gazelens.experiments.comparison import verdict
 from gazelens.experiments.scales import SCALES, Scale
@@ -223,9 +223,9 @@ def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
     assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
 
 
-@pytest.mark.parametrize(("measure", "least"), [("F1", 0), ("Matthews", -100)])
+@pytest.mark.parametrize(("measure", "least"), [("f1", 0), ("matthews", -100)])
 def test_an_interval_stays_within_its_measure_s_scale(measure, least):
-    (row,) = arm_rows({"none": [0, 10, 99]}, "", measure, {}, overlap=1)
+    (row,) = arm_rows({"none": [0, 10, 99]}, "", "", {}, 1, bounds_of(measure))
     assert (row["low"], row["high"]) == (least, 100)
 
 

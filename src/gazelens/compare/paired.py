@@ -6,9 +6,14 @@ import numpy as np
 
 from gazelens.compare.resampling import LEVEL, Figure
 
+Bounds = tuple[float, float]
+PERCENT, SIGNED_PERCENT = (0.0, 100.0), (-100.0, 100.0)
 
-def mean_with_interval(values: Sequence[float], overlap: float = 0.0) -> Figure:
-    """The mean, with Student's interval.
+
+def mean_with_interval(
+    values: Sequence[float], overlap: float = 0.0, bounds: Bounds = (-np.inf, np.inf)
+) -> Figure:
+    """The mean, with Student's interval, which is cut off at the `bounds` of the scale.
 
     Folds share most of their training data, so they vary less than independent runs would. Nadeau
     and Bengio (2003) make up for that with `overlap`: the ratio of test to training texts.
@@ -20,7 +25,8 @@ def mean_with_interval(values: Sequence[float], overlap: float = 0.0) -> Figure:
     mean, freedom = float(np.mean(values)), len(values) - 1
     error = float(np.sqrt(np.var(values, ddof=1) * (1 / len(values) + overlap)))
     reach = float(stats.t.ppf((1 + LEVEL) / 2, freedom)) * error
-    return {"estimate": mean, "low": mean - reach, "high": mean + reach}
+    low, high = np.clip([mean - reach, mean + reach], *bounds).tolist()
+    return {"estimate": mean, "low": low, "high": high}
 
 
 def paired_test(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gazelens.compare.paired import mean_with_interval, paired_test
+from gazelens.compare.paired import PERCENT, SIGNED_PERCENT, Bounds, mean_with_interval, paired_test
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, Store
 from gazelens.report.results import Row
@@ -21,7 +21,6 @@ ARMS: dict[str, tuple[str, dict[str, Any]]] = {
     "as-published": ("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
 }
 _USUAL_EPOCHS = 6
-_MAY_BE_NEGATIVE = ("Matthews", "Spearman", "Score")
 
 
 def uses_generator(arm: str) -> bool:
@@ -61,31 +60,28 @@ def scores_of(runs: Sequence[Run], store: Store, measure: str) -> list[float | N
     return [None if measure not in own["test"] else 100 * own["test"][measure] for own in results]
 
 
+def bounds_of(measure: str) -> Bounds:
+    return SIGNED_PERCENT if measure in ("matthews", "spearman") else PERCENT
+
+
 def arm_rows(
     scores: Mapping[str, Sequence[float | None]],
     setting: str,
     measure: str,
     published: Mapping[str, float],
     overlap: float = 0.0,
+    bounds: Bounds = PERCENT,
 ) -> Iterator[Row]:
     """Each arm's mean over folds or seeds, and its paired differences."""
     for arm, own in scores.items():
         done = [score for score in own if score is not None]
         row: Row = {"setting": setting, "source": ARMS[arm][0], "measure": measure}
         row |= {"published": published.get(arm), "done": len(done), "planned": len(own)}
-        row |= mean_with_interval(done, overlap)
+        row |= mean_with_interval(done, overlap, bounds)
         if len(done) < 3:
             # Student's interval for two scores is often wider than the whole scale.
             row |= {"low": None, "high": None}
-        yield within_scale(row) | gaps(arm, scores, overlap)
-
-
-def within_scale(row: Row) -> Row:
-    """Student's interval may reach scores that cannot be. It is cut off there."""
-    if row["low"] is None:
-        return row
-    least = -100.0 if row["measure"] in _MAY_BE_NEGATIVE else 0.0
-    return row | {"low": max(row["low"], least), "high": min(row["high"], 100.0)}
+        yield row | gaps(arm, scores, overlap)
 
 
 def gaps(arm: str, scores: Mapping[str, Sequence[float | None]], overlap: float = 0.0) -> Row:

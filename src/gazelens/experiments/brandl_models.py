@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gazelens.compare.paired import mean_with_interval
+from gazelens.compare.paired import PERCENT, mean_with_interval
 from gazelens.experiments import costs, data
 from gazelens.experiments.brandl import INTERVALS, audit_run, found, row_of
 from gazelens.experiments.experiment import Experiment
@@ -73,7 +73,8 @@ def _decoding(scale: Scale, store: Store) -> Table:
             for run in audit.needs
             for own in found(store, run, "scores", split="excluded", measure="f1")
         ]
-        f1 = seeds[0] if len(seeds) == 1 else mean_with_interval([own["estimate"] for own in seeds])
+        estimates = [own["estimate"] for own in seeds]
+        f1 = seeds[0] if len(seeds) == 1 else mean_with_interval(estimates, bounds=PERCENT)
         row = row_of(f1, setting, "Answers", "F1", _F1.get(encoder, {}).get(language))
         rows.append(row | {"done": len(seeds), "planned": len(audit.needs)})
         for figure in found(store, audit, "decoding"):

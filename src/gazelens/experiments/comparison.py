@@ -11,6 +11,7 @@ from gazelens.experiments.arms import (
     ARMS,
     BASELINE,
     arm_rows,
+    bounds_of,
     classifier_run,
     scores_of,
     uses_generator,
@@ -21,7 +22,7 @@ from gazelens.experiments.store import Run, Store
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.report.tables import Table
-from gazelens.report.wording import direction, figure, listing
+from gazelens.report.wording import direction, figure, gap_of, listing
 
 CONTROLS = (BASELINE, "left-to-right", "shuffled")
 _FEWEST_IN_A_FOLD = 4
@@ -96,7 +97,7 @@ class Comparison:
             f"Means over {self.folds} folds, in percent. Intervals and paired tests allow for the "
             "overlap of folds, and not for the number of comparisons."
         )
-        rows = list(arm_rows(scores, "", label, {}, overlap))
+        rows = list(arm_rows(scores, "", label, {}, overlap, bounds_of(measure)))
         return Table(rows, [note], digits=1, against="text only", verdict=verdict(scores, overlap))
 
 
@@ -105,10 +106,11 @@ def verdict(scores: dict[str, list[float | None]], overlap: float) -> str:
     arm = next((arm for arm in ("joint", *ARMS) if arm in scores and arm not in CONTROLS), None)
     if arm is None or any(None in scores[own] for own in (arm, *CONTROLS) if own in scores):
         return "There is no verdict until an arm with gaze and its controls have run on every fold."
-    leads = {}
-    for control in (control for control in CONTROLS if control in scores):
-        test = paired_test(scores[arm], scores[control], overlap)
-        leads[control] = {"estimate": test["gap"], "low": test["gap_low"], "high": test["gap_high"]}
+    leads = {
+        control: gap_of(paired_test(scores[arm], scores[control], overlap))
+        for control in CONTROLS
+        if control in scores
+    }
     signs = [direction(lead) for lead in leads.values()]
     if signs[0] < 0:
         headline = "Gaze does harm here."

@@ -1,20 +1,20 @@
 """Deng et al. (2023) on GLUE: their Tables 2 and 3."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from statistics import mean
 from typing import TypeVar
 
-from gazelens.compare.paired import mean_with_interval
+from gazelens.compare.paired import SIGNED_PERCENT, mean_with_interval
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
     BASELINE,
     arm_rows,
+    bounds_of,
     classifier_run,
     gaps,
     scores_of,
-    within_scale,
 )
 from gazelens.experiments.etsa import generator_run
 from gazelens.experiments.experiment import Experiment
@@ -138,10 +138,9 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
     for place, task in enumerate(ORDER):
         grid = Grid(scale, store, task, size)
         by_task.append({arm: scores_of(own, store, grid.metric) for arm, own in grid.runs.items()})
-        own = arm_rows(
-            by_task[-1], TASKS[task].folder, _LABELS[grid.metric], _published(size, [place])
-        )
-        rows += own if size else map(partial(_over_parts, grid, store), own, ARMS)
+        about = TASKS[task].folder, _LABELS[grid.metric], _published(size, [place])
+        own = arm_rows(by_task[-1], *about, bounds=bounds_of(grid.metric))
+        rows += own if size else _over_parts(own, grid, store)
     averages = {
         arm: [
             None if None in seed else mean(seed)
@@ -149,7 +148,8 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
         ]
         for arm in ARMS
     }
-    rows += arm_rows(averages, "Average", "Score", _published(size, range(len(ORDER))))
+    published = _published(size, range(len(ORDER)))
+    rows += arm_rows(averages, "Average", "Score", published, bounds=SIGNED_PERCENT)
     spread = (
         "Intervals and paired tests are over data seeds, on one test set."
         if size
@@ -167,18 +167,22 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
     return Table(rows, notes, digits=1, against="text only")
 
 
-def _over_parts(grid: Grid, store: Store, row: Row, arm: str) -> Row:
+def _over_parts(rows: Iterable[Row], grid: Grid, store: Store) -> Iterator[Row]:
     """With a single run, parts of its test set stand in for seeds."""
     parts = {
-        own: [100 * part for part in result["parts"]]
-        for own, runs in grid.runs.items()
+        arm: [100 * part for part in result["parts"]]
+        for arm, runs in grid.runs.items()
         if (result := store.result(runs[0]))
     }
-    figure = mean_with_interval(parts.get(arm, []))
-    if figure["low"] is not None:
-        shift = row["estimate"] - figure["estimate"]
-        row = within_scale(row | {end: figure[end] + shift for end in ("low", "high")})
-    return row | gaps(arm, parts) if arm in parts and BASELINE in parts else row
+    for arm, row in zip(ARMS, rows, strict=True):
+        if arm in parts:
+            # The mean of the parts' scores is not quite the score of the whole set.
+            shift = row["estimate"] - mean(parts[arm])
+            shifted = [part + shift for part in parts[arm]]
+            figure = mean_with_interval(shifted, bounds=bounds_of(grid.metric))
+            row |= {end: figure[end] for end in ("low", "high")}
+            row |= gaps(arm, parts) if BASELINE in parts else {}
+        yield row
 
 
 def _searches(scale: Scale, store: Store) -> list[Run]:

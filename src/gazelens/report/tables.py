@@ -10,7 +10,7 @@ import polars as pl
 from gazelens.files import writing
 from gazelens.formats.writing import write_table
 from gazelens.report.results import Row
-from gazelens.report.wording import figure, number
+from gazelens.report.wording import figure, gap_of, number
 
 SCHEMA = pl.Schema(
     dict.fromkeys(["experiment", "setting", "source", "measure"], pl.String)
@@ -81,8 +81,7 @@ class Table:
 def _gap(row: Row, name: str, digits: int) -> str:
     if row[name] is None:
         return ""
-    gap = {"estimate": row[name], "low": row[f"{name}_low"], "high": row[f"{name}_high"]}
-    return figure(gap, digits, signed=True).removesuffix(" [no interval]")
+    return figure(gap_of(row, name), digits, signed=True).removesuffix(" [no interval]")
 
 
 @dataclass

@@ -41,6 +41,11 @@ def figure(row: Row, digits: int = 2, *, signed: bool = False) -> str:
     return f"{estimate} {bounds(row, digits, signed=signed)}".strip()
 
 
+def gap_of(row: Row, name: str = "gap") -> Row:
+    """A paired test's difference, as an estimate with its interval."""
+    return {"estimate": row[name], "low": row[f"{name}_low"], "high": row[f"{name}_high"]}
+
+
 def direction(row: Row) -> int:
     """1 or -1 if a difference's whole interval is on that side of zero, and otherwise 0."""
     return 0 if row["low"] is None else (row["low"] > 0) - (row["high"] < 0)
