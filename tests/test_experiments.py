@@ -239,8 +239,17 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     assert "'=a_b" in (tmp_path / "results.csv").read_text()
 
 
-def test_the_committed_tables_are_those_of_the_committed_results(real_data, run, tmp_path):
-    kept = Path(__file__).parents[1] / "results"
+@pytest.mark.parametrize(
+    ("folder", "chosen"),
+    [
+        ("results", "all"),
+        ("results/paper", "brandl-decoding brandl-ranking deng-etsa --scale paper"),
+    ],
+)
+def test_the_committed_tables_are_those_of_the_committed_results(
+    real_data, run, tmp_path, folder, chosen
+):
+    kept = Path(__file__).parents[1] / folder
     (tmp_path / "results").symlink_to(kept / "results")
-    assert run("reproduce", "all", "--report-only", "--out", tmp_path)[0] == 0
+    assert run("reproduce", *chosen.split(), "--report-only", "--out", tmp_path)[0] == 0
     assert (tmp_path / "tables.md").read_text("utf-8") == (kept / "tables.md").read_text("utf-8")
