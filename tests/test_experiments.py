@@ -223,6 +223,15 @@ def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
     assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
 
 
+@pytest.mark.parametrize("planned", [2, 3])
+def test_two_runs_of_an_unfinished_arm_have_a_gap_but_no_test(planned):
+    scores = {"none": [70, 80, 90], "joint": [72, 82.5, None], "shuffled": [71, 81, 91]}
+    _, row, _ = arm_rows({arm: own[:planned] for arm, own in scores.items()}, "", "F1", {})
+    assert (row["gap"], row["shuffled_gap"]) == (2.25, 1.25)
+    for name in ("gap_low", "gap_high", "p"):
+        assert (row[name] is None) == (row[f"shuffled_{name}"] is None) == (planned == 3)
+
+
 @pytest.mark.parametrize(("measure", "least"), [("f1", 0), ("matthews", -100)])
 def test_an_interval_stays_within_its_measure_s_scale(measure, least):
     (row,) = arm_rows({"none": [0, 10, 99]}, "", "", {}, 1, bounds_of(measure))

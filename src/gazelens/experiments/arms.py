@@ -77,11 +77,15 @@ def arm_rows(
         done = [score for score in own if score is not None]
         row: Row = {"setting": setting, "source": ARMS[arm][0], "measure": measure}
         row |= {"published": published.get(arm), "done": len(done), "planned": len(own)}
-        row |= mean_with_interval(done, overlap, bounds)
+        row |= mean_with_interval(done, overlap, bounds) | gaps(arm, scores, overlap)
         if len(done) < 3:
             # Student's interval for two scores is often wider than the whole scale.
             row |= {"low": None, "high": None}
-        yield row | gaps(arm, scores, overlap)
+        if len(done) < min(3, len(own)):
+            # The first two gaps of an unfinished arm may agree by luck, and pass for a finding.
+            row |= {name: None for name in row if name.endswith(("gap_low", "gap_high", "_p"))}
+            row |= {"p": None}
+        yield row
 
 
 def gaps(arm: str, scores: Mapping[str, Sequence[float | None]], overlap: float = 0.0) -> Row:
