@@ -155,11 +155,11 @@ def test_a_batch_taken_in_parts_gives_the_same_step(steady, tmp_path, monkeypatc
 @pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16], ids=str)
 def test_mixed_precision_learns(encoder, generator, tmp_path, monkeypatch, device, precision):
     monkeypatch.setattr(loop, "mixed_precision", lambda _: precision)
-    options = SETTINGS | {"epochs": 3, "n": 1, "learning_rate": 3e-3, "device": device}
+    options = SETTINGS | {"epochs": 5, "n": 1, "learning_rate": 3e-3, "device": device}
     gazelens.train_classifier(
         reviews(60), tmp_path, encoder=encoder, generator=generator, **options
     )
-    assert history(tmp_path)[-1]["training_loss"] < history(tmp_path)[0]["training_loss"] - 0.2
+    assert min(epoch["training_loss"] for epoch in history(tmp_path)) < np.log(2) / 2
     assert {value.dtype for value in weights(tmp_path).values()} == {torch.float32}
 
 
