@@ -141,6 +141,13 @@ def test_a_test_sentence_that_the_generator_learnt_from_fails_its_run(tiny, run)
     assert "Incomplete: 1 of 18" in Path("runs/report.html").read_text()
 
 
+def test_a_run_that_others_need_can_be_chosen_alone(tiny, run):
+    command = ["reproduce", "deng-etsa", "--scale", "tiny", "--out", "runs", "--only"]
+    assert "No run is named with fold=3" in run(*command, "fold=3")[1]
+    assert run(*command, "generator")[0] == 0
+    assert [record["name"] for record in records("runs")] == ["generator corpus=ucl"]
+
+
 def test_the_list_and_wrong_names(run):
     assert all(name in run("reproduce")[1] for name in EXPERIMENTS)
     assert "no experiment 'deng-glue-20'" in run("reproduce", "deng-glue-20")[1]

@@ -48,6 +48,8 @@ class Batch:
         runs = [
             run for own in self.experiments.values() for run in own.plan(self.scale, self.store)
         ]
+        if self.only:
+            runs += [needed for run in runs for needed in run.needs]
         wanted: dict[str, set[str]] = {}
         for word in self.only:
             wanted.setdefault(word.partition("=")[0], set()).add(word)
