@@ -15,7 +15,7 @@ from gazelens.experiments import data, etsa, glue
 from gazelens.experiments.arms import arm_rows, bounds_of
 from gazelens.experiments.batch import EXPERIMENTS
 from gazelens.experiments.comparison import verdict
-from gazelens.experiments.scales import MBERT, SCALES, Scale
+from gazelens.experiments.scales import MBERT, SCALES, XLMR, Scale
 from gazelens.experiments.splits import authors_folds, grouped_folds
 from gazelens.formats.tables import table_of_frame
 from gazelens.report.tables import Section, Table, write_tables
@@ -261,6 +261,7 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
         ("results", "all"),
         ("results/paper", "brandl-decoding brandl-ranking deng-etsa --scale paper"),
         ("results/mbert", f"brandl-decoding brandl-ranking --encoder {MBERT}"),
+        ("results/xlm-r", f"brandl-decoding brandl-ranking --encoder {XLMR}"),
     ],
 )
 def test_the_committed_tables_are_those_of_the_committed_results(
