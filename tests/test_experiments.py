@@ -245,6 +245,20 @@ def test_an_interval_stays_within_its_measure_s_scale(measure, least):
     assert (row["low"], row["high"]) == (least, 100)
 
 
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ({"estimate": 80.0}, "80.0"),
+        ({"estimate": 71.0, "whole": True}, "71"),
+        ({"estimate": 2.0, "low": 1.0, "high": 3.0, "whole": True}, "2 [1, 3]"),
+        ({"estimate": 2.0, "low": 1.5, "high": 3.0, "whole": True}, "2.00 [1.50, 3.00]"),
+    ],
+)
+def test_only_counts_and_untied_ranks_lose_their_decimals(given, shown):
+    row = {"setting": "", "source": "", "measure": ""} | given
+    assert Table([row], []).cells() == [["Ours"], [shown]]
+
+
 def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     name = "=a_b & <i>|50%"
     table = Table([{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], [])

@@ -21,6 +21,7 @@ _DESCRIPTION: dict[str, dict[str, float]] = {
     "Crowd readers": {"en": 126, "es": 51, "de": 19},
     "Their age": {"en": 37, "es": 33, "de": 30},
 }
+_COUNTS = ("Texts", "Fewest words", "Most words", "Crowd readers")
 _DECODING = {"en": 0.6, "es": 0.6, "de": 0.7}
 _DIFFICULTY = {
     ("reading_time", "en"): -0.23,
@@ -84,6 +85,7 @@ def _descriptions(scale: Scale, _: Store) -> list[Run]:
 def _dataset(scale: Scale, store: Store) -> Table:
     rows = [
         row_of(figure, language_name(language), "", measure, _DESCRIPTION[measure].get(language))
+        | {"whole": measure in _COUNTS}
         for language, run in zip(scale.languages, _descriptions(scale, store), strict=True)
         for measure, figure in (store.result(run) or {}).items()
     ]

@@ -110,6 +110,7 @@ def _ranking(scale: Scale, store: Store) -> Table:
                     row_of(
                         rank, setting, source, f"Rank by {reference}", published[figure["source"]]
                     )
+                    | {"whole": True}
                 )
         for figure in found(store, audit, "rank_agreement"):
             measure = f"Spearman with the rationale's ranks, {figure['normalisation']}"

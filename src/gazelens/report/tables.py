@@ -31,6 +31,7 @@ _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 @dataclass
 class Table:
     rows: list[Row]
+    """With the keys of `SCHEMA`. A count or a rank also has `whole`, and then needs no decimals."""
     notes: list[str]
     digits: int = 2
     against: str = ""
@@ -60,11 +61,9 @@ class Table:
     def _cells(self, given: Row) -> list[str]:
         row: Row = dict.fromkeys(SCHEMA) | given
         digits = 1 if abs(row["estimate"]) >= 10 and self.digits > 1 else self.digits
-        ours = (
-            figure(row, digits)
-            if row["low"] is not None
-            else number(row["estimate"], 0 if row["estimate"] % 1 == 0 else digits)
-        )
+        if row.get("whole") and not any((row[end] or 0) % 1 for end in ("estimate", "low", "high")):
+            digits = 0
+        ours = number(row["estimate"], digits) if row["low"] is None else figure(row, digits)
         return [
             row["setting"],
             row["source"],
