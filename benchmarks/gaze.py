@@ -35,7 +35,8 @@ def parse_only():
 
 
 def word_scores(study):
-    return average_readers(trial_scores(study, reading_times(study, fixations_of(study)), "gaze"))
+    scores = trial_scores(study, reading_times(study, fixations_of(study)))
+    return average_readers(study, scores, "gaze")
 
 
 def published(study):
@@ -69,7 +70,8 @@ def main():
         ("json.load", parse_only),
         **{
             "files to word scores": lambda: word_scores(gazelens.load("webqamgaze")),
-            "files to an audit with its bootstrap": lambda: published("webqamgaze"),
+            "files to a whole audit, published": lambda: published("webqamgaze"),
+            "files to a whole audit, robust": lambda: gazelens.audit("webqamgaze"),
         },
     )
     few, many = (simulate(gazelens.load("example"), readers) for readers in (100, 1000))

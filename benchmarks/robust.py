@@ -20,24 +20,25 @@ import polars as pl
 
 import gazelens
 from gazelens.compare import metrics
-from gazelens.compare.agreement import noise_ceiling
+from gazelens.compare.ceiling import noise_ceiling
 from gazelens.compare.panel import Panel, Source
 from gazelens.controls import choose_donors, other_text_fixations, other_text_tracks, text_controls
 from gazelens.gaze import robust
 from gazelens.gaze.filters import select
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.lines import line_chances
-from gazelens.gaze.reading import reading_times, trial_scores, weighted_scores
+from gazelens.gaze.reading import reading_times, trial_scores
 from gazelens.gaze.tracks import tracks
 from gazelens.report.wording import figure
 from gazelens.study.scores import rationale_scores
 from gazelens.study.study import restrict
 
 FOLDS = 10
+PIXEL = 1 / robust.FITTED_WIDTH
 # The search starts from each first value.
 CHOICES = {
-    "spread_x": (110, 70, 160),
-    "spread_y": (80, 50, 120),
+    "spread_x": (110 * PIXEL, 70 * PIXEL, 160 * PIXEL),
+    "spread_y": (80 * PIXEL, 50 * PIXEL, 120 * PIXEL),
     "recalibration": (1, 0, 0.5),
     "drift": (0.3, 0, 0.6),
     "lag_ms": (700, 0, 1400),
@@ -52,7 +53,11 @@ CHOICES = {
     "top": (0, -0.1, 0.1),
 }
 WITHOUT = {
-    "spreading (a tenth of the error)": {"spread_x": 11, "spread_y": 8, "neighbours": 0},
+    "spreading (a tenth of the error)": {
+        "spread_x": 11 * PIXEL,
+        "spread_y": 8 * PIXEL,
+        "neighbours": 0,
+    },
     "recalibrating each reader": {"recalibration": 0},
     "each trial's drift": {"drift": 0},
     "the lag": {"lag_ms": 0},
@@ -75,9 +80,14 @@ def explored(paragraph):
 
 
 def without_gaze(track, parameters):
-    page = track.page
-    widths = np.interp(np.arange(page.size), page.words, page.widths)
-    return widths**parameters.width * robust.page_gain(page, parameters)
+    widths = robust.word_widths(track.page)
+    return widths**parameters.width * robust.page_gain(track.page, parameters)
+
+
+def with_gaze(track, parameters):
+    """A trial whose gaze misses the text gets no weight."""
+    scores = robust.word_scores(track, parameters)
+    return np.full(track.page.size, 1e-12) if scores is None else scores
 
 
 def on_lines(track):
@@ -92,8 +102,8 @@ class Data:
     def __init__(self):
         whole = gazelens.load("webqamgaze", language=["de", "en", "es"])
         found, trials = tracks(whole), select(whole).trials
-        marks = rationale_scores(whole).group_by("item").agg(pl.col("score") > 0)
-        self.marks = {item: np.array(own) for item, own in marks.rows() if not all(own)}
+        marks = rationale_scores(whole)
+        self.marks = {key.item: words > 0 for key, words in marks.items() if not words.all()}
         self.trials = trials.filter(
             pl.col("trial").is_in(list(found)), pl.col("item").is_in(list(self.marks))
         )
@@ -106,7 +116,7 @@ class Data:
 
 
 class Search:
-    def __init__(self, data, score=robust.word_scores, own=None):
+    def __init__(self, data, score=with_gaze, own=None):
         self.data, self.score, self.tracks = data, score, own or data.tracks
         self.merits = functools.cache(self._merits)
 
@@ -138,30 +148,27 @@ class Search:
             for trial in self.data.trials_of[item]
             if trial in self.tracks
         }
-        return weighted_scores(self.data.study, own, source)
+        return {source: own}
 
 
 def report(data, parts, items, title, sources=None):
     """ROC-AUC, and the paired lead of `robust`, with intervals over people and paragraphs."""
-    fixed = pl.concat([rationale_scores(data.study), text_controls(data.study)])
-    tables = [data.trials, fixed, pl.concat(parts)]
-    tables = [table.join(items, on="item", how="semi", maintain_order="left") for table in tables]
-    panel = Panel(items, *tables, resamples=1000, seed=0)
+    fixed = rationale_scores(data.study) | text_controls(data.study)
+    panel = Panel(items, data.trials, fixed, parts)
 
     def decoding(name):
         return panel.measure(Source(name), lambda s, item: metrics.roc_auc(s, panel.marked(item)))
 
     print(f"\n{title}: {items.height} items, {items['paragraph'].n_unique()} paragraphs")
     ours = decoding("robust")
-    for name in sources or [part["source"][0] for part in parts]:
+    for name in sources or parts:
         own = decoding(name)
         lead = figure(panel.resampling.mean(ours - own), 3, signed=True)
         print(f"  {name:44}{figure(panel.resampling.mean(own), 3)}   {lead}", flush=True)
 
 
 def split_half(data, scores):
-    scores = scores.with_columns(source=pl.lit("gaze"))
-    panel = Panel(data.items, data.trials, scores.clear(), scores, resamples=1000, seed=0)
+    panel = Panel(data.items, data.trials, {}, {"gaze": scores})
     return figure(next(noise_ceiling(panel)))
 
 
@@ -173,43 +180,36 @@ def main():
     search, blind = Search(data), Search(data, without_gaze)
     fits = search.by_fold()
     borrowed, mixed = (
-        Search(data, own=other_text_tracks(data.tracks, choose_donors(data.study, mixed=mixed)))
-        for mixed in (False, True)
+        Search(data, own=other_text_tracks(data.tracks, choose_donors(data.study, draw=draw)))
+        for draw in (None, 0)
     )
     fixations = fixations_of(data.study)
     times = reading_times(data.study, fixations)
-    parts = [
-        search.scores("robust", fits),
-        trial_scores(data.study, times, "published"),
-        blind.scores("without gaze", blind.by_fold()),
-        borrowed.scores("another text's gaze", fits),
-    ]
-    sources = [part["source"][0] for part in parts] + ["control_length", "control_frequency"]
+    parts = search.scores("robust", fits) | {"published": trial_scores(data.study, times)}
+    parts |= blind.scores("without gaze", blind.by_fold())
+    parts |= borrowed.scores("another text's gaze", fits)
+    sources = [*parts, "control_length", "control_frequency"]
     groups = {"all": data.items}
     groups |= {code: data.items.filter(language=code) for code in data.study.languages}
     groups["not explored"] = data.items.filter([not explored(p) for p in data.items["paragraph"]])
     for title, items in groups.items():
         report(data, parts, items, title, sources)
     print("\nSplit-half correlation")
-    others = other_text_fixations(data.study, fixations, choose_donors(data.study, mixed=True))
-    controls = [
-        parts[0],
-        mixed.scores("robust, on other texts' gaze", fits),
-        parts[1],
-        trial_scores(data.study, reading_times(data.study, others), "published, on the same"),
-    ]
-    for part in controls:
-        print(f"  {part['source'][0]:44}{split_half(data, part)}")
+    others = other_text_fixations(data.study, fixations, choose_donors(data.study, draw=0))
+    controls = {"robust": parts["robust"]} | mixed.scores("robust, on other texts' gaze", fits)
+    controls["published"] = parts["published"]
+    controls["published, on the same"] = trial_scores(data.study, reading_times(data.study, others))
+    for name, scores in controls.items():
+        print(f"  {name:44}{split_half(data, scores)}")
     print(f"\n{search.fit(data.fold >= 0)}", flush=True)
 
     if not options.no_ingredients:
-        parts = parts[:1] + [
-            search.scores(f"without {name}", search.by_fold(fits, fixed=fixed, sweeps=1))
-            for name, fixed in WITHOUT.items()
-        ]
+        parts = {"robust": parts["robust"]}
+        for name, fixed in WITHOUT.items():
+            parts |= search.scores(f"without {name}", search.by_fold(fits, fixed=fixed, sweeps=1))
         lined = Search(data, own={trial: on_lines(own) for trial, own in data.tracks.items()})
         fixed = {"recalibration": 1, "drift": 0}
-        parts.append(lined.scores("with a line model", lined.by_fold(fits, fixed=fixed, sweeps=1)))
+        parts |= lined.scores("with a line model", lined.by_fold(fits, fixed=fixed, sweeps=1))
         report(data, parts, data.items, "Ingredients")
 
 

@@ -73,6 +73,11 @@ def writing(path: Path) -> Iterator[Path]:
         raise GazelensError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def write_text(path: Path, text: str) -> None:
+    with writing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Wait until no other process is changing `folder`."""

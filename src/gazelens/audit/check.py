@@ -8,18 +8,19 @@ import polars as pl
 
 from gazelens.audit.people import measure_gaze
 from gazelens.audit.recipes import check_recipe
-from gazelens.compare.subsampling import CURVE, Reliability, reliability
+from gazelens.compare.subsampling import reliability
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
-from gazelens.gaze.advice import judge_readers
-from gazelens.gaze.filters import select
+from gazelens.gaze.advice import DROP, judge_readers
+from gazelens.gaze.filters import Selection, select, usual_tasks
 from gazelens.gaze.measures import reading_measures
+from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
-from gazelens.report.check import Findings, sentences, write_check
+from gazelens.report.check import Findings, sentences
 from gazelens.study import Study
-from gazelens.study.scores import GAZE, SCORES
+from gazelens.study.scores import GAZE
 
 
 class GazeCheck:
@@ -27,9 +28,9 @@ class GazeCheck:
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
-        self.verdict = sentences(findings)
+        self.verdict, self.settings = sentences(findings), findings.settings
         self.readers, self.trials = findings.readers, findings.trials
-        self.reliability = findings.reliability.curve
+        self.plan, self.reliability = findings.plan, findings.curve
 
     @cached_property
     def measures(self) -> pl.DataFrame:
@@ -37,6 +38,8 @@ class GazeCheck:
 
     def save(self, folder: PathLike, *, pictures: int = 12) -> Path:
         """Write `gaze.html` and the tables as CSV; return the page. It draws so many trials."""
+        from gazelens.report.check_page import write_check
+
         return write_check(self._findings, self.measures, Path(folder), pictures)
 
     def __repr__(self) -> str:
@@ -52,39 +55,59 @@ def check_gaze(
     recipe: str | None = None,
     seed: int = 0,
 ) -> GazeCheck:
-    """Judge each reader's recording, and estimate how many readers the texts need.
+    """Judge each reader's recording, and say for each language how many readers to recruit.
 
-    `task`, `drop_unfit` and `recipe` are as in `audit`, and apply to that estimate.
+    Args:
+        study: A `Study`, or the folder or dataset name to load one from.
+        language: ISO codes. By default, all.
+        task: The trials to plan for. By default `information_seeking` if the study has it.
+        drop_unfit: Changes nothing: the plan never counts the readers who are to be dropped.
+        recipe: `published` or `robust`. By default `robust` for webcams, and else `published`.
+        seed: For the random groups of readers.
+
+    Returns:
+        The advice on each reader, the plan, and the tables behind them.
     """
     check_recipe(recipe)
     whole = opened(study, language)
     trials = trial_quality(whole)
     if trials.is_empty():
         raise GazelensError(f"{whole.name} has no trials, so there is no gaze to check.")
-    findings = Findings(
-        whole,
-        judge_readers(whole, trials),
-        trials,
-        Reliability(CURVE.to_frame(), {}),
-        SCORES.to_frame(),
-    )
-    if whole.trials["item"].count():
-        selection = select(whole, tasks=listed(task))
-        try:
-            if drop_unfit:
-                selection = select(whole, tasks=listed(task), drop_unfit=True)
-            gaze = measure_gaze(whole, selection, recipe, mixed_donors=True)
-        except GazelensError as error:
-            findings.obstacle = str(error)
-        else:
-            texts = gaze.study.items.join(gaze.study.texts, on="text")["item", "paragraph"]
-            findings.reliability = reliability(
-                gaze.trials.join(texts, on="item"), gaze.scores, abs(seed)
-            )
-            findings.scores = average_readers(gaze.scores.filter(source=GAZE), count_skips=True)
-            findings.recipe = gaze.recipe
-    else:
+    filters = {"languages": whole.languages, "tasks": listed(task) or usual_tasks(whole)}
+    settings = {**filters, "drop_unfit": True, "recipe": recipe, "seed": seed}
+    findings = Findings(whole, judge_readers(whole, trials), trials, settings)
+    if not whole.trials["item"].count():
         findings.obstacle = (
             "No trial has a text yet. Add them with gazelens import --texts --boxes."
         )
+        return GazeCheck(findings)
+
+    selection = select(whole, tasks=listed(task), keep_excluded=True)
+    try:
+        _plan(findings, selection)
+    except GazelensError as error:
+        findings.obstacle = str(error)
     return GazeCheck(findings)
+
+
+def _plan(findings: Findings, selection: Selection) -> None:
+    """Fill in the plan, the curve of reliability and the scores."""
+    whole, settings = findings.study, findings.settings
+    texts = whole.items.join(whole.texts, on="text")["item", "paragraph", "language"]
+    recorded = selection.trials.join(texts, on="item")
+    unfit = findings.readers.filter(advice=DROP)["reader"]
+    selection.keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check")
+    gaze = measure_gaze(whole, selection, settings["recipe"], mixed_donors=True)
+    usable = gaze.trials.drop_nulls("reading_time").join(texts, on="item")
+
+    plans, curves = [], [findings.curve]
+    for language in recorded["language"].unique().sort():
+        trials = usable.filter(language=language)
+        found = reliability(trials, gaze.scores, abs(settings["seed"]))
+        needed = found.needed.get("beyond_layout", found.needed.get("whole"))
+        row = plan_readers(recorded.filter(language=language), trials, needed)
+        plans.append(row | {"language": language})
+        curves.append(found.curve.with_columns(language=pl.lit(language)))
+    findings.plan, findings.curve = pl.DataFrame(plans, PLAN), pl.concat(curves)
+    findings.scores = average_readers(gaze.study, gaze.scores[GAZE], GAZE, count_skips=True)
+    findings.notes, settings["recipe"] = gaze.notes, gaze.recipe

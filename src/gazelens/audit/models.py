@@ -1,33 +1,40 @@
 """The model side of an audit: explanations made here or elsewhere, and which of them count."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from gazelens.errors import GazelensError, count
-from gazelens.files import PathLike
+from gazelens.errors import GazelensError, count, some
+from gazelens.files import listed
 from gazelens.formats.explanations import read_explanations
 from gazelens.study import Study
-from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, SCORES, Explanations
+from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordScores
 
 
 @dataclass
 class Runs:
-    scores: pl.DataFrame
+    scores: WordScores
     predictions: pl.DataFrame
     """With `kept`: whether the prediction is good enough for its explanation to be compared."""
     faithfulness: pl.DataFrame
     notes: list[str]
 
+    @property
+    def kept_scores(self) -> WordScores:
+        kept = set(self.predictions.filter("kept")["item", "run"].iter_rows())
+        return {key: values for key, values in self.scores.items() if (key.item, key.run) in kept}
+
 
 def gather_runs(
     study: Study,
     models: Any = None,
-    files: Sequence[PathLike] = (),
+    outside: Any = None,
     *,
     methods: Sequence[str] | None = None,
     min_f1: float = 0,
@@ -35,22 +42,27 @@ def gather_runs(
     seed: int = 0,
     device: str | None = None,
 ) -> Runs:
-    """Read the files first, since they fail fastest. Then load and run one model at a time."""
+    """Read the `outside` files and frames first, since they fail fastest. Then run each model.
+
+    Explanations with the same run are methods of one model, wherever they were made. A file's
+    rows that name no run are a run of their own; a frame's belong to the model, if there is one.
+    """
     kept = (pl.col("f1") >= min_f1).fill_null(True)
-    parts = [Explanations(SCORES.to_frame(), PREDICTIONS.to_frame(), [])]
-    parts += [read_explanations(Path(file), study) for file in files]
     named = _named(models)
     names = [name for name, _ in named]
-    names += [run for part in parts for run in part.predictions["run"].unique()]
     for name in names:
         if names.count(name) > 1:
             raise GazelensError(
                 f"Two runs are named '{name}'. Name a model with --model NAME=MODEL (in Python, "
-                "with a dict), and a file's runs in its column 'run'."
+                "with a dict)."
             )
     if faithfulness and not named:
         raise GazelensError("Faithfulness is measured by running a model. Name one with --model.")
+    from_outside = [
+        read_explanations(given, study, run) for run, given in _named_outside(outside, names)
+    ]
 
+    parts: list[Explanations] = []
     measured = [FAITHFULNESS.to_frame()]
     for name, model in named:
         from gazelens.explain.runs import Run
@@ -62,17 +74,72 @@ def gather_runs(
             measured.append(run.faithfulness(items, seed))
         del run
 
-    scores = pl.concat(part.scores for part in parts)
-    notes = [note for part in parts for note in part.notes]
-    unscored = scores.filter(pl.col("score").is_null()).unique(["run", "item", "word"])
-    for run_name, words in unscored.group_by("run").len().sort("run").iter_rows():
-        notes.append(f"{run_name} has no token or span on {count(words, 'word')}; they score 0.")
-    return Runs(
-        scores.with_columns(pl.col("score").fill_null(0.0)),
-        pl.concat(part.predictions for part in parts).with_columns(kept=kept),
-        pl.concat(measured),
-        notes,
+    scores = {key: values for part in parts for key, values in part.scores.items()}
+    notes = [note for part in from_outside for note in _join(scores, part.scores, names)]
+    parts += from_outside
+    notes = [note for part in parts for note in part.notes] + notes + _fill_unscored(scores)
+    predictions = (
+        pl.concat([PREDICTIONS.to_frame(), *(part.predictions for part in parts)])
+        .group_by("item", "run", maintain_order=True)
+        .agg(pl.col("prediction", "f1").drop_nulls().first())
     )
+    return Runs(scores, predictions.with_columns(kept=kept), pl.concat(measured), notes)
+
+
+def coverage_notes(runs: Runs) -> list[str]:
+    """Name the methods that lack some of their run's items, and so narrow its ranking."""
+    explained = Counter((key.run, key.source) for key in runs.scores)
+    items = dict(runs.predictions.group_by("run").len().iter_rows())
+    return [
+        f"'{source}' covers {size:,} of the {items[run]:,} items of {run}. Its methods are ranked "
+        "on the items that all of them cover."
+        for (run, source), size in explained.items()
+        if size < items[run]
+    ]
+
+
+def _join(scores: WordScores, outside: WordScores, models: list[str]) -> list[str]:
+    """Add outside scores, and say which became methods of the `models`.
+
+    One that has the name of a model's method, such as another library's `lrp`, is told apart.
+    """
+    taken = {(key.source, key.run) for key in scores if key.run in models}
+    joined: dict[str, None] = {}
+    for key, values in outside.items():
+        if (key.source, key.run) in taken:
+            key = key._replace(source=f"{key.source} (outside)")
+        if key in scores:
+            raise GazelensError(
+                f"Two tables hold '{key.source}' of the run '{key.run}' for '{key.item}'. "
+                "Name each table's runs in its column 'run'."
+            )
+        scores[key] = values
+        if key.run in models:
+            joined[f"The outside scores '{key.source}' are ranked as a method of {key.run}."] = None
+    if len(models) == 1 and not joined:
+        apart = some(dict.fromkeys(key.run for key in outside), 3)
+        return [
+            f"{apart} is ranked on its own. If it explains {models[0]}, rank them together with "
+            f"--explanations {models[0]}=FILE."
+        ]
+    return list(joined)
+
+
+def _fill_unscored(scores: WordScores) -> list[str]:
+    """Give 0 to words that no token or span touched, and count them in notes."""
+    unscored: dict[tuple[str, str], Any] = {}
+    for key, values in scores.items():
+        if (missing := np.isnan(values)).any():
+            place = str(key.run), key.item
+            unscored[place] = unscored.get(place, False) | missing
+            scores[key] = np.nan_to_num(values)
+    totals: Counter[str] = Counter()
+    for (run, _), missing in unscored.items():
+        totals[run] += int(missing.sum())
+    return [
+        f"{run} has no token or span on {count(words, 'word')}; they score 0."
+        for run, words in sorted(totals.items())
+    ]
 
 
 def _named(models: Any) -> list[tuple[str, Any]]:
@@ -80,6 +147,23 @@ def _named(models: Any) -> list[tuple[str, Any]]:
         return [(str(name), model) for name, model in models.items()]
     listed = models if isinstance(models, list | tuple) else [] if models is None else [models]
     return [_with_name(model) for model in listed]
+
+
+def _named_outside(outside: Any, models: list[str]) -> list[tuple[str | None, Any]]:
+    """Each file or frame, with the run of its rows that name none."""
+    if isinstance(outside, Mapping):
+        return [(str(run), given) for run, tables in outside.items() for given in listed(tables)]
+    only_model = models[0] if len(models) == 1 else None
+    named: list[tuple[str | None, Any]] = []
+    for given in listed(outside):
+        if not isinstance(given, str | os.PathLike):
+            named.append((only_model, given))
+        elif "=" in (path := os.fspath(given)) and not Path(path).exists():
+            run, _, path = path.partition("=")
+            named.append((run, path))
+        else:
+            named.append((None, given))
+    return named
 
 
 def _with_name(model: Any) -> tuple[str, Any]:

@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from gazelens.audit.recipes import RECIPES, usual_recipe
+from gazelens.audit.recipes import RECIPES, Recipe, usual_recipe
 from gazelens.controls import choose_donors
+from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
 from gazelens.gaze.filters import Selection
 from gazelens.study import Study
+from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
 from gazelens.study.study import restrict
 
+FEW_READERS = 3
 _FEW_PARAGRAPHS = 6
+_FURTHER_DONORS = 3
+_MANY_WITHOUT_A_BOX = 0.1
 _FITTED_ON = {"WebQAmGaze": {"de", "en", "es"}}
 
 
@@ -24,16 +30,35 @@ class Gaze:
 
     Those without gaze have no `reading_time`. They still count for tracker and task accuracy.
     """
-    scores: pl.DataFrame
-    """Per-trial scores of gaze and of another text's gaze."""
+    scores: dict[str, TrialScores]
+    """Of gaze, and of gaze borrowed from other texts."""
     recipe: str
     notes: list[str]
 
+    @property
+    def fitted_languages(self) -> list[str]:
+        """Those whose rationales the recipe's parameters were fitted on."""
+        fitted = _FITTED_ON.get(self.study.name, set()) if self.recipe == "robust" else set()
+        return sorted(fitted & set(self.study.languages))
+
 
 def measure_gaze(
-    whole: Study, selection: Selection, name: str | None = None, *, mixed_donors: bool = False
+    whole: Study,
+    selection: Selection,
+    name: str | None = None,
+    *,
+    mixed_donors: bool = False,
+    for_lift: bool = False,
 ) -> Gaze:
-    """Apply a recipe to the selected trials. Those without gaze leave the selection."""
+    """Apply a recipe to the selected trials. Those without gaze leave the selection.
+
+    Args:
+        whole: The study. Trials outside the selection may still tell about their readers.
+        selection: The trials to score.
+        name: Of the recipe. By default the one that suits the tracker.
+        mixed_donors: Borrow other texts' gaze from anyone, and not from the same reader.
+        for_lift: Also average the gaze of several other texts.
+    """
     study, candidates = whole, selection.trials
     if study.trials.height:
         study = restrict(study, items=candidates["item"], trials=candidates["trial"])
@@ -45,12 +70,12 @@ def measure_gaze(
         return pl.col("trial").is_in(trials.unique().implode())
 
     seen = study.samples.select("trial", "x", "y").drop_nulls()
-    recorded = pl.concat([seen["trial"], study.fixations["trial"]])
+    recorded = pl.concat([seen["trial"].rle().struct.field("value"), study.fixations["trial"]])
     selection.keep(among(recorded), "no gaze recorded")
     selection.keep(pl.col("layout").is_not_null() | among(times["trial"]), "no word boxes")
     selection.keep(among(times["trial"]), recipe.lacking)
 
-    trials, notes = selection.trials, []
+    trials, notes = selection.trials, list(recipe.notes)
     if trials.height < candidates.height:
         unread = study.items.join(trials, on="item", how="anti", maintain_order="left")["item"]
         if len(unread):
@@ -59,41 +84,59 @@ def measure_gaze(
             )
         study = restrict(study, items=trials["item"], trials=trials["trial"])
 
-    if name == "robust" and _FITTED_ON.get(study.name, set()) & set(study.languages):
-        notes.append(
-            "The robust recipe was fitted on WebQAmGaze's English, Spanish and German, so its "
-            "decoding here is a little optimistic. The manual has cross-validated figures."
-        )
-    scores = recipe.scores(study, choose_donors(study, mixed=mixed_donors))
+    donors = choose_donors(study, draw=0 if mixed_donors else None)
+    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.borrowed(study, donors)}
+    if for_lift:
+        scores[OTHER_TEXTS] = _several_donors(recipe, study, donors)
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
     selected = selected.join(times, on="trial", how="left", maintain_order="left")
     return Gaze(study, selected, scores, name, notes)
 
 
-def size_notes(study: Study) -> list[str]:
-    """A bootstrap over a handful of paragraphs finds differences that are not there."""
-    paragraph = pl.coalesce("paragraph", "text").n_unique()
-    read = study.texts.join(study.items, on="text", how="semi")
-    sizes = read.group_by("language").agg(paragraph).sort("language").rows()
-    return [
-        f"With {count(size, 'paragraph')} in '{code}', intervals are too narrow, and a difference "
-        "that looks clear may be chance."
-        for code, size in sizes
-        if 1 < size < _FEW_PARAGRAPHS
-    ]
+def _several_donors(recipe: Recipe, study: Study, first: dict[str, str]) -> TrialScores:
+    """One donor's gaze is as noisy as the trial's own, and so takes out too little of the page."""
+    sums: TrialScores = {}
+    for donors in further_donors(study, first, _FURTHER_DONORS):
+        for trial, scores in recipe.borrowed(study, donors).items():
+            sums[trial] = sums[trial] + scores if trial in sums else scores
+    return sums
 
 
-def rationale_notes(study: Study, rationales: pl.DataFrame) -> list[str]:
+def size_notes(gaze: Gaze) -> list[str]:
+    """Name the languages that have too little gaze to go by."""
+    study, notes = gaze.study, []
+    items = study.items.join(study.texts, on="text")
+    read = gaze.trials.drop_nulls("reading_time").join(items, on="item")
+    shown = read.unique(["layout", "text"]).drop_nulls("layout").join(study.words, on="text")
+    boxless = shown.join(study.boxes, on=["layout", "word"], how="anti")
+    for code in study.languages:
+        paragraphs = items.filter(language=code)["paragraph"].n_unique()
+        if 1 < paragraphs < _FEW_PARAGRAPHS:
+            notes.append(f"With {count(paragraphs, 'paragraph')} in '{code}', intervals are wide.")
+        if 0 < (people := read.filter(language=code)["person"].n_unique()) < FEW_READERS:
+            notes.append(
+                f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell the "
+                "reading from the reader."
+            )
+        lost = boxless.filter(language=code).height / max(shown.filter(language=code).height, 1)
+        if lost >= _MANY_WITHOUT_A_BOX:
+            notes.append(f"In '{code}', {lost:.0%} of the words match no box, and lack their gaze.")
+    return notes
+
+
+def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
     """Name the items that can take no part in comparisons with the rationale."""
-    unmarked = study.items.join(rationales, on="item", how="anti", maintain_order="left")
-    whole = rationales.group_by("item", maintain_order=True).agg(pl.min("score")).filter(score=1)
+    if not rationales and not study.items["answer"].count():
+        return []
+    marked = {key.item: scores for key, scores in rationales.items()}
+    unmarked = study.items.filter(~pl.col("item").is_in(list(marked)))
     groups = {
-        "the answer is not in the text": unmarked.filter(pl.col("answer").is_not_null()),
-        "no rationale is marked": unmarked.filter(pl.col("answer").is_null()),
-        "the rationale is the whole text": whole,
+        "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
+        "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
+        "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
     }
     return [
-        f"Left out of decoding because {why}: {count(rows.height, 'item')} ({some(rows['item'])})."
-        for why, rows in groups.items()
-        if rows.height
+        f"Left out of decoding because {why}: {count(len(items), 'item')} ({some(items)})."
+        for why, items in groups.items()
+        if items
     ]

@@ -72,10 +72,8 @@ def gaze_rationales(
     gaze = measure_gaze(whole, select(whole, tasks=listed(task), drop_unfit=drop_unfit), recipe)
     part, shown = gaze.study, passages(gaze.study)
     items = part.items.join(part.texts, on="text", maintain_order="left")
-    fixed = pl.concat([rationale_scores(part), text_controls(part)])
-    panel = Panel(
-        items, gaze.trials, fixed, gaze.scores, resamples=1000, seed=abs(seed), count_skips=True
-    )
+    fixed = rationale_scores(part) | text_controls(part)
+    panel = Panel(items, gaze.trials, fixed, gaze.scores, seed=abs(seed), count_skips=True)
 
     rows = []
     for number, item in enumerate(panel.items):
@@ -86,4 +84,9 @@ def gaze_rationales(
                 start, end = int(passage.words[first, 0]), int(passage.words[first + size - 1, 1])
                 rows.append((item, passage.text[start:end], rank, first, first + size, start, end))
     table = pl.DataFrame(rows, _SPANS, orient="row")
+    if gaze.fitted_languages:
+        gaze.notes.append(
+            "The robust recipe was fitted on WebQAmGaze's English, Spanish and German rationales, "
+            "so these figures are a little optimistic."
+        )
     return Rationales(part, table, span_scores(panel, spans, words), gaze.notes)

@@ -5,19 +5,23 @@ from abc import ABC, abstractmethod
 import polars as pl
 
 from gazelens.controls import other_text_fixations, other_text_tracks
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.gaze import robust
 from gazelens.gaze.fixations import fixations_of
-from gazelens.gaze.reading import reading_times, trial_scores, weighted_scores
+from gazelens.gaze.reading import reading_times, trial_scores
 from gazelens.gaze.tracks import STEP_MS, Track, tracks
 from gazelens.study import Study
 from gazelens.study.schema import WEBGAZER
-from gazelens.study.scores import GAZE, OTHER_TEXT
+from gazelens.study.scores import TrialScores
+from gazelens.study.study import restrict
 
 WEBCAM_STEP_MS = 22
 
 
 class Recipe(ABC):
+    scores: TrialScores
+    notes: list[str]
+    """What the recipe had to assume."""
     times: pl.DataFrame
     """The `reading_time` of each `trial` that the recipe can score."""
     lacking: str
@@ -28,8 +32,8 @@ class Recipe(ABC):
         """Get ready for the `chosen` trials. The others may tell about their readers."""
 
     @abstractmethod
-    def scores(self, study: Study, donors: dict[str, str]) -> pl.DataFrame:
-        """Per-trial scores of gaze, and of the gaze of each trial's donor."""
+    def borrowed(self, study: Study, donors: dict[str, str]) -> TrialScores:
+        """For each trial, the scores that its donor's gaze gives its words."""
 
 
 class Published(Recipe):
@@ -37,35 +41,44 @@ class Published(Recipe):
 
     def __init__(self, whole: Study, chosen: Study) -> None:
         self._fixations = fixations_of(chosen)
-        self._words = reading_times(chosen, self._fixations)
-        self.times = self._words.group_by("trial").agg(reading_time=pl.sum("time"))
+        words = reading_times(chosen, self._fixations)
+        self.scores = trial_scores(chosen, words)
+        self.times = words.group_by("trial").agg(reading_time=pl.sum("time"))
+        self.notes = []
 
-    def scores(self, study: Study, donors: dict[str, str]) -> pl.DataFrame:
-        borrowed = reading_times(study, other_text_fixations(study, self._fixations, donors))
-        parts = ((self._words, GAZE), (borrowed, OTHER_TEXT))
-        return pl.concat(trial_scores(study, times, source) for times, source in parts)
+    def borrowed(self, study: Study, donors: dict[str, str]) -> TrialScores:
+        fixations = other_text_fixations(study, self._fixations, donors)
+        return trial_scores(study, reading_times(study, fixations))
 
 
 class Robust(Recipe):
     lacking = "no sample near any word"
 
     def __init__(self, whole: Study, chosen: Study) -> None:
-        found = tracks(whole)
-        self._tracks = {
-            trial: found[trial]
-            for trial in chosen.trials["trial"]
-            if trial in found and robust.reaches_text(found[trial], robust.Parameters())
-        }
-        times = [(trial, STEP_MS * len(own.points)) for trial, own in self._tracks.items()]
+        their_trials = whole.trials.join(chosen.trials, on="reader", how="semi")["trial"]
+        found = tracks(restrict(whole, trials=their_trials))
+        self._tracks = {trial: found[trial] for trial in chosen.trials["trial"] if trial in found}
+        self.scores = _robust_scores(self._tracks)
+        times = [(trial, STEP_MS * len(self._tracks[trial].points)) for trial in self.scores]
         self.times = pl.DataFrame(times, {"trial": pl.String, "reading_time": float}, orient="row")
 
-    def scores(self, study: Study, donors: dict[str, str]) -> pl.DataFrame:
-        def table(own: dict[str, Track], source: str) -> pl.DataFrame:
-            scores = {trial: robust.word_scores(own[trial], robust.Parameters()) for trial in own}
-            return weighted_scores(study, scores, source)
+        unvalidated = [trial for trial, track in self._tracks.items() if track.error is None]
+        readers = chosen.trials.filter(pl.col("trial").is_in(unvalidated))["reader"].n_unique()
+        self.notes = []
+        if readers:
+            self.notes.append(
+                f"No validation is known for {count(readers, 'reader')}. The robust recipe takes "
+                "their tracker to be as far off as a usual webcam."
+            )
 
-        own = {trial: self._tracks[trial] for trial in study.trials["trial"]}
-        return pl.concat([table(own, GAZE), table(other_text_tracks(own, donors), OTHER_TEXT)])
+    def borrowed(self, study: Study, donors: dict[str, str]) -> TrialScores:
+        return _robust_scores(other_text_tracks(self._tracks, donors))
+
+
+def _robust_scores(by_trial: dict[str, Track]) -> TrialScores:
+    parameters = robust.Parameters()
+    scored = {trial: robust.word_scores(track, parameters) for trial, track in by_trial.items()}
+    return {trial: scores for trial, scores in scored.items() if scores is not None}
 
 
 RECIPES: dict[str, type[Recipe]] = {"published": Published, "robust": Robust}

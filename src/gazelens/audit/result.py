@@ -1,5 +1,6 @@
 """What an audit returns."""
 
+from functools import cached_property
 from html import escape
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import polars as pl
 from gazelens.files import PathLike
 from gazelens.report.results import Results
 from gazelens.report.verdict import verdict_sentences
+from gazelens.study.scores import score_table
 
 
 class AuditResult:
@@ -18,7 +20,7 @@ class AuditResult:
 
     @property
     def verdict(self) -> list[str]:
-        """The findings, in sentences computed from the figures."""
+        """The answer for each model, and then what the gaze is worth, in sentences."""
         return verdict_sentences(self._results)
 
     @property
@@ -32,8 +34,18 @@ class AuditResult:
         return dict(self._results.tables)
 
     @property
+    def recommendation(self) -> pl.DataFrame:
+        """For each language and model: the method to use, those that are tied, or `cannot_tell`."""
+        return self._results.tables["recommendation"]
+
+    @property
+    def lift(self) -> pl.DataFrame:
+        """Each method's gaze lift and rank, and the lift of baselines that need no model."""
+        return self._results.tables["lift"]
+
+    @property
     def ranking(self) -> pl.DataFrame:
-        """Each method's alignment and rank by gaze, by rationale and by each control."""
+        """The paper's alignment areas, which favour flat explanations. To choose, use `lift`."""
         return self._results.tables["ranking"]
 
     @property
@@ -41,13 +53,13 @@ class AuditResult:
         """Each source's ROC-AUC for the rationale's words."""
         return self._results.tables["decoding"]
 
-    @property
+    @cached_property
     def scores(self) -> pl.DataFrame:
         """The word scores of every source."""
-        return self._results.scores
+        return score_table(self._results.passages, self._results.scores)
 
     def save(self, folder: PathLike) -> Path:
-        """Write `report.html`, `results.json`, `scores.parquet` and `figures/`; return the page."""
+        """Write the page, `results.json`, `scores.parquet`, tables and figures; return the page."""
         from gazelens.report.output import write_report
 
         return write_report(self._results, Path(folder))

@@ -1,11 +1,14 @@
 """One audit from start to end."""
 
 from collections.abc import Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from gazelens.audit.models import Runs, gather_runs
+from gazelens.audit.models import Runs, coverage_notes, gather_runs
 from gazelens.audit.people import Gaze, measure_gaze, rationale_notes, size_notes
 from gazelens.audit.recipes import check_recipe
 from gazelens.audit.result import AuditResult
@@ -15,14 +18,15 @@ from gazelens.controls import text_controls
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
-from gazelens.gaze.filters import select
+from gazelens.gaze.filters import Selection, select, usual_tasks
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
 from gazelens.progress import track
 from gazelens.report.results import Results
 from gazelens.study import Study
-from gazelens.study.passages import passages
-from gazelens.study.scores import rationale_scores
+from gazelens.study.passages import Passage, passages
+from gazelens.study.scores import GAZE, OTHER_TEXT, WordScores, rationale_scores
+from gazelens.study.study import restrict
 
 RESAMPLES = range(100, 10_001)
 
@@ -31,7 +35,7 @@ def audit(
     study: Study | PathLike,
     model: Any = None,
     *,
-    explanations: PathLike | Sequence[PathLike] | None = None,
+    explanations: Any = None,
     generator: Any = None,
     language: str | Sequence[str] | None = None,
     task: str | Sequence[str] | None = None,
@@ -47,15 +51,17 @@ def audit(
     resamples: int = 1000,
     seed: int = 0,
     device: str | None = None,
+    limit: int | None = None,
 ) -> AuditResult:
-    """Compare gaze, rationales, controls and any explanations, language by language.
+    """Find out which explanation method points where people looked, language by language.
 
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
         model: A Hugging Face id, a folder, a loaded model or an `Explainer`; or a list of them, or
             a dict by name. Names such as `bert#1` and `bert#2` mark seeds of one model. Without a
             model or explanations, the audit covers gaze and its controls.
-        explanations: One or more files of explanations made elsewhere.
+        explanations: Made elsewhere: a file, a data frame, a list of them, or a dict by the model
+            that they explain. Those of one model are ranked together, and with its own methods.
         generator: A `ScanpathGenerator`, its folder or id, or `default`. It adds the source
             `synthetic_gaze`.
         language: ISO codes. By default, all.
@@ -70,15 +76,20 @@ def audit(
         min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
         faithfulness: Also measure comprehensiveness and sufficiency, at about 50 forward passes
             an item.
-        resamples: The size of the bootstrap, from 100 to 10,000.
-        seed: For the bootstrap, the split halves and random controls.
+        resamples: Draws behind the intervals of ranks and medians, from 100 to 10,000.
+        seed: For those draws, `limit`, the split halves and random controls.
         device: Where models run, such as `cpu` or `cuda:1`.
+        limit: Audit a random sample of this many items.
+
+    Returns:
+        The answer for each model, and all tables behind it.
     """
     check_recipe(recipe)
     for wrong, why in (
         (resamples not in RESAMPLES, f"resamples runs from 100 to 10,000, not {resamples}."),
         (not 0 <= min_f1 <= 1, f"The least F1 runs from 0 to 1, not {min_f1}."),
         (seed < 0, f"The seed must be 0 or more, not {seed}."),
+        (limit is not None and limit < 1, f"The limit must be at least 1 item, not {limit}."),
     ):
         if wrong:
             raise GazelensError(why)
@@ -90,7 +101,7 @@ def audit(
         )
 
     filters: dict[str, Any] = {
-        "tasks": listed(task),
+        "tasks": listed(task) or usual_tasks(whole),
         "cohorts": listed(cohort),
         "min_accuracy": min_accuracy,
         "glasses": glasses,
@@ -98,75 +109,96 @@ def audit(
         "drop_unfit": drop_unfit,
     }
     selection = select(whole, **filters)
-    gaze = measure_gaze(whole, selection, recipe)
+    sampled, sample_notes = _sample(whole, selection, limit, seed)
+    has_methods = bool(listed(model)) or explanations is not None
+    gaze = measure_gaze(sampled, selection, recipe, for_lift=has_methods)
     part = gaze.study
     runs = gather_runs(
         part,
         model,
-        listed(explanations),
+        explanations,
         min_f1=min_f1,
         faithfulness=faithfulness,
         seed=seed,
         device=device,
     )
     rationales = rationale_scores(part)
-    from_text = pl.concat([rationales, text_controls(part)])
-    notes = [*whole.notes, *gaze.notes, *rationale_notes(part, rationales), *runs.notes]
+    from_text = rationales | text_controls(part)
+    notes = [*sample_notes, *whole.notes, *gaze.notes, *rationale_notes(part, rationales)]
+    notes += runs.notes + coverage_notes(runs)
     if generator is not None:
         from gazelens.audit.synthetic import synthetic_gaze
 
         synthetic, remarks = synthetic_gaze(
             part, generator, count_skips=count_skips, seed=seed, device=device
         )
-        from_text, notes = pl.concat([from_text, synthetic]), notes + remarks
+        from_text, notes = from_text | synthetic, notes + remarks
 
     statistics: dict[str, Any] = {"resamples": resamples, "seed": seed, "count_skips": count_skips}
-    tables = _compare(gaze, from_text, runs, statistics) | {
+    shown = passages(part)
+    tables = _compare(gaze, shown, from_text, runs, statistics) | {
         "predictions": runs.predictions,
         "exclusions": selection.steps,
         "unaligned": unaligned(part),
     }
-    notes += size_notes(part) + [
+    notes += size_notes(gaze) + [
         f"No trial in '{code}' is left." for code in whole.languages if code not in part.languages
     ]
-    averaged = average_readers(gaze.scores, count_skips=count_skips)
+    averaged: WordScores = {}
+    for source in (OTHER_TEXT, GAZE):
+        averaged |= average_readers(part, gaze.scores[source], source, count_skips=count_skips)
+    settings = filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1, "limit": limit}
     return AuditResult(
         Results(
             study={
                 key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")
             },
-            settings=filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1},
+            settings=settings | {"recipe_fitted_on": gaze.fitted_languages},
             tables=tables,
             notes=notes,
-            passages=passages(part),
-            scores=pl.concat([from_text, averaged, runs.scores]),
+            passages=shown,
+            scores=from_text | averaged | runs.scores,
         )
     )
+
+
+def _sample(
+    whole: Study, selection: Selection, limit: int | None, seed: int
+) -> tuple[Study, list[str]]:
+    """Draw from the items that pass the filters. A larger sample holds a smaller one."""
+    has_trials = not whole.trials.is_empty()
+    items = (selection.trials if has_trials else whole.items)["item"].unique().sort()
+    if limit is None or limit >= len(items):
+        return whole, []
+    chosen = items.gather(np.random.default_rng(seed).permutation(len(items))[:limit])
+    note = f"This is a random sample of {limit:,} of {len(items):,} items (seed {seed})."
+    if not has_trials:
+        return restrict(whole, items=chosen), [note]
+    # The other trials stay in the study, since they tell the recipe about their readers.
+    selection.keep(pl.col("item").is_in(chosen.implode()), "item outside the sample")
+    return whole, [note]
 
 
 def _compare(
-    gaze: Gaze, from_text: pl.DataFrame, runs: Runs, statistics: dict[str, Any]
+    gaze: Gaze,
+    shown: dict[str, Passage],
+    from_text: WordScores,
+    runs: Runs,
+    statistics: dict[str, Any],
 ) -> dict[str, pl.DataFrame]:
-    study = gaze.study
-    kept = runs.scores.join(
-        runs.predictions.filter("kept"), on=["item", "run"], how="semi", maintain_order="left"
-    )
-    inputs = (
-        gaze.trials,
-        pl.concat([from_text, kept]),
-        gaze.scores,
-        runs.predictions,
-        runs.faithfulness,
-    )
+    study, scores = gaze.study, from_text | runs.kept_scores
     items = study.items.select("item", "text").join(study.texts, on="text", maintain_order="left")
 
-    rows: dict[str, list[dict[str, Any]]] = {name: [] for name in TABLES}
-    for language in track(items["language"].unique().sort(), "Resampling"):
-        own = items.filter(language=language)
-        trials, scores, trial_scores, predictions, faithfulness = (
-            table.join(own, on="item", how="semi", maintain_order="left") for table in inputs
+    parts = {name: [schema.to_frame()] for name, schema in TABLES.items()}
+    for language in track(items["language"].unique().sort(), "Comparing"):
+        chosen = items.filter(language=language)
+        predictions, faithfulness = (
+            table.join(chosen, on="item", how="semi", maintain_order="left")
+            for table in (runs.predictions, runs.faithfulness)
         )
-        panel = Panel(own, trials, scores, trial_scores, **statistics)
-        for name, row in analyse(panel, predictions, faithfulness):
-            rows[name].append(row | {"language": language})
-    return {name: pl.DataFrame(rows[name], schema) for name, schema in TABLES.items()}
+        panel = Panel(chosen, gaze.trials, scores, gaze.scores, **statistics)
+        found = analyse(panel, [shown[item] for item in panel.items], predictions, faithfulness)
+        for name, rows in groupby(found, key=itemgetter(0)):
+            table = [row | {"language": language} for _, row in rows]
+            parts[name].append(pl.DataFrame(table, TABLES[name]))
+    return {name: pl.concat(tables, rechunk=True) for name, tables in parts.items()}

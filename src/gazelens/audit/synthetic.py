@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import polars as pl
-
 from gazelens.errors import count
 from gazelens.gaze.reading import average_readers, reading_times, trial_scores
 from gazelens.models.loading import choose_device
@@ -11,18 +9,18 @@ from gazelens.scanpaths.generator import core_of, sample_study
 from gazelens.scanpaths.provenance import text_mark
 from gazelens.study import Study
 from gazelens.study.passages import passages
-from gazelens.study.scores import SYNTHETIC_GAZE
+from gazelens.study.scores import SYNTHETIC_GAZE, WordScores
 
 READERS = 20
 
 
 def synthetic_gaze(
     study: Study, generator: Any, *, count_skips: bool, seed: int, device: str | None
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[WordScores, list[str]]:
     """Word scores from synthetic readers, averaged as real ones are, and notes on them."""
     core = core_of(generator, choose_device(device))
     read = sample_study(core, study, READERS, seed)
-    scores = trial_scores(read, reading_times(read, read.fixations), SYNTHETIC_GAZE)
+    scores = trial_scores(read, reading_times(read, read.fixations))
     notes = [f"Synthetic gaze is the mean of {READERS} scanpaths from the generator '{core.name}'."]
     seen = set(core.config.provenance.texts)
     if known := sum(text_mark(passage.strings) in seen for passage in passages(study).values()):
@@ -30,4 +28,4 @@ def synthetic_gaze(
             f"That generator learnt from recordings of {count(known, 'item')} here, so its "
             "agreement with gaze is no fair test of it."
         )
-    return average_readers(scores, count_skips=count_skips), notes
+    return average_readers(read, scores, SYNTHETIC_GAZE, count_skips=count_skips), notes

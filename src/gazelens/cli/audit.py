@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from gazelens.audit import audit
+from gazelens.cli.audit_output import print_answer
 from gazelens.cli.options import DROP_UNFIT_HELP, RECIPE_HELP, STUDY_HELP, Device, Languages
-from gazelens.cli.printing import print_findings
 from gazelens.datasets import example
 from gazelens.files import check_writable
+from gazelens.report.output import check_folder
 
 
 def _filter(*names: str, **settings: Any) -> Any:
@@ -31,7 +32,11 @@ def command(
         ),
     ] = None,
     explanations: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Scores made elsewhere. May repeat.")
+        list[str] | None,
+        typer.Option(
+            metavar="[MODEL=]FILE",
+            help="Scores made elsewhere. May repeat. With a model's name, they join its ranking.",
+        ),
     ] = None,
     generator: Annotated[
         str | None,
@@ -72,15 +77,19 @@ def command(
     faithfulness: Annotated[
         bool, _analysis("--faithfulness", help="Add comprehensiveness and sufficiency (slow).")
     ] = False,
-    resamples: Annotated[int, _analysis(metavar="N", help="The size of the bootstrap.")] = 1000,
+    resamples: Annotated[int, _analysis(metavar="N", help="Draws for intervals of ranks.")] = 1000,
+    limit: Annotated[
+        int | None, _analysis(metavar="N", help="Audit a seeded sample of this many items.")
+    ] = None,
     seed: Annotated[int, _analysis(metavar="N", help="For everything that is random.")] = 0,
 ) -> None:
-    """Compare gaze, rationales, controls and a model's explanations, and write a report."""
+    """Find out which explanation method points where people looked, and write a report."""
     if no_model and model:
         raise typer.BadParameter("Give either --model or --no-model.")
     if study == "example" and not (model or explanations or no_model):
         model = [example.MODEL]
     check_writable(out)
+    check_folder(out)
     result = audit(
         study,
         model,
@@ -100,6 +109,7 @@ def command(
         resamples=resamples,
         seed=seed,
         device=device,
+        limit=limit,
     )
     page = result.save(out)
-    print_findings(result.verdict, result.notes, f"Report: {page}")
+    print_answer(result._results, page)

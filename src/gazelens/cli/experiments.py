@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.experiments.batch import EXPERIMENTS, Batch, find_experiments
 from gazelens.experiments.comparison import Comparison
 from gazelens.experiments.costs import duration
+from gazelens.experiments.findings import outcomes
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.scales import SCALES
 from gazelens.files import check_writable
@@ -119,11 +120,16 @@ def _carry_out(batch: Batch, title: str, dry_run: bool, report_only: bool, ray: 
     check_writable(batch.folder)
     failures = {} if report_only else batch.run(ray)
     sections = batch.sections()
-    for section in sections:
+    found = outcomes(sections)
+    # One experiment's table can be read on a terminal. Of several, the findings are enough.
+    for section in sections if len(sections) == 1 else []:
         if cells := section.table.cells():
-            print_table(cells[0], cells[1:], f"{section.name}  {section.status}")
+            print_table(cells[0], cells[1:], section.name)
+    if named := [outcome for outcome in found if outcome.experiment in batch.experiments]:
+        print_table(["Published finding", "Outcome"], [[o.finding, o.outcome] for o in named])
     verdicts = [section.table.verdict for section in sections if section.table.verdict]
-    print_findings(verdicts, [], f"Report: {write_tables(title, sections, batch.folder)}")
+    notes = [f"{section.name}: {section.status}" for section in sections if section.status]
+    print_findings(verdicts, notes, f"Report: {write_tables(title, sections, batch.folder, found)}")
     if failures:
         listed = "".join(f"\n  {name}: {why}" for name, why in failures.items())
         raise GazelensError(

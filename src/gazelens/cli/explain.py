@@ -13,6 +13,7 @@ from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.files import check_writable
 from gazelens.study.heat import shaded_pieces
+from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS, source_label, write_scores
 
 
@@ -40,12 +41,12 @@ def command(
         if out.suffix.lower() != ".parquet":
             raise typer.BadParameter("--out takes a name that ends in .parquet.")
         check_writable(out.parent)
-        runs = gather_runs(load(study, language=language), model, methods=method, device=device)
-        predictions = runs.predictions.drop("kept")
-        write_scores(runs.scores.join(predictions, on=["item", "run"], maintain_order="left"), out)
+        loaded = load(study, language=language)
+        runs = gather_runs(loaded, model, methods=method, device=device)
+        write_scores(passages(loaded), runs.scores, out, runs.predictions)
         for note in runs.notes:
             typer.echo(f"Note: {note}")
-        typer.echo(f"Scores of {count(predictions.height, 'item')}: {out}")
+        typer.echo(f"Scores of {count(runs.predictions.height, 'item')}: {out}")
     else:
         raise typer.BadParameter("Give either STUDY and --out, or --context.")
 

@@ -13,8 +13,7 @@ from gazelens.compare.spans import MEASURES
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.files import check_new, check_writable
-from gazelens.report.verdict import SIMULATED
-from gazelens.report.wording import figure
+from gazelens.report.wording import SIMULATED, figure
 from gazelens.study.scores import source_label
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=options.STUDY_HELP)]
@@ -36,11 +35,11 @@ def check(
     ] = 12,
     language: options.Languages = None,
     task: Tasks = None,
-    drop_unfit: DropUnfit = False,
+    drop_unfit: Annotated[bool, typer.Option("--drop-unfit", hidden=True)] = False,
     recipe: Recipe = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Check each reader's recording, draw it, and estimate how many readers you need."""
+    """Check each reader's recording, draw it, and say how many more readers to recruit."""
     check_writable(out)
     found = check_gaze(
         study, language=language, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed

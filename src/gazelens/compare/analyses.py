@@ -1,25 +1,34 @@
 """Run every comparison that a panel's sources allow."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from gazelens.compare import agreement, decoding, ranking, readers
+from gazelens.compare.added_value import added_value
+from gazelens.compare.ceiling import noise_ceiling
+from gazelens.compare.choice import LiftRanking, choose_by_rationales
 from gazelens.compare.differences import differences
+from gazelens.compare.eraser import eraser_measures
+from gazelens.compare.estimates import ANY, SIGNED, UNIT, Bounds, Figure
 from gazelens.compare.metrics import NORMALISATIONS, Floats
 from gazelens.compare.panel import Panel, Source
-from gazelens.compare.resampling import ANY, SIGNED, UNIT, Figure
+from gazelens.compare.tables import Row
+from gazelens.study.passages import Passage
 from gazelens.study.scores import GAZE, RATIONALE, model_of
 
-Row = tuple[str, Figure]
-"""The name of a table in `TABLES`, and a row for it."""
 
+def analyse(
+    panel: Panel, passages: Sequence[Passage], predictions: pl.DataFrame, faithfulness: pl.DataFrame
+) -> Iterator[Row]:
+    """The rows of all tables, for one language.
 
-def analyse(panel: Panel, predictions: pl.DataFrame, faithfulness: pl.DataFrame) -> Iterator[Row]:
-    """`predictions` has `item`, `run`, `f1` and `kept`.
-
-    `faithfulness` has `item`, `run`, `source`, `measure` and `value`.
+    Args:
+        panel: Its word scores.
+        passages: One for each of the panel's items.
+        predictions: With `item`, `run`, `f1` and `kept`.
+        faithfulness: With `item`, `run`, `source`, `measure` and `value`.
     """
     decoded = {s: decoding.decoding(panel, s) for s in panel.sources if s.name != RATIONALE}
     decoded = {source: auc for source, auc in decoded.items() if not np.isnan(auc).all()}
@@ -27,15 +36,29 @@ def analyse(panel: Panel, predictions: pl.DataFrame, faithfulness: pl.DataFrame)
     if panel.has_gaze:
         yield from _gaze(panel)
     yield from _rows("breakdowns", decoding.by_items(panel, decoded))
+    if panel.runs and panel.has_gaze:
+        yield from LiftRanking(panel, passages).rows(decoded)
+    elif panel.runs:
+        yield from choose_by_rationales(panel, decoded)
+    if panel.runs or not panel.has_gaze:
+        yield from _eraser(panel)
     if panel.runs:
         yield from _rankings(panel)
     yield from _performance(panel, predictions)
     yield from _faithfulness(panel, faithfulness)
 
 
+def _eraser(panel: Panel) -> Iterator[Row]:
+    for name, measures in eraser_measures(panel).items():
+        for source, measure in measures.items():
+            figure = panel.resampling.mean(measure, UNIT)
+            yield "eraser", {"measure": name} | source.columns() | figure
+
+
 def _gaze(panel: Panel) -> Iterator[Row]:
     yield from _compared(panel, "agreement", agreement.agreement(panel), SIGNED)
-    yield from _rows("ceiling", agreement.noise_ceiling(panel))
+    yield from _rows("ceiling", noise_ceiling(panel))
+    yield from _rows("added_value", added_value(panel))
     yield from _rows("breakdowns", decoding.by_readers(panel))
     entropy = decoding.entropy(panel)
     yield from _per_item(panel, "entropy", {Source(GAZE): entropy})
@@ -46,8 +69,8 @@ def _gaze(panel: Panel) -> Iterator[Row]:
         trials=pl.len(),
         trials_with_gaze=pl.count("reading_time"),
     ).row(0, named=True)
-    for measure, statistic in (("median_accuracy", np.median), ("mean_accuracy", np.mean)):
-        yield "tracker", {"measure": measure} | sizes | readers.reader_accuracy(panel, statistic)
+    yield "tracker", {"measure": "median_accuracy"} | sizes | readers.median_accuracy(panel)
+    yield "tracker", {"measure": "mean_accuracy"} | sizes | readers.mean_accuracy(panel)
 
 
 def _rankings(panel: Panel) -> Iterator[Row]:
@@ -60,7 +83,7 @@ def _rankings(panel: Panel) -> Iterator[Row]:
         for reference in (GAZE, RATIONALE):
             yield from _rows(
                 "differences",
-                differences(panel, areas.get(reference, {})),
+                differences(panel, areas.get(reference, {}), UNIT),
                 measure="alignment",
                 normalisation=normalisation,
                 reference=reference,
@@ -100,14 +123,14 @@ def _compared(
     panel: Panel,
     name: str,
     measures: dict[Source, Floats],
-    bounds: tuple[float, float],
+    bounds: Bounds,
     table: str | None = None,
 ) -> Iterator[Row]:
     """A measure's mean for each source, its paired differences, and its value for each item."""
     for source, measure in measures.items():
         figure = panel.resampling.mean(measure, bounds)
         yield table or name, {"measure": name} | source.columns() | figure
-    yield from _rows("differences", differences(panel, measures), measure=name)
+    yield from _rows("differences", differences(panel, measures, bounds), measure=name)
     yield from _per_item(panel, name, measures)
 
 

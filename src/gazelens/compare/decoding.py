@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
+from gazelens.compare.estimates import POSITIVE, UNIT, Figure
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Mask, Panel, Source
-from gazelens.compare.readers import reader_accuracy
-from gazelens.compare.resampling import POSITIVE, UNIT, Figure
+from gazelens.compare.panel import Panel, Source
+from gazelens.compare.readers import mean_accuracy
+from gazelens.compare.resampling import Mask
 from gazelens.study.scores import GAZE, is_control
 
 ACCURACY_THRESHOLD = 20
@@ -39,7 +40,7 @@ def by_readers(panel: Panel) -> Iterator[Figure]:
         figures = {
             "decoding": panel.resampling.mean(decoding(panel, Source(GAZE), among), UNIT),
             "entropy": panel.resampling.mean(entropy(panel, among), POSITIVE),
-            "tracker_accuracy": reader_accuracy(panel, np.mean, among),
+            "tracker_accuracy": mean_accuracy(panel, among),
         }
         for measure, figure in figures.items():
             group = {"factor": factor, "level": level, "measure": measure, "readers": readers}

@@ -3,33 +3,47 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
+
+from gazelens.compare.estimates import Bounds, Figure
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import Panel, Source
-from gazelens.compare.resampling import Figure, over_runs
+from gazelens.compare.resampling import Statistic
 from gazelens.study.scores import GAZE, is_control
 
 
-def differences(panel: Panel, measures: dict[Source, Floats]) -> Iterator[Figure]:
+def differences(panel: Panel, measures: dict[Source, Floats], bounds: Bounds) -> Iterator[Figure]:
     """Every contrast that a reader of the report may ask for, as `source` minus `other_source`.
 
     Those are: gaze against each control; each method against gaze, each control and its model's
     other methods; and, method by method, models against each other and a model's seeds.
     """
-
-    def row(first: Source, second: Source, difference: Floats) -> Figure:
-        return first.columns() | second.columns("other_") | panel.resampling.mean(difference)
-
+    mean = panel.resampling.statistic
     for first, second in combinations(measures, 2):
+        a, b = measures[first], measures[second]
         if first.name == second.name:
-            yield row(first, second, over_runs(measures[first]) - over_runs(measures[second]))
+            both = has_items(a) & has_items(b)
+            ours = mean(np.where(both, a, np.nan), str(first.model), by_item=True)
+            theirs = mean(np.where(both, b, np.nan), str(second.model), by_item=True)
+            yield difference_row(first, second, ours - theirs, bounds)
         elif second.is_method and first.model is None:
             if first.name == GAZE or is_control(first.name):
-                yield row(second, first, measures[second] - measures[first])
+                yield difference_row(second, first, mean(b - a), bounds)
         elif first.model == second.model and (first.is_method or first.name == GAZE):
-            yield row(first, second, measures[first] - measures[second])
+            yield difference_row(first, second, mean(a - b), bounds)
 
     for source, measure in measures.items():
         runs = panel.runs[source.model] if source.model else []
-        for a, b in combinations(range(len(runs)), 2):
-            seeds = source._replace(model=runs[a]), source._replace(model=runs[b])
-            yield row(*seeds, measure[:, [a]] - measure[:, [b]])
+        for one, other in combinations(range(len(runs)), 2):
+            seeds = source._replace(model=runs[one]), source._replace(model=runs[other])
+            yield difference_row(*seeds, mean(measure[:, [one]] - measure[:, [other]]), bounds)
+
+
+def difference_row(first: Source, second: Source, difference: Statistic, bounds: Bounds) -> Figure:
+    """A row of the table `differences`. The `bounds` are those of the measure itself."""
+    return first.columns() | second.columns("other_") | difference.figure(bounds.of_differences)
+
+
+def has_items(measure: Floats) -> np.ndarray:
+    """For each item, whether any run has a value."""
+    return np.asarray(~np.isnan(measure[0]).all(axis=0))

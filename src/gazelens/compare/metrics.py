@@ -20,6 +20,11 @@ def ratio(top: Any, bottom: Any) -> Floats:
     return np.asarray(top / np.where(bottom == 0, np.nan, bottom), dtype=np.float64)
 
 
+def known_mean(values: Floats, axis: int | None = None) -> Floats:
+    """The mean of the values that are not NaN, and NaN if there is none."""
+    return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
+
+
 def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
     """For each value, the weight of all smaller ones plus half the weight of the equal ones.
 
@@ -28,23 +33,38 @@ def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
     >>> weight_below(np.array([5.0, 1.0, 5.0])).tolist()
     [2.0, 0.5, 2.0]
     """
-    order = np.argsort(values, axis=-1)
-    rising = np.take_along_axis(values, order, axis=-1)
+    size = values.shape[-1]
+    # Places in the flattened array, which index faster than places along an axis.
+    order = np.argsort(values.reshape(-1, size), axis=1)
+    order += np.arange(0, values.size, size)[:, None]
+    rising = values.ravel()[order]
     if weights is None:
-        through = np.arange(1.0, values.shape[-1] + 1)
+        through = np.arange(1.0, size + 1)
         before = through - 1
     else:
-        step = np.take_along_axis(np.broadcast_to(weights, values.shape), order, axis=-1)
-        through = step.cumsum(axis=-1)
+        step = np.broadcast_to(weights, values.shape).ravel()[order]
+        through = step.cumsum(axis=1)
         before = through - step
     # The edges between runs of equal values, including both ends.
-    edge = np.ones((*values.shape[:-1], values.shape[-1] + 1), dtype=bool)
-    edge[..., 1:-1] = rising[..., 1:] != rising[..., :-1]
-    low = np.maximum.accumulate(np.where(edge[..., :-1], before, 0), axis=-1)
-    high = np.minimum.accumulate(np.where(edge[..., 1:], through, np.inf)[..., ::-1], axis=-1)
-    result = np.empty(values.shape)
-    np.put_along_axis(result, order, (low + high[..., ::-1]) / 2, axis=-1)
-    return result
+    edge = np.ones((len(order), size + 1), dtype=bool)
+    edge[:, 1:-1] = rising[:, 1:] != rising[:, :-1]
+    if not edge.all():
+        before = np.maximum.accumulate(np.where(edge[:, :-1], before, 0), axis=1)
+        through = np.minimum.accumulate(np.where(edge[:, 1:], through, np.inf)[:, ::-1], axis=1)
+        through = through[:, ::-1]
+    result = np.empty(values.size)
+    result[order] = (before + through) / 2
+    return result.reshape(values.shape)
+
+
+def percentiles(scores: Floats) -> Floats:
+    """Each word's place in the order of the scores, from about -0.5 to 0.5. Their mean is 0.
+
+    >>> percentiles(np.array([9.0, 1.0, 4.0, 4.0])).tolist()
+    [0.375, -0.375, 0.0, 0.0]
+    """
+    places = weight_below(scores) / scores.shape[-1] - 0.5
+    return np.where(np.isnan(scores[..., :1]), np.nan, places)
 
 
 def roc_auc(scores: Floats, marked: NDArray[np.bool_]) -> Floats:
@@ -88,22 +108,12 @@ def alignment_weights(explanation: Floats, how: str) -> Floats:
 def unit_ranks(scores: Floats) -> Floats:
     """Centred ranks of length 1. The dot product of two is Spearman's correlation."""
     centred = weight_below(scores) - scores.shape[-1] / 2
-    unit = ratio(centred, np.linalg.norm(centred, axis=-1, keepdims=True))
-    return np.where(np.isnan(scores).any(axis=-1, keepdims=True), np.nan, unit)
+    length = np.sqrt(np.einsum("...w,...w->...", centred, centred))[..., None]
+    return ratio(centred, np.where(np.isnan(scores).any(axis=-1, keepdims=True), 0, length))
 
 
 def spearman(first: Floats, second: Floats) -> Floats:
     return np.asarray((unit_ranks(first) * unit_ranks(second)).sum(axis=-1))
-
-
-def weighted_spearman(first: Floats, second: Floats, weights: Floats) -> Floats:
-    """Spearman's correlation with each pair repeated `weights` times. Pairs with NaN drop out."""
-    first, second, weights = np.broadcast_arrays(first, second, weights)
-    weights = np.where(np.isnan(first) | np.isnan(second), 0, weights)
-    middle = weights.sum(axis=-1, keepdims=True) / 2
-    a, b = (weight_below(values, weights) - middle for values in (first, second))
-    spread = np.sqrt((weights * a * a).sum(axis=-1) * (weights * b * b).sum(axis=-1))
-    return ratio((weights * a * b).sum(axis=-1), spread)
 
 
 def permutation_p(first: Floats, second: Floats) -> float | None:

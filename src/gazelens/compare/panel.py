@@ -1,17 +1,23 @@
 """The word scores of one language, arranged for resampling."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from gazelens.compare.metrics import Floats
-from gazelens.compare.resampling import Resampling
-from gazelens.study.scores import GAZE, RATIONALE, is_control, model_of, source_order
-
-Mask = NDArray[np.bool_]
+from gazelens.compare.resampling import Indices, Mask, Resampling
+from gazelens.study.scores import (
+    GAZE,
+    OTHER_TEXTS,
+    RATIONALE,
+    TrialScores,
+    WordScores,
+    is_control,
+    model_of,
+    source_order,
+)
 
 
 class Source(NamedTuple):
@@ -29,101 +35,130 @@ class Source(NamedTuple):
 
 
 class Panel:
-    """Scores by source and item. Gaze is averaged anew for each resample of people.
-
-    `items` has the columns `item` and `paragraph`. `trials` has `trial`, `item`, `reader`,
-    `person`, `correct`, `accuracy`, `cohort`, `glasses` and `reading_time`. `scores` holds the
-    sources without readers, and `trial_scores` those with a `trial` column.
-    """
+    """Scores by source and item. Gaze is averaged anew without each of an item's people."""
 
     def __init__(
         self,
         items: pl.DataFrame,
         trials: pl.DataFrame,
-        scores: pl.DataFrame,
-        trial_scores: pl.DataFrame,
+        scores: WordScores,
+        trial_scores: Mapping[str, TrialScores],
         *,
-        resamples: int,
-        seed: int,
+        resamples: int = 1000,
+        seed: int = 0,
         count_skips: bool = False,
     ) -> None:
+        """Rows and scores that belong to other items are passed over.
+
+        Args:
+            items: With the columns `item` and `paragraph`.
+            trials: With `trial`, `item`, `reader`, `person`, `correct`, `accuracy`, `cohort`,
+                `glasses` and `reading_time`.
+            scores: Of the sources without readers.
+            trial_scores: For each source with readers, the scores of each trial.
+            resamples: The number of draws behind the intervals of ranks and medians.
+            seed: For those draws, and for whatever else is random.
+            count_skips: Whether a reader who skipped a word counts as 0 in its mean.
+        """
         self.items: list[str] = items["item"].to_list()
-        self.trials = trials
-        self.resampling = Resampling(
-            trials["person"].to_list(), items["paragraph"].to_list(), resamples, seed
-        )
-        self._count_skips = count_skips
+        self.trials = trials.join(items, on="item", how="semi", maintain_order="left")
+        self.resamples, self.seed, self.count_skips = resamples, seed, count_skips
         place = {item: index for index, item in enumerate(self.items)}
-        self.item_of = np.array([place[item] for item in trials["item"]], dtype=np.intp)
+        self.item_of = np.array([place[item] for item in self.trials["item"]], dtype=np.intp)
+        self.person_of = np.unique(self.trials["person"].to_numpy(), return_inverse=True)[1]
+
+        order = np.argsort(self.item_of, kind="stable")
+        self.trials_of = np.split(order, self.item_of[order].searchsorted(range(1, len(place))))
+        self.people = [np.unique(self.person_of[rows]) for rows in self.trials_of]
+        self.resampling = Resampling(items["paragraph"].to_list(), self.people)
 
         self.runs: dict[str, list[str]] = {}
-        for run in scores["run"].drop_nulls().unique(maintain_order=True):
-            self.runs.setdefault(model_of(run), []).append(run)
+        for run in dict.fromkeys(key.run for key in scores if key.item in place):
+            if run is not None:
+                self.runs.setdefault(model_of(run), []).append(run)
+        self._fixed: dict[Source, dict[int, dict[str | None, Floats]]] = {}
+        for (item, name, run), values in scores.items():
+            if item in place:
+                by_item = self._fixed.setdefault(Source(name, run and model_of(run)), {})
+                by_item.setdefault(place[item], {})[run] = values
 
-        # Each entry has a row for each run (NaN if the run lacks the item) or for each trial.
-        self._fixed: dict[Source, dict[int, Floats]] = {}
-        self._read: dict[Source, dict[int, tuple[NDArray[np.intp], Floats]]] = {}
-
-        vectors = scores.group_by("source", "run", "item", maintain_order=True).agg("score")
-        for name, run, item, values in vectors.iter_rows():
-            model = model_of(run) if run else None
-            runs = self.runs[model] if model else [run]
-            rows = self._fixed.setdefault(Source(name, model), {})
-            rows.setdefault(place[item], np.full((len(runs), len(values)), np.nan))
-            rows[place[item]][runs.index(run)] = values
-
-        row_of = {trial: index for index, trial in enumerate(trials["trial"])}
-        for (name, item), part in trial_scores.partition_by("source", "item", as_dict=True).items():
-            readers = np.array([row_of[t] for t in part["trial"].unique(maintain_order=True)])
-            shares = part["score"].to_numpy().reshape(len(readers), -1)
-            self._read.setdefault(Source(str(name)), {})[place[str(item)]] = (readers, shares)
+        names = self.trials["trial"].to_list()
+        self._read = {
+            Source(name): [by_trial.get(trial) for trial in names]
+            for name, by_trial in trial_scores.items()
+            if any(trial in by_trial for trial in names)
+        }
 
     @property
     def sources(self) -> list[Source]:
         """Sources without a model first, then each model's methods."""
         models = [None, *self.runs]
-        return sorted(
-            [*self._fixed, *self._read], key=lambda s: (models.index(s.model), source_order(s.name))
-        )
+        reported = [source for source in (*self._fixed, *self._read) if source.name != OTHER_TEXTS]
+        return sorted(reported, key=lambda s: (models.index(s.model), source_order(s.name)))
+
+    def methods(self, model: str) -> list[Source]:
+        return [source for source in self.sources if source.is_method and source.model == model]
 
     @property
     def has_gaze(self) -> bool:
         return Source(GAZE) in self._read
 
+    def random(self) -> np.random.Generator:
+        """A fresh generator, so that one analysis does not change the draws of the next."""
+        return np.random.default_rng(self.seed)
+
     def marked(self, item: int) -> Mask | None:
         """Which words are in the item's rationale."""
         scores = self._fixed.get(Source(RATIONALE), {}).get(item)
-        return None if scores is None else scores[0] > 0
+        return None if scores is None else scores[None] > 0
 
     def where(self, condition: pl.Expr) -> Mask:
         """The trials that meet a condition."""
         return self.trials.select(condition.fill_null(False)).to_series().to_numpy()
 
     def scores(self, source: Source, item: int, among: Mask | None = None) -> Floats | None:
-        """An item's scores, with the axes (resample, run, word), from the trials `among`."""
+        """An item's scores, with the axes (resample, run, word), from the trials `among`.
+
+        A run that lacks the item has NaN.
+        """
         if source in self._fixed:
-            fixed = self._fixed[source].get(item)
-            return None if fixed is None else fixed[None]
+            if (by_run := self._fixed[source].get(item)) is None:
+                return None
+            if source.model is None:
+                return by_run[None][None, None]
+            absent = np.full_like(next(iter(by_run.values())), np.nan)
+            return np.array([[by_run.get(run, absent) for run in self.runs[source.model]]])
         people, shares = self.readings(source, item, among)
         if not len(people):
             return None
-        return self.average(self.resampling.person_weights[:, people], shares)[:, None]
+        return self.average(self.leaving_out(item, people), shares)[:, None]
 
     def readings(
         self, source: Source, item: int, among: Mask | None = None
-    ) -> tuple[NDArray[np.intp], Floats]:
+    ) -> tuple[Indices, Floats]:
         """For each trial on an item, its person and its row of scores."""
-        none = (np.empty(0, dtype=np.intp), np.empty((0, 0)))
-        trials, shares = self._read.get(source, {}).get(item, none)
-        if among is not None:
-            trials, shares = trials[among[trials]], shares[among[trials]]
-        return self.resampling.person_of[trials], shares
+        if (by_trial := self._read.get(source)) is None:
+            return np.empty(0, dtype=np.intp), np.empty((0, 0))
+        rows = self.trials_of[item]
+        rows = rows if among is None else rows[among[rows]]
+        kept = [row for row in rows.tolist() if by_trial[row] is not None]
+        return self.person_of[kept], np.array([by_trial[row] for row in kept])
+
+    def leaving_out(self, item: int, people: Indices) -> Floats:
+        """Weights for the trials of these people, with a row for each resample.
+
+        The row is empty for one of the item's people who has no trial among them.
+        """
+        others = self.people[item][:, None] != people
+        others[others.all(axis=1)] = False
+        return np.vstack([np.ones(len(people)), others])
 
     def average(self, weights: Floats, shares: Floats) -> Floats:
         """The recipe's mean over trials, once for each row of `weights`; NaN if it has none."""
-        counted = np.ones_like(shares) if self._count_skips else (shares > 0).astype(np.float64)
-        mean: Floats = weights @ shares / np.maximum(weights @ counted, 1)
-        mean[~weights.any(axis=1)] = np.nan
+        trials = weights.sum(axis=1, keepdims=True)
+        counted = trials if self.count_skips or shares.all() else weights @ (shares > 0)
+        mean: Floats = weights @ shares / np.maximum(counted, 1)
+        mean[trials[:, 0] == 0] = np.nan
         return mean
 
     def measure(
@@ -141,10 +176,10 @@ class Panel:
 
     def stack(self, source: Source, values: Sequence[Floats | None]) -> Floats:
         """Join one (resample, run) array for each item into a measure."""
-        resamples = max((len(value) for value in values if value is not None), default=1)
+        has_readers = any(value is not None and len(value) > 1 for value in values)
         runs = len(self.runs[source.model]) if source.model else 1
-        measure = np.full((resamples, runs, len(values)), np.nan)
+        measure = np.full((self.resampling.size if has_readers else 1, runs, len(values)), np.nan)
         for item, value in enumerate(values):
             if value is not None:
-                measure[..., item] = value
+                measure[: len(value), :, item] = value
         return measure

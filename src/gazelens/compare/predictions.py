@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from gazelens.compare.estimates import percentile_interval
 from gazelens.compare.metrics import Floats, roc_auc, spearman
-from gazelens.compare.resampling import interval
 
 RESAMPLES = 1000
 
@@ -52,7 +52,7 @@ def scores_with_intervals(logits: Floats, targets: Floats) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {"measure": name, "texts": n}
-            | interval(np.array([draw.get(name, np.nan) for draw in draws]), shift=False)
+            | percentile_interval(np.array([draw.get(name, np.nan) for draw in draws]))
             for name in draws[0]
         ],
         {"measure": pl.String}

@@ -1,15 +1,15 @@
 """Rank explanation methods by their alignment with gaze, with rationales and with controls."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
+from gazelens.compare.estimates import SIGNED, UNIT, Figure, percentile_interval, prefixed
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import Panel, Source
-from gazelens.compare.resampling import SIGNED, UNIT, Figure, interval
+from gazelens.compare.resampling import Mask, joint_draws
 from gazelens.study.scores import GAZE, RATIONALE
 
 Areas = dict[str, dict[Source, Floats]]
@@ -55,75 +55,76 @@ def alignment(panel: Panel, normalisation: str) -> Areas:
 
 
 def _on_shared_items(areas: Areas) -> Areas:
-    gaps: dict[str | None, Floats] = {}
+    lacking: dict[str | None, Mask] = {}
     for reference in (GAZE, RATIONALE):
         for method, measure in areas.get(reference, {}).items():
-            gaps[method.model] = gaps.get(method.model, 0) + 0 * measure[:1]
+            lacking[method.model] = lacking.get(method.model, False) | np.isnan(measure[0])
     return {
-        reference: {m: measure + gaps.get(m.model, 0) for m, measure in by_method.items()}
+        reference: {
+            method: np.where(lacking.get(method.model, False), np.nan, measure)
+            for method, measure in by_method.items()
+        }
         for reference, by_method in areas.items()
     }
 
 
-@dataclass
+def places(draws: Floats) -> list[Figure]:
+    """For each column of `joint_draws`: its `rank`, and how often it is `first`."""
+    ranks = metrics.weight_below(-draws) + 0.5
+    is_first = ranks == ranks.min(axis=1, keepdims=True)
+    return [
+        prefixed(percentile_interval(rank), "rank")
+        | {"first": float(first[1:].mean()) if len(draws) > 1 else None}
+        for rank, first in zip(ranks.T, is_first.T, strict=True)
+    ]
+
+
+def rank_correlation(draws: Floats, other: Floats) -> Figure:
+    """Spearman's correlation of two rankings of the same methods, from their `joint_draws`.
+
+    `p` is exact and one-sided: the share of all orders of the methods that would agree as well.
+    """
+    figure = percentile_interval(metrics.spearman(draws, other), SIGNED)
+    return figure | {"p": metrics.permutation_p(draws[0], other[0])}
+
+
 class Ranking:
     """One model's methods under one normalisation."""
 
-    panel: Panel
-    areas: Areas
-    model: str
-
-    def __post_init__(self) -> None:
-        self._methods = [s for s in self.panel.sources if s.is_method and s.model == self.model]
-        self._means = {
-            reference: np.stack([self.panel.resampling.means(areas[m]) for m in self._methods], 1)
-            for reference, areas in self.areas.items()
-            if self._methods
+    def __init__(self, panel: Panel, areas: Areas, model: str) -> None:
+        self._model, self._methods = model, panel.methods(model)
+        means = {
+            reference: [panel.resampling.statistic(by_method[m]) for m in self._methods]
+            for reference, by_method in areas.items()
         }
-        self._means = {k: means for k, means in self._means.items() if not np.isnan(means[0]).any()}
+        self._means = {
+            reference: row
+            for reference, row in means.items()
+            if row and all(mean.items for mean in row)
+        }
+        self._draws: dict[str, Floats] = {}
+        if together := [mean for row in self._means.values() for mean in row]:
+            draws = joint_draws(together, panel.resamples, panel.random())
+            self._draws = dict(zip(self._means, np.hsplit(draws, len(self._means)), strict=True))
 
     def places(self) -> Iterator[Figure]:
-        """Each method's alignment and rank, and how often it comes first among the resamples."""
+        """Each method's alignment and rank, by each reference."""
         for reference, means in self._means.items():
-            ranks = metrics.weight_below(-means[~np.isnan(means).any(axis=1)]) + 0.5
-            best = ranks == ranks.min(axis=1, keepdims=True)
-            for method, rank, first in zip(self._methods, ranks.T, best.T, strict=True):
-                figure = self.panel.resampling.mean(self.areas[reference][method], UNIT)
-                resampled = figure["low"] is not None
-                place = interval(rank if resampled else rank[:1], shift=False)
-                yield (
-                    method.columns()
-                    | {"reference": reference, "rank": place["estimate"]}
-                    | {"rank_low": place["low"], "rank_high": place["high"]}
-                    | {"first": float(first[1:].mean()) if resampled else None}
-                    | figure
-                )
+            ranked = zip(self._methods, means, places(self._draws[reference]), strict=True)
+            for method, mean, place in ranked:
+                yield method.columns() | {"reference": reference} | place | mean.figure(UNIT)
 
     def correlations(self) -> Iterator[Figure]:
-        """Spearman's correlation of each reference's ranking with the rationale's.
-
-        `p` is exact and one-sided: the share of all orders of the methods that would agree at
-        least as well. `gain` is the correlation for gaze, less that for this control.
-        """
-        if RATIONALE not in self._means or len(self._methods) < 3:
+        """Each reference's ranking against the rationale's. `gain` is gaze's, less a control's."""
+        if RATIONALE not in self._draws or len(self._methods) < 3:
             return
-        target = self._means[RATIONALE]
-        area = self.panel.resampling.mean(self.areas[RATIONALE][self._methods[0]])
-        resamples = slice(None) if area["low"] is not None else slice(1)
-        rho = {
-            reference: metrics.spearman(means, target)[resamples]
-            for reference, means in self._means.items()
-            if reference != RATIONALE
-        }
-        for reference, values in rho.items():
-            row = {"model": self.model, "reference": reference, "items": area["items"]}
-            row |= interval(values, SIGNED, shift=False)
-            row["p"] = metrics.permutation_p(self._means[reference][0], target[0])
-            if GAZE in rho and reference != GAZE:
-                gain = interval(rho[GAZE] - values, shift=False)
-                row |= {
-                    "gain": gain["estimate"],
-                    "gain_low": gain["low"],
-                    "gain_high": gain["high"],
-                }
+        target, items = self._draws[RATIONALE], self._means[RATIONALE][0].items
+        for reference, draws in self._draws.items():
+            if reference == RATIONALE:
+                continue
+            row = {"model": self._model, "reference": reference, "items": items}
+            row |= rank_correlation(draws, target)
+            if GAZE in self._draws and reference != GAZE:
+                gain = metrics.spearman(self._draws[GAZE], target) - metrics.spearman(draws, target)
+                row |= prefixed(percentile_interval(gain), "gain")
             yield row

@@ -1,82 +1,224 @@
-"""The bootstrap over people and paragraphs.
+"""The jackknife over paragraphs, people and a model's seeds.
 
-A *measure* is an array with the axes (resample, run, item). Resample 0 is the data as observed;
-a measure that no reader influences has only that one. All measures share their resamples, so
-the difference between two is a paired difference.
+A *measure* is an array with the axes (resample, run, item). Resample 0 is the data as observed. In
+resample k, each item's gaze is averaged without the item's k-th person; NaN where there is none. A
+measure that no reader influences has only resample 0.
+
+Leaving out paragraphs shows how much items vary, and that includes their readers' noise. What it
+misses is that items share people, and share seeds. So of those, only the covariance between
+different paragraphs is added (Cameron, Gelbach and Miller 2011). Adding their whole variance, as a
+bootstrap of both does, counts the noise twice.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gazelens.compare.estimates import (
+    ANY,
+    LEVEL,
+    ROUNDING,
+    Bounds,
+    Figure,
+    constant_interval,
+    figure_of,
+    student_interval,
+)
 from gazelens.compare.metrics import Floats, ratio
 
-Figure = dict[str, Any]
-"""`estimate`, `low` and `high`, each None where it is undefined, and what they describe."""
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
-LEVEL = 0.95
-UNIT = (0.0, 1.0)
-SIGNED = (-1.0, 1.0)
-POSITIVE = (0.0, np.inf)
-ANY = (-np.inf, np.inf)
+PARAGRAPHS, PEOPLE = "paragraphs", "people"
+
+
+class Changes(NamedTuple):
+    """What an estimate owes to each level of a factor: a paragraph, a person or a seed."""
+
+    levels: Floats
+    cells: Floats
+    """To each level within each paragraph. Leaving out paragraphs has counted these already."""
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """An estimate with its jackknife. The difference of two is a paired difference."""
+
+    value: float
+    changes: dict[str, Changes]
+    items: int
+    paragraphs: int
+
+    def __sub__(self, other: "Statistic") -> "Statistic":
+        changes = dict(self.changes)
+        for factor, (levels, cells) in other.changes.items():
+            ours = changes.get(factor, Changes(0 * levels, 0 * cells))
+            changes[factor] = Changes(ours.levels - levels, ours.cells - cells)
+        return replace(self, value=self.value - other.value, changes=changes)
+
+    def variances(self) -> Iterator[tuple[float, int]]:
+        """Each factor's part of the variance, with its degrees of freedom."""
+        for factor, (levels, cells) in self.changes.items():
+            size = self.paragraphs if factor == PARAGRAPHS else np.count_nonzero(levels)
+            yield max(float(levels @ levels - cells @ cells), 0.0), max(int(size) - 1, 1)
+
+    @property
+    def error(self) -> float:
+        """The standard error."""
+        return float(np.sqrt(sum(variance for variance, _ in self.variances())))
+
+    @property
+    def reader_variance(self) -> float:
+        """The part of the variance that more readers on the same items would shrink."""
+        people = self.changes.get(PEOPLE)
+        return 0.0 if people is None else min(float(people.levels @ people.levels), self.error**2)
+
+    @property
+    def is_constant(self) -> bool:
+        return self.error <= ROUNDING * max(abs(self.value), 1)
+
+    def figure(self, bounds: Bounds = ANY, level: float = LEVEL) -> Figure:
+        """The estimate with its interval, and the number of items behind it."""
+        value = 0.0 if abs(self.value) < ROUNDING else self.value
+        if self.paragraphs < 2 or np.isnan(value):
+            figure = figure_of(value)
+        elif self.is_constant:
+            figure = constant_interval(value, self.paragraphs, bounds, level)
+        else:
+            # Satterthwaite: a variance that rests on a few people or seeds is itself uncertain.
+            freedom = self.error**4 / sum(part**2 / size for part, size in self.variances())
+            freedom = min(freedom, self.paragraphs - 1)
+            figure = student_interval(value, self.error, freedom, bounds, level)
+        return figure | {"items": self.items}
 
 
 class Resampling:
-    """Draws people and paragraphs independently, with replacement, as weights."""
+    """Knows which items share a paragraph, and which share people."""
 
     def __init__(
-        self, people: Sequence[str], paragraphs: Sequence[str], resamples: int, seed: int
+        self, paragraphs: Sequence[str], people: Sequence[Sequence[int] | Indices] | None = None
     ) -> None:
-        """`people` names the person of each trial, and `paragraphs` the paragraph of each item."""
-        self.rng = np.random.default_rng(seed)
-        self.size = resamples + 1
-        self.paragraph_of, paragraph_weights = self._draw(paragraphs)
-        self.person_of, self.person_weights = self._draw(people)
-        self.item_weights = paragraph_weights[:, self.paragraph_of]
+        """For each item, its paragraph and the numbers of its people, in the resamples' order."""
+        names, self.paragraph_of = np.unique(np.array(paragraphs, dtype=str), return_inverse=True)
+        self.paragraphs = len(names)
+        sizes = np.array([len(numbers) for numbers in people or []], dtype=np.intp)
+        self.size = 1 + int(sizes.max(initial=0))
+        self._alone = sizes == 1
 
-    def _draw(self, names: Sequence[str]) -> tuple[np.ndarray, Floats]:
-        unique, index = np.unique(np.array(names, dtype=str), return_inverse=True)
-        weights = np.ones((self.size, len(unique)))
-        if n := len(unique):
-            weights[1:] = self.rng.multinomial(n, np.full(n, 1 / n), self.size - 1)
-        return index, weights
+        # A reading is one person on one item, and a cell one person on one paragraph.
+        self._reading_item = np.repeat(np.arange(len(sizes)), sizes)
+        self._reading_place = np.arange(sizes.sum()) - np.repeat(sizes.cumsum() - sizes, sizes)
+        self._reading_person = np.concatenate([np.empty(0), *(people or [])]).astype(np.intp)
+        cell = self._reading_person * self.paragraphs + self.paragraph_of[self._reading_item]
+        self._reading_cell = np.unique(cell, return_inverse=True)[1]
 
-    def means(self, measure: Floats) -> Floats:
-        """The mean over runs and items in each resample."""
-        totals, counts = np.nansum(measure, axis=1), (~np.isnan(measure)).sum(axis=1)
-        weights = self.item_weights
-        return ratio((weights * totals).sum(axis=1), (weights * counts).sum(axis=1))
+    def mean(self, measure: Floats, bounds: Bounds = ANY) -> Figure:
+        """The mean over runs and items, with its interval."""
+        return self.statistic(measure).figure(bounds)
 
-    def mean(self, measure: Floats, bounds: tuple[float, float] = ANY) -> Figure:
-        """The mean with its interval, and the number of items behind it."""
-        used = ~np.isnan(measure[0]).all(axis=0)
-        means = self.means(measure)
-        if len(set(self.paragraph_of[used])) < 2:
-            means = means[:1]
-        return interval(means, bounds) | {"items": int(used.sum())}
+    def statistic(self, measure: Floats, model: str = "", *, by_item: bool = False) -> Statistic:
+        """The mean over runs and items.
+
+        Args:
+            measure: See the module's docstring.
+            model: Whose seeds the runs are. The seeds of two models vary independently.
+            by_item: Give each item the same weight, however many runs have it.
+        """
+        weights = (~np.isnan(measure[0])).astype(np.float64)
+        used = weights.any(axis=0)
+        if not used.any():
+            return Statistic(np.nan, {}, 0, 0)
+        weights /= np.maximum(weights.sum(axis=0), 1) if by_item else 1
+        weights /= weights.sum()
+        observed = np.nan_to_num(measure[0])
+        value = float((weights * observed).sum())
+
+        deviations = (weights * (observed - value)).sum(axis=0)
+        remaining = 1 - self.by_paragraph(weights.sum(axis=0))
+        without_paragraph = value - self.by_paragraph(deviations) / np.maximum(remaining, ROUNDING)
+        by_person = None
+        if len(measure) > 1:
+            shifts = weights * (observed - measure[1:])
+            by_person = np.where(np.isnan(shifts).all(axis=1), np.nan, np.nansum(shifts, axis=1))
+            by_person = self.with_lone_readers(by_person, deviations)
+        item_means = np.nan_to_num(ratio((weights * observed).sum(axis=0), weights.sum(axis=0)))
+        by_seed = weights * (observed - item_means)
+        return self.assemble(value, used, without_paragraph, by_person, by_seed, model)
+
+    def with_lone_readers(self, by_person: Floats, deviations: Floats) -> Floats:
+        """An item is lost with its only reader, so all that sets it apart counts as theirs."""
+        by_person[0, self._alone] = deviations[self._alone]
+        return by_person
+
+    def assemble(
+        self,
+        value: float,
+        used: Mask,
+        without_paragraph: Floats,
+        by_person: Floats | None,
+        by_seed: Floats,
+        model: str,
+    ) -> Statistic:
+        """A statistic from its resamples.
+
+        Args:
+            value: The estimate.
+            used: The items that it is about.
+            without_paragraph: The estimate with each paragraph left out.
+            by_person: With the axes (person of the item, item), how much the estimate falls when
+                that item loses that person. None if gaze has no part in it.
+            by_seed: With the axes (run, item), each one's part in the estimate beyond its item's.
+            model: Whose seeds the runs are.
+        """
+        size = len(np.unique(self.paragraph_of[used]))
+        shrink = np.sqrt((size - 1) / size)
+        changes = {PARAGRAPHS: Changes(shrink * (value - without_paragraph), np.empty(0))}
+        if by_person is not None:
+            readings = self._centred(by_person)[self._reading_place, self._reading_item]
+            changes[PEOPLE] = Changes(
+                np.bincount(self._reading_person, readings).astype(np.float64),
+                np.bincount(self._reading_cell, readings).astype(np.float64),
+            )
+        if (runs := len(by_seed)) > 1:
+            cells = np.sqrt(runs / (runs - 1)) * self.by_paragraph(by_seed.T).T
+            changes[f"seeds of {model}"] = Changes(cells.sum(axis=1), cells.ravel())
+        return Statistic(value, changes, int(used.sum()), size)
+
+    def by_paragraph(self, values: Floats) -> Floats:
+        """Sums over each paragraph's items, which run along the first axis."""
+        sums = np.zeros((self.paragraphs, *values.shape[1:]))
+        np.add.at(sums, self.paragraph_of, values)
+        return sums
+
+    def _centred(self, by_person: Floats) -> Floats:
+        """Losing any reader makes gaze noisier. Only what sets a person apart is variance."""
+        people = np.maximum((~np.isnan(by_person)).sum(axis=0), 1)
+        centred = by_person - np.nansum(by_person, axis=0) / people
+        scaled = np.where(self._alone, by_person, centred * np.sqrt((people - 1) / people))
+        return np.asarray(np.nan_to_num(scaled))
 
 
-def interval(values: Floats, bounds: tuple[float, float] = ANY, *, shift: bool = True) -> Figure:
-    """The observed value, `values[0]`, with the percentile interval of the resampled ones.
+def joint_draws(statistics: Sequence[Statistic], size: int, rng: np.random.Generator) -> Floats:
+    """The observed values and then `size` draws, one a row, that vary together as estimates do.
 
-    A resample holds only about 63% of the distinct readers, so its gaze is noisier: its entropy
-    and decoding are lower than the observed ones by construction. `shift` removes that bias by
-    moving the resampled values so that their mean is the observed value.
+    Ranks have no standard error, and get their intervals from these. One paragraph gives no draws.
     """
-    observed, resampled = float(values[0]), values[1:][~np.isnan(values[1:])]
-    if np.isnan(observed):
-        return {"estimate": None, "low": None, "high": None}
-    if len(resampled) < 2:
-        return {"estimate": observed, "low": None, "high": None}
-    if shift:
-        resampled = resampled - resampled.mean() + observed
-    tail = (1 - LEVEL) / 2
-    low, high = np.quantile(resampled, [tail, 1 - tail], method="nearest").clip(*bounds)
-    return {"estimate": observed, "low": float(low), "high": float(high)}
-
-
-def over_runs(measure: Floats) -> Floats:
-    """Average each item over the runs that have it."""
-    known = (~np.isnan(measure)).sum(axis=1, keepdims=True)
-    return ratio(np.nansum(measure, axis=1, keepdims=True), known)
+    values = np.array([statistic.value for statistic in statistics])
+    freedom = min(statistic.paragraphs for statistic in statistics) - 1
+    if freedom < 1:
+        return values[None]
+    noise = np.zeros((size, len(values)))
+    for factor in dict.fromkeys(name for statistic in statistics for name in statistic.changes):
+        has = [place for place, statistic in enumerate(statistics) if factor in statistic.changes]
+        levels, cells = map(
+            np.array, zip(*(statistics[place].changes[factor] for place in has), strict=True)
+        )
+        variances, axes = np.linalg.eigh(levels @ levels.T - cells @ cells.T)
+        root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
+        noise[:, has] += rng.normal(size=(size, len(has))) @ root
+    noise /= np.sqrt(rng.chisquare(freedom, (size, 1)) / freedom)
+    # Rounded, so that sources which are equal stay tied.
+    return np.vstack([values, values + noise]).round(6)

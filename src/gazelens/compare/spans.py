@@ -5,9 +5,9 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from gazelens.compare.estimates import UNIT, prefixed
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import Panel, Source
-from gazelens.compare.resampling import UNIT
 from gazelens.study.scores import GAZE, RATIONALE
 
 MEASURES = ("precision", "recall", "f1")
@@ -56,11 +56,7 @@ def span_scores(panel: Panel, spans: int, words: int) -> pl.DataFrame:
             if source.name == GAZE:
                 ours[name] = measure
             else:
-                lead = panel.resampling.mean(ours[name] - measure)
-                row |= {
-                    "lead": lead["estimate"],
-                    "lead_low": lead["low"],
-                    "lead_high": lead["high"],
-                }
+                lead = panel.resampling.mean(ours[name] - measure, UNIT.of_differences)
+                row |= prefixed(lead, "lead")
             rows += [row] if row["items"] else []
     return pl.DataFrame(rows, SCHEMA)

@@ -1,24 +1,26 @@
 """How many readers are needed? Reliability against their number, from drawing fewer of them."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
+from gazelens.compare.estimates import SIGNED, Figure
 from gazelens.compare.metrics import Floats
-from gazelens.compare.resampling import Figure, Resampling, interval
-from gazelens.study.scores import GAZE, OTHER_TEXT
+from gazelens.compare.resampling import Resampling
+from gazelens.study.scores import GAZE, OTHER_TEXT, TrialScores
 
 TARGET = 0.7
 DRAWS = 30
-RESAMPLES = 1000
 _LARGEST_GROUP = 20
-_UNREACHABLE = 1e9
+_MOST_RELIABLE = 0.999
 CURVE = pl.Schema(
     {"source": pl.String, "readers": pl.Int64}
     | dict.fromkeys(["estimate", "low", "high"], pl.Float64)
-    | {"items": pl.Int64}
+    | {"items": pl.Int64, "language": pl.String, "uninformative": pl.Boolean}
 )
 
 
@@ -30,64 +32,53 @@ class Reliability:
     is infinite if no number will do."""
 
 
-def reliability(trials: pl.DataFrame, scores: pl.DataFrame, seed: int) -> Reliability:
+def reliability(trials: pl.DataFrame, scores: Mapping[str, TrialScores], seed: int) -> Reliability:
     """The correlation between the mean gaze of two separate groups of an item's people.
 
-    `trials` has `trial`, `person` and `paragraph`. All sizes are measured on the same items: the
-    largest is the one that a third of the items with two people or more allow.
+    `trials` are of one language, and have `trial`, `item`, `person` and `paragraph`. All sizes are
+    measured on the same items: the largest is the one that a third of the items with two people
+    or more allow.
     """
-    people = _by_person(trials, scores)
+    people = {source: _by_person(trials, scores[source]) for source in (GAZE, OTHER_TEXT)}
     sizes = sorted(
-        (len(own[GAZE]) // 2 for own in people.values() if len(own[GAZE]) > 1), reverse=True
+        (len(rows) // 2 for rows in people[GAZE].values() if len(rows) > 1), reverse=True
     )
     if not sizes:
         return Reliability(CURVE.to_frame(), {})
     largest = min(sizes[len(sizes) // 3], _LARGEST_GROUP)
-    people = {key: own for key, own in people.items() if len(own[GAZE]) >= 2 * largest}
-    resampling = Resampling([], [paragraph for _, paragraph in people], RESAMPLES, seed)
+    items = [item for item, rows in people[GAZE].items() if len(rows) >= 2 * largest]
+    paragraph_of = dict(trials["item", "paragraph"].iter_rows())
+    resampling = Resampling([paragraph_of[item] for item in items])
 
-    rows, last = [], {}
-    for source in (GAZE, OTHER_TEXT):
-        curves = np.array(
-            [_curve(own.get(source), largest, resampling.rng) for own in people.values()]
-        )
+    rng, rows, odds = np.random.default_rng(seed), [], {}
+    for source, by_item in people.items():
+        curves = np.array([_curve(by_item.get(item), largest, rng) for item in items])
         for size, values in enumerate(curves.T, start=1):
-            figure = resampling.mean(values[None, None], (-1, 1))
+            figure = resampling.mean(values[None, None], SIGNED)
             if figure["estimate"] is not None:
                 rows.append({"source": source, "readers": size} | figure)
-                last[source] = resampling.means(values[None, None])[
-                    : 1 if figure["low"] is None else None
-                ]
+        if not np.isnan(curves[:, -1]).all():
+            odds[source] = _odds(curves[:, -1]) / largest
 
     # By Spearman and Brown, the odds of reliability grow in proportion to the readers. They are a
     # ratio of shared to own variance, so the layout's share can be subtracted.
-    odds = {
-        source: r.clip(0, 0.999) / (1 - r.clip(0, 0.999)) / largest for source, r in last.items()
-    }
     shares = {"whole": odds[GAZE]} if GAZE in odds else {}
     if len(odds) == 2:
-        shares["beyond_layout"] = odds[GAZE] - odds[OTHER_TEXT][: len(odds[GAZE])]
-    needed = {name: _readers_needed(own) for name, own in shares.items()}
+        shares["beyond_layout"] = odds[GAZE] - odds[OTHER_TEXT]
+    needed = {
+        name: _readers_needed(resampling.mean(parts[None, None])) for name, parts in shares.items()
+    }
     return Reliability(pl.DataFrame(rows, CURVE), needed)
 
 
-def _by_person(
-    trials: pl.DataFrame, scores: pl.DataFrame
-) -> dict[tuple[str, str], dict[str, Floats]]:
-    """For each item and its paragraph, each source's scores with a row for each person."""
-    means = (
-        scores.join(trials.select("trial", "person", "paragraph"), on="trial")
-        .group_by("item", "paragraph", "source", "person", "word")
-        .agg(pl.mean("score"))
-        .sort("item", "source", "person", "word")
-    )
-    found: dict[tuple[str, str], dict[str, Floats]] = {}
-    for (item, paragraph, source), own in means.partition_by(
-        "item", "paragraph", "source", as_dict=True
-    ).items():
-        rows = own["score"].to_numpy().reshape(own["person"].n_unique(), -1)
-        found.setdefault((str(item), str(paragraph)), {})[str(source)] = rows
-    return found
+def _by_person(trials: pl.DataFrame, scores: TrialScores) -> dict[str, Floats]:
+    """For each item, a row of scores for each person."""
+    found: dict[str, list[Floats]] = {}
+    readings = trials.group_by("item", "person").agg("trial").sort("item", "person")
+    for item, _, names in readings.iter_rows():
+        if known := [scores[trial] for trial in names if trial in scores]:
+            found.setdefault(item, []).append(np.mean(known, axis=0))
+    return {item: np.array(rows) for item, rows in found.items()}
 
 
 def _curve(people: Floats | None, largest: int, rng: np.random.Generator) -> Floats:
@@ -95,13 +86,21 @@ def _curve(people: Floats | None, largest: int, rng: np.random.Generator) -> Flo
         return np.full(largest, np.nan)
     orders = rng.random((DRAWS, len(people))).argsort(axis=1)
     groups = (people[orders[:, side : 2 * largest : 2]].cumsum(axis=1) for side in (0, 1))
-    rho = metrics.spearman(*groups)
-    return metrics.ratio(np.nansum(rho, axis=0), (~np.isnan(rho)).sum(axis=0))
+    return metrics.known_mean(metrics.spearman(*groups), axis=0)
 
 
-def _readers_needed(odds: Floats) -> Figure:
-    readers = np.ceil(TARGET / (1 - TARGET) / np.maximum(odds, 1 / _UNREACHABLE))
-    figure = interval(readers, shift=False)
-    return {
-        end: np.inf if value and value > _UNREACHABLE else value for end, value in figure.items()
-    }
+def _odds(correlations: Floats) -> Floats:
+    """Each item's part, to first order, in the odds of the mean correlation."""
+    mean = float(metrics.known_mean(correlations))
+    kept = min(max(mean, 0), _MOST_RELIABLE)
+    return kept / (1 - kept) + (correlations - mean) / (1 - kept) ** 2
+
+
+def _readers_needed(odds: Figure) -> Figure:
+    def readers(value: float | None) -> float | None:
+        if value is None:
+            return None
+        return math.ceil(TARGET / (1 - TARGET) / value) if value > 0 else math.inf
+
+    ends = readers(odds["estimate"]), readers(odds["high"]), readers(odds["low"])
+    return dict(zip(("estimate", "low", "high"), ends, strict=True))

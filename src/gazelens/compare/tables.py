@@ -4,17 +4,45 @@ from typing import Any
 
 import polars as pl
 
+from gazelens.compare.estimates import Figure
+
+Row = tuple[str, Figure]
+"""The name of a table in `TABLES`, and a row for it."""
+
+
+def _columns(names: str, dtype: Any) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), dtype)
+
 
 def _table(keys: str, counts: str = "items", extra: str = "") -> pl.Schema:
-    columns: dict[str, Any] = dict.fromkeys(["language", *keys.split()], pl.String)
-    columns |= dict.fromkeys(["estimate", "low", "high", *extra.split()], pl.Float64)
-    return pl.Schema(columns | dict.fromkeys(counts.split(), pl.Int64))
+    return pl.Schema(
+        _columns(f"language {keys}", pl.String)
+        | _columns(f"estimate low high {extra}", pl.Float64)
+        | _columns(counts, pl.Int64)
+        | {"uninformative": pl.Boolean}
+    )
 
 
+_RANK = "rank rank_low rank_high first"
 TABLES = {
-    "ranking": _table(
-        "model normalisation reference source", extra="rank rank_low rank_high first"
+    "recommendation": pl.Schema(
+        _columns("language model by outcome", pl.String)
+        | {"methods": pl.List(pl.String)}
+        | _columns("reason leader", pl.String)
+        | _columns("undecided set_aside", pl.List(pl.String))
+        | _columns("more_items more_readers items", pl.Int64)
+        | {"readers": pl.Float64}
+        | _columns("rationale_pick rationales", pl.String)
+        | _columns("spearman spearman_low spearman_high", pl.Float64)
+        | {"spearman_uninformative": pl.Boolean}
     ),
+    "lift": _table(
+        "model source",
+        extra=f"{_RANK} strict strict_low strict_high blurred blurred_low blurred_high",
+    ),
+    "added_value": _table("measure"),
+    "eraser": _table("measure model source"),
+    "ranking": _table("model normalisation reference source", extra=_RANK),
     "rank_agreement": _table("model normalisation reference", extra="p gain gain_low gain_high"),
     "decoding": _table("model source"),
     "agreement": _table("model source"),
@@ -26,7 +54,6 @@ TABLES = {
     "performance": _table("model", "items kept runs"),
     "faithfulness": _table("measure model source"),
     "per_item": pl.Schema(
-        dict.fromkeys(["language", "item", "measure", "source", "run"], pl.String)
-        | {"value": pl.Float64}
+        _columns("language item measure source run", pl.String) | {"value": pl.Float64}
     ),
 }

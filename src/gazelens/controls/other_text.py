@@ -4,6 +4,7 @@ Gaze from another text, laid over this text's boxes, keeps the tracker's noise, 
 offset, the places where people look on any page, and the greater catch of a wide box.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -50,33 +51,50 @@ def other_text_fixations(
 
 def other_text_tracks(tracks: dict[str, Track], donors: dict[str, str]) -> dict[str, Track]:
     """The same for the `robust` recipe: the middle of one text is laid on that of the other."""
-    return {
-        trial: replace(
-            tracks[donor],
-            page=tracks[trial].page,
-            screens=tracks[trial].page.evenly_turned(len(tracks[donor].points)),
+    borrowed = {}
+    for trial, name in donors.items():
+        track, donor = tracks[trial], tracks[name]
+        zoom = track.text_width / donor.text_width
+        borrowed[trial] = replace(
+            donor,
+            page=track.page,
+            text_width=track.text_width,
+            points=zoom * donor.points,
+            correction=zoom * donor.correction,
+            screens=track.page.evenly_turned(len(donor.points)),
         )
-        for trial, donor in donors.items()
-    }
+    return borrowed
 
 
-def choose_donors(study: Study, *, mixed: bool = False) -> dict[str, str]:
+def choose_donors(study: Study, *, draw: int | None = None) -> dict[str, str]:
     """For each trial, a trial on another paragraph: the same reader's next, or else another's.
 
-    An item's readers often went on to the same text, and so agree even on borrowed gaze. Donors
-    that are `mixed` are drawn at random from all trials.
+    An item's readers often went on to the same text, and so agree even on borrowed gaze. With a
+    `draw`, the seed of a shuffle, donors come at random from all trials in the same language.
     """
     trials = (
         study.trials.select("trial", "reader", "item")
         .join(study.items.select("item", "text"), on="item", maintain_order="left")
-        .join(study.texts.select("text", "paragraph"), on="text", maintain_order="left")
+        .join(study.texts.select("text", "paragraph", "language"), on="text", maintain_order="left")
     )
-    if mixed:
-        return _donors(trials[np.random.default_rng(0).permutation(trials.height)])
-    donors = _donors(trials)
-    for own in trials.partition_by("reader"):
-        donors |= _donors(own)
+    if draw is not None:
+        trials = trials[np.random.default_rng(draw).permutation(trials.height)]
+    donors: dict[str, str] = {}
+    for group in trials.partition_by("language"):
+        donors |= _donors(group)
+    for group in trials.partition_by("reader") if draw is None else []:
+        donors |= _donors(group)
     return donors
+
+
+def further_donors(study: Study, first: dict[str, str], rounds: int) -> Iterator[dict[str, str]]:
+    """The donors of the `first` donors, and so on; but none who read the trial's own paragraph."""
+    read = study.trials.join(study.items, on="item").join(study.texts, on="text")
+    paragraph_of = dict(read["trial", "paragraph"].iter_rows())
+    donors = first
+    for _ in range(rounds):
+        donors = {trial: first[donor] for trial, donor in donors.items() if donor in first}
+        yield {t: donor for t, donor in donors.items() if paragraph_of[t] != paragraph_of[donor]}
 
 
 def _donors(trials: pl.DataFrame) -> dict[str, str]:

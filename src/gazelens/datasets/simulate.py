@@ -27,8 +27,8 @@ def simulate(study: Study, readers: int = 24, seed: int = 0) -> Study:
     """
     rng = np.random.default_rng(seed)
     shown = passages(study)
-    marked = rationale_scores(study).filter(pl.col("score") > 0).group_by("item").agg("word")
-    answers = dict(marked.iter_rows())
+    marked = rationale_scores(study)
+    answers = {key.item: np.flatnonzero(words).tolist() for key, words in marked.items()}
     items_of = dict(study.items.group_by("text", maintain_order=True).agg("item").iter_rows())
     layouts = {text: _lay_out(shown[items[0]]) for text, items in items_of.items()}
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from gazelens.compare.paired import PERCENT, SIGNED_PERCENT, Bounds, mean_with_interval, paired_test
+from gazelens.compare.estimates import PERCENT, SIGNED_PERCENT, Bounds
+from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, Store
 from gazelens.report.results import Row
+from gazelens.report.wording import figure, gap_of
 
 BASELINE, SHUFFLED = "none", "shuffled"
 ARMS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -21,6 +23,9 @@ ARMS: dict[str, tuple[str, dict[str, Any]]] = {
     "as-published": ("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
 }
 _USUAL_EPOCHS = 6
+
+Scores = Mapping[str, Sequence[float | None]]
+"""For each arm, its score in each fold or seed."""
 
 
 def uses_generator(arm: str) -> bool:
@@ -65,7 +70,7 @@ def bounds_of(measure: str) -> Bounds:
 
 
 def arm_rows(
-    scores: Mapping[str, Sequence[float | None]],
+    scores: Scores,
     setting: str,
     measure: str,
     published: Mapping[str, float],
@@ -77,7 +82,7 @@ def arm_rows(
         done = [score for score in own if score is not None]
         row: Row = {"setting": setting, "source": ARMS[arm][0], "measure": measure}
         row |= {"published": published.get(arm), "done": len(done), "planned": len(own)}
-        row |= mean_with_interval(done, overlap, bounds) | gaps(arm, scores, overlap)
+        row |= mean_with_interval(done, overlap, bounds) | gaps(arm, scores, overlap, bounds)
         if len(done) < 3:
             # Student's interval for two scores is often wider than the whole scale.
             row |= {"low": None, "high": None}
@@ -88,12 +93,31 @@ def arm_rows(
         yield row
 
 
-def gaps(arm: str, scores: Mapping[str, Sequence[float | None]], overlap: float = 0.0) -> Row:
+def gaps(arm: str, scores: Scores, overlap: float = 0.0, bounds: Bounds = PERCENT) -> Row:
     """From text only, and from shuffled words: as many scanpaths, with nothing of gaze in them."""
     if arm == BASELINE:
         return {}
-    found = paired_test(scores[arm], scores[BASELINE], overlap)
+    found = paired_test(scores[arm], scores[BASELINE], overlap, bounds)
     if arm != SHUFFLED and SHUFFLED in scores:
-        test = paired_test(scores[arm], scores[SHUFFLED], overlap)
+        test = paired_test(scores[arm], scores[SHUFFLED], overlap, bounds)
         found |= {f"shuffled_{name}": value for name, value in test.items()}
     return found
+
+
+def lead(
+    first: Sequence[float | None], second: Sequence[float | None], overlap: float = 0.0
+) -> Row:
+    """The paired difference in percent behind a finding. It is partial while runs are missing."""
+    pairs = sum(None not in pair for pair in zip(first, second, strict=True))
+    found = gap_of(paired_test(first, second, overlap, PERCENT))
+    if pairs < min(3, len(first)):
+        found |= {"low": None, "high": None}
+    return found | {"is_partial": pairs < len(first)}
+
+
+def against_shuffled(arm: str, scores: Scores, overlap: float = 0.0) -> str:
+    """The caveat of a gain over text only: one that shuffled words give too is not from gaze."""
+    found = lead(scores[arm], scores[SHUFFLED], overlap)
+    if found["estimate"] is None:
+        return ""
+    return f"Against words in shuffled order: {figure(found, 1, signed=True)}."

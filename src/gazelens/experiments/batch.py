@@ -1,11 +1,12 @@
 """Plan some experiments, run them, and report."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, some
 from gazelens.experiments import brandl, brandl_models, costs, etsa, glue
 from gazelens.experiments.cluster import connected
 from gazelens.experiments.experiment import Experiment
@@ -78,9 +79,33 @@ class Batch:
     def sections(self) -> list[Section]:
         sections = []
         for name, own in self.experiments.items():
-            runs = {run.name: run for run in own.plan(self.scale, self.store)}
-            done = len(runs) - len(self.store.unfinished(runs.values()))
+            runs = list({run.name: run for run in own.plan(self.scale, self.store)}.values())
+            missing = [run for run in runs if self.store.result(run) is None]
             sections.append(
-                Section(name, own.summary, own.table(self.scale, self.store), done, len(runs))
+                Section(
+                    name,
+                    own.summary,
+                    own.table(self.scale, self.store),
+                    done=len(runs) - len(missing),
+                    planned=len(runs),
+                    missing=describe_runs([r.name for r in missing], [r.name for r in runs]),
+                    stale=sum(map(self.store.is_stale, runs)),
+                )
             )
         return sections
+
+
+def describe_runs(chosen: Sequence[str], everything: Sequence[str]) -> str:
+    """The fewest words that tell some runs from the others, or else some of their names.
+
+    >>> names = ["fold=1 arm=a", "fold=1 arm=b", "fold=2 arm=a", "fold=2 arm=b"]
+    >>> describe_runs(names[1::2], names), describe_runs(names[1:], names)
+    ('all with arm=b', 'all with fold=2 or arm=b')
+    """
+    done_words = {word for name in set(everything) - set(chosen) for word in name.split()}
+    left, words = list(chosen), []
+    while counts := Counter(w for name in left for w in name.split() if w not in done_words):
+        words.append(max(counts, key=lambda word: (counts[word], word)))
+        left = [name for name in left if words[-1] not in name.split()]
+    parts = [f"all with {' or '.join(words)}"] if words else []
+    return "; ".join(parts + ([some(left, 3)] if left else []))

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gazelens.compare.estimates import PERCENT, direction, prefixed, unpaired_difference
 from gazelens.experiments import data
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.store import Run, Store
 from gazelens.report.results import Row
 from gazelens.report.tables import Table
-from gazelens.report.wording import language_name
+from gazelens.report.wording import language_name, listing, negated
 from gazelens.study.scores import GAZE, source_label
 
 _DESCRIPTION: dict[str, dict[str, float]] = {
@@ -36,7 +37,7 @@ _MEASURES = {
     "tracker_accuracy": "Tracker accuracy, %",
 }
 _TABLES = ["breakdowns", "decoding", "differences", "difficulty"]
-INTERVALS = "Intervals are from resampling people and paragraphs."
+INTERVALS = "Intervals allow for people and paragraphs."
 
 
 def audit_run(
@@ -66,8 +67,14 @@ def found(store: Store, run: Run, table: str, **wanted: Any) -> list[Row]:
 def row_of(
     figure: Row, setting: str, source: str, measure: str, published: float | None = None
 ) -> Row:
-    ends = {end: figure.get(end) for end in ("estimate", "low", "high")}
+    ends = {end: figure.get(end) for end in ("estimate", "low", "high", "uninformative")}
     return ends | {"setting": setting, "source": source, "measure": measure, "published": published}
+
+
+def above_chance(decoding: Row, label: str) -> Row:
+    """A ROC-AUC as the test of a finding."""
+    known = [end for end in ("estimate", "low", "high") if decoding[end] is not None]
+    return decoding | {end: decoding[end] - 0.5 for end in known} | {"label": label}
 
 
 def _descriptions(scale: Scale, _: Store) -> list[Run]:
@@ -98,9 +105,10 @@ def _crowd(scale: Scale, _: Store) -> list[Run]:
 
 
 def _gaze(scale: Scale, store: Store) -> Table:
-    rows = []
+    rows, tests, as_good = [], [], []
     for language, run in zip(scale.languages, _crowd(scale, store), strict=True):
         name = language_name(language)
+        tests += [above_chance(row, name) for row in found(store, run, "decoding", source=GAZE)]
         for measure in ("entropy", "decoding"):
             for figure in found(store, run, "breakdowns", factor="accuracy", measure=measure):
                 level = figure["level"]
@@ -113,11 +121,17 @@ def _gaze(scale: Scale, store: Store) -> Table:
                 )
         for lead in found(store, run, "differences", measure="decoding", source=GAZE):
             (figure,) = found(store, run, "decoding", source=lead["other_source"])
-            gap = {"gap": lead["estimate"], "gap_low": lead["high"], "gap_high": lead["low"]}
-            gap = {end: value and -value for end, value in gap.items()}
+            gap = prefixed({"uninformative": None} | negated(lead), "gap")
             rows.append(row_of(figure, name, source_label(figure["source"]), "Decoding") | gap)
+            if figure["source"] == "control_length" and direction(lead) <= 0:
+                as_good.append(name)
     notes = [f"Crowd readers, and the published recipe. The paper gives one digit. {INTERVALS}"]
-    return Table(rows, notes, against="gaze")
+    table = Table(rows, notes, against="gaze", tests={"decoding": tests})
+    if as_good:
+        table.caveats["decoding"] = (
+            f"But it is not clearly ahead of word length in {listing(as_good)}."
+        )
+    return table
 
 
 def _difficulty(scale: Scale, store: Store) -> Table:
@@ -132,7 +146,15 @@ def _difficulty(scale: Scale, store: Store) -> Table:
         for language, run in zip(scale.languages, _crowd(scale, store), strict=True)
         for figure in found(store, run, "difficulty")
     ]
-    return Table(rows, [f"Crowd readers. {INTERVALS}"])
+    tests = {
+        measure: [
+            row | {"label": row["setting"]}
+            for row in rows
+            if row["published"] is not None and row["source"].lower().startswith(start)
+        ]
+        for measure, start in (("reading_time", "reading time"), ("entropy", "entropy"))
+    }
+    return Table(rows, [f"Crowd readers. {INTERVALS}"], tests=tests)
 
 
 def _english(scale: Scale, _: Store) -> list[Run]:
@@ -158,14 +180,24 @@ def _breakdowns(scale: Scale, store: Store) -> Table:
         "English. Cohorts are compared on the items that they share, glasses within the lab, and "
         f"the rest within the crowd. {INTERVALS}"
     )
-    return Table(rows, [note])
+    groups = found(store, lab, "breakdowns", factor="glasses", measure="tracker_accuracy")
+    by_level = {row["level"]: row for row in groups}
+    table = Table(rows, [note])
+    if len(by_level) == 2:
+        gap = unpaired_difference(by_level["with"], by_level["without"], PERCENT)
+        table.tests["glasses"] = [gap | {"published": _ACCURACY["with"] - _ACCURACY["without"]}]
+    return table
 
 
 EXPERIMENTS = {
-    "brandl-dataset": Experiment("Table 1: the texts and the readers", _descriptions, _dataset),
-    "brandl-gaze": Experiment("Figure 3: entropy and decoding under the filters", _crowd, _gaze),
-    "brandl-difficulty": Experiment("Section 3: task difficulty", _crowd, _difficulty),
+    "brandl-dataset": Experiment(
+        "The texts and the readers (their Table 1)", _descriptions, _dataset
+    ),
+    "brandl-gaze": Experiment(
+        "Entropy and decoding under the filters (their Figure 3)", _crowd, _gaze
+    ),
+    "brandl-difficulty": Experiment("Task difficulty (their Section 3)", _crowd, _difficulty),
     "brandl-breakdowns": Experiment(
-        "Figures 6 to 9: cohort, glasses, answer position and lengths", _english, _breakdowns
+        "Cohort, glasses, answer position and lengths (their Figures 6 to 9)", _english, _breakdowns
     ),
 }

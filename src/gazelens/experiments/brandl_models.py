@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
-from gazelens.compare.paired import PERCENT, mean_with_interval
+from gazelens.compare.estimates import PERCENT, direction
+from gazelens.compare.paired import mean_with_interval
 from gazelens.experiments import costs, data
-from gazelens.experiments.brandl import INTERVALS, audit_run, found, row_of
+from gazelens.experiments.brandl import INTERVALS, above_chance, audit_run, found, row_of
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import DISTILBERT, MBERT, XLMR, XLMR_LARGE, Scale
 from gazelens.experiments.store import Run, Store
 from gazelens.report.results import Row
 from gazelens.report.tables import Table
-from gazelens.report.wording import language_name
+from gazelens.report.wording import gap_of, in_percent, in_sentence, language_name, listing
 from gazelens.study.heat import heat_map_html
 from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE, METHODS, RATIONALE, source_label
@@ -66,6 +67,7 @@ def _setting(encoder: str, language: str) -> str:
 
 def _decoding(scale: Scale, store: Store) -> Table:
     rows: list[Row] = []
+    tests: list[Row] = []
     for encoder, language, audit in _audits(scale):
         setting = _setting(encoder, language)
         seeds = [
@@ -77,17 +79,21 @@ def _decoding(scale: Scale, store: Store) -> Table:
         f1 = seeds[0] if len(seeds) == 1 else mean_with_interval(estimates, bounds=PERCENT)
         row = row_of(f1, setting, "Answers", "F1", _F1.get(encoder, {}).get(language))
         rows.append(row | {"done": len(seeds), "planned": len(audit.needs)})
+        tests += [above_chance(r, setting) for r in found(store, audit, "decoding", source="lrp")]
         for figure in found(store, audit, "decoding"):
             if figure["source"] in (GAZE, *METHODS):
                 rows.append(row_of(figure, setting, source_label(figure["source"]), "Decoding"))
         for figure in found(store, audit, "breakdowns", factor="answer length", source="lrp"):
             rows.append(row_of(figure, setting, f"LRP, answers of {figure['level']}", "Decoding"))
     note = "F1 is over every question on the study's texts, and decoding over those with F1 ≥ 50."
-    return Table(rows, [f"{note} {INTERVALS}"])
+    return Table(rows, [f"{note} {INTERVALS}"], tests={"lrp": tests})
 
 
 def _ranking(scale: Scale, store: Store) -> Table:
     rows: list[Row] = []
+    tests: list[Row] = []
+    as_good: dict[str, None] = {}
+    lacks_lift = False
     for encoder, language, audit in _audits(scale):
         setting = _setting(encoder, language)
         for reference, ranks in zip(
@@ -118,8 +124,37 @@ def _ranking(scale: Scale, store: Store) -> Table:
                 row_of(figure, setting, source_label(figure["reference"]), measure)
                 | {"p": figure["p"]}
             )
-    note = "p is exact and one-sided: the share of all orders of the methods that agree as well."
-    return Table(rows, [f"{note} {INTERVALS}"])
+        for figure in found(store, audit, "rank_agreement", normalisation="softmax"):
+            if figure["reference"] == GAZE:
+                tests.append(figure | {"label": setting})
+            elif direction(gap_of(figure, "gain")) <= 0:
+                as_good[in_sentence(figure["reference"])] = None
+        rows += _lift_rows(store, audit, setting)
+        lacks_lift |= "lift" not in (store.result(audit) or {"lift": []})
+
+    notes = [
+        "Alignment is the paper's area, which rewards flat explanations. p is exact and one-sided: "
+        f"the share of all orders of the methods that agree as well. {INTERVALS}"
+    ]
+    if lacks_lift:
+        notes.append("Runs from earlier code have no gaze lift; running them again adds it.")
+    table = Table(rows, notes, tests={"agreement": tests})
+    if as_good:
+        table.caveats["agreement"] = (
+            f"But gaze is not clearly ahead of {listing(list(as_good), 'or')} in its place."
+        )
+    return table
+
+
+def _lift_rows(store: Store, audit: Run, setting: str) -> Iterator[Row]:
+    for lift in found(store, audit, "lift"):
+        source = source_label(lift["source"])
+        yield row_of(in_percent(lift), setting, source, "Gaze lift, %")
+        if lift["rank"] is not None:
+            yield row_of(gap_of(lift, "rank"), setting, source, "Rank by lift") | {"whole": True}
+    for choice in found(store, audit, "recommendation"):
+        measure = "Spearman with the ranks by decoding"
+        yield row_of(gap_of(choice, "spearman"), setting, "Gaze lift", measure)
 
 
 def _first(scale: Scale, _: Store) -> list[Run]:
@@ -141,11 +176,13 @@ def _heat_maps(scale: Scale, store: Store) -> Table:
 
 
 EXPERIMENTS = {
-    "brandl-decoding": Experiment("Figures 4 and 9: decoding from explanations", _plan, _decoding),
+    "brandl-decoding": Experiment(
+        "Decoding from explanations (their Figures 4 and 9)", _plan, _decoding
+    ),
     "brandl-ranking": Experiment(
-        "Figures 5 and 10: methods ranked by gaze and by rationale", _plan, _ranking
+        "Methods ranked by gaze and by rationale (their Figures 5 and 10)", _plan, _ranking
     ),
     "brandl-heat-maps": Experiment(
-        "Figure 1: rationale, gaze and LRP on one text", _first, _heat_maps
+        "Rationale, gaze and LRP on one text (their Figure 1)", _first, _heat_maps
     ),
 }

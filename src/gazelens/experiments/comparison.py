@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gazelens.compare.paired import paired_test
+from gazelens.compare.estimates import direction
 from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError
 from gazelens.experiments import data
@@ -13,6 +13,7 @@ from gazelens.experiments.arms import (
     arm_rows,
     bounds_of,
     classifier_run,
+    lead,
     scores_of,
     uses_generator,
 )
@@ -22,7 +23,7 @@ from gazelens.experiments.store import Run, Store
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.report.tables import Table
-from gazelens.report.wording import direction, figure, gap_of, listing
+from gazelens.report.wording import figure, listing
 
 CONTROLS = (BASELINE, "left-to-right", "shuffled")
 _FEWEST_IN_A_FOLD = 4
@@ -107,12 +108,14 @@ def verdict(scores: dict[str, list[float | None]], overlap: float) -> str:
     if arm is None or any(None in scores[own] for own in (arm, *CONTROLS) if own in scores):
         return "There is no verdict until an arm with gaze and its controls have run on every fold."
     leads = {
-        control: gap_of(paired_test(scores[arm], scores[control], overlap))
+        control: lead(scores[arm], scores[control], overlap)
         for control in CONTROLS
         if control in scores
     }
-    signs = [direction(lead) for lead in leads.values()]
-    if signs[0] < 0:
+    signs = [direction(gap) for gap in leads.values()]
+    if leads[BASELINE]["uninformative"]:
+        headline = "These folds cannot tell whether gaze helps here. Use more folds, or more texts."
+    elif signs[0] < 0:
         headline = "Gaze does harm here."
     elif signs[0] == 0:
         headline = "There is no evidence that gaze helps here."
@@ -123,6 +126,6 @@ def verdict(scores: dict[str, list[float | None]], overlap: float) -> str:
             "Reading along scanpaths helps here, but it is not shown that gaze is the reason."
         )
     against = [
-        f"{figure(lead, 1, signed=True)} against {ARMS[c][0].lower()}" for c, lead in leads.items()
+        f"{figure(gap, 1, signed=True)} against {ARMS[c][0].lower()}" for c, gap in leads.items()
     ]
     return f"{headline} The arm “{ARMS[arm][0]}” scores {listing(against)}."

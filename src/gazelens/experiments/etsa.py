@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 
 from gazelens.experiments import costs, data
-from gazelens.experiments.arms import ARMS, arm_rows, classifier_run, scores_of
+from gazelens.experiments.arms import (
+    ARMS,
+    Scores,
+    against_shuffled,
+    arm_rows,
+    classifier_run,
+    lead,
+    scores_of,
+)
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import AUTHORS_SEED
@@ -83,6 +91,7 @@ def _plan(name: str, scale: Scale, _: Store) -> list[Run]:
 
 def _table(name: str, scale: Scale, store: Store) -> Table:
     rows: list[Row] = []
+    f1: dict[str, Scores] = {}
     for setting in _settings(name, scale):
         runs = _runs(scale, setting)
         for measure, label in list(_MEASURES.items())[: 2 if name == "arms" else 1]:
@@ -90,19 +99,43 @@ def _table(name: str, scale: Scale, store: Store) -> Table:
             published = published | {"as-published": published["joint"]} if published else {}
             scores = {arm: scores_of(own, store, measure) for arm, own in runs.items()}
             rows += arm_rows(scores, setting[0], label, published, 1 / (scale.folds - 1))
+            f1.setdefault(setting[0], scores)
     notes = [
         f"Encoder {data.model_name(scale.encoder)}; means over folds, in percent. The published "
         "figures are for bert-base-cased, with the data repeated for each scanpath. Intervals and "
         "paired tests allow for the overlap of folds, and not for the number of comparisons."
     ]
-    return Table(rows, notes, digits=1, against="text only", curve=name != "arms")
+    table = Table(rows, notes, digits=1, against="text only", curve=name != "arms")
+    _add_tests(table, name, f1, 1 / (scale.folds - 1))
+    return table
+
+
+def _add_tests(table: Table, name: str, f1: dict[str, Scores], overlap: float) -> None:
+    """`f1` has the scores of each setting."""
+    if name == "scanpaths":
+        joint = [scores["joint"] for scores in f1.values()]
+        table.tests["more"] = [lead(joint[-1], joint[0], overlap)]
+    elif name == "sentences":
+        table.tests["joint-none"] = [
+            lead(scores["joint"], scores["none"], overlap) | {"label": setting}
+            for setting, scores in f1.items()
+        ]
+    else:
+        scores, published = f1[""], PUBLISHED["f1"]
+        others = ("none", "real", "frozen", "untrained")
+        for first, second in [("real", "none"), *(("joint", other) for other in others)]:
+            test = lead(scores[first], scores[second], overlap)
+            gain = published[first] - published[second]
+            table.tests[f"{first}-{second}"] = [test | {"published": gain}]
+        for arm in ("real", "joint"):
+            table.caveats[f"{arm}-none"] = against_shuffled(arm, scores, overlap)
 
 
 EXPERIMENTS = {
     f"deng-{key}": Experiment(summary, partial(_plan, name), partial(_table, name))
     for key, name, summary in (
-        ("etsa", "arms", "Table 1: sentiment on ETSA, with every arm"),
-        ("scanpaths", "scanpaths", "Figure 2: the number of scanpaths"),
-        ("sentences", "sentences", "Figure 3: 200, 400 and 600 training sentences"),
+        ("etsa", "arms", "Sentiment on ETSA, with every arm (their Table 1)"),
+        ("scanpaths", "scanpaths", "The number of scanpaths (their Figure 2)"),
+        ("sentences", "sentences", "200, 400 and 600 training sentences (their Figure 3)"),
     )
 }

@@ -5,15 +5,18 @@ from functools import partial
 from statistics import mean
 from typing import TypeVar
 
-from gazelens.compare.paired import SIGNED_PERCENT, mean_with_interval
+from gazelens.compare.estimates import SIGNED_PERCENT
+from gazelens.compare.paired import mean_with_interval
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
     BASELINE,
+    against_shuffled,
     arm_rows,
     bounds_of,
     classifier_run,
     gaps,
+    lead,
     scores_of,
 )
 from gazelens.experiments.etsa import generator_run
@@ -164,7 +167,15 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
     if scale.most_training and not size:
         notes.append(f"At this scale, all means at most {scale.most_training:,} examples.")
     notes += [note for task in ORDER for note in data.glue_task(task)[1].notes]
-    return Table(rows, notes, digits=1, against="text only")
+    if size:
+        test = lead(averages["joint"], averages[BASELINE])
+    else:
+        # One run for each task: the tasks stand in for seeds.
+        test = lead([task["joint"][0] for task in by_task], [task[BASELINE][0] for task in by_task])
+    table = Table(rows, notes, digits=1, against="text only")
+    table.tests["joint-none"] = [test | {"published": published["joint"] - published[BASELINE]}]
+    table.caveats["joint-none"] = against_shuffled("joint", averages)
+    return table
 
 
 def _over_parts(rows: Iterable[Row], grid: Grid, store: Store) -> Iterator[Row]:
@@ -180,8 +191,8 @@ def _over_parts(rows: Iterable[Row], grid: Grid, store: Store) -> Iterator[Row]:
             shift = row["estimate"] - mean(parts[arm])
             shifted = [part + shift for part in parts[arm]]
             figure = mean_with_interval(shifted, bounds=bounds_of(grid.metric))
-            row |= {end: figure[end] for end in ("low", "high")}
-            row |= gaps(arm, parts) if BASELINE in parts else {}
+            row |= {end: figure[end] for end in ("low", "high", "uninformative")}
+            row |= gaps(arm, parts, bounds=bounds_of(grid.metric)) if BASELINE in parts else {}
         yield row
 
 
@@ -215,9 +226,13 @@ def _choices(scale: Scale, store: Store) -> Table:
 
 EXPERIMENTS = {
     f"deng-glue-{size or 'all'}": Experiment(
-        f"Table 2: eight GLUE tasks with {size or 'all'} examples",
+        f"Eight GLUE tasks with {size or 'all'} examples (their Table 2)",
         partial(_plan, size),
         partial(_table, size),
     )
     for size in PUBLISHED
-} | {"deng-choices": Experiment("Table 3: what the searches on GLUE chose", _searches, _choices)}
+} | {
+    "deng-choices": Experiment(
+        "What the searches on GLUE chose (their Table 3)", _searches, _choices
+    )
+}

@@ -16,6 +16,10 @@ from gazelens.files import read_json, writing
 FORMAT_VERSION = 1
 _LIBRARIES = ("gazelens", "torch", "transformers", "numpy", "polars")
 
+REVISIONS = {"generator": 1, "classifier": 1, "answering": 1, "audit": 2, "description": 2}
+"""Raise a kind's number with any change to the code that changes its results. Its stored runs, and
+all that need them, are then stale: they are still reported, and no longer count as done."""
+
 Result = dict[str, Any]
 
 
@@ -41,6 +45,13 @@ class Run:
         about = [self.kind, self.config, self.data, [run.key for run in self.needs]]
         return hashlib.sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()[:16]
 
+    @property
+    def code(self) -> dict[str, int]:
+        """The revisions past the first of its own kind, and of all that it needs."""
+        revisions = {kind: n for run in self.needs for kind, n in run.code.items()}
+        revisions[self.kind] = REVISIONS.get(self.kind, 1)
+        return {kind: revisions[kind] for kind in sorted(revisions) if revisions[kind] > 1}
+
 
 class Store:
     """`results/` has a small file for each finished run. `work/` has models, and may be deleted."""
@@ -50,6 +61,14 @@ class Store:
         self._read: dict[str, dict[str, Any]] = {}
 
     def record(self, run: Run) -> dict[str, Any] | None:
+        """What is stored of a run that is done, and not stale."""
+        return None if self.is_stale(run) else self._stored(run)
+
+    def is_stale(self, run: Run) -> bool:
+        stored = self._stored(run)
+        return stored is not None and stored.get("code", {}) != run.code
+
+    def _stored(self, run: Run) -> dict[str, Any] | None:
         path = self._path(run)
         if run.waits_for or (run.key not in self._read and not path.exists()):
             return None
@@ -64,7 +83,8 @@ class Store:
         return self._read[run.key]
 
     def result(self, run: Run) -> Result | None:
-        record = self.record(run)
+        """Even if it is stale."""
+        record = self._stored(run)
         return None if record is None else dict(record["result"])
 
     def unfinished(self, runs: Iterable[Run]) -> tuple[Run, ...]:
@@ -74,6 +94,7 @@ class Store:
         versions = {name: version(name) for name in _LIBRARIES}
         record = {"format_version": FORMAT_VERSION, "name": run.name, "kind": run.kind}
         record |= {"config": run.config, "data": run.data, "needs": [n.key for n in run.needs]}
+        record |= {"code": run.code}
         record |= {"versions": versions | {"python": platform.python_version()}} | circumstances
         with writing(self._path(run)) as scratch:
             text = json.dumps(_rounded(record | {"result": result}), ensure_ascii=False)
@@ -81,7 +102,9 @@ class Store:
         self._read.pop(run.key, None)
 
     def work(self, run: Run) -> Path:
-        return self.folder / "work" / run.key
+        """Each revision has its own folder, so that no stale model or checkpoint is taken up."""
+        suffix = "".join(f"-{kind}{revision}" for kind, revision in run.code.items())
+        return self.folder / "work" / f"{run.key}{suffix}"
 
     def failure(self, run: Run) -> Path:
         return self.folder / "failures" / f"{run.key}.txt"

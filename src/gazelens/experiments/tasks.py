@@ -88,10 +88,9 @@ def answering(run: Run, work: Path, _: list[Path], device: str | None) -> Result
     searched = restrict(study, items=study.trials.filter(task=INFORMATION_SEEKING)["item"])
     name = f"{run.config['encoder']}#{run.config['seed']}"
     found = gather_runs(searched, {name: work / "model"}, device=device)
-    scores = found.scores.join(
-        found.predictions.drop("kept"), on=["item", "run"], maintain_order="left"
+    write_scores(
+        passages(searched), found.scores, work / KEPT / "scores.parquet", found.predictions
     )
-    write_scores(scores, work / KEPT / "scores.parquet")
     about = read_json(work / "model" / MANIFEST)
     return {"scores": about["scores"], "questions": about["training"]["questions"]}
 
@@ -106,9 +105,8 @@ def audited(run: Run, _: Path, needed: list[Path], __: str | None) -> Result:
         resamples=config["resamples"],
         seed=config["seed"],
     )
-    found: Result = {
-        name: result.tables[name].drop("language").to_dicts() for name in config["tables"]
-    }
+    names = config["tables"] + (["lift", "recommendation"] if needed else [])
+    found: Result = {name: result.tables[name].drop("language").to_dicts() for name in names}
     if needed:
         found["map"] = _best_answered(result.scores, result.tables["predictions"])
     return found
@@ -140,8 +138,7 @@ def described(run: Run, _: Path, __: list[Path], ___: str | None) -> Result:
         if not rows:
             return {"estimate": None}
         groups, values = zip(*rows, strict=True)
-        resampling = Resampling([], groups, run.config["resamples"], run.config["seed"])
-        return resampling.mean(np.array(values, dtype=float)[None, None])
+        return Resampling(groups).mean(np.array(values, dtype=float)[None, None])
 
     return {
         "Texts": {"estimate": len(texts)},

@@ -18,7 +18,7 @@ from gazelens.explain.windows import make_windows
 from gazelens.progress import track
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
-from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, score_table
+from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, ScoreKey
 
 Entry = dict[str, Any]
 """What is kept of one item: `prediction`, its `window` and `target`, and `scores` by method."""
@@ -58,11 +58,11 @@ class Run:
                 "and had to be computed again."
             )
         items = [item for item in self._passages if item in self._entries]
-        rows = [
-            (item, method, self.name, scores)
+        scores = {
+            ScoreKey(item, method, self.name): np.asarray(values, dtype=np.float64)
             for item in items
-            for method, scores in self._entries[item]["scores"].items()
-        ]
+            for method, values in self._entries[item]["scores"].items()
+        }
         predictions = pl.DataFrame(
             [(i, self.name, self._entries[i]["prediction"], self._f1(i)) for i in items],
             PREDICTIONS,
@@ -73,7 +73,7 @@ class Run:
                 f"{self.name} is a {self.subject.task} model, and {count(unmarked, 'item')} had no "
                 "answer, or no label that it knows, to mark its prediction against."
             )
-        return Explanations(score_table(self.study, rows), predictions, self._refused + notes)
+        return Explanations(scores, predictions, self._refused + notes)
 
     def faithfulness(self, items: Sequence[str], seed: int) -> pl.DataFrame:
         """For some explained items, each method beside a random order of words."""

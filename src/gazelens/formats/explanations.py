@@ -1,15 +1,17 @@
 """Explanations made elsewhere: scores for character spans, or for lists of tokens."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.tables import UserTable, read_table
+from gazelens.formats.tables import UserTable, checked, read_table, table_of_data
 from gazelens.formats.tokens import token_spans
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -21,27 +23,36 @@ from gazelens.study.scores import (
     RATIONALE,
     VERSION_KEY,
     Explanations,
+    ScoreKey,
     is_reserved,
-    score_table,
 )
 from gazelens.study.words import Span, pool
 
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
+_ABOUT = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
 
-Scored = tuple[str, str, str, NDArray[np.float64]]
-"""An item, a source, a run, and a score for each word."""
+Scored = tuple[ScoreKey, NDArray[np.float64]]
 
 
-def read_explanations(path: Path, study: Study) -> Explanations:
-    """Word scores for the study's items. Rows for other items are counted in a note."""
-    table = read_table(path, _ID_COLUMNS)
-    if path.suffix.lower() == ".parquet":
-        version = pl.read_parquet_metadata(path).get(VERSION_KEY, "1")
-        if not version.isdigit() or int(version) > FORMAT_VERSION:
-            raise GazelensError(f"{path} has format version {version}. Upgrade gazelens.")
+def read_explanations(given: Any, study: Study, model: str | None = None) -> Explanations:
+    """Word scores for the study's items. Rows for other items are counted in a note.
 
-    rows = _labelled_rows(table)
-    matched = _match(table, rows, study)
+    Args:
+        given: The path of a file, or a data frame.
+        study: Whose items the rows name.
+        model: The run of rows that name none. By default, the file's name.
+    """
+    table = _table(given)
+    path = table.path
+    # A row for each word says the same about its item many times over. It is read once.
+    about = [name for name in (*_ID_COLUMNS, *_ABOUT) if name in table.frame.columns]
+    in_tokens = "tokens" in table.frame.columns
+    blocks = pl.int_range(pl.len()) if in_tokens else pl.struct(about).rle_id()
+    block_of = table.frame.select(blocks).to_series().to_numpy()
+    starts = np.unique(block_of, return_index=True)[1]
+    heads = table.rows(pl.Series(starts))
+    rows = _labelled_rows(heads, model or path.stem)
+    matched = _match(heads, rows, study)
     notes = []
     if others := rows.join(matched, on="row", how="anti")["id"].unique().sort().to_list():
         notes.append(
@@ -49,22 +60,34 @@ def read_explanations(path: Path, study: Study) -> Explanations:
             f"{some(others, 3)}."
         )
 
-    if "tokens" in table.frame.columns:
-        scored = list(_from_tokens(table, matched, study))
+    if in_tokens:
+        scores = dict(_from_tokens(table, matched, study))
     else:
-        scored = list(_from_spans(table, matched, study))
-    if not scored:
+        scores = dict(_from_spans(table, heads, np.append(starts, len(block_of)), matched, study))
+    if not scores:
         raise GazelensError(f"{path} holds no explanations, only gaze, rationales or controls.")
-    scores = score_table(study, scored)
+    explained = pl.DataFrame([(k.item, k.run) for k in scores], ["item", "run"], orient="row")
     predictions = (
-        matched.join(scores, on=["item", "run"], how="semi", maintain_order="left")
+        matched.join(explained, on=["item", "run"], how="semi", maintain_order="left")
         .group_by("item", "run", maintain_order=True)
         .agg(pl.col("prediction", "f1").drop_nulls().first())
     )
     return Explanations(scores, predictions.select(*PREDICTIONS), notes)
 
 
-def _labelled_rows(table: UserTable) -> pl.DataFrame:
+def _table(given: Any) -> UserTable:
+    if not isinstance(given, str | os.PathLike):
+        return checked(table_of_data(given, "explanations"), _ID_COLUMNS)
+    path = Path(given)
+    table = read_table(path, _ID_COLUMNS)
+    if path.suffix.lower() == ".parquet":
+        version = pl.read_parquet_metadata(path).get(VERSION_KEY, "1")
+        if not version.isdigit() or int(version) > FORMAT_VERSION:
+            raise GazelensError(f"{path} has format version {version}. Upgrade gazelens.")
+    return table
+
+
+def _labelled_rows(table: UserTable, unnamed: str) -> pl.DataFrame:
     """For each row, whom it is about and who made it."""
     columns = table.frame.columns
     f1 = table.numbers("f1") if "f1" in columns else table.numbers("answer_f1") / 100
@@ -78,7 +101,7 @@ def _labelled_rows(table: UserTable) -> pl.DataFrame:
             **{c: table.strings(c) for c in ("language", "run", "model", "seed", "prediction")},
         }
     ).with_row_index("row")
-    model = pl.coalesce("run", "model", pl.lit(table.path.stem))
+    model = pl.coalesce("run", "model", pl.lit(unnamed))
     return rows.with_columns(run=pl.concat_str(model, "seed", separator="#", ignore_nulls=True))
 
 
@@ -109,7 +132,10 @@ def _match(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
     return matched
 
 
-def _from_spans(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterator[Scored]:
+def _from_spans(
+    table: UserTable, heads: UserTable, edges: np.ndarray, matched: pl.DataFrame, study: Study
+) -> Iterator[Scored]:
+    """`heads` has the first row of each block. Block n runs from `edges[n]` to `edges[n + 1]`."""
     columns = table.frame.columns
     by_span = "start" in columns or "end" in columns or "word" not in columns
     place = ("start", "end") if by_span else ("word",)
@@ -118,25 +144,20 @@ def _from_spans(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterat
             raise GazelensError(
                 f"{table.path} lacks the column '{column}'. It has {some(columns, 12)}."
             )
-    source = table.strings("source", required=True)
-    values = pl.DataFrame(
-        [
-            source.replace(
-                {s: s.lower() for s in source.unique() if s.lower() in (*METHODS, GAZE, RATIONALE)}
-            ),
-            table.numbers("score", required=True),
-            *(table.numbers(column, required=True, whole=True) for column in place),
-        ]
-    ).with_row_index("row")
-    rows = matched.join(values, on="row", maintain_order="left")
+    source = heads.strings("source", required=True)
+    known = {s: s.lower() for s in source.unique() if s.lower() in (*METHODS, GAZE, RATIONALE)}
+    blocks = matched.with_columns(source=source.replace(known).gather(matched["row"]))
+    scores = table.numbers("score", required=True).to_numpy()
+    places = [table.numbers(column, required=True, whole=True).to_numpy() for column in place]
 
     shown = passages(study)
-    groups = rows.group_by("item", "source", "run", maintain_order=True).agg("row", "score", *place)
-    for item, name, run, numbers, scores, *where in groups.iter_rows():
+    groups = blocks.group_by("item", "source", "run", maintain_order=True).agg("row")
+    for item, name, run, members in groups.iter_rows():
         if is_reserved(name):
             continue  # An audit's own scores.parquet holds these too; they are made anew.
         words, length = shown[item].words, len(shown[item].text)
-        spans = np.array(where).T
+        numbers = np.concatenate([np.arange(edges[n], edges[n + 1]) for n in members])
+        spans = np.column_stack([column[numbers] for column in places])
         if by_span:
             wrong = (spans[:, 0] < 0) | (spans[:, 1] < spans[:, 0]) | (spans[:, 1] > length)
             why = f"the span is not within the {length} characters of the text of '{item}'"
@@ -144,21 +165,17 @@ def _from_spans(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterat
             wrong = (spans[:, 0] < 0) | (spans[:, 0] >= len(words))
             why = f"the words of '{item}' are numbered from 0 to {len(words) - 1}"
         if wrong.any():
-            raise table.error(numbers[wrong.argmax()], why)
+            raise table.error(int(numbers[wrong.argmax()]), why)
         # Neighbouring tokens may share a character's span. Any other repeat is a second run.
         repeated = np.ones(len(spans), dtype=bool)
-        repeated[np.unique(spans, axis=0, return_index=True)[1]] = False
+        repeated[np.unique(spans[:, 0] * (length + 1) + spans[:, -1], return_index=True)[1]] = False
         if by_span:
             repeated[1:] &= (spans[1:] != spans[:-1]).any(axis=1)
         if repeated.any():
             why = f"this place in '{item}' came before. Name each run under 'run'"
-            raise table.error(numbers[repeated.argmax()], why)
-        yield (
-            item,
-            name,
-            run,
-            pool(words, spans if by_span else words[spans[:, 0]], np.array(scores)),
-        )
+            raise table.error(int(numbers[repeated.argmax()]), why)
+        spans = spans if by_span else words[spans[:, 0]]
+        yield ScoreKey(item, name, run), pool(words, spans, scores[numbers])
 
 
 def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterator[Scored]:
@@ -202,12 +219,8 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
                 raise table.error(number, f"'{column}' needs a finite number for each token")
             if from_brandl and source in ("attention_first", "attention_last", "rollout"):
                 scores = _before_softmax(scores)
-            yield (
-                item,
-                source,
-                run,
-                pool(shown[item].words, list(filter(None, spans)), scores[found]),
-            )
+            pooled = pool(shown[item].words, list(filter(None, spans)), scores[found])
+            yield ScoreKey(item, source, run), pooled
 
 
 def _before_softmax(shares: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -59,6 +59,8 @@ class UserTable:
 
     def numbers(self, column: str, *, required: bool = False, whole: bool = False) -> pl.Series:
         given: pl.Series | None = self.frame.get_column(column, default=None)
+        if given is not None and whole and given.dtype.is_integer() and not given.null_count():
+            return given.cast(pl.Int64)
         if given is not None and not whole and given.dtype.is_numeric():
             values = given.cast(pl.Float64).fill_nan(None)
             if values.is_finite().all() and not (required and values.null_count()):
@@ -130,11 +132,16 @@ def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserT
         table = table_of_records(path, *read_records(path, encoding))
     else:
         table = table_of_separated(Separated(path, one_of, encoding))
+    return checked(table, one_of)
+
+
+def checked(table: UserTable, one_of: Sequence[str]) -> UserTable:
+    """The table, if it has rows and one of these columns."""
     if table.frame.is_empty():
-        raise GazelensError(f"{path} has no rows.")
+        raise GazelensError(f"{table.path} has no rows.")
     if not set(one_of) & set(table.frame.columns):
         raise GazelensError(
-            f"{path} lacks the column '{one_of[0]}'. It has {some(table.frame.columns, 12)}."
+            f"{table.path} lacks the column '{one_of[0]}'. It has {some(table.frame.columns, 12)}."
         )
     return table
 

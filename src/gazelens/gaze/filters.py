@@ -53,6 +53,11 @@ class Selection:
         return self.trials["reader"].n_unique(), self.trials.height
 
 
+def usual_tasks(study: Study) -> list[str]:
+    """The tasks that count unless others are named. None stands for all."""
+    return [INFORMATION_SEEKING] if INFORMATION_SEEKING in study.trials["task"] else []
+
+
 def select(
     study: Study,
     *,
@@ -62,19 +67,19 @@ def select(
     glasses: bool | None = None,
     correct_only: bool = False,
     drop_unfit: bool = False,
+    keep_excluded: bool = False,
 ) -> Selection:
     """Apply the filters in turn. A reader whose value is unknown does not pass a filter on it."""
     selection = Selection(study)
     keep, everything = selection.keep, selection.trials
-    if not tasks and INFORMATION_SEEKING in everything["task"]:
-        tasks = [INFORMATION_SEEKING]
+    tasks = tasks or usual_tasks(study)
 
     keep(pl.col("item").is_not_null(), "no item")
     for column, wanted in (("task", tasks), ("cohort", cohorts)):
         if wanted:
             names = _known(everything[column], wanted)
             keep(pl.col(column).is_in(names), f"{column} other than {' or '.join(names)}")
-    for reason in everything["exclusion"].drop_nulls().unique().sort():
+    for reason in [] if keep_excluded else everything["exclusion"].drop_nulls().unique().sort():
         keep(pl.col("exclusion").ne_missing(reason), reason)
     if min_accuracy is not None:
         step = f"tracker accuracy of {min_accuracy:g}% or less, or unknown"

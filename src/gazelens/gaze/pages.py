@@ -32,6 +32,12 @@ class Page:
         return np.asarray(np.average(self.centres, axis=0, weights=self.widths))
 
     @cached_property
+    def width(self) -> float:
+        """From the leftmost box's left edge to the rightmost box's right edge."""
+        x, half = self.centres[:, 0], self.widths / 2
+        return float((x + half).max() - (x - half).min())
+
+    @cached_property
     def lines(self) -> Floats:
         """From the top down, each line's height on the page and its left and right ends."""
         order = self.centres[:, 1].argsort()

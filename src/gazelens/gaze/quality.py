@@ -8,6 +8,8 @@ from gazelens.study.schema import PAUSE
 # A step of more than this many usual ones is a gap: WebGazer leaves no row for a lost frame.
 _GAP = 2.5
 _FROZEN_FROM = 10
+# A stuck webcam tracker still jitters: by this share of the text's width, or so many pixels.
+_STILL, _STILL_PIXELS = 0.02, 15
 
 
 def trial_quality(study: Study) -> pl.DataFrame:
@@ -21,7 +23,7 @@ def trial_quality(study: Study) -> pl.DataFrame:
         sample_rate=1000 / usual,
         data_loss=(pl.col("x").null_count() * usual + gaps) / span,
         frozen=pl.when(pl.count("x") >= _FROZEN_FROM).then(
-            (pl.min("x") == pl.max("x")) & (pl.min("y") == pl.max("y"))
+            pl.max_horizontal(_extent("x"), _extent("y"))
         ),
         span=span,
         seen=pl.count("x"),
@@ -38,6 +40,7 @@ def trial_quality(study: Study) -> pl.DataFrame:
         (fixations, "trial"),
         (words, "item"),
         (share_on_text(study), "trial"),
+        (_text_widths(study), "trial"),
     ):
         trials = trials.join(table, on=key, how="left", maintain_order="left")
     has_gaze = (pl.col("seen") > 0).fill_null(False) | pl.col("fixations").is_not_null()
@@ -46,12 +49,33 @@ def trial_quality(study: Study) -> pl.DataFrame:
         trials.fill_nan(None)
         .with_columns(
             pl.col("samples", "fixations").fill_null(0),
+            frozen=pl.col("frozen") <= (_STILL * pl.col("text_width")).fill_null(_STILL_PIXELS),
             has_gaze=has_gaze,
             data_loss=pl.when(has_gaze).then(pl.col("data_loss").fill_nan(None)).otherwise(1.0),
             duration=duration,
             words_per_minute=pl.when(duration > 0).then(60_000 * pl.col("words") / duration),
         )
-        .drop("span", "seen", "fixated", "words")
+        .drop("span", "seen", "fixated", "words", "text_width")
+    )
+
+
+def _extent(axis: str) -> pl.Expr:
+    """How far gaze ranges, without the few samples with which a tracker comes to a stop."""
+    return pl.quantile(axis, 0.975) - pl.quantile(axis, 0.025)
+
+
+def _text_widths(study: Study) -> pl.DataFrame:
+    right = (pl.col("x") + pl.col("width")).max()
+    widths = study.boxes.group_by("layout").agg(text_width=right - pl.min("x"))
+    return study.trials.join(widths, on="layout")["trial", "text_width"]
+
+
+def positions(study: Study) -> pl.DataFrame:
+    """`trial`, `x` and `y` of each trial's samples or, if it has none, of its fixations."""
+    samples = study.samples.select("trial", "x", "y").drop_nulls()
+    fixations = study.fixations.select("trial", "x", "y").drop_nulls()
+    return pl.concat(
+        [samples, fixations.filter(~pl.col("trial").is_in(samples["trial"].unique().implode()))]
     )
 
 
@@ -68,13 +92,9 @@ def share_on_text(study: Study) -> pl.DataFrame:
         bottom=(y + pl.col("height")).max() + margin,
     )
     frames = study.trials.select("trial", "layout").join(layouts, on="layout").lazy()
-    samples = study.samples.select("trial", "x", "y").drop_nulls()
-    fixations = study.fixations.select("trial", "x", "y").drop_nulls()
-    points = pl.concat(
-        [samples, fixations.filter(~pl.col("trial").is_in(samples["trial"].unique().implode()))]
-    )
     return (
-        points.lazy()
+        positions(study)
+        .lazy()
         .join(frames, on="trial")
         .group_by("trial")
         .agg(

@@ -1,13 +1,13 @@
 """Fixations to reading time per word, and to relative fixation duration."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from gazelens.study import Study
 from gazelens.study.schema import page_of
-from gazelens.study.scores import SCORES
+from gazelens.study.scores import ScoreKey, TrialScores, WordScores
 
 # Fixations are tested against all boxes of a page at once, few enough pairs to stay in cache.
 _PAIRS = 250_000
@@ -75,48 +75,34 @@ def _inside(
     return np.divmod(np.concatenate(pairs), boxes.height)
 
 
-def trial_scores(study: Study, times: pl.DataFrame, source: str) -> pl.DataFrame:
-    """Word scores with a `trial` column: each word's share of the trial's reading time.
-
-    A trial has a row for every word of its text, or none if no word was fixated.
-    """
-    shares = times.select("trial", "word", score=pl.col("time") / pl.sum("time").over("trial"))
-    return _as_scores(study, shares, source)
-
-
-def weighted_scores(study: Study, scores: Mapping[str, np.ndarray], source: str) -> pl.DataFrame:
-    """The same table, from each trial's own score for every word."""
-    shares = pl.DataFrame(
-        {"trial": list(scores), "score": [own.tolist() for own in scores.values()]},
-        {"trial": pl.String, "score": pl.List(pl.Float64)},
-    ).with_columns(word=pl.int_ranges(pl.col("score").list.len()))
-    return _as_scores(study, shares.explode("score", "word"), source)
-
-
-def _as_scores(study: Study, shares: pl.DataFrame, source: str) -> pl.DataFrame:
-    return (
+def trial_scores(study: Study, times: pl.DataFrame) -> TrialScores:
+    """Each word's share of its trial's reading time. A trial that fixated no word is absent."""
+    trials = (
         study.trials.select("trial", "item")
-        .join(shares, on="trial", how="semi", maintain_order="left")
+        .join(times, on="trial", how="semi", maintain_order="left")
         .join(study.items.select("item", "text"), on="item", maintain_order="left")
-        .join(study.words.select("text", "word", "start", "end"), on="text", maintain_order="left")
-        .join(shares, on=["trial", "word"], how="left", maintain_order="left")
-        .with_columns(
-            pl.col("score").fill_null(0.0), source=pl.lit(source), run=pl.lit(None, pl.String)
-        )
-        .select("trial", *SCORES)
+        .join(study.words.group_by("text").len("words"), on="text", maintain_order="left")
+        .select("trial", "words", first=pl.col("words").cast(pl.Int64).cum_sum() - pl.col("words"))
     )
+    fixated = times.join(trials, on="trial").select(
+        place=pl.col("first") + pl.col("word"), share=pl.col("time") / pl.sum("time").over("trial")
+    )
+    shares = np.zeros(int(trials["words"].sum()))
+    shares[fixated["place"].to_numpy()] = fixated["share"].to_numpy()
+    return {trial: shares[first : first + words] for trial, words, first in trials.iter_rows()}
 
 
-def average_readers(scores: pl.DataFrame, *, count_skips: bool = False) -> pl.DataFrame:
+def average_readers(
+    study: Study, scores: TrialScores, source: str, *, count_skips: bool = False
+) -> WordScores:
     """Per-trial word scores to one score for each word of an item.
 
     The paper's mean is over the readers who fixated the word. With `count_skips`, those who
     skipped it count as zeros.
     """
-    score = pl.col("score")
-    readers = pl.len() if count_skips else (score > 0).sum().clip(lower_bound=1)
-    return (
-        scores.group_by([name for name in SCORES if name != "score"], maintain_order=True)
-        .agg(score.sum() / readers)
-        .sort("source", "item", "word")
-    )
+    averaged: WordScores = {}
+    for item, trials in study.trials.group_by("item").agg("trial").sort("item").iter_rows():
+        if rows := [scores[trial] for trial in trials if trial in scores]:
+            readers = len(rows) if count_skips else np.count_nonzero(rows, axis=0).clip(min=1)
+            averaged[ScoreKey(item, source)] = np.sum(rows, axis=0) / readers
+    return averaged

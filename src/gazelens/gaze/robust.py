@@ -1,30 +1,45 @@
 """The `robust` recipe: word scores from a tracker that is off by words and lines.
 
-It sees gaze, boxes and the tracker's validation, and never a word, question or answer.
+It sees gaze, boxes and the tracker's validation, and never a word, question or answer. Lengths are
+shares of the text's width, so the size of a pixel does not matter. Whatever makes up for a webcam's
+error fades out for a tracker that validated better.
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gazelens.gaze.pages import Floats, Page
 from gazelens.gaze.tracks import Track
+from gazelens.gaze.validation import USUAL_ACCURACY
 
-USUAL_ACCURACY = 30
+FITTED_WIDTH = 1160
+"""The width of WebQAmGaze's texts in pixels, on which the lengths below were chosen."""
 _OPENING_MS = 1800
 # Gaze from a trial's opening lies about this far below the first line, even when it is well placed.
-_OPENING_DEPTH = 100
+_OPENING_DEPTH = 100 / FITTED_WIDTH
 _FASTEST = 3
+_LEAST_ERROR = 0.01
+_REMEDIES = (
+    "spread_x",
+    "spread_y",
+    "recalibration",
+    "drift",
+    "neighbours",
+    "width",
+    "edges",
+    "top",
+)
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """The values are those that `benchmarks/robust.py` fits on WebQAmGaze without its Turkish."""
+    """For a usual webcam: what `benchmarks/robust.py` fits on English, Spanish and German."""
 
-    spread_x: float = 160
-    spread_y: float = 120
-    """The tracker's error, as a Gaussian's standard deviations in pixels."""
+    spread_x: float = 160 / FITTED_WIDTH
+    spread_y: float = 120 / FITTED_WIDTH
+    """The tracker's error, as a Gaussian's standard deviations in widths of the text."""
     recalibration: float = 1
     """How much of a reader's recalibration is applied."""
     drift: float = 0.6
@@ -48,29 +63,40 @@ class Parameters:
     """The log of a gain for words towards the sides of a page, and towards its top."""
 
 
-def word_scores(track: Track, parameters: Parameters) -> Floats:
-    """A positive score for each word. They sum to the reader's weight."""
-    page = track.page
-    catch, even, smoothing = _geometry(
-        page, parameters.spread_x, parameters.spread_y, parameters.neighbours
-    )
-    near = _nearness(placed(track, parameters), page, parameters.spread_x, parameters.spread_y)
-    near *= track.screens[:, None] == page.screens
-    # The 1 is for looking at no word: a point far from the text gives it nothing.
-    evidence = (_attention(track, parameters) / (near.sum(axis=1) + 1)) @ near / even
-    scores = (smoothing @ evidence + 1e-9) * catch**parameters.width * page_gain(page, parameters)
+def word_scores(track: Track, parameters: Parameters) -> Floats | None:
+    """A positive score for each word. They sum to the reader's weight.
+
+    None if no point is within three times the tracker's error of a word.
+    """
+    page, error = track.page, _error(track)
+    parameters = _for_error(parameters, error)
+    spread = parameters.spread_x * track.text_width, parameters.spread_y * track.text_width
+    near = _nearness(placed(track, parameters), track.screens, page, spread)
+    if near.max() <= np.exp(-(3**2) / 2):
+        return None
+
+    # The last term stands for looking at no word: a point far from the text gives it nothing.
+    weights = _attention(track, parameters) / (near.sum(axis=1) + error)
+    by_box = weights.astype(np.float32) @ near
+    evidence = by_box / _even_gaze(page, spread, error)
+    by_word = _smoothing(page, parameters.neighbours) @ evidence + 1e-9
+    scores = by_word * word_widths(page) ** parameters.width * page_gain(page, parameters)
+
     accuracy = USUAL_ACCURACY if track.accuracy is None else track.accuracy
     trust = parameters.trust_descent * track.descent + parameters.trust_accuracy * accuracy
-    on_text = min(1.0, 2 * float(evidence @ even)) + 1e-9
+    on_text = min(1.0, 2 * float(by_box.sum())) + 1e-9
     return np.asarray(scores / scores.sum() * np.exp(trust) * on_text)
 
 
-def reaches_text(track: Track, parameters: Parameters) -> bool:
-    """Whether any point is within three times the tracker's error of a word."""
-    near = _nearness(
-        placed(track, parameters), track.page, parameters.spread_x, parameters.spread_y
-    )
-    return bool(near.max() > np.exp(-(3**2) / 2))
+def _error(track: Track) -> float:
+    """A tracker that is worse than usual is not spread further: its reader gets less weight."""
+    return 1.0 if track.error is None else min(max(track.error, _LEAST_ERROR), 1.0)
+
+
+@functools.lru_cache(maxsize=256)
+def _for_error(parameters: Parameters, error: float) -> Parameters:
+    """The remedies for a webcam's error, in proportion to this tracker's."""
+    return replace(parameters, **{name: error * getattr(parameters, name) for name in _REMEDIES})
 
 
 def placed(track: Track, parameters: Parameters) -> Floats:
@@ -79,9 +105,15 @@ def placed(track: Track, parameters: Parameters) -> Floats:
     opening = (track.since >= parameters.lag_ms) & (track.since < parameters.lag_ms + _OPENING_MS)
     if opening.any():
         first = track.page.lines[0, 0]
-        expected = min(first + _OPENING_DEPTH, track.page.middle[1])
+        expected = min(first + _OPENING_DEPTH * track.text_width, track.page.middle[1])
         points[:, 1] -= parameters.drift * (points[opening, 1].mean() - expected)
     return points
+
+
+@functools.lru_cache(maxsize=256)
+def word_widths(page: Page) -> Floats:
+    """A word without a box takes after its neighbours."""
+    return np.interp(np.arange(page.size), page.words, page.widths)
 
 
 def page_gain(page: Page, parameters: Parameters) -> Floats:
@@ -93,7 +125,8 @@ def page_gain(page: Page, parameters: Parameters) -> Floats:
 def _attention(track: Track, parameters: Parameters) -> Floats:
     """How much each point counts. The sum is 1."""
     x = track.points[:, 0]
-    speed = np.abs(x - x[np.maximum(np.arange(len(x)) - 2, 0)]) / max(x.std(), 1)
+    moved = np.abs(x - x[np.maximum(np.arange(len(x)) - 2, 0)])
+    speed = moved / max(x.std(), track.text_width / FITTED_WIDTH)
     whole = np.exp(-parameters.stillness * np.minimum(speed, _FASTEST))
     whole *= track.since >= min(parameters.lag_ms, track.since[-1] / 2)
     end = whole * np.exp((track.since - track.since[-1]) / parameters.ending_ms)
@@ -102,31 +135,41 @@ def _attention(track: Track, parameters: Parameters) -> Floats:
     return np.asarray(share * end / end.sum() + (1 - share) * whole / whole.sum())
 
 
-def _nearness(points: Floats, page: Page, spread_x: float, spread_y: float) -> Floats:
-    scale = np.array([spread_x, spread_y]) * 2**0.5
-    (x, y), (word_x, word_y) = ((p / scale).T.astype(np.float32) for p in (points, page.centres))
-    squared = np.square(x[:, None] - word_x) + np.square(y[:, None] - word_y)
-    return np.asarray(np.exp(-np.minimum(squared, 50)))
+def _nearness(
+    points: Floats, screens: np.ndarray, page: Page, spread: tuple[float, float]
+) -> Floats:
+    """For each point and box on its screen: 1 at the box's centre, falling as a Gaussian.
+
+    The Gaussian is never narrower than the box, so that all of a box belongs to its word.
+    """
+    x, y = points.T.astype(np.float32)
+    box_x, box_y = page.centres.T.astype(np.float32)
+    across = (2**0.5 * np.maximum(spread[0], page.widths / 12**0.5)).astype(np.float32)
+    down = np.float32(2**0.5 * max(spread[1], page.height / 12**0.5))
+    squared = np.square((x[:, None] - box_x) / across) + np.square((y[:, None] - box_y) / down)
+    near = np.exp(-np.minimum(squared, 50))
+    return np.asarray(near * (screens[:, None] == page.screens) if page.screens.any() else near)
+
+
+@functools.lru_cache(maxsize=1024)
+def _even_gaze(page: Page, spread: tuple[float, float], error: float) -> Floats:
+    """Each box's evidence if every box were looked at once."""
+    near = _nearness(page.centres, page.screens, page, spread)
+    return np.asarray(1 / (near.sum(axis=1) + error) @ near)
 
 
 @functools.lru_cache(maxsize=256)
-def _geometry(
-    page: Page, spread_x: float, spread_y: float, neighbours: float
-) -> tuple[Floats, Floats, Floats]:
-    """Each word's width; each box's evidence under even gaze; and the map from boxes to words."""
-    near = _nearness(page.centres, page, spread_x, spread_y)
-    near *= page.screens[:, None] == page.screens
-    even = (near / (near.sum(axis=1, keepdims=True) + 1)).sum(axis=0)
-    words = np.arange(page.size)
-    # A word without a box takes after the nearest that has one.
-    apart = np.square(words[:, None] - page.words) / (2 * neighbours**2 + 1e-9)
-    smoothing = np.exp(apart.min(axis=1, keepdims=True) - apart)
+def _smoothing(page: Page, neighbours: float) -> Floats:
+    """The map from boxes to words. A word without a box takes after the nearest that has one."""
+    apart = np.square(np.arange(page.size)[:, None] - page.words) / (2 * neighbours**2 + 1e-9)
+    smoothing = np.exp(np.maximum(apart.min(axis=1, keepdims=True) - apart, -50))
     # A word that two screens showed gets the evidence of both.
     smoothing /= (smoothing / np.bincount(page.words)[page.words]).sum(axis=1, keepdims=True)
-    return np.interp(words, page.words, page.widths), even, smoothing
+    return np.asarray(smoothing)
 
 
 @functools.lru_cache(maxsize=256)
 def _standard_places(page: Page) -> list[Floats]:
-    places = (page.centres - page.middle) / np.maximum(page.centres.std(axis=0), page.height + 1)
+    least = max(page.height, page.width / FITTED_WIDTH)
+    places = (page.centres - page.middle) / np.maximum(page.centres.std(axis=0), least)
     return [np.interp(np.arange(page.size), page.words, axis) for axis in places.T]

@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazelens.gaze.fixations import LAB_STEP_MS
 from gazelens.gaze.pages import Floats, Page, pages
+from gazelens.gaze.validation import relative_error
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING, page_of
 
@@ -21,6 +23,10 @@ class Track:
     seeking: bool
     """Whether the reader was looking for something, and so stopped on finding it."""
     accuracy: float | None
+    text_width: float
+    """Of the widest text that this reader saw. It is the unit of every length in the recipe."""
+    error: float | None
+    """The tracker's, as a multiple of a usual webcam's. None without a validation."""
     since: Floats
     """Milliseconds from the trial's first step."""
     points: Floats
@@ -34,39 +40,62 @@ class Track:
 
 def tracks(study: Study) -> dict[str, Track]:
     """The track of each trial that has samples and word boxes."""
-    shown, time = pages(study), pl.col("time")
-    steps = (
-        study.samples.lazy()
-        .drop_nulls(["x", "y"])
-        .with_columns(page_of(study.samples))
-        .group_by("trial", step=-((time.max().over("trial") - time) // STEP_MS))
-        .agg(pl.mean("x", "y"), pl.first("page"))
-        .sort("trial", "step")
-        .collect()
-        .partition_by("trial", as_dict=True)
-    )
-    readers: dict[str, dict[str, Track]] = {}
+    shown, steps = pages(study), _steps(study)
+    search = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
     trials = (
         study.trials.select("trial", "reader", "item", "task")
-        .join(study.readers.select("reader", "accuracy"), on="reader", maintain_order="left")
         .join(study.items.select("item", "question"), on="item", maintain_order="left")
+        .filter(pl.col("trial").is_in(list(shown.keys() & steps.keys())))
+        .group_by("reader", maintain_order=True)
+        .agg("trial", seeking=search)
     )
-    search = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
-    for trial, reader, seeking, accuracy in trials.select(
-        "trial", "reader", search, "accuracy"
-    ).rows():
-        if trial in shown and (own := steps.get((trial,))) is not None:
-            since = (own["step"] - own["step"][0]).to_numpy() * STEP_MS
-            points = own["x", "y"].to_numpy() - shown[trial].middle
-            screens = own["page"].to_numpy()
-            readers.setdefault(reader, {})[trial] = Track(
-                shown[trial], seeking, accuracy, since, points, screens, np.zeros_like(points)
+    readers = study.readers.rows_by_key("reader", named=True, unique=True)
+    found: dict[str, Track] = {}
+    for name, names, seeking in trials.iter_rows():
+        reader, text_width = readers[name], max(shown[trial].width for trial in names)
+        samples_a_step = np.mean([steps[trial][:, -1].mean() for trial in names])
+        lab_rate = bool(STEP_MS / samples_a_step <= LAB_STEP_MS)
+        error = relative_error(reader, text_width, lab_rate=lab_rate)
+        recorded = [
+            Track(
+                page=shown[trial],
+                seeking=is_search,
+                accuracy=reader["accuracy"],
+                text_width=text_width,
+                error=error,
+                since=(steps[trial][:, 0] - steps[trial][0, 0]) * STEP_MS,
+                points=steps[trial][:, 1:3] - shown[trial].middle,
+                screens=steps[trial][:, 3].astype(np.int64),
+                correction=np.zeros((len(steps[trial]), 2)),
             )
-    return {
-        trial: track
-        for own in readers.values()
-        for trial, track in zip(own, _recalibrated(list(own.values())), strict=True)
-    }
+            for trial, is_search in zip(names, seeking, strict=True)
+        ]
+        found |= zip(names, _recalibrated(recorded), strict=True)
+    return found
+
+
+def _steps(study: Study) -> dict[str, Floats]:
+    """For each trial, rows of: the step's number, its mean x and y, its screen, and its samples.
+
+    Steps are counted back from the trial's end. A study keeps each trial's samples together and
+    in order, so a step is a run of rows.
+    """
+    samples = study.samples.select("trial", "time", "x", "y", page_of(study.samples))
+    samples = samples.drop_nulls(["x", "y"])
+    if samples.is_empty():
+        return {}
+    sizes, names = samples["trial"].rle().struct.unnest()
+    ends = sizes.cast(pl.Int64).cum_sum().to_numpy()
+    starts = ends - sizes.to_numpy()
+    time, x, y, screen = (samples[name].to_numpy() for name in ("time", "x", "y", "page"))
+    step = -np.floor((np.repeat(time[ends - 1], sizes.to_numpy()) - time) / STEP_MS)
+    opens_step = np.diff(step, prepend=np.nan) != 0
+    opens_step[starts] = True
+    first = np.flatnonzero(opens_step)
+    counts = np.diff(first, append=len(step))
+    means = [np.add.reduceat(axis, first) / counts for axis in (x, y)]
+    rows = np.column_stack([step[first], *means, screen[first], counts])
+    return dict(zip(names, np.split(rows, first.searchsorted(starts[1:])), strict=True))
 
 
 def _recalibrated(own: list[Track]) -> list[Track]:

@@ -1,17 +1,25 @@
 """The data behind the page's browser of texts."""
 
+import base64
+from collections import Counter
 from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 from gazelens.report.results import Results
 from gazelens.study.heat import COOL, WARM, shades
 from gazelens.study.scores import is_control, source_label, source_order
 
+MOST_SCORES = 2_000_000
+"""About 5 MB of the page. A larger audit shows a sample of its texts, and says so."""
+
 
 def browser_data(results: Results) -> dict[str, Any]:
     """Texts come cut into pieces, since JavaScript counts characters differently from Python."""
     items: dict[str, dict[str, Any]] = {}
-    for name, passage in results.passages.items():
+    for name in _shown_items(results):
+        passage = results.passages[name]
         cuts = [0, *passage.words.ravel().tolist(), len(passage.text)]
         items[name] = {
             "name": name,
@@ -25,17 +33,30 @@ def browser_data(results: Results) -> dict[str, Any]:
 
     decoded = results.tables["per_item"].filter(measure="decoding")
     auc = {row[:3]: row[3] for row in decoded.select("item", "source", "run", "value").iter_rows()}
-    vectors = results.scores.group_by("item", "source", "run", maintain_order=True).agg("score")
-    for item, source, run, scores in sorted(vectors.rows(), key=lambda row: source_order(row[1])):
-        items[item]["maps"].append(
+    keys = [key for key in results.scores if key.item in items]
+    for key in sorted(keys, key=lambda key: source_order(key.source)):
+        as_bytes = np.array(shades(results.scores[key]), dtype=np.int8).tobytes()
+        items[key.item]["maps"].append(
             {
-                "label": source_label(source),
-                "run": run,
-                "control": is_control(source),
-                "auc": auc.get((item, source, run)),
-                "shades": shades(scores),
+                "label": source_label(key.source),
+                "run": key.run,
+                "control": is_control(key.source),
+                "auc": None if key not in auc else round(auc[key], 2),
+                "shades": base64.b64encode(as_bytes).decode(),
             }
         )
     for prediction in results.rows("predictions"):
-        items[prediction.pop("item")]["predictions"].append(prediction)
-    return {"items": list(items.values()), "warm": WARM, "cool": COOL}
+        if (item := prediction.pop("item")) in items:
+            items[item]["predictions"].append(prediction)
+    simulated = results.study["simulated"]
+    return {"items": list(items.values()), "warm": WARM, "cool": COOL, "simulated": simulated}
+
+
+def _shown_items(results: Results) -> list[str]:
+    sizes: Counter[str] = Counter()
+    for key, scores in results.scores.items():
+        sizes[key.item] += len(scores)
+    names = list(results.passages)
+    order = np.random.default_rng(results.settings["seed"]).permutation(len(names))
+    fitting = np.cumsum([sizes[names[n]] for n in order]) <= MOST_SCORES
+    return [names[n] for n in np.sort(order[: max(fitting.sum(), 1)])]

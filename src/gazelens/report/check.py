@@ -1,27 +1,25 @@
-"""The page and the sentences of a gaze check."""
+"""The sentences of a gaze check."""
 
 import math
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
-from markupsafe import Markup
 
-from gazelens.compare.resampling import Figure
-from gazelens.compare.subsampling import TARGET, Reliability
+from gazelens.compare.subsampling import CURVE, TARGET
 from gazelens.errors import count
-from gazelens.files import writing
-from gazelens.formats.writing import write_table
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
+from gazelens.gaze.planning import PLAN
 from gazelens.report import wording
-from gazelens.report.over_text import drawings
+from gazelens.report.results import Row
 from gazelens.study import Study
-from gazelens.study.heat import heat_map_html
-from gazelens.study.passages import passages
-from gazelens.study.scores import GAZE, OTHER_TEXT
-from gazelens.study.study import restrict
+from gazelens.study.scores import WordScores
 
 _NAMED = 5
+RELIABILITY_MEANS = (
+    f"The plan aims at a reliability of {TARGET}: the correlation between two such groups of "
+    "readers, beyond what the page's layout alone would give. Readers to drop are not counted."
+)
 
 
 @dataclass
@@ -29,112 +27,74 @@ class Findings:
     study: Study
     readers: pl.DataFrame
     trials: pl.DataFrame
-    reliability: Reliability
-    scores: pl.DataFrame
-    recipe: str | None = None
+    settings: dict[str, Any]
+    plan: pl.DataFrame = field(default_factory=PLAN.to_frame)
+    curve: pl.DataFrame = field(default_factory=CURVE.to_frame)
+    scores: WordScores = field(default_factory=dict)
     obstacle: str | None = None
     """Why gaze could not be turned into word scores."""
+    notes: list[str] = field(default_factory=list)
 
 
 def sentences(findings: Findings) -> list[str]:
+    simulated = ["The gaze is simulated. It says nothing about people."] * findings.study.simulated
+    plans = [" ".join(filter(None, pair)) for pair in plan_sentences(findings)]
+    return simulated + plans + reader_sentences(findings)
+
+
+def reader_sentences(findings: Findings) -> list[str]:
     readers = findings.readers
     sizes = {advice: readers.filter(advice=advice).height for advice in (KEEP, CHECK, DROP)}
-    found = ["The gaze is simulated. It says nothing about people."] * findings.study.simulated
-    found.append(
+    found = [
         f"Of {count(readers.height, 'reader')}: keep {sizes[KEEP]}, check {sizes[CHECK]}, "
         f"drop {sizes[DROP]}."
-    )
+    ]
     doubtful = pl.concat([readers.filter(advice=DROP), readers.filter(advice=CHECK)])
     if doubtful.height <= _NAMED:
         rows = doubtful["reader", "advice", "reasons"].rows()
-        found += [f"{advice.capitalize()} {reader}: {reasons}." for reader, advice, reasons in rows]
-    else:
-        for advice in (DROP, CHECK):
-            own = readers.filter(advice=advice)
-            causes = {
-                rule.label: sum(rule.advice(value) == advice for value in own[name])
-                for name, rule in RULES.items()
-            } | {"excluded by the study": int(own["reasons"].str.contains("excluded by").sum())}
-            if listed := [f"{cause} ({n})" for cause, n in causes.items() if n]:
-                found.append(f"Reasons to {advice}: {', '.join(listed)}.")
-    return found + _on_reliability(findings)
-
-
-def _on_reliability(findings: Findings) -> list[str]:
-    curve, needed = findings.reliability.curve, findings.reliability.needed
-    if "whole" not in needed:
-        why = findings.obstacle or "It takes two people on the same text."
-        return [f"How many readers you need cannot be estimated. {why}"]
-    ours = curve.filter(source=GAZE).row(-1, named=True)
-    found = [
-        f"Two groups of {count(ours['readers'], 'reader')} agree at {wording.figure(ours)} over "
-        f"{count(ours['items'], 'item')} (recipe {findings.recipe}). A reliability of {TARGET} "
-        f"would take {_readers(needed['whole'])} for each item."
-    ]
-    if "beyond_layout" in needed:
-        control = curve.filter(source=OTHER_TEXT).row(-1, named=True)
-        found.append(
-            f"With gaze from other texts they agree at {wording.figure(control)}, which is the "
-            f"layout's doing. For the rest alone, {TARGET} would take "
-            f"{_readers(needed['beyond_layout'])}."
-        )
+        return found + [f"{advice.capitalize()} {name}: {why}." for name, advice, why in rows]
+    for advice in (DROP, CHECK):
+        advised = readers.filter(advice=advice)
+        causes = {
+            rule.label: sum(rule.advice(value) == advice for value in advised[name])
+            for name, rule in RULES.items()
+        } | {"excluded by the study": int(advised["reasons"].str.contains("excluded by").sum())}
+        if listed := [f"{cause} ({n})" for cause, n in causes.items() if n]:
+            found.append(f"Reasons to {advice}: {', '.join(listed)}.")
     return found
 
 
-def _readers(needed: Figure) -> str:
-    if math.isinf(needed["estimate"]):
-        return "more readers than these data can tell"
-    about = f"about {count(int(needed['estimate']), 'reader')}"
-    if needed["low"] is None:
-        return about
-    high = "no limit" if math.isinf(needed["high"]) else f"{needed['high']:,.0f}"
-    return f"{about} [{needed['low']:,.0f}, {high}]"
+def plan_sentences(findings: Findings) -> list[tuple[str, str]]:
+    """For each language, what to do and then the particulars."""
+    if findings.obstacle:
+        return [("How many readers you need cannot be estimated.", findings.obstacle)]
+    return [_plan(row) for row in findings.plan.iter_rows(named=True)]
 
 
-def write_check(findings: Findings, measures: pl.DataFrame, folder: Path, pictures: int) -> Path:
-    """Replace an earlier check in the folder, and leave all other files alone."""
-    from gazelens.report.figures import reliability_curve
-    from gazelens.report.page import templates
+def _plan(row: Row) -> tuple[str, str]:
+    language = wording.language_name(row["language"])
+    has = f"{language}: you have {count(row['readers'], 'reader')} an item"
+    if row["needed"] is None:
+        why = "That takes two usable readers on the same text; about six make a fair pilot."
+        return f"{has}, too few to say how many you need.", why
+    if math.isinf(row["needed"]):
+        why = "So far they agree no more than the page's layout makes them."
+        if row["needed_low"] is not None and math.isfinite(row["needed_low"]):
+            why += f" Expect to need at least {row['needed_low']:,.0f}."
+        return f"{has}, and these data cannot tell how many you need.", why
 
-    study, shown = findings.study, passages(findings.study)
-    maps = [
-        (
-            item,
-            shown[str(item)],
-            Markup(
-                heat_map_html(shown[str(item)].text, shown[str(item)].words.tolist(), own["score"])
-            ),
+    headline = f"{has}; plan for {row['needed']:,.0f}; "
+    headline += f"recruit {row['more']:,} more for each item." if row["more"] else "that is enough."
+    if row["needed_low"] is None:
+        detail = "That rests on one paragraph, and is very uncertain."
+    elif math.isinf(row["needed_high"]):
+        detail = f"That is very uncertain: from {row['needed_low']:,.0f} up, with no limit."
+    else:
+        detail = f"The need may be from {row['needed_low']:,.0f} to {row['needed_high']:,.0f}."
+    if row["sittings"]:
+        detail += (
+            f" To bring all {count(row['items'], 'item')} to the plan takes about "
+            f"{count(row['sittings'], 'more sitting')} of {row['items_a_sitting']:.0f}, if "
+            f"{row['usable']:.0%} of trials stay usable."
         )
-        for (item,), own in list(findings.scores.group_by("item", maintain_order=True))[:pictures]
-    ]
-    page = (
-        templates()
-        .get_template("gaze.html")
-        .render(
-            study=study,
-            verdict=sentences(findings),
-            readers=findings.readers.to_dicts(),
-            rules={name: rule for name, rule in RULES.items() if findings.readers[name].count()},
-            curve=reliability_curve(findings.reliability.curve, study.simulated),
-            drawings=drawings(restrict(study, trials=_to_draw(findings, pictures))),
-            trials=findings.trials.height,
-            maps=maps,
-            recipe=findings.recipe,
-        )
-    )
-    tables = {"readers": findings.readers, "trials": findings.trials, "measures": measures}
-    for name, table in (tables | {"reliability": findings.reliability.curve}).items():
-        marked = table.with_columns(simulated=True) if study.simulated else table
-        write_table(marked, folder / f"{name}.csv")
-    with writing(folder / "gaze.html") as scratch:
-        scratch.write_text(page, encoding="utf-8", newline="\n")
-    return folder / "gaze.html"
-
-
-def _to_draw(findings: Findings, pictures: int) -> pl.Series:
-    """One trial of each reader in turn, and those with word boxes first."""
-    trials = findings.trials.filter("has_gaze")
-    turn = pl.int_range(pl.len()).over("reader", pl.col("on_text").is_null())
-    return trials.sort(pl.col("on_text").is_null(), turn, maintain_order=True)["trial"].head(
-        pictures
-    )
+    return headline, detail

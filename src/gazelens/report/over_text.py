@@ -9,12 +9,14 @@ import numpy as np
 import polars as pl
 
 from gazelens.gaze.fixations import fixations_of
+from gazelens.gaze.quality import positions
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.schema import page_of
 
 _CELLS = 160
 _MARGIN = 60
+_THUMBNAIL = (36, 64)
 
 
 @dataclass
@@ -55,6 +57,55 @@ def drawings(study: Study) -> list[Drawing]:
             for n, fixation in enumerate(own.iter_rows(named=True))
         ]
         found.append(Drawing(trial, view, words, _font(words), path, *_heat(points, view)))
+    return found
+
+
+def thumbnails(study: Study) -> dict[str, str]:
+    """For each reader, all their gaze as a small PNG in base64. The frame is where the text was.
+
+    A trial without boxes is framed by the middle 90% of its reader's gaze.
+    """
+    from matplotlib import colormaps
+    from matplotlib.image import imsave
+
+    x, y = pl.col("x"), pl.col("y")
+    frames = study.boxes.group_by("layout").agg(
+        left=x.min(),
+        top=y.min(),
+        right=(x + pl.col("width")).max(),
+        bottom=(y + pl.col("height")).max(),
+    )
+    trials = study.trials["trial", "reader", "layout"].join(frames, on="layout", how="left")
+    rows, columns = _THUMBNAIL
+
+    def cell(axis: pl.Expr, start: str, stop: str, cells: int) -> pl.Expr:
+        """The frame takes the middle half of the picture."""
+        low = pl.coalesce(start, axis.quantile(0.05).over("reader"))
+        high = pl.coalesce(stop, axis.quantile(0.95).over("reader"))
+        share = ((axis - low) / (high - low + 1) + 0.5) / 2
+        return (share * cells).clip(0, cells - 1).cast(pl.Int64)
+
+    counts = (
+        positions(study)
+        .lazy()
+        .join(trials.lazy(), on="trial")
+        .select(
+            "reader", row=cell(y, "top", "bottom", rows), column=cell(x, "left", "right", columns)
+        )
+        .group_by("reader", "row", "column")
+        .len()
+        .collect()
+    )
+    found = {}
+    for (reader,), cells in counts.group_by("reader"):
+        density = np.zeros(_THUMBNAIL)
+        density[cells["row"], cells["column"]] = np.sqrt(cells["len"].to_numpy())
+        pixels = colormaps["Oranges"](np.ceil(8 * density / density.max()) / 8)
+        top, left = rows // 4, columns // 4
+        pixels[[top, -top], left:-left, :3] = pixels[top:-top, [left, -left], :3] = 0.4
+        image = io.BytesIO()
+        imsave(image, pixels, format="png")
+        found[str(reader)] = base64.b64encode(image.getvalue()).decode()
     return found
 
 

@@ -1,22 +1,30 @@
-"""The report: one HTML file that needs nothing else."""
+"""Pages: each is one HTML file that needs nothing else."""
 
 import base64
 import hashlib
 from importlib.metadata import version
 from importlib.resources import files
+from typing import TYPE_CHECKING, Any
 
 import jinja2
 
+from gazelens.compare.estimates import direction
 from gazelens.errors import count
 from gazelens.report import wording
+from gazelens.report.answer import answers, summary_cells
 from gazelens.report.browser import browser_data
-from gazelens.report.figures import Picture
+from gazelens.report.charts import answer_plot, charts
+from gazelens.report.paper import eraser_cells
 from gazelens.report.results import Results
-from gazelens.report.verdict import SIMULATED, findings
+from gazelens.report.verdict import faithfulness_finding, gaze_findings
 from gazelens.study.scores import source_label
 
+if TYPE_CHECKING:
+    from gazelens.report.figures import Picture
 
-def templates() -> jinja2.Environment:
+
+def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
+    """Fill a template. The page may run its `scripts`, and no others."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -28,26 +36,41 @@ def templates() -> jinja2.Environment:
     environment.filters |= {
         "number": wording.number,
         "bounds": wording.bounds,
-        "direction": wording.direction,
+        "in_percent": wording.in_percent,
+        "part": wording.gap_of,
+        "filters_used": wording.filters_used,
+        "direction": direction,
         "label": source_label,
         "language": wording.language_name,
         "counted": count,
         "base64": lambda text: base64.b64encode(text.encode()).decode(),
     }
-    environment.globals["version"] = version("gazelens")
-    return environment
+    folder = files(__package__) / "templates"
+    script = "".join((folder / name).read_text("utf-8") for name in ("print.js", *scripts))
+    environment.globals |= values | {
+        "version": version("gazelens"),
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    }
+    return environment.get_template(template).render()
 
 
-def render_page(results: Results, pictures: dict[str, dict[str, Picture]]) -> str:
-    """`pictures` holds each language's figures."""
-    environment = templates()
-    environment.globals |= {"results": results, "normalisations": wording.NORMALISATIONS}
-    script = files(__package__).joinpath("templates/browser.js").read_text("utf-8")
-    return environment.get_template("report.html").render(
+def render_page(results: Results, pictures: dict[str, dict[str, "Picture"]]) -> str:
+    """The audit's report. `pictures` holds each language's figures as SVG."""
+    found, languages = answers(results), results.languages
+    return render(
+        "report.html",
+        ("browser.js",),
+        results=results,
+        normalisations=wording.NORMALISATIONS,
+        answers=found,
+        summary=summary_cells(found) if len(found) > 1 else None,
+        answer_plots=[answer_plot(results, a.language, a.model) for a in found],
+        faithful=[faithfulness_finding(results, a.language, a.model) for a in found],
+        findings={language: gaze_findings(results, language) for language in languages},
+        charts={language: charts(results, language) for language in languages},
+        eraser={language: eraser_cells(results, language=language) for language in languages},
         pictures=pictures,
-        findings={language: findings(results, language) for language in results.languages},
-        simulated=SIMULATED if results.study["simulated"] else None,
+        simulated=wording.SIMULATED if results.study["simulated"] else None,
         browser=browser_data(results),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

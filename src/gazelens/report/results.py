@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from gazelens.study.passages import Passage
+from gazelens.study.scores import WordScores
 
 Row = dict[str, Any]
 
@@ -17,7 +18,7 @@ class Results:
     tables: dict[str, pl.DataFrame]
     notes: list[str]
     passages: dict[str, Passage]
-    scores: pl.DataFrame
+    scores: WordScores
 
     @property
     def languages(self) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from gazelens.compare.estimates import direction
 from gazelens.errors import count
-from gazelens.report.wording import direction, figure, number
+from gazelens.report.wording import figure, number
 
 SPLITS = {"new_texts": "New texts", "new_readers": "New readers", "both_new": "Both new"}
 SOURCES = {

@@ -7,11 +7,19 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.files import writing
+from gazelens.compare.estimates import direction
+from gazelens.files import write_text
 from gazelens.formats.writing import write_table
+from gazelens.report.charts import Plot
+from gazelens.report.latex import latex_file, latex_table
 from gazelens.report.results import Row
 from gazelens.report.wording import figure, gap_of, number
 
+OUTCOMES_MEAN = (
+    "A finding holds if every interval is on the paper's side of zero, and is contradicted if one "
+    "is on the other side and none on the paper's. “Not shown” does not mean that there is no "
+    "effect: the interval says what is still possible."
+)
 SCHEMA = pl.Schema(
     dict.fromkeys(["experiment", "setting", "source", "measure"], pl.String)
     | dict.fromkeys(
@@ -21,11 +29,19 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(
         [f"shuffled_{name}" for name in ("gap", "gap_low", "gap_high", "p")], pl.Float64
     )
+    | dict.fromkeys(
+        ["uninformative", "gap_uninformative", "shuffled_gap_uninformative"], pl.Boolean
+    )
 )
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"−": "$-$", "×": r"$\times$", "⁵": "$^5$", "–": "--", "<": "$<$", ">": "$>$", "[": "{[}"}
-_LATEX |= {"|": r"\textbar{}", "≥": r"$\geq$", "≤": r"$\leq$", "“": "``", "”": "''"}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    paper: str
+    finding: str
+    experiment: str
+    outcome: str
+    evidence: str
 
 
 @dataclass
@@ -40,6 +56,35 @@ class Table:
     """Whether the settings are steps along an axis."""
     maps: dict[str, str] = field(default_factory=dict)
     verdict: str = ""
+    tests: dict[str, list[Row]] = field(default_factory=dict)
+    """The figures behind each published finding, with a `label` and perhaps the `published` one."""
+    caveats: dict[str, str] = field(default_factory=dict)
+    """What the controls say of such a finding."""
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether the first column of the cells holds the settings."""
+        header = next(iter(self.cells()), [""])
+        return header[0] == "Setting" and len(header) > 2
+
+    @property
+    def all_notes(self) -> list[str]:
+        has_star = any(cell.endswith("]*") for row in self.cells() for cell in row)
+        star = ["A star marks a difference whose interval leaves out zero."] if has_star else []
+        return self.notes + star
+
+    @property
+    def plot(self) -> Plot | None:
+        """Each source across the settings, if those are steps along an axis."""
+        known = [row for row in self.rows if row["estimate"] is not None]
+        if not (self.curve and known):
+            return None
+        sources = list(dict.fromkeys(row["source"] for row in known))
+        rows = [
+            row | {"model": row["source"], "label": row["setting"], "kind": "method"}
+            for row in sorted(known, key=lambda row: sources.index(row["source"]))
+        ]
+        return Plot(rows[0]["measure"], rows, digits=self.digits)
 
     def cells(self) -> list[list[str]]:
         """The header and the rows that have a result, without columns that would be empty."""
@@ -80,7 +125,9 @@ class Table:
 def _gap(row: Row, name: str, digits: int) -> str:
     if row[name] is None:
         return ""
-    return figure(gap_of(row, name), digits, signed=True).removesuffix(" [no interval]")
+    gap = gap_of(row, name)
+    text = figure(gap, digits, signed=True).removesuffix(" [no interval]")
+    return f"{text}*" if direction(gap) else text
 
 
 @dataclass
@@ -90,71 +137,83 @@ class Section:
     table: Table
     done: int
     planned: int
+    missing: str = ""
+    """What the runs that are not done have in common."""
+    stale: int = 0
+    """How many of those that are done came from code that has since been corrected."""
 
     @property
     def status(self) -> str:
-        """Empty once all runs are done."""
-        if self.done == self.planned:
-            return ""
-        return (
-            f"Incomplete: {self.done:,} of {self.planned:,} runs are done."
-            if self.done
-            else "Not run."
-        )
+        """Empty once all runs are done, and up to date."""
+        if self.planned and not self.done:
+            return "Not run."
+        parts = []
+        if self.done < self.planned:
+            parts.append(f"Incomplete: {self.done:,} of {self.planned:,} runs are done.")
+            parts += [f"Missing: {self.missing}."] if self.missing else []
+        if self.stale:
+            parts.append(
+                f"From earlier code: {self.stale:,} of {self.done:,} runs, which are shown until "
+                "they have run again."
+            )
+        return " ".join(parts)
 
 
-def write_tables(title: str, sections: Sequence[Section], folder: Path) -> Path:
+def write_tables(
+    title: str, sections: Sequence[Section], folder: Path, outcomes: Sequence[Outcome] = ()
+) -> Path:
     """`report.html`, `results.csv`, `tables.tex` and `tables.md`; returns the page."""
-    from gazelens.report.figures import step_curves
-    from gazelens.report.page import templates
+    from gazelens.report.page import render
 
     rows = [
         {"experiment": section.name} | row for section in sections for row in section.table.rows
     ]
     write_table(pl.DataFrame(rows, SCHEMA), folder / "results.csv")
-    curves = {s.name: step_curves(s.name, s.table.rows) for s in sections if s.table.curve}
-    page = templates().get_template("experiments.html")
-    for name, text in {
-        "report.html": page.render(title=title, sections=sections, curves=curves),
-        "tables.tex": "% These tables need \\usepackage{booktabs}.\n"
-        + "".join(map(_latex, sections)),
-        "tables.md": f"# {title}\n" + "".join(map(_markdown, sections)),
-    }.items():
-        with writing(folder / name) as scratch:
-            scratch.write_text(text, encoding="utf-8", newline="\n")
+    page = render(
+        "experiments.html",
+        title=title,
+        sections=sections,
+        outcomes=outcomes,
+        outcomes_mean=OUTCOMES_MEAN,
+    )
+    write_text(folder / "report.html", page)
+    write_text(folder / "tables.tex", latex_file([f for s in sections for f in _latex(s)]))
+    markdown = [f"# {title}\n", _markdown_outcomes(outcomes), *map(_markdown, sections)]
+    write_text(folder / "tables.md", "".join(markdown))
     return folder / "report.html"
 
 
-def _latex(section: Section) -> str:
-    def escaped(text: str) -> str:
-        return "".join(_LATEX.get(character, character) for character in text)
+def _latex(section: Section) -> list[str]:
+    table = section.table
+    if not (cells := table.cells()):
+        return []
+    title = section.title if section.title.endswith("?") else f"{section.title}."
+    caption = " ".join(filter(None, [title, section.status, *table.all_notes]))
+    return latex_table(cells, caption, section.name, grouped=table.is_grouped)
 
-    if not (cells := section.table.cells()):
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\|<*_`])", r"\\\1", text)
+
+
+def _markdown_table(cells: Sequence[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(map(_escaped, row)) + " |" for row in cells]
+    return "\n".join([*lines[:1], "|---" * len(cells[0]) + "|", *lines[1:]]) if cells else ""
+
+
+def _markdown_outcomes(outcomes: Sequence[Outcome]) -> str:
+    if not outcomes:
         return ""
-    header, *rows = (" & ".join(map(escaped, row)) + " \\\\\n" for row in cells)
-    caption = escaped(
-        " ".join(filter(None, [f"{section.title}.", section.status, *section.table.notes]))
-    )
-    return (
-        f"\n\\begin{{table*}}\n\\centering\\small\n\\begin{{tabular}}{{{'l' * len(cells[0])}}}\n"
-        f"\\toprule\n{header}\\midrule\n{''.join(rows)}\\bottomrule\n\\end{{tabular}}\n"
-        f"\\caption{{{caption}}}\n\\label{{tab:{section.name}}}\n\\end{{table*}}\n"
-    )
+    parts = ["## Findings", OUTCOMES_MEAN]
+    for paper in dict.fromkeys(outcome.paper for outcome in outcomes):
+        rows = [[o.finding, o.outcome, o.evidence] for o in outcomes if o.paper == paper]
+        parts += [f"{paper}.", _markdown_table([["Finding", "Outcome", "Evidence"], *rows])]
+    return "".join(f"\n{part}\n" for part in parts)
 
 
 def _markdown(section: Section) -> str:
-    def escaped(text: str) -> str:
-        return re.sub(r"([\\|<*_`])", r"\\\1", text)
-
-    table, lines = section.table, []
-    if cells := table.cells():
-        lines = ["| " + " | ".join(map(escaped, row)) + " |" for row in cells]
-        lines.insert(1, "|---" * len(cells[0]) + "|")
-    about = [
-        f"{section.title.rstrip('?')}.",
-        section.status,
-        table.verdict,
-        *table.notes * bool(cells),
-    ]
-    parts = [f"## {section.name}", escaped(" ".join(filter(None, about))), "\n".join(lines)]
+    table, cells = section.table, section.table.cells()
+    about = [f"{section.title.rstrip('?')}.", section.status, table.verdict]
+    about += table.all_notes if cells else []
+    parts = [f"## {section.name}", _escaped(" ".join(filter(None, about))), _markdown_table(cells)]
     return "".join(f"\n{part}\n" for part in parts if part)

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from gazelens.compare.resampling import Resampling, interval
+from gazelens.compare.estimates import prefixed
+from gazelens.compare.resampling import Resampling
 from gazelens.compare.scanpaths import Sums, behaviour, distances, estimate
 from gazelens.controls.text import zipf_frequencies
 from gazelens.controls.walkers import Walker
@@ -31,7 +32,6 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(["trials", "texts", "readers"], pl.Int64)
     | {"simulated": pl.Boolean}
 )
-RESAMPLES = 1000
 
 
 def evaluate(core: "Core", source: Study | PathLike, seed: int) -> pl.DataFrame:
@@ -76,7 +76,6 @@ def evaluate(core: "Core", source: Study | PathLike, seed: int) -> pl.DataFrame:
             {key: values[chosen] for key, values in sums.items()},
             [trials[index].person for index in chosen],
             [shown[trials[index].item].paragraph for index in chosen],
-            abs(seed),
         )
     ]
     return pl.DataFrame(rows, SCHEMA)
@@ -127,18 +126,25 @@ def _measure(
 
 
 def _figures(
-    sums: dict[tuple[str, str], np.ndarray], people: list[str], paragraphs: list[str], seed: int
+    sums: dict[tuple[str, str], np.ndarray], people: list[str], paragraphs: list[str]
 ) -> Iterator[dict[str, Any]]:
-    resampling = Resampling(people, paragraphs, RESAMPLES if len(set(paragraphs)) > 1 else 0, seed)
-    weights = resampling.person_weights[:, resampling.person_of] * resampling.item_weights
-    values = {key: estimate(key[1], weights @ rows) for key, rows in sums.items()}
+    resampling = Resampling(paragraphs, np.unique(people, return_inverse=True)[1][:, None].tolist())
+    values = {key: resampling.statistic(_parts(key[1], rows)) for key, rows in sums.items()}
     sizes = {"trials": len(people), "texts": len(set(paragraphs)), "readers": len(set(people))}
     for measure in (measure for name, measure in values if name == "generator"):
         for name in SOURCES:
-            own = values.get((name, measure))
-            if own is not None and not np.isnan(own[0]):
-                row = {"measure": measure, "source": name} | sizes | interval(own, shift=False)
+            value = values.get((name, measure))
+            if value is not None and value.items:
+                row = {"measure": measure, "source": name} | sizes | value.figure()
                 if name != "generator":
-                    gap = interval(values["generator", measure] - own, shift=False)
-                    row |= {"gap": gap["estimate"], "gap_low": gap["low"], "gap_high": gap["high"]}
+                    row |= prefixed((values["generator", measure] - value).figure(), "gap")
                 yield row
+
+
+def _parts(measure: str, rows: np.ndarray) -> np.ndarray:
+    """Each trial's jackknife pseudo-value, centred so that their mean is the estimate."""
+    total = rows.sum(axis=0, keepdims=True)
+    (value,) = estimate(measure, total)
+    changes = np.nan_to_num((len(rows) - 1) * (value - estimate(measure, total - rows)))
+    # A trial has one reader, so nothing is left of it without them.
+    return np.array([[value + changes - changes.mean()], [np.full(len(rows), np.nan)]])

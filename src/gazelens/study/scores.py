@@ -1,20 +1,23 @@
 """Word scores: the one table in which rationales, gaze, explanations and controls meet."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from gazelens.files import writing
-from gazelens.study.passages import passages
+from gazelens.study.passages import Passage, passages
 from gazelens.study.study import Study
 from gazelens.study.words import covered
 
 FORMAT_VERSION = 1
 VERSION_KEY = "gazelens_scores_version"
+_TEXTS_AT_ONCE = 2000
 
 SCORES = pl.Schema(
     {
@@ -38,6 +41,10 @@ RATIONALE = "rationale"
 GAZE = "gaze"
 SYNTHETIC_GAZE = "synthetic_gaze"
 OTHER_TEXT = "control_other_text"
+OTHER_TEXTS = "control_other_texts"
+"""The mean of several other texts' gaze. It is a control of lift, and is not reported."""
+QUESTION_WORDS = "control_question"
+NAMES_AND_NUMBERS = "control_names"
 METHODS = ("attention_first", "attention_last", "rollout", "gradient_x_input", "lrp")
 
 _LABELS = {
@@ -54,17 +61,32 @@ _LABELS = {
     "control_position": "Position",
     "control_random": "Random words",
     OTHER_TEXT: "Another text's gaze",
+    QUESTION_WORDS: "The question's words",
+    NAMES_AND_NUMBERS: "Capitals and numbers",
 }
+
+
+class ScoreKey(NamedTuple):
+    item: str
+    source: str
+    run: str | None = None
+    """Which model or seed. People and controls have none."""
+
+
+WordScores = dict[ScoreKey, NDArray[np.float64]]
+"""A score for each word. This takes a tenth of the memory of the long table that is stored."""
+TrialScores = dict[str, NDArray[np.float64]]
+"""The same for each trial, before readers are averaged."""
 
 
 @dataclass
 class Explanations:
     """The scores of one or more runs, what those predicted, and what was left out on the way.
 
-    A word that no token or span touched has a null score.
+    A word that no token or span touched has the score NaN.
     """
 
-    scores: pl.DataFrame
+    scores: WordScores
     predictions: pl.DataFrame
     notes: list[str]
 
@@ -93,30 +115,24 @@ def model_of(run: str) -> str:
     return run.rpartition("#")[0] or run
 
 
-def score_table(
-    study: Study, rows: Iterable[tuple[str, str, str | None, ArrayLike]]
-) -> pl.DataFrame:
-    """Make the long table from `(item, source, run, one score for each word)`."""
-    listed, shown = list(rows), passages(study)
-    if not listed:
+def score_table(shown: Mapping[str, Passage], scores: WordScores) -> pl.DataFrame:
+    """The long table, with a row for each word. `shown` holds each item's passage."""
+    if not scores:
         return SCORES.to_frame()
-    keys = pl.DataFrame([row[:3] for row in listed], dict(list(SCORES.items())[:3]), orient="row")
-    spans = [shown[row[0]].words for row in listed]
+    keys = pl.DataFrame(list(map(tuple, scores)), dict(list(SCORES.items())[:3]), orient="row")
+    spans = [shown[key.item].words for key in scores]
     start, end = np.concatenate(spans).T
-    return keys[np.repeat(np.arange(len(listed)), [len(words) for words in spans])].with_columns(
+    return keys[np.repeat(np.arange(len(spans)), [len(words) for words in spans])].with_columns(
         word=np.concatenate([np.arange(len(words), dtype=np.int64) for words in spans]),
         start=start,
         end=end,
-        score=pl.Series(
-            np.concatenate([np.asarray(row[3], dtype=np.float64) for row in listed]),
-            nan_to_null=True,
-        ),
+        score=pl.Series(np.concatenate(list(scores.values()), dtype=np.float64), nan_to_null=True),
     )
 
 
-def rationale_scores(study: Study) -> pl.DataFrame:
+def rationale_scores(study: Study) -> WordScores:
     """1 for each word that a rationale touches and 0 for the rest, where an item has one."""
-    rows, shown = [], passages(study)
+    scores, shown = {}, passages(study)
     for item, spans in study.items.select("item", "rationale").iter_rows():
         words = shown[item].words
         marked = np.zeros(len(words))
@@ -124,10 +140,24 @@ def rationale_scores(study: Study) -> pl.DataFrame:
         for first, stop in zip(*ranges, strict=True):
             marked[first:stop] = 1
         if marked.any():
-            rows.append((item, RATIONALE, None, marked))
-    return score_table(study, rows)
+            scores[ScoreKey(item, RATIONALE)] = marked
+    return scores
 
 
-def write_scores(scores: pl.DataFrame, path: Path) -> None:
+def write_scores(
+    shown: Mapping[str, Passage],
+    scores: WordScores,
+    path: Path,
+    predictions: pl.DataFrame | None = None,
+) -> None:
+    """Store the long table, a part at a time. `predictions` adds its columns to each run's rows."""
+    pairs = list(scores.items())
+    parts = [dict(pairs[n : n + _TEXTS_AT_ONCE]) for n in range(0, len(pairs), _TEXTS_AT_ONCE)]
+    table = pl.concat(
+        pl.defer(partial(score_table, shown, part), schema=SCORES) for part in parts or [{}]
+    )
+    if predictions is not None:
+        about = predictions.select(*PREDICTIONS).lazy()
+        table = table.join(about, on=["item", "run"], maintain_order="left")
     with writing(path) as scratch:
-        scores.write_parquet(scratch, metadata={VERSION_KEY: str(FORMAT_VERSION)})
+        table.sink_parquet(scratch, metadata={VERSION_KEY: str(FORMAT_VERSION)})

@@ -12,7 +12,8 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from gazelens.compare.answers import answer_f1, exact_match
-from gazelens.compare.resampling import UNIT, Resampling
+from gazelens.compare.estimates import UNIT
+from gazelens.compare.resampling import Resampling
 from gazelens.datasets import opened
 from gazelens.datasets.questions import Question, read_questions, used_by
 from gazelens.errors import GazelensError, count, some
@@ -189,13 +190,12 @@ class AnsweringJob(Job):
         for (language,), own in self._marks(examples, outputs).group_by(
             "language", maintain_order=True
         ):
-            resampling = Resampling([], own["context"].to_list(), 1000, 0)
+            resampling = Resampling(own["context"].to_list())
             for name in MEASURES:
                 figure = resampling.mean(own[name].to_numpy()[None, None], UNIT)
                 rows.append({"language": language, "measure": name} | figure)
-        return pl.DataFrame(rows, schema_overrides={"low": pl.Float64, "high": pl.Float64}).rename(
-            {"items": "questions"}
-        )
+        table = pl.DataFrame(rows, schema_overrides={"low": pl.Float64, "high": pl.Float64})
+        return table.drop("uninformative").rename({"items": "questions"})
 
     def _marks(self, examples: list[int], outputs: list[Any]) -> pl.DataFrame:
         """Each question's best answer over its windows, against the nearest of the right ones."""

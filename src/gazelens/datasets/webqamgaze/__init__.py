@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from gazelens.datasets.download import fetch_archive
-from gazelens.datasets.webqamgaze.recordings import SET_NAME, read_recording
+from gazelens.datasets.webqamgaze.recordings import SET_NAME, language_of, read_recording
 from gazelens.datasets.webqamgaze.sets import Sets
 from gazelens.errors import GazelensError
 from gazelens.progress import track
@@ -63,7 +63,7 @@ def _recording_files(root: Path, languages: Sequence[str]) -> list[Path]:
     found: dict[str, list[Path]] = {}
     for path in sorted(folder.glob("*.json")):
         if match := SET_NAME.search(path.name):
-            found.setdefault(match["language"].lower(), []).append(path)
+            found.setdefault(language_of(match), []).append(path)
     if not found:
         raise GazelensError(
             f"{folder} holds no recordings. It must be laid out as in {URL}; if it is in "

@@ -24,6 +24,8 @@ PICTURE = (1280, 720)
 _TASKS = {"is": INFORMATION_SEEKING, "nr": NORMAL_READING}
 _GLASSES = {"glasses": True, "normal": False, "contact-lenses": False}
 _BY_TRIAL = msgspec.json.Decoder(dict[str, msgspec.Raw])
+# The publisher names Greek by its country.
+_ISO_CODES = {"gr": "el"}
 
 Offset = tuple[float, float]
 
@@ -34,6 +36,12 @@ class Recording:
     trials: Rows
     samples: pl.DataFrame
     notes: list[str]
+
+
+def language_of(set_name: re.Match[str]) -> str:
+    """The ISO code of a match of `SET_NAME`."""
+    code = set_name["language"].lower()
+    return _ISO_CODES.get(code, code)
 
 
 def read_recording(path: Path, sets: Sets) -> Recording:
@@ -48,7 +56,7 @@ def read_recording(path: Path, sets: Sets) -> Recording:
 def _recording(content: dict[str, Any], path: Path, sets: Sets) -> Recording:
     name = SET_NAME.search(path.name)
     assert name, "recordings are chosen by this pattern"
-    pages = sets.pages(name[0], name["language"].lower())
+    pages = sets.pages(name[0], language_of(name))
     reader = _reader(content, sitting=path.stem[name.start() :].removeprefix("mturk_"))
     raw = _BY_TRIAL.decode(content["webgazer_raw_data"] or "{}")
     filtered = _BY_TRIAL.decode(content["webgazer_filtered_data"] or "{}")

@@ -1,8 +1,10 @@
-"use strict";
 // The browser of texts. Everything from the study goes into the page as text, never as markup.
+// The choice of text lives in the address, so that it can be linked to and survives Back.
 const byId = (id) => document.getElementById(id);
-const { items, warm, cool } = JSON.parse(byId("data").textContent);
-const [itemChoice, runChoice, showControls] = ["item", "run", "controls"].map(byId);
+const { items, warm, cool, simulated } = JSON.parse(byId("data").textContent);
+const [search, itemChoice, runChoice, showControls] = ["search", "item", "run", "controls"].map(byId);
+const byName = new Map(items.map((item) => [item.name, item]));
+const searchable = items.map((item) => `${item.name} ${item.question ?? ""} ${item.pieces.join("")}`.toLowerCase());
 
 function element(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
@@ -11,21 +13,48 @@ function element(tag, properties, ...children) {
 }
 
 function heatMap(item, map) {
+  const shades = Int8Array.from(atob(map.shades), (byte) => byte.charCodeAt(0));
   // Pieces alternate: what precedes a word, then the word.
   const pieces = item.pieces.map((piece, index) => {
     if (index % 2 === 0) return piece;
-    const shade = map.shades[(index - 1) / 2];
+    const shade = shades[(index - 1) / 2];
     const word = element("span", {}, piece);
     word.style.backgroundColor = `rgba(${shade < 0 ? cool : warm},${Math.abs(shade) / 100})`;
     return word;
   });
-  const auc = map.auc === null ? "" : `AUC ${map.auc.toFixed(2)}`;
-  return element(
-    "div",
-    { className: "map" },
-    element("h4", {}, element("bdi", {}, map.label), element("span", { className: "aside" }, auc)),
-    element("p", { dir: direction(item), lang: item.language }, ...pieces),
-  );
+  const text = element("p", { dir: direction(item), lang: item.language }, ...pieces);
+  const save = element("button", { type: "button", ariaLabel: `Save the map of ${map.label} as SVG` }, "Save");
+  save.addEventListener("click", () => saveAsSvg(text, map.label, `${item.name}-${map.label}`));
+  const auc = element("span", { className: "aside" }, map.auc === null ? "" : `AUC ${map.auc.toFixed(2)}`);
+  return element("div", { className: "map" }, element("h4", {}, element("bdi", {}, map.label), auc, save), text);
+}
+
+// Each word is drawn where the browser laid it out.
+function saveAsSvg(paragraph, title, name) {
+  function shape(tag, attributes, text = "") {
+    const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+    for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
+    node.textContent = text;
+    return node;
+  }
+  const frame = paragraph.getBoundingClientRect();
+  const { fontSize, fontFamily } = getComputedStyle(paragraph);
+  const [margin, top] = [8, 30];
+  const size = { width: frame.width + 2 * margin, height: frame.height + top + margin };
+  const svg = shape("svg", { ...size, "font-size": fontSize, "font-family": fontFamily });
+  const heading = simulated ? `${title} (study of simulated gaze)` : title;
+  svg.append(shape("rect", { ...size, fill: "#fff" }), shape("text", { x: margin, y: 18, "font-weight": 700 }, heading));
+  for (const word of paragraph.children) {
+    const { left, top: above, width, height } = word.getBoundingClientRect();
+    const [x, y] = [left - frame.left + margin, above - frame.top + top];
+    const [red, green, blue, opacity = 1] = word.style.backgroundColor.match(/[\d.]+/g);
+    svg.append(
+      shape("rect", { x, y, width, height, rx: 2, fill: `rgb(${red},${green},${blue})`, "fill-opacity": opacity }),
+      shape("text", { x: x + width / 2, y: y + 0.78 * height, "text-anchor": "middle" }, word.textContent),
+    );
+  }
+  const href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
+  element("a", { href, download: `${name.replace(/[^\p{L}\p{N}]+/gu, "-")}.svg` }).click();
 }
 
 // By most of its letters: dir="auto" would misjudge an Arabic text that opens with a Latin name.
@@ -39,36 +68,72 @@ function outcome(item, run) {
   const parts = item.expected ? ["Expected: ", element("bdi", {}, item.expected), ". "] : [];
   const made = item.predictions.find((prediction) => prediction.run === run);
   if (!made) return run ? [...parts, "This model has no explanation for this item."] : parts;
+  if (runChoice.length > 1) parts.push("Model: ", element("bdi", {}, run), ". ");
   if (made.prediction !== null) parts.push("Predicted: ", element("bdi", {}, made.prediction), ". ");
   if (made.f1 !== null) parts.push(`F1 ${made.f1.toFixed(2)}`, made.kept ? "." : ", too low to be compared.");
   return parts;
 }
 
-function show() {
-  const item = items[itemChoice.selectedIndex];
-  const run = runChoice.value;
-  const maps = item.maps.filter(
-    (map) => (map.run === null || map.run === run) && (showControls.checked || !map.control),
-  );
-  Object.assign(byId("question"), { textContent: item.question ?? "", dir: direction(item) });
-  byId("outcome").replaceChildren(...outcome(item, run));
-  byId("maps").replaceChildren(...maps.map((map) => heatMap(item, map)));
+function address() {
+  const choice = new URLSearchParams({ text: itemChoice.value });
+  if (runChoice.length > 1) choice.set("model", runChoice.value);
+  if (showControls.checked) choice.set("controls", "1");
+  return `#${choice}`;
 }
 
-function step(by) {
-  itemChoice.selectedIndex = (itemChoice.selectedIndex + by + items.length) % items.length;
+function show() {
+  const item = byName.get(itemChoice.value);
+  const run = runChoice.value;
+  const maps = (item?.maps ?? []).filter(
+    (map) => (map.run === null || map.run === run) && (showControls.checked || !map.control),
+  );
+  const question = item ? (item.question ?? "") : "No text matches.";
+  Object.assign(byId("question"), { textContent: question, dir: item ? direction(item) : "ltr" });
+  byId("outcome").replaceChildren(...(item ? outcome(item, run) : []));
+  byId("maps").replaceChildren(...maps.map((map) => heatMap(item, map)));
+  byId("link").href = address();
+}
+
+function choose() {
+  history.replaceState(null, "", address());
   show();
 }
 
-for (const item of items) itemChoice.add(new Option([item.name, item.question].filter(Boolean).join(" · ")));
-for (const run of new Set(items.flatMap((item) => item.predictions.map(({ run }) => run)))) {
-  runChoice.add(new Option(run, run));
+function listItems() {
+  const [wanted, before] = [search.value.trim().toLowerCase(), itemChoice.value];
+  const matching = items.filter((_, index) => searchable[index].includes(wanted));
+  const label = (item) => `${item.question ?? item.pieces.join("").slice(0, 60)} · ${item.name}`;
+  itemChoice.replaceChildren(...matching.map((item) => new Option(label(item), item.name, false, item.name === before)));
 }
+
+function step(by) {
+  itemChoice.selectedIndex = (itemChoice.selectedIndex + by + itemChoice.length) % itemChoice.length;
+  choose();
+}
+
+function followAddress() {
+  const choice = new URLSearchParams(location.hash.slice(1));
+  const isLinked = byName.has(choice.get("text"));
+  if (isLinked) search.value = "";
+  listItems();
+  if (isLinked) {
+    itemChoice.value = choice.get("text");
+    if (runs.has(choice.get("model"))) runChoice.value = choice.get("model");
+    showControls.checked = choice.has("controls");
+  }
+  show();
+  if (isLinked) byId("texts").scrollIntoView();
+}
+
+const runs = new Set(items.flatMap((item) => item.predictions.map(({ run }) => run)));
+for (const run of runs) runChoice.add(new Option(run, run));
 runChoice.hidden = runChoice.length < 2;
-for (const control of [itemChoice, runChoice, showControls]) control.addEventListener("change", show);
+for (const control of [itemChoice, runChoice, showControls]) control.addEventListener("change", choose);
+search.addEventListener("input", () => {
+  listItems();
+  choose();
+});
 byId("previous").addEventListener("click", () => step(-1));
 byId("next").addEventListener("click", () => step(1));
-for (const figure of document.querySelectorAll("figure")) {
-  figure.querySelector("a").href = figure.querySelector("img").src;
-}
-show();
+for (const event of ["pageshow", "hashchange"]) addEventListener(event, followAddress);
+followAddress();

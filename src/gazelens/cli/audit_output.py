@@ -1,0 +1,49 @@
+"""An audit's answer on the terminal. All else is in the report."""
+
+from pathlib import Path
+
+from gazelens.cli.printing import plain_console, print_table
+from gazelens.errors import count
+from gazelens.report.answer import answers, summary_cells
+from gazelens.report.results import Results
+from gazelens.report.verdict import faithfulness_finding, gaze_findings
+from gazelens.report.wording import SIMULATED, language_name
+
+_NOTES = 3
+
+
+def print_answer(results: Results, page: Path) -> None:
+    console = plain_console()
+
+    def say(text: str, style: str = "", end: str = "\n") -> None:
+        console.print(text, style=style, end=end, soft_wrap=not console.is_terminal)
+
+    if results.study["simulated"]:
+        say(SIMULATED, end="\n\n")
+    found = answers(results)
+    if len(found) == 1:
+        (answer,) = found
+        say(f"{language_name(answer.language)}, {answer.model}")
+        say(answer.headline, "bold", end="\n\n")
+        lines = [answer.scale, *answer.sentences]
+        if faithful := faithfulness_finding(results, answer.language, answer.model):
+            lines.append(f"{faithful.headline} {faithful.detail}")
+        for line in filter(None, lines):
+            say(line, end="\n\n")
+    elif found:
+        header, *rows = summary_cells(found)
+        print_table(header, rows)
+        for scale in dict.fromkeys(answer.scale for answer in found if answer.scale):
+            say(scale, end="\n\n")
+    else:
+        for language in results.languages:
+            finding = gaze_findings(results, language)[0]
+            say(f"{language_name(language)}: {finding.headline}", "bold")
+            say(finding.detail, end="\n\n")
+        say("To rank explanation methods, add --model or --explanations.", end="\n\n")
+
+    for note in results.notes[:_NOTES]:
+        say(f"Note: {note}")
+    if len(results.notes) > _NOTES:
+        say(f"The report has {count(len(results.notes) - _NOTES, 'more note')}.")
+    console.print(f"Report: {page}", soft_wrap=True)

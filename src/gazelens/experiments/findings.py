@@ -1,0 +1,172 @@
+"""The papers' findings, and what the runs say of each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gazelens.compare.estimates import direction
+from gazelens.report.results import Row
+from gazelens.report.tables import Outcome, Section
+from gazelens.report.wording import figure, is_borderline
+
+HOLDS, NOT_SHOWN, CONTRADICTED, NOT_RUN = "holds", "not shown", "contradicted", "not run"
+
+BRANDL = (
+    "Brandl, Eberle, Ribeiro, Søgaard and Hollenstein (2024). Evaluating webcam-based gaze data as "
+    "an alternative for human rationale annotations"
+)
+DENG = (
+    "Deng, Prasse, Reich, Scheffer and Jäger (2023). Pre-trained language models augmented with "
+    "synthetic scanpaths for natural language understanding"
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An experiment's table holds its `tests`: figures that are 0 if there is nothing to it."""
+
+    experiment: str
+    test: str
+    text: str
+    measure: str
+    sign: int = 1
+    """On which side of zero the paper has it."""
+    margin: float | None = None
+    """For a finding that two things are alike: by how much the first may be behind."""
+    digits: int = 1
+
+
+def _brandl(experiment: str, test: str, text: str, measure: str, sign: int = 1) -> Finding:
+    return Finding(f"brandl-{experiment}", test, text, measure, sign, digits=2)
+
+
+FINDINGS = [
+    _brandl("gaze", "decoding", "Gaze singles out the answer.", "ROC-AUC less chance"),
+    _brandl(
+        "difficulty",
+        "reading_time",
+        "Harder items are read for longer.",
+        "Spearman with task accuracy",
+        -1,
+    ),
+    _brandl(
+        "difficulty",
+        "entropy",
+        "Gaze is more spread out on harder items.",
+        "Spearman with task accuracy",
+        -1,
+    ),
+    Finding(
+        "brandl-breakdowns",
+        "glasses",
+        "Glasses lower the tracker's accuracy.",
+        "Points of accuracy",
+        -1,
+    ),
+    _brandl(
+        "decoding", "lrp", "The answer can be read off LRP's explanations.", "ROC-AUC less chance"
+    ),
+    _brandl(
+        "ranking",
+        "agreement",
+        "Gaze ranks explanation methods as rationales do.",
+        "Spearman of the two rankings by area",
+    ),
+    Finding("deng-etsa", "real-none", "Human scanpaths beat text only on ETSA.", "Points of F1"),
+    Finding(
+        "deng-etsa", "joint-none", "Synthetic scanpaths beat text only on ETSA.", "Points of F1"
+    ),
+    # The margin is the published gain of synthetic scanpaths over text only.
+    Finding(
+        "deng-etsa",
+        "joint-real",
+        "Synthetic scanpaths do about as well as human ones.",
+        "Points of F1",
+        margin=2.4,
+    ),
+    Finding(
+        "deng-etsa",
+        "joint-frozen",
+        "Training the generator with the classifier beats freezing it.",
+        "Points of F1",
+    ),
+    Finding("deng-etsa", "joint-untrained", "Pretraining the generator helps.", "Points of F1"),
+    Finding(
+        "deng-scanpaths", "more", "More scanpaths do better.", "Points of F1, most against fewest"
+    ),
+    Finding(
+        "deng-sentences",
+        "joint-none",
+        "Synthetic scanpaths help with few sentences of ETSA.",
+        "Points of F1",
+    ),
+    *(
+        Finding(
+            f"deng-glue-{size}",
+            "joint-none",
+            f"Synthetic scanpaths help on GLUE with {size:,} examples.",
+            "Points on average",
+        )
+        for size in (200, 500, 1000)
+    ),
+    Finding(
+        "deng-glue-all",
+        "joint-none",
+        "With all of GLUE, they do about as well as text only.",
+        "Points on average",
+        margin=1,
+    ),
+]
+
+
+def outcomes(sections: Sequence[Section]) -> list[Outcome]:
+    """Every finding of each paper that has an experiment among the sections."""
+    by_name = {section.name: section for section in sections}
+    papers = {"brandl": BRANDL, "deng": DENG}
+    present = {name.partition("-")[0] for name in by_name}
+    return [
+        Outcome(papers[paper], finding.text, finding.experiment, *_judge(finding, by_name))
+        for finding in FINDINGS
+        if (paper := finding.experiment.partition("-")[0]) in present
+    ]
+
+
+def _judge(finding: Finding, sections: dict[str, Section]) -> tuple[str, str]:
+    if (section := sections.get(finding.experiment)) is None:
+        return NOT_RUN, f"This report does not include {finding.experiment}."
+    tests = [t for t in section.table.tests.get(finding.test, []) if t["estimate"] is not None]
+    if not tests:
+        return NOT_RUN, f"{finding.experiment} has no results for it yet."
+
+    sides = {_side(finding, test) for test in tests}
+    if sides == {1}:
+        outcome = HOLDS
+    else:
+        outcome = CONTRADICTED if -1 in sides and 1 not in sides else NOT_SHOWN
+    parts = [f"{finding.measure}: {'; '.join(_describe(finding, test) for test in tests)}."]
+    if finding.margin is not None:
+        parts.append(f"It holds if they are clearly less than {finding.margin:g} behind.")
+    if caveat := section.table.caveats.get(finding.test):
+        parts.append(caveat)
+    if any(test.get("is_partial") for test in tests):
+        parts.append("Not all of its runs are done.")
+    if section.stale:
+        parts.append("Some runs are from earlier code.")
+    return outcome, " ".join(parts)
+
+
+def _side(finding: Finding, test: Row) -> int:
+    """1 if the test bears the finding out, -1 if it goes against it, and 0 if it cannot tell."""
+    if test["low"] is None or test.get("uninformative"):
+        return 0
+    if finding.margin is not None:
+        return 1 if test["low"] > -finding.margin else -1 if test["high"] < -finding.margin else 0
+    return finding.sign * direction(test)
+
+
+def _describe(finding: Finding, test: Row) -> str:
+    text = f"{test.get('label', '')} {figure(test, finding.digits, signed=True)}".strip()
+    if finding.margin is None and direction(test) and is_borderline(test):
+        text += " (borderline)"
+    if (published := test.get("published")) is not None:
+        text += f", published {published:+.{finding.digits}f}".replace("-", "−")
+    return text

@@ -1,0 +1,93 @@
+"""The page and the tables of a gaze check."""
+
+from pathlib import Path
+
+import polars as pl
+from markupsafe import Markup
+
+from gazelens.errors import GazelensError
+from gazelens.files import write_text
+from gazelens.formats.writing import write_table
+from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
+from gazelens.gaze.planning import PLAN
+from gazelens.report import check
+from gazelens.report.charts import Plot
+from gazelens.report.over_text import drawings, thumbnails
+from gazelens.report.page import render
+from gazelens.report.wording import language_name
+from gazelens.study.heat import heat_map_html
+from gazelens.study.passages import passages
+from gazelens.study.scores import GAZE
+from gazelens.study.study import restrict
+
+_URGENCY = {DROP: 0, CHECK: 1, KEEP: 2}
+
+
+def write_check(
+    findings: check.Findings, measures: pl.DataFrame, folder: Path, pictures: int
+) -> Path:
+    """Replace an earlier check in the folder, and leave all other files alone."""
+    plan = folder / "plan.csv"
+    if plan.exists() and not plan.read_bytes().startswith(",".join(PLAN).encode()):
+        raise GazelensError(
+            f"{plan} is not from an earlier check, and would be replaced. Move it, or choose "
+            "another folder."
+        )
+    study, shown = findings.study, passages(findings.study)
+    maps = [
+        (item, shown[item], Markup(heat_map_html(shown[item].text, shown[item].words.tolist(), v)))
+        for (item, *_), v in list(findings.scores.items())[:pictures]
+    ]
+    read = study.trials.join(study.items, on="item").join(study.texts, on="text")
+    languages = read.group_by("reader").agg(pl.col("language").unique().sort().str.join(" "))
+    readers = findings.readers.join(languages, on="reader", how="left", maintain_order="left")
+    readers = readers.with_columns(urgency=pl.col("advice").replace_strict(_URGENCY))
+    page = render(
+        "gaze.html",
+        ("readers.js",),
+        study=study,
+        findings=findings,
+        plans=check.plan_sentences(findings),
+        reliability_means=check.RELIABILITY_MEANS,
+        verdict=check.reader_sentences(findings),
+        readers=readers.sort("urgency", maintain_order=True).to_dicts(),
+        rules={name: rule for name, rule in RULES.items() if readers[name].count()},
+        thumbnails=thumbnails(study) if pictures else {},
+        curves=_curves(findings.curve),
+        drawings=drawings(restrict(study, trials=_to_draw(findings, pictures))),
+        maps=maps,
+    )
+    tables = {"readers": findings.readers, "trials": findings.trials, "measures": measures}
+    for name, table in (tables | {"reliability": findings.curve, "plan": findings.plan}).items():
+        marked = table.with_columns(simulated=True) if study.simulated else table
+        write_table(marked, folder / f"{name}.csv")
+    write_text(folder / "gaze.html", page)
+    return folder / "gaze.html"
+
+
+def _curves(curve: pl.DataFrame) -> list[Plot]:
+    plots = []
+    for (language,), part in curve.group_by("language", maintain_order=True):
+        rows = [
+            row
+            | {"label": f"Groups of {row['readers']}"}
+            | (
+                {"kind": "human", "model": "Their gaze on this text"}
+                if row["source"] == GAZE
+                else {"kind": "control", "model": "Gaze from other texts: the layout alone"}
+            )
+            for row in part.iter_rows(named=True)
+        ]
+        plots.append(Plot("Rank correlation", rows, language_name(str(language)), line=0))
+    return plots
+
+
+def _to_draw(findings: check.Findings, pictures: int) -> pl.Series:
+    """One trial of each reader in turn: first those with word boxes, and the readers to check."""
+    trials = findings.trials.filter("has_gaze").join(
+        findings.readers["reader", "advice"], on="reader", maintain_order="left"
+    )
+    lacks_boxes = pl.col("on_text").is_null()
+    turn = pl.int_range(pl.len()).over("reader", lacks_boxes)
+    ordered = trials.sort(lacks_boxes, turn, pl.col("advice") != CHECK, maintain_order=True)
+    return ordered["trial"].head(pictures)
