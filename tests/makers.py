@@ -94,10 +94,13 @@ TURKISH = "Işık İzmir'de sabah erken doğar."
 LONG_TEXT = "Kediler uyur."
 
 
-def write_webqamgaze(data):
-    """A made-up Turkish corpus in the publisher's layout: one set, two texts, two recordings."""
-    (data / "xquad").mkdir(parents=True)
-    (data / "xquad/xquad.tr.json").write_text(squad(TURKISH, "Ne zaman?", "sabah"))
+def write_webqamgaze(data, language="tr", set_code="TR"):
+    """A made-up Turkish corpus in the publisher's layout: one set, two texts, two recordings.
+
+    It may be filed under another language.
+    """
+    (data / "xquad").mkdir(parents=True, exist_ok=True)
+    (data / f"xquad/xquad.{language}.json").write_text(squad(TURKISH, "Ne zaman?", "sabah"))
     root = data / "webqamgaze/scripts"
 
     def write(name, rows):
@@ -105,9 +108,9 @@ def write_webqamgaze(data):
         with (root / name).open("w", newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(rows) if name.endswith("csv") else json.dump(rows, file)
 
-    write("map_to_xquad_ids/tr_WebQAMGaze_to_Xquad.json", {"a_Sun_0_qa_0": "q1"})
+    write(f"map_to_xquad_ids/{language}_WebQAMGaze_to_Xquad.json", {"a_Sun_0_qa_0": "q1"})
     write(
-        "experiment_data/set_texts/text_settings_mturk_TR_v01.csv",
+        f"experiment_data/set_texts/text_settings_mturk_{set_code}_v01.csv",
         [
             ["", "stimulus", "trial_name", "task_type", "correct_answer", "lang"],
             [0, LONG_TEXT, "meco_para_1", "NR", "", "TR"],
@@ -118,7 +121,7 @@ def write_webqamgaze(data):
     )
     read = ["Isik", "izmir'de_", "sabaherken", "|", "dogar."]
     write(
-        "target_dataframes/target_dataframe_mturk_TR_v01.csv",
+        f"target_dataframes/target_dataframe_mturk_{set_code}_v01.csv",
         [
             ["text_name", "target_name", "x", "y", "width", "height", "is_word"],
             ["a_Sun_0", "a_Sun_0_paragraph", 0, 0, 1200, 700, 0.0],
@@ -150,5 +153,5 @@ def write_webqamgaze(data):
             "trial_1_condition": "is",
             "question_1_correct_flag": 1,
         }
-        write(f"pre_processed_data/{worker}_mturk_TR_v01.json", recording)
+        write(f"pre_processed_data/{worker}_mturk_{set_code}_v01.json", recording)
     return data

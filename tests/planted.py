@@ -12,17 +12,17 @@ from gazelens.study.scores import rationale_scores
 VOCABULARY = " ".join(gazelens.load("example").texts["string"]).split()
 
 
-def simulated_study(rng, items, people=None, readers=8, interest=0.6):
-    """People who share texts of 20 to 80 words, some of which have two questions.
+def simulated_study(rng, items, people=None, readers=8, interest=0.6, words=(20, 80)):
+    """People who share texts of unequal length, some of which have two questions.
 
     All dwell near the answer. Each does so to a degree of their own, and has their own liking for
     long and for early words, so that items with the same readers are alike.
     """
-    people = people or 2 * readers
+    people, (fewest, most) = people or 2 * readers, words
     habits = rng.normal([interest, 0.3, 0], [interest / 2, 0.15, 0.4], (people, 3))
     texts, tasks, trials, times = [], [], [], []
     while len(tasks) < items:
-        words, text = rng.choice(VOCABULARY, rng.integers(20, 81)), f"t{len(texts)}"
+        words, text = rng.choice(VOCABULARY, rng.integers(fewest, most + 1)), f"t{len(texts)}"
         texts.append({"text": text, "string": " ".join(words), "language": "en"})
         lengths, place = np.char.str_len(words), np.arange(len(words))
         starts = np.cumsum(lengths + 1) - lengths - 1

@@ -2,12 +2,14 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import polars as pl
 import pytest
 import torch
 from makers import changed, tiny_model, word_study
+from planted import as_frame, nearness
 from polars.testing import assert_frame_equal
 
 import gazelens
@@ -118,7 +120,7 @@ def test_an_item_with_scores_that_are_not_finite_never_reaches_a_ranking(example
 def test_a_model_that_is_never_right_is_not_ranked(example, tmp_path):
     result = audit(example, Watched().explainer, min_f1=1)
     assert result.ranking.is_empty()
-    assert "Nothing can be ranked. No prediction reaches an F1 of 1" in result.verdict[-1]
+    assert "Nothing can be ranked. No prediction reaches an F1 of 1" in result.verdict[1]
     assert result.save(tmp_path).exists()
 
 
@@ -149,6 +151,50 @@ def test_several_models_need_different_names(example):
     assert differences.filter(measure="decoding", model="a", other_model="b").height == 5
 
 
+def test_outside_explanations_join_a_models_own_methods(example, tmp_path):
+    model = {"tiny": Watched().explainer}
+    signal = nearness(example)
+    frame = as_frame({"mine": signal, "lrp": signal}).drop("run")
+    frame.write_csv(tmp_path / "made.csv")
+    for given in (
+        frame,
+        {"tiny": tmp_path / "made.csv"},
+        f"tiny={tmp_path / 'made.csv'}",
+        frame.with_columns(model=pl.lit("tiny")),
+    ):
+        result = audit(example, model, explanations=given)
+        ranked = result.lift.filter(model="tiny").sort("rank", "source")
+        assert (ranked.height, ranked["source"][:2].to_list()) == (7, ["lrp (outside)", "mine"])
+        assert "'mine' are ranked as a method of tiny" in result.notes[0]
+
+    apart = audit(example, model, explanations=tmp_path / "made.csv")
+    assert apart.recommendation["model"].to_list() == ["tiny", "made"]
+    assert "--explanations tiny=FILE" in apart.notes[0]
+    with pytest.raises(GazelensError, match="Two tables hold 'mine'"):
+        audit(example, explanations=[frame, frame])
+    with pytest.raises(GazelensError, match="explanations, row 1: 'score' is empty"):
+        audit(example, explanations=frame.with_columns(score=None))
+
+
+@pytest.mark.parametrize("has_gaze", [True, False])
+def test_a_limit_is_a_seeded_sample_and_explains_no_more(example, has_gaze):
+    study = example if has_gaze else changed(example, trials=None, samples=None)
+    watched = Watched()
+    result = audit(study, watched.explainer, limit=5)
+    assert (watched.rows, result.scores["item"].n_unique()) == (5, 5)
+    assert "a random sample of 5 of 24 items" in result.notes[0]
+
+    def sample(**options):
+        return set(audit(study, **options).scores["item"])
+
+    assert set(result.scores["item"]) == sample(limit=5) != sample(limit=5, seed=1)
+    assert sample(limit=5) < sample(limit=9) < sample(limit=99)
+    gaze = result.scores.filter(source="gaze")
+    assert gaze.join(audit(study).scores, on=["item", "source", "word", "score"]).height == len(
+        gaze
+    )
+
+
 @pytest.mark.parametrize(
     "study",
     [
@@ -168,7 +214,7 @@ def test_the_smallest_studies_still_give_a_report(study, with_model, tmp_path):
     audit(study, Watched().explainer if with_model else None).save(tmp_path)
     saved = json.loads((tmp_path / "results.json").read_text())
     assert saved["verdict"]
-    assert "Gaze beats" not in " ".join(saved["verdict"])
+    assert not re.search("Gaze adds|gaze beats each|: Use |: Tied", " ".join(saved["verdict"]))
 
 
 @pytest.mark.parametrize("task", ["qa", "classification"])
@@ -205,6 +251,7 @@ def test_faithfulness_equals_masking_by_hand(task):
     [
         ({"recipe": "best"}, "no recipe 'best'"),
         ({"resamples": 10**9}, "from 100 to 10,000"),
+        ({"limit": 0}, "at least 1 item"),
         ({"min_f1": 50}, "from 0 to 1"),
         ({"faithfulness": True}, "by running a model"),
     ],

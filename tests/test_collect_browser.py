@@ -103,10 +103,8 @@ def test_a_long_text_is_paged_and_each_page_keeps_its_own_gaze(serve, window, tm
     assert (boxes["y"] + boxes["height"]).max() < 720
     assert longest_read(study) == {"r001/001": "marzipan"}
     (track,) = tracks(study).values()
-    assert words[word_scores(track, Parameters()).argmax()] in pages[-1]
-    # These eyes have no error, and favour a lone word, which smoothing along the text would hide.
-    exact = Parameters(spread_x=40, spread_y=30, drift=0, neighbours=0)
-    assert words[word_scores(track, exact).argmax()] == "marzipan"
+    # These eyes validated without error, so the recipe keeps the lone word that they favour.
+    assert words[word_scores(track, Parameters()).argmax()] == "marzipan"
     gazelens.check_gaze(study).save(tmp_path / "check")
 
 

@@ -175,3 +175,16 @@ def test_the_example_is_simulated_and_always_the_same(example):
     assert "simulated" in repr(example)
     assert example.items["rationale"].list.len().to_list() == [1] * 24
     assert gazelens.load("example").samples.equals(example.samples)
+
+
+def test_the_publishers_greek_loads_as_el_and_too_few_readers_stop_nothing(
+    tmp_path, monkeypatch, run
+):
+    write_webqamgaze(write_webqamgaze(tmp_path / "data"), "el", "GR")
+    monkeypatch.setenv("GAZELENS_DATA", str(tmp_path / "data"))
+    code, printed = run("data", "webqamgaze")
+    assert (code, "(el, tr)" in printed) == (0, True)
+    assert "'el' has too few readers to go by: 1 usable of 2." in printed
+    assert gazelens.load("webqamgaze", language="el").items["source_id"].count() == 1
+    assert run("audit", "webqamgaze")[0] == 0
+    assert run("gaze", "webqamgaze")[0] == 0

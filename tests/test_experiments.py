@@ -1,10 +1,13 @@
 import json
+import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from pages import latex_faults
 from readings import question_study, reading_study, reviews
 from scipy import stats
 from sklearn.model_selection import KFold
@@ -12,11 +15,13 @@ from sklearn.model_selection import KFold
 from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
-from gazelens.experiments.arms import arm_rows, bounds_of
+from gazelens.experiments.arms import arm_rows, bounds_of, lead
 from gazelens.experiments.batch import EXPERIMENTS
 from gazelens.experiments.comparison import verdict
+from gazelens.experiments.findings import outcomes
 from gazelens.experiments.scales import MBERT, SCALES, XLMR, Scale
 from gazelens.experiments.splits import authors_folds, grouped_folds
+from gazelens.experiments.store import REVISIONS, Run, Store
 from gazelens.formats.tables import table_of_frame
 from gazelens.report.tables import Section, Table, write_tables
 from gazelens.study.study import restrict
@@ -91,6 +96,8 @@ def test_every_experiment_runs_to_its_table_and_is_then_skipped(tiny, run):
     assert Path("runs/report.html").read_text().count('class="map"') == 3
     assert table.filter(experiment="brandl-decoding", measure="F1")["estimate"].item() > 90
     assert "Starting" not in run(*command)[1]
+    assert table.filter(measure="Rank by lift").height == 5
+    assert not re.search("deng-.* has no results for it", Path("runs/tables.md").read_text())
 
     found = {record["name"]: record for record in records("runs")}
     plain, joint, repeated = (
@@ -122,6 +129,30 @@ def test_every_experiment_runs_to_its_table_and_is_then_skipped(tiny, run):
     }
     assert len(searched) == 2
     assert used == {max(searched, key=searched.get)}
+
+
+def test_a_fix_to_the_code_makes_its_runs_stale_and_those_that_need_them(tiny, run, monkeypatch):
+    command = ["reproduce", "deng-etsa", "--scale", "tiny", "--out", "runs", "--only", "fold=1"]
+    command += ["--only", "arm=none", "--only", "arm=frozen"]
+    assert run(*command)[1].count("Starting") == 3
+    monkeypatch.setitem(REVISIONS, "generator", 2)
+    assert "From earlier code: 1 of 2 runs" in run(*command, "--report-only")[1]
+    assert pl.read_csv("runs/results.csv")["estimate"].count() == 4
+    printed = run(*command)[1]
+    assert re.findall(r"Starting (.*) \(", printed) == [
+        "generator corpus=ucl",
+        "etsa fold=1 arm=frozen n=2",
+    ]
+    assert "earlier code" not in printed
+    assert len(list(Path("runs/work").glob("*/kept"))) == 2
+
+
+def test_a_run_that_the_first_release_stored_still_opens(tmp_path):
+    shutil.copytree(Path(__file__).parent / "released/run-store-1", tmp_path / "runs")
+    store = Store(tmp_path / "runs")
+    trained, audited = (Run(kind, kind, {"seed": 1}, "abc") for kind in ("classifier", "audit"))
+    assert store.result(trained) == store.result(audited) == {"test": {"f1": 0.5}}
+    assert store.unfinished([trained, audited]) == (audited,)
 
 
 def test_a_scale_without_a_search_reports_no_choices(tiny, run):
@@ -162,7 +193,7 @@ def test_compare_gives_a_verdict_on_a_user_s_file(encoder, generator, run):
     assert "at least 2 folds, of 4 texts" in run(*command, "--folds", 7)[1]
     code, printed = run(*command, "--folds", 2)
     assert code == 0
-    assert "There is no evidence that gaze helps here." in printed
+    assert "These folds cannot tell whether gaze helps here." in printed
     assert len(records("runs")) == 2 * 8
 
 
@@ -215,8 +246,49 @@ def test_the_paired_test_equals_scipy_s_and_widens_with_overlap():
     assert paired_test(first, second, 1 / 9)["p"] == pytest.approx(
         2 * stats.t.sf(abs(corrected), 9)
     )
-    assert paired_test([1, 1], [0, 0]) == {"gap": 1, "gap_low": None, "gap_high": None, "p": None}
-    assert mean_with_interval([3]) == {"estimate": 3, "low": None, "high": None}
+    assert mean_with_interval([3])["low"] is None
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ([1, 1], [0, 0]),
+        ([0.3, 0.7, 1.1], [0.1, 0.5, 0.9]),
+        ([66.6667, 33.3333, 100], [33.3333, 0, 66.6667]),
+    ],
+)
+def test_gaps_that_differ_only_by_rounding_give_no_test(first, second):
+    found = paired_test(first, second)
+    assert (found["p"], found["gap_low"], found["gap_uninformative"]) == (None, None, True)
+    assert mean_with_interval(np.subtract(first, second))["low"] is None
+
+
+def test_two_folds_are_called_uninformative_and_never_no_effect():
+    scores = {"none": [70.0, 80], "joint": [74.0, 67.4]}
+    _, row = arm_rows(scores, "", "F1", {}, overlap=1)
+    assert (row["gap_low"], row["gap_high"]) == (-100, 100)
+    assert Table([row], [], digits=1).cells()[1][-2].endswith("+100.0] (uninformative)")
+    assert verdict(scores, 1).startswith("These folds cannot tell")
+
+
+@pytest.mark.parametrize(
+    ("gaps", "outcome"),
+    [
+        ([[3, 4, 5, 4]], "holds"),
+        ([[3, -4, 5, -4]], "not shown"),
+        ([[-3, -4, -5, -4]], "contradicted"),
+        ([[3, 4, 5, 4], [3, -4, 5, -4]], "not shown"),
+        ([[3, 4, 5, 4], [-3, -4, -5, -4]], "not shown"),
+        ([[3, 4, None, None]], "not shown"),
+        ([[None] * 4], "not run"),
+    ],
+)
+def test_a_published_finding_gets_its_outcome_from_the_runs(gaps, outcome):
+    table = Table([], [], tests={"joint-none": [lead(setting, [0] * 4) for setting in gaps]})
+    found = outcomes([Section("deng-sentences", "", table, 1, 1)])
+    assert [own.outcome for own in found if own.experiment == "deng-sentences"] == [outcome]
+    assert {own.outcome for own in found if own.experiment != "deng-sentences"} == {"not run"}
+    assert all(own.paper.startswith("Deng") for own in found)
 
 
 def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
@@ -264,7 +336,7 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     table = Table([{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], [])
     write_tables("Title", [Section("compare", name, table, 1, 1)], tmp_path)
     assert "<i>" not in (tmp_path / "report.html").read_text()
-    assert r"=a\_b \& $<$i$>$\textbar{}50\% & F1 & $-$1.5" in (tmp_path / "tables.tex").read_text()
+    assert r"\itshape =a\_b \& $<$i$>$\textbar{}50\%}" in (tmp_path / "tables.tex").read_text()
     assert r"| =a\_b & \<i>\|50% |" in (tmp_path / "tables.md").read_text()
     assert "'=a_b" in (tmp_path / "results.csv").read_text()
 
@@ -285,3 +357,4 @@ def test_the_committed_tables_are_those_of_the_committed_results(
     (tmp_path / "results").symlink_to(kept / "results")
     assert run("reproduce", *chosen.split(), "--report-only", "--out", tmp_path)[0] == 0
     assert (tmp_path / "tables.md").read_text("utf-8") == (kept / "tables.md").read_text("utf-8")
+    assert latex_faults(tmp_path / "tables.tex") == []

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,8 @@ import gazelens
 from gazelens import GazelensError
 from gazelens.formats import tables
 from gazelens.formats.explanations import read_explanations
+from gazelens.study.passages import passages
+from gazelens.study.scores import score_table
 
 CLEAN = "item,source,start,end,score\nt,lrp,0,2,0.5\nt,lrp,2,4,1.25\nt,lrp,5,14,-2\n"
 SCORES = [1.25, -2, -2]
@@ -26,7 +29,8 @@ def study():
 def read(study, tmp_path):
     def read(content, name="made.csv", study=study):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_explanations(tmp_path / name, study)
+        found = read_explanations(tmp_path / name, study)
+        return replace(found, scores=score_table(passages(study), found.scores))
 
     return read
 

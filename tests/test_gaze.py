@@ -109,8 +109,7 @@ def test_an_empty_selection_says_what_emptied_it(five_readers, filters, message)
 
 def test_text_controls():
     scores = text_controls(word_study({"t": ("the axolotl, sleeps", "the")}, {}))
-    order = scores.sort("score", descending=True).group_by("source").agg("word")
-    assert dict(order.rows()) == {
+    assert {key.source: np.argsort(-values).tolist() for key, values in scores.items()} == {
         "control_length": [1, 2, 0],
         "control_frequency": [1, 2, 0],
         "control_position": [0, 1, 2],

@@ -10,11 +10,13 @@ import pytest
 from exports import BOXES, TEXTS, as_csv, asc, gaze_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from makers import changed
 
 import gazelens
 from gazelens import Study
 from gazelens.compare.subsampling import reliability
 from gazelens.gaze import robust
+from gazelens.gaze.planning import plan_readers
 from gazelens.gaze.tracks import tracks
 
 
@@ -99,27 +101,65 @@ def test_readers_needed_follow_from_a_known_signal_and_noise():
     """Signal, layout and noise have the variances 1, 1 and 18, so k readers agree at k/(k + 9)."""
     rng, items, people, words = np.random.default_rng(0), 40, 12, 80
     signal, layout = rng.normal(size=(2, items, 1, words))
-    item, person, word = np.indices((items, people, words)).reshape(3, -1)
-    keys = pl.DataFrame({"item": item, "person": person, "word": word}).with_columns(
-        pl.col("item", "person").cast(pl.String), trial=pl.format("{}/{}", "item", "person")
-    )
-    scores = pl.concat(
-        keys.drop("person").with_columns(
-            source=pl.lit(source),
-            score=(shared + rng.normal(0, sd, (items, people, words))).ravel(),
-        )
-        for source, shared, sd in (
-            ("gaze", signal + layout, 18**0.5),
-            ("control_other_text", layout, 19**0.5),
-        )
-    )
-    found = reliability(keys.unique("trial").with_columns(paragraph="item"), scores, 0)
+    pairs = [(f"{i}/{p}", str(i), str(p)) for i in range(items) for p in range(people)]
+    trials = pl.DataFrame(pairs, ["trial", "item", "person"], orient="row")
+
+    def by_trial(shared, noise):
+        rows = (shared + rng.normal(0, noise**0.5, (items, people, words))).reshape(-1, words)
+        return dict(zip(trials["trial"], rows, strict=True))
+
+    scores = {"gaze": by_trial(signal + layout, 18), "control_other_text": by_trial(layout, 19)}
+    found = reliability(trials.with_columns(paragraph="item"), scores, 0)
     curve = found.curve.filter(source="gaze")
     assert curve["estimate"].to_list() == pytest.approx(
         [k / (k + 9) for k in range(1, 7)], abs=0.04
     )
     assert found.needed["whole"]["estimate"] == pytest.approx(7 / 3 * 9, rel=0.2)
     assert found.needed["beyond_layout"]["estimate"] == pytest.approx(7 / 3 * 18, rel=0.3)
+
+
+def test_the_plan_is_for_each_language_and_counts_only_usable_readers(example, tmp_path):
+    in_german = pl.col("text").is_in(example.texts["text"].head(6).implode())
+    excluded = pl.when(pl.col("reader") <= "sim04").then(pl.lit("asleep"))
+    study = changed(
+        example,
+        texts=example.texts.with_columns(
+            language=pl.when(in_german).then(pl.lit("de")).otherwise("language")
+        ),
+        readers=example.readers.with_columns(exclusion=excluded),
+        samples=example.samples.filter(~pl.col("trial").str.contains("^sim0[56]")),
+    )
+    check = gazelens.check_gaze(study)
+    # Each text has two items, which the 18 usable readers share out.
+    assert check.plan["language", "items", "readers"].rows() == [("de", 12, 9), ("en", 12, 9)]
+    assert check.plan["usable"].to_list() == [0.75, 0.75]
+    assert set(check.reliability["language"]) == {"de", "en"}
+    needed = check.plan["needed"][0]
+    assert f"German: you have 9 readers an item; plan for {needed:.0f};" in check.verdict[0]
+    assert "task: information_seeking" in check.save(tmp_path, pictures=0).read_text()
+
+    (tmp_path / "plan.csv").write_text("mine")
+    with pytest.raises(gazelens.GazelensError, match="csv is not from an earlier check"):
+        check.save(tmp_path)
+
+
+def test_people_to_recruit_follow_from_each_items_lack_and_the_share_that_is_usable():
+    pairs = [(item, f"r{n}") for n in range(8) for item in "abc"]
+    recorded = pl.DataFrame(pairs, ["item", "reader"], orient="row").with_columns(person="reader")
+    usable = recorded.filter((pl.col("reader") < "r4") | (pl.col("item") == "c")).head(16)
+    plan = plan_readers(recorded, usable, {"estimate": 7, "low": 5, "high": 12})
+    # Two items lack three readers. A sitting gives three trials, of which two are usable.
+    assert (plan["readers"], plan["more"], plan["sittings"]) == (4, 3, 3)
+
+
+def test_gaze_that_only_jitters_is_frozen(example):
+    study, rng = copy.copy(example), np.random.default_rng(0)
+    jitter = pl.Series(rng.integers(11, size=example.samples.height))
+    stuck = pl.col("trial").str.starts_with("sim01")
+    study.samples = example.samples.with_columns(
+        pl.when(stuck).then(400.0 + jitter).otherwise(axis).alias(axis) for axis in "xy"
+    )
+    assert gazelens.check_gaze(study).readers["frozen"].to_list() == [1] + [0] * 23
 
 
 def scores_of(study):
@@ -133,6 +173,44 @@ def test_robust_sees_no_word_question_answer_or_rationale(example):
     blind.trials = example.trials.with_columns(correct=None)
     seeing, found = scores_of(example), scores_of(blind)
     assert all(np.array_equal(seeing[trial], found[trial]) for trial in seeing)
+
+
+@pytest.mark.parametrize("known", ["spread", "accuracy", "nothing"])
+def test_robust_gives_the_same_scores_at_twice_the_pixels(example, known):
+    unknown = {"spread": [], "accuracy": ["spread"], "nothing": ["spread", "accuracy"]}[known]
+    study = changed(example, readers=example.readers.drop(unknown))
+    doubled = changed(
+        study,
+        samples=study.samples.with_columns(pl.col("x", "y") * 2),
+        boxes=study.boxes.with_columns(pl.col("x", "y", "width", "height") * 2),
+        readers=study.readers.with_columns(pl.col("offset_x", "offset_y", "spread") * 2),
+    )
+    small, large = (gazelens.audit(one, recipe="robust") for one in (study, doubled))
+    np.testing.assert_allclose(large.scores["score"], small.scores["score"], rtol=1e-4)
+    assert any("No validation" in note for note in small.notes) == (known == "nothing")
+
+
+@pytest.mark.parametrize(
+    ("validation", "step", "is_sharp"),
+    [
+        ({"spread": 4.0, "offset_x": 3.0, "offset_y": 3.0}, 30, True),
+        ({"error_degrees": 0.3}, 30, True),
+        ({}, 2, True),
+        ({"spread": 90.0, "offset_x": 90.0, "offset_y": 90.0}, 30, False),
+    ],
+)
+def test_an_accurate_tracker_stays_sharp(validation, step, is_sharp):
+    """The eyes rest on one word of sixty, away from its centre."""
+    line, place = np.divmod(np.arange(60), 10)
+    boxes = {"layout": ["l"] * 60, "word": range(60), "x": 100.0 * place, "y": 50.0 * line}
+    time = np.arange(0, 3000, step)
+    study = changed(
+        one_trial([], string="w " * 60, boxes=boxes | {"width": [100] * 60, "height": [50] * 60}),
+        readers=[{"reader": "r"} | validation],
+        samples=pl.DataFrame({"time": time}).with_columns(trial=pl.lit("t"), x=465, y=180),
+    )
+    scores = scores_of(study)["t"]
+    assert (scores[34] / scores.sum() > 0.8) == is_sharp
 
 
 def test_robust_survives_an_offset_that_ruins_the_published_recipe(example):
@@ -200,7 +278,7 @@ def test_the_page_keeps_text_as_text_and_draws_every_fixation(take, run, browser
     assert (code, "Of 4 readers: keep 4" in output) == (0, True)
     page = browser.new_page()
     page.goto((tmp_path / "gazelens-gaze/gaze.html").as_uri())
-    assert page.locator("script").count() == 0
+    assert page.locator("script").count() == 1
     assert hostile in page.locator(".pair text").all_text_contents()
     assert page.locator(".pair circle").count() == 9
     assert pl.read_csv(tmp_path / "gazelens-gaze/measures.csv").height == 64

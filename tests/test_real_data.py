@@ -4,13 +4,17 @@ import csv
 import json
 from collections import defaultdict
 
+import numpy as np
 import polars as pl
 import pytest
 from makers import changed
+from planted import as_frame, from_passages
 
 import gazelens
+from gazelens.datasets import in_languages
 from gazelens.datasets.webqamgaze.recordings import SET_NAME, _reader
 from gazelens.gaze.fixations import fixations_of
+from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import reading_times
 
 LRP_DECODING = {
@@ -126,3 +130,38 @@ def test_every_answer_of_xquad_is_where_its_rationale_says(real_data):
     rows = study.items.join(study.texts, on="text")["string", "answer", "rationale"].rows()
     for string, answer, (span,) in rows:
         assert string[span["start"] : span["end"]] == answer.strip()
+
+
+def test_lift_ranks_the_authors_methods_much_as_rationales_do(study, data_folder):
+    path = data_folder / "brandl-attributions/attributions.parquet"
+    found = gazelens.audit(study, explanations=path, resamples=100).recommendation
+    assert found.height == 12
+    assert found["spearman"].mean() >= 0.6
+    assert (found["leader"] == found["rationale_pick"]).sum() >= 9
+
+
+@pytest.mark.parametrize("corpus", ["webqamgaze", "etsa"])
+def test_on_real_gaze_noise_and_surface_features_are_not_recommended(study, real_data, corpus):
+    read = in_languages(study, "en") if corpus == "webqamgaze" else gazelens.load("etsa")
+    rng = np.random.default_rng(0)
+    features = {
+        "noise": lambda words: rng.random(len(words)),
+        "vowels": lambda words: [sum(map(word.count, "aeiou")) / len(word) for word in words],
+        "tenth word": lambda words: np.abs(np.arange(len(words)) - 10),
+        "near commas": lambda words: np.convolve([w[-1] == "," for w in words], [1, 2, 1])[1:-1],
+    }
+    frames = [
+        as_frame(
+            {"m": from_passages(read, lambda p, f=feature, s=sign: s * np.array(f(p.strings)))},
+            f"{sign} {name}",
+        )
+        for name, feature in features.items()
+        for sign in (1, -1)
+    ]
+    found = gazelens.audit(read, explanations=frames, resamples=100).recommendation
+    assert found["outcome"].to_list() == ["cannot_tell"] * 8
+
+
+def test_the_reader_whose_tracker_stuck_is_frozen(study):
+    quality = trial_quality(study).filter(reader="p351afc43/ES_v09")
+    assert quality["frozen"].mean() >= 0.8

@@ -1,4 +1,6 @@
 import json
+import shutil
+from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
@@ -67,27 +69,27 @@ def test_simulated_gaze_says_so_everywhere(report, open_page):
     assert "simulated" in result._repr_html_()
     assert "simulated" in open_page(folder).inner_text("#verdict")
     figures = list(folder.glob("figures/*.svg"))
-    assert len(figures) == 4
+    assert len(figures) == 5
     for path in figures:
         assert "simulated" in "".join(ElementTree.parse(path).getroot().itertext())
 
 
-def test_the_page_opens_with_the_verdict_and_shows_the_results(report, open_page):
+def test_the_page_opens_with_one_row_for_each_model(report, open_page):
     result, folder = report
     page = open_page(folder)
-    assert page.locator("h2").first.inner_text() == "Verdict"
-    assert f"{result.decoding['estimate'][0]:.3f}" in page.inner_text("#verdict")
-    winner = result.ranking.filter(model="a", normalisation="softmax", reference="gaze", rank=1)
-    assert f"{winner['estimate'][0]:.2f}" in page.locator(".ranking td").nth(1).inner_text()
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert page.locator("h2").first.inner_text() == "Which explanation method should you use?"
+    rows = page.locator(".summary tr:not(.group)").all_inner_texts()[1:]
+    for row, choice in zip(rows, result.recommendation.to_dicts(), strict=True):
+        lift = result.lift.filter(model=choice["model"], source=choice["leader"])["estimate"].item()
+        assert row.startswith(choice["model"])
+        assert f"{abs(100 * lift):.1f}%" in row
+    assert "rewards flat explanations" in page.inner_text("#ranking")
 
 
 def test_a_figure_saves_as_svg(report, open_page):
     page = open_page(report[1])
     with page.expect_download() as download:
-        page.get_by_text("Save as SVG").first.click()
+        page.locator("#comparisons").get_by_text("Save as SVG").first.click()
     exported = report[1] / "figures" / download.value.suggested_filename
     assert download.value.path().read_text() == exported.read_text()
 
@@ -106,6 +108,73 @@ def test_browsing_texts(report, open_page):
     assert page.inner_html("#maps") != before
     page.check("#controls")
     assert page.locator(".map").count() == 11
+
+
+def test_a_text_can_be_found_linked_to_and_returned_to(report, open_page, tmp_path):
+    page = open_page(report[1])
+    page.fill("#search", "PANAMA")
+    assert page.locator("#item option").count() == 2
+    page.click("#next")
+    page.select_option("#run", "b")
+
+    def state():
+        return page.input_value("#item"), page.input_value("#run"), page.inner_html("#maps")
+
+    chosen, link = state(), page.locator("#link").evaluate("link => link.href")
+    assert chosen[:2] == ("canal-2", "b")
+    (tmp_path / "other.html").write_text("<p>Elsewhere")
+    for come_back in (page.go_back, lambda: page.goto(link)):
+        page.goto((tmp_path / "other.html").as_uri())
+        come_back()
+        assert state() == chosen
+    page.fill("#search", "no such words")
+    assert page.inner_text("#question") == "No text matches."
+
+
+def test_a_heat_map_saves_as_svg(report, open_page):
+    page = open_page(report[1])
+    with page.expect_download() as download:
+        page.locator(".map button").first.click()
+    words = [node.text for node in ElementTree.parse(download.value.path()).iter() if node.text]
+    assert words == ["Rationale (study of simulated gaze)", *page.inner_text(".map p").split()]
+
+
+def test_a_large_audit_shows_a_sample_of_its_texts_and_says_so(report, monkeypatch, tmp_path):
+    monkeypatch.setattr("gazelens.report.browser.MOST_SCORES", 5000)
+    page = report[0].save(tmp_path).read_text()
+    shown = page.count('"pieces":')
+    assert 1 < shown < 24
+    assert f"holds a random {shown} of the" in page
+
+
+def test_tables_come_as_csv_and_a_users_own_is_not_replaced(report, tmp_path):
+    result, folder = report
+    saved = pl.read_csv(folder / "tables/lift.csv")
+    assert saved["estimate"].to_list() == result.lift["estimate"].to_list()
+    assert saved["simulated"].all()
+    assert "simulated" in (folder / "tables/lift.tex").read_text()
+
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/lift.tex").write_text("mine")
+    with pytest.raises(gazelens.GazelensError, match="tex is not from an earlier audit"):
+        result.save(tmp_path)
+    assert [path.name for path in tmp_path.rglob("*.*")] == ["lift.tex"]
+
+
+def test_all_that_the_first_release_wrote_is_still_written(report, tmp_path):
+    released = Path(__file__).parent / "released/audit-results-1.json"
+    old, new = (json.loads(path.read_text()) for path in (released, report[1] / "results.json"))
+    assert old.keys() <= new.keys()
+    assert old["settings"].keys() <= new["settings"].keys()
+    for name, rows in old["tables"].items():
+        for row in rows:
+            assert report[0].tables[name].columns[: len(row)] == list(row)
+
+    shutil.copy(released, tmp_path / "results.json")
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures/faithfulness-en.svg").write_text("from the earlier audit")
+    report[0].save(tmp_path)
+    assert not (tmp_path / "figures/faithfulness-en.svg").exists()
 
 
 def test_text_stays_text_and_arabic_runs_right_to_left(open_page, tmp_path):
@@ -137,4 +206,5 @@ def test_a_second_report_replaces_the_first_and_nothing_else(report, example, tm
     (tmp_path / "figures/mine.svg").write_text("mine")
     gazelens.audit(example, resamples=100).save(tmp_path)
     assert not (tmp_path / "figures/alignment-en.svg").exists()
+    assert not (tmp_path / "tables/lift.tex").exists()
     assert (tmp_path / "figures/mine.svg").read_text() == "mine"

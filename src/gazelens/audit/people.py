@@ -14,7 +14,7 @@ from gazelens.study import Study
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
 from gazelens.study.study import restrict
 
-FEW_READERS = 3
+_FEW_READERS = 4
 _FEW_PARAGRAPHS = 6
 _FURTHER_DONORS = 3
 _MANY_WITHOUT_A_BOX = 0.1
@@ -113,7 +113,7 @@ def size_notes(gaze: Gaze) -> list[str]:
         paragraphs = items.filter(language=code)["paragraph"].n_unique()
         if 1 < paragraphs < _FEW_PARAGRAPHS:
             notes.append(f"With {count(paragraphs, 'paragraph')} in '{code}', intervals are wide.")
-        if 0 < (people := read.filter(language=code)["person"].n_unique()) < FEW_READERS:
+        if 0 < (people := read.filter(language=code)["person"].n_unique()) < _FEW_READERS:
             notes.append(
                 f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell the "
                 "reading from the reader."

@@ -31,10 +31,8 @@ def print_answer(results: Results, page: Path) -> None:
         for line in filter(None, lines):
             say(line, end="\n\n")
     elif found:
-        header, *rows = summary_cells(found)
+        header, *rows = summary_cells(found, ("Answer", "Rationales pick"))
         print_table(header, rows)
-        for scale in dict.fromkeys(answer.scale for answer in found if answer.scale):
-            say(scale, end="\n\n")
     else:
         for language in results.languages:
             finding = gaze_findings(results, language)[0]

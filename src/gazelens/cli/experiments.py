@@ -128,8 +128,10 @@ def _carry_out(batch: Batch, title: str, dry_run: bool, report_only: bool, ray: 
     if named := [outcome for outcome in found if outcome.experiment in batch.experiments]:
         print_table(["Published finding", "Outcome"], [[o.finding, o.outcome] for o in named])
     verdicts = [section.table.verdict for section in sections if section.table.verdict]
-    notes = [f"{section.name}: {section.status}" for section in sections if section.status]
-    print_findings(verdicts, notes, f"Report: {write_tables(title, sections, batch.folder, found)}")
+    for section in sections:
+        if section.status:
+            typer.echo(f"{section.name}: {section.status}")
+    print_findings(verdicts, [], f"Report: {write_tables(title, sections, batch.folder, found)}")
     if failures:
         listed = "".join(f"\n  {name}: {why}" for name, why in failures.items())
         raise GazelensError(

@@ -1,6 +1,7 @@
 """The noise ceiling: how well could any source agree with this gaze?"""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def noise_ceiling(panel: Panel) -> Iterator[Figure]:
     if is_plain_mean:
         ceiling = _transformed(split_half, lambda r: _spearman_brown(r, 2) ** 0.5)
     else:
-        ceiling = _ceiling_without_skips(panel)
+        ceiling = _ceiling_without_skips(panel, halves)
     yield {"measure": "reliability"} | _transformed(ceiling, lambda root: root**2)
     yield {"measure": "ceiling"} | ceiling
 
@@ -68,69 +69,73 @@ def _split_half(panel: Panel, item: int, rng: np.random.Generator) -> Floats | N
     return np.concatenate([[metrics.known_mean(rho[:SPLITS])], resampled])[:, None]
 
 
-def _ceiling_without_skips(panel: Panel) -> Figure:
+class _Correlations(NamedTuple):
+    """How one person's ranks of times, and of skips, correlate with the item's other people."""
+
+    with_half: Floats
+    """With the mean of half as many as the item has: (resample, times or skips)."""
+    with_all: Floats
+    """The same with the mean of as many as it has."""
+    with_one: Floats
+    """With one other person's two kinds of ranks, as observed: two by two."""
+
+
+def _ceiling_without_skips(panel: Panel, halves: Floats) -> Figure:
     """For a mean over only the readers who fixated a word, where Spearman-Brown does not hold.
 
     As readers are added, fewer words are skipped by all, and such a mean stops showing which words
-    are often skipped. So it is measured at nearly its full size: one person is correlated with the
-    mean of the others, and that is corrected for the noise in the one person.
+    are often skipped. So the step from half of the readers to all is measured, and not assumed: by
+    how much better a further person's reading correlates with all than with half.
     """
-    found = [_against_the_others(panel, item) for item in range(len(panel.items))]
-    known = [pair for pair in found if pair is not None]
-    if not known:
-        return figure_of(np.nan) | {"items": 0}
-    with_mean = np.mean([pair[0][0] for pair in known], axis=0)
-    between = np.mean([pair[1][0] for pair in known], axis=0)
+    found = [_correlations(panel, item) for item in range(len(panel.items))]
+    known = [item for item in found if item is not None]
 
-    # The best blend of a person's times and skips. The ridge is about the error in `between`.
-    ridge = np.std([pair[1][0] for pair in known], axis=0).max() / len(known) ** 0.5
-    variances, axes = np.linalg.eigh(between)
-    blend = axes @ (axes.T @ with_mean / (variances.clip(min=0) + 2 * ridge + 1e-9))
-    covariance, variance = blend @ with_mean, blend @ between @ blend
-    if covariance <= 0 or variance <= 0:
+    # The blend of times and skips that says most about the mean. The ridge is the table's error.
+    tables = np.array([item.with_one for item in known])
+    ridge = 2 * tables.std(axis=0).max() / len(known) ** 0.5 + 1e-9
+    variances, axes = np.linalg.eigh(tables.mean(axis=0))
+    target = np.mean([item.with_all[0] for item in known], axis=0)
+    blend = axes @ (axes.T @ target / (variances.clip(min=0) + ridge))
+
+    with_half = panel.stack(_GAZE, [item and item.with_half @ blend[:, None] for item in found])
+    with_all = panel.stack(_GAZE, [item and item.with_all @ blend[:, None] for item in found])
+    lacking = np.isnan(halves[0])
+    split, half, whole = (
+        float(metrics.known_mean(measure[0][~lacking])) for measure in (halves, with_half, with_all)
+    )
+    if min(split, half, whole) <= 0:
         return figure_of(0.0) | {"items": len(known)}
-    ceiling = min(covariance / variance**0.5, 1.0)
-
-    def part(pair: tuple[Floats, Floats]) -> Floats:
-        """What an item adds to the ratio, to first order."""
-        relative = pair[0] @ blend / covariance - blend @ pair[1] @ blend / variance / 2
-        return np.asarray(ceiling * (relative + 1 / 2))[:, None]
-
-    parts = panel.stack(_GAZE, [None if pair is None else part(pair) for pair in found])
+    ceiling = min(split**0.5 * whole / half, 1.0)
+    # Each item's part in that product, to first order.
+    parts = ceiling * (1 / 2 + halves / split / 2 + with_all / whole - with_half / half)
     return panel.resampling.mean(parts, UNIT)
 
 
-def _against_the_others(panel: Panel, item: int) -> tuple[Floats, Floats] | None:
-    """How a person's ranks of times, and of skips, correlate with the others.
-
-    Returns:
-        For each resample, the two correlations with the others' mean, and the two-by-two table
-        of those with another single person.
-    """
+def _correlations(panel: Panel, item: int) -> _Correlations | None:
     people, shares = panel.readings(_GAZE, item)
     distinct = np.unique(people)
     if (size := len(distinct)) < 2:
         return None
-    is_theirs = (distinct[:, None] == people).astype(np.float64)
-    times = is_theirs @ shares
+    times = (distinct[:, None] == people) @ shares
     ranks = np.nan_to_num(metrics.unit_ranks(np.stack([times, times > 0], axis=1)))
+    places_later = (distinct.searchsorted(people) - np.arange(size)[:, None]) % size
 
-    def with_mean_of(weights: Floats) -> Floats:
+    def with_mean_of(others: int) -> Floats:
+        """For each person, the two correlations with the mean of the next so many people."""
+        weights = ((places_later > 0) & (places_later <= others)).astype(np.float64)
         means = np.nan_to_num(metrics.unit_ranks(panel.average(weights, shares)))
         return np.asarray(np.einsum("pfw,pw->pf", ranks, means))
 
-    with_mean = with_mean_of(1 - is_theirs)
+    with_half = (with_mean_of(size // 2) + with_mean_of(size - size // 2)) / 2
+    with_all = with_mean_of(size - 1)
     if size > 2:
-        # From all but two people to all but one; the step to all is taken to be like it.
-        fewer = with_mean_of(1 - is_theirs - np.roll(is_theirs, 1, axis=0))
-        with_mean += (with_mean - fewer) * (size - 2) / size
+        # The step from all but one person to all is taken to be a little less than the one before.
+        with_all += (with_all - with_mean_of(size - 2)) * (size - 2) / size
     else:
         # Two people leave no step to go by, and their mean is nearly a plain one.
-        alike = max(float(with_mean[:, 0].mean()), 0)
-        with_mean *= (2 / (1 + alike)) ** 0.5
-    between = np.einsum("pfw,pgw->pfg", ranks, ranks.sum(axis=0) - ranks) / (size - 1)
-    between = (between + between.transpose(0, 2, 1)) / 2
+        with_all *= (2 / (1 + max(float(with_all[:, 0].mean()), 0))) ** 0.5
+    with_one = np.einsum("pfw,pgw->fg", ranks, ranks.sum(axis=0) - ranks) / size / (size - 1)
 
     weights = panel.leaving_out(item, distinct)
     weights = metrics.ratio(weights, weights.sum(axis=1, keepdims=True))
-    return weights @ with_mean, np.einsum("rp,pfg->rfg", weights, between)
+    return _Correlations(weights @ with_half, weights @ with_all, with_one)

@@ -15,6 +15,8 @@ Figure = dict[str, Any]
 LEVEL = 0.95
 ROUNDING = 1e-9
 """A spread below this share of a scale is the arithmetic's, and not the data's."""
+# A failure falls this far towards chance. That makes a nearly perfect method's intervals cover.
+_FAILURE = 0.75
 
 
 class Bounds(NamedTuple):
@@ -50,7 +52,7 @@ def figure_of(
         return {"estimate": None, "low": None, "high": None, "uninformative": True}
     if low is None or high is None:
         return {"estimate": float(estimate), "low": None, "high": None, "uninformative": True}
-    low, high = max(low, bounds.low), min(high, bounds.high)
+    estimate, low, high = (min(max(v, bounds.low), bounds.high) for v in (estimate, low, high))
     is_wide = high - low >= bounds.vague
     uninformative = bool(is_wide and low <= (bounds.low + bounds.high) / 2 <= high)
     ends = {"estimate": float(estimate), "low": float(low), "high": float(high)}
@@ -68,21 +70,23 @@ def percentile_interval(values: Floats, bounds: Bounds = ANY) -> Figure:
 
 
 def student_interval(
-    estimate: float, error: float, freedom: float, bounds: Bounds = ANY, level: float = LEVEL
+    estimate: float, error: float, freedom: float, size: int, bounds: Bounds, level: float
 ) -> Figure:
-    """Student's interval. On a scale with two ends it is made on the logit of that scale.
+    """Student's interval, from `size` units. On a scale with two ends, it is made on the logit.
 
-    Near an end, values can stray far to one side only, and so does the interval.
+    Near an end, values can stray far to one side only, and so does the interval. There a sample
+    often holds none of the rare failures, so the interval allows for one further unit that fails.
     """
     from scipy.special import expit, logit
 
     reach = critical_value(freedom, level) * error
-    if not math.isfinite(bounds.span) or not bounds.low < estimate < bounds.high:
+    share = (estimate - bounds.low) / bounds.span if math.isfinite(bounds.span) else math.nan
+    if not ROUNDING < share < 1 - ROUNDING:
         return figure_of(estimate, estimate - reach, estimate + reach, bounds)
-    share = (estimate - bounds.low) / bounds.span
     reach /= bounds.span * share * (1 - share)
     low, high = bounds.low + bounds.span * expit(logit(share) + np.array([-reach, reach]))
-    return figure_of(estimate, low, high, bounds)
+    with_failure = estimate + _FAILURE * (0.5 - share) * bounds.span / size
+    return figure_of(estimate, min(low, with_failure), max(high, with_failure), bounds)
 
 
 def constant_interval(value: float, size: int, bounds: Bounds, level: float = LEVEL) -> Figure:

@@ -91,7 +91,7 @@ class Statistic:
             # Satterthwaite: a variance that rests on a few people or seeds is itself uncertain.
             freedom = self.error**4 / sum(part**2 / size for part, size in self.variances())
             freedom = min(freedom, self.paragraphs - 1)
-            figure = student_interval(value, self.error, freedom, bounds, level)
+            figure = student_interval(value, self.error, freedom, self.paragraphs, bounds, level)
         return figure | {"items": self.items}
 
 

@@ -1,9 +1,18 @@
 """Brandl et al. (2024): what needs no model."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gazelens.compare.estimates import PERCENT, direction, prefixed, unpaired_difference
+from gazelens.compare.estimates import (
+    PERCENT,
+    UNIT,
+    Bounds,
+    direction,
+    figure_of,
+    prefixed,
+    unpaired_difference,
+)
 from gazelens.experiments import data
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
@@ -71,10 +80,16 @@ def row_of(
     return ends | {"setting": setting, "source": source, "measure": measure, "published": published}
 
 
+def as_test(stored: Row, bounds: Bounds, label: str) -> Row:
+    """A figure as the test of a finding. Runs from earlier code do not say if it is informative."""
+    estimate = math.nan if stored["estimate"] is None else stored["estimate"]
+    return figure_of(estimate, stored["low"], stored["high"], bounds) | {"label": label}
+
+
 def above_chance(decoding: Row, label: str) -> Row:
     """A ROC-AUC as the test of a finding."""
     known = [end for end in ("estimate", "low", "high") if decoding[end] is not None]
-    return decoding | {end: decoding[end] - 0.5 for end in known} | {"label": label}
+    return as_test(decoding, UNIT, label) | {end: decoding[end] - 0.5 for end in known}
 
 
 def _descriptions(scale: Scale, _: Store) -> list[Run]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from gazelens.compare.estimates import PERCENT, direction
+from gazelens.compare.estimates import PERCENT, SIGNED, direction
 from gazelens.compare.paired import mean_with_interval
 from gazelens.experiments import costs, data
-from gazelens.experiments.brandl import INTERVALS, above_chance, audit_run, found, row_of
+from gazelens.experiments.brandl import INTERVALS, above_chance, as_test, audit_run, found, row_of
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import DISTILBERT, MBERT, XLMR, XLMR_LARGE, Scale
 from gazelens.experiments.store import Run, Store
@@ -126,7 +126,7 @@ def _ranking(scale: Scale, store: Store) -> Table:
             )
         for figure in found(store, audit, "rank_agreement", normalisation="softmax"):
             if figure["reference"] == GAZE:
-                tests.append(figure | {"label": setting})
+                tests.append(as_test(figure, SIGNED, setting))
             elif direction(gap_of(figure, "gain")) <= 0:
                 as_good[in_sentence(figure["reference"])] = None
         rows += _lift_rows(store, audit, setting)

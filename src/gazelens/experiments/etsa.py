@@ -127,8 +127,12 @@ def _add_tests(table: Table, name: str, f1: dict[str, Scores], overlap: float) -
             test = lead(scores[first], scores[second], overlap)
             gain = published[first] - published[second]
             table.tests[f"{first}-{second}"] = [test | {"published": gain}]
-        for arm in ("real", "joint"):
-            table.caveats[f"{arm}-none"] = against_shuffled(arm, scores, overlap)
+        for test_name, arm in (
+            ("real-none", "real"),
+            ("joint-none", "joint"),
+            ("joint-real", "joint"),
+        ):
+            table.caveats[test_name] = against_shuffled(arm, scores, overlap)
 
 
 EXPERIMENTS = {

@@ -137,7 +137,7 @@ def _judge(finding: Finding, sections: dict[str, Section]) -> tuple[str, str]:
     if not tests:
         return NOT_RUN, f"{finding.experiment} has no results for it yet."
 
-    sides = {_side(finding, test) for test in tests}
+    sides = {_side(finding, test) for test in tests if not test["uninformative"]}
     if sides == {1}:
         outcome = HOLDS
     else:
@@ -156,7 +156,7 @@ def _judge(finding: Finding, sections: dict[str, Section]) -> tuple[str, str]:
 
 def _side(finding: Finding, test: Row) -> int:
     """1 if the test bears the finding out, -1 if it goes against it, and 0 if it cannot tell."""
-    if test["low"] is None or test.get("uninformative"):
+    if test["low"] is None:
         return 0
     if finding.margin is not None:
         return 1 if test["low"] > -finding.margin else -1 if test["high"] < -finding.margin else 0

@@ -72,15 +72,18 @@ class Store:
         path = self._path(run)
         if run.waits_for or (run.key not in self._read and not path.exists()):
             return None
-        if run.key not in self._read:
-            record = read_json(path)
-            found = record.get("format_version") if isinstance(record, dict) else None
-            if not isinstance(found, int) or "result" not in record:
-                raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")
-            if found > FORMAT_VERSION:
-                raise GazelensError(f"{path} has format version {found}. Upgrade gazelens.")
+        if run.key in self._read:
+            return self._read[run.key]
+        record = read_json(path)
+        found = record.get("format_version") if isinstance(record, dict) else None
+        if not isinstance(found, int) or "result" not in record:
+            raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")
+        if found > FORMAT_VERSION:
+            raise GazelensError(f"{path} has format version {found}. Upgrade gazelens.")
+        # A stale record is not remembered, since another process may be about to replace it.
+        if record.get("code", {}) == run.code:
             self._read[run.key] = record
-        return self._read[run.key]
+        return dict(record)
 
     def result(self, run: Run) -> Result | None:
         """Even if it is stale."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from gazelens.gaze.pages import Floats, Page
 from gazelens.gaze.tracks import Track
-from gazelens.gaze.validation import USUAL_ACCURACY
+from gazelens.gaze.validation import USUAL_ACCURACY, USUAL_ERROR
 
 FITTED_WIDTH = 1160
 """The width of WebQAmGaze's texts in pixels, on which the lengths below were chosen."""
@@ -21,21 +21,13 @@ _OPENING_MS = 1800
 _OPENING_DEPTH = 100 / FITTED_WIDTH
 _FASTEST = 3
 _LEAST_ERROR = 0.01
-_REMEDIES = (
-    "spread_x",
-    "spread_y",
-    "recalibration",
-    "drift",
-    "neighbours",
-    "width",
-    "edges",
-    "top",
-)
+_BLURRING = ("spread_x", "spread_y", "neighbours", "width", "edges", "top")
+_MOVING = ("recalibration", "drift")
 
 
 @dataclass(frozen=True)
 class Parameters:
-    """For a usual webcam: what `benchmarks/robust.py` fits on English, Spanish and German."""
+    """For a usual webcam. They were fitted on WebQAmGaze's English, Spanish and German."""
 
     spread_x: float = 160 / FITTED_WIDTH
     spread_y: float = 120 / FITTED_WIDTH
@@ -69,7 +61,8 @@ def word_scores(track: Track, parameters: Parameters) -> Floats | None:
     None if no point is within three times the tracker's error of a word.
     """
     page, error = track.page, _error(track)
-    parameters = _for_error(parameters, error)
+    error_in_lines = error * USUAL_ERROR * track.text_width / max(page.height, 1e-9)
+    parameters = _for_error(parameters, error, max(error, min(error_in_lines, 1.0)))
     spread = parameters.spread_x * track.text_width, parameters.spread_y * track.text_width
     near = _nearness(placed(track, parameters), track.screens, page, spread)
     if near.max() <= np.exp(-(3**2) / 2):
@@ -94,9 +87,14 @@ def _error(track: Track) -> float:
 
 
 @functools.lru_cache(maxsize=256)
-def _for_error(parameters: Parameters, error: float) -> Parameters:
-    """The remedies for a webcam's error, in proportion to this tracker's."""
-    return replace(parameters, **{name: error * getattr(parameters, name) for name in _REMEDIES})
+def _for_error(parameters: Parameters, error: float, displacement: float) -> Parameters:
+    """The remedies for a webcam's error, in proportion to this tracker's.
+
+    Gaze that is a line off lands on the wrong words, so it is moved in full from there on.
+    """
+    scaled = {name: error * getattr(parameters, name) for name in _BLURRING}
+    scaled |= {name: displacement * getattr(parameters, name) for name in _MOVING}
+    return replace(parameters, **scaled)
 
 
 def placed(track: Track, parameters: Parameters) -> Floats:

@@ -1,6 +1,7 @@
 """The answer for one model, in sentences computed from its recommendation."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from gazelens.compare.estimates import direction
 from gazelens.compare.recommendation import LEAST_LIFT, TIED, USE
@@ -8,7 +9,7 @@ from gazelens.errors import count
 from gazelens.report import wording
 from gazelens.report.results import Results, Row
 from gazelens.report.wording import figure, in_sentence, listing, percent
-from gazelens.study.scores import GAZE, NAMES_AND_NUMBERS, QUESTION_WORDS
+from gazelens.study.scores import GAZE, NAMES_AND_NUMBERS, QUESTION_WORDS, source_label
 
 LIFT_MEANS = (
     "Gaze lift is how far a method's top words drew more gaze than their length, frequency and "
@@ -18,6 +19,7 @@ DECODING_MEANS = (
     "There is no gaze, so methods are ranked by how well they find the rationale, the words marked "
     "as the evidence: a ROC-AUC of 0.5 is chance, and 1 is perfect."
 )
+SUMMARY = ("Answer", "Leader", "Rationales pick", "Against baselines")
 _NAMED = 5
 
 
@@ -30,10 +32,8 @@ class Answer:
     """The grounds, each with its caveat."""
     scale: str = ""
     """What the figures mean."""
-    best: str = ""
-    """The leader's figure, for the summary table. So are the two below."""
-    rationales: str = ""
-    baselines: str = ""
+    summary: dict[str, str] = field(default_factory=dict)
+    """Its cells in the summary table, by their column."""
 
 
 def answers(results: Results) -> list[Answer]:
@@ -44,15 +44,13 @@ def answers(results: Results) -> list[Answer]:
     ]
 
 
-def summary_cells(found: list[Answer]) -> list[list[str]]:
-    """A header and a row for each model and language, without columns that would be empty."""
-    header = ["Language", "Model", "Answer", "Best", "Rationales pick", "Against baselines"]
-    rows = [
-        [wording.language_name(a.language), a.model, a.headline, a.best, a.rationales, a.baselines]
+def summary_cells(found: list[Answer], columns: Sequence[str] = SUMMARY) -> list[list[str]]:
+    """A header and a row for each language and model, without columns that would be empty."""
+    used = [column for column in columns if any(answer.summary.get(column) for answer in found)]
+    return [["Language", "Model", *used]] + [
+        [wording.language_name(a.language), a.model, *(a.summary.get(c, "") for c in used)]
         for a in found
     ]
-    used = [place for place in range(len(header)) if any(row[place] for row in rows)]
-    return [[row[place] for place in used] for row in [header, *rows]]
 
 
 def _names(methods: list[str], word: str = "and") -> str:
@@ -71,17 +69,27 @@ class _Wording:
     def answer(self) -> Answer:
         language, model = self._about.values()
         if not self._choice.get("items"):
-            return Answer(language, model, "Nothing can be ranked.", [self._why_nothing()])
+            summary = {"Answer": "Nothing to rank"}
+            return Answer(
+                language, model, "Nothing can be ranked.", [self._why_nothing()], "", summary
+            )
         scale = LIFT_MEANS if self._by_gaze else DECODING_MEANS
+        headline, summary = self._headline(), {"Answer": self._in_brief()}
         if (leader := self._choice["leader"]) is None:
-            return Answer(language, model, self._headline(), self._set_aside(), scale)
-        rationales, baselines = self._rationales(), self._baselines(leader)
+            return Answer(language, model, headline, self._set_aside(), scale, summary)
+        summary["Leader"] = f"{source_label(leader)}, {self._figure(leader)}"
+        summary["Rationales pick"], on_rationales = self._rationales()
+        summary["Against baselines"], on_baselines = self._baselines(leader)
         sentences = [self._grounds(leader), *self._more(), *self._set_aside()]
-        sentences += [pair[1] for pair in (rationales, baselines) if pair[1]]
-        best = self._figure(leader)
-        return Answer(
-            language, model, self._headline(), sentences, scale, best, rationales[0], baselines[0]
-        )
+        sentences += filter(None, [on_rationales, on_baselines])
+        return Answer(language, model, headline, sentences, scale, summary)
+
+    def _in_brief(self) -> str:
+        if self._choice["methods"]:
+            return self._headline().removesuffix(".")
+        if items := self._choice["more_items"]:
+            return f"Cannot tell: add about {count(items, 'item')}"
+        return "Cannot tell"
 
     def _why_nothing(self) -> str:
         if not self._results.rows("performance", **self._about)[0]["kept"]:
@@ -173,7 +181,7 @@ class _Wording:
             "identical": f"{ours} and {theirs} score exactly alike.",
             "close": f"{lead} may be chance.",
             "controls": f"{lead} depends on which features of the words are controlled for.",
-            "blur": f"{lead} may come from smoother scores alone, which blurred gaze rewards.",
+            "blur": f"{lead} may come from blur alone: gaze is blurred, and rewards smooth scores.",
         }[self._choice["reason"]]
 
     def _why_not_above_chance(self, leader: str) -> str:
@@ -242,8 +250,8 @@ class _Wording:
             text += f" The two rankings correlate at {agreement}."
         if self._about["language"] in self._results.settings["recipe_fitted_on"]:
             text += " That is a little optimistic: the gaze recipe was fitted on these rationales."
-        mark = "same" if self._choice["rationales"] == "same" else "other"
-        return f"{mark}: {in_sentence(pick)}", text
+        mark = "" if self._choice["rationales"] == "same" else " (another)"
+        return source_label(pick) + mark, text
 
     def _baselines(self, leader: str) -> tuple[str, str]:
         """Against the strongest: for the summary table, and as a sentence."""

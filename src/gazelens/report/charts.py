@@ -65,7 +65,9 @@ def answer_plot(results: Results, language: str, model: str) -> Plot | None:
         for row in sorted(methods, key=lambda row: -row["estimate"])
     ]
     others = plot_rows(results, table, language=language, model=None)
-    rows += [row | {"model": "Without a model, on all items"} for row in others]
+    for row in others:
+        label = "The marked words (rationale)" if row["source"] == RATIONALE else row["label"]
+        rows.append(row | {"model": "Without a model, on all items", "label": label})
     if table == "lift":
         return Plot("Gaze lift, %", [in_percent(row) for row in rows], line=0, digits=1)
     return Plot("ROC-AUC for the rationale", rows, line=0.5)

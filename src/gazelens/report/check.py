@@ -79,7 +79,7 @@ def _plan(row: Row) -> tuple[str, str]:
         return f"{has}, too few to say how many you need.", why
     if math.isinf(row["needed"]):
         why = "So far they agree no more than the page's layout makes them."
-        if row["needed_low"] is not None and math.isfinite(row["needed_low"]):
+        if row["readers"] < (row["needed_low"] or 0) < math.inf:
             why += f" Expect to need at least {row['needed_low']:,.0f}."
         return f"{has}, and these data cannot tell how many you need.", why
 
@@ -92,9 +92,11 @@ def _plan(row: Row) -> tuple[str, str]:
     else:
         detail = f"The need may be from {row['needed_low']:,.0f} to {row['needed_high']:,.0f}."
     if row["sittings"]:
+        sittings = round(row["sittings"], 2 - len(str(row["sittings"])))
+        each = count(round(row["items_a_sitting"]), "item")
         detail += (
             f" To bring all {count(row['items'], 'item')} to the plan takes about "
-            f"{count(row['sittings'], 'more sitting')} of {row['items_a_sitting']:.0f}, if "
+            f"{count(sittings, 'more sitting')} of {each}, if "
             f"{row['usable']:.0%} of trials stay usable."
         )
     return headline, detail

@@ -16,9 +16,9 @@ from gazelens.report.results import Row
 from gazelens.report.wording import figure, gap_of, number
 
 OUTCOMES_MEAN = (
-    "A finding holds if every interval is on the paper's side of zero, and is contradicted if one "
-    "is on the other side and none on the paper's. “Not shown” does not mean that there is no "
-    "effect: the interval says what is still possible."
+    "A finding holds if every informative interval is on the paper's side of zero, and is "
+    "contradicted if one is on the other side and none on the paper's. “Not shown” does not mean "
+    "that there is no effect: the interval says what is still possible."
 )
 SCHEMA = pl.Schema(
     dict.fromkeys(["experiment", "setting", "source", "measure"], pl.String)

@@ -77,7 +77,7 @@ def _added(results: Results, language: str) -> Finding:
             0: "It is not shown that gaze adds to its controls",
             -1: "The controls do better without gaze",
         }[direction(gain)]
-        headline += ", but that is borderline." if is_borderline(gain) else "."
+        headline += " (borderline)." if is_borderline(gain) else "."
     decoded = results.rows("decoding", language=language, model=None)
     controls = [in_sentence(row["source"]) for row in decoded if is_control(row["source"])]
     return Finding(
@@ -103,7 +103,7 @@ def _against_controls(results: Results, decoded: Row) -> Finding:
         return Finding("One paragraph is too few to test gaze against each control.", detail)
     ahead = [row for row in contrasts if direction(row) > 0]
     if len(ahead) == len(contrasts):
-        close = ", but that is borderline" if any(map(is_borderline, ahead)) else ""
+        close = " (borderline)" if any(map(is_borderline, ahead)) else ""
         return Finding(f"Alone, gaze beats each control{close}.", detail)
     if all(row["uninformative"] for row in contrasts):
         return Finding("These data cannot tell whether gaze alone beats any control.", detail)

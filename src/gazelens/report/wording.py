@@ -51,10 +51,9 @@ def in_percent(row: Row) -> Row:
 
 
 def percent(row: Row) -> str:
-    """A share with its interval, such as `14% [8, 19]`."""
+    """A share with its interval, such as `13.9% [8.3, 19.5]`."""
     row = in_percent(row)
-    digits = 1 if row["low"] is not None and row["high"] - row["low"] < 6 else 0
-    return f"{number(row['estimate'], digits)}% {bounds(row, digits)}".strip()
+    return f"{number(row['estimate'], 1)}% {bounds(row, 1)}".strip()
 
 
 def points(row: Row) -> str:

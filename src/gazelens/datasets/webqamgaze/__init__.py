@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from gazelens.datasets.download import fetch_archive
-from gazelens.datasets.webqamgaze.recordings import SET_NAME, language_of, read_recording
+from gazelens.datasets.webqamgaze.recordings import SET_NAME, Recording, language_of, read_recording
 from gazelens.datasets.webqamgaze.sets import Sets
 from gazelens.errors import GazelensError
 from gazelens.progress import track
@@ -19,6 +19,7 @@ CITATION = (
     "Ribeiro, Brandl, Søgaard and Hollenstein (2023). WebQAmGaze: a multilingual webcam "
     "eye-tracking-while-reading dataset."
 )
+_FEW_READERS = 5
 _FOLDERS = {
     "scripts/pre_processed_data": ".json",
     "scripts/target_dataframes": ".csv",
@@ -49,8 +50,21 @@ def load(languages: Sequence[str]) -> Study:
         samples=pl.concat([recording.samples for recording in recordings]),
         licence="Recordings: CC BY 4.0. Texts from XQuAD: CC BY-SA 4.0.",
         citation=CITATION,
-        notes=[note for recording in recordings for note in recording.notes],
+        notes=[note for r in recordings for note in r.notes] + _few_readers(recordings),
     )
+
+
+def _few_readers(recordings: list[Recording]) -> list[str]:
+    """The archive holds trial runs in Greek and Russian beside the four full languages."""
+    notes = []
+    for language in sorted({recording.language for recording in recordings}):
+        readers = [recording.reader for recording in recordings if recording.language == language]
+        usable = sum(reader["exclusion"] is None for reader in readers)
+        if usable < _FEW_READERS:
+            notes.append(
+                f"'{language}' has too few readers to go by: {usable} usable of {len(readers)}."
+            )
+    return notes
 
 
 def _is_needed(member: str) -> bool:

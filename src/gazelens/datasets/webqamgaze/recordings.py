@@ -36,6 +36,7 @@ class Recording:
     trials: Rows
     samples: pl.DataFrame
     notes: list[str]
+    language: str
 
 
 def language_of(set_name: re.Match[str]) -> str:
@@ -98,7 +99,7 @@ def _recording(content: dict[str, Any], path: Path, sets: Sets) -> Recording:
     ids = pl.Series([trial["trial"] for trial in trials], dtype=pl.String)
     owner = np.repeat(np.arange(len(points)), [len(samples) for samples in points])
     table = pl.DataFrame({"trial": ids.gather(owner), "time": time, "x": x, "y": y})
-    return Recording(reader, trials, table, notes)
+    return Recording(reader, trials, table, notes, language_of(name))
 
 
 def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:
