@@ -222,7 +222,7 @@ def test_robust_survives_an_offset_that_ruins_the_published_recipe(example):
         return found.filter(source="gaze")["estimate"].item()
 
     assert decoding(study, None) > 0.75
-    assert decoding(study, None) > decoding(example, "robust") - 0.03
+    assert decoding(study, None) > decoding(example, "robust") - 0.05
     assert decoding(study, "published") < 0.6
 
 

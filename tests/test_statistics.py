@@ -212,7 +212,8 @@ def test_so_it_is_when_readers_skip_most_words(decides):
     gaze = vectors(result, "gaze")
     reached = np.mean([stats.spearmanr(truth[text], gaze[text]).statistic for text in truth])
     ceiling = one(result.tables["ceiling"], measure="ceiling")
-    assert ceiling["estimate"] == pytest.approx(reached, abs=0.05)
+    assert ceiling["low"] - 0.02 < reached < ceiling["high"] + 0.02
+    assert ceiling["high"] - ceiling["low"] < 0.2
 
 
 def test_erasers_measures_by_hand_and_by_scikit_learn():

@@ -100,12 +100,17 @@ def describe_runs(chosen: Sequence[str], everything: Sequence[str]) -> str:
 
     >>> names = ["fold=1 arm=a", "fold=1 arm=b", "fold=2 arm=a", "fold=2 arm=b"]
     >>> describe_runs(names[1::2], names), describe_runs(names[1:], names)
-    ('all with arm=b', 'all with fold=2 or arm=b')
+    ('all with arm=b', 'all with arm=b or fold=2')
     """
     done_words = {word for name in set(everything) - set(chosen) for word in name.split()}
     left, words = list(chosen), []
     while counts := Counter(w for name in left for w in name.split() if w not in done_words):
         words.append(max(counts, key=lambda word: (counts[word], word)))
         left = [name for name in left if words[-1] not in name.split()]
-    parts = [f"all with {' or '.join(words)}"] if words else []
+    in_order = dict.fromkeys(word for name in chosen for word in name.split() if word in words)
+    values: dict[str, list[str]] = {}
+    for key, _, value in (word.partition("=") for word in in_order):
+        values.setdefault(key, []).append(value)
+    kinds = [f"{key}={', '.join(listed)}".removesuffix("=") for key, listed in values.items()]
+    parts = [f"all with {' or '.join(kinds)}"] if kinds else []
     return "; ".join(parts + ([some(left, 3)] if left else []))

@@ -21,8 +21,7 @@ _OPENING_MS = 1800
 _OPENING_DEPTH = 100 / FITTED_WIDTH
 _FASTEST = 3
 _LEAST_ERROR = 0.01
-_BLURRING = ("spread_x", "spread_y", "neighbours", "width", "edges", "top")
-_MOVING = ("recalibration", "drift")
+_REMEDIES = ("spread_x", "spread_y", "drift", "neighbours", "width", "edges", "top")
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def word_scores(track: Track, parameters: Parameters) -> Floats | None:
     """
     page, error = track.page, _error(track)
     error_in_lines = error * USUAL_ERROR * track.text_width / max(page.height, 1e-9)
-    parameters = _for_error(parameters, error, max(error, min(error_in_lines, 1.0)))
+    parameters = _for_error(parameters, error, error_in_lines)
     spread = parameters.spread_x * track.text_width, parameters.spread_y * track.text_width
     near = _nearness(placed(track, parameters), track.screens, page, spread)
     if near.max() <= np.exp(-(3**2) / 2):
@@ -87,14 +86,14 @@ def _error(track: Track) -> float:
 
 
 @functools.lru_cache(maxsize=256)
-def _for_error(parameters: Parameters, error: float, displacement: float) -> Parameters:
+def _for_error(parameters: Parameters, error: float, error_in_lines: float) -> Parameters:
     """The remedies for a webcam's error, in proportion to this tracker's.
 
-    Gaze that is a line off lands on the wrong words, so it is moved in full from there on.
+    Gaze that is a line off lands on the wrong words, so it is recalibrated in full from there on.
     """
-    scaled = {name: error * getattr(parameters, name) for name in _BLURRING}
-    scaled |= {name: displacement * getattr(parameters, name) for name in _MOVING}
-    return replace(parameters, **scaled)
+    scaled = {name: error * getattr(parameters, name) for name in _REMEDIES}
+    recalibration = parameters.recalibration * min(max(error, error_in_lines), 1.0)
+    return replace(parameters, recalibration=recalibration, **scaled)
 
 
 def placed(track: Track, parameters: Parameters) -> Floats:

@@ -193,10 +193,9 @@ class _Wording:
         strict = percent(wording.gap_of(row, "strict")) if self._by_gaze else ""
         if reason == "controls":
             return (
-                "That depends on the controls: with many more features of the words taken out, it "
-                f"is {strict}, and such features alone can reach {LEAST_LIFT:.0%}. More of the "
-                "same gaze is unlikely to help; marked rationales, or a task that makes readers "
-                "search, may."
+                f"That depends on the controls: with many more of them it is {strict}, and mere "
+                f"features of the words can reach {LEAST_LIFT:.0%}. More of the same gaze is "
+                "unlikely to help. Marked rationales may, or a task that makes readers search."
             )
         if row["uninformative"]:
             return "So wide an interval allows both no effect and a large one."

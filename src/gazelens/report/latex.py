@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 PREAMBLE = "% These tables need \\usepackage{booktabs}.\n"
 
 # In points, at \footnotesize in an 11 pt article on A4 with two columns.
-_CHARACTER, _GAP = 4.5, 8
+_CHARACTER, _BROAD, _SLIM, _GAP = 4.8, 7.6, 3.1, 8
 _COLUMN, _PAGE = 215, 445
 _MOST_LINES = 44
 _CAPTION_CHARACTERS = 45
@@ -38,11 +38,11 @@ def latex_table(
     """
     groups = [row[0] if grouped else "" for row in cells[1:]]
     header, *rows = [row[1:] if grouped else row for row in cells]
-    natural = [max(len(row[n]) for row in [header, *rows]) * _CHARACTER for n in range(len(header))]
+    natural = [max(_width(row[n]) for row in [header, *rows]) for n in range(len(header))]
     room = _PAGE - _GAP * len(header)
     widths = _narrowed(natural, room)
     is_narrow = sum(widths) + _GAP * len(header) <= _COLUMN and len(rows) <= _MOST_LINES / 2
-    is_narrow &= max(map(len, groups)) * _CHARACTER <= _COLUMN
+    is_narrow &= max(map(_width, groups)) <= _COLUMN
     environment = "table" if is_narrow else "table*"
     wraps = [width < full for width, full in zip(widths, natural, strict=True)]
     columns = "".join(
@@ -54,7 +54,7 @@ def latex_table(
         return " & ".join(parts) + " \\tabularnewline\n"
 
     def height(row: Sequence[str]) -> int:
-        needed = [len(cell) * _CHARACTER / width for cell, width in zip(row, widths, strict=True)]
+        needed = [_width(cell) / width for cell, width in zip(row, widths, strict=True)]
         return 1 if max(needed) <= 1 else math.ceil(1.25 * max(needed))
 
     caption_lines = len(caption) / _CAPTION_CHARACTERS / (1 if is_narrow else 2)
@@ -65,7 +65,7 @@ def latex_table(
         body = ""
         for n in chosen:
             if groups[n] and (n == chosen[0] or groups[n] != groups[n - 1]):
-                fits = len(groups[n]) * _CHARACTER <= span
+                fits = _width(groups[n]) <= span
                 column = "l" if fits else f"p{{{span}pt}}"
                 name = escaped(groups[n]) if fits else _wrapping(groups[n])
                 body += f"\\multicolumn{{{len(header)}}}{{{column}}}{{\\itshape {name}}} \\\\\n"
@@ -84,6 +84,13 @@ def latex_table(
 def latex_file(floats: Sequence[str]) -> str:
     lots = [floats[n : n + _MOST_WAITING] for n in range(0, len(floats), _MOST_WAITING)]
     return PREAMBLE + "\n\\clearpage\n".join("".join(lot) for lot in lots)
+
+
+def _width(text: str) -> float:
+    """In points, and rather too much than too little."""
+    broad = sum(letter.isupper() or letter in "mw+−×%<>≥≤=&" for letter in text)
+    slim = sum(letter in " .,:[]il" for letter in text)
+    return _BROAD * broad + _SLIM * slim + _CHARACTER * (len(text) - broad - slim)
 
 
 def _narrowed(widths: list[float], room: float) -> list[float]:
@@ -106,7 +113,9 @@ def _wrapping(cell: str) -> str:
 
 
 def _pages(heights: list[int], groups: list[str], lines: int) -> Iterator[list[int]]:
-    """The rows of each float. A heading takes a line."""
+    """The rows of each float, in about equal parts. A heading takes a line."""
+    total = sum(heights) + len(set(groups))
+    lines = min(lines, math.ceil(total / math.ceil(total / max(lines - 3, 1))) + 3)
     page: list[int] = []
     used = 0
     for row, height in enumerate(heights):

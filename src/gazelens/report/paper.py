@@ -32,7 +32,11 @@ def _layouts(results: Results) -> Iterator[tuple[str, str, Cells]]:
     if found := answers(results):
         yield "recommendation", "Which explanation method to use.", summary_cells(found)
     lifts = [wording.in_percent(row) for row in results.rows("lift")]
-    yield "lift", f"Gaze lift. {LIFT_MEANS}", by_source(lifts, lambda _: "Lift, %", digits=1)
+    yield (
+        "lift",
+        f"Methods by gaze lift. {LIFT_MEANS}",
+        by_source(lifts, lambda _: "Lift, %", digits=1),
+    )
     yield "decoding", "Finding the rationale. 0.5 is chance.", one_column("decoding", "ROC-AUC")
     yield "agreement", "Rank correlation with gaze.", one_column("agreement", "Spearman")
     yield "eraser", "Agreement with rationales, by ERASER's measures.", eraser_cells(results)

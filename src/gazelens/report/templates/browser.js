@@ -23,10 +23,10 @@ function heatMap(item, map) {
     return word;
   });
   const text = element("p", { dir: direction(item), lang: item.language }, ...pieces);
-  const save = element("button", { type: "button", ariaLabel: `Save the map of ${map.label} as SVG` }, "Save");
+  const save = element("button", { type: "button", ariaLabel: `Save the map of ${map.label} as SVG` }, "Save as SVG");
   save.addEventListener("click", () => saveAsSvg(text, map.label, `${item.name}-${map.label}`));
   const auc = element("span", { className: "aside" }, map.auc === null ? "" : `AUC ${map.auc.toFixed(2)}`);
-  return element("div", { className: "map" }, element("h4", {}, element("bdi", {}, map.label), auc, save), text);
+  return element("div", { className: "map" }, element("h4", {}, element("bdi", {}, map.label), auc), text, save);
 }
 
 // Each word is drawn where the browser laid it out.
