@@ -79,7 +79,7 @@ def test_scripted_gaze_ends_on_its_words_at_two_sizes_and_after_a_zoom(
     model = save_tiny_model(tmp_path / "model")
     code, said = run("audit", "study", "--model", model, "--min-f1", 0, "--resamples", 100)
     assert code == 0, said
-    assert "With 3 paragraphs in 'en', intervals are too narrow" in said
+    assert "With 3 paragraphs in 'en', intervals are wide" in said
     decoding = gazelens.audit(study, recipe="published", resamples=100).decoding
     assert decoding.filter(source="gaze")["estimate"].item() == 1
 

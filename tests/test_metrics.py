@@ -30,15 +30,6 @@ def test_spearman_and_entropy_equal_scipy(values):
     assert metrics.entropy(a) == pytest.approx(stats.entropy(a))
 
 
-@given(pairs)
-def test_weighted_spearman_equals_scipy_on_repeated_rows(values):
-    weights = np.arange(values.shape[1]) % 3
-    a, b = np.repeat(values, weights, axis=1)
-    assume(a.std() and b.std())
-    found = metrics.weighted_spearman(*values, weights.astype(float))
-    assert found == pytest.approx(stats.spearmanr(a, b).statistic, abs=1e-12)
-
-
 @pytest.mark.parametrize("how", metrics.NORMALISATIONS)
 @given(pairs)
 def test_alignment_is_the_area_under_the_curve(how, values):

@@ -32,7 +32,9 @@ def test_the_example_runs_outside_the_checkout(source, tmp_path):
 
     assert str(tmp_path) in run(sys.executable, "-c", "import gazelens; print(gazelens.__file__)")
     run(tmp_path / "site/bin/gazelens", "audit", "example", "--no-model", "--resamples=100")
-    assert "Verdict" in (tmp_path / "gazelens-report/report.html").read_text(encoding="utf-8")
+    assert "What is this gaze worth?" in (tmp_path / "gazelens-report/report.html").read_text(
+        encoding="utf-8"
+    )
 
 
 def test_the_public_names():

@@ -132,9 +132,9 @@ class Resampling:
         if not used.any():
             return Statistic(np.nan, {}, 0, 0)
         weights /= np.maximum(weights.sum(axis=0), 1) if by_item else 1
-        weights /= weights.sum()
         observed = np.nan_to_num(measure[0])
-        value = float((weights * observed).sum())
+        value = float(np.average(observed, weights=weights))
+        weights /= weights.sum()
 
         deviations = (weights * (observed - value)).sum(axis=0)
         remaining = 1 - self.by_paragraph(weights.sum(axis=0))
