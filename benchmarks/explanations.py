@@ -19,9 +19,10 @@ import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 import gazelens
+from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.engine import explain_texts
-from gazelens.explain.transformer import Transformer
-from gazelens.explain.windows import make_windows
+from gazelens.explain.methods import usual_methods
+from gazelens.explain.tasks import Request, task_for
 from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS
 
@@ -29,13 +30,17 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import peer
 
 
-def together(subject, items):
-    texts = [make_windows(subject, item.text, item.question) for item in items]
-    found = {}
-    for number, explained in explain_texts(subject, texts, METHODS):
-        for method in METHODS:
+def prepared(task, item):
+    request = Request(item.text, item.words, item.question)
+    return request, task.encode(request)
+
+
+def together(task, items):
+    methods, found = usual_methods(task.adapter), {}
+    for number, explained in explain_texts(task, [prepared(task, item) for item in items], methods):
+        for method in methods:
             explained.word_scores(method, items[number].words)
-        found[number] = explained.results[0].scores
+        found[number] = explained.results[0].by_token
     return [found[number] for number in range(len(items))]
 
 
@@ -67,13 +72,13 @@ def main():
         options.model, attn_implementation="eager"
     )
     model.to(options.device).eval()
-    subject = Transformer(model, tokenizer)
+    task = task_for(ModelAdapter(model, tokenizer))
     paragraphs = {p.text: p for p in passages(gazelens.load("xquad", language="en")).values()}
-    items = [p for p in paragraphs.values() if len(make_windows(subject, p.text, p.question)) == 1]
+    items = [p for p in paragraphs.values() if len(prepared(task, p)[1]) == 1]
     items = items[: options.items]
 
     sides = {
-        "gazelens": lambda items: together(subject, items),
+        "gazelens": lambda items: together(task, items),
         "separate": lambda items: separately(model, tokenizer, items, 3),
         "separate, one pass for attention": lambda items: separately(model, tokenizer, items, 1),
     }
@@ -91,7 +96,7 @@ def main():
             side(items)
             seconds[name].append(time.perf_counter() - start)
 
-    tokens = statistics.mean(len(make_windows(subject, p.text, p.question)[0]) for p in items)
+    tokens = statistics.mean(len(prepared(task, p)[1][0]) for p in items)
     print(f"{len(items)} items of {tokens:.0f} tokens, {torch.get_num_threads()} threads")
     print(f"largest relative difference between the two sides' scores: {error:.1e}")
     for name, times in seconds.items():

@@ -11,36 +11,66 @@ from gazelens.study.schema import TABLES
 
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 FAMILIES = ["bert", "distilbert", "roberta", "xlm-roberta"]
+NEWER_ENCODERS = ["modernbert", "deberta", "deberta-v2"]
+DECODERS = ["gpt2", "llama", "mistral", "qwen2", "qwen3", "gemma", "gemma2", "gemma3_text"]
+CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _TOKENIZERS = {"roberta": "FacebookAI/roberta-base", "xlm-roberta": "FacebookAI/xlm-roberta-base"}
+_TOKENIZERS |= {"longformer": "FacebookAI/roberta-base", "bart": "FacebookAI/roberta-base"}
+_TOKENIZERS |= dict.fromkeys(DECODERS, CHAT_MODEL) | {"gpt2": "openai-community/gpt2"}
+_TOKENIZERS |= {"modernbert": "answerdotai/ModernBERT-base", "t5": "google/flan-t5-small"}
+_HEADS = {"qa": "QuestionAnswering", "classification": "SequenceClassification"}
+_RELATIVE = {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "pooler_hidden_size": 16}
+_PARTICULARS = {
+    "distilbert": {"hidden_dim": 32},
+    "roberta": {"type_vocab_size": 1},
+    "xlm-roberta": {"type_vocab_size": 1},
+    "modernbert": {"local_attention": 8},
+    "deberta": _RELATIVE,
+    "deberta-v2": _RELATIVE | {"conv_kernel_size": 3},
+    "longformer": {"attention_window": 4},
+    "mistral": {"sliding_window": 24},
+    "gemma2": {"sliding_window": 24, "final_logit_softcapping": 3.0},
+    "gemma3_text": {"sliding_window": 24},
+    "t5": {"d_kv": 8, "d_ff": 32, "num_decoder_layers": 2, "decoder_start_token_id": 0},
+    "bart": {"decoder_layers": 1, "decoder_attention_heads": 2},
+}
 
 
 @functools.cache
 def tokenizer_for(family):
+    name = "google-bert/bert-base-multilingual-cased"
+    return _tokenizer(_TOKENIZERS.get(family, name))
+
+
+@functools.cache
+def _tokenizer(name):
     from transformers import AutoTokenizer
 
-    name = "google-bert/bert-base-multilingual-cased"
-    return AutoTokenizer.from_pretrained(_TOKENIZERS.get(family, name))
+    return AutoTokenizer.from_pretrained(name)
 
 
 def tiny_model(family="bert", task="qa", seed=0, attention="eager", positions=514, **settings):
-    """A random model whose biases and norms are all far from their neutral values."""
+    """A random model whose biases and norms are all far from their neutral values.
+
+    The `task` is qa, classification or generation.
+    """
     import torch
     import transformers
 
     tokenizer = tokenizer_for(family)
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    sizes |= {"hidden_dim": 32} if family == "distilbert" else {"intermediate_size": 32}
-    if "roberta" in family:
-        sizes["type_vocab_size"] = 1
+    sizes |= {"intermediate_size": 32} | _PARTICULARS.get(family, {})
+    if family in DECODERS:
+        sizes |= {"num_key_value_heads": 1, "head_dim": 8, "pad_token_id": None}
+        sizes |= {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
     config = transformers.AutoConfig.for_model(
         family,
         vocab_size=len(tokenizer),
         max_position_embeddings=positions,
         initializer_range=0.3,
-        **sizes,
-        **settings,
+        **sizes | settings,
     )
-    head = "QuestionAnswering" if task == "qa" else "SequenceClassification"
+    head = _HEADS.get(task, "Seq2SeqLM" if config.is_encoder_decoder else "CausalLM")
     torch.manual_seed(seed)
     loader = getattr(transformers, f"AutoModelFor{head}")
     model = loader.from_config(config, attn_implementation=attention)

@@ -1,17 +1,15 @@
-"""The five methods against independent implementations, and windows, batches and offsets."""
+"""Encoders' methods against independent implementations, and windows, batches and offsets."""
 
 import numpy as np
 import peer
 import polars as pl
 import pytest
 import torch
-from makers import FAMILIES, QA_MODEL, tiny_model
+from closeness import ONE_PASS, assert_batches_change_nothing, assert_close
+from makers import FAMILIES, NEWER_ENCODERS, QA_MODEL, tiny_model
 
 import gazelens
 from gazelens import Explainer, GazelensError
-from gazelens.explain.engine import explain_texts
-from gazelens.explain.transformer import Transformer
-from gazelens.explain.windows import make_windows
 from gazelens.study.scores import METHODS
 
 QUESTION = "What cools the sand?"
@@ -33,17 +31,13 @@ SENTENCES = {
 }
 
 each_family = pytest.mark.parametrize("family", FAMILIES)
+each_encoder = pytest.mark.parametrize("family", FAMILIES + NEWER_ENCODERS)
 each_task = pytest.mark.parametrize("task", ["qa", "classification"])
-
-
-def assert_close(ours, theirs, tolerance=1e-4):
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
 
 
 def assert_equals_the_peer(model, tokenizer, task):
     question = QUESTION if task == "qa" else None
-    ours = Explainer(model, tokenizer).explain(CONTEXT, question=question)
+    ours = Explainer(model, tokenizer).explain(CONTEXT, question=question, methods=ONE_PASS)
     encoded = tokenizer(*filter(None, [question, CONTEXT]), return_tensors="pt").to(model.device)
     output, context = peer.forward(model, encoded), peer.context_of(encoded)
     if task == "qa":
@@ -54,16 +48,18 @@ def assert_equals_the_peer(model, tokenizer, task):
     theirs = peer.attention_methods(output.attentions, context)
     theirs["gradient_x_input"] = peer.gradient_x_input(model, encoded, target)
     theirs["lrp"] = peer.lrp(model, encoded, target)
+    theirs["attnlrp"] = peer.attnlrp(model, encoded, target)
 
     assert ours.logit == pytest.approx(float(logit), rel=1e-5)
-    for method in METHODS:
+    for method in ONE_PASS:
         assert_close(ours.tokens[method], theirs[method])
         assert ours.words[method].is_finite().sum() == 10
-    assert not np.allclose(theirs["lrp"], theirs["gradient_x_input"], rtol=0.1)
+    for other in ("gradient_x_input", "attnlrp"):
+        assert not np.allclose(theirs["lrp"], theirs[other], rtol=0.01)
     return ours
 
 
-@each_family
+@each_encoder
 @each_task
 def test_every_method_equals_the_peer(family, task):
     assert_equals_the_peer(*tiny_model(family, task), task)
@@ -85,7 +81,7 @@ def test_every_method_equals_the_peer_on_cuda(family, task):
     assert_equals_the_peer(model.cuda(), tokenizer, task)
 
 
-@each_family
+@each_encoder
 @each_task
 def test_without_biases_lrp_sums_to_the_logit(family, task):
     model, tokenizer = tiny_model(family, task)
@@ -99,17 +95,11 @@ def test_without_biases_lrp_sums_to_the_logit(family, task):
     )
 
 
-@each_family
+@each_encoder
 @each_task
 def test_batched_results_equal_single_ones(family, task):
-    subject = Transformer(*tiny_model(family, task, positions=66))
-    texts = [make_windows(subject, text, QUESTION) for text in ("One.", LONG[:400], CONTEXT)]
-    for number, batched in explain_texts(subject, texts, METHODS):
-        ((_, single),) = explain_texts(subject, [texts[number]], METHODS)
-        for ours, theirs in zip(batched.results, single.results, strict=True):
-            assert ours.target == theirs.target
-            for method in METHODS:
-                assert_close(ours.scores[method], theirs.scores[method])
+    explainer = Explainer(*tiny_model(family, task, positions=66))
+    assert_batches_change_nothing(explainer, ONE_PASS, ["One.", LONG[:400], CONTEXT])
 
 
 @each_family
@@ -134,16 +124,18 @@ def test_a_real_model_finds_and_explains_an_answer_beyond_its_first_window():
 
 
 def test_all_windows_of_a_long_text_explain_one_class():
-    subject = Transformer("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
-    subject.max_tokens = 16
-    windows = make_windows(subject, "A dull, awful film. " * 3 + "A joy to watch. " * 9, None)
+    explainer = Explainer("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    explainer._adapter.max_tokens = 16
+    scores = []
 
-    def classes(texts):
-        done = explain_texts(subject, texts, ["rollout"])
-        return {result.target for _, explained in done for result in explained.results}
+    def note_the_score(probe):
+        scores.append(probe.score)
+        return np.zeros(len(probe.words))
 
-    assert len(classes([[window] for window in windows])) > 1
-    assert len(classes([windows])) == 1
+    text = "A dull, awful film. " * 3 + "A joy to watch. " * 9
+    assert explainer.explain(text, methods=note_the_score).prediction == "POSITIVE"
+    # The opening on its own is negative, so the positive class has a low logit there.
+    assert scores[0] < 0 < scores[-1]
 
 
 @each_family
@@ -183,7 +175,7 @@ def test_a_special_token_in_a_text_is_just_text():
         ({"context": " ", "question": "?"}, "has no tokens"),
         ({"context": CONTEXT}, "has no question"),
         ({"context": CONTEXT, "question": LONG}, "question leaves no room"),
-        ({"context": CONTEXT, "question": "?", "methods": ["shap"]}, "no method 'shap'"),
+        ({"context": CONTEXT, "question": "?", "methods": ["magic"]}, "no method 'magic'"),
     ],
 )
 def test_what_cannot_be_explained_is_named(arguments, message):

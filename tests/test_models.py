@@ -1,14 +1,18 @@
 """Loading models, refusing them, and leaving them as they were."""
 
 import copy
+import json
+import os
+from types import SimpleNamespace
 
 import numpy as np
 import peer
 import pytest
 import torch
 import transformers
-from makers import FAMILIES, save_tiny_model, tiny_model
+from makers import FAMILIES, QA_MODEL, save_tiny_model, tiny_model
 
+import gazelens
 from gazelens import Explainer, GazelensError
 from gazelens.study.scores import METHODS
 
@@ -33,14 +37,16 @@ def state(model):
     }
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, "modernbert", "gpt2", "llama"])
 @pytest.mark.parametrize("fails", [False, True])
 def test_the_model_is_the_same_afterwards(family, fails):
     model, tokenizer = tiny_model(family, "classification", attention="sdpa")
     model.train()
-    model.base_model.embeddings.eval().requires_grad_(False)
+    model.get_input_embeddings().eval().requires_grad_(False)
     if fails:
-        model.classifier.register_forward_hook(lambda *_: 1 / 0)
+        (model.score if hasattr(model, "score") else model.classifier).register_forward_hook(
+            lambda *_: 1 / 0
+        )
     before = copy.deepcopy(state(model))
     if fails:
         with pytest.raises(ZeroDivisionError):
@@ -87,7 +93,7 @@ def test_a_folder_equals_the_loaded_model(tmp_path):
         np.testing.assert_allclose(scores(model), scores(*tiny_model()), rtol=1e-4, atol=1e-6)
 
 
-@pytest.mark.parametrize("family", ["electra", "albert", "mpnet", "deberta-v2"])
+@pytest.mark.parametrize("family", ["electra", "albert", "mpnet"])
 def test_lrp_refuses_other_architectures_by_name_and_the_rest_runs(family):
     model, tokenizer = tiny_model(family)
     explainer = Explainer(model, tokenizer)
@@ -146,3 +152,62 @@ def test_other_faults_in_a_model_are_named(tmp_path):
             Explainer(*arguments)
     with pytest.raises(GazelensError, match="Cannot use the device 'cuda:99'"):
         Explainer(model, tokenizer, device="cuda:99")
+
+
+def test_a_model_without_attention_to_read_keeps_its_other_methods(example):
+    model, tokenizer = tiny_model("longformer")
+    with pytest.warns(UserWarning) as caught:
+        ours = Explainer(model, tokenizer).explain(**ITEM)
+    assert ours.methods == ["gradient_x_input"]
+    assert any("no token-to-token attention" in str(warning.message) for warning in caught)
+    encoded = tokenizer(ITEM["question"], ITEM["context"], return_tensors="pt")
+    span = peer.best_span(peer.forward(model, encoded), peer.context_of(encoded))
+    theirs = peer.gradient_x_input(model, encoded, span)[: ours.tokens.height]
+    np.testing.assert_allclose(ours.tokens["gradient_x_input"], theirs, rtol=1e-3, atol=1e-5)
+    for _ in range(2):
+        result = gazelens.audit(example, Explainer(model, tokenizer), min_f1=0, limit=3)
+        assert result.lift.drop_nulls("model")["source"].to_list() == ["gradient_x_input"]
+
+
+@pytest.mark.parametrize("saved_as", [["MyOwnSentimentModel"], None])
+def test_a_head_is_judged_by_its_weights_and_not_by_its_name(tmp_path, saved_as):
+    config = tmp_path / "config.json"
+    save_tiny_model(tmp_path, task="classification")
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"architectures": saved_as}))
+    expected = scores(*tiny_model(task="classification"))
+    np.testing.assert_allclose(scores(tmp_path), expected, rtol=1e-4, atol=1e-6)
+
+
+def test_a_users_own_class_with_a_head_is_a_classifier():
+    model, tokenizer = tiny_model(task="classification")
+
+    class Mine(transformers.BertPreTrainedModel):
+        def __init__(self):
+            super().__init__(model.config)
+            self.bert, self.head = model.bert, model.classifier
+
+        def forward(self, **inputs):
+            return SimpleNamespace(logits=self.head(self.bert(**inputs).pooler_output))
+
+    np.testing.assert_allclose(scores(Mine(), tokenizer), scores(model, tokenizer), rtol=1e-5)
+
+
+def test_a_new_head_without_biases_gets_a_warning(tmp_path):
+    folder = save_tiny_model(tmp_path, family="gpt2", task="generation")
+    fresh = transformers.AutoModelForSequenceClassification.from_pretrained(folder)
+    with pytest.warns(UserWarning, match=r"saved as GPT2LMHeadModel.*noise"):
+        Explainer(fresh)
+
+
+def test_no_outside_service_is_asked_to_convert_a_model(monkeypatch):
+    seen = []
+
+    def look(*_, **__):
+        seen.append(os.environ.get("DISABLE_SAFETENSORS_CONVERSION"))
+        raise OSError
+
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr(transformers.AutoModelForQuestionAnswering, "from_pretrained", look)
+    with pytest.raises(GazelensError):
+        Explainer(QA_MODEL)
+    assert (seen, os.environ.get("DISABLE_SAFETENSORS_CONVERSION")) == (["1"], None)

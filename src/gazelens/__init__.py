@@ -20,7 +20,10 @@ from gazelens.report.arcs import draw_scanpaths
 from gazelens.study import Study
 
 if TYPE_CHECKING:
-    from gazelens.explain import Explainer, Explanation
+    from gazelens.explain.explainer import Explainer
+    from gazelens.explain.explanation import Explanation
+    from gazelens.explain.methods.base import Method
+    from gazelens.explain.probe import Probe
     from gazelens.scanpaths.classifier import Classifier
     from gazelens.scanpaths.generator import ScanpathGenerator
     from gazelens.training.answering import train_qa
@@ -34,6 +37,8 @@ __all__ = [
     "Explanation",
     "GazeCheck",
     "GazelensError",
+    "Method",
+    "Probe",
     "Rationales",
     "ScanpathGenerator",
     "Study",
@@ -55,8 +60,10 @@ __version__ = version("gazelens")
 # These need torch, which takes seconds to import and which work on gaze does without.
 _ON_DEMAND = {
     "Classifier": "scanpaths.classifier",
-    "Explainer": "explain",
-    "Explanation": "explain",
+    "Explainer": "explain.explainer",
+    "Explanation": "explain.explanation",
+    "Method": "explain.methods.base",
+    "Probe": "explain.probe",
     "ScanpathGenerator": "scanpaths.generator",
     "train_classifier": "training.classifier",
     "train_generator": "training.generator",

@@ -13,3 +13,11 @@ def track(steps: Iterable[T], description: str, total: int | None = None) -> Ite
     """Iterate over `steps`. A bar appears on standard error once the work takes a second."""
     interval = 0.2 if sys.stderr.isatty() else 5.0
     yield from tqdm(steps, description, total, leave=False, delay=1.0, mininterval=interval)
+
+
+def duration(seconds: float) -> str:
+    """
+    >>> duration(50), duration(4000), duration(400_000)
+    ('1 min', '67 min', '111 h')
+    """
+    return f"{seconds / 3600:,.0f} h" if seconds >= 7200 else f"{max(1, round(seconds / 60))} min"

@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.errors import GazelensError, count, some
+from gazelens.explain.options import RunOptions
 from gazelens.files import listed
 from gazelens.formats.explanations import read_explanations
 from gazelens.study import Study
@@ -35,55 +36,94 @@ def gather_runs(
     study: Study,
     models: Any = None,
     outside: Any = None,
+    options: RunOptions | None = None,
     *,
-    methods: Sequence[str] | None = None,
+    whole: Study | None = None,
     min_f1: float = 0,
-    faithfulness: bool = False,
+    faithfulness_of: WordScores | None = None,
     seed: int = 0,
-    device: str | None = None,
 ) -> Runs:
-    """Read the `outside` files and frames first, since they fail fastest. Then run each model.
+    """Read the outside explanations first, since they fail fastest. Then run each model.
 
-    Explanations with the same run are methods of one model, wherever they were made. A file's
-    rows that name no run are a run of their own; a frame's belong to the model, if there is one.
+    Args:
+        study: The items to explain.
+        models: As `audit` takes them.
+        outside: Files and frames. Rows with a model's run are further methods of that model. A
+            file's rows that name no run are a run of their own; a frame's belong to the only model.
+        options: How to run the models.
+        whole: The study that the items are a part of.
+        min_f1: Below this, a prediction is not `kept`. A right answer that was forced always is.
+        faithfulness_of: If given, faithfulness is measured: of all methods, and of these scores.
+        seed: For its random control.
     """
-    kept = (pl.col("f1") >= min_f1).fill_null(True)
-    named = _named(models)
+    options, named = options or RunOptions(), _named(models)
     names = [name for name, _ in named]
+    _check_names(names, options, faithfulness_of is not None)
+    from_outside = [
+        read_explanations(given, study, run) for run, given in _named_outside(outside, names)
+    ]
+    is_forced = pl.col("run").is_in(names if options.gold else [])
+    kept = (pl.col("f1") >= min_f1).fill_null(True) | is_forced
+
+    def gathered(parts: list[Explanations]) -> Runs:
+        scores = {key: values for part in parts for key, values in part.scores.items()}
+        joined = [note for part in from_outside for note in _join(scores, part.scores, names)]
+        notes = [note for part in (*parts, *from_outside) for note in part.notes]
+        predictions = (
+            pl.concat([PREDICTIONS.to_frame(), *(p.predictions for p in (*parts, *from_outside))])
+            .group_by("item", "run", maintain_order=True)
+            .agg(pl.col("prediction", "f1").drop_nulls().first())
+            .with_columns(kept=kept)
+        )
+        notes += joined + _fill_unscored(scores)
+        return Runs(scores, predictions, FAITHFULNESS.to_frame(), notes)
+
+    parts, measured = [], [FAITHFULNESS.to_frame()]
+    for name, model in named:
+        from gazelens.explain.runs import Run
+
+        run = Run(name, model, study, whole or study, options)
+        parts.append(run.explain())
+        if faithfulness_of is not None:
+            chosen = _to_measure(gathered(parts[-1:]), name, len(names) == 1, faithfulness_of)
+            measured.append(run.faithfulness(chosen, seed))
+        del run
+
+    runs = gathered(parts)
+    runs.faithfulness = pl.concat(measured)
+    if faithfulness_of is not None and (apart := sorted(set(runs.predictions["run"]) - set(names))):
+        where = (
+            f"measured on {names[0]}" if len(names) == 1 else "not measured: no model is named so"
+        )
+        runs.notes.append(f"The faithfulness of {some(apart)} is {where}.")
+    return runs
+
+
+def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> None:
     for name in names:
         if names.count(name) > 1:
             raise GazelensError(
                 f"Two runs are named '{name}'. Name a model with --model NAME=MODEL (in Python, "
                 "with a dict)."
             )
-    if faithfulness and not named:
+    if faithfulness and not names:
         raise GazelensError("Faithfulness is measured by running a model. Name one with --model.")
-    from_outside = [
-        read_explanations(given, study, run) for run, given in _named_outside(outside, names)
-    ]
+    if not names and replace(options, device=None) != RunOptions():
+        raise GazelensError(
+            "Methods, a target, a prompt, labels and pairs say how to run a model. Name one with "
+            "--model."
+        )
+    if listed(options.methods):
+        from gazelens.explain.methods import resolve
 
-    parts: list[Explanations] = []
-    measured = [FAITHFULNESS.to_frame()]
-    for name, model in named:
-        from gazelens.explain.runs import Run
+        resolve(options.methods)  # A misspelt name should not wait for a model to load.
 
-        run = Run(name, model, study, methods, device)
-        parts.append(run.explain())
-        if faithfulness:
-            items = parts[-1].predictions.filter(kept)["item"].to_list()
-            measured.append(run.faithfulness(items, seed))
-        del run
 
-    scores = {key: values for part in parts for key, values in part.scores.items()}
-    notes = [note for part in from_outside for note in _join(scores, part.scores, names)]
-    parts += from_outside
-    notes = [note for part in parts for note in part.notes] + notes + _fill_unscored(scores)
-    predictions = (
-        pl.concat([PREDICTIONS.to_frame(), *(part.predictions for part in parts)])
-        .group_by("item", "run", maintain_order=True)
-        .agg(pl.col("prediction", "f1").drop_nulls().first())
-    )
-    return Runs(scores, predictions.with_columns(kept=kept), pl.concat(measured), notes)
+def _to_measure(runs: Runs, name: str, is_only_model: bool, further: WordScores) -> WordScores:
+    """A model's kept methods, and further scores on those items. An only model takes all runs."""
+    chosen = {key: v for key, v in runs.kept_scores.items() if is_only_model or key.run == name}
+    items = {key.item for key in chosen if key.run == name}
+    return chosen | {key: values for key, values in further.items() if key.item in items}
 
 
 def coverage_notes(runs: Runs) -> list[str]:

@@ -1,6 +1,7 @@
 """One audit from start to end."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -17,6 +18,7 @@ from gazelens.compare.tables import TABLES
 from gazelens.controls import text_controls
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
+from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
 from gazelens.gaze.filters import Selection, select, usual_tasks
 from gazelens.gaze.quality import unaligned
@@ -52,6 +54,12 @@ def audit(
     seed: int = 0,
     device: str | None = None,
     limit: int | None = None,
+    methods: Any = None,
+    target: str = "predicted",
+    prompt: str | None = None,
+    labels: Mapping[Any, Any] | Sequence[str] | None = None,
+    pairs: bool | None = None,
+    surprisal: PathLike | None = None,
 ) -> AuditResult:
     """Find out which explanation method points where people looked, language by language.
 
@@ -74,17 +82,28 @@ def audit(
         recipe: `published` or `robust`. By default `robust` for webcams, and else `published`.
         count_skips: Count a reader who skipped a word as 0 in its mean; the paper leaves them out.
         min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
-        faithfulness: Also measure comprehensiveness and sufficiency, at about 50 forward passes
-            an item.
+        faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
+            for each item and source.
         resamples: Draws behind the intervals of ranks and medians, from 100 to 10,000.
         seed: For those draws, `limit`, the split halves and random controls.
         device: Where models run, such as `cpu` or `cuda:1`.
         limit: Audit a random sample of this many items.
+        methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name. By
+            default five for an encoder, and for a decoder all that need one pass.
+        target: `predicted` explains the model's own answer, and `gold` the right one, which
+            `min_f1` never removes.
+        prompt: For a model that writes, in place of the default. It holds `{text}`, and may hold
+            `{question}` and `{labels}`.
+        labels: For each label of the study, what the model calls it.
+        pairs: Whether a classifier gets an item's question as the first text of a pair. By
+            default it does, unless all items have the same one.
+        surprisal: The id or folder of a language model, whose surprisal becomes a control.
 
     Returns:
         The answer for each model, and all tables behind it.
     """
     check_recipe(recipe)
+    options = RunOptions(methods, target, prompt, label_names(labels), pairs, device)
     for wrong, why in (
         (resamples not in RESAMPLES, f"resamples runs from 100 to 10,000, not {resamples}."),
         (not 0 <= min_f1 <= 1, f"The least F1 runs from 0 to 1, not {min_f1}."),
@@ -113,17 +132,26 @@ def audit(
     has_methods = bool(listed(model)) or explanations is not None
     gaze = measure_gaze(sampled, selection, recipe, for_lift=has_methods)
     part = gaze.study
+    rationales = rationale_scores(part)
+    from_text = rationales | text_controls(part)
+    if surprisal is not None:
+        from gazelens.models.surprisal import surprisal_scores
+
+        from_text |= surprisal_scores(part, surprisal, device)
+    averaged = {
+        source: average_readers(part, gaze.scores[source], source, count_skips=count_skips)
+        for source in (OTHER_TEXT, GAZE)
+    }
     runs = gather_runs(
         part,
         model,
         explanations,
+        options,
+        whole=_of_tasks(whole, filters["tasks"]) if listed(model) else None,
         min_f1=min_f1,
-        faithfulness=faithfulness,
+        faithfulness_of=rationales | averaged[GAZE] if faithfulness else None,
         seed=seed,
-        device=device,
     )
-    rationales = rationale_scores(part)
-    from_text = rationales | text_controls(part)
     notes = [*sample_notes, *whole.notes, *gaze.notes, *rationale_notes(part, rationales)]
     notes += runs.notes + coverage_notes(runs)
     if generator is not None:
@@ -144,10 +172,9 @@ def audit(
     notes += size_notes(gaze) + [
         f"No trial in '{code}' is left." for code in whole.languages if code not in part.languages
     ]
-    averaged: WordScores = {}
-    for source in (OTHER_TEXT, GAZE):
-        averaged |= average_readers(part, gaze.scores[source], source, count_skips=count_skips)
     settings = filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1, "limit": limit}
+    settings |= {"target": target, "prompt": prompt, "labels": dict(options.labels), "pairs": pairs}
+    settings["surprisal"] = surprisal and os.fspath(surprisal)
     return AuditResult(
         Results(
             study={
@@ -157,9 +184,16 @@ def audit(
             tables=tables,
             notes=notes,
             passages=shown,
-            scores=from_text | averaged | runs.scores,
+            scores=from_text | averaged[OTHER_TEXT] | averaged[GAZE] | runs.scores,
         )
     )
+
+
+def _of_tasks(whole: Study, tasks: list[str]) -> Study:
+    """The items that say what labels and questions there are: before any sample is drawn."""
+    if not tasks:
+        return whole
+    return restrict(whole, items=select(whole, tasks=tasks).trials["item"])
 
 
 def _sample(

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from gazelens.audit import audit
+from gazelens.cli import options
 from gazelens.cli.audit_output import print_answer
 from gazelens.cli.options import DROP_UNFIT_HELP, RECIPE_HELP, STUDY_HELP, Device, Languages
 from gazelens.datasets import example
@@ -50,6 +51,15 @@ def command(
         bool, typer.Option("--no-model", help="Audit the example without its own model.")
     ] = False,
     device: Device = None,
+    method: options.Methods = None,
+    target: options.Target = "predicted",
+    prompt: options.Prompt = None,
+    labels: options.Labels = None,
+    pairs: options.Pairs = None,
+    surprisal: Annotated[
+        str | None,
+        _analysis(metavar="MODEL", help="Add a language model's surprisal as a control."),
+    ] = None,
     task: Annotated[
         list[str] | None,
         _filter(metavar="NAME", help="By default information_seeking, if the study has it."),
@@ -110,6 +120,12 @@ def command(
         seed=seed,
         device=device,
         limit=limit,
+        methods=method,
+        target=target,
+        prompt=prompt,
+        labels=labels,
+        pairs=pairs,
+        surprisal=surprisal,
     )
     page = result.save(out)
     print_answer(result._results, page)

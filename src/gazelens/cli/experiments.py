@@ -10,12 +10,12 @@ from gazelens.cli.printing import print_findings, print_table
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.batch import EXPERIMENTS, Batch, find_experiments
 from gazelens.experiments.comparison import Comparison
-from gazelens.experiments.costs import duration
 from gazelens.experiments.findings import outcomes
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.scales import SCALES
 from gazelens.files import check_writable
 from gazelens.formats.examples import Columns
+from gazelens.progress import duration
 from gazelens.report.tables import write_tables
 
 

@@ -8,13 +8,15 @@ from rich.console import Console
 from rich.text import Text
 
 from gazelens.audit.models import gather_runs
+from gazelens.cli import options
 from gazelens.cli.options import STUDY_HELP, Device, Languages
 from gazelens.datasets import load
 from gazelens.errors import count
+from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import check_writable
 from gazelens.study.heat import shaded_pieces
 from gazelens.study.passages import passages
-from gazelens.study.scores import METHODS, source_label, write_scores
+from gazelens.study.scores import source_label, write_scores
 
 
 def command(
@@ -27,22 +29,29 @@ def command(
         str | None, typer.Option(metavar="TEXT", help="One text to explain, in place of a study.")
     ] = None,
     question: Annotated[str | None, typer.Option(metavar="TEXT", help="Its question.")] = None,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help=f"{', '.join(METHODS)}. May repeat; by default all."),
+    answer: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="An answer or label of it to explain.")
     ] = None,
+    method: options.Methods = None,
+    target: options.Target = "predicted",
+    prompt: options.Prompt = None,
+    labels: options.Labels = None,
+    pairs: options.Pairs = None,
     language: Languages = None,
     device: Device = None,
 ) -> None:
     """Show a model's explanations of one text, or save those of a whole study."""
+    running = RunOptions(method, target, prompt, label_names(labels), pairs, device)
     if context is not None and not (study or out):
-        _show(model, context, question, method, device)
-    elif study and out and context is None and question is None:
+        if running.gold and answer is None:
+            raise typer.BadParameter("Give the right answer to this text with --answer.")
+        _show(model, context, None if pairs is False else question, answer, running)
+    elif study and out and context is None and question is None and answer is None:
         if out.suffix.lower() != ".parquet":
             raise typer.BadParameter("--out takes a name that ends in .parquet.")
         check_writable(out.parent)
         loaded = load(study, language=language)
-        runs = gather_runs(loaded, model, methods=method, device=device)
+        runs = gather_runs(loaded, model, None, running)
         write_scores(passages(loaded), runs.scores, out, runs.predictions)
         for note in runs.notes:
             typer.echo(f"Note: {note}")
@@ -52,16 +61,20 @@ def command(
 
 
 def _show(
-    model: str, context: str, question: str | None, methods: list[str] | None, device: str | None
+    model: str, context: str, question: str | None, answer: str | None, running: RunOptions
 ) -> None:
-    from gazelens.explain import Explainer
+    from gazelens.explain.explainer import Explainer
 
-    explanation = Explainer(model, device=device).explain(
-        context, question=question, methods=methods
+    explanation = Explainer(model, device=running.device, prompt=running.prompt).explain(
+        context, question=question, methods=running.methods, answer=answer, labels=running.labels
     )
     words, console = explanation.words, Console(markup=False, highlight=False, emoji=False)
     console.print(f"Prediction: {explanation.prediction}")
-    for method in (name for name in words.columns if name in METHODS):
+    if answer is not None:
+        console.print(f"Explained: {answer}")
+    for name, value in explanation.checks.items():
+        console.print(f"{name.replace('_', ' ').capitalize()}: {value:.2%}")
+    for method in explanation.methods:
         top = words.sort(method, descending=True, nulls_last=True).head(5)
         listed = ", ".join(
             f"{w} {score or 0:.2f}" for w, score in top["string", method].iter_rows()

@@ -34,6 +34,44 @@ Truncate = Annotated[
 ]
 
 
+def _model(*names: str, **settings: Any) -> Any:
+    return typer.Option(*names, rich_help_panel="Explaining", **settings)
+
+
+def _with_line_breaks(prompt: str | None) -> str | None:
+    return prompt and prompt.replace("\\n", "\n")
+
+
+Methods = Annotated[
+    list[str] | None,
+    _model(
+        metavar="NAME",
+        help="attention_first, attention_last, rollout, gradient_x_input, lrp, attnlrp, "
+        "integrated_gradients, occlusion, shap, lime, or all. May repeat. By default the first "
+        "five, and for a decoder six.",
+    ),
+]
+Target = Annotated[
+    str, _model(metavar="NAME", help="What to explain: the predicted answer, or the gold one.")
+]
+Prompt = Annotated[
+    str | None,
+    _model(
+        metavar="TEXT",
+        callback=_with_line_breaks,
+        help="For a model that writes: with {text}, and perhaps {question}, {labels} and \\n.",
+    ),
+]
+Labels = Annotated[
+    list[str] | None,
+    _model("--label", metavar="THEIRS=OURS", help="What the model calls a label. May repeat."),
+]
+Pairs = Annotated[
+    bool | None,
+    _model(help="Give a classifier each question too. By default unless all are the same."),
+]
+
+
 def _column(text: str) -> Any:
     return typer.Option(metavar="NAME", help=text, rich_help_panel="Columns")
 

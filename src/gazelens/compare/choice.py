@@ -30,6 +30,7 @@ from gazelens.study.scores import (
     NAMES_AND_NUMBERS,
     QUESTION_WORDS,
     RATIONALE,
+    SURPRISAL,
     SYNTHETIC_GAZE,
 )
 
@@ -69,7 +70,7 @@ class LiftRanking:
         self._panel = panel
         self._surface = functools.lru_cache(maxsize=2000)(lambda item: Surface(passages[item]))
         self._methods = [source for source in panel.sources if source.is_method]
-        self._lifts = Lifts(panel, lambda item: self._surface(item).controls(), self._both_orders)
+        self._lifts = Lifts(panel, self._controls, self._both_orders)
         self._strict = Lifts(panel, self._all_controls, self._orders)
 
         # A model's methods are ranked on the same items, so that none gains by leaving some out.
@@ -79,9 +80,13 @@ class LiftRanking:
             for method in panel.methods(model):
                 self._weights[model] *= self._lifts.has((method, "sharp"))
 
+    def _controls(self, item: int) -> Floats:
+        surprisal = self._panel.scores(Source(SURPRISAL), item)
+        controls = self._surface(item).controls()
+        return controls if surprisal is None else np.vstack([controls, surprisal[0]])
+
     def _all_controls(self, item: int) -> Floats:
-        surface = self._surface(item)
-        return np.vstack([surface.controls(), surface.further_controls()])
+        return np.vstack([self._controls(item), self._surface(item).further_controls()])
 
     def _orders(self, item: int) -> dict[Source, Floats]:
         scores = {s: self._panel.scores(s, item) for s in (*_FOR_SCALE, *self._methods)}

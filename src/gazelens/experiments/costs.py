@@ -65,11 +65,3 @@ def _speed(machine: Machine) -> float:
         (matrix @ matrix)[0, 0].item()
         times.append(time.perf_counter() - start)
     return float(2 * 1024**3 / min(times))
-
-
-def duration(seconds: float) -> str:
-    """
-    >>> duration(50), duration(4000), duration(400_000)
-    ('1 min', '67 min', '111 h')
-    """
-    return f"{seconds / 3600:,.0f} h" if seconds >= 7200 else f"{max(1, round(seconds / 60))} min"

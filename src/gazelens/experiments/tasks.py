@@ -14,6 +14,7 @@ from gazelens.experiments import data
 from gazelens.experiments.runner import KEPT
 from gazelens.experiments.splits import split_of
 from gazelens.experiments.store import Result, Run
+from gazelens.explain.options import RunOptions
 from gazelens.files import read_json
 from gazelens.formats.examples import Columns
 from gazelens.models.folder import MANIFEST
@@ -87,7 +88,7 @@ def answering(run: Run, work: Path, _: list[Path], device: str | None) -> Result
         )
     searched = restrict(study, items=study.trials.filter(task=INFORMATION_SEEKING)["item"])
     name = f"{run.config['encoder']}#{run.config['seed']}"
-    found = gather_runs(searched, {name: work / "model"}, device=device)
+    found = gather_runs(searched, {name: work / "model"}, None, RunOptions(device=device))
     write_scores(
         passages(searched), found.scores, work / KEPT / "scores.parquet", found.predictions
     )

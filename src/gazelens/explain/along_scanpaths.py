@@ -1,26 +1,27 @@
-"""A classifier from gazelens as a subject for explanation."""
+"""A classifier from gazelens for the explanation methods."""
 
 import hashlib
 from collections.abc import Sequence
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 
-from gazelens.explain.subject import Subject, Window
-from gazelens.explain.transformer import Transformer, weights_digest
-from gazelens.models.heads import Task
+from gazelens.explain.adapter import ModelAdapter, weights_digest
+from gazelens.explain.needs import RULES
+from gazelens.models.heads import Head
+from gazelens.models.windows import Window
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.scanpaths.tokens import group_tokens
 
 
-def classifier_subject(classifier: Classifier) -> Subject:
+def classifier_adapter(classifier: Classifier) -> ModelAdapter:
     model = classifier._model
-    subject = Transformer(model.encoder, model.tokenizer) if model.plain else Along(classifier)
-    subject.name = classifier.name
-    return subject
+    adapter = ModelAdapter(model.encoder, model.tokenizer) if model.plain else Along(classifier)
+    adapter.name = classifier.name
+    return adapter
 
 
-class Along(Transformer):
+class Along(ModelAdapter):
     """Attention is the encoder's. Gradients pass through the GRU, along the scanpaths of seed 0.
 
     Those depend on the text and not on its tokens, so masking words leaves them as they are.
@@ -30,17 +31,21 @@ class Along(Transformer):
         self._classifier = classifier._model
         super().__init__(self._classifier.encoder, self._classifier.tokenizer)
         self.labels = classifier._config.classes or ["value"]
-        self.refusals = {"lrp": f"LRP has no rule for the GRU of {classifier.name}."}
+        self.lacks[RULES] = f"LRP has no rule for the GRU of {classifier.name}."
 
     def fingerprint(self) -> str:
         model = self._classifier
         about = (model.arm, model.n, self.labels, model.encoder.config.to_json_string())
         return hashlib.sha256(f"{about}{weights_digest(model)}".encode()).hexdigest()
 
-    def _task(self) -> Task:
+    @property
+    def network(self) -> nn.Module:
+        return self._classifier
+
+    def _head(self) -> Head:
         return "classification"
 
-    def _logits(self, output: Any, windows: Sequence[Window]) -> Tensor:
+    def _read(self, output: Any, windows: Sequence[Window]) -> Tensor:
         texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
         scanpaths = self._classifier.scanpaths(texts, 0)
         return self._classifier.read_along(output.last_hidden_state, texts, scanpaths)

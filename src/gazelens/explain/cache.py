@@ -7,7 +7,7 @@ from typing import Any
 from gazelens.files import cache_folder, writing
 
 # Raise this when a change to the methods changes their results.
-VERSION = 1
+VERSION = 2
 
 
 class Cache:
@@ -17,9 +17,12 @@ class Cache:
         self.folder = cache_folder() / "explanations" / f"v{VERSION}" / fingerprint[:32]
         self.damaged = 0
 
+    def name_of(self, key: object) -> str:
+        return _digest(_encode(key))
+
     def get(self, key: object) -> Any:
         try:
-            checksum, _, body = (self.folder / _digest(_encode(key))).read_bytes().partition(b"\n")
+            checksum, _, body = (self.folder / self.name_of(key)).read_bytes().partition(b"\n")
         except OSError:
             return None
         if checksum != _digest(body).encode():
@@ -29,7 +32,7 @@ class Cache:
 
     def put(self, key: object, value: object) -> None:
         body = _encode(value)
-        with writing(self.folder / _digest(_encode(key))) as scratch:
+        with writing(self.folder / self.name_of(key)) as scratch:
             scratch.write_bytes(_digest(body).encode() + b"\n" + body)
 
 

@@ -1,98 +1,182 @@
 """Explain many texts at once, and put each text's windows back together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gazelens.explain.methods import WindowResult, explain_batch
-from gazelens.explain.subject import Subject, Window
-from gazelens.explain.windows import batches
-from gazelens.study.words import Spans, pool
+from gazelens.errors import GazelensError
+from gazelens.explain.methods import refusal
+from gazelens.explain.methods.base import Method, needs_of
+from gazelens.explain.needs import GRADIENTS, RERUNS, RULES
+from gazelens.explain.probe import Probe, SharedPass
+from gazelens.explain.tasks import Request, Task
+from gazelens.explain.tasks.base import Settled
+from gazelens.models.batching import by_budget
+from gazelens.models.windows import Window
+from gazelens.study.words import Spans, pool, token_words
+
+Floats = NDArray[np.float64]
+
+
+@dataclass
+class WindowResult:
+    window: Window
+    """With the target that was explained."""
+    score: float
+    words: slice
+    """Which of the text's words the window holds."""
+    by_token: dict[str, Floats] = field(default_factory=dict)
+    by_word: dict[str, Floats] = field(default_factory=dict)
+    """Each method is in one of these two."""
+    checks: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By method."""
 
 
 @dataclass(frozen=True)
 class Explained:
     """All windows of one text."""
 
-    windows: Sequence[Window]
+    settled: Settled
     results: Sequence[WindowResult]
 
     @property
     def best(self) -> int:
-        """The window that holds the prediction."""
-        return int(np.argmax([result.logit for result in self.results]))
+        """The window that holds the target: with a right answer, one of those that hold it."""
+        pairs = zip(self.settled.windows, self.results, strict=True)
+        keys = [(bool(window.target), result.score) for window, result in pairs]
+        return keys.index(max(keys))
 
     @property
     def is_finite(self) -> bool:
         return all(
             np.isfinite(values).all()
             for result in self.results
-            for values in (np.array(result.logit), *result.scores.values())
+            for values in (
+                np.array(result.score),
+                *result.by_token.values(),
+                *result.by_word.values(),
+            )
         )
 
-    def prediction(self, subject: Subject, text: str) -> str:
-        window, result = self.windows[self.best], self.results[self.best]
-        if subject.task == "classification":
-            if len(subject.labels) == 1:
-                return f"{np.mean([own.logit for own in self.results]):.4g}"
-            return subject.labels[result.target[0]]
-        first, last = (token - window.context.start for token in result.target)
-        return text[window.offsets[first, 0] : window.offsets[last, 1]].strip()
+    def has(self, method: Method) -> bool:
+        return all(method.name in r.by_token or method.name in r.by_word for r in self.results)
 
-    def word_scores(self, method: str, words: Spans) -> NDArray[np.float64]:
-        """Each word's highest token score; NaN for a word that the tokenizer drops.
+    def prediction(self, task: Task) -> str:
+        if self.settled.prediction is not None:
+            return self.settled.prediction
+        return task.decode(self.results[self.best].window, [r.score for r in self.results])
 
-        A token in several windows takes its score from the one with the prediction, or else from
-        the one in which it is furthest from an edge.
+    def word_scores(self, method: Method, words: Spans) -> Floats:
+        """A score for each word; NaN for one that the tokenizer drops."""
+        if method.pooling is None:
+            parts = [(result.words.start, result.by_word[method.name]) for result in self.results]
+            return self._stitched(parts, len(words))
+        windows = [result.window for result in self.results]
+        size = windows[-1].first + len(windows[-1].offsets)
+        offsets = np.empty((size, 2), dtype=np.int64)
+        for window in windows:
+            offsets[window.first : window.first + len(window.offsets)] = window.offsets
+        scores = self._stitched(
+            [(r.window.first, r.by_token[method.name][r.window.context]) for r in self.results],
+            size,
+        )
+        if method.pooling == "max":
+            return pool(words, offsets, scores)
+        touches = token_words(words, offsets)
+        return np.where(touches.any(axis=0), scores / touches.sum(axis=1) @ touches, np.nan)
+
+    def _stitched(self, parts: list[tuple[int, Floats]], size: int) -> Floats:
+        """Join each window's values, given with the place of its first.
+
+        What is in several windows takes its value from the best, or else from the one in which it
+        is furthest from an edge.
         """
-        size = self.windows[-1].first + len(self.windows[-1].offsets)
-        offsets, scores = np.empty((size, 2), dtype=np.int64), np.empty(size)
-        claim = np.full(size, -1)
-        best = self.best
-        for number, (window, result) in enumerate(zip(self.windows, self.results, strict=True)):
-            place = np.arange(len(window.offsets))
+        joined, claim, best = np.full(size, np.nan), np.full(size, -1), self.best
+        for number, (first, values) in enumerate(parts):
+            place = np.arange(len(values))
             margin = np.minimum(place, place[::-1]) + (size if number == best else 0)
-            better = place[margin > claim[window.first + place]]
-            claim[window.first + better] = margin[better]
-            offsets[window.first + better] = window.offsets[better]
-            scores[window.first + better] = result.scores[method][window.context][better]
-        return pool(words, offsets, scores)
+            better = place[margin > claim[first + place]]
+            claim[first + better], joined[first + better] = margin[better], values[better]
+        return joined
 
 
 def explain_texts(
-    subject: Subject, texts: Sequence[Sequence[Window]], methods: Sequence[str]
-) -> Iterator[tuple[int, Explained]]:
-    """Yield each text's place in the list and its result, as soon as that is complete."""
-    owner = [number for number, windows in enumerate(texts) for _ in windows]
-    windows = [window for text in texts for window in text]
-    classes: dict[int, int] = {}
+    task: Task, texts: Sequence[tuple[Request, list[Window]]], methods: Sequence[Method]
+) -> Iterator[tuple[int, Explained | GazelensError]]:
+    """Yield each text's place in the list with its result, or why it has none, once that is known.
+
+    A method that the model turns out to lack something for is absent from the results.
+    """
+    adapter = task.adapter
+    places = [(text, n) for text, (_, windows) in enumerate(texts) for n in range(len(windows))]
+    settled: dict[int, Settled | None] = {}
     results: dict[int, list[WindowResult]] = {}
-    for chosen, inputs in batches(subject, windows):
-        # All windows of a long text must explain the same class: the one that they choose together.
-        for number in {owner[index] for index in chosen} - classes.keys():
-            if subject.task == "classification" and len(texts[number]) > 1:
-                classes[number] = int(
-                    torch.stack(logits_of(subject, texts[number])).mean(0).argmax()
-                )
-        batch = [windows[index] for index in chosen]
-        wanted = [classes.get(owner[index]) for index in chosen]
+    for chosen in by_budget([len(texts[t][1][n]) for t, n in places], adapter.batch_tokens):
+        batch: list[tuple[int, Settled, Window]] = []
+        for text, number in (places[index] for index in chosen):
+            if text not in settled:
+                try:
+                    with adapter.prepared():
+                        settled[text] = task.settle(*texts[text])
+                except GazelensError as error:
+                    settled[text] = None
+                    yield text, error
+            if known := settled[text]:
+                batch.append((text, known, known.windows[number]))
+        found = _explain_batch(task, [(texts[text][0], w) for text, _, w in batch], methods)
         # A text's windows are equally long, so they keep their order through the sorting.
-        for index, result in zip(
-            chosen, explain_batch(subject, batch, inputs, methods, wanted), strict=True
-        ):
-            number = owner[index]
-            results.setdefault(number, []).append(result)
-            if len(results[number]) == len(texts[number]):
-                yield number, Explained(texts[number], results.pop(number))
+        for (text, known, _), result in zip(batch, found, strict=True):
+            results.setdefault(text, []).append(result)
+            if len(results[text]) == len(known.windows):
+                yield text, Explained(known, results.pop(text))
 
 
-def logits_of(subject: Subject, windows: Sequence[Window]) -> list[torch.Tensor]:
-    """Each window's logits from a plain forward pass."""
-    found: dict[int, torch.Tensor] = {}
-    for chosen, inputs in batches(subject, windows):
-        with subject.trace([windows[i] for i in chosen], inputs, gradients=False) as trace:
-            found.update(zip(chosen, trace.logits.cpu(), strict=True))
-    return [found[index] for index in range(len(windows))]
+def _explain_batch(
+    task: Task, batch: Sequence[tuple[Request, Window]], methods: Sequence[Method]
+) -> list[WindowResult]:
+    if not batch:
+        return []
+    adapter = task.adapter
+    methods = [method for method in methods if not refusal(method, adapter)]
+    needs = {need for method in methods for need in needs_of(method)} - adapter.lacks.keys()
+    with adapter.prepared(gradients=GRADIENTS in needs or RULES in needs):
+        trace = adapter.trace([window for _, window in batch], needs)
+        windows = [
+            window if window.target else replace(window, target=task.predict(row.cpu(), window))
+            for row, (_, window) in zip(trace.logits.detach(), batch, strict=True)
+        ]
+        shared = SharedPass(trace, task.score(trace.logits, windows), needs)
+        probes = [Probe(task, batch[row][0], w, shared, row) for row, w in enumerate(windows)]
+        results = [
+            WindowResult(window, probe.score, probe.word_range)
+            for window, probe in zip(windows, probes, strict=True)
+        ]
+        # The shared pass is freed before the methods that only rerun, which need the memory.
+        for method in sorted(methods, key=lambda method: needs_of(method) == {RERUNS}):
+            if needs_of(method) == {RERUNS}:
+                shared.release()
+            if not refusal(method, adapter):
+                for probe, result in zip(probes, results, strict=True):
+                    _apply(method, probe, result)
+    return results
+
+
+def _apply(method: Method, probe: Probe, result: WindowResult) -> None:
+    probe.checks = result.checks[method.name] = {}
+    given = method.explain(probe)
+    size, unit = (len(result.window), "token") if method.pooling else (len(probe.words), "word")
+    try:
+        values = given.detach().cpu().numpy() if isinstance(given, torch.Tensor) else given
+        scores = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        scores = np.empty(())
+    if scores.shape != (size,):
+        gave = f"the shape {scores.shape}" if scores.ndim else f"a {type(given).__name__}"
+        raise GazelensError(
+            f"The method '{method.name}' must give a number for each of {size} {unit}s, and gave "
+            f"{gave}."
+        )
+    (result.by_token if method.pooling else result.by_word)[method.name] = scores

@@ -2,119 +2,182 @@
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.explain.along_scanpaths import classifier_subject
+from gazelens.explain.adapter import ModelAdapter
+from gazelens.explain.along_scanpaths import classifier_adapter
 from gazelens.explain.engine import Explained, explain_texts
 from gazelens.explain.explanation import Explanation
-from gazelens.explain.subject import Subject
-from gazelens.explain.transformer import Transformer
-from gazelens.explain.windows import make_windows
+from gazelens.explain.methods import refusal, resolve, usual_methods
+from gazelens.explain.methods.base import Method
+from gazelens.explain.options import label_names
+from gazelens.explain.tasks import Request, Task, TaskOptions, task_for
+from gazelens.explain.tasks.generation import LONGEST_ANSWER
+from gazelens.explain.timing import announce
+from gazelens.files import listed
 from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
 from gazelens.scanpaths.classifier import Classifier
-from gazelens.study.scores import METHODS
-from gazelens.study.words import split_words
+from gazelens.study.words import Spans, locate_answer, split_words, word_of_tokens
 
 
 class Explainer:
-    """Explains the predictions of a model for extractive question answering or classification.
+    """Explains a model that extracts an answer, classifies a text, or writes an answer.
 
-    `model` is a Hugging Face id, a folder, a `Classifier` or a loaded `transformers` model. That is
-    the same afterwards; it needs `tokenizer` only if that cannot be loaded from where it was.
-    `device` defaults to where a loaded model is, and otherwise to CUDA if there is one.
+    Args:
+        model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` model, which
+            is the same afterwards.
+        tokenizer: Needed only if it cannot be loaded from where the model was.
+        device: By default where a loaded model is, and otherwise CUDA if there is one.
+        prompt: For a model that writes, in place of the default. It holds `{text}`, and may hold
+            `{question}` and `{labels}`.
     """
 
-    def __init__(self, model: Any, tokenizer: Any = None, *, device: str | None = None) -> None:
+    def __init__(
+        self,
+        model: Any,
+        tokenizer: Any = None,
+        *,
+        device: str | None = None,
+        prompt: str | None = None,
+    ) -> None:
         if isinstance(model, str | os.PathLike) and is_other_than(model, QUESTION_ANSWERING):
             model = Classifier(model, device=device)
-        self._subject: Subject = (
-            classifier_subject(model)
+        self._adapter = (
+            classifier_adapter(model)
             if isinstance(model, Classifier)
-            else Transformer(model, tokenizer, device)
+            else ModelAdapter(model, tokenizer, device)
         )
+        self._prompt = prompt
+        if prompt is not None and self._adapter.head != "generation":
+            raise GazelensError(
+                f"{self.name} is a {self._adapter.head} model, and takes no prompt."
+            )
+        task_for(self._adapter, TaskOptions(prompt=prompt))
 
     @property
     def name(self) -> str:
         """The model's id or folder: the name of its run in an audit."""
-        return self._subject.name
+        return self._adapter.name
 
     def __repr__(self) -> str:
-        return f"<Explainer of {self.name} ({self._subject.task})>"
+        return f"<Explainer of {self.name} ({self._adapter.head})>"
 
     def explain(
         self,
         context: str,
         *,
         question: str | None = None,
-        methods: str | Sequence[str] | None = None,
+        methods: Any = None,
+        answer: str | None = None,
+        labels: Sequence[str] | Mapping[str, str] | None = None,
     ) -> Explanation:
-        """Score each word of `context` by each method, or by all five.
+        """Score each word of a text by each method.
 
-        For a classifier, `question` is the first text of a pair. A method that the model does not
-        allow is left out with a warning, and is an error if it is the only one.
+        Args:
+            context: The text.
+            question: Its question. For a classifier, the first text of a pair.
+            methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name.
+                One that the model does not allow is left out with a warning, and is an error if
+                it is the only one.
+            answer: An answer or label to explain, in place of the model's own.
+            labels: For a model that writes, the labels to pick from.
+
+        Returns:
+            The prediction, and the scores of words and tokens.
         """
-        subject = self._subject
-        allowed, refused = choose_methods(subject, methods)
-        for reason in refused:
-            warnings.warn(reason, stacklevel=2)
-        try:
-            windows = make_windows(subject, context, question)
-        except GazelensError as error:
-            raise GazelensError(f"{subject.name} cannot explain this item: {error}.") from None
-        ((_, explained),) = explain_texts(subject, [windows], allowed)
-        if not explained.is_finite:
-            raise GazelensError(f"{subject.name} gives scores that are not finite on this item.")
-
+        options = TaskOptions(answer is not None, self._prompt, label_names(labels))
+        task = task_for(self._adapter, options)
+        chosen, notes = choose_methods(task, methods)
         spans = split_words(context)
+        is_label = bool(labels) or task.head == "classification"
+        request = Request(
+            context,
+            spans,
+            question,
+            answer=None if is_label else answer,
+            answer_span=locate_answer(context, answer) if answer else None,
+            label=answer if is_label else None,
+        )
+        explained = self._explained(task, request, chosen)
+        notes += refusals(task, chosen)
+        if explained.settled.is_cut:
+            notes.append(f"The answer of {self.name} is cut off after {LONGEST_ANSWER} tokens.")
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+
         words = pl.DataFrame(
             [(word, *span, context[span[0] : span[1]]) for word, span in enumerate(spans)],
             {"word": pl.Int64, "start": pl.Int64, "end": pl.Int64, "string": pl.String},
             orient="row",
         ).with_columns(
-            pl.Series(method, explained.word_scores(method, spans), nan_to_null=True)
-            for method in allowed
+            pl.Series(method.name, explained.word_scores(method, spans), nan_to_null=True)
+            for method in chosen
+            if explained.has(method)
         )
-        prediction = explained.prediction(subject, context)
-        logit = explained.results[explained.best].logit
-        return Explanation(context, question, prediction, logit, words, _tokens(subject, explained))
+        best, tokens = explained.results[explained.best], _tokens(task, explained, spans)
+        prediction = explained.prediction(task)
+        checks = {name: value for own in best.checks.values() for name, value in own.items()}
+        return Explanation(context, question, prediction, best.score, words, tokens, checks, answer)
+
+    def _explained(self, task: Task, request: Request, methods: list[Method]) -> Explained:
+        try:
+            texts = [(request, task.encode(request))]
+        except GazelensError as error:
+            raise GazelensError(f"{self.name} cannot explain this item: {error}.") from None
+        announce(task, texts, methods)
+        ((_, explained),) = explain_texts(task, texts, methods)
+        if isinstance(explained, GazelensError):
+            raise GazelensError(f"{self.name} cannot explain this item: {explained}.")
+        if not explained.is_finite:
+            raise GazelensError(f"{self.name} gives scores that are not finite on this item.")
+        return explained
 
 
-def subject_of(model: Any, device: str | None) -> Subject:
+def explainer_of(model: Any, device: str | None) -> Explainer:
     """From an `Explainer`, or from anything that makes one."""
-    return (model if isinstance(model, Explainer) else Explainer(model, device=device))._subject
+    return model if isinstance(model, Explainer) else Explainer(model, device=device)
 
 
-def choose_methods(
-    subject: Subject, wanted: str | Sequence[str] | None
-) -> tuple[list[str], list[str]]:
-    """The wanted methods that the model allows, and the reasons against the others."""
-    names = [wanted] if isinstance(wanted, str) else list(dict.fromkeys(wanted or METHODS))
-    for name in names:
-        if name not in METHODS:
-            raise GazelensError(f"There is no method '{name}'. Choose from {', '.join(METHODS)}.")
-    allowed = [name for name in names if name not in subject.refusals]
-    refused = [subject.refusals[name] for name in names if name in subject.refusals]
-    if not allowed:
-        raise GazelensError(" ".join(refused))
-    return allowed, refused
+def choose_methods(task: Task, wanted: Any) -> tuple[list[Method], list[str]]:
+    """The wanted methods or the model's usual ones, and notes on any that are not installed."""
+    methods, notes = resolve(wanted) if listed(wanted) else (usual_methods(task.adapter), [])
+    refusals(task, methods)
+    return methods, notes
 
 
-def _tokens(subject: Subject, explained: Explained) -> pl.DataFrame:
+def refusals(task: Task, methods: Sequence[Method]) -> list[str]:
+    """Why some of the methods do not work on this model. It is an error if none does."""
+    refused: dict[str, list[str]] = {}
+    for method in methods:
+        if why := refusal(method, task.adapter):
+            refused.setdefault(why, []).append(method.name)
+    notes = [f"{why} Left out: {', '.join(names)}." for why, names in refused.items()]
+    if sum(map(len, refused.values())) == len(methods):
+        raise GazelensError(" ".join(notes))
+    return notes
+
+
+def _tokens(task: Task, explained: Explained, words: Spans) -> pl.DataFrame:
     parts = []
-    for number, (window, result) in enumerate(
-        zip(explained.windows, explained.results, strict=True)
-    ):
+    for number, result in enumerate(explained.results):
+        window = result.window
         spans: list[Any] = [(None, None)] * len(window)
         spans[window.context] = window.offsets.tolist()
         columns = {
             "window": [number] * len(window),
-            "token": subject.tokenizer.convert_ids_to_tokens(window.inputs["input_ids"]),
+            "token": task.adapter.tokenizer.convert_ids_to_tokens(window.inputs["input_ids"]),
             "start": [start for start, _ in spans],
             "end": [end for _, end in spans],
         }
-        parts.append(pl.DataFrame(columns | result.scores))
+        scores = {name: values.astype(np.float32) for name, values in result.by_token.items()}
+        for name, values in result.by_word.items():
+            scores[name] = np.full(len(window), np.nan, dtype=np.float32)
+            owners = word_of_tokens(words, window.offsets) - result.words.start
+            scores[name][window.context] = values[owners]
+        parts.append(pl.DataFrame(columns | scores, nan_to_null=True))
     return pl.concat(parts)

@@ -1,9 +1,14 @@
-"""LRP's rules (Ali et al. 2022), as a second way back through an ordinary forward pass.
+"""The rules of LRP (Ali et al. 2022) and AttnLRP (Achtibat et al. 2024), as other ways back.
 
-LRP is Gradient×Input in a network whose attention weights, LayerNorm divisors and activation
-gates are held constant. None of that changes a forward value. So hooks only tag those three
-kinds of step, and a switch decides at each backward pass whether the gradient takes the usual
-way or the rule's. One forward pass then serves both methods.
+Both are Gradient×Input with a changed backward pass, and neither changes a forward value. So hooks
+only tag the steps below, and a switch decides at each backward pass which way the gradient takes.
+One forward pass then serves all three methods.
+
+    step                  lrp                             attnlrp
+    LayerNorm, RMSNorm    the divisor is constant         the same
+    an activation         its gate f(x) / x is constant   the same
+    attention             the weights are constant        1/4 to queries and keys, 1/2 to values
+    a gated MLP           the gating branch is constant   1/2 to each branch
 """
 
 from collections.abc import Callable
@@ -12,78 +17,133 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 from transformers.activations import ACT2FN
 
+LRP, ATTNLRP = "lrp", "attnlrp"
 ARCHITECTURES = {
     "bert": "BERT",
     "distilbert": "DistilBERT",
     "roberta": "RoBERTa",
     "xlm-roberta": "XLM-R",
+    "modernbert": "ModernBERT",
+    "deberta": "DeBERTa",
+    "deberta-v2": "DeBERTa",
+    "gpt2": "GPT-2",
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "qwen2": "Qwen",
+    "qwen3": "Qwen",
+    "gemma": "Gemma",
+    "gemma2": "Gemma",
+    "gemma3_text": "Gemma",
 }
+
+Rule = Callable[[Tensor, Tensor, Tensor], Tensor | None]
+"""From the gradient of a step's output, its input and its output, the gradient of its input."""
 
 
 class Rules:
-    """The rules for one forward pass. They apply to backward passes while `active` is set."""
+    """The rules for one forward pass. A backward pass follows those that are `active`, if any."""
 
     def __init__(self) -> None:
-        self.active = False
+        self.active: str | None = None
 
     def attach(self, model: Any, hooks: ExitStack) -> None:
-        """Tag the model's LayerNorms and activations until `hooks` closes."""
-        config = model.config
-        activation = type(ACT2FN[getattr(config, "hidden_act", None) or config.activation])
+        """Tag the model's norms, activations and gated MLPs until `hooks` closes."""
+        names = [value for value in vars(model.config).values() if isinstance(value, str)]
+        activations = tuple({type(ACT2FN[name]) for name in names if name in ACT2FN})
+        gating: set[nn.Module] = set()
         for module in model.modules():
-            if isinstance(module, nn.LayerNorm):
-                hooks.enter_context(module.register_forward_hook(self._constant_divisor))
-            elif isinstance(module, (activation, nn.Tanh)):
-                hooks.enter_context(module.register_forward_hook(self._constant_gate))
+            kind = type(module).__name__
+            if hasattr(module, "gate_proj") or kind == "ModernBertMLP":
+                gating.update(module.children())
+                hook: Callable[..., Any] = self._halve_product
+            elif kind.endswith("LayerNorm"):
+                hook = self._constant_divisor
+            elif kind.endswith("RMSNorm"):
+                hook = self._constant_gate
+            elif isinstance(module, activations):
+                hook = self._gating_branch if module in gating else self._constant_gate
+            else:
+                continue
+            hooks.enter_context(module.register_forward_hook(hook))
+        hooks.enter_context(_ActivationCalls(self))
 
-        # RoBERTa's classification head calls tanh as a function, between these two modules.
-        head = getattr(model, "classifier", None)
-        if head is not None and hasattr(head, "out_proj"):
-            before: list[Tensor] = []
-            hooks.enter_context(head.dense.register_forward_hook(lambda *a: before.append(a[2])))
-            hooks.enter_context(
-                head.out_proj.register_forward_pre_hook(
-                    lambda module, after: self._constant_gate(module, (before.pop(),), after[0])
-                )
-            )
+    def tag_attention(self, output: Tensor, weights: Tensor) -> None:
+        """AttnLRP halves the gradient of both products. LRP's None also spares queries and keys."""
 
-    def hold_constant(self, attention: Tensor) -> None:
-        """Let no gradient through attention weights, which also spares the queries and keys."""
-        if attention.grad_fn is not None:
-            attention.grad_fn.register_prehook(lambda _: (None,) if self.active else None)
+        def through_weights(gradients: tuple[Tensor | None, ...]) -> Any:
+            if self.active == ATTNLRP and gradients[0] is not None:
+                return (gradients[0] / 2,)
+            return (None,) if self.active == LRP else None
 
-    def _constant_divisor(self, norm: nn.LayerNorm, inputs: tuple[Tensor], output: Tensor) -> Any:
+        if weights.grad_fn is not None:
+            weights.grad_fn.register_prehook(through_weights)
+            output.register_hook(self._halved)
+
+    def _halved(self, gradient: Tensor | None) -> Tensor | None:
+        return gradient / 2 if self.active == ATTNLRP and gradient is not None else None
+
+    def _halve_product(self, _: nn.Module, __: Any, output: Tensor) -> None:
+        """Only a linear layer follows the product, so the whole MLP's gradient can be halved."""
+        output.register_hook(self._halved)
+
+    def _constant_divisor(self, norm: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        epsilon = norm.eps if hasattr(norm, "eps") else norm.variance_epsilon
+
         def rule(gradient: Tensor, x: Tensor, _: Tensor) -> Tensor:
             centred = x - x.mean(-1, keepdim=True)
-            scale = centred.square_().mean(-1, keepdim=True).add_(norm.eps).rsqrt_()
-            weighted = gradient * norm.weight
+            scale = centred.square_().mean(-1, keepdim=True).add_(epsilon).rsqrt_()
+            weighted: Tensor = gradient * norm.weight
             return weighted.sub_(weighted.mean(-1, keepdim=True)).mul_(scale)
 
         return _fork(inputs[0], output, self, rule)
 
-    def _constant_gate(self, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Any:
-        def rule(gradient: Tensor, x: Tensor, y: Tensor) -> Tensor:
-            return (y / x).nan_to_num_(0.0, 0.0, 0.0).mul_(gradient)
+    def _constant_gate(self, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        """An RMSNorm, too, is its input times a factor."""
+        return _fork(inputs[0], output, self, _times_gate)
+
+    def _gating_branch(self, _: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        def rule(gradient: Tensor, x: Tensor, y: Tensor) -> Tensor | None:
+            return None if self.active == LRP else _times_gate(gradient, x, y)
 
         return _fork(inputs[0], output, self, rule)
+
+
+def _times_gate(gradient: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    return (y / x).nan_to_num_(0.0, 0.0, 0.0).mul_(gradient)
+
+
+class _ActivationCalls(TorchFunctionMode):
+    """Tags the activations that heads call as functions, where there is no module to hook."""
+
+    def __init__(self, rules: Rules) -> None:
+        super().__init__()
+        self._rules = rules
+
+    def __torch_function__(
+        self, function: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        output = function(*args, **kwargs or {})
+        if function in (torch.tanh, nn.functional.gelu) and output.requires_grad:
+            return _fork(args[0], output, self._rules, _times_gate)
+        return output
 
 
 class _Fork(torch.autograd.Function):
     """Passes a step's output on. Backward, it goes through that step or, by a rule, around it."""
 
     @staticmethod
-    def forward(
-        ctx: Any, x: Tensor, y: Tensor, rules: Rules, rule: Callable[..., Tensor]
-    ) -> Tensor:
+    def forward(ctx: Any, x: Tensor, y: Tensor, rules: Rules, rule: Rule) -> Tensor:
+        ctx.set_materialize_grads(False)
         ctx.save_for_backward(x, y)
         ctx.rules, ctx.rule = rules, rule
         return y.view_as(y)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor | None, None, None]:
-        if ctx.rules.active:
+    def backward(ctx: Any, gradient: Tensor | None) -> tuple[Tensor | None, ...]:
+        if ctx.rules.active and gradient is not None:
             return ctx.rule(gradient, *ctx.saved_tensors), None, None, None
         return None, gradient, None, None
 

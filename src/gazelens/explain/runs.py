@@ -1,47 +1,64 @@
 """One model on a whole study, through the cache."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gazelens.compare.answers import answer_f1
 from gazelens.errors import GazelensError, count, some
 from gazelens.explain.cache import Cache
 from gazelens.explain.engine import Explained, explain_texts
-from gazelens.explain.explainer import choose_methods, subject_of
-from gazelens.explain.faithfulness import faithfulness
-from gazelens.explain.subject import Window
-from gazelens.explain.windows import make_windows
+from gazelens.explain.explainer import choose_methods, explainer_of, refusals
+from gazelens.explain.faithfulness import SHARES, faithfulness
+from gazelens.explain.methods import is_built_in, refusal
+from gazelens.explain.methods.base import Method
+from gazelens.explain.methods.integrated_gradients import COMPLETENESS_ERROR, IntegratedGradients
+from gazelens.explain.options import RunOptions
+from gazelens.explain.study_items import labels_for, reads_questions, requests_of
+from gazelens.explain.tasks import Request, TaskOptions, task_for
+from gazelens.explain.tasks.generation import LONGEST_ANSWER
+from gazelens.explain.timing import announce
+from gazelens.models.windows import Window
 from gazelens.progress import track
 from gazelens.study import Study
-from gazelens.study.passages import Passage, passages
-from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, ScoreKey
+from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, RANDOM, Explanations, ScoreKey
 
 Entry = dict[str, Any]
-"""What is kept of one item: `prediction`, its `window` and `target`, and `scores` by method."""
+"""What is kept of one item: its `prediction`, whether that `is_cut`, the `window` and `target`
+that were explained, the `scores` of each method, and their `checks`."""
+
+_LARGE_ERROR = 0.05
 
 
 class Run:
     def __init__(
-        self, name: str, model: Any, study: Study, methods: Sequence[str] | None, device: str | None
+        self, name: str, model: Any, study: Study, whole: Study, options: RunOptions
     ) -> None:
-        self.name, self.study = name, study
-        self.subject = subject_of(model, device)
-        self.methods, self._refused = choose_methods(self.subject, methods)
-        self._passages = passages(self.study)
-        self._cache = Cache(self.subject.fingerprint())
+        """`study` has the items to explain. Those of the `whole` say what kind of data they are."""
+        explainer = explainer_of(model, options.device)
+        self.name, adapter = name, explainer._adapter
+        prompt = explainer._prompt if options.prompt is None else options.prompt
+        labels = labels_for(adapter, whole, options.labels)
+        self.task = task_for(adapter, TaskOptions(options.gold, prompt, labels))
+        self.methods, self._notes = choose_methods(self.task, options.methods)
+        with_questions, on_pairs = reads_questions(adapter, whole, options.pairs)
+        self._notes += filter(None, [on_pairs])
+        if options.prompt is not None and adapter.head != "generation":
+            self._notes.append(f"{name} is a {adapter.head} model, and does not use the prompt.")
+
+        self._requests = requests_of(study, with_questions)
+        self._cache = Cache(adapter.fingerprint())
         self._windows: dict[str, list[Window]] = {}
         self._entries: dict[str, Entry] = {}
         self._left_out: dict[str, list[str]] = defaultdict(list)
 
     def explain(self) -> Explanations:
         """Explain every item. One that the model cannot take is left out, and named in a note."""
-        for item, passage in self._passages.items():
+        for item, request in self._requests.items():
             try:
-                self._windows[item] = make_windows(self.subject, passage.text, passage.question)
+                self._windows[item] = self.task.encode(request)
             except GazelensError as error:
                 self._left_out[str(error)].append(item)
         self._fill_entries()
@@ -57,88 +74,152 @@ class Run:
                 f"{count(self._cache.damaged, 'cached result')} of {self.name} had been damaged "
                 "and had to be computed again."
             )
-        items = [item for item in self._passages if item in self._entries]
+        entries = {item: self._entries[item] for item in self._requests if item in self._entries}
         scores = {
-            ScoreKey(item, method, self.name): np.asarray(values, dtype=np.float64)
-            for item in items
-            for method, values in self._entries[item]["scores"].items()
+            ScoreKey(item, method.name, self.name): np.asarray(entry["scores"][method.name], float)
+            for item, entry in entries.items()
+            for method in self.methods
+            if method.name in entry["scores"]
         }
-        predictions = pl.DataFrame(
-            [(i, self.name, self._entries[i]["prediction"], self._f1(i)) for i in items],
-            PREDICTIONS,
-            orient="row",
-        )
+        rows = [
+            (
+                item,
+                self.name,
+                entry["prediction"],
+                self.task.mark(self._requests[item], entry["prediction"]),
+            )
+            for item, entry in entries.items()
+        ]
+        predictions = pl.DataFrame(rows, PREDICTIONS, orient="row")
+        notes = refusals(self.task, self.methods) + notes + self._remarks(predictions)
+        return Explanations(scores, predictions, notes + self._notes)
+
+    def _remarks(self, predictions: pl.DataFrame) -> list[str]:
+        notes, entries = [], self._entries.values()
         if unmarked := predictions["f1"].null_count():
-            notes.append(
-                f"{self.name} is a {self.subject.task} model, and {count(unmarked, 'item')} had no "
+            note = (
+                f"{self.name} is a {self.task.head} model, and {count(unmarked, 'item')} had no "
                 "answer, or no label that it knows, to mark its prediction against."
             )
-        return Explanations(scores, predictions, self._refused + notes)
+            unknown = predictions.filter(pl.col("f1").is_null())["item"]
+            labels = sorted({self._requests[item].label or "" for item in unknown} - {""})
+            if labels and self.task.head == "classification":
+                ours = self.task.adapter.labels
+                note += f" Map {some(labels)} to {some(ours)} with --label THEIRS=OURS."
+            notes.append(note)
+        if cut := sum(entry["is_cut"] for entry in entries):
+            notes.append(
+                f"{count(cut, 'answer')} of {self.name} did not end within {LONGEST_ANSWER} tokens."
+            )
+        if any(isinstance(method, IntegratedGradients) for method in self.methods):
+            checks = [check for entry in entries for check in entry["checks"].values()]
+            errors = np.array([c[COMPLETENESS_ERROR] for c in checks if COMPLETENESS_ERROR in c])
+            large = count(int((errors > _LARGE_ERROR).sum()), "item")
+            notes.append(
+                f"The completeness error of integrated gradients on {self.name} has a median of "
+                f"{np.median(errors):.1%}, and is over {_LARGE_ERROR:.0%} on {large}."
+            )
+        return notes
 
-    def faithfulness(self, items: Sequence[str], seed: int) -> pl.DataFrame:
-        """For some explained items, each method beside a random order of words."""
+    def faithfulness(self, scores: Mapping[ScoreKey, np.ndarray], seed: int) -> pl.DataFrame:
+        """Measure word scores on this model, each beside a random order of the words.
+
+        Scores without a run, such as gaze, are reported under this one.
+        """
+        by_item: dict[str, dict[tuple[str, str], np.ndarray]] = defaultdict(dict)
+        for key, values in scores.items():
+            if key.item in self._entries:
+                by_item[key.item][key.run or self.name, key.source] = values
+        texts = [(self._requests[item], self._windows[item]) for item in by_item]
+        sources = max(map(len, by_item.values()), default=0) + 1
+        announce(self.task, texts, [], further_passes=2 * len(SHARES) * sources)
+
         rows = []
-        for item in track(items, f"Faithfulness of {self.name}"):
-            entry, words = self._entries[item], self._passages[item].words
-            key = ["faithfulness", seed, *self._key(item)]
+        for item, given in track(by_item.items(), f"Faithfulness of {self.name}"):
+            request = self._requests[item]
+            chance = np.random.default_rng([seed, *request.text.encode()]).random(
+                len(request.words)
+            )
+            given |= {(run, RANDOM): chance for run, _ in list(given)}
+            numbered = {str(number): values for number, values in enumerate(given.values())}
+            key = ["faithfulness", numbered, *self._key(item)]
             if (found := self._cache.get(key)) is None:
-                scores = {m: np.nan_to_num(values) for m, values in entry["scores"].items()}
-                lots = np.random.default_rng([seed, *self._passages[item].text.encode()])
-                scores["control_random"] = lots.random(len(words))
-                windows = self._windows[item]
-                if self.subject.task != "classification":
-                    windows = [windows[entry["window"]]]
-                found = faithfulness(self.subject, windows, entry["target"], words, scores)
+                found = faithfulness(
+                    self.task, self._deciding(item), request.words, numbered, chance
+                )
                 self._cache.put(key, found)
-            for source, values in found.items():
-                rows += [(item, self.name, source, *pair) for pair in values.items()]
+            for (run, source), measures in zip(given, found.values(), strict=True):
+                rows += [(item, run, source, *pair) for pair in measures.items()]
         return pl.DataFrame(rows, FAITHFULNESS, orient="row")
 
-    def _fill_entries(self) -> None:
-        # Items that ask the same question of the same text share one computation.
-        alike: dict[object, list[str]] = defaultdict(list)
-        for item in self._windows:
-            if (entry := self._cache.get(self._key(item))) is not None:
-                self._entries[item] = entry
-            else:
-                passage = self._passages[item]
-                alike[passage.text, passage.question, passage.words.tobytes()].append(item)
+    def _deciding(self, item: str) -> list[Window]:
+        """The windows that made an item's prediction, with its target."""
+        entry, windows = self._entries[item], self._windows[item]
+        windows = windows if self.task.pools_windows else [windows[entry["window"]]]
+        return [self.task.with_target(window, tuple(entry["target"])) for window in windows]
 
-        groups = list(alike.values())
-        texts = [self._windows[items[0]] for items in groups]
-        work = explain_texts(self.subject, texts, self.methods)
-        for number, explained in track(work, f"Explaining with {self.name}", len(groups)):
+    def _fill_entries(self) -> None:
+        """Items that ask the same of the same text share one computation."""
+        work: dict[tuple[Method, ...], dict[str, list[str]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        for item in self._windows:
+            key = self._key(item)
+            if (entry := self._cache.get(key)) is not None:
+                self._entries[item] = entry
+            cached = entry["scores"] if entry else {}
+            if missing := tuple(
+                m for m in self.methods if not (is_built_in(m) and m.name in cached)
+            ):
+                work[missing][self._cache.name_of(key)].append(item)
+
+        for methods, alike in work.items():
+            groups = list(alike.values())
+            texts = [(self._requests[items[0]], self._windows[items[0]]) for items in groups]
+            if not all(refusal(method, self.task.adapter) for method in methods):
+                self._compute(groups, texts, methods)
+
+    def _compute(
+        self,
+        groups: list[list[str]],
+        texts: list[tuple[Request, list[Window]]],
+        methods: tuple[Method, ...],
+    ) -> None:
+        announce(self.task, texts, methods)
+        found = explain_texts(self.task, texts, methods)
+        for number, explained in track(found, f"Explaining with {self.name}", len(groups)):
             items = groups[number]
-            if explained.is_finite:
-                entry = self._entry(explained, self._passages[items[0]])
-                self._cache.put(self._key(items[0]), entry)
-                self._entries |= dict.fromkeys(items, entry)
+            if isinstance(explained, Explained) and explained.is_finite:
+                self._entries |= dict.fromkeys(items, self._stored(items[0], explained, methods))
             else:
-                self._left_out["its scores are not finite"] += items
+                is_error = isinstance(explained, GazelensError)
+                self._left_out[str(explained) if is_error else "its scores are not finite"] += items
+                for item in items:
+                    self._entries.pop(item, None)
+
+    def _stored(self, item: str, explained: Explained, methods: tuple[Method, ...]) -> Entry:
+        """An item's entry with these further methods. The cache gets all but a user's."""
+        earlier = self._entries.get(item, {"scores": {}, "checks": {}})
+        best, words = explained.results[explained.best], self._requests[item].words
+        ran = [method for method in methods if explained.has(method)]
+        entry: Entry = {
+            "prediction": explained.prediction(self.task),
+            "is_cut": explained.settled.is_cut,
+            "window": explained.best,
+            "target": best.window.target,
+            "scores": earlier["scores"] | {m.name: explained.word_scores(m, words) for m in ran},
+            "checks": earlier["checks"] | best.checks,
+        }
+        users = {method.name for method in ran if not is_built_in(method)}
+        lasting = {
+            part: {name: value for name, value in entry[part].items() if name not in users}
+            for part in ("scores", "checks")
+        }
+        self._cache.put(self._key(item), entry | lasting)
+        return entry
 
     def _key(self, item: str) -> list[object]:
         """All that a result depends on beside the model. The windows stand for the tokenizer."""
-        windows = [(window.inputs, window.offsets) for window in self._windows[item]]
-        passage = self._passages[item]
-        return [windows, passage.text, passage.words, self.methods]
-
-    def _entry(self, explained: Explained, passage: Passage) -> Entry:
-        return {
-            "prediction": explained.prediction(self.subject, passage.text),
-            "window": explained.best,
-            "target": explained.results[explained.best].target,
-            "scores": {m: explained.word_scores(m, passage.words) for m in self.methods},
-        }
-
-    def _f1(self, item: str) -> float | None:
-        passage, prediction = self._passages[item], self._entries[item]["prediction"]
-        if self.subject.task != "classification":
-            return (
-                answer_f1(prediction, passage.answer, passage.language) if passage.answer else None
-            )
-        # A study may name a class as the model does, in any case, or by its number.
-        labels = self.subject.labels
-        known = {str(number): label for number, label in enumerate(labels)}
-        known |= {label.casefold(): label for label in labels}
-        label = known.get((passage.label or "").strip().casefold()) if len(labels) > 1 else None
-        return None if label is None else float(label == prediction)
+        windows = [(w.inputs, w.offsets, w.target) for w in self._windows[item]]
+        request = self._requests[item]
+        return [windows, request.text, request.words, self.task.asks(request)]

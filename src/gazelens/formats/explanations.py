@@ -17,13 +17,11 @@ from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import (
     FORMAT_VERSION,
-    GAZE,
-    METHODS,
     PREDICTIONS,
-    RATIONALE,
     VERSION_KEY,
     Explanations,
     ScoreKey,
+    is_known,
     is_reserved,
 )
 from gazelens.study.words import Span, pool
@@ -145,7 +143,7 @@ def _from_spans(
                 f"{table.path} lacks the column '{column}'. It has {some(columns, 12)}."
             )
     source = heads.strings("source", required=True)
-    known = {s: s.lower() for s in source.unique() if s.lower() in (*METHODS, GAZE, RATIONALE)}
+    known = {s: s.lower() for s in source.unique() if is_known(s.lower())}
     blocks = matched.with_columns(source=source.replace(known).gather(matched["row"]))
     scores = table.numbers("score", required=True).to_numpy()
     places = [table.numbers(column, required=True, whole=True).to_numpy() for column in place]

@@ -1,10 +1,12 @@
 """Batches of texts of similar length, so that little of them is padding."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
+
+# Tokens in a batch. On a CPU, larger batches fall out of the cache and are no faster.
+CPU_BATCH, GPU_BATCH = 768, 4096
 
 
 def by_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:
@@ -21,11 +23,10 @@ def by_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:
     return batches
 
 
-def padded(rows: Sequence[dict[str, list[int]]], tokenizer: Any) -> dict[str, Tensor]:
-    """A model's inputs, padded on the right whatever the tokenizer prefers."""
-    fill = {"input_ids": tokenizer.pad_token_id or 0}
-    longest = max(len(row["input_ids"]) for row in rows)
-    return {
-        key: torch.tensor([r[key] + [fill.get(key, 0)] * (longest - len(r[key])) for r in rows])
-        for key in rows[0]
-    }
+def padded(rows: Sequence[dict[str, list[int]]], pad: int | None) -> dict[str, Tensor]:
+    """A model's inputs, padded on the right whatever the tokenizer prefers. `pad` is a token."""
+    inputs = {}
+    for key in rows[0]:
+        longest, fill = max(len(row[key]) for row in rows), (pad or 0) if key == "input_ids" else 0
+        inputs[key] = torch.tensor([row[key] + [fill] * (longest - len(row[key])) for row in rows])
+    return inputs

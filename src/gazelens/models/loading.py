@@ -102,10 +102,24 @@ def silenced() -> Iterator[None]:
 
 
 @contextmanager
+def _without_conversion() -> Iterator[None]:
+    """For a model without safetensors, the library would ask an outside service to convert it."""
+    name = "DISABLE_SAFETENSORS_CONVERSION"
+    before = os.environ.get(name)
+    os.environ[name] = "1"
+    try:
+        yield
+    finally:
+        del os.environ[name]
+        if before is not None:
+            os.environ[name] = before
+
+
+@contextmanager
 def quietly(name: str, what: str) -> Iterator[None]:
     """Turn the library's warnings and many kinds of exception into one message."""
     try:
-        with silenced():
+        with silenced(), _without_conversion():
             yield
     except GazelensError:
         raise

@@ -81,8 +81,18 @@ class _Wording:
         summary["Rationales pick"], on_rationales = self._rationales()
         summary["Against baselines"], on_baselines = self._baselines(leader)
         sentences = [self._grounds(leader), *self._more(), *self._set_aside()]
-        sentences += filter(None, [on_rationales, on_baselines])
+        sentences += filter(None, [on_rationales, on_baselines, self._on_filter()])
         return Answer(language, model, headline, sentences, scale, summary)
+
+    def _on_filter(self) -> str:
+        """Say so if the model's own mistakes are what leaves too few items."""
+        performance = self._results.rows("performance", **self._about)[0]
+        if not self._choice["more_items"] or 2 * performance["kept"] > performance["items"]:
+            return ""
+        return (
+            f"The model is right on only {performance['kept']:,} of "
+            f"{count(performance['items'], 'item')}. --target gold explains all the right answers."
+        )
 
     def _in_brief(self) -> str:
         if self._choice["methods"]:
@@ -94,7 +104,10 @@ class _Wording:
     def _why_nothing(self) -> str:
         if not self._results.rows("performance", **self._about)[0]["kept"]:
             least = self._results.settings["min_f1"]
-            return f"No prediction reaches an F1 of {least:g}. --min-f1 0 compares them anyway."
+            return (
+                f"No prediction reaches an F1 of {least:g}. --min-f1 0 compares them anyway, and "
+                "--target gold explains the right answers."
+            )
         if self._choice.get("reason") == "no_excess":
             return "The controls explain all of this gaze, so no method can add to them."
         return "No item has all of this model's methods, and gaze or a rationale as well."

@@ -21,7 +21,7 @@ from gazelens.report.wording import (
     number,
     standing,
 )
-from gazelens.study.scores import GAZE, SYNTHETIC_GAZE, is_control
+from gazelens.study.scores import GAZE, SYNTHETIC_GAZE, is_control, is_reserved
 
 _FITTED = " These figures are a little optimistic: the gaze recipe was fitted on these rationales."
 
@@ -141,7 +141,7 @@ def faithfulness_finding(results: Results, language: str, model: str) -> Finding
     rows = results.rows("faithfulness", language=language, model=model, measure="comprehensiveness")
     if not rows:
         return None
-    best = max((r for r in rows if not is_control(r["source"])), key=lambda r: r["estimate"])
+    best = max((r for r in rows if not is_reserved(r["source"])), key=lambda r: r["estimate"])
     chance = next(row for row in rows if is_control(row["source"]))
     return Finding(
         f"The model depends most on the words that {in_sentence(best['source'])} picks.",

@@ -139,7 +139,7 @@ class Model(nn.Module):
         return Paths(owner, paths, shares)
 
     def _encode(self, texts: Sequence[Tokenised], *, states: bool) -> Any:
-        inputs = padded([text.inputs for text in texts], self.tokenizer)
+        inputs = padded([text.inputs for text in texts], self.tokenizer.pad_token_id)
         inputs = {key: value.to(self.encoder.device) for key, value in inputs.items()}
         return self.encoder(**inputs, output_hidden_states=states and self.plain)
 

@@ -43,9 +43,12 @@ SYNTHETIC_GAZE = "synthetic_gaze"
 OTHER_TEXT = "control_other_text"
 OTHER_TEXTS = "control_other_texts"
 """The mean of several other texts' gaze. It is a control of lift, and is not reported."""
+SURPRISAL = "control_surprisal"
+RANDOM = "control_random"
 QUESTION_WORDS = "control_question"
 NAMES_AND_NUMBERS = "control_names"
 METHODS = ("attention_first", "attention_last", "rollout", "gradient_x_input", "lrp")
+"""Those of Brandl et al., which an encoder gets by default."""
 
 _LABELS = {
     RATIONALE: "Rationale",
@@ -56,10 +59,16 @@ _LABELS = {
     "rollout": "Rollout",
     "gradient_x_input": "Gradient×Input",
     "lrp": "LRP",
+    "attnlrp": "AttnLRP",
+    "integrated_gradients": "Integrated gradients",
+    "occlusion": "Occlusion",
+    "shap": "SHAP",
+    "lime": "LIME",
     "control_length": "Word length",
     "control_frequency": "Word frequency",
     "control_position": "Position",
-    "control_random": "Random words",
+    SURPRISAL: "Surprisal",
+    RANDOM: "Random words",
     OTHER_TEXT: "Another text's gaze",
     QUESTION_WORDS: "The question's words",
     NAMES_AND_NUMBERS: "Capitals and numbers",
@@ -99,6 +108,10 @@ def source_label(source: str) -> str:
 def source_order(source: str) -> tuple[int, str]:
     """A sort key that puts sources in the order in which they are always shown."""
     return (list(_LABELS).index(source) if source in _LABELS else len(_LABELS), source)
+
+
+def is_known(source: str) -> bool:
+    return source in _LABELS
 
 
 def is_control(source: str) -> bool:

@@ -56,6 +56,13 @@ def word_of_tokens(words: Spans, tokens: Spans) -> NDArray[np.intp]:
     return np.minimum(covered(words, tokens)[0], len(words) - 1)
 
 
+def token_words(words: Spans, tokens: Spans) -> NDArray[np.bool_]:
+    """(token, word): the words that each token touches or, if none, the word after it."""
+    stop = covered(words, tokens)[1][:, None]
+    first, word = word_of_tokens(words, tokens)[:, None], np.arange(len(words))
+    return np.asarray((word == first) | ((word > first) & (word < stop)))
+
+
 def pool(words: Spans, spans: Spans, scores: NDArray[np.floating]) -> NDArray[np.float64]:
     """Give each word the highest score among the spans on it, or NaN if there is none.
 

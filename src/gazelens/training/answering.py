@@ -17,12 +17,10 @@ from gazelens.compare.resampling import Resampling
 from gazelens.datasets import opened
 from gazelens.datasets.questions import Question, read_questions, used_by
 from gazelens.errors import GazelensError, count, some
-from gazelens.explain.methods import best_span
-from gazelens.explain.subject import Window
-from gazelens.explain.windows import cut_windows
 from gazelens.files import PathLike
 from gazelens.models import folder, loading
 from gazelens.models.batching import padded
+from gazelens.models.windows import Window, best_span, cut_windows
 from gazelens.scanpaths.cards import answering_card
 from gazelens.scanpaths.model import CPU_BUDGET, GPU_BUDGET
 from gazelens.study import Study
@@ -213,7 +211,8 @@ class AnsweringJob(Job):
 
     def _pass(self, examples: list[int]) -> tuple[Tensor, Tensor]:
         """Logits as (window, token, start or end), and each window's loss."""
-        inputs = padded([self.windows[example][1].inputs for example in examples], self._tokenizer)
+        rows = [self.windows[example][1].inputs for example in examples]
+        inputs = padded(rows, self._tokenizer.pad_token_id)
         inputs = {key: value.to(self.model.device) for key, value in inputs.items()}
         output = self.model(**inputs)
         logits = torch.stack([output.start_logits, output.end_logits], dim=-1).float()

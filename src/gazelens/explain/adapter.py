@@ -1,0 +1,266 @@
+"""Run a `transformers` model for the explanation methods. It knows nothing of tasks or methods."""
+
+import copy
+import hashlib
+import os
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from transformers import PreTrainedModel
+
+from gazelens.errors import GazelensError, first_line
+from gazelens.explain.lrp import ARCHITECTURES, Rules
+from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
+from gazelens.explain.sparse import skip_zero_rows
+from gazelens.models import heads, loading
+from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
+from gazelens.models.windows import Window
+
+Inputs = dict[str, Any]
+
+
+@dataclass
+class Trace:
+    """One forward pass, kept for all methods to share."""
+
+    logits: Tensor
+    attention: list[Tensor]
+    """For each layer, (batch, from token, to token), averaged over heads."""
+    relevance: Callable[[Tensor, str | None], Tensor]
+    """Gradient×Input of a sum of logits for each (batch, token), under the named rules if any."""
+
+    def clear(self) -> None:
+        self.logits, self.attention = self.logits.detach(), []
+
+
+class ModelAdapter:
+    """Whatever is done to the model lasts for one `with` block.
+
+    Logits have the axes (batch, token, start or end) for question answering, (batch, class) for
+    classification, and (batch, token of the answer, vocabulary) for generation.
+    """
+
+    def __init__(self, model: Any, tokenizer: Any = None, device: str | None = None) -> None:
+        self.name, self.model = _loaded(model, device)
+        model, config = self.model, self.model.config
+        self.head = self._head()
+        if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
+            tokenizer = loading.load_tokenizer(tokenizer or model.name_or_path)
+        loading.check_tokenizer(tokenizer, model, self.name)
+        self.tokenizer = tokenizer
+        self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
+        self.is_decoder = heads.is_decoder(config)
+        self.max_tokens = loading.token_limit(model, tokenizer)
+        self.batch_tokens = CPU_BATCH if model.device.type == "cpu" else GPU_BATCH
+
+        reader = model.get_encoder() if config.is_encoder_decoder else model.base_model
+        self.word_embeddings: nn.Module = reader.get_input_embeddings()
+        self._embeddings = getattr(reader, "embeddings", self.word_embeddings)
+
+        self.lacks: dict[str, str] = {}
+        """For each need that this model cannot meet, a sentence that says why."""
+        if config.model_type not in ARCHITECTURES:
+            self.lacks[RULES] = (
+                f"LRP has no rules for the architecture '{config.model_type}' of {self.name}; "
+                f"it covers {', '.join(dict.fromkeys(ARCHITECTURES.values()))}."
+            )
+        if config.is_encoder_decoder:
+            self.lacks[ATTENTION] = (
+                f"The attention methods follow one stack of layers, and {self.name} has two."
+            )
+
+    @property
+    def network(self) -> nn.Module:
+        """All that takes part in a pass."""
+        network: nn.Module = self.model
+        return network
+
+    def fingerprint(self) -> str:
+        """A digest that changes whenever the model's outputs could."""
+        about = self.model.config.to_json_string() + weights_digest(self.model)
+        return hashlib.sha256(about.encode()).hexdigest()
+
+    @cached_property
+    def filler(self) -> int:
+        """The token that stands for a hidden one: the mask or, if there is none, an ellipsis."""
+        if self.tokenizer.mask_token_id is not None and not self.is_decoder:
+            return int(self.tokenizer.mask_token_id)
+        return int(self.tokenizer(" ...", add_special_tokens=False)["input_ids"][-1])
+
+    @contextmanager
+    def prepared(self, *, gradients: bool = False) -> Iterator[None]:
+        """Without dropout or gradients of weights. Every pass is made inside this block."""
+        with ExitStack() as undo:
+            for module in self.network.modules():
+                if module.training:
+                    undo.callback(setattr, module, "training", True)
+                    module.training = False
+            for parameter in self.network.parameters():
+                if parameter.requires_grad:
+                    undo.callback(parameter.requires_grad_, True)
+                    parameter.requires_grad_(False)
+            undo.enter_context(torch.inference_mode(False))
+            undo.enter_context(torch.set_grad_enabled(gradients))
+            yield
+
+    def logits(
+        self, windows: Sequence[Window], embeddings: Tensor | None = None, **further: Any
+    ) -> Tensor:
+        """One pass over windows.
+
+        Args:
+            windows: For generation, each has its answer as its target.
+            embeddings: (batch, token, dimension), to stand for those of the windows' tokens.
+            further: Arguments of the model, which replace those made from the windows.
+        """
+        with ExitStack() as hooks:
+            inputs = self._inputs(windows, hooks) | further
+            if embeddings is not None:
+                _on_first_call(self.word_embeddings, lambda own: _spliced(embeddings, own), hooks)
+            if self.head == "generation" and self.is_decoder:
+                self._only_answers(windows, inputs, hooks)
+            try:
+                output = self.model(**inputs, return_dict=True)
+            except (RuntimeError, ValueError, IndexError) as error:
+                raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
+        return self._read(output, windows)
+
+    def trace(self, windows: Sequence[Window], needs: Collection[str]) -> Trace:
+        """A pass that keeps what the methods need."""
+        model, rules, size = self.model, Rules(), max(map(len, windows))
+        embedded: list[Tensor] = []
+        attention: dict[int, tuple[Tensor, Tensor]] = {}
+
+        def start_here(output: Tensor) -> Tensor:
+            embedded.append(output.detach().requires_grad_())
+            return embedded[0]
+
+        def record(_: nn.Module, __: Any, output: Any) -> None:
+            weights = output[1] if isinstance(output, tuple) and len(output) > 1 else None
+            # Nested attention modules hand the same weights up.
+            if isinstance(weights, Tensor) and weights.ndim == 4 and id(weights) not in attention:
+                attention[id(weights)] = (weights, weights.detach().mean(dim=1))
+                if RULES in needs:
+                    rules.tag_attention(output[0], weights)
+
+        def relevance(target: Tensor, name: str | None) -> Tensor:
+            rules.active = name
+            (gradient,) = torch.autograd.grad(target, embedded[0], retain_graph=True)
+            return (gradient * embedded[0].detach()).sum(dim=-1)[:, :size]
+
+        further = {}
+        with ExitStack() as hooks:
+            if GRADIENTS in needs or RULES in needs:
+                _on_first_call(self._embeddings, start_here, hooks)
+                if RULES not in self.lacks and model.device.type == "cpu":
+                    skip_zero_rows(model.base_model, hooks)
+            if ATTENTION in needs or RULES in needs:
+                self._show_attention(record, hooks)
+                # Newer models always return the weights, and would keep hooks if asked for them.
+                further = {} if model.base_model.can_record_outputs else {"output_attentions": True}
+            if RULES in needs:
+                rules.attach(model, hooks)
+            logits = self.logits(windows, None, **further)
+
+        layers = [mean for _, mean in attention.values()]
+        attention.clear()
+        if ATTENTION in needs and {layer.shape[1:] for layer in layers} != {(size, size)}:
+            self.lacks[ATTENTION] = f"{self.name} has no token-to-token attention weights to read."
+        return Trace(logits, layers, relevance)
+
+    def _head(self) -> heads.Head:
+        return heads.head_of(self.model, self.name)
+
+    def _read(self, output: Any, windows: Sequence[Window]) -> Tensor:
+        if self.head == "question answering":
+            return torch.stack([output.start_logits, output.end_logits], dim=-1)
+        logits = torch.as_tensor(output.logits)
+        if self.head == "classification" and logits.ndim != 2:
+            raise GazelensError(f"{self.name} gives a score for each token, and not for a text.")
+        return logits
+
+    def _inputs(self, windows: Sequence[Window], undo: ExitStack) -> Inputs:
+        config, rows = self.model.config, [window.inputs for window in windows]
+        pad = self.tokenizer.pad_token_id
+        if self.is_decoder and self.head == "classification":
+            # Such a head reads the last token that is not the configuration's pad token.
+            if config.pad_token_id is None:
+                used = {token for row in rows for token in row["input_ids"]}
+                undo.callback(setattr, config, "pad_token_id", None)
+                config.pad_token_id = min(set(range(len(used) + 1)) - used)
+            pad = config.pad_token_id
+        if config.is_encoder_decoder and self.head == "generation":
+            start = self.model.generation_config.decoder_start_token_id
+            rows = [
+                row | {"decoder_input_ids": [start, *window.target[:-1]]}
+                for row, window in zip(rows, windows, strict=True)
+            ]
+        inputs: Inputs = {key: ids.to(self.model.device) for key, ids in padded(rows, pad).items()}
+        return inputs | ({"use_cache": False} if self.is_decoder else {})
+
+    def _only_answers(self, windows: Sequence[Window], inputs: Inputs, hooks: ExitStack) -> None:
+        """Give the output layer only the positions that predict an answer's tokens.
+
+        The logits of all positions would cost a fifth of a small model's work, and most memory.
+        """
+        sizes = torch.tensor([[len(window), len(window.target)] for window in windows])
+        ends = sizes[:, :1] - (inputs["attention_mask"].shape[1] - inputs["input_ids"].shape[1])
+        places = torch.minimum(ends - sizes[:, 1:] + torch.arange(int(sizes[:, 1].max())), ends - 1)
+        rows = torch.arange(len(windows))[:, None]
+        output_layer = self.model.get_output_embeddings()
+        hooks.enter_context(
+            output_layer.register_forward_pre_hook(lambda _, states: states[0][rows, places])
+        )
+
+    def _show_attention(self, hook: Callable[..., None], undo: ExitStack) -> None:
+        model = self.model
+        if (implementation := model.config._attn_implementation) != "eager":
+            undo.callback(model.set_attn_implementation, implementation)
+            model.set_attn_implementation("eager")
+        for module in model.modules():
+            if "Attention" in type(module).__name__:
+                undo.enter_context(module.register_forward_hook(hook))
+
+
+def _loaded(model: Any, device: str | None) -> tuple[str, Any]:
+    if isinstance(model, str | os.PathLike):
+        target = loading.choose_device(device)
+        return os.fspath(model), heads.load_trained(model).to(target)
+    if not isinstance(model, PreTrainedModel):
+        raise GazelensError(
+            "A model is a Hugging Face id, a folder or a loaded transformers model, "
+            f"not a {type(model).__name__}."
+        )
+    target = loading.choose_device(device) if device else model.device
+    # Gradients overflow in half precision. The caller's model must stay as it is.
+    if model.dtype.itemsize < 4 or torch.empty(0, device=target).device != model.device:
+        model = copy.deepcopy(model).to(target, torch.float32)
+    return model.name_or_path or type(model).__name__, model
+
+
+def _on_first_call(module: nn.Module, change: Callable[[Tensor], Tensor], hooks: ExitStack) -> None:
+    """Change a module's first output. An encoder-decoder may embed its answer with it too."""
+
+    def hook(_: nn.Module, __: Any, output: Tensor) -> Tensor:
+        handle.remove()
+        return change(output)
+
+    handle = hooks.enter_context(module.register_forward_hook(hook))
+
+
+def _spliced(given: Tensor, own: Tensor) -> Tensor:
+    """Some models pad their input further, and keep their own embeddings of that."""
+    return torch.cat([given, own[:, given.shape[1] :]], dim=1)
+
+
+def weights_digest(module: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in module.state_dict().items():
+        digest.update(name.encode())
+        digest.update(tensor.detach().cpu().contiguous().numpy().data)
+    return digest.hexdigest()

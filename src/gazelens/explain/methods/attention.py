@@ -1,0 +1,21 @@
+"""The attention that each token gets in one layer."""
+
+from torch import Tensor
+
+from gazelens.explain.methods.base import Method
+from gazelens.explain.needs import ATTENTION
+from gazelens.explain.probe import Probe
+
+
+class FirstLayerAttention(Method):
+    name, needs, pooling = "attention_first", (ATTENTION,), "max"
+
+    def explain(self, probe: Probe) -> Tensor:
+        return probe.attending @ probe.attention[0]
+
+
+class LastLayerAttention(Method):
+    name, needs, pooling = "attention_last", (ATTENTION,), "max"
+
+    def explain(self, probe: Probe) -> Tensor:
+        return probe.attending @ probe.attention[-1]

@@ -1,0 +1,43 @@
+"""Integrated gradients (Sundararajan, Taly and Yan 2017), from a hidden text to the real one."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazelens.explain.methods.base import Method
+from gazelens.explain.needs import RERUNS
+from gazelens.explain.probe import Probe
+
+COMPLETENESS_ERROR = "completeness_error"
+
+
+class IntegratedGradients(Method):
+    """Scores should sum to the change in the explained score. Their error is a share of that."""
+
+    name, needs, pooling = "integrated_gradients", (RERUNS,), "sum"
+    steps = 50
+
+    def explain(self, probe: Probe) -> Tensor:
+        start, end = probe.embeddings(hidden=True), probe.embeddings()
+        nodes, weights = (
+            torch.tensor(values).to(end).reshape(-1, 1, 1)
+            for values in np.polynomial.legendre.leggauss(self.steps)
+        )
+        mean_gradient = torch.zeros_like(end)
+        for node, weight in zip(
+            *(v.split(probe.batch_size) for v in (nodes, weights)), strict=True
+        ):
+            path = (start + (node + 1) / 2 * (end - start)).requires_grad_()
+            scores = probe.score_embeddings(path)
+            (gradients,) = torch.autograd.grad(scores, path, torch.ones_like(scores))
+            mean_gradient += (weight / 2 * gradients).sum(dim=0)
+        relevance = (mean_gradient * (end - start)).sum(dim=-1)
+
+        change = probe.score - float(probe.score_embeddings(start[None]))
+        probe.checks[COMPLETENESS_ERROR] = abs(float(relevance.sum()) - change) / max(
+            abs(change), 1e-9
+        )
+        return relevance
+
+    def passes(self, words: int) -> float:
+        return 2 * self.steps

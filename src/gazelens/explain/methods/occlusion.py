@@ -1,0 +1,17 @@
+"""Occlusion: how far the score falls when one word is hidden."""
+
+import numpy as np
+
+from gazelens.explain.methods.base import Method
+from gazelens.explain.needs import RERUNS
+from gazelens.explain.probe import Probe
+
+
+class Occlusion(Method):
+    name, needs = "occlusion", (RERUNS,)
+
+    def explain(self, probe: Probe) -> np.ndarray:
+        return probe.score - probe.score_without(np.eye(len(probe.words), dtype=bool))
+
+    def passes(self, words: int) -> float:
+        return words

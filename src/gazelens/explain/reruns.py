@@ -1,0 +1,76 @@
+"""Run one window many times, each with some of its text's tokens hidden."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from transformers import DynamicCache
+
+from gazelens.explain.adapter import ModelAdapter
+from gazelens.explain.lrp import ARCHITECTURES
+from gazelens.models.windows import Window
+
+Reading = Callable[[Tensor, Sequence[Window]], Tensor]
+"""From the logits of some windows, the few numbers that are wanted of each."""
+
+
+class Reruns:
+    """Hidden tokens become the model's filler, so that all others keep their places.
+
+    In a decoder, hiding a token leaves the keys and values of all earlier ones as they were. Those
+    are computed once, and a batch is run only from its first hidden token on.
+    """
+
+    def __init__(self, adapter: ModelAdapter, window: Window) -> None:
+        self._adapter, self._window = adapter, window
+        self._earlier: list[tuple[Tensor, Tensor]] = []
+        # Other decoders may keep more than keys and values.
+        is_known = adapter.model.config.model_type in ARCHITECTURES
+        self._reuses = adapter.is_decoder and is_known and adapter.head != "question answering"
+
+    @torch.no_grad()
+    def __call__(self, hidden: NDArray[np.bool_], read: Reading) -> Tensor:
+        """`hidden` has a row for each rerun, and a column for each of the text's tokens."""
+        window, adapter = self._window, self._adapter
+        ids = np.tile(window.inputs["input_ids"], (len(hidden), 1))
+        ids[:, window.context][hidden] = adapter.filler
+        starts = window.context.start + np.where(hidden.any(axis=1), hidden.argmax(axis=1), 0)
+
+        order, results = np.argsort(starts, kind="stable"), []
+        size = max(adapter.batch_tokens // len(window), 1)
+        for rows in np.split(order, range(size, len(order), size)):
+            batch = [
+                replace(window, inputs=window.inputs | {"input_ids": i}) for i in ids[rows].tolist()
+            ]
+            further = self._from(int(starts[rows[0]]), ids[rows]) if self._reuses else {}
+            results.append(read(adapter.logits(batch, None, **further), batch).cpu())
+        return torch.cat(results)[np.argsort(order)]
+
+    def _from(self, start: int, ids: np.ndarray) -> dict[str, Any]:
+        """The model's arguments to run only the tokens from `start` on."""
+        model = self._adapter.model
+        name = (
+            "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
+        )
+        if not start:
+            return {}
+        if not self._earlier:
+            cache = DynamicCache()
+            text = [self._window.inputs["input_ids"][: self._window.context.stop]]
+            tokens = torch.tensor(text, device=model.device)
+            model.base_model(input_ids=tokens, use_cache=True, **{name: cache})
+            self._earlier = [(layer.keys, layer.values) for layer in cache.layers]  # type: ignore[misc]
+        cache = DynamicCache()
+        for layer, pair in enumerate(self._earlier):
+            keys, values = (part[:, :, :start].expand(len(ids), -1, -1, -1) for part in pair)
+            cache.update(keys, values, layer)
+        further = {"input_ids": torch.tensor(ids[:, start:], device=model.device), name: cache}
+        if "token_type_ids" in self._window.inputs:
+            types = torch.tensor(self._window.inputs["token_type_ids"][start:], device=model.device)
+            further["token_type_ids"] = types.expand(len(ids), -1)
+        return further | {"use_cache": True}

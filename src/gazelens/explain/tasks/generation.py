@@ -1,0 +1,189 @@
+"""A model that writes: it answers a question, or picks a label.
+
+The answer is made once and then forced, so that it is a target like any other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazelens.compare.answers import answer_f1
+from gazelens.errors import GazelensError
+from gazelens.explain.adapter import ModelAdapter
+from gazelens.explain.tasks.base import Request, Settled, Task, TaskOptions
+from gazelens.models import prompts
+from gazelens.models.loading import silenced
+from gazelens.models.windows import Target, Window
+
+LONGEST_ANSWER = 32
+LONGEST_PROMPT = 2048
+"""The attention weights that are kept grow with the square of a prompt's tokens."""
+MOST_LABELS = 50
+
+
+class Generation(Task):
+    head = "generation"
+
+    def __init__(self, adapter: ModelAdapter, options: TaskOptions) -> None:
+        super().__init__(adapter, options)
+        if options.prompt is not None:
+            prompts.check_prompt(options.prompt)
+        self._names = {theirs.casefold(): ours for theirs, ours in options.labels.items()}
+        self._choices = list(dict.fromkeys(options.labels.values()))
+        self._continues_text = adapter.is_decoder and not adapter.tokenizer.chat_template
+
+    def _picks_label(self, request: Request) -> bool:
+        return bool(self._choices) and not request.answer
+
+    def _right(self, request: Request) -> str | None:
+        if self._picks_label(request):
+            return self._names.get((request.label or "").strip().casefold())
+        return request.answer
+
+    def _prompt(self, request: Request) -> str:
+        if self.options.prompt is not None:
+            return self.options.prompt
+        prompt = prompts.ANSWER
+        if self._picks_label(request):
+            prompt = prompts.LABEL_WITH_QUESTION if request.question else prompts.LABEL
+        return prompt + prompts.CUE if self._continues_text else prompt
+
+    def encode(self, request: Request) -> list[Window]:
+        if self._picks_label(request) and not 2 <= len(self._choices) <= MOST_LABELS:
+            raise GazelensError(
+                f"a model picks from 2 to {MOST_LABELS} labels, not {len(self._choices)}"
+            )
+        if self.options.prompt is None and not (request.question or self._picks_label(request)):
+            raise GazelensError("it has no question, and there are no labels to pick from")
+        adapter, prompt = self.adapter, self._prompt(request)
+        window = prompts.prompt_window(
+            adapter.tokenizer, prompt, request.text, request.question, self._choices
+        )
+        if self.options.gold:
+            if not (right := (self._right(request) or "").strip()):
+                raise GazelensError("it has no right answer or label")
+            window = replace(window, target=self._tokens(right, prompt))
+        reserved = max(LONGEST_ANSWER, len(window.target)) if adapter.is_decoder else 0
+        if len(window) > (room := min(adapter.max_tokens - reserved, LONGEST_PROMPT)):
+            raise GazelensError(
+                f"its prompt is longer than the {room:,} tokens that there is room for"
+            )
+        return [window]
+
+    def _tokens(self, answer: str, prompt: str) -> tuple[int, ...]:
+        space = " " if self._continues_text and not prompt[-1].isspace() else ""
+        encoded = self.adapter.tokenizer(
+            space + answer, add_special_tokens=False, split_special_tokens=True
+        )
+        if not encoded["input_ids"]:
+            raise GazelensError(f"the answer '{answer}' has no tokens")
+        return tuple(encoded["input_ids"])
+
+    def asks(self, request: Request) -> object:
+        return self._choices if self._picks_label(request) else None
+
+    def settle(self, request: Request, windows: list[Window]) -> Settled:
+        (window,) = windows
+        is_cut = False
+        if self._picks_label(request):
+            prediction, tokens = self._pick(window, self._prompt(request))
+        else:
+            tokens, is_cut = self._write(window)
+            text = self.adapter.tokenizer.decode(tokens, skip_special_tokens=True)
+            prediction = text.strip().partition("\n")[0]
+        if not (window.target or prediction):
+            raise GazelensError("the model's answer is empty")
+        return Settled([self.with_target(window, window.target or tokens)], prediction, is_cut)
+
+    def with_target(self, window: Window, target: Target) -> Window:
+        """A decoder reads its answer after the prompt. Nothing depends on the last token."""
+        read = list(target[:-1]) if self.adapter.is_decoder else []
+        ids = window.inputs["input_ids"] + read
+        return replace(
+            window,
+            inputs={"input_ids": ids, "attention_mask": [1] * len(ids)},
+            part_of=window.part_of + [None] * len(read),
+            spans=np.vstack([window.spans, np.zeros((len(read), 2), dtype=np.int64)]),
+            target=target,
+        )
+
+    def _pick(self, window: Window, prompt: str) -> tuple[str, tuple[int, ...]]:
+        """The likeliest label, as it is written or with a capital."""
+        spellings = {
+            self._tokens(spelling, prompt): label
+            for label in self._choices
+            for spelling in (label[0].upper() + label[1:], label)
+        }
+        forced = [self.with_target(window, tokens) for tokens in spellings]
+        chances = [
+            float(self.evidence(logits[None], [option])) * len(option.target)
+            for logits, option in zip(self._logits(forced), forced, strict=True)
+        ]
+        best = forced[int(np.argmax(chances))].target
+        return spellings[best], best
+
+    def _write(self, window: Window) -> tuple[tuple[int, ...], bool]:
+        """The greedy answer up to the end of its first line, and whether it was cut off."""
+        model, tokenizer = self.adapter.model, self.adapter.tokenizer
+        start = len(window) if self.adapter.is_decoder else 1
+        ends = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
+        ends -= {None}
+
+        def has_ended(ids: Tensor, *_: Any, **__: Any) -> Tensor:
+            is_done = "\n" in tokenizer.decode(ids[0, start:]).lstrip()
+            return torch.tensor([is_done], device=ids.device)
+
+        inputs = {
+            key: torch.tensor([row], device=model.device) for key, row in window.inputs.items()
+        }
+        with silenced():
+            written = model.generate(
+                **inputs,
+                max_new_tokens=LONGEST_ANSWER,
+                do_sample=False,
+                num_beams=1,
+                repetition_penalty=1.0,
+                eos_token_id=sorted(ends) or None,
+                pad_token_id=min(ends, default=0),
+                stopping_criteria=[has_ended],
+            )
+        tokens = written[0, start:].tolist()
+        is_cut = tokens[-1] not in ends and not has_ended(written)
+        while tokens and (tokens[-1] in ends or not tokenizer.decode(tokens[-1:]).strip()):
+            tokens.pop()
+        return tuple(tokens), bool(is_cut)
+
+    def score(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        return torch.stack(
+            [_of_answer(row, w).sum() for row, w in zip(logits, windows, strict=True)]
+        )
+
+    def evidence(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        """The mean log-probability of the answer's tokens, so that long answers compare."""
+        logs = logits.log_softmax(dim=-1)
+        return torch.stack(
+            [_of_answer(row, w).mean() for row, w in zip(logs, windows, strict=True)]
+        )
+
+    def probability(self, evidence: Tensor, window: Window) -> Tensor:
+        return evidence.exp()
+
+    def mark(self, request: Request, prediction: str) -> float | None:
+        if not (right := self._right(request)):
+            return None
+        if self._picks_label(request):
+            return float(prediction == right)
+        return answer_f1(prediction, right, request.language)
+
+    def attending(self, window: Window) -> slice:
+        """The positions that predict the answer's tokens."""
+        return slice(len(window) - len(window.target), len(window))
+
+
+def _of_answer(values: Tensor, window: Window) -> Tensor:
+    """From (token of the answer, vocabulary), the value of each token that the answer has."""
+    return values[torch.arange(len(window.target)), list(window.target)]

@@ -1,0 +1,71 @@
+"""Extractive question answering: the answer is a span of the text."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazelens.compare.answers import answer_f1
+from gazelens.errors import GazelensError
+from gazelens.explain.tasks.base import Request, Settled, Task
+from gazelens.models.windows import Target, Window, best_span, cut_windows
+
+
+class Span(Task):
+    head = "question answering"
+
+    def encode(self, request: Request) -> list[Window]:
+        if not (request.question or "").strip():
+            raise GazelensError("it has no question")
+        adapter = self.adapter
+        windows = cut_windows(adapter.tokenizer, adapter.max_tokens, request.text, request.question)
+        if self.options.gold:
+            if request.answer_span is None:
+                raise GazelensError("it has no right answer in its text")
+            windows = [replace(w, target=_tokens_of(request.answer_span, w)) for w in windows]
+            if not any(window.target for window in windows):
+                raise GazelensError("its right answer does not fit into one window")
+        return windows
+
+    def settle(self, request: Request, windows: list[Window]) -> Settled:
+        if not self.options.gold:
+            return Settled(windows)
+        guesses = []
+        for logits, window in zip(self._logits(windows), windows, strict=True):
+            guess = replace(window, target=self.predict(logits, window))
+            guesses.append((float(self.score(logits[None], [guess])), guess))
+        return Settled(windows, self.decode(max(guesses, key=lambda pair: pair[0])[1], ()))
+
+    def predict(self, logits: Tensor, window: Window) -> Target:
+        return best_span(logits, window.context)
+
+    def score(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        rows = torch.arange(len(windows))
+        first, last = torch.tensor([window.target for window in windows]).T
+        return logits[rows, first, 0] + logits[rows, last, 1]
+
+    def decode(self, window: Window, scores: Sequence[float]) -> str:
+        first, last = window.target
+        return window.parts[-1][window.spans[first, 0] : window.spans[last, 1]].strip()
+
+    def evidence(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        context, (first, last) = windows[0].context, windows[0].target
+        shares = logits[:, context].softmax(dim=1)
+        return shares[:, first - context.start, 0] * shares[:, last - context.start, 1]
+
+    def probability(self, evidence: Tensor, window: Window) -> Tensor:
+        return evidence
+
+    def mark(self, request: Request, prediction: str) -> float | None:
+        return answer_f1(prediction, request.answer, request.language) if request.answer else None
+
+
+def _tokens_of(answer: tuple[int, int], window: Window) -> Target:
+    """Its first and last token, or nothing if the window lacks part of it."""
+    starts, ends = window.offsets.T
+    inside = np.flatnonzero((ends > answer[0]) & (starts < answer[1])) + window.context.start
+    text = window.parts[-1]
+    is_cut = text[answer[0] : starts[0]].strip() or text[ends[-1] : answer[1]].strip()
+    return () if is_cut or not len(inside) else (int(inside[0]), int(inside[-1]))

@@ -1,0 +1,53 @@
+"""Say how long a long run will take, before it starts."""
+
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gazelens.errors import count
+from gazelens.explain.methods import refusal
+from gazelens.explain.methods.base import Method
+from gazelens.explain.tasks import Request, Task
+from gazelens.models.windows import Window
+from gazelens.progress import duration
+
+# Weights times tokens: about half a minute on two cores.
+_LONG_RUN = 2e12
+# Writing an answer takes few tokens, but one pass for each.
+_PASSES_TO_WRITE = 4
+
+
+def announce(
+    task: Task,
+    texts: Sequence[tuple[Request, list[Window]]],
+    methods: Sequence[Method],
+    further_passes: float = 0,
+) -> None:
+    """Time one batch, and scale that by the passes that the methods say they need.
+
+    Args:
+        task: Whose model is to run.
+        texts: Each with its windows.
+        methods: Those that are to run on each window.
+        further_passes: For each window, beside those of the methods.
+    """
+    adapter = task.adapter
+    allowed = [method for method in methods if not refusal(method, adapter)]
+    base = 1 + further_passes + (_PASSES_TO_WRITE if task.head == "generation" else 0)
+    tokens = 0.0
+    for request, windows in texts:
+        words = min(len(request.words), len(windows[0].offsets))
+        tokens += sum(map(len, windows)) * (base + sum(method.passes(words) for method in allowed))
+    if tokens * adapter.model.num_parameters(exclude_embeddings=True) < _LONG_RUN:
+        return
+
+    typical = sorted((windows[0] for _, windows in texts), key=len)[len(texts) // 2]
+    batch = [replace(typical, target=(0,))] * max(adapter.batch_tokens // len(typical), 1)
+    with adapter.prepared():
+        for _ in range(2):  # The first pass also warms the device up.
+            start = time.perf_counter()
+            adapter.logits(batch).cpu()
+    seconds = (time.perf_counter() - start) * tokens / (len(batch) * len(typical))
+    work = f"Running {adapter.name} on {count(len(texts), 'item')}"
+    print(f"{work} will take roughly {duration(seconds)}.", file=sys.stderr, flush=True)

@@ -1,0 +1,102 @@
+"""Put a text into a prompt and a chat template, and find its tokens there again."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gazelens.errors import GazelensError
+from gazelens.models.windows import Window
+
+ANSWER = (
+    "Answer the question with a few words from the text.\n\nText: {text}\n\nQuestion: {question}"
+)
+LABEL = (
+    "Text: {text}\n\nWhich of these labels fits the text: {labels}? Answer with the label alone."
+)
+LABEL_WITH_QUESTION = (
+    "Text: {text}\n\nQuestion: {question}\n\nAnswer with one of these alone: {labels}."
+)
+CUE = "\n\nAnswer:"
+"""What ends a default prompt for a decoder that has no chat template."""
+
+_FIELD = re.compile(r"\{(text|question|labels)\}")
+_PLACEHOLDER = "\ue000"
+
+
+def check_prompt(prompt: str) -> None:
+    if prompt.count("{text}") != 1:
+        raise GazelensError(
+            "A prompt must hold {text} exactly once. It may also hold {question} and {labels}."
+        )
+    if unknown := re.search(r"\{(?!(?:text|question|labels)\})[A-Za-z_]+\}", prompt):
+        raise GazelensError(
+            f"The prompt holds {unknown[0]}, but only {{text}}, {{question}} and {{labels}} are "
+            "filled in."
+        )
+
+
+def prompt_window(
+    tokenizer: Any, prompt: str, text: str, question: str | None, labels: Sequence[str]
+) -> Window:
+    """The whole prompt as one window, up to where the model's answer begins."""
+    values = {"question": (question or "").strip(), "labels": ", ".join(labels)}
+    for field in _FIELD.findall(prompt):
+        if field in values and not values[field]:
+            raise GazelensError(f"it has no {field}")
+    before, after = (_FIELD.sub(lambda m: values[m[1]], part) for part in prompt.split("{text}"))
+    message, start = before + text + after, len(before)
+
+    if tokenizer.chat_template:
+        # Many templates strip a message, and some add a start token of their own.
+        start -= len(message) - len(message.lstrip())
+        ids, spans, shift = _in_chat(tokenizer, message.strip())
+        start += shift
+    else:
+        ids, spans = _encoded(tokenizer, message, add_special_tokens=True, is_plain=True)
+
+    inside = np.flatnonzero((spans[:, 1] > start) & (spans[:, 0] < start + len(text)))
+    if not text.strip() or not len(inside):
+        raise GazelensError("its text has no tokens")
+    context = slice(int(inside[0]), int(inside[-1]) + 1)
+    part_of = [0 if context.start <= token < context.stop else None for token in range(len(ids))]
+    inputs = {"input_ids": ids, "attention_mask": [1] * len(ids)}
+    return Window(inputs, context, 0, (text,), part_of, (spans - start).clip(0, len(text)))
+
+
+def _in_chat(tokenizer: Any, message: str) -> tuple[list[int], np.ndarray, int]:
+    """The tokens of one user's turn, their spans, and where the message starts."""
+    turn = [{"role": "user", "content": _PLACEHOLDER}]
+    rendered = tokenizer.apply_chat_template(
+        turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
+    )
+    opening, found, closing = rendered.partition(_PLACEHOLDER)
+    if not found:
+        raise GazelensError("the model's chat template does not show a user's message")
+    markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
+    if not any(marker in message for marker in markers):
+        return *_encoded(tokenizer, opening + message + closing), len(opening)
+
+    # The template's markers are special tokens, but the same characters in a message are text.
+    ids, spans, done = [], [], 0
+    for piece, is_plain in ((opening, False), (message, True), (closing, False)):
+        piece_ids, piece_spans = _encoded(tokenizer, piece, is_plain=is_plain)
+        ids += piece_ids
+        spans.append(piece_spans + done)
+        done += len(piece)
+    return ids, np.concatenate(spans), len(opening)
+
+
+def _encoded(
+    tokenizer: Any, string: str, *, add_special_tokens: bool = False, is_plain: bool = False
+) -> tuple[list[int], np.ndarray]:
+    encoded = tokenizer(
+        string,
+        add_special_tokens=add_special_tokens,
+        split_special_tokens=is_plain,
+        return_offsets_mapping=True,
+        truncation=False,
+        verbose=False,
+    )
+    return encoded["input_ids"], np.array(encoded["offset_mapping"], dtype=np.int64).reshape(-1, 2)

@@ -1,0 +1,92 @@
+"""Cut a tokenized text into windows that fit a model, and find an answer in one."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from gazelens.errors import GazelensError
+
+WINDOW = 384
+OVERLAP = 128
+LONGEST_ANSWER = 30
+
+Target = tuple[int, ...]
+"""A span's first and last token in its window, a class, or the ids of a written answer."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """As much of a text as the model takes at once, with its question or prompt."""
+
+    inputs: dict[str, list[int]]
+    context: slice
+    """Where the text's tokens are among the window's."""
+    first: int
+    """How many of the text's tokens come before this window."""
+    parts: tuple[str, ...]
+    """The question, if there is one, and the whole text."""
+    part_of: list[int | None]
+    spans: NDArray[np.int64]
+    """With `part_of`, where each token is from."""
+    target: Target = ()
+    """What is to be explained. Empty while that is left to the model's own prediction."""
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """The character spans of the text's tokens in this window."""
+        return self.spans[self.context]
+
+    def __len__(self) -> int:
+        return len(self.inputs["input_ids"])
+
+
+def cut_windows(tokenizer: Any, limit: int, text: str, question: str | None) -> list[Window]:
+    """Equally long windows that cover the whole text, each with the whole question."""
+    parts = (question, text) if question else (text,)
+    encoded = tokenizer(
+        *parts,
+        return_offsets_mapping=True,
+        return_attention_mask=True,
+        split_special_tokens=True,
+        truncation=False,
+        verbose=False,
+    )
+    part_of = encoded.sequence_ids()
+    own = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
+    if not own:
+        raise GazelensError("its text has no tokens")
+    spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
+    start, stop, size = own[0], own[-1] + 1, min(WINDOW, limit)
+    room = min(size - (len(spans) - len(own)), len(own))
+    if room < min(len(own), size // 8):
+        raise GazelensError(f"its question leaves no room for the text in {size} tokens")
+
+    step = room - min(OVERLAP, room // 2)
+    firsts = [
+        min(n * step, len(own) - room) for n in range(math.ceil((len(own) - room) / step) + 1)
+    ]
+    windows = []
+    for first in firsts:
+        kept = [
+            *range(start),
+            *range(start + first, start + first + room),
+            *range(stop, len(spans)),
+        ]
+        inputs = {key: [values[token] for token in kept] for key, values in encoded.items()}
+        sides = [part_of[token] for token in kept]
+        windows.append(Window(inputs, slice(start, start + room), first, parts, sides, spans[kept]))
+    return windows
+
+
+def best_span(logits: Tensor, context: slice) -> tuple[int, int]:
+    """The first and last token of the likeliest answer, from logits of (token, start or end)."""
+    starts, ends = logits[context].unbind(dim=-1)
+    allowed = torch.ones(len(starts), len(ends), dtype=torch.bool).triu().tril(LONGEST_ANSWER - 1)
+    best = (starts[:, None] + ends).masked_fill(~allowed, -torch.inf).argmax()
+    first, last = divmod(int(best), len(ends))
+    return context.start + first, context.start + last
