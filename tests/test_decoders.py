@@ -59,6 +59,20 @@ def test_every_one_pass_method_equals_the_peer(family, device):
 
 
 @each_decoder
+def test_recomputing_a_long_prompts_attention_changes_nothing(family, monkeypatch):
+    model, tokenizer = tiny_model(
+        family, "generation", attention="eager" if family == "gemma2" else "sdpa"
+    )
+    explainer, item = Explainer(model, tokenizer), {"question": QUESTION, "answer": ANSWER}
+    kept = explainer.explain(CONTEXT, **item).tokens
+    monkeypatch.setattr("gazelens.explain.recomputing.FROM_TOKENS", 1)
+    recomputed = explainer.explain(CONTEXT, **item).tokens
+    for method in ONE_PASS:
+        assert_close(recomputed[method], kept[method])
+    assert not any("forward" in vars(module) or module._forward_hooks for module in model.modules())
+
+
+@each_decoder
 @pytest.mark.parametrize("task", ["generation", "classification"])
 def test_without_biases_lrp_sums_to_the_score(family, task):
     model, tokenizer = tiny_model(family, task)
@@ -104,7 +118,7 @@ def test_a_real_model_answers_and_lrp_finds_the_answer(chat):
     assert forced.words.sort("attnlrp")["string"][-1] == "museum."
 
 
-def test_a_real_model_picks_the_label_and_labels_can_be_renamed(chat):
+def test_a_real_model_picks_the_label_and_labels_can_be_renamed():
     texts = {
         "a": ("A wonderful, joyful film. I loved it.", None),
         "b": ("Awful. I hated it.", None),
@@ -113,7 +127,7 @@ def test_a_real_model_picks_the_label_and_labels_can_be_renamed(chat):
     study = changed(
         study, items=study.items.with_columns(question=None, label=pl.Series(["1", "0"]))
     )
-    result = gazelens.audit(study, chat, methods="lrp", labels={1: "positive", 0: "negative"})
+    result = gazelens.audit(study, "google/flan-t5-small", labels={1: "positive", 0: "negative"})
     rows = result.tables["predictions"]["prediction", "f1"].rows()
     assert rows == [("positive", 1), ("negative", 1)]
 
@@ -131,6 +145,26 @@ def test_the_answer_is_the_greedy_one(family):
     ids = model.generate(**inputs, max_new_tokens=32, do_sample=False)[0]
     ids = ids if family == "t5" else ids[inputs["input_ids"].shape[1] :]
     assert ours.prediction == tokenizer.decode(ids, skip_special_tokens=True).strip().split("\n")[0]
+
+
+def test_a_decoder_picks_the_likeliest_label():
+    model, tokenizer = tiny_model("gpt2", "generation")
+    explainer, labels = (
+        Explainer(model, tokenizer, prompt="{text} {labels}:"),
+        ["a", "unbelievably"],
+    )
+
+    def chance(label):
+        prompt, answer = (
+            tokenizer.encode(f"{CONTEXT} a, unbelievably:"),
+            tokenizer.encode(f" {label}"),
+        )
+        logs = model(torch.tensor([prompt + answer])).logits[0].log_softmax(dim=-1)
+        return sum(logs[len(prompt) - 1 + n, token].item() for n, token in enumerate(answer))
+
+    best = max([*labels, "A", "Unbelievably"], key=chance)
+    explanation = explainer.explain(CONTEXT, labels=labels, methods="lrp")
+    assert explanation.prediction == best.lower()
 
 
 def test_the_text_is_found_by_offsets_and_stays_text():

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import os
+import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from gazelens.errors import GazelensError, first_line
+from gazelens.explain import recomputing
 from gazelens.explain.lrp import ARCHITECTURES, Rules
 from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explain.sparse import skip_zero_rows
@@ -134,7 +136,8 @@ class ModelAdapter:
         """A pass that keeps what the methods need."""
         model, rules, size = self.model, Rules(), max(map(len, windows))
         embedded: list[Tensor] = []
-        attention: dict[int, tuple[Tensor, Tensor]] = {}
+        layers: list[Tensor] = []
+        latest: list[weakref.ref[Tensor]] = []
 
         def start_here(output: Tensor) -> Tensor:
             embedded.append(output.detach().requires_grad_())
@@ -143,8 +146,10 @@ class ModelAdapter:
         def record(_: nn.Module, __: Any, output: Any) -> None:
             weights = output[1] if isinstance(output, tuple) and len(output) > 1 else None
             # Nested attention modules hand the same weights up.
-            if isinstance(weights, Tensor) and weights.ndim == 4 and id(weights) not in attention:
-                attention[id(weights)] = (weights, weights.detach().mean(dim=1))
+            is_new = not latest or latest[-1]() is not weights
+            if isinstance(weights, Tensor) and weights.ndim == 4 and is_new:
+                latest.append(weakref.ref(weights))
+                layers.append(weights.detach().mean(dim=1))
                 if RULES in needs:
                     rules.tag_attention(output[0], weights)
 
@@ -153,22 +158,29 @@ class ModelAdapter:
             (gradient,) = torch.autograd.grad(target, embedded[0], retain_graph=True)
             return (gradient * embedded[0].detach()).sum(dim=-1)[:, :size]
 
+        shows_attention = ATTENTION in needs or RULES in needs
+
+        def instrument(undo: ExitStack) -> None:
+            if shows_attention and (usual := model.config._attn_implementation) != "eager":
+                undo.callback(model.set_attn_implementation, usual)
+                model.set_attn_implementation("eager")
+            if RULES in needs:
+                rules.attach(model, undo)
+
         further = {}
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
                 _on_first_call(self._embeddings, start_here, hooks)
-                if RULES not in self.lacks and model.device.type == "cpu":
-                    skip_zero_rows(model.base_model, hooks)
-            if ATTENTION in needs or RULES in needs:
-                self._show_attention(record, hooks)
+                self._economise(size, instrument, hooks)
+            if shows_attention:
+                for module in model.modules():
+                    if "Attention" in type(module).__name__:
+                        hooks.enter_context(module.register_forward_hook(record))
                 # Newer models always return the weights, and would keep hooks if asked for them.
                 further = {} if model.base_model.can_record_outputs else {"output_attentions": True}
-            if RULES in needs:
-                rules.attach(model, hooks)
+            instrument(hooks)
             logits = self.logits(windows, None, **further)
 
-        layers = [mean for _, mean in attention.values()]
-        attention.clear()
         if ATTENTION in needs and {layer.shape[1:] for layer in layers} != {(size, size)}:
             self.lacks[ATTENTION] = f"{self.name} has no token-to-token attention weights to read."
         return Trace(logits, layers, relevance)
@@ -217,14 +229,16 @@ class ModelAdapter:
             output_layer.register_forward_pre_hook(lambda _, states: states[0][rows, places])
         )
 
-    def _show_attention(self, hook: Callable[..., None], undo: ExitStack) -> None:
-        model = self.model
-        if (implementation := model.config._attn_implementation) != "eager":
-            undo.callback(model.set_attn_implementation, implementation)
-            model.set_attn_implementation("eager")
-        for module in model.modules():
-            if "Attention" in type(module).__name__:
-                undo.enter_context(module.register_forward_hook(hook))
+    def _economise(
+        self, size: int, instrument: Callable[[ExitStack], None], undo: ExitStack
+    ) -> None:
+        """Save memory or time on the way back, in the architectures that are known to allow it."""
+        if RULES in self.lacks:
+            return
+        if self.is_decoder and size >= recomputing.FROM_TOKENS:
+            recomputing.recompute_attention(self.model, instrument, undo)
+        elif self.model.device.type == "cpu":
+            skip_zero_rows(self.model.base_model, undo)
 
 
 def _loaded(model: Any, device: str | None) -> tuple[str, Any]:

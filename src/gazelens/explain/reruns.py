@@ -60,11 +60,11 @@ class Reruns:
         if not start:
             return {}
         if not self._earlier:
-            cache = DynamicCache()
+            filled: Any = DynamicCache()
             text = [self._window.inputs["input_ids"][: self._window.context.stop]]
             tokens = torch.tensor(text, device=model.device)
-            model.base_model(input_ids=tokens, use_cache=True, **{name: cache})
-            self._earlier = [(layer.keys, layer.values) for layer in cache.layers]  # type: ignore[misc]
+            model.base_model(input_ids=tokens, use_cache=True, **{name: filled})
+            self._earlier = [(layer.keys, layer.values) for layer in filled.layers]
         cache = DynamicCache()
         for layer, pair in enumerate(self._earlier):
             keys, values = (part[:, :, :start].expand(len(ids), -1, -1, -1) for part in pair)

@@ -30,6 +30,7 @@ Entry = dict[str, Any]
 that were explained, the `scores` of each method, and their `checks`."""
 
 _LARGE_ERROR = 0.05
+_MANY = 20
 
 
 class Run:
@@ -107,6 +108,13 @@ class Run:
                 ours = self.task.adapter.labels
                 note += f" Map {some(labels)} to {some(ours)} with --label THEIRS=OURS."
             notes.append(note)
+        picked = predictions["prediction"].unique()
+        if (
+            self.task.head != "question answering"
+            and len(picked) == 1
+            and len(predictions) >= _MANY
+        ):
+            notes.append(f"{self.name} predicts '{picked[0]}' for every item, whatever its text.")
         if cut := sum(entry["is_cut"] for entry in entries):
             notes.append(
                 f"{count(cut, 'answer')} of {self.name} did not end within {LONGEST_ANSWER} tokens."
@@ -142,12 +150,12 @@ class Run:
             )
             given |= {(run, RANDOM): chance for run, _ in list(given)}
             numbered = {str(number): values for number, values in enumerate(given.values())}
-            key = ["faithfulness", numbered, *self._key(item)]
-            if (found := self._cache.get(key)) is None:
+            about = ["faithfulness", numbered, *self._key(item)]
+            if (found := self._cache.get(about)) is None:
                 found = faithfulness(
                     self.task, self._deciding(item), request.words, numbered, chance
                 )
-                self._cache.put(key, found)
+                self._cache.put(about, found)
             for (run, source), measures in zip(given, found.values(), strict=True):
                 rows += [(item, run, source, *pair) for pair in measures.items()]
         return pl.DataFrame(rows, FAITHFULNESS, orient="row")

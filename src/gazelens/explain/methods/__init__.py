@@ -32,7 +32,8 @@ def is_built_in(method: Method) -> bool:
 
 def resolve(wanted: Any) -> tuple[list[Method], list[str]]:
     """The methods that `methods=` names, and why any that `all` stands for cannot run."""
-    known, methods, notes = registry(), {}, []
+    known, notes = registry(), []
+    methods: dict[str, Method] = {}
     pairs = wanted.items() if isinstance(wanted, Mapping) else [(None, m) for m in listed(wanted)]
     for alias, given in pairs:
         is_all = isinstance(given, str) and given.lower() == ALL

@@ -53,6 +53,6 @@ class Lime(Surrogate):
     def explainer(self, score: Callable[[Tensor], Tensor]) -> Any:
         """With LIME's own ridge regression. Captum's lasso would tie most words at zero."""
         from captum import attr
-        from captum._utils.models import SkLearnRidge
+        from captum._utils.models.linear_model import SkLearnRidge
 
         return attr.Lime(score, interpretable_model=SkLearnRidge(alpha=1.0))
