@@ -1,9 +1,9 @@
 """Our surprisal against that of minicons, and against the column that OneStop publishes.
 
-    pip install --no-deps minicons
+    pip install --no-deps minicons wonderwords
     python benchmarks/surprisal.py IA_REPORT
 
-The file is an interest-area report of OneStop, with `gpt2_surprisal`.
+The file is an interest-area report of OneStop, with `gpt2_surprisal` in nats.
 """
 
 import sys
@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 from minicons.scorer import IncrementalLMScorer
 
-from gazelens.models.surprisal import LanguageModel
+from gazelens.models.surprisal import STRAIGHT_QUOTES, LanguageModel
 from gazelens.study.words import split_words, token_words
 
 MODEL = "openai-community/gpt2"
@@ -25,7 +25,8 @@ for paragraph in words.partition_by("unique_paragraph_id"):
     text = " ".join(paragraph["IA_LABEL"])
     spans = split_words(text)
     found += ours.surprisal(text, spans).tolist()
-    published += paragraph["gpt2_surprisal"].cast(float).to_list()
+    published += (paragraph["gpt2_surprisal"].cast(float) / np.log(2)).to_list()
+    text = text.translate(STRAIGHT_QUOTES)
     options = {"surprisal": True, "base_two": True, "bos_token": True, "bow_correction": True}
     (tokens,) = peer.token_score([text], **options)
     offsets = peer.tokenizer(text, return_offsets_mapping=True)["offset_mapping"]

@@ -257,7 +257,7 @@ def test_surprisal_is_a_ratio_of_the_chances_of_whole_words(tmp_path):
     """A word's chance is that of the text through it and then a space, over that before it."""
     model, tokenizer = tiny_model("gpt2", "generation")
     folder = save_tiny_model(tmp_path, family="gpt2", task="generation")
-    spaces = [n for token, n in tokenizer.get_vocab().items() if token[0] in "ĠĊ"]
+    spaces = [n for token, n in tokenizer.get_vocab().items() if token[0] == "Ġ"]
 
     def log_chance(words):
         ids = torch.tensor([tokenizer.bos_token_id, *tokenizer.encode(" ".join(words))])
@@ -269,6 +269,8 @@ def test_surprisal_is_a_ratio_of_the_chances_of_whole_words(tmp_path):
     expected = -np.diff([log_chance(words[:n]) for n in range(len(words) + 1)])
     ours = LanguageModel(folder).surprisal(CONTEXT, split_words(CONTEXT))
     np.testing.assert_allclose(ours, expected, rtol=1e-4)
+    curly, straight = (LanguageModel(folder).surprisal(t, [(0, 5)]) for t in ("“Yes”", '"Yes"'))
+    assert curly == straight
 
 
 def test_surprisal_reads_past_the_window_and_lift_takes_it_out(example, tmp_path):

@@ -17,7 +17,9 @@ from gazelens.study.scores import SURPRISAL, ScoreKey, WordScores
 from gazelens.study.words import Spans, token_words
 
 LONGEST_CONTEXT = 1024
-_SPACE_MARKS = ("Ġ", "▁", "Ċ", " ", "\n")
+STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
+"""GPT-2 hardly saw curly quotes, and gives each some 25 bits. They surprise no reader."""
+_SPACE_MARKS = ("Ġ", "▁", " ")
 
 
 def surprisal_scores(study: Study, model: Any, device: str | None) -> WordScores:
@@ -63,7 +65,7 @@ class LanguageModel:
         Schuler 2024).
         """
         encoded = self._tokenizer(
-            text,
+            text.translate(STRAIGHT_QUOTES),
             add_special_tokens=False,
             split_special_tokens=True,
             return_offsets_mapping=True,

@@ -84,7 +84,7 @@ def is_borderline(row: Row) -> bool:
 def standing(difference: Row) -> str:
     """The verb for a difference, which never takes a wide interval for a sign of no effect."""
     if difference["low"] is None or difference.get("uninformative"):
-        return "cannot be compared, on so few data, with"
+        return "has too few data to be compared with"
     side = direction(difference)
     if side == 0:
         return "is not clearly different from"
