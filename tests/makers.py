@@ -59,7 +59,7 @@ def tiny_model(family="bert", task="qa", seed=0, attention="eager", positions=51
 
     tokenizer = tokenizer_for(family)
     sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    sizes |= {"intermediate_size": 32} | _PARTICULARS.get(family, {})
+    sizes |= {"intermediate_size": 32, "initializer_range": 0.3} | _PARTICULARS.get(family, {})
     if family in DECODERS:
         sizes |= {"num_key_value_heads": 1, "head_dim": 8, "pad_token_id": None}
         sizes |= {"bos_token_id": tokenizer.bos_token_id, "eos_token_id": tokenizer.eos_token_id}
@@ -67,7 +67,6 @@ def tiny_model(family="bert", task="qa", seed=0, attention="eager", positions=51
         family,
         vocab_size=len(tokenizer),
         max_position_embeddings=positions,
-        initializer_range=0.3,
         **sizes | settings,
     )
     head = _HEADS.get(task, "Seq2SeqLM" if config.is_encoder_decoder else "CausalLM")

@@ -110,8 +110,8 @@ def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> N
         raise GazelensError("Faithfulness is measured by running a model. Name one with --model.")
     if not names and replace(options, device=None) != RunOptions():
         raise GazelensError(
-            "Methods, a target, a prompt, labels and pairs say how to run a model. Name one with "
-            "--model."
+            "Methods, a target, a prompt, labels, pairs, a dtype and Ray say how to run a model. "
+            "Name one with --model."
         )
     if listed(options.methods):
         from gazelens.explain.methods import resolve

@@ -60,6 +60,8 @@ def audit(
     labels: Mapping[Any, Any] | Sequence[str] | None = None,
     pairs: bool | None = None,
     surprisal: PathLike | None = None,
+    dtype: str | None = None,
+    ray: str | None = None,
 ) -> AuditResult:
     """Find out which explanation method points where people looked, language by language.
 
@@ -86,7 +88,7 @@ def audit(
             for each item and source.
         resamples: Draws behind the intervals of ranks and medians, from 100 to 10,000.
         seed: For those draws, `limit`, the split halves and random controls.
-        device: Where models run, such as `cpu` or `cuda:1`.
+        device: Where models run, such as `cpu` or `cuda:1`. `auto` spreads one over all there are.
         limit: Audit a random sample of this many items.
         methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name. By
             default five for an encoder, and for a decoder all that need one pass.
@@ -98,12 +100,14 @@ def audit(
         pairs: Whether a classifier gets an item's question as the first text of a pair. By
             default it does, unless all items have the same one.
         surprisal: The id or folder of a language model, whose surprisal becomes a control.
+        dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
+        ray: The address of a Ray cluster to share the items over, or `local` to start one.
 
     Returns:
         The answer for each model, and all tables behind it.
     """
     check_recipe(recipe)
-    options = RunOptions(methods, target, prompt, label_names(labels), pairs, device)
+    options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
     for wrong, why in (
         (resamples not in RESAMPLES, f"resamples runs from 100 to 10,000, not {resamples}."),
         (not 0 <= min_f1 <= 1, f"The least F1 runs from 0 to 1, not {min_f1}."),
@@ -174,7 +178,7 @@ def audit(
     ]
     settings = filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1, "limit": limit}
     settings |= {"target": target, "prompt": prompt, "labels": dict(options.labels), "pairs": pairs}
-    settings["surprisal"] = surprisal and os.fspath(surprisal)
+    settings |= {"surprisal": surprisal and os.fspath(surprisal), "dtype": dtype}
     return AuditResult(
         Results(
             study={

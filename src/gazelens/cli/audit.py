@@ -56,6 +56,8 @@ def command(
     prompt: options.Prompt = None,
     labels: options.Labels = None,
     pairs: options.Pairs = None,
+    dtype: options.Dtype = None,
+    ray: options.Ray = None,
     surprisal: Annotated[
         str | None,
         _analysis(metavar="MODEL", help="Add a language model's surprisal as a control."),
@@ -126,6 +128,8 @@ def command(
         labels=labels,
         pairs=pairs,
         surprisal=surprisal,
+        dtype=dtype,
+        ray=ray,
     )
     page = result.save(out)
     print_answer(result._results, page)

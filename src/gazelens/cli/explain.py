@@ -37,14 +37,18 @@ def command(
     prompt: options.Prompt = None,
     labels: options.Labels = None,
     pairs: options.Pairs = None,
+    dtype: options.Dtype = None,
+    ray: options.Ray = None,
     language: Languages = None,
     device: Device = None,
 ) -> None:
     """Show a model's explanations of one text, or save those of a whole study."""
-    running = RunOptions(method, target, prompt, label_names(labels), pairs, device)
+    running = RunOptions(method, target, prompt, label_names(labels), pairs, device, dtype, ray)
     if context is not None and not (study or out):
         if running.gold and answer is None:
             raise typer.BadParameter("Give the right answer to this text with --answer.")
+        if ray is not None:
+            raise typer.BadParameter("--ray shares a study's items, and this is one text.")
         _show(model, context, None if pairs is False else question, answer, running)
     elif study and out and context is None and question is None and answer is None:
         if out.suffix.lower() != ".parquet":
@@ -65,7 +69,8 @@ def _show(
 ) -> None:
     from gazelens.explain.explainer import Explainer
 
-    explanation = Explainer(model, device=running.device, prompt=running.prompt).explain(
+    explainer = Explainer(model, device=running.device, prompt=running.prompt, dtype=running.dtype)
+    explanation = explainer.explain(
         context, question=question, methods=running.methods, answer=answer, labels=running.labels
     )
     words, console = explanation.words, Console(markup=False, highlight=False, emoji=False)

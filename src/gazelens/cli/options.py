@@ -70,6 +70,13 @@ Pairs = Annotated[
     bool | None,
     _model(help="Give a classifier each question too. By default unless all are the same."),
 ]
+Dtype = Annotated[
+    str | None, _model(metavar="NAME", help="float32, or bfloat16 for half of the memory.")
+]
+Ray = Annotated[
+    str | None,
+    _model(metavar="ADDRESS", help="Share the items over a Ray cluster; local starts one."),
+]
 
 
 def _column(text: str) -> Any:

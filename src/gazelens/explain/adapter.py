@@ -1,6 +1,5 @@
 """Run a `transformers` model for the explanation methods. It knows nothing of tasks or methods."""
 
-import copy
 import hashlib
 import os
 import weakref
@@ -19,7 +18,7 @@ from gazelens.explain import recomputing
 from gazelens.explain.lrp import ARCHITECTURES, Rules
 from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explain.sparse import skip_zero_rows
-from gazelens.models import heads, loading
+from gazelens.models import heads, loading, placement
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
 from gazelens.models.windows import Window
 
@@ -47,8 +46,10 @@ class ModelAdapter:
     classification, and (batch, token of the answer, vocabulary) for generation.
     """
 
-    def __init__(self, model: Any, tokenizer: Any = None, device: str | None = None) -> None:
-        self.name, self.model = _loaded(model, device)
+    def __init__(
+        self, model: Any, tokenizer: Any = None, device: str | None = None, dtype: str | None = None
+    ) -> None:
+        self.name, self.model = _loaded(model, device, dtype)
         model, config = self.model, self.model.config
         self.head = self._head()
         if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
@@ -58,7 +59,7 @@ class ModelAdapter:
         self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
         self.is_decoder = heads.is_decoder(config)
         self.max_tokens = loading.token_limit(model, tokenizer)
-        self.batch_tokens = CPU_BATCH if model.device.type == "cpu" else GPU_BATCH
+        self.locate()
 
         reader = model.get_encoder() if config.is_encoder_decoder else model.base_model
         self.word_embeddings: nn.Module = reader.get_input_embeddings()
@@ -76,6 +77,11 @@ class ModelAdapter:
                 f"The attention methods follow one stack of layers, and {self.name} has two."
             )
 
+    def locate(self) -> None:
+        """Note where the model is, and so how large a batch should be."""
+        self.device = placement.input_device(self.model)
+        self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+
     @property
     def network(self) -> nn.Module:
         """All that takes part in a pass."""
@@ -84,7 +90,7 @@ class ModelAdapter:
 
     def fingerprint(self) -> str:
         """A digest that changes whenever the model's outputs could."""
-        about = self.model.config.to_json_string() + weights_digest(self.model)
+        about = self.model.config.to_json_string() + placement.weights_digest(self.model)
         return hashlib.sha256(about.encode()).hexdigest()
 
     @cached_property
@@ -102,10 +108,11 @@ class ModelAdapter:
                 if module.training:
                     undo.callback(setattr, module, "training", True)
                     module.training = False
-            for parameter in self.network.parameters():
-                if parameter.requires_grad:
-                    undo.callback(parameter.requires_grad_, True)
-                    parameter.requires_grad_(False)
+            # By name, since an offloaded layer gets new parameters whenever it runs.
+            parameters = self.network.named_parameters(remove_duplicate=False)
+            trained = [name for name, parameter in parameters if parameter.requires_grad]
+            undo.callback(_set_requires_grad, self.network, trained, True)
+            _set_requires_grad(self.network, trained, False)
             undo.enter_context(torch.inference_mode(False))
             undo.enter_context(torch.set_grad_enabled(gradients))
             yield
@@ -130,7 +137,7 @@ class ModelAdapter:
                 output = self.model(**inputs, return_dict=True)
             except (RuntimeError, ValueError, IndexError) as error:
                 raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
-        return self._read(output, windows)
+        return self._read(output, windows).float()
 
     def trace(self, windows: Sequence[Window], needs: Collection[str]) -> Trace:
         """A pass that keeps what the methods need."""
@@ -149,14 +156,14 @@ class ModelAdapter:
             is_new = not latest or latest[-1]() is not weights
             if isinstance(weights, Tensor) and weights.ndim == 4 and is_new:
                 latest.append(weakref.ref(weights))
-                layers.append(weights.detach().mean(dim=1))
+                layers.append(weights.detach().mean(dim=1, dtype=torch.float32).to(self.device))
                 if RULES in needs:
                     rules.tag_attention(output[0], weights)
 
         def relevance(target: Tensor, name: str | None) -> Tensor:
             rules.active = name
             (gradient,) = torch.autograd.grad(target, embedded[0], retain_graph=True)
-            return (gradient * embedded[0].detach()).sum(dim=-1)[:, :size]
+            return (gradient.float() * embedded[0].detach()).sum(dim=-1)[:, :size]
 
         shows_attention = ATTENTION in needs or RULES in needs
 
@@ -171,7 +178,7 @@ class ModelAdapter:
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
                 _on_first_call(self._embeddings, start_here, hooks)
-                self._economise(size, instrument, hooks)
+                self._economise(len(windows), size, instrument, hooks)
             if shows_attention:
                 for module in model.modules():
                     if "Attention" in type(module).__name__:
@@ -212,7 +219,7 @@ class ModelAdapter:
                 row | {"decoder_input_ids": [start, *window.target[:-1]]}
                 for row, window in zip(rows, windows, strict=True)
             ]
-        inputs: Inputs = {key: ids.to(self.model.device) for key, ids in padded(rows, pad).items()}
+        inputs: Inputs = {key: ids.to(self.device) for key, ids in padded(rows, pad).items()}
         return inputs | ({"use_cache": False} if self.is_decoder else {})
 
     def _only_answers(self, windows: Sequence[Window], inputs: Inputs, hooks: ExitStack) -> None:
@@ -230,31 +237,32 @@ class ModelAdapter:
         )
 
     def _economise(
-        self, size: int, instrument: Callable[[ExitStack], None], undo: ExitStack
+        self, rows: int, size: int, instrument: Callable[[ExitStack], None], undo: ExitStack
     ) -> None:
         """Save memory or time on the way back, in the architectures that are known to allow it."""
         if RULES in self.lacks:
             return
-        if self.is_decoder and size >= recomputing.FROM_TOKENS:
-            recomputing.recompute_attention(self.model, instrument, undo)
-        elif self.model.device.type == "cpu":
+        if modules := recomputing.to_recompute(self.model, rows, size):
+            recomputing.recompute(modules, instrument, undo)
+        elif self.device.type == "cpu" and not placement.is_spread(self.model):
             skip_zero_rows(self.model.base_model, undo)
 
 
-def _loaded(model: Any, device: str | None) -> tuple[str, Any]:
+def _loaded(model: Any, device: str | None, dtype: str | None) -> tuple[str, Any]:
     if isinstance(model, str | os.PathLike):
-        target = loading.choose_device(device)
-        return os.fspath(model), heads.load_trained(model).to(target)
+        return os.fspath(model), placement.load_placed(os.fspath(model), device, dtype)
     if not isinstance(model, PreTrainedModel):
         raise GazelensError(
             "A model is a Hugging Face id, a folder or a loaded transformers model, "
             f"not a {type(model).__name__}."
         )
-    target = loading.choose_device(device) if device else model.device
-    # Gradients overflow in half precision. The caller's model must stay as it is.
-    if model.dtype.itemsize < 4 or torch.empty(0, device=target).device != model.device:
-        model = copy.deepcopy(model).to(target, torch.float32)
-    return model.name_or_path or type(model).__name__, model
+    return model.name_or_path or type(model).__name__, placement.placed(model, device, dtype)
+
+
+def _set_requires_grad(network: nn.Module, names: list[str], value: bool) -> None:
+    parameters = dict(network.named_parameters(remove_duplicate=False))
+    for name in names:
+        parameters[name].requires_grad_(value)
 
 
 def _on_first_call(module: nn.Module, change: Callable[[Tensor], Tensor], hooks: ExitStack) -> None:
@@ -269,12 +277,4 @@ def _on_first_call(module: nn.Module, change: Callable[[Tensor], Tensor], hooks:
 
 def _spliced(given: Tensor, own: Tensor) -> Tensor:
     """Some models pad their input further, and keep their own embeddings of that."""
-    return torch.cat([given, own[:, given.shape[1] :]], dim=1)
-
-
-def weights_digest(module: nn.Module) -> str:
-    digest = hashlib.sha256()
-    for name, tensor in module.state_dict().items():
-        digest.update(name.encode())
-        digest.update(tensor.detach().cpu().contiguous().numpy().data)
-    return digest.hexdigest()
+    return torch.cat([given.to(own), own[:, given.shape[1] :]], dim=1)

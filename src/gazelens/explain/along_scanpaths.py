@@ -6,9 +6,10 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from gazelens.explain.adapter import ModelAdapter, weights_digest
+from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.needs import RULES
 from gazelens.models.heads import Head
+from gazelens.models.placement import weights_digest
 from gazelens.models.windows import Window
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.scanpaths.tokens import group_tokens

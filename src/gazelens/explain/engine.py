@@ -169,7 +169,7 @@ def _apply(method: Method, probe: Probe, result: WindowResult) -> None:
     given = method.explain(probe)
     size, unit = (len(result.window), "token") if method.pooling else (len(probe.words), "word")
     try:
-        values = given.detach().cpu().numpy() if isinstance(given, torch.Tensor) else given
+        values = given.detach().cpu().double().numpy() if isinstance(given, torch.Tensor) else given
         scores = np.array(values, dtype=np.float64)
     except (TypeError, ValueError):
         scores = np.empty(())

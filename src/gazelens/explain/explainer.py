@@ -15,7 +15,8 @@ from gazelens.explain.engine import Explained, explain_texts
 from gazelens.explain.explanation import Explanation
 from gazelens.explain.methods import refusal, resolve, usual_methods
 from gazelens.explain.methods.base import Method
-from gazelens.explain.options import label_names
+from gazelens.explain.needs import RERUNS
+from gazelens.explain.options import RunOptions, label_names
 from gazelens.explain.tasks import Request, Task, TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
 from gazelens.explain.timing import announce
@@ -33,8 +34,10 @@ class Explainer:
             is the same afterwards.
         tokenizer: Needed only if it cannot be loaded from where the model was.
         device: By default where a loaded model is, and otherwise CUDA if there is one.
+            `auto` spreads one that is not loaded yet over all GPUs, and then the CPU.
         prompt: For a model that writes, in place of the default. It holds `{text}`, and may hold
             `{question}` and `{labels}`.
+        dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
     """
 
     def __init__(
@@ -44,14 +47,16 @@ class Explainer:
         *,
         device: str | None = None,
         prompt: str | None = None,
+        dtype: str | None = None,
     ) -> None:
         if isinstance(model, str | os.PathLike) and is_other_than(model, QUESTION_ANSWERING):
             model = Classifier(model, device=device)
-        self._adapter = (
-            classifier_adapter(model)
-            if isinstance(model, Classifier)
-            else ModelAdapter(model, tokenizer, device)
-        )
+        if not isinstance(model, Classifier):
+            self._adapter = ModelAdapter(model, tokenizer, device, dtype)
+        elif dtype in (None, "float32"):
+            self._adapter = classifier_adapter(model)
+        else:
+            raise GazelensError(f"{model.name} is a classifier of gazelens, and runs in float32.")
         self._prompt = prompt
         if prompt is not None and self._adapter.head != "generation":
             raise GazelensError(
@@ -104,7 +109,7 @@ class Explainer:
             label=answer if is_label else None,
         )
         explained = self._explained(task, request, chosen)
-        notes += refusals(task, chosen)
+        notes += refusals(task, chosen) + precision_notes(task, chosen)
         if explained.settled.is_cut:
             notes.append(f"The answer of {self.name} is cut off after {LONGEST_ANSWER} tokens.")
         for note in notes:
@@ -138,9 +143,15 @@ class Explainer:
         return explained
 
 
-def explainer_of(model: Any, device: str | None) -> Explainer:
+def explainer_of(model: Any, options: RunOptions) -> Explainer:
     """From an `Explainer`, or from anything that makes one."""
-    return model if isinstance(model, Explainer) else Explainer(model, device=device)
+    if isinstance(model, Explainer):
+        return model
+    device = options.device
+    if options.ray is not None:
+        # The device is that of the workers. Here the model is only held, to be sent to them.
+        device = "cpu" if isinstance(model, str | os.PathLike) else None
+    return Explainer(model, device=device, dtype=options.dtype)
 
 
 def choose_methods(task: Task, wanted: Any) -> tuple[list[Method], list[str]]:
@@ -160,6 +171,18 @@ def refusals(task: Task, methods: Sequence[Method]) -> list[str]:
     if sum(map(len, refused.values())) == len(methods):
         raise GazelensError(" ".join(notes))
     return notes
+
+
+def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
+    """Methods that subtract one score from another lose most to rounding."""
+    dtype = task.adapter.model.dtype
+    rerunning = [method.name for method in methods if RERUNS in (method.needs or ())]
+    if dtype.itemsize >= 4 or not rerunning:
+        return []
+    return [
+        f"{task.adapter.name} runs in {str(dtype).removeprefix('torch.')}, which rounds logits to "
+        f"about three digits, so small scores of {', '.join(rerunning)} are noise."
+    ]
 
 
 def _tokens(task: Task, explained: Explained, words: Spans) -> pl.DataFrame:

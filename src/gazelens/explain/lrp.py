@@ -20,6 +20,8 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from transformers.activations import ACT2FN
 
+from gazelens.models.placement import weight_of
+
 LRP, ATTNLRP = "lrp", "attnlrp"
 ARCHITECTURES = {
     "bert": "BERT",
@@ -95,7 +97,7 @@ class Rules:
         def rule(gradient: Tensor, x: Tensor, _: Tensor) -> Tensor:
             centred = x - x.mean(-1, keepdim=True)
             scale = centred.square_().mean(-1, keepdim=True).add_(epsilon).rsqrt_()
-            weighted: Tensor = gradient * norm.weight
+            weighted: Tensor = gradient * weight_of(norm)
             return weighted.sub_(weighted.mean(-1, keepdim=True)).mul_(scale)
 
         return _fork(inputs[0], output, self, rule)

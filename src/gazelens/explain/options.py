@@ -33,6 +33,8 @@ class RunOptions:
     labels: Mapping[str, str] = field(default_factory=dict)
     pairs: bool | None = None
     device: str | None = None
+    dtype: str | None = None
+    ray: str | None = None
 
     def __post_init__(self) -> None:
         if self.target not in TARGETS:

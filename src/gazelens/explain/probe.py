@@ -73,7 +73,7 @@ class Probe:
     @property
     def token_ids(self) -> Tensor:
         """The id of each token."""
-        return torch.tensor(self._window.inputs["input_ids"], device=self.model.device)
+        return torch.tensor(self._window.inputs["input_ids"], device=self._adapter.device)
 
     @property
     def text_tokens(self) -> slice:
@@ -83,7 +83,7 @@ class Probe:
     @property
     def attending(self) -> Tensor:
         """1 for each token whose attention counts: the text's, or those that predict an answer."""
-        weights = torch.zeros(len(self._window), device=self.model.device, dtype=self.model.dtype)
+        weights = torch.zeros(len(self._window), device=self._adapter.device)
         weights[self._task.attending(self._window)] = 1
         return weights
 
@@ -122,7 +122,7 @@ class Probe:
         ids = self.token_ids
         if hidden:
             ids[self.text_tokens] = self._adapter.filler
-        return torch.as_tensor(self._adapter.word_embeddings(ids)).detach()
+        return torch.as_tensor(self._adapter.word_embeddings(ids)).detach().float()
 
     def score_embeddings(self, embeddings: Tensor) -> Tensor:
         """The score for each of a batch of `embeddings`. Gradients pass through it."""

@@ -1,38 +1,59 @@
-"""Keep a long prompt's attention weights out of memory, and compute them again on the way back.
-
-They grow with the square of its tokens, and at 1,000 take more room than a small model's weights.
-"""
+"""Trade time for memory: keep less of a forward pass, and compute it again on the way back."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
 from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from gazelens.models import heads, placement
 
 FROM_TOKENS = 512
+"""Attention weights grow with the square of the tokens. At 1,000 they outweigh a small decoder."""
+_KEPT_STATES = 24
+"""A layer keeps about so many times a token's hidden state for the way back."""
 
 
-def recompute_attention(
-    model: nn.Module, instrument: Callable[[ExitStack], None], undo: ExitStack
+def to_recompute(model: Any, rows: int, tokens: int) -> list[nn.Module]:
+    """Whole layers if their activations would not fit; a long prompt's attention; or nothing.
+
+    Offloaded layers count too, since a backward pass would otherwise hold all their weights.
+    """
+    config = model.config
+    layers: list[nn.Module] = [
+        module for module in model.modules() if isinstance(module, GradientCheckpointingLayer)
+    ]
+    states = rows * tokens * len(layers) * _KEPT_STATES * getattr(config, "hidden_size", 0)
+    room = placement.free_memory(placement.input_device(model)) / 2
+    if states * model.dtype.itemsize > room or placement.is_offloaded(model):
+        return layers
+    if heads.is_decoder(config) and tokens >= FROM_TOKENS:
+        return [module for module in model.modules() if type(module).__name__.endswith("Attention")]
+    return []
+
+
+def recompute(
+    modules: list[nn.Module], instrument: Callable[[ExitStack], None], undo: ExitStack
 ) -> None:
-    """Checkpoint the model's attention modules until `undo` closes.
+    """Checkpoint modules until `undo` closes.
 
     Args:
-        model: A decoder.
+        modules: None of them inside another.
         instrument: Puts the model into the state of the first pass, until its argument closes.
         undo: Ends with the forward pass.
     """
-    for module in model.modules():
-        if type(module).__name__.endswith("Attention") and "forward" not in vars(module):
-            vars(module)["forward"] = partial(
-                checkpoint,
-                module.forward,
-                use_reentrant=False,
-                context_fn=lambda: (nullcontext(), _Instrumented(instrument)),
-            )
-            undo.callback(vars(module).pop, "forward")
+    for module in modules:
+        forward = partial(
+            checkpoint,
+            module.forward,
+            use_reentrant=False,
+            context_fn=lambda: (nullcontext(), _Instrumented(instrument)),
+        )
+        undo.enter_context(patch.dict(vars(module), forward=forward))
 
 
 class _Instrumented:

@@ -53,7 +53,7 @@ class Reruns:
 
     def _from(self, start: int, ids: np.ndarray) -> dict[str, Any]:
         """The model's arguments to run only the tokens from `start` on."""
-        model = self._adapter.model
+        model, device = self._adapter.model, self._adapter.device
         name = (
             "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
         )
@@ -62,15 +62,15 @@ class Reruns:
         if not self._earlier:
             filled: Any = DynamicCache()
             text = [self._window.inputs["input_ids"][: self._window.context.stop]]
-            tokens = torch.tensor(text, device=model.device)
+            tokens = torch.tensor(text, device=device)
             model.base_model(input_ids=tokens, use_cache=True, **{name: filled})
             self._earlier = [(layer.keys, layer.values) for layer in filled.layers]
         cache = DynamicCache()
         for layer, pair in enumerate(self._earlier):
             keys, values = (part[:, :, :start].expand(len(ids), -1, -1, -1) for part in pair)
             cache.update(keys, values, layer)
-        further = {"input_ids": torch.tensor(ids[:, start:], device=model.device), name: cache}
+        further = {"input_ids": torch.tensor(ids[:, start:], device=device), name: cache}
         if "token_type_ids" in self._window.inputs:
-            types = torch.tensor(self._window.inputs["token_type_ids"][start:], device=model.device)
+            types = torch.tensor(self._window.inputs["token_type_ids"][start:], device=device)
             further["token_type_ids"] = types.expand(len(ids), -1)
         return further | {"use_cache": True}

@@ -9,8 +9,8 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.explain.cache import Cache
-from gazelens.explain.engine import Explained, explain_texts
-from gazelens.explain.explainer import choose_methods, explainer_of, refusals
+from gazelens.explain.engine import Explained
+from gazelens.explain.explainer import choose_methods, explainer_of, precision_notes, refusals
 from gazelens.explain.faithfulness import SHARES, faithfulness
 from gazelens.explain.methods import is_built_in, refusal
 from gazelens.explain.methods.base import Method
@@ -19,7 +19,7 @@ from gazelens.explain.options import RunOptions
 from gazelens.explain.study_items import labels_for, reads_questions, requests_of
 from gazelens.explain.tasks import Request, TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
-from gazelens.explain.timing import announce
+from gazelens.explain.workers import workers_for
 from gazelens.models.windows import Window
 from gazelens.progress import track
 from gazelens.study import Study
@@ -38,17 +38,18 @@ class Run:
         self, name: str, model: Any, study: Study, whole: Study, options: RunOptions
     ) -> None:
         """`study` has the items to explain. Those of the `whole` say what kind of data they are."""
-        explainer = explainer_of(model, options.device)
+        explainer = explainer_of(model, options)
         self.name, adapter = name, explainer._adapter
         prompt = explainer._prompt if options.prompt is None else options.prompt
         labels = labels_for(adapter, whole, options.labels)
         self.task = task_for(adapter, TaskOptions(options.gold, prompt, labels))
         self.methods, self._notes = choose_methods(self.task, options.methods)
         with_questions, on_pairs = reads_questions(adapter, whole, options.pairs)
-        self._notes += filter(None, [on_pairs])
+        self._notes += filter(None, [on_pairs, *precision_notes(self.task, self.methods)])
         if options.prompt is not None and adapter.head != "generation":
             self._notes.append(f"{name} is a {adapter.head} model, and does not use the prompt.")
 
+        self._options = options
         self._requests = requests_of(study, with_questions)
         self._cache = Cache(adapter.fingerprint())
         self._windows: dict[str, list[Window]] = {}
@@ -138,26 +139,35 @@ class Run:
         for key, values in scores.items():
             if key.item in self._entries:
                 by_item[key.item][key.run or self.name, key.source] = values
-        texts = [(self._requests[item], self._windows[item]) for item in by_item]
-        sources = max(map(len, by_item.values()), default=0) + 1
-        announce(self.task, texts, [], further_passes=2 * len(SHARES) * sources)
 
-        rows = []
-        for item, given in track(by_item.items(), f"Faithfulness of {self.name}"):
+        found, keys, jobs = {}, {}, {}
+        for item, given in by_item.items():
             request = self._requests[item]
-            chance = np.random.default_rng([seed, *request.text.encode()]).random(
-                len(request.words)
-            )
+            generator = np.random.default_rng([seed, *request.text.encode()])
+            chance = generator.random(len(request.words))
             given |= {(run, RANDOM): chance for run, _ in list(given)}
             numbered = {str(number): values for number, values in enumerate(given.values())}
-            about = ["faithfulness", numbered, *self._key(item)]
-            if (found := self._cache.get(about)) is None:
-                found = faithfulness(
-                    self.task, self._deciding(item), request.words, numbered, chance
-                )
-                self._cache.put(about, found)
-            for (run, source), measures in zip(given, found.values(), strict=True):
-                rows += [(item, run, source, *pair) for pair in measures.items()]
+            keys[item] = ["faithfulness", numbered, *self._key(item)]
+            found[item] = self._cache.get(keys[item])
+            if found[item] is None:
+                jobs[item] = (self._deciding(item), request.words, numbered, chance)
+
+        if items := list(jobs):
+            sources = max(len(by_item[item]) for item in items)
+            texts = [(self._requests[item], self._windows[item]) for item in items]
+            with workers_for(self.task, self._options) as workers:
+                workers.announce(texts, [], further_passes=2 * len(SHARES) * sources)
+                ended = workers.map(faithfulness, list(jobs.values()))
+                for number, result in track(ended, f"Faithfulness of {self.name}", len(items)):
+                    found[items[number]] = result
+                    self._cache.put(keys[items[number]], result)
+
+        rows = [
+            (item, run, source, measure, value)
+            for item, given in by_item.items()
+            for (run, source), measures in zip(given, found[item].values(), strict=True)
+            for measure, value in measures.items()
+        ]
         return pl.DataFrame(rows, FAITHFULNESS, orient="row")
 
     def _deciding(self, item: str) -> list[Window]:
@@ -193,17 +203,22 @@ class Run:
         texts: list[tuple[Request, list[Window]]],
         methods: tuple[Method, ...],
     ) -> None:
-        announce(self.task, texts, methods)
-        found = explain_texts(self.task, texts, methods)
-        for number, explained in track(found, f"Explaining with {self.name}", len(groups)):
-            items = groups[number]
-            if isinstance(explained, Explained) and explained.is_finite:
-                self._entries |= dict.fromkeys(items, self._stored(items[0], explained, methods))
-            else:
-                is_error = isinstance(explained, GazelensError)
-                self._left_out[str(explained) if is_error else "its scores are not finite"] += items
-                for item in items:
-                    self._entries.pop(item, None)
+        with workers_for(self.task, self._options) as workers:
+            workers.announce(texts, methods)
+            found = workers.explain_texts(texts, methods)
+            for number, explained in track(found, f"Explaining with {self.name}", len(groups)):
+                self._keep(groups[number], explained, methods)
+
+    def _keep(
+        self, items: list[str], explained: Explained | GazelensError, methods: tuple[Method, ...]
+    ) -> None:
+        if isinstance(explained, Explained) and explained.is_finite:
+            self._entries |= dict.fromkeys(items, self._stored(items[0], explained, methods))
+        else:
+            is_error = isinstance(explained, GazelensError)
+            self._left_out[str(explained) if is_error else "its scores are not finite"] += items
+            for item in items:
+                self._entries.pop(item, None)
 
     def _stored(self, item: str, explained: Explained, methods: tuple[Method, ...]) -> Entry:
         """An item's entry with these further methods. The cache gets all but a user's."""

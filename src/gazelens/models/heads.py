@@ -36,10 +36,11 @@ def is_decoder(config: Any) -> bool:
     return bool(getattr(config, "is_decoder", False) or not is_also_encoder)
 
 
-def load_trained(name: str | os.PathLike[str]) -> Any:
+def load_trained(name: str | os.PathLike[str], **placing: Any) -> Any:
     """From a folder or the Hub. Only safetensors are read, and no code from the model is run.
 
     A model that was saved under a class of its author's gets the head whose weights it holds.
+    `placing` may hold a `dtype` and a `device_map`.
     """
     name = os.fspath(name)
     with quietly(name, "model"):
@@ -52,7 +53,7 @@ def load_trained(name: str | os.PathLike[str]) -> Any:
         why = f"it is {saved_as or f'a bare {config.model_type} encoder'}"
         for head in heads:
             loader = getattr(transformers, f"AutoModel{head}")
-            model, report = loader.from_pretrained(name, **SAFELY)
+            model, report = loader.from_pretrained(name, **SAFELY | placing)
             if not (missing := sorted(report["missing_keys"])):
                 model.config.architectures = [classes[head]]
                 return model
@@ -79,7 +80,7 @@ def head_of(model: Any, name: str) -> Head:
     saved_as = model.config.architectures or ["a bare encoder" if model.name_or_path else kinds[0]]
     if head != "generation" and saved_as[0] not in kinds:
         # A head put on a checkpoint that had none starts with biases of exactly zero.
-        biases = [weight for key, weight in weights.items() if key.endswith("bias")]
+        biases = [w for key, w in weights.items() if key.endswith("bias") and not w.is_meta]
         if biases and not any(bias.any() for bias in biases):
             raise _untrained(name, f"it was saved as {saved_as[0]} and not trained since")
         if not biases:

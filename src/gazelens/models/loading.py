@@ -19,6 +19,8 @@ SAFELY: dict[str, Any] = {
     "output_loading_info": True,
 }
 """How every model is loaded: from safetensors only, and running none of its code."""
+AUTO = "auto"
+"""As a device: spread a model that is to be explained over all there are."""
 SPAN = ["start of the answer", "end of the answer"]
 
 
@@ -79,8 +81,9 @@ def token_limit(model: Any, tokenizer: Any) -> int:
 
 
 def choose_device(wanted: str | None) -> torch.device:
+    usual = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        device = torch.device(wanted or ("cuda" if torch.cuda.is_available() else "cpu"))
+        device = torch.device(wanted if wanted and wanted != AUTO else usual)
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise GazelensError(f"Cannot use the device '{wanted}': {first_line(error)}") from error

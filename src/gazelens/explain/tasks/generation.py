@@ -138,7 +138,8 @@ class Generation(Task):
             return torch.tensor([is_done], device=ids.device)
 
         inputs = {
-            key: torch.tensor([row], device=model.device) for key, row in window.inputs.items()
+            key: torch.tensor([row], device=self.adapter.device)
+            for key, row in window.inputs.items()
         }
         with silenced():
             written = model.generate(

@@ -1,0 +1,64 @@
+"""A connection to a Ray cluster, whose nodes have gazelens."""
+
+import os
+import secrets
+import site
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from gazelens.errors import GazelensError, first_line
+
+RETRIES = 3
+_HOME = ("HOME", "USERPROFILE")
+# Ray reads its token once, so all local clusters of one process must share it.
+_TOKEN = secrets.token_hex()
+
+
+@contextmanager
+def ray_at(address: str) -> Iterator[Any]:
+    """The module `ray`, connected. The address `local` starts a cluster for this block alone."""
+    folders = {name: os.environ.get(name) for name in ("GAZELENS_DATA", "GAZELENS_CACHE")}
+    shared = {name: str(Path(own).expanduser().resolve()) for name, own in folders.items() if own}
+    with ExitStack() as stack:
+        options, environment = {}, {"RAY_USAGE_STATS_ENABLED": "0"}
+        if address == "local":
+            options = {"include_dashboard": False}
+            environment |= _kept_to_this_machine(Path(stack.enter_context(TemporaryDirectory())))
+            shared |= dict.fromkeys(_HOME, str(Path.home()))
+        with patch.dict(os.environ, environment):
+            ray = _started(address, runtime_env={"env_vars": shared}, **options)
+        stack.callback(ray.shutdown)
+        yield ray
+
+
+def has_gpus(ray: Any, device: str | None) -> bool:
+    """Whether work is to run on the cluster's GPUs."""
+    return device != "cpu" and bool(ray.cluster_resources().get("GPU", 0))
+
+
+def _kept_to_this_machine(home: Path) -> dict[str, str]:
+    """Ray listens on the network unless clusters are switched off. And even without usage
+    statistics it asks cloud providers who they are, unless it finds this file in its home."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    return dict.fromkeys(_HOME, str(home)) | {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        # These two would otherwise be looked for in that home.
+        "RAY_AUTH_TOKEN": _TOKEN,
+        "PYTHONUSERBASE": site.getuserbase(),
+    }
+
+
+def _started(address: str, **options: Any) -> Any:
+    try:
+        import ray
+    except ImportError as error:
+        raise GazelensError("--ray needs Ray: pip install 'gazelens[ray]'") from error
+    try:
+        ray.init(address, **options)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise GazelensError(f"Cannot reach Ray at '{address}': {first_line(error)}") from error
+    return ray

@@ -1,0 +1,154 @@
+"""Where a model does its work on a study: in this process, or shared over a Ray cluster."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+from gazelens.cluster import RETRIES, has_gpus, ray_at
+from gazelens.errors import GazelensError, count, first_line
+from gazelens.explain.engine import Explained, explain_texts
+from gazelens.explain.methods.base import Method
+from gazelens.explain.options import RunOptions
+from gazelens.explain.tasks import Request, Task
+from gazelens.explain.timing import announce
+from gazelens.models import placement
+from gazelens.models.batching import CPU_BATCH, GPU_BATCH, by_budget
+from gazelens.models.windows import Window
+
+Texts = Sequence[tuple[Request, list[Window]]]
+
+_COPIES = 3
+"""A worker reserves so many times the model's weights, which limits how many run on a node."""
+
+
+@contextmanager
+def workers_for(task: Task, options: RunOptions) -> Iterator["Here | OnRay"]:
+    if options.ray is None:
+        yield Here(task)
+    elif placement.is_spread(task.adapter.model):
+        raise GazelensError(f"{task.adapter.name} has a device_map, and cannot be sent to Ray.")
+    else:
+        with ray_at(options.ray) as ray:
+            yield OnRay(ray, task, options.device)
+
+
+class Here:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+
+    def announce(self, texts: Texts, methods: Sequence[Method], further_passes: float = 0) -> None:
+        announce(self._task, texts, methods, further_passes)
+
+    def map(
+        self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
+        """Yield each job's place with `function(task, *job)`, as it ends."""
+        return enumerate(function(self._task, *job) for job in jobs)
+
+    def explain_texts(
+        self, texts: Texts, methods: Sequence[Method]
+    ) -> Iterator[tuple[int, Explained | GazelensError]]:
+        return explain_texts(self._task, texts, methods)
+
+
+class OnRay:
+    """A worker has a GPU if the cluster has any, and else one core. Ray repeats a dead one's job.
+
+    The model is sent along, so the nodes need none of its files.
+    """
+
+    def __init__(self, ray: Any, task: Task, device: str | None) -> None:
+        adapter = task.adapter
+        self._ray, self._adapter, self._on_gpu = ray, adapter, has_gpus(ray, device)
+        try:
+            self._task = ray.put(task)
+        except TypeError as error:
+            raise GazelensError(
+                f"Cannot send {adapter.name} to Ray: {first_line(error)}"
+            ) from error
+        largest_node = max(node["Resources"].get("memory", 0) for node in ray.nodes())
+        self._run = ray.remote(
+            num_cpus=1,
+            num_gpus=int(self._on_gpu),
+            memory=min(_COPIES * adapter.model.get_memory_footprint(), largest_node),
+            max_retries=RETRIES,
+            max_calls=0,
+        )(_run)
+
+    def announce(self, texts: Texts, methods: Sequence[Method], further_passes: float = 0) -> None:
+        """This machine's speed says nothing of the cluster's, so the bar gives the time."""
+        kind = "GPU" if self._on_gpu else "CPU"
+        size = count(int(self._ray.cluster_resources().get(kind, 0)), kind)
+        work = f"Running {self._adapter.name} on {count(len(texts), 'item')}"
+        print(f"{work}, over Ray's {size}.", file=sys.stderr, flush=True)
+
+    def map(
+        self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
+    ) -> Iterator[tuple[int, Any]]:
+        device = "cuda" if self._on_gpu else "cpu"
+        try:
+            # In a list, the task's reference reaches the worker as it is, and is fetched once.
+            waiting = {
+                self._run.remote([self._task], device, function, job): number
+                for number, job in enumerate(jobs)
+            }
+        except TypeError as error:
+            raise GazelensError(f"Cannot send a method to Ray: {first_line(error)}") from error
+        while waiting:
+            (ended,), _ = self._ray.wait(list(waiting))
+            try:
+                result, lacks = self._ray.get(ended)
+            except self._ray.exceptions.RayTaskError as error:
+                raise error.cause from error
+            except self._ray.exceptions.RayError as error:
+                raise GazelensError(
+                    f"Ray lost a job: {first_line(error)} Run the command again to go on."
+                ) from error
+            self._adapter.lacks |= lacks
+            yield waiting.pop(ended), result
+
+    def explain_texts(
+        self, texts: Texts, methods: Sequence[Method]
+    ) -> Iterator[tuple[int, Explained | GazelensError]]:
+        """As `explain_texts` does on one machine, in the same batches."""
+        shards = _shards(texts, GPU_BATCH if self._on_gpu else CPU_BATCH)
+        jobs = [([texts[place] for place in shard], methods) for shard in shards]
+        for number, results in self.map(_explain_all, jobs):
+            for place, result in results:
+                yield shards[number][place], result
+
+
+def _shards(texts: Texts, budget: int) -> list[list[int]]:
+    """The texts of each batch. Batches that share a text's windows stay together."""
+    owners = [text for text, (_, windows) in enumerate(texts) for _ in windows]
+    lengths = [len(window) for _, windows in texts for window in windows]
+    shards: list[set[int]] = []
+    for batch in by_budget(lengths, budget):
+        members = {owners[place] for place in batch}
+        if shards and members & shards[-1]:
+            shards[-1] |= members
+        else:
+            shards.append(members)
+    return [sorted(shard) for shard in shards]
+
+
+def _explain_all(task: Task, texts: Texts, methods: Sequence[Method]) -> list[Any]:
+    return list(explain_texts(task, texts, methods))
+
+
+def _run(sent: list[Any], device: str, function: Callable[..., Any], job: tuple[Any, ...]) -> Any:
+    """A job's result, and what the model turned out to lack."""
+    task = _fetched(sent[0], device)
+    return function(task, *job), task.adapter.lacks
+
+
+@lru_cache(maxsize=1)
+def _fetched(reference: Any, device: str) -> Task:
+    import ray
+
+    task: Task = ray.get(reference)
+    task.adapter.network.to(device)
+    task.adapter.locate()
+    return task

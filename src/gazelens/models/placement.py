@@ -1,0 +1,91 @@
+"""Where a model's weights lie, and in which precision. A `device_map` may have spread them."""
+
+import copy
+import hashlib
+from typing import Any
+
+import psutil
+import torch
+from accelerate.utils import align_module_device
+from torch import Tensor, nn
+
+from gazelens.errors import GazelensError
+from gazelens.models import heads
+from gazelens.models.loading import AUTO, choose_device
+
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+
+
+def load_placed(name: str, device: str | None, dtype: str | None) -> Any:
+    """A model from an id or a folder, in float32 unless `dtype` says otherwise."""
+    precision = _precision(dtype) or torch.float32
+    if device == AUTO:
+        return heads.load_trained(name, dtype=precision, device_map=AUTO)
+    target = choose_device(device)
+    return heads.load_trained(name, dtype=precision).to(target)
+
+
+def placed(model: Any, device: str | None, dtype: str | None) -> Any:
+    """A loaded model itself; or a copy, if it is wanted elsewhere or in another precision."""
+    target = input_device(model) if device in (None, AUTO) else choose_device(device)
+    is_there = torch.empty(0, device=target).device == input_device(model)
+    precision = _precision(dtype) or model.dtype
+    if is_spread(model):
+        if not is_there or precision != model.dtype:
+            raise GazelensError(
+                "A model with a device_map is explained as it is. Leave out the device and dtype."
+            )
+        return model
+    if precision == torch.float16:
+        # Gradients overflow in float16. bfloat16 has the range of float32.
+        precision = torch.float32
+    if precision != model.dtype:
+        return copy.deepcopy(model).to(target, precision)
+    return model if is_there else copy.deepcopy(model).to(target)
+
+
+def _precision(dtype: str | None) -> torch.dtype | None:
+    if dtype is not None and dtype not in DTYPES:
+        raise GazelensError(f"There is no dtype '{dtype}' here. Choose {' or '.join(DTYPES)}.")
+    return DTYPES[dtype] if dtype else None
+
+
+def is_spread(model: nn.Module) -> bool:
+    return any(hasattr(module, "_hf_hook") for module in model.modules())
+
+
+def is_offloaded(model: nn.Module) -> bool:
+    """Whether some weights are fetched from a disk or the CPU only while their layer runs."""
+    return any(weight.is_meta for weight in model.parameters())
+
+
+def input_device(model: nn.Module) -> torch.device:
+    """Where inputs go and outputs come back. A spread model moves them on by itself."""
+    devices = (weight.device for weight in model.parameters() if not weight.is_meta)
+    return next(devices, torch.device("cpu"))
+
+
+def free_memory(device: torch.device) -> int:
+    """In bytes."""
+    if device.type != "cuda":
+        return int(psutil.virtual_memory().available)
+    held_unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + held_unused
+
+
+def weight_of(module: nn.Module, name: str = "weight") -> Tensor:
+    """One of a module's own tensors, even if it is offloaded."""
+    with align_module_device(module):
+        weight: Tensor = getattr(module, name)
+        return weight.detach()
+
+
+def weights_digest(network: nn.Module) -> str:
+    digest = hashlib.sha256()
+    for name, tensor in network.state_dict().items():
+        if tensor.is_meta:
+            owner, _, attribute = name.rpartition(".")
+            tensor = weight_of(network.get_submodule(owner), attribute)
+        digest.update(name.encode())
+        digest.update(tensor.cpu().flatten().contiguous().view(torch.uint8).numpy().data)
+    return digest.hexdigest()
