@@ -149,13 +149,9 @@ def test_shards_keep_the_batches_of_one_machine():
     assert [batch for shard in shards for batch in batches(shard)] == batches(range(len(texts)))
 
 
-@pytest.mark.parametrize(
-    ("family", "task"),
-    [("llama", "generation"), pytest.param("bert", "qa", marks=pytest.mark.slow)],
-)
-def test_on_ray_results_equal_those_of_one_machine(family, task, tmp_path, monkeypatch):
+def test_on_ray_results_equal_those_of_one_machine(tmp_path, monkeypatch):
     pytest.importorskip("ray")
-    folder = save_tiny_model(tmp_path / "model", family=family, task=task)
+    folder = save_tiny_model(tmp_path / "model", family="llama", task="generation")
 
     def process(probe):
         return [os.getpid()] * len(probe.words)

@@ -79,6 +79,14 @@ def test_half_precision_is_near_full_precision(dtype):
     assert model.dtype == dtype
 
 
+def test_lrp_is_refused_if_a_model_hides_its_attention_weights():
+    model, tokenizer = tiny_model()
+    for layer in model.bert.encoder.layer:
+        layer.attention.self.register_forward_hook(lambda _, __, output: (output[0], None))
+    with pytest.raises(GazelensError, match="no token-to-token attention"):
+        Explainer(model, tokenizer).explain(**ITEM, methods="lrp")
+
+
 def test_scores_that_are_not_finite_are_an_error():
     model, tokenizer = tiny_model()
     model.qa_outputs.weight.data[0, 0] = torch.nan

@@ -169,8 +169,8 @@ class ModelAdapter:
 
         def instrument(undo: ExitStack) -> None:
             if shows_attention and (usual := model.config._attn_implementation) != "eager":
-                undo.callback(model.set_attn_implementation, usual)
-                model.set_attn_implementation("eager")
+                undo.callback(self._attend_by, usual)
+                self._attend_by("eager")
             if RULES in needs:
                 rules.attach(model, undo)
 
@@ -188,9 +188,17 @@ class ModelAdapter:
             instrument(hooks)
             logits = self.logits(windows, None, **further)
 
-        if ATTENTION in needs and {layer.shape[1:] for layer in layers} != {(size, size)}:
-            self.lacks[ATTENTION] = f"{self.name} has no token-to-token attention weights to read."
+        if shows_attention and {layer.shape[1:] for layer in layers} != {(size, size)}:
+            why = f"{self.name} has no token-to-token attention weights to read."
+            self.lacks = {ATTENTION: why, RULES: why} | self.lacks
         return Trace(logits, layers, relevance)
+
+    def _attend_by(self, implementation: str) -> None:
+        if self.model.config.model_type in ARCHITECTURES:
+            # These read it at every pass, though transformers 5.4 will not set it for ModernBERT.
+            self.model.config._attn_implementation = implementation
+        else:
+            self.model.set_attn_implementation(implementation)
 
     def _head(self) -> heads.Head:
         return heads.head_of(self.model, self.name)
