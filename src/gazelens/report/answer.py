@@ -184,7 +184,10 @@ class _Wording:
         if behind := self._others(methods):
             text += f" Clearly behind: {_names(behind)}."
         if undecided:
-            text += f" Neither clearly behind nor clearly above chance: {_names(undecided)}."
+            text += (
+                " Not clearly behind, but too weak to recommend once more controls are taken out: "
+                f"{_names(undecided)}."
+            )
         return text
 
     def _doubt(self, leader: str, rival: str) -> str:
