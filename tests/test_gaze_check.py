@@ -213,6 +213,21 @@ def test_an_accurate_tracker_stays_sharp(validation, step, is_sharp):
     assert (scores[34] / scores.sum() > 0.8) == is_sharp
 
 
+@pytest.mark.parametrize("step", [2, 40])
+def test_an_accurate_trackers_saccades_give_nothing_to_the_words_between(step):
+    """The eyes go to and fro between the ends of a line, every 240 ms."""
+    boxes = {"layout": ["l"] * 10, "word": range(10), "x": 100.0 * np.arange(10), "y": [0.0] * 10}
+    time = np.arange(0, 4800, step)
+    samples = pl.DataFrame({"time": time, "x": np.where(time // 240 % 2, 950, 50)})
+    study = changed(
+        one_trial([], string="w " * 10, boxes=boxes | {"width": [100] * 10, "height": [50] * 10}),
+        readers=[{"reader": "r", "error_degrees": 0.1}],
+        samples=samples.with_columns(trial=pl.lit("t"), y=25),
+    )
+    scores = scores_of(study)["t"]
+    assert scores[[0, 9]] / scores.sum() == pytest.approx([0.5, 0.5], abs=0.03)
+
+
 def test_robust_survives_an_offset_that_ruins_the_published_recipe(example):
     study = copy.copy(example)
     study.samples = example.samples.with_columns(pl.col("x") * 0.7 + 330, pl.col("y") - 110)

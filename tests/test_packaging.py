@@ -46,6 +46,8 @@ def test_the_public_names():
         "Explanation",
         "GazeCheck",
         "GazelensError",
+        "Method",
+        "Probe",
         "Rationales",
         "ScanpathGenerator",
         "Study",

@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.gaze import robust
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.reading import reading_times, trial_scores
-from gazelens.gaze.tracks import STEP_MS, Track, tracks
+from gazelens.gaze.tracks import Track, tracks
 from gazelens.study import Study
 from gazelens.study.schema import WEBGAZER
 from gazelens.study.scores import TrialScores
@@ -59,7 +59,8 @@ class Robust(Recipe):
         found = tracks(restrict(whole, trials=their_trials))
         self._tracks = {trial: found[trial] for trial in chosen.trials["trial"] if trial in found}
         self.scores = _robust_scores(self._tracks)
-        times = [(trial, STEP_MS * len(self._tracks[trial].points)) for trial in self.scores]
+        scored = {trial: self._tracks[trial] for trial in self.scores}
+        times = [(trial, track.step_ms * len(track.points)) for trial, track in scored.items()]
         self.times = pl.DataFrame(times, {"trial": pl.String, "reading_time": float}, orient="row")
 
         unvalidated = [trial for trial, track in self._tracks.items() if track.error is None]

@@ -13,6 +13,10 @@ from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING, page_of
 
 STEP_MS = 200
+"""Averaging over so long calms a webcam's jitter."""
+_SHORTEST_STEP_MS = 20
+_WORD_SIZED_ERROR = 0.25
+"""Of a usual webcam's: about the width of a word."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,7 @@ class Track:
     """Of the widest text that this reader saw. It is the unit of every length in the recipe."""
     error: float | None
     """The tracker's, as a multiple of a usual webcam's. None without a validation."""
+    step_ms: float
     since: Floats
     """Milliseconds from the trial's first step."""
     points: Floats
@@ -40,12 +45,12 @@ class Track:
 
 def tracks(study: Study) -> dict[str, Track]:
     """The track of each trial that has samples and word boxes."""
-    shown, steps = pages(study), _steps(study)
+    shown, usual_steps = pages(study), _steps(study.samples, STEP_MS)
     search = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
     trials = (
         study.trials.select("trial", "reader", "item", "task")
         .join(study.items.select("item", "question"), on="item", maintain_order="left")
-        .filter(pl.col("trial").is_in(list(shown.keys() & steps.keys())))
+        .filter(pl.col("trial").is_in(list(shown.keys() & usual_steps.keys())))
         .group_by("reader", maintain_order=True)
         .agg("trial", seeking=search)
     )
@@ -53,9 +58,11 @@ def tracks(study: Study) -> dict[str, Track]:
     found: dict[str, Track] = {}
     for name, names, seeking in trials.iter_rows():
         reader, text_width = readers[name], max(shown[trial].width for trial in names)
-        samples_a_step = np.mean([steps[trial][:, -1].mean() for trial in names])
-        lab_rate = bool(STEP_MS / samples_a_step <= LAB_STEP_MS)
-        error = relative_error(reader, text_width, lab_rate=lab_rate)
+        sample_ms = STEP_MS / float(np.mean([usual_steps[trial][:, -1].mean() for trial in names]))
+        error = relative_error(reader, text_width, lab_rate=sample_ms <= LAB_STEP_MS)
+        steps, step_ms = usual_steps, _step_ms(error, sample_ms)
+        if step_ms < STEP_MS:
+            steps = _steps(study.samples.filter(pl.col("trial").is_in(names)), step_ms)
         recorded = [
             Track(
                 page=shown[trial],
@@ -63,7 +70,8 @@ def tracks(study: Study) -> dict[str, Track]:
                 accuracy=reader["accuracy"],
                 text_width=text_width,
                 error=error,
-                since=(steps[trial][:, 0] - steps[trial][0, 0]) * STEP_MS,
+                step_ms=step_ms,
+                since=(steps[trial][:, 0] - steps[trial][0, 0]) * step_ms,
                 points=steps[trial][:, 1:3] - shown[trial].middle,
                 screens=steps[trial][:, 3].astype(np.int64),
                 correction=np.zeros((len(steps[trial]), 2)),
@@ -74,13 +82,23 @@ def tracks(study: Study) -> dict[str, Track]:
     return found
 
 
-def _steps(study: Study) -> dict[str, Floats]:
+def _step_ms(error: float | None, sample_ms: float) -> float:
+    """A tracker that tells words apart gets shorter steps.
+
+    The mean of a step that spans a saccade lies on a word that nobody looked at.
+    """
+    if error is None or error >= _WORD_SIZED_ERROR:
+        return STEP_MS
+    return max(STEP_MS * error / _WORD_SIZED_ERROR, sample_ms, _SHORTEST_STEP_MS)
+
+
+def _steps(samples: pl.DataFrame, step_ms: float) -> dict[str, Floats]:
     """For each trial, rows of: the step's number, its mean x and y, its screen, and its samples.
 
     Steps are counted back from the trial's end. A study keeps each trial's samples together and
     in order, so a step is a run of rows.
     """
-    samples = study.samples.select("trial", "time", "x", "y", page_of(study.samples))
+    samples = samples.select("trial", "time", "x", "y", page_of(samples))
     samples = samples.drop_nulls(["x", "y"])
     if samples.is_empty():
         return {}
@@ -88,7 +106,7 @@ def _steps(study: Study) -> dict[str, Floats]:
     ends = sizes.cast(pl.Int64).cum_sum().to_numpy()
     starts = ends - sizes.to_numpy()
     time, x, y, screen = (samples[name].to_numpy() for name in ("time", "x", "y", "page"))
-    step = -np.floor((np.repeat(time[ends - 1], sizes.to_numpy()) - time) / STEP_MS)
+    step = -np.floor((np.repeat(time[ends - 1], sizes.to_numpy()) - time) / step_ms)
     opens_step = np.diff(step, prepend=np.nan) != 0
     opens_step[starts] = True
     first = np.flatnonzero(opens_step)
