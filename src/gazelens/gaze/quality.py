@@ -40,7 +40,7 @@ def trial_quality(study: Study) -> pl.DataFrame:
         (fixations, "trial"),
         (words, "item"),
         (share_on_text(study), "trial"),
-        (_text_widths(study), "trial"),
+        (text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")), "trial"),
     ):
         trials = trials.join(table, on=key, how="left", maintain_order="left")
     has_gaze = (pl.col("seen") > 0).fill_null(False) | pl.col("fixations").is_not_null()
@@ -64,10 +64,17 @@ def _extent(axis: str) -> pl.Expr:
     return pl.quantile(axis, 0.975) - pl.quantile(axis, 0.025)
 
 
-def _text_widths(study: Study) -> pl.DataFrame:
-    right = (pl.col("x") + pl.col("width")).max()
-    widths = study.boxes.group_by("layout").agg(text_width=right - pl.min("x"))
-    return study.trials.join(widths, on="layout")["trial", "text_width"]
+def text_frames(study: Study) -> pl.DataFrame:
+    """For each `trial` with boxes: the rectangle around them, and their median `height`."""
+    x, y = pl.col("x"), pl.col("y")
+    layouts = study.boxes.group_by("layout").agg(
+        left=x.min(),
+        right=(x + pl.col("width")).max(),
+        top=y.min(),
+        bottom=(y + pl.col("height")).max(),
+        height=pl.median("height"),
+    )
+    return study.trials.select("trial", "layout").join(layouts, on="layout").drop("layout")
 
 
 def positions(study: Study) -> pl.DataFrame:
@@ -84,18 +91,14 @@ def share_on_text(study: Study) -> pl.DataFrame:
 
     The text is the rectangle around its boxes, with a margin of a box's height.
     """
-    x, y, margin = pl.col("x"), pl.col("y"), pl.median("height")
-    layouts = study.boxes.group_by("layout").agg(
-        left=x.min() - margin,
-        right=(x + pl.col("width")).max() + margin,
-        top=y.min() - margin,
-        bottom=(y + pl.col("height")).max() + margin,
+    x, y, margin = pl.col("x"), pl.col("y"), pl.col("height")
+    frames = text_frames(study).with_columns(
+        pl.col("left", "top") - margin, pl.col("right", "bottom") + margin
     )
-    frames = study.trials.select("trial", "layout").join(layouts, on="layout").lazy()
     return (
         positions(study)
         .lazy()
-        .join(frames, on="trial")
+        .join(frames.lazy(), on="trial")
         .group_by("trial")
         .agg(
             on_text=(x.is_between("left", "right") & y.is_between("top", "bottom")).mean(),

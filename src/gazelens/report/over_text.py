@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.gaze.fixations import fixations_of
-from gazelens.gaze.quality import positions
+from gazelens.gaze.quality import positions, text_frames
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.schema import page_of
@@ -69,13 +69,7 @@ def thumbnails(study: Study) -> dict[str, str]:
     from matplotlib.image import imsave
 
     x, y = pl.col("x"), pl.col("y")
-    frames = study.boxes.group_by("layout").agg(
-        left=x.min(),
-        top=y.min(),
-        right=(x + pl.col("width")).max(),
-        bottom=(y + pl.col("height")).max(),
-    )
-    trials = study.trials["trial", "reader", "layout"].join(frames, on="layout", how="left")
+    trials = study.trials["trial", "reader"].join(text_frames(study), on="trial", how="left")
     rows, columns = _THUMBNAIL
 
     def cell(axis: pl.Expr, start: str, stop: str, cells: int) -> pl.Expr:
