@@ -55,6 +55,7 @@ def tracks(study: Study) -> dict[str, Track]:
         .agg("trial", seeking=search)
     )
     readers = study.readers.rows_by_key("reader", named=True, unique=True)
+    rows = _rows_of_trials(study.samples)
     found: dict[str, Track] = {}
     for name, names, seeking in trials.iter_rows():
         reader, text_width = readers[name], max(shown[trial].width for trial in names)
@@ -62,7 +63,7 @@ def tracks(study: Study) -> dict[str, Track]:
         error = relative_error(reader, text_width, lab_rate=sample_ms <= LAB_STEP_MS)
         steps, step_ms = usual_steps, _step_ms(error, sample_ms)
         if step_ms < STEP_MS:
-            steps = _steps(study.samples.filter(pl.col("trial").is_in(names)), step_ms)
+            steps = _steps(pl.concat(study.samples[rows[trial]] for trial in names), step_ms)
         recorded = [
             Track(
                 page=shown[trial],
@@ -80,6 +81,13 @@ def tracks(study: Study) -> dict[str, Track]:
         ]
         found |= zip(names, _recalibrated(recorded), strict=True)
     return found
+
+
+def _rows_of_trials(samples: pl.DataFrame) -> dict[str, slice]:
+    """A study keeps each trial's samples together."""
+    sizes, names = samples["trial"].rle().struct.unnest()
+    ends = sizes.cast(pl.Int64).cum_sum()
+    return {n: slice(end - size, end) for n, size, end in zip(names, sizes, ends, strict=True)}
 
 
 def _step_ms(error: float | None, sample_ms: float) -> float:
