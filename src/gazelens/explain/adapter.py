@@ -82,6 +82,10 @@ class ModelAdapter:
         self.device = placement.input_device(self.model)
         self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
 
+    def batch_size(self, window: Window) -> int:
+        """How many copies of a window run well at once."""
+        return max(self.batch_tokens // len(window), 1)
+
     @property
     def network(self) -> nn.Module:
         """All that takes part in a pass."""

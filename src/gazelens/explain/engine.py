@@ -19,6 +19,7 @@ from gazelens.models.windows import Window
 from gazelens.study.words import Spans, pool, token_words
 
 Floats = NDArray[np.float64]
+Texts = Sequence[tuple[Request, list[Window]]]
 
 
 @dataclass
@@ -103,20 +104,26 @@ class Explained:
         return joined
 
 
+def batches_of(texts: Texts, budget: int) -> list[list[tuple[int, int]]]:
+    """For each batch, its windows: the text's place in the list, and the window's in the text."""
+    places = [(text, n) for text, (_, windows) in enumerate(texts) for n in range(len(windows))]
+    lengths = [len(window) for _, windows in texts for window in windows]
+    return [[places[index] for index in chosen] for chosen in by_budget(lengths, budget)]
+
+
 def explain_texts(
-    task: Task, texts: Sequence[tuple[Request, list[Window]]], methods: Sequence[Method]
+    task: Task, texts: Texts, methods: Sequence[Method]
 ) -> Iterator[tuple[int, Explained | GazelensError]]:
     """Yield each text's place in the list with its result, or why it has none, once that is known.
 
     A method that the model turns out to lack something for is absent from the results.
     """
     adapter = task.adapter
-    places = [(text, n) for text, (_, windows) in enumerate(texts) for n in range(len(windows))]
     settled: dict[int, Settled | None] = {}
     results: dict[int, list[WindowResult]] = {}
-    for chosen in by_budget([len(texts[t][1][n]) for t, n in places], adapter.batch_tokens):
+    for places in batches_of(texts, adapter.batch_tokens):
         batch: list[tuple[int, Settled, Window]] = []
-        for text, number in (places[index] for index in chosen):
+        for text, number in places:
             if text not in settled:
                 try:
                     with adapter.prepared():

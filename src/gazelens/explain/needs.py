@@ -1,7 +1,5 @@
 """What a method may need of a model."""
 
-from gazelens.errors import GazelensError
-
 ATTENTION = "attention"
 """The attention weights of the pass that all methods share."""
 GRADIENTS = "gradients"
@@ -12,7 +10,3 @@ RERUNS = "reruns"
 """Further passes, on changed input."""
 
 NEEDS = (ATTENTION, GRADIENTS, RULES, RERUNS)
-
-
-class LackingError(GazelensError):
-    """The model cannot give what a method needs. The other methods go on."""

@@ -12,7 +12,7 @@ from torch import Tensor
 from gazelens.errors import GazelensError
 from gazelens.explain.adapter import Trace
 from gazelens.explain.lrp import ATTNLRP, LRP
-from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES, LackingError
+from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explain.reruns import Reruns
 from gazelens.explain.tasks import Request, Task
 from gazelens.models.windows import Window
@@ -133,7 +133,7 @@ class Probe:
     @property
     def batch_size(self) -> int:
         """How many copies of this window run well at once."""
-        return max(self._adapter.batch_tokens // len(self._window), 1)
+        return self._adapter.batch_size(self._window)
 
     @cached_property
     def _layout(self) -> tuple[slice, NDArray[np.bool_]]:
@@ -158,6 +158,6 @@ class Probe:
 
     def _require(self, need: str) -> None:
         if need in self._adapter.lacks:
-            raise LackingError(self._adapter.lacks[need])
+            raise GazelensError(self._adapter.lacks[need])
         if need not in self._shared.needs:
             raise GazelensError(f"A method uses '{need}', and must name that among its needs.")

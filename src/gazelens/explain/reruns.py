@@ -42,7 +42,7 @@ class Reruns:
         starts = window.context.start + np.where(hidden.any(axis=1), hidden.argmax(axis=1), 0)
 
         order, results = np.argsort(starts, kind="stable"), []
-        size = max(adapter.batch_tokens // len(window), 1)
+        size = adapter.batch_size(window)
         for rows in np.split(order, range(size, len(order), size)):
             batch = [
                 replace(window, inputs=window.inputs | {"input_ids": i}) for i in ids[rows].tolist()

@@ -17,7 +17,7 @@ from gazelens.explain.methods.base import Method
 from gazelens.explain.methods.integrated_gradients import COMPLETENESS_ERROR, IntegratedGradients
 from gazelens.explain.options import RunOptions
 from gazelens.explain.study_items import labels_for, reads_questions, requests_of
-from gazelens.explain.tasks import Request, TaskOptions, task_for
+from gazelens.explain.tasks import TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
 from gazelens.explain.workers import workers_for
 from gazelens.models.windows import Window
@@ -192,17 +192,11 @@ class Run:
                 work[missing][self._cache.name_of(key)].append(item)
 
         for methods, alike in work.items():
-            groups = list(alike.values())
-            texts = [(self._requests[items[0]], self._windows[items[0]]) for items in groups]
             if not all(refusal(method, self.task.adapter) for method in methods):
-                self._compute(groups, texts, methods)
+                self._compute(list(alike.values()), methods)
 
-    def _compute(
-        self,
-        groups: list[list[str]],
-        texts: list[tuple[Request, list[Window]]],
-        methods: tuple[Method, ...],
-    ) -> None:
+    def _compute(self, groups: list[list[str]], methods: tuple[Method, ...]) -> None:
+        texts = [(self._requests[items[0]], self._windows[items[0]]) for items in groups]
         with workers_for(self.task, self._options) as workers:
             workers.announce(texts, methods)
             found = workers.explain_texts(texts, methods)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gazelens.errors import count
+from gazelens.explain.engine import Texts
 from gazelens.explain.methods import refusal
 from gazelens.explain.methods.base import Method
-from gazelens.explain.tasks import Request, Task
-from gazelens.models.windows import Window
+from gazelens.explain.tasks import Task
 from gazelens.progress import duration
 
 # Weights times tokens: about half a minute on two cores.
@@ -20,7 +20,7 @@ _PASSES_TO_WRITE = 4
 
 def announce(
     task: Task,
-    texts: Sequence[tuple[Request, list[Window]]],
+    texts: Texts,
     methods: Sequence[Method],
     further_passes: float = 0,
 ) -> None:
@@ -43,7 +43,7 @@ def announce(
         return
 
     typical = sorted((windows[0] for _, windows in texts), key=len)[len(texts) // 2]
-    batch = [replace(typical, target=(0,))] * max(adapter.batch_tokens // len(typical), 1)
+    batch = [replace(typical, target=(0,))] * adapter.batch_size(typical)
     with adapter.prepared():
         for _ in range(2):  # The first pass also warms the device up.
             start = time.perf_counter()

@@ -8,16 +8,13 @@ from typing import Any
 
 from gazelens.cluster import RETRIES, has_gpus, ray_at
 from gazelens.errors import GazelensError, count, first_line
-from gazelens.explain.engine import Explained, explain_texts
+from gazelens.explain.engine import Explained, Texts, batches_of, explain_texts
 from gazelens.explain.methods.base import Method
 from gazelens.explain.options import RunOptions
-from gazelens.explain.tasks import Request, Task
+from gazelens.explain.tasks import Task
 from gazelens.explain.timing import announce
 from gazelens.models import placement
-from gazelens.models.batching import CPU_BATCH, GPU_BATCH, by_budget
-from gazelens.models.windows import Window
-
-Texts = Sequence[tuple[Request, list[Window]]]
+from gazelens.models.batching import CPU_BATCH, GPU_BATCH
 
 _COPIES = 3
 """A worker reserves so many times the model's weights, which limits how many run on a node."""
@@ -122,11 +119,9 @@ class OnRay:
 
 def _shards(texts: Texts, budget: int) -> list[list[int]]:
     """The texts of each batch. Batches that share a text's windows stay together."""
-    owners = [text for text, (_, windows) in enumerate(texts) for _ in windows]
-    lengths = [len(window) for _, windows in texts for window in windows]
     shards: list[set[int]] = []
-    for batch in by_budget(lengths, budget):
-        members = {owners[place] for place in batch}
+    for batch in batches_of(texts, budget):
+        members = {text for text, _ in batch}
         if shards and members & shards[-1]:
             shards[-1] |= members
         else:
