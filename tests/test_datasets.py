@@ -5,6 +5,7 @@ import socket
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 from makers import squad, write_webqamgaze
@@ -29,7 +30,7 @@ def publisher(monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests += 1
-            self.send_response(server.status)
+            self.send_response(503 if server.requests <= server.busy else server.status)
             self.send_header("Content-Length", str(len(server.body)))
             self.end_headers()
             self.wfile.write(server.body[: len(server.body) // 2] if server.cut else server.body)
@@ -38,8 +39,9 @@ def publisher(monkeypatch):
             pass
 
     server = HTTPServer(("127.0.0.1", 0), Handler)
-    vars(server).update(body=XQUAD, status=200, cut=False, requests=0)
+    vars(server).update(body=XQUAD, status=200, cut=False, requests=0, busy=0)
     address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda _: None))
     monkeypatch.setattr(xquad, "URL", address)
     monkeypatch.setattr(webqamgaze, "URL", f"{address}/archive.zip")
     monkeypatch.setitem(xquad.SHA256, "en", hashlib.sha256(XQUAD).hexdigest())
@@ -126,6 +128,12 @@ def test_a_file_is_downloaded_once_and_again_if_damaged(publisher, tmp_path):
     assert publisher.requests == 2
 
 
+def test_a_download_is_tried_again(publisher):
+    publisher.busy = 2
+    assert gazelens.load("xquad", language="en").items.height == 1
+    assert publisher.requests == 3
+
+
 @pytest.mark.parametrize("name", ["xquad", "webqamgaze"])
 @pytest.mark.parametrize(
     ("fault", "message"),
@@ -155,7 +163,7 @@ def test_the_archive_is_unpacked_after_a_cut_connection(publisher, corpus, tmp_p
     publisher.cut = False
     for _ in range(2):
         assert gazelens.load("webqamgaze").readers.height == 2
-    assert publisher.requests == 2
+    assert publisher.requests == 3 + 1
     assert {name.rpartition(".")[2] for name in cached(tmp_path)} == {"csv", "json"}
 
 

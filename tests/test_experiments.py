@@ -23,7 +23,9 @@ from gazelens.experiments.scales import MBERT, SCALES, XLMR, Scale
 from gazelens.experiments.splits import authors_folds, grouped_folds
 from gazelens.experiments.store import REVISIONS, Run, Store
 from gazelens.formats.tables import table_of_frame
+from gazelens.report.folders import COMPARE
 from gazelens.report.tables import Section, Table, write_tables
+from gazelens.saving import OutputFolder
 from gazelens.study.study import restrict
 
 CACHED = (data.study, data.named_digest, data.etsa, data.glue_task)
@@ -334,7 +336,7 @@ def test_only_counts_and_untied_ranks_lose_their_decimals(given, shown):
 def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     name = "=a_b & <i>|50%"
     table = Table([{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], [])
-    write_tables("Title", [Section("compare", name, table, 1, 1)], tmp_path)
+    write_tables("Title", [Section("compare", name, table, 1, 1)], OutputFolder(tmp_path, COMPARE))
     assert "<i>" not in (tmp_path / "report.html").read_text()
     assert r"\itshape =a\_b \& $<$i$>$\textbar{}50\%}" in (tmp_path / "tables.tex").read_text()
     assert r"| =a\_b & \<i>\|50% |" in (tmp_path / "tables.md").read_text()

@@ -11,7 +11,9 @@ import gazelens
 from gazelens.datasets.simulate import simulate
 from gazelens.experiments.arms import ARMS, arm_rows
 from gazelens.experiments.findings import outcomes
+from gazelens.report.folders import REPRODUCE
 from gazelens.report.tables import Section, Table, write_tables
+from gazelens.saving import OutputFolder
 
 MODELS = [f"some-laboratory/a-very-long-model-name-multilingual-cased-{n}" for n in range(4)]
 # Text that stands at the far end of a table, or in a closed section.
@@ -39,7 +41,9 @@ def folder(example, tmp_path_factory):
         rows += arm_rows(scores, f"Task {task}", "Matthews", dict.fromkeys(ARMS, 61.25))
     table = Table(rows, ["A long note. " * 30], digits=1, against="text only")
     sections = [Section("deng-glue-200", "Eight tasks", table, 3, 4, "all with seed=4")]
-    write_tables("Experiments", sections, folder / "runs", outcomes(sections))
+    write_tables(
+        "Experiments", sections, OutputFolder(folder / "runs", REPRODUCE), outcomes(sections)
+    )
     return folder
 
 

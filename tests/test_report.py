@@ -156,7 +156,7 @@ def test_tables_come_as_csv_and_a_users_own_is_not_replaced(report, tmp_path):
 
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/lift.tex").write_text("mine")
-    with pytest.raises(gazelens.GazelensError, match="tex is not from an earlier audit"):
+    with pytest.raises(gazelens.GazelensError, match="tex, which `gazelens audit` did not"):
         result.save(tmp_path)
     assert [path.name for path in tmp_path.rglob("*.*")] == ["lift.tex"]
 
@@ -171,6 +171,7 @@ def test_all_that_the_first_release_wrote_is_still_written(report, tmp_path):
             assert report[0].tables[name].columns[: len(row)] == list(row)
 
     shutil.copy(released, tmp_path / "results.json")
+    shutil.copy(report[1] / "report.html", tmp_path)
     (tmp_path / "figures").mkdir()
     (tmp_path / "figures/faithfulness-en.svg").write_text("from the earlier audit")
     report[0].save(tmp_path)

@@ -1,20 +1,25 @@
-"""Where gazelens keeps files, and how it reads and writes them safely."""
+"""Where gazelens keeps files, and how it reads them."""
 
+import gzip
 import hashlib
 import json
 import os
-import shutil
+import re
 import tempfile
-import uuid
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, first_line
 
 PathLike = str | os.PathLike[str]
 UTF8 = "utf-8-sig"
+LARGEST_BYTES = 1 << 30
+
+_SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 def cache_folder() -> Path:
@@ -26,56 +31,79 @@ def cache_folder() -> Path:
     return Path(pooch.os_cache("gazelens"))
 
 
+def unzipped(path: Path) -> Path:
+    """The name without `.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
+
+
+def suffix_of(path: Path) -> str:
+    """
+    >>> suffix_of(Path("P01.ASC.gz"))
+    '.asc'
+    """
+    return unzipped(path).suffix.lower()
+
+
 @contextmanager
 def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
+    """A text file, gzipped if its name says so."""
     try:
-        with path.open(encoding=encoding) as file:
+        opener: Any = open if unzipped(path) == path else gzip.open
+        with opener(path, "rt", encoding=encoding) as file:
             yield file
     except UnicodeError as error:
-        name = "UTF-8" if encoding == UTF8 else encoding
-        raise GazelensError(f"{path} is not {name} text. Save it again as UTF-8.") from error
-    except OSError as error:
-        raise GazelensError(f"Cannot read {path}: {error.strerror}.") from error
+        raise GazelensError(
+            f"{path} is not {'UTF-8' if encoding == UTF8 else encoding} text. Save it again as "
+            f"UTF-8 or, for `gazelens import`, name its encoding: --encoding {path.name}=utf-16 "
+            "for Excel's Unicode text, or =cp1252 for its CSV."
+        ) from error
+    except (OSError, EOFError, zlib.error) as error:
+        why = getattr(error, "strerror", None) or first_line(error)
+        raise GazelensError(f"Cannot read {path}: {why}.") from error
+
+
+def too_large(path: Path, largest: int) -> GazelensError:
+    return GazelensError(f"{path} is over the limit of {largest >> 30} GiB for such a file.")
 
 
 def read_text(path: Path, encoding: str = UTF8) -> str:
     with open_text(path, encoding) as file:
-        return file.read()
+        text = file.read() if unzipped(path) == path else file.read(LARGEST_BYTES + 1)
+    if len(text) > LARGEST_BYTES:
+        raise too_large(path, LARGEST_BYTES)
+    return text
 
 
 def read_json(path: Path, encoding: str = UTF8) -> Any:
+    text = read_text(path, encoding)
+    check_characters(path, text)
+    return parse_json(path, text)
+
+
+def parse_json(path: Path, text: str) -> Any:
     try:
-        return json.loads(read_text(path, encoding))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise GazelensError(
             f"{path} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
         ) from error
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` once the block ends without an error.
-
-    The block may make a file or a folder there. A killed process leaves `path` as it was.
-    """
-    path = path.resolve()
-    scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield scratch
-            scratch.replace(path)
-        finally:
-            if scratch.is_dir():
-                shutil.rmtree(scratch)
-            scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise GazelensError(f"Cannot write {path}: {error.strerror or error}.") from error
+def check_characters(path: Path, text: str) -> None:
+    """JSON writes an emoji as two escapes. One alone is no character, and cannot be stored."""
+    for escape in _ESCAPE.finditer(text) if _SURROGATE.search(text) else ():
+        if escape["half"]:
+            line = text.count("\n", 0, escape.start()) + 1
+            column = escape.start() - text.rfind("\n", 0, escape.start())
+            raise GazelensError(
+                f"{path}, line {line}, column {column}: {escape[0]} is half of a character, as "
+                "when a text is cut within an emoji. Delete it."
+            )
 
 
-def write_text(path: Path, text: str) -> None:
-    with writing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 @contextmanager
@@ -93,19 +121,3 @@ def listed(value: object) -> list[Any]:
     if isinstance(value, Iterator | list | tuple):
         return list(value)
     return [] if value is None else [value]
-
-
-def check_new(folder: Path) -> None:
-    """Fail now if `folder` could not be made without overwriting something."""
-    if folder.is_file() or (folder.is_dir() and any(folder.iterdir())):
-        raise GazelensError(f"{folder} already exists. Choose a new or empty folder.")
-    check_writable(folder)
-
-
-def check_writable(folder: Path) -> None:
-    """Fail now, and not after the long work whose results are to go into `folder`."""
-    existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
-    if not existing.is_dir():
-        raise GazelensError(f"Cannot write to {folder}: {existing} is a file, not a folder.")
-    if not os.access(existing, os.W_OK):
-        raise GazelensError(f"Cannot write to {folder}: permission denied.")

@@ -18,7 +18,9 @@ from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
+from gazelens.report import folders
 from gazelens.report.check import Findings, sentences
+from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.scores import GAZE
 
@@ -36,11 +38,21 @@ class GazeCheck:
     def measures(self) -> pl.DataFrame:
         return reading_measures(self._findings.study)
 
-    def save(self, folder: PathLike, *, pictures: int = 12) -> Path:
-        """Write `gaze.html` and the tables as CSV; return the page. It draws so many trials."""
+    def save(self, folder: PathLike, *, pictures: int = 12, overwrite: bool = False) -> Path:
+        """Write `gaze.html`, and the tables as CSV.
+
+        Args:
+            folder: An earlier check in it is replaced.
+            pictures: How many trials and texts to draw.
+            overwrite: Also replace files there that a check did not write.
+
+        Returns:
+            The page.
+        """
         from gazelens.report.check_page import write_check
 
-        return write_check(self._findings, self.measures, Path(folder), pictures)
+        out = OutputFolder(Path(folder), folders.CHECK, overwrite)
+        return write_check(self._findings, self.measures, out, pictures)
 
     def __repr__(self) -> str:
         return "\n".join([f"<Gaze check of {self._findings.study.name}>", *self.verdict])

@@ -99,6 +99,12 @@ def gather_runs(
     return runs
 
 
+def explanation_files(outside: Any) -> list[Path]:
+    """The files among the outside explanations."""
+    given = [source for _, source in _named_outside(outside, [])]
+    return [Path(path).resolve() for path in given if isinstance(path, str | os.PathLike)]
+
+
 def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> None:
     for name in names:
         if names.count(name) > 1:

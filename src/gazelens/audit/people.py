@@ -47,6 +47,7 @@ def measure_gaze(
     selection: Selection,
     name: str | None = None,
     *,
+    measure: str = "total_time",
     mixed_donors: bool = False,
     for_lift: bool = False,
 ) -> Gaze:
@@ -56,14 +57,15 @@ def measure_gaze(
         whole: The study. Trials outside the selection may still tell about their readers.
         selection: The trials to score.
         name: Of the recipe. By default the one that suits the tracker.
+        measure: The reading time that makes the scores.
         mixed_donors: Borrow other texts' gaze from anyone, and not from the same reader.
         for_lift: Also average the gaze of several other texts.
     """
     study, candidates = whole, selection.trials
     if study.trials.height:
         study = restrict(study, items=candidates["item"], trials=candidates["trial"])
-    name = name or usual_recipe(study)
-    recipe = RECIPES[name](whole, study)
+    name = name or (usual_recipe(study) if measure == "total_time" else "published")
+    recipe = RECIPES[name](whole, study, measure)
     times = recipe.times
 
     def among(trials: pl.Series) -> pl.Expr:
@@ -71,8 +73,10 @@ def measure_gaze(
 
     seen = study.samples.select("trial", "x", "y").drop_nulls()
     recorded = pl.concat([seen["trial"].rle().struct.field("value"), study.fixations["trial"]])
-    selection.keep(among(recorded), "no gaze recorded")
-    selection.keep(pl.col("layout").is_not_null() | among(times["trial"]), "no word boxes")
+    in_words = among(study.measures["trial"])
+    selection.keep(among(recorded) | in_words, "no gaze recorded")
+    placed = pl.col("layout").is_not_null() | in_words | among(times["trial"])
+    selection.keep(placed, "no word boxes")
     selection.keep(among(times["trial"]), recipe.lacking)
 
     trials, notes = selection.trials, list(recipe.notes)

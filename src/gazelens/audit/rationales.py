@@ -13,14 +13,16 @@ from gazelens.compare.spans import span_scores, top_spans
 from gazelens.controls import text_controls
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike, check_new, listed, writing
+from gazelens.files import PathLike, listed
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
 from gazelens.gaze.filters import select
+from gazelens.saving import Layout, OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE, rationale_scores
 
+LAYOUT = Layout("rationales", ["rationales.jsonl", "docs.jsonl", "spans.csv", "scores.csv"])
 _SPANS = pl.Schema(
     {"item": pl.String, "text": pl.String}
     | dict.fromkeys(["rank", "start_word", "end_word", "start", "end"], pl.Int64)
@@ -33,14 +35,18 @@ class Rationales:
     def __init__(self, study: Study, spans: pl.DataFrame, scores: pl.DataFrame, notes: list[str]):
         self._study, self.spans, self.scores, self.notes = study, spans, scores, notes
 
-    def save(self, folder: PathLike) -> None:
-        """Into a new folder: ERASER's `rationales.jsonl` and `docs.jsonl`, and both tables."""
-        check_new(Path(folder))
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write ERASER's `rationales.jsonl` and `docs.jsonl`, and both tables.
+
+        Args:
+            folder: Earlier rationales in it are replaced.
+            overwrite: Also replace files there that this did not write.
+        """
         spans: dict[str, list[tuple[int, int]]] = {}
         for item, first, stop in self.spans["item", "start_word", "end_word"].rows():
             spans.setdefault(item, []).append((first, stop))
         origin = "simulated gaze" if self._study.simulated else "gaze"
-        with writing(Path(folder)) as scratch:
+        with OutputFolder(Path(folder), LAYOUT, overwrite).writing() as scratch:
             write_eraser(scratch / "rationales.jsonl", passages(self._study), spans, origin)
             for name, table in (("spans", self.spans), ("scores", self.scores)):
                 if table.height:

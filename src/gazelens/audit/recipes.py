@@ -8,7 +8,8 @@ from gazelens.controls import other_text_fixations, other_text_tracks
 from gazelens.errors import GazelensError, count
 from gazelens.gaze import robust
 from gazelens.gaze.fixations import fixations_of
-from gazelens.gaze.reading import reading_times, trial_scores
+from gazelens.gaze.measures import TIMES, measures_of
+from gazelens.gaze.reading import on_words, reading_times, trial_scores
 from gazelens.gaze.tracks import Track, tracks
 from gazelens.study import Study
 from gazelens.study.schema import WEBGAZER
@@ -28,7 +29,7 @@ class Recipe(ABC):
     """What the other trials lack."""
 
     @abstractmethod
-    def __init__(self, whole: Study, chosen: Study) -> None:
+    def __init__(self, whole: Study, chosen: Study, measure: str) -> None:
         """Get ready for the `chosen` trials. The others may tell about their readers."""
 
     @abstractmethod
@@ -39,22 +40,43 @@ class Recipe(ABC):
 class Published(Recipe):
     lacking = "no fixation on any word"
 
-    def __init__(self, whole: Study, chosen: Study) -> None:
-        self._fixations = fixations_of(chosen)
-        words = reading_times(chosen, self._fixations)
+    def __init__(self, whole: Study, chosen: Study, measure: str) -> None:
+        self._measure, self.notes = measure, []
+        given = chosen.measures.select("trial", "word", duration=measure).drop_nulls()
+        self._given = given.filter(pl.col("duration") > 0)
+        self._fixations = fixations_of(chosen).join(
+            given, on="trial", how="anti", maintain_order="left"
+        )
+        if chosen.measures["word"].count() and not (given.height or self._fixations.height):
+            has = [name for name in TIMES if chosen.measures[name].count()]
+            raise GazelensError(
+                f"{chosen.name} gives no {measure}. Choose from {', '.join(has)} with --measure."
+            )
+        words = self._word_times(chosen, self._fixations, self._given)
         self.scores = trial_scores(chosen, words)
         self.times = words.group_by("trial").agg(reading_time=pl.sum("time"))
-        self.notes = []
 
     def borrowed(self, study: Study, donors: dict[str, str]) -> TrialScores:
         fixations = other_text_fixations(study, self._fixations, donors)
-        return trial_scores(study, reading_times(study, fixations))
+        given = other_text_fixations(study, self._given, donors)
+        return trial_scores(study, self._word_times(study, fixations, given))
+
+    def _word_times(
+        self, study: Study, fixations: pl.DataFrame, given: pl.DataFrame
+    ) -> pl.DataFrame:
+        if self._measure == "total_time":
+            times = reading_times(study, fixations)
+        else:
+            measures = measures_of(on_words(study, fixations))
+            times = measures.select("trial", "word", time=self._measure).filter(pl.col("time") > 0)
+        sums = given.group_by("trial", "word", maintain_order=True).agg(time=pl.sum("duration"))
+        return pl.concat([times, sums])
 
 
 class Robust(Recipe):
     lacking = "no sample near any word"
 
-    def __init__(self, whole: Study, chosen: Study) -> None:
+    def __init__(self, whole: Study, chosen: Study, measure: str) -> None:
         their_trials = whole.trials.join(chosen.trials, on="reader", how="semi")["trial"]
         found = tracks(restrict(whole, trials=their_trials))
         self._tracks = {trial: found[trial] for trial in chosen.trials["trial"] if trial in found}
@@ -85,14 +107,18 @@ def _robust_scores(by_trial: dict[str, Track]) -> TrialScores:
 RECIPES: dict[str, type[Recipe]] = {"published": Published, "robust": Robust}
 
 
-def check_recipe(name: str | None) -> None:
+def check_recipe(name: str | None, measure: str = "total_time") -> None:
     if name is not None and name not in RECIPES:
         raise GazelensError(f"There is no recipe '{name}'. Choose {' or '.join(RECIPES)}.")
+    if measure not in TIMES:
+        raise GazelensError(f"There is no measure '{measure}'. Choose from {', '.join(TIMES)}.")
+    if name == "robust" and measure != "total_time":
+        raise GazelensError(f"{measure} needs fixations, and the recipe robust finds none.")
 
 
 def usual_recipe(study: Study) -> str:
     """`robust` if all gaze is samples from a webcam, or from something as slow."""
-    if study.fixations.height or study.samples.is_empty():
+    if study.fixations.height or study.measures.height or study.samples.is_empty():
         return "published"
     if (study.readers["tracker"] == WEBGAZER).all(ignore_nulls=False):
         return "robust"

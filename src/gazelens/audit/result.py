@@ -1,5 +1,6 @@
 """What an audit returns."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -7,16 +8,18 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.files import PathLike
+from gazelens.report import folders
 from gazelens.report.results import Results
 from gazelens.report.verdict import verdict_sentences
+from gazelens.saving import OutputFolder
 from gazelens.study.scores import score_table
 
 
 class AuditResult:
     """An audit's figures. `docs/audit.md` describes each table and its columns."""
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, results: Results, inputs: Sequence[Path] = ()) -> None:
+        self._results, self._inputs = results, inputs
 
     @property
     def verdict(self) -> list[str]:
@@ -58,11 +61,20 @@ class AuditResult:
         """The word scores of every source."""
         return score_table(self._results.passages, self._results.scores)
 
-    def save(self, folder: PathLike) -> Path:
-        """Write the page, `results.json`, `scores.parquet`, tables and figures; return the page."""
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the page, `results.json`, `scores.parquet`, tables and figures.
+
+        Args:
+            folder: An earlier report in it is replaced.
+            overwrite: Also replace files there that an audit did not write.
+
+        Returns:
+            The page.
+        """
         from gazelens.report.output import write_report
 
-        return write_report(self._results, Path(folder))
+        out = OutputFolder(Path(folder), folders.AUDIT, overwrite, self._inputs)
+        return write_report(self._results, out)
 
     def __repr__(self) -> str:
         return "\n".join([f"<Audit of {self._results.study['name']}>", *self.verdict])

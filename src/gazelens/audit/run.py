@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gazelens.audit.models import Runs, coverage_notes, gather_runs
+from gazelens.audit.models import Runs, coverage_notes, explanation_files, gather_runs
 from gazelens.audit.people import Gaze, measure_gaze, rationale_notes, size_notes
 from gazelens.audit.recipes import check_recipe
 from gazelens.audit.result import AuditResult
@@ -20,6 +20,7 @@ from gazelens.datasets import opened
 from gazelens.errors import GazelensError
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
+from gazelens.formats.separated import column_name
 from gazelens.gaze.filters import Selection, select, usual_tasks
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
@@ -62,6 +63,7 @@ def audit(
     surprisal: PathLike | None = None,
     dtype: str | None = None,
     ray: str | None = None,
+    measure: str = "total_time",
 ) -> AuditResult:
     """Find out which explanation method points where people looked, language by language.
 
@@ -102,11 +104,14 @@ def audit(
         surprisal: The id or folder of a language model, whose surprisal becomes a control.
         dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
         ray: The address of a Ray cluster to share the items over, or `local` to start one.
+        measure: The reading time that stands for gaze: `total_time`, `gaze_duration` or
+            `first_fixation`.
 
     Returns:
         The answer for each model, and all tables behind it.
     """
-    check_recipe(recipe)
+    measure = column_name(measure)
+    check_recipe(recipe, measure)
     options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
     for wrong, why in (
         (resamples not in RESAMPLES, f"resamples runs from 100 to 10,000, not {resamples}."),
@@ -134,7 +139,7 @@ def audit(
     selection = select(whole, **filters)
     sampled, sample_notes = _sample(whole, selection, limit, seed)
     has_methods = bool(listed(model)) or explanations is not None
-    gaze = measure_gaze(sampled, selection, recipe, for_lift=has_methods)
+    gaze = measure_gaze(sampled, selection, recipe, measure=measure, for_lift=has_methods)
     part = gaze.study
     rationales = rationale_scores(part)
     from_text = rationales | text_controls(part)
@@ -162,7 +167,7 @@ def audit(
         from gazelens.audit.synthetic import synthetic_gaze
 
         synthetic, remarks = synthetic_gaze(
-            part, generator, count_skips=count_skips, seed=seed, device=device
+            part, generator, measure=measure, count_skips=count_skips, seed=seed, device=device
         )
         from_text, notes = from_text | synthetic, notes + remarks
 
@@ -179,6 +184,7 @@ def audit(
     settings = filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1, "limit": limit}
     settings |= {"target": target, "prompt": prompt, "labels": dict(options.labels), "pairs": pairs}
     settings |= {"surprisal": surprisal and os.fspath(surprisal), "dtype": dtype}
+    settings |= {"measure": measure}
     return AuditResult(
         Results(
             study={
@@ -189,7 +195,8 @@ def audit(
             notes=notes,
             passages=shown,
             scores=from_text | averaged[OTHER_TEXT] | averaged[GAZE] | runs.scores,
-        )
+        ),
+        explanation_files(explanations),
     )
 
 

@@ -3,7 +3,8 @@
 from typing import Any
 
 from gazelens.errors import count
-from gazelens.gaze.reading import average_readers, reading_times, trial_scores
+from gazelens.gaze.measures import measures_of
+from gazelens.gaze.reading import average_readers, trial_scores
 from gazelens.models.loading import choose_device
 from gazelens.scanpaths.generator import core_of, sample_study
 from gazelens.scanpaths.provenance import text_mark
@@ -15,12 +16,13 @@ READERS = 20
 
 
 def synthetic_gaze(
-    study: Study, generator: Any, *, count_skips: bool, seed: int, device: str | None
+    study: Study, generator: Any, *, measure: str, count_skips: bool, seed: int, device: str | None
 ) -> tuple[WordScores, list[str]]:
     """Word scores from synthetic readers, averaged as real ones are, and notes on them."""
     core = core_of(generator, choose_device(device))
     read = sample_study(core, study, READERS, seed)
-    scores = trial_scores(read, reading_times(read, read.fixations))
+    times = measures_of(read.fixations).select("trial", "word", time=measure).drop_nulls()
+    scores = trial_scores(read, times)
     notes = [f"Synthetic gaze is the mean of {READERS} scanpaths from the generator '{core.name}'."]
     seen = set(core.config.provenance.texts)
     if known := sum(text_mark(passage.strings) in seen for passage in passages(study).values()):

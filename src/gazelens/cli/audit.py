@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import typer
 
 from gazelens.audit import audit
+from gazelens.audit.models import explanation_files
 from gazelens.cli import options
 from gazelens.cli.audit_output import print_answer
 from gazelens.cli.options import DROP_UNFIT_HELP, RECIPE_HELP, STUDY_HELP, Device, Languages
 from gazelens.datasets import example
-from gazelens.files import check_writable
-from gazelens.report.output import check_folder
+from gazelens.report import folders
+from gazelens.saving import OutputFolder
 
 
 def _filter(*names: str, **settings: Any) -> Any:
@@ -47,6 +48,7 @@ def command(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path(
         "gazelens-report"
     ),
+    overwrite: options.Overwrite = False,
     no_model: Annotated[
         bool, typer.Option("--no-model", help="Audit the example without its own model.")
     ] = False,
@@ -80,6 +82,9 @@ def command(
     ] = False,
     drop_unfit: Annotated[bool, _filter("--drop-unfit", help=DROP_UNFIT_HELP)] = False,
     recipe: Annotated[str | None, _analysis(metavar="NAME", help=RECIPE_HELP)] = None,
+    measure: Annotated[
+        str, _analysis(metavar="NAME", help="total_time, gaze_duration or first_fixation.")
+    ] = "total_time",
     count_skips: Annotated[
         bool, _analysis("--count-skips", help="Count a skipped word as 0 in the mean over readers.")
     ] = False,
@@ -100,8 +105,7 @@ def command(
         raise typer.BadParameter("Give either --model or --no-model.")
     if study == "example" and not (model or explanations or no_model):
         model = [example.MODEL]
-    check_writable(out)
-    check_folder(out)
+    OutputFolder(out, folders.AUDIT, overwrite, explanation_files(explanations)).check()
     result = audit(
         study,
         model,
@@ -130,6 +134,7 @@ def command(
         surprisal=surprisal,
         dtype=dtype,
         ray=ray,
+        measure=measure,
     )
-    page = result.save(out)
+    page = result.save(out, overwrite=overwrite)
     print_answer(result._results, page)

@@ -102,7 +102,7 @@ def predict(
     label_column: options.LabelColumn = None,
 ) -> None:
     """Add a classifier's predictions to a table. If that has labels, score them too."""
-    check_table_path(out)
+    check_table_path(out, [texts])
     from gazelens.scanpaths.classifier import Classifier, Prediction
 
     columns = Columns(text_column, pair_column, label_column)

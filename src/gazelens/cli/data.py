@@ -8,6 +8,7 @@ import typer
 from gazelens.cli.options import STUDY_HELP, Languages
 from gazelens.datasets import DATASETS, load
 from gazelens.files import cache_folder
+from gazelens.saving import check_new
 
 
 def command(
@@ -23,6 +24,8 @@ def command(
             typer.echo(f"{name:12}{dataset.summary}")
         typer.echo(f"\nDownloads and explanations are cached in {cache_folder()}")
         return
+    if out:
+        check_new(out)
     found = load(study, language=language)
     for line in filter(None, [str(found), found.citation, found.licence, *found.notes]):
         typer.echo(line)

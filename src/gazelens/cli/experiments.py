@@ -13,10 +13,11 @@ from gazelens.experiments.comparison import Comparison
 from gazelens.experiments.findings import outcomes
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.scales import SCALES
-from gazelens.files import check_writable
 from gazelens.formats.examples import Columns
 from gazelens.progress import duration
+from gazelens.report import folders
 from gazelens.report.tables import write_tables
+from gazelens.saving import OutputFolder
 
 
 def _running(text: str, *names: str, **settings: Any) -> Any:
@@ -53,6 +54,7 @@ def reproduce(
     ray: Ray = None,
     threads: Threads = None,
     device: options.Device = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Regenerate the two papers' tables, with controls. Alone, it lists the experiments."""
     if not experiments:
@@ -63,7 +65,12 @@ def reproduce(
         raise GazelensError(f"There is no scale '{scale}'. Choose {' or '.join(SCALES)}.")
     chosen = SCALES[scale].with_encoder(encoder)
     batch = Batch(find_experiments(experiments), chosen, out, Machine(device, threads), only or ())
-    _carry_out(batch, f"The papers' experiments at {scale} scale", dry_run, report_only, ray)
+    report = OutputFolder(out, folders.REPRODUCE, overwrite)
+    if not dry_run:
+        report.check()
+    _carry_out(
+        batch, report, f"The papers' experiments at {scale} scale", dry_run, report_only, ray
+    )
 
 
 def compare(
@@ -95,8 +102,12 @@ def compare(
     ray: Ray = None,
     threads: Threads = None,
     device: options.Device = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Find out whether gaze helps on your own labelled texts, against its controls."""
+    report = OutputFolder(out, folders.COMPARE, overwrite, [texts])
+    if not dry_run:
+        report.check()
     training: dict[str, object] = {"encoder": encoder, "n": n, "truncate": truncate, "seed": seed}
     training |= {"epochs": epochs, "learning_rate": learning_rate}
     columns = Columns(text_column, pair_column, label_column)
@@ -104,10 +115,17 @@ def compare(
     batch = Batch(
         {"compare": comparison.experiment}, SCALES["laptop"], out, Machine(device, threads)
     )
-    _carry_out(batch, "Scanpaths against their controls", dry_run, report_only, ray)
+    _carry_out(batch, report, "Scanpaths against their controls", dry_run, report_only, ray)
 
 
-def _carry_out(batch: Batch, title: str, dry_run: bool, report_only: bool, ray: str | None) -> None:
+def _carry_out(
+    batch: Batch,
+    report: OutputFolder,
+    title: str,
+    dry_run: bool,
+    report_only: bool,
+    ray: str | None,
+) -> None:
     if dry_run:
         left = batch.remaining()
         for run, seconds in left:
@@ -117,7 +135,6 @@ def _carry_out(batch: Batch, title: str, dry_run: bool, report_only: bool, ray: 
         total = f", roughly {duration(sum(s for _, s in left))} one after another" * bool(left)
         typer.echo(f"{count(len(left), 'run')} left{total}.")
         return
-    check_writable(batch.folder)
     failures = {} if report_only else batch.run(ray)
     sections = batch.sections()
     found = outcomes(sections)
@@ -131,7 +148,7 @@ def _carry_out(batch: Batch, title: str, dry_run: bool, report_only: bool, ray: 
     for section in sections:
         if section.status:
             typer.echo(f"{section.name}: {section.status}")
-    print_findings(verdicts, [], f"Report: {write_tables(title, sections, batch.folder, found)}")
+    print_findings(verdicts, [], f"Report: {write_tables(title, sections, report, found)}")
     if failures:
         listed = "".join(f"\n  {name}: {why}" for name, why in failures.items())
         raise GazelensError(

@@ -13,7 +13,7 @@ from gazelens.cli.options import STUDY_HELP, Device, Languages
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.explain.options import RunOptions, label_names
-from gazelens.files import check_writable
+from gazelens.formats.writing import check_table_path
 from gazelens.study.heat import shaded_pieces
 from gazelens.study.passages import passages
 from gazelens.study.scores import source_label, write_scores
@@ -53,7 +53,7 @@ def command(
     elif study and out and context is None and question is None and answer is None:
         if out.suffix.lower() != ".parquet":
             raise typer.BadParameter("--out takes a name that ends in .parquet.")
-        check_writable(out.parent)
+        check_table_path(out)
         loaded = load(study, language=language)
         runs = gather_runs(loaded, model, None, running)
         write_scores(passages(loaded), runs.scores, out, runs.predictions)

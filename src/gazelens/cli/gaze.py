@@ -6,14 +6,15 @@ from typing import Annotated
 import typer
 
 from gazelens.audit.check import check_gaze
-from gazelens.audit.rationales import gaze_rationales
+from gazelens.audit.rationales import LAYOUT, gaze_rationales
 from gazelens.cli import options
 from gazelens.cli.printing import print_findings, print_table
 from gazelens.compare.spans import MEASURES
 from gazelens.datasets import load
 from gazelens.errors import count
-from gazelens.files import check_new, check_writable
+from gazelens.report import folders
 from gazelens.report.wording import SIMULATED, figure
+from gazelens.saving import OutputFolder
 from gazelens.study.scores import source_label
 
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=options.STUDY_HELP)]
@@ -38,18 +39,20 @@ def check(
     drop_unfit: Annotated[bool, typer.Option("--drop-unfit", hidden=True)] = False,
     recipe: Recipe = None,
     seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Check each reader's recording, draw it, and say how many more readers to recruit."""
-    check_writable(out)
+    OutputFolder(out, folders.CHECK, overwrite).check()
     found = check_gaze(
         study, language=language, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed
     )
-    print_findings(found.verdict, [], f"Report: {found.save(out, pictures=pictures)}")
+    page = found.save(out, pictures=pictures, overwrite=overwrite)
+    print_findings(found.verdict, [], f"Report: {page}")
 
 
 def rationales(
     study: StudyName,
-    out: options.NewFolder,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the rationales and their scores.")],
     spans: Annotated[int, typer.Option(metavar="N", help="Spans for each item.")] = 2,
     words: Annotated[int, typer.Option(metavar="N", help="Words in a span.")] = 5,
     language: options.Languages = None,
@@ -57,14 +60,15 @@ def rationales(
     drop_unfit: DropUnfit = False,
     recipe: Recipe = None,
     seed: options.Seed = 0,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Export the spans that drew most gaze as ERASER rationales, and score them on marked ones."""
-    check_new(out)
+    OutputFolder(out, LAYOUT, overwrite).check()
     whole = load(study, language=language)
     found = gaze_rationales(
         whole, spans=spans, words=words, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed
     )
-    found.save(out)
+    found.save(out, overwrite=overwrite)
     if found.scores.height:
         rows = [
             [source_label(str(source)), *(figure(row, 3) for row in own.to_dicts())]

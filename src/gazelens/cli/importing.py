@@ -10,9 +10,10 @@ from gazelens.cli import options
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.formats.recordings.recording import Options
-from gazelens.importing.exporting import export_tables
+from gazelens.importing.exporting import BY_WORD, export_folder, export_tables
 from gazelens.importing.key import Key
 from gazelens.importing.run import Request, run_import
+from gazelens.study.schema import MEASURES
 
 
 def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> Any:
@@ -115,9 +116,31 @@ def command(
 
 def export(
     study: Annotated[str, typer.Argument(help=options.STUDY_HELP)],
-    out: options.NewFolder,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.")],
     language: options.Languages = None,
+    surprisal: Annotated[
+        str | None,
+        typer.Option(metavar="MODEL", help="Add each word's surprisal under a model such as gpt2."),
+    ] = None,
+    device: options.Device = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
-    """Write a study's tables and reading measures as CSV, for R and spreadsheets."""
-    files = export_tables(load(study, language=language), out)
+    """Write a study as CSV, for R and spreadsheets, with a table for mixed models."""
+    folder = export_folder(out, overwrite)
+    found, bits = load(study, language=language), None
+    if surprisal:
+        from gazelens.models.surprisal import surprisal_scores
+
+        bits = surprisal_scores(found, surprisal, device)
+    files = export_tables(found, folder, bits)
     typer.echo(f"Saved to {out}: {', '.join(files)}")
+    name = next(iter(files), "")
+    if not name.startswith(BY_WORD):
+        typer.echo("No gaze lies on a word, so there is no table by word. Import texts and boxes.")
+        return
+    table = files[name]
+    typer.echo(f"For a mixed model, take {name}: {count(table.height, 'row')}, by reader and word.")
+    if unread := found.trials.height - table["trial"].n_unique():
+        typer.echo(f"Left out of it, for lack of gaze on any word: {count(unread, 'trial')}.")
+    if empty := [column for column in (*MEASURES, "frequency") if not table[column].count()]:
+        typer.echo(f"Not known for this study, and so empty: {', '.join(empty)}.")

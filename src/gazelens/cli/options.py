@@ -27,6 +27,12 @@ Generator = Annotated[
     ),
 ]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+Overwrite = Annotated[
+    bool,
+    typer.Option(
+        "--overwrite", help="Also replace files in --out that this command did not write."
+    ),
+]
 Scanpaths = Annotated[int, typer.Option("--n", metavar="N", help="Scanpaths for each text.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="For everything that is random.")]
 Truncate = Annotated[

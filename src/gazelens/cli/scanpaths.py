@@ -8,10 +8,10 @@ import typer
 from gazelens.cli import options
 from gazelens.cli.printing import print_table
 from gazelens.datasets import load
-from gazelens.files import check_new, writing
 from gazelens.formats.writing import check_table_path, write_table
 from gazelens.report.arcs import draw_scanpaths
 from gazelens.report.scanpaths import split_tables
+from gazelens.saving import check_file_out, check_new, write_text
 
 app = typer.Typer(no_args_is_help=True, help="Train a scanpath generator, sample and evaluate it.")
 Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help=options.STUDY_HELP)]
@@ -52,9 +52,8 @@ def plot(
     """Draw real or synthetic scanpaths as arcs over their text."""
     if out.suffix.lower() != ".svg":
         raise typer.BadParameter("--out takes a name that ends in .svg.")
-    picture = draw_scanpaths(*map(load, studies), item=item, n=n)
-    with writing(out) as scratch:
-        scratch.write_text(picture, encoding="utf-8")
+    check_file_out(out)
+    write_text(out, draw_scanpaths(*map(load, studies), item=item, n=n))
     typer.echo(f"Saved to {out}")
 
 

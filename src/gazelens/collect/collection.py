@@ -16,9 +16,10 @@ from gazelens.collect.assembly import assemble
 from gazelens.collect.database import Database, database_path, pseudonym
 from gazelens.collect.design import Design
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.files import check_new, locked
+from gazelens.files import locked
 from gazelens.gaze.advice import judge_readers
 from gazelens.gaze.quality import trial_quality
+from gazelens.saving import check_new
 from gazelens.study import Study, storage
 from gazelens.study.study import parts_of
 

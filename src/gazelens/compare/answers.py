@@ -4,6 +4,8 @@ from collections import Counter
 
 import regex
 
+from gazelens.study.languages import language_code
+
 _PUNCTUATION = regex.compile(r"[\p{P}$+<=>^`|~]")
 _TOKEN = regex.compile(r"[\p{Han}\p{Thai}]|[^\s\p{Han}\p{Thai}]+")
 _ARTICLES = {
@@ -36,6 +38,6 @@ def exact_match(prediction: str, answer: str, language: str) -> float:
 
 def _tokens(text: str, language: str) -> list[str]:
     text = _PUNCTUATION.sub("", text.lower())
-    if articles := _ARTICLES.get(language.partition("-")[0]):
+    if articles := _ARTICLES.get(language_code(language)):
         text = articles.sub(" ", text)
     return list(_TOKEN.findall(text))

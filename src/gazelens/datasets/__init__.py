@@ -9,8 +9,9 @@ import polars as pl
 
 from gazelens.datasets import copco, etsa, example, ucl, webqamgaze, xquad
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike, locked
+from gazelens.files import PathLike, listed, locked
 from gazelens.study import Study
+from gazelens.study.languages import language_code
 from gazelens.study.storage import MANIFEST
 from gazelens.study.study import open_study, restrict
 
@@ -63,18 +64,21 @@ def is_study(source: PathLike) -> bool:
 
 
 def in_languages(study: Study, language: str | Sequence[str] | None) -> Study:
-    codes = _codes(language)
-    for code in codes:
-        if code not in study.languages:
+    """A study may hold codes such as `pt-br`. One that is asked for by that name is kept apart."""
+    chosen = set()
+    for name in listed(language):
+        exact = [own for own in study.languages if own == name.strip().lower()]
+        alike = [own for own in study.languages if language_code(own) == language_code(name)]
+        if not alike:
             raise GazelensError(
-                f"{study.name} has no texts in '{code}'. It has {', '.join(study.languages)}."
+                f"{study.name} has no texts in '{name}'. It has {', '.join(study.languages)}."
             )
-    if not codes or sorted(codes) == study.languages:
+        chosen.update(exact or alike)
+    if not chosen or sorted(chosen) == study.languages:
         return study
-    texts = study.texts.filter(pl.col("language").is_in(codes))
+    texts = study.texts.filter(pl.col("language").is_in(chosen))
     return restrict(study, items=study.items.join(texts, on="text", how="semi")["item"])
 
 
 def _codes(language: str | Sequence[str] | None) -> list[str]:
-    given = [language] if isinstance(language, str) else language or []
-    return list(dict.fromkeys(code.strip().lower() for code in given))
+    return list(dict.fromkeys(map(language_code, listed(language))))

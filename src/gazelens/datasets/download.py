@@ -8,9 +8,11 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from gazelens.errors import GazelensError
-from gazelens.files import cache_folder, writing
+from gazelens.files import cache_folder
+from gazelens.saving import check_writable, writing
 
 TIMEOUT_SECONDS = 30
+RETRIES = 2
 
 
 def provided(name: str) -> Path | None:
@@ -47,7 +49,7 @@ def fetch_archive(
     if folder.is_dir():
         return folder
 
-    by_hand = f"unpack it and rename its top folder to DATA/{name}"
+    by_hand = f"unpack it so that DATA/{name} holds its files (or those of its only folder)"
     archive = _download(url, folder.with_name(folder.name + ".zip"), checksum, by_hand)
     try:
         with zipfile.ZipFile(archive) as files, writing(folder) as scratch:
@@ -74,8 +76,14 @@ def _download(url: str, path: Path, checksum: str | None, by_hand: str) -> Path:
         )
 
     pooch.get_logger().setLevel("WARNING")
+    store = pooch.Pooch(path.parent, "", {path.name: checksum}, {path.name: url}, RETRIES)
+    if not path.exists():
+        try:
+            check_writable(path.parent)
+        except GazelensError as error:
+            raise GazelensError(f"{error} Name another cache in GAZELENS_CACHE.") from error
     try:
-        return Path(pooch.retrieve(url, checksum, path.name, path.parent, downloader=download))
+        return Path(store.fetch(path.name, downloader=download))
     except ValueError as error:
         raise GazelensError(_failure(url, "its checksum is wrong", by_hand)) from error
     except OSError as error:

@@ -21,7 +21,7 @@ class Task:
     columns: Columns
     metric: str
     archive: str = ""
-    sha256: str | None = None
+    sha256: str = ""
     development: str = "dev.tsv"
 
 
@@ -49,7 +49,13 @@ TASKS = {
         "STS-B.zip",
         "e60a6393de5a8b5b9bac5020a1554b54e3691f9d600b775bd131e613ac179c85",
     ),
-    "qqp": Task("QQP", Columns("question1", "question2", "is_duplicate"), "f1", "QQP-clean.zip"),
+    "qqp": Task(
+        "QQP",
+        Columns("question1", "question2", "is_duplicate"),
+        "f1",
+        "QQP-clean.zip",
+        "40e7c862c04eb26ee04b67fd900e76c45c6ba8e6d8fab4f8f1f8072a1a3fbae0",
+    ),
     "mnli": Task(
         "MNLI",
         Columns(*_PAIR, "gold_label"),
@@ -95,7 +101,7 @@ def read(task: Task, *, development: bool) -> tuple[UserTable, list[str]]:
     if task.archive or provided(f"{name}/{file}"):
         wanted = ("train.tsv", task.development).__contains__
         url = f"{URL}/glue/data/{task.archive}"
-        folder = fetch_archive(name, url, task.sha256 or "clean", wanted, task.sha256)
+        folder = fetch_archive(name, url, task.sha256, wanted, task.sha256)
         if not (path := existing(folder / file)):
             raise GazelensError(f"{folder} lacks {file}.")
         header = task.folder != "CoLA"

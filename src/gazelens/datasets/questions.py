@@ -10,6 +10,7 @@ from gazelens.formats.squad import read_squad
 from gazelens.formats.tables import check_file
 from gazelens.study import Study
 from gazelens.study.alignment import fold
+from gazelens.study.languages import language_code
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def read_questions(source: Study | PathLike, language: str | None) -> list[Quest
         texts, items = study.texts.to_dicts(), study.items.to_dicts()
     else:
         check_file(Path(source))
-        texts, items = read_squad(Path(source), (language or "en").lower(), all_answers=True)
+        texts, items = read_squad(Path(source), language_code(language or "en"), all_answers=True)
     text_of = {text["text"]: text for text in texts}
     questions = [
         Question(

@@ -14,12 +14,12 @@ from gazelens.formats.examples import PAIR, TEXT, Columns, Example, examples_of,
 from gazelens.formats.separated import column_name
 from gazelens.formats.tables import UserTable, table_of_data
 from gazelens.study import Study
+from gazelens.study.languages import language_code
+from gazelens.study.passages import Passage, passages
 
 Source = Any
 """A `Study`; a list of strings or of pairs; a data frame; or the name of a table, a study folder,
 a dataset or a GLUE task."""
-
-UNKNOWN_LANGUAGE = "und"
 
 
 @dataclass
@@ -82,7 +82,7 @@ def as_study(texts: Texts, language: str | None) -> Study:
     )
     return Study(
         texts.name,
-        texts=rows.select("text", "string", language=pl.lit(language or UNKNOWN_LANGUAGE)),
+        texts=rows.select("text", "string", language=pl.lit(language_code(language))),
         items=rows.select("text", "label", item="text"),
     )
 
@@ -98,13 +98,17 @@ def _of_study(study: Study) -> Texts:
     if rows.is_empty():
         raise GazelensError(f"{study.name} has no items.")
     examples = [
-        Example(
-            (question, text) if question else (text,), label, f"{study.name}, item '{item}'", item
-        )
-        for item, question, label, text in rows.iter_rows()
+        Example(_parts(passage), passage.label, f"{study.name}, item '{item}'", item)
+        for item, passage in passages(study).items()
     ]
     rows = rows.select(column for column in rows if column.count())
     return Texts(study.name, examples, rows, Columns(), study)
+
+
+def _parts(passage: Passage) -> tuple[str, ...]:
+    if passage.pair_start is not None:
+        return passage.text[: passage.pair_start].rstrip(), passage.text[passage.pair_start :]
+    return (passage.question, passage.text) if passage.question else (passage.text,)
 
 
 def _of_values(values: Any) -> UserTable:

@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.experiments.store import Run, Store
-from gazelens.files import writing
+from gazelens.saving import writing
 
 KEPT = "kept"
 """In a run's work folder, what other runs use. All else there is deleted when it ends."""

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from gazelens.errors import GazelensError
-from gazelens.files import read_json, writing
+from gazelens.files import read_json
+from gazelens.saving import writing
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("gazelens", "torch", "transformers", "numpy", "polars")

@@ -4,7 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from gazelens.files import cache_folder, writing
+from gazelens.errors import GazelensError
+from gazelens.files import cache_folder
+from gazelens.saving import writing
 
 # Raise this when a change to the methods changes their results.
 VERSION = 2
@@ -16,6 +18,8 @@ class Cache:
     def __init__(self, fingerprint: str) -> None:
         self.folder = cache_folder() / "explanations" / f"v{VERSION}" / fingerprint[:32]
         self.damaged = 0
+        self.unwritable: str | None = None
+        """Why a result could not be kept. That never stops the work."""
 
     def name_of(self, key: object) -> str:
         return _digest(_encode(key))
@@ -32,8 +36,11 @@ class Cache:
 
     def put(self, key: object, value: object) -> None:
         body = _encode(value)
-        with writing(self.folder / self.name_of(key)) as scratch:
-            scratch.write_bytes(_digest(body).encode() + b"\n" + body)
+        try:
+            with writing(self.folder / self.name_of(key), tidy=False) as scratch:
+                scratch.write_bytes(_digest(body).encode() + b"\n" + body)
+        except GazelensError as error:
+            self.unwritable = str(error).rpartition(": ")[2].removesuffix(".")
 
 
 def _encode(value: object) -> bytes:

@@ -81,7 +81,7 @@ class Explained:
         for window in windows:
             offsets[window.first : window.first + len(window.offsets)] = window.offsets
         scores = self._stitched(
-            [(r.window.first, r.by_token[method.name][r.window.context]) for r in self.results],
+            [(r.window.first, r.by_token[method.name][r.window.text_tokens]) for r in self.results],
             size,
         )
         if method.pooling == "max":

@@ -190,7 +190,10 @@ def _tokens(task: Task, explained: Explained, words: Spans) -> pl.DataFrame:
     for number, result in enumerate(explained.results):
         window = result.window
         spans: list[Any] = [(None, None)] * len(window)
-        spans[window.context] = window.offsets.tolist()
+        for token, span in zip(
+            np.arange(len(window))[window.text_tokens], window.offsets.tolist(), strict=True
+        ):
+            spans[token] = span
         columns = {
             "window": [number] * len(window),
             "token": task.adapter.tokenizer.convert_ids_to_tokens(window.inputs["input_ids"]),
@@ -201,6 +204,6 @@ def _tokens(task: Task, explained: Explained, words: Spans) -> pl.DataFrame:
         for name, values in result.by_word.items():
             scores[name] = np.full(len(window), np.nan, dtype=np.float32)
             owners = word_of_tokens(words, window.offsets) - result.words.start
-            scores[name][window.context] = values[owners]
+            scores[name][window.text_tokens] = values[owners]
         parts.append(pl.DataFrame(columns | scores, nan_to_null=True))
     return pl.concat(parts)

@@ -76,9 +76,9 @@ class Probe:
         return torch.tensor(self._window.inputs["input_ids"], device=self._adapter.device)
 
     @property
-    def text_tokens(self) -> slice:
-        """Which tokens are the text's."""
-        return self._window.context
+    def text_tokens(self) -> slice | list[int]:
+        """An index of the text's tokens. Those of a pair leave out what separates its texts."""
+        return self._window.text_tokens
 
     @property
     def attending(self) -> Tensor:

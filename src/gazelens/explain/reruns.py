@@ -38,8 +38,9 @@ class Reruns:
         """`hidden` has a row for each rerun, and a column for each of the text's tokens."""
         window, adapter = self._window, self._adapter
         ids = np.tile(window.inputs["input_ids"], (len(hidden), 1))
-        ids[:, window.context][hidden] = adapter.filler
-        starts = window.context.start + np.where(hidden.any(axis=1), hidden.argmax(axis=1), 0)
+        tokens = np.arange(len(window))[window.text_tokens]
+        ids[:, tokens] = np.where(hidden, adapter.filler, ids[:, tokens])
+        starts = tokens[hidden.argmax(axis=1)]
 
         order, results = np.argsort(starts, kind="stable"), []
         size = adapter.batch_size(window)

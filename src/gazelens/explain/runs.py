@@ -76,6 +76,11 @@ class Run:
                 f"{count(self._cache.damaged, 'cached result')} of {self.name} had been damaged "
                 "and had to be computed again."
             )
+        if self._cache.unwritable:
+            notes.append(
+                f"The results of {self.name} are not cached ({self._cache.unwritable}), so a "
+                "second run computes them again. GAZELENS_CACHE names another folder."
+            )
         entries = {item: self._entries[item] for item in self._requests if item in self._entries}
         scores = {
             ScoreKey(item, method.name, self.name): np.asarray(entry["scores"][method.name], float)

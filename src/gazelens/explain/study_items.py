@@ -27,7 +27,8 @@ def reads_questions(
 
     ERASER gives every item of a sentiment task the same query, which such a model never saw.
     """
-    questions = whole.items["question"].drop_nulls()
+    single = [own for own in passages(whole).values() if own.pair_start is None]
+    questions = pl.Series([own.question for own in single], dtype=pl.String).drop_nulls()
     if adapter.head != "classification" or questions.is_empty():
         return True, None
     if pairs is not None:
@@ -55,5 +56,6 @@ def requests_of(study: Study, with_questions: bool) -> dict[str, Request]:
             locate_answer(passage.text, passage.answer, near) if passage.answer else None,
             passage.label,
             passage.language,
+            passage.pair_start,
         )
     return requests

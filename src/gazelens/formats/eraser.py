@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from gazelens.errors import GazelensError
-from gazelens.files import read_text, writing
+from gazelens.files import read_text
 from gazelens.formats.squad import Rows
 from gazelens.formats.tables import read_records
+from gazelens.saving import writing
 from gazelens.study.passages import Passage
 
 DOCUMENTS = "docs.jsonl"

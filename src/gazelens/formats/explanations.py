@@ -1,8 +1,10 @@
 """Explanations made elsewhere: scores for character spans, or for lists of tokens."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.formats.tables import UserTable, checked, read_table, table_of_data
 from gazelens.formats.tokens import token_spans
 from gazelens.study import Study
+from gazelens.study.languages import language_code
 from gazelens.study.passages import passages
 from gazelens.study.scores import (
     FORMAT_VERSION,
@@ -28,6 +31,7 @@ from gazelens.study.words import Span, pool
 
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
 _ABOUT = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
+_MODEL_INPUT = re.compile(r"(.*_)?(ids|mask|offsets|offset_mapping|positions|labels)")
 
 Scored = tuple[ScoreKey, NDArray[np.float64]]
 
@@ -59,6 +63,11 @@ def read_explanations(given: Any, study: Study, model: str | None = None) -> Exp
         )
 
     if in_tokens:
+        if inputs := [name for name in table.frame.columns if _MODEL_INPUT.fullmatch(name)]:
+            notes.append(
+                f"In {path.name}, these are a model's inputs, and no methods: {some(inputs)}."
+            )
+        table = replace(table, frame=table.frame.drop(inputs))
         scores = dict(_from_tokens(table, matched, study))
     else:
         scores = dict(_from_spans(table, heads, np.append(starts, len(block_of)), matched, study))
@@ -110,9 +119,13 @@ def _match(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
         items.select("item", id=column, text_language="language")
         for column in ("item", "source_id")
     ).unique(maintain_order=True)
-    language = pl.col("language").str.to_lowercase()
+    written = {*rows["language"].drop_nulls(), *study.languages}
+    theirs, ours = (
+        pl.col(column).replace({name: language_code(name) for name in written})
+        for column in ("language", "text_language")
+    )
     matched = rows.join(names, on="id", maintain_order="left_right").filter(
-        language.is_null() | (language == pl.col("text_language"))
+        theirs.is_null() | (theirs == ours)
     )
     if matched.is_empty():
         named = some(rows["id"].unique(maintain_order=True), 3)

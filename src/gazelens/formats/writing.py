@@ -1,27 +1,32 @@
 """Tables for users to open."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 import polars.selectors as cs
 
 from gazelens.errors import GazelensError
-from gazelens.files import check_writable, writing
+from gazelens.saving import check_file_out, writing
+from gazelens.study.schema import TABLES
+from gazelens.study.storage import MANIFEST
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 
 
-def check_table_path(path: Path) -> None:
+def check_table_path(path: Path, inputs: Sequence[object] = ()) -> None:
+    """Raise now if the table could not be written, or would replace one of the `inputs`."""
     if path.suffix.lower() not in SUFFIXES:
         raise GazelensError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
-    check_writable(path.parent)
+    if (path.parent / MANIFEST).exists() and path.name in {f"{name}.parquet" for name in TABLES}:
+        raise GazelensError(f"{path} is the name of a table of that study. Choose another --out.")
+    check_file_out(path, inputs)
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
     """In CSV and TSV, text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    check_table_path(path)
     suffix = path.suffix.lower()
     with writing(path) as scratch:
         if suffix == ".parquet":

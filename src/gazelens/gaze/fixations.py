@@ -1,9 +1,12 @@
 """Samples to fixations: as the publishers of WebQAmGaze do it or, in a lab, by speed."""
 
+import copy
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazelens.gaze.screens import while_shown
 from gazelens.study import Study
 from gazelens.study.schema import conform
 
@@ -18,8 +21,15 @@ _LONGEST_GAP_MS = 50
 def fixations_of(study: Study) -> pl.DataFrame:
     """The study's own fixations and, for trials that have only samples, detected ones.
 
-    `merged` marks those that come from a webcam's samples.
+    Only gaze while the text showed counts. `merged` marks those from a webcam's samples.
     """
+    if study.screens.height:
+        # A trial whose fixations all lie outside its screens still has fixations of its own.
+        study = copy.copy(study)
+        study.samples = study.samples.join(
+            study.fixations, on="trial", how="anti", maintain_order="left"
+        )
+        study = while_shown(study)
     samples = study.samples.select("trial", "x", "y", "time").drop_nulls()
     if not study.fixations.is_empty():
         samples = samples.join(study.fixations, on="trial", how="anti", maintain_order="left")

@@ -11,7 +11,9 @@ import polars as pl
 
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.pages import Floats, Page, pages
+from gazelens.gaze.screens import fixations_shown
 from gazelens.study import Study
+from gazelens.study.schema import page_of
 
 # All in line spacings.
 _ERRORS = np.linspace(-1.5, 1.5, 31)
@@ -28,14 +30,18 @@ def correct_drift(study: Study) -> Study:
     The fixations keep their height as recorded in `recorded_y`. Samples stay as they are, and so
     do fixations that name their word or lie more than two lines from the text.
     """
-    fixations, shown = fixations_of(study).drop("merged"), pages(study)
+    shown, whole = pages(study), copy.copy(study)
+    whole.screens = study.screens.clear()
+    fixations = fixations_of(whole).drop("merged")
     recorded = pl.coalesce(*{"recorded_y"} & set(fixations.columns), "y")
     fixations = fixations.with_columns(recorded_y=recorded)
     heights = fixations["recorded_y"].to_numpy().copy()
     movable = fixations.with_row_index().filter(pl.col("word").is_null()).drop_nulls(["x", "y"])
-    for (trial,), own in movable.partition_by("trial", as_dict=True).items():
-        if (page := shown.get(str(trial))) is not None:
-            points = own["x", "recorded_y"].to_numpy()
+    movable = fixations_shown(movable, study.screens)
+    on_screens = movable.with_columns(page_of(movable)).partition_by("trial", "page", as_dict=True)
+    for (trial, screen), own in on_screens.items():
+        if (page := shown.get(str(trial))) is not None and screen in page.screens:
+            page, points = page.on_screen(screen), own["x", "recorded_y"].to_numpy()
             found = page.lines[line_chances(points, page, LAB_NOISE).argmax(axis=1), 0]
             near = np.abs(found - points[:, 1]) <= 2 * _spacing(page)
             heights[own["index"].to_numpy()[near]] = found[near]

@@ -4,6 +4,10 @@ import polars as pl
 
 from gazelens.gaze.sequences import fixations_on_words
 from gazelens.study import Study
+from gazelens.study.schema import MEASURES
+
+TIMES = ("total_time", "gaze_duration", "first_fixation")
+"""The measures that an audit can go by."""
 
 
 def reading_measures(study: Study) -> pl.DataFrame:
@@ -17,17 +21,48 @@ def reading_measures(study: Study) -> pl.DataFrame:
     - `go_past`: from the first pass until the eyes reach a later word.
     - `total_time`, `fixations`: the sum and the number of all its fixations.
     - `regressions_in`, `regressions_out`: backward saccades that end, or start, on it.
+
+    Measures that came in a table of words are as that gave them, and null where it gave none. A
+    word that it gave in parts, as at a line break, has a row for each part.
     """
+    fixations = fixations_on_words(study).join(
+        study.measures, on="trial", how="anti", maintain_order="left"
+    )
+    words = _words_read(
+        study, pl.concat([fixations.drop_nulls("word")["trial"], study.measures["trial"]])
+    )
+    found = pl.concat([measures_of(fixations), study.measures.select("trial", "word", *MEASURES)])
+    is_given = pl.col("trial").is_in(study.measures["trial"].unique().implode())
+    unfixated = dict.fromkeys(["total_time", "fixations", "regressions_in", "regressions_out"], 0)
+    return words.join(
+        found, on=["trial", "word"], how="left", maintain_order="left_right"
+    ).with_columns(
+        pl.when(is_given).then(name).otherwise(pl.col(name).fill_null(value))
+        for name, value in (unfixated | {"skipped": True}).items()
+    )
+
+
+def _words_read(study: Study, trials: pl.Series) -> pl.DataFrame:
+    words = study.words.join(study.texts, on="text", maintain_order="left").select(
+        "text", "word", pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
+    )
+    return (
+        study.trials.select("trial", "reader", "item")
+        .filter(pl.col("trial").is_in(trials.unique().implode()))
+        .join(study.items.select("item", "text"), on="item", maintain_order="left")
+        .join(words, on="text", maintain_order="left_right")
+        .drop("text")
+    )
+
+
+def measures_of(fixations: pl.DataFrame) -> pl.DataFrame:
+    """The measures of each `trial` and `word` that some of these fixations are on."""
     word, duration = pl.col("word"), pl.col("duration")
-    fixations = (
-        fixations_on_words(study)
-        .drop_nulls("word")
-        .with_columns(
-            run=pl.struct("trial", "word").rle_id(),
-            furthest=word.cum_max().over("trial"),
-            arrived=word.diff().over("trial"),
-            left=-word.diff(-1).over("trial"),
-        )
+    fixations = fixations.drop_nulls("word").with_columns(
+        run=pl.struct("trial", "word").rle_id(),
+        furthest=word.cum_max().over("trial"),
+        arrived=word.diff().over("trial"),
+        left=-word.diff(-1).over("trial"),
     )
     first_pass = fixations.group_by("trial", "furthest").agg(
         first_fixation=duration.first(),
@@ -40,17 +75,8 @@ def reading_measures(study: Study) -> pl.DataFrame:
         regressions_in=(pl.col("arrived") < 0).sum().cast(pl.Int64),
         regressions_out=(pl.col("left") < 0).sum().cast(pl.Int64),
     )
-    words = study.words.join(study.texts, on="text", maintain_order="left").select(
-        "text", "word", pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
-    )
-    keys = ["trial", "word"]
     return (
-        study.trials.select("trial", "reader", "item")
-        .join(totals, on="trial", how="semi", maintain_order="left")
-        .join(study.items.select("item", "text"), on="item", maintain_order="left")
-        .join(words, on="text", maintain_order="left_right")
-        .join(first_pass.rename({"furthest": "word"}), on=keys, how="left", maintain_order="left")
-        .join(totals, on=keys, how="left", maintain_order="left")
-        .with_columns(pl.col(totals.columns[2:]).fill_null(0), skipped=pl.col("go_past").is_null())
-        .drop("text")
+        totals.join(first_pass.rename({"furthest": "word"}), on=["trial", "word"], how="left")
+        .with_columns(skipped=pl.col("go_past").is_null())
+        .select("trial", "word", *MEASURES)
     )

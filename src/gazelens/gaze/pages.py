@@ -56,6 +56,12 @@ class Page:
         steps = np.diff(self.centres[:, 0])
         return bool((steps > 0).sum() >= (steps < 0).sum())
 
+    def on_screen(self, screen: int) -> "Page":
+        """The words of one of its screens."""
+        kept = self.screens == screen
+        words, centres, widths = self.words[kept], self.centres[kept], self.widths[kept]
+        return Page(self.size, words, centres, widths, self.height, self.screens[kept])
+
     def evenly_read(self, n: int) -> Floats:
         """Where `n` points would lie if they were spread evenly along the text."""
         ends = self.widths.cumsum()

@@ -1,19 +1,26 @@
 """How well each trial was recorded, and what could not be tied to words."""
 
+import numpy as np
 import polars as pl
 
+from gazelens.gaze.screens import fixations_shown, samples_shown, while_shown
 from gazelens.study import Study
 from gazelens.study.schema import PAUSE
+from gazelens.study.study import rows_of_trials
 
 # A step of more than this many usual ones is a gap: WebGazer leaves no row for a lost frame.
 _GAP = 2.5
 _FROZEN_FROM = 10
 # A stuck webcam tracker still jitters: by this share of the text's width, or so many pixels.
 _STILL, _STILL_PIXELS = 0.02, 15
+_ON_TEXT = pl.Schema(
+    {"trial": pl.String} | dict.fromkeys(["on_text", "offset_x", "offset_y"], pl.Float64)
+)
 
 
 def trial_quality(study: Study) -> pl.DataFrame:
     """One row for each trial that is no pause. A measure is null where it cannot be known."""
+    study = while_shown(study)
     time, step = pl.col("time"), pl.col("time").diff()
     usual = step.median()
     gaps = (step - usual).filter(step > _GAP * usual).sum()
@@ -31,6 +38,11 @@ def trial_quality(study: Study) -> pl.DataFrame:
     fixations = study.fixations.group_by("trial").agg(
         fixations=pl.len(), fixated=(time + pl.col("duration")).max() - time.min()
     )
+    given = study.measures.group_by("trial").agg(
+        counted=pl.sum("fixations"),
+        read=pl.sum("total_time"),
+        measured=pl.sum_horizontal(pl.sum("total_time", "gaze_duration", "first_fixation")) > 0,
+    )
     words = study.items.join(study.words.group_by("text").len("words"), on="text")["item", "words"]
     trials = study.trials.filter(pl.col("task").ne_missing(PAUSE)).select(
         "reader", "trial", "stimulus", "item", "duration", "estimated_times"
@@ -38,24 +50,27 @@ def trial_quality(study: Study) -> pl.DataFrame:
     for table, key in (
         (samples, "trial"),
         (fixations, "trial"),
+        (given, "trial"),
         (words, "item"),
         (share_on_text(study), "trial"),
         (text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")), "trial"),
     ):
         trials = trials.join(table, on=key, how="left", maintain_order="left")
     has_gaze = (pl.col("seen") > 0).fill_null(False) | pl.col("fixations").is_not_null()
-    duration = pl.coalesce("duration", "span", "fixated")
+    has_gaze |= pl.col("measured").fill_null(False)
+    duration = pl.coalesce("duration", "span", "fixated", "read")
     return (
         trials.fill_nan(None)
         .with_columns(
-            pl.col("samples", "fixations").fill_null(0),
+            pl.col("samples").fill_null(0),
+            pl.coalesce("fixations", pl.col("counted").cast(pl.UInt32), 0),
             frozen=pl.col("frozen") <= (_STILL * pl.col("text_width")).fill_null(_STILL_PIXELS),
             has_gaze=has_gaze,
             data_loss=pl.when(has_gaze).then(pl.col("data_loss").fill_nan(None)).otherwise(1.0),
             duration=duration,
             words_per_minute=pl.when(duration > 0).then(60_000 * pl.col("words") / duration),
         )
-        .drop("span", "seen", "fixated", "words", "text_width")
+        .drop("span", "seen", "fixated", "words", "text_width", "counted", "read", "measured")
     )
 
 
@@ -79,6 +94,7 @@ def text_frames(study: Study) -> pl.DataFrame:
 
 def positions(study: Study) -> pl.DataFrame:
     """`trial`, `x` and `y` of each trial's samples or, if it has none, of its fixations."""
+    study = while_shown(study)
     samples = study.samples.select("trial", "x", "y").drop_nulls()
     fixations = study.fixations.select("trial", "x", "y").drop_nulls()
     return pl.concat(
@@ -91,23 +107,23 @@ def share_on_text(study: Study) -> pl.DataFrame:
 
     The text is the rectangle around its boxes, with a margin of a box's height.
     """
-    x, y, margin = pl.col("x"), pl.col("y"), pl.col("height")
-    frames = text_frames(study).with_columns(
-        pl.col("left", "top") - margin, pl.col("right", "bottom") + margin
-    )
-    return (
-        positions(study)
-        .lazy()
-        .join(frames.lazy(), on="trial")
-        .group_by("trial")
-        .agg(
-            on_text=(x.is_between("left", "right") & y.is_between("top", "bottom")).mean(),
-            offset_x=(x - (pl.col("left") + pl.col("right")) / 2).median(),
-            offset_y=(y - (pl.col("top") + pl.col("bottom")) / 2).median(),
-        )
-        .sort("trial")
-        .collect()
-    )
+    samples, fixations = rows_of_trials(study.samples), rows_of_trials(study.fixations)
+    screens = study.screens.partition_by("trial", as_dict=True)
+    rows = []
+    for trial, left, right, top, bottom, margin in text_frames(study).sort("trial").iter_rows():
+        spans = screens.get((trial,), study.screens.clear())
+        gaze = study.samples[samples.get(trial, slice(0))]
+        points = samples_shown(gaze, spans).select("x", "y").drop_nulls()
+        if points.is_empty():
+            gaze = study.fixations[fixations.get(trial, slice(0))]
+            points = fixations_shown(gaze, spans).select("x", "y").drop_nulls()
+        if points.height:
+            x, y = points.to_numpy().T
+            across = (left - margin <= x) & (x <= right + margin)
+            down = (top - margin <= y) & (y <= bottom + margin)
+            offsets = np.median(x) - (left + right) / 2, np.median(y) - (top + bottom) / 2
+            rows.append((trial, (across & down).mean(), *offsets))
+    return pl.DataFrame(rows, _ON_TEXT, orient="row")
 
 
 def unaligned(study: Study) -> pl.DataFrame:

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from gazelens.gaze.fixations import LAB_STEP_MS
 from gazelens.gaze.pages import Floats, Page, pages
+from gazelens.gaze.screens import while_shown
 from gazelens.gaze.validation import relative_error
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING, page_of
+from gazelens.study.study import rows_of_trials
 
 STEP_MS = 200
 """Averaging over so long calms a webcam's jitter."""
@@ -45,6 +47,7 @@ class Track:
 
 def tracks(study: Study) -> dict[str, Track]:
     """The track of each trial that has samples and word boxes."""
+    study = while_shown(study)
     shown, usual_steps = pages(study), _steps(study.samples, STEP_MS)
     search = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
     trials = (
@@ -55,7 +58,7 @@ def tracks(study: Study) -> dict[str, Track]:
         .agg("trial", seeking=search)
     )
     readers = study.readers.rows_by_key("reader", named=True, unique=True)
-    rows = _rows_of_trials(study.samples)
+    rows = rows_of_trials(study.samples)
     found: dict[str, Track] = {}
     for name, names, seeking in trials.iter_rows():
         reader, text_width = readers[name], max(shown[trial].width for trial in names)
@@ -81,13 +84,6 @@ def tracks(study: Study) -> dict[str, Track]:
         ]
         found |= zip(names, _recalibrated(recorded), strict=True)
     return found
-
-
-def _rows_of_trials(samples: pl.DataFrame) -> dict[str, slice]:
-    """A study keeps each trial's samples together."""
-    sizes, names = samples["trial"].rle().struct.unnest()
-    ends = sizes.cast(pl.Int64).cum_sum()
-    return {n: slice(end - size, end) for n, size, end in zip(names, sizes, ends, strict=True)}
 
 
 def _step_ms(error: float | None, sample_ms: float) -> float:

@@ -2,23 +2,43 @@
 
 from pathlib import Path
 
-from gazelens.files import check_new, writing
+import polars as pl
+
 from gazelens.formats.writing import write_table
 from gazelens.gaze.measures import reading_measures
+from gazelens.importing.by_word import by_word
+from gazelens.saving import Layout, OutputFolder
 from gazelens.study import Study
+from gazelens.study.schema import TABLES
+from gazelens.study.scores import WordScores
 from gazelens.study.study import parts_of
 
+BY_WORD = "by_word"
+_LAYOUT = Layout(
+    "export", [f"{name}{end}.csv" for name in (BY_WORD, *TABLES) for end in ("", "-simulated")]
+)
 
-def export_tables(study: Study, folder: Path) -> list[str]:
-    """Each table that the study has, and its reading measures. Gaze names its reader and item."""
-    check_new(folder)
-    tables = parts_of(study)[1] | {"measures": reading_measures(study)}
+
+def export_folder(folder: Path, overwrite: bool) -> OutputFolder:
+    """Where an export goes. Raises if it cannot go there."""
+    out = OutputFolder(folder, _LAYOUT, overwrite)
+    out.check()
+    return out
+
+
+def export_tables(
+    study: Study, out: OutputFolder, surprisal: WordScores | None = None
+) -> dict[str, pl.DataFrame]:
+    """Write the study's tables, its reading measures and the table by word. Returns each file's."""
+    measures = reading_measures(study)
+    tables = {BY_WORD: by_word(study, measures, surprisal)} | parts_of(study)[1]
+    tables["measures"] = measures
     for name in ("samples", "fixations"):
         about = study.trials.select("reader", "trial", "item")
         tables[name] = about.join(tables[name], on="trial", maintain_order="left_right")
     suffix = "-simulated.csv" if study.simulated else ".csv"
     files = {name + suffix: table for name, table in tables.items() if table.height}
-    with writing(folder) as scratch:
+    with out.writing() as scratch:
         for name, table in files.items():
             write_table(table, scratch / name)
-    return list(files)
+    return files

@@ -8,7 +8,8 @@ from pathlib import Path
 import msgspec
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.files import read_text, writing
+from gazelens.files import read_text
+from gazelens.saving import writing
 
 FORMAT_VERSION = 1
 

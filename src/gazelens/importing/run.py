@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike, check_new, check_writable, listed, locked
+from gazelens.files import PathLike, listed, locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
 from gazelens.formats.recordings import readings
@@ -25,6 +25,7 @@ from gazelens.importing.key import Key
 from gazelens.importing.linking import Linker, given_layout
 from gazelens.importing.sittings import Sittings
 from gazelens.progress import track
+from gazelens.saving import check_new, check_writable
 from gazelens.study import Study, storage
 from gazelens.study.checks import Tables
 from gazelens.study.schema import conform

@@ -36,10 +36,22 @@ class Window:
     target: Target = ()
     """What is to be explained. Empty while that is left to the model's own prediction."""
 
+    is_pair: bool = False
+    """Whether the `parts` are the two halves of the text, with special tokens between them."""
+
+    @property
+    def text_tokens(self) -> slice | list[int]:
+        if self.is_pair:
+            return [token for token, part in enumerate(self.part_of) if part is not None]
+        return self.context
+
     @property
     def offsets(self) -> NDArray[np.int64]:
         """The character spans of the text's tokens in this window."""
-        return self.spans[self.context]
+        if not self.is_pair:
+            return self.spans[self.context]
+        shifts = [len(self.parts[0]) if part == 1 else 0 for part in self.part_of]
+        return np.asarray((self.spans + np.array(shifts)[:, None])[self.text_tokens])
 
     def __len__(self) -> int:
         return len(self.inputs["input_ids"])
@@ -48,14 +60,7 @@ class Window:
 def cut_windows(tokenizer: Any, limit: int, text: str, question: str | None) -> list[Window]:
     """Equally long windows that cover the whole text, each with the whole question."""
     parts = (question, text) if question else (text,)
-    encoded = tokenizer(
-        *parts,
-        return_offsets_mapping=True,
-        return_attention_mask=True,
-        split_special_tokens=True,
-        truncation=False,
-        verbose=False,
-    )
+    encoded = _encode(tokenizer, parts)
     part_of = encoded.sequence_ids()
     own = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
     if not own:
@@ -81,6 +86,31 @@ def cut_windows(tokenizer: Any, limit: int, text: str, question: str | None) -> 
         sides = [part_of[token] for token in kept]
         windows.append(Window(inputs, slice(start, start + room), first, parts, sides, spans[kept]))
     return windows
+
+
+def pair_window(tokenizer: Any, limit: int, text: str, pair_start: int) -> Window:
+    """A pair, such as a premise and a hypothesis, whose texts are both explained."""
+    encoded = _encode(tokenizer, (text[:pair_start].rstrip(), text[pair_start:]))
+    part_of = encoded.sequence_ids()
+    own = [token for token, part in enumerate(part_of) if part is not None]
+    if not {0, 1} <= set(part_of):
+        raise GazelensError("one of its texts has no tokens")
+    if len(part_of) > limit:
+        raise GazelensError(f"its pair of texts does not fit in {limit} tokens")
+    spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
+    parts, context = (text[:pair_start], text[pair_start:]), slice(own[0], own[-1] + 1)
+    return Window(dict(encoded), context, 0, parts, part_of, spans, is_pair=True)
+
+
+def _encode(tokenizer: Any, parts: tuple[str, ...]) -> Any:
+    return tokenizer(
+        *parts,
+        return_offsets_mapping=True,
+        return_attention_mask=True,
+        split_special_tokens=True,
+        truncation=False,
+        verbose=False,
+    )
 
 
 def best_span(logits: Tensor, context: slice) -> tuple[int, int]:

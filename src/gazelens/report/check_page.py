@@ -5,16 +5,14 @@ from pathlib import Path
 import polars as pl
 from markupsafe import Markup
 
-from gazelens.errors import GazelensError
-from gazelens.files import write_text
 from gazelens.formats.writing import write_table
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
-from gazelens.gaze.planning import PLAN
 from gazelens.report import check
 from gazelens.report.charts import Plot
 from gazelens.report.over_text import drawings, thumbnails
 from gazelens.report.page import render
 from gazelens.report.wording import language_name
+from gazelens.saving import OutputFolder, write_text
 from gazelens.study.heat import heat_map_html
 from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE
@@ -24,15 +22,10 @@ _URGENCY = {DROP: 0, CHECK: 1, KEEP: 2}
 
 
 def write_check(
-    findings: check.Findings, measures: pl.DataFrame, folder: Path, pictures: int
+    findings: check.Findings, measures: pl.DataFrame, out: OutputFolder, pictures: int
 ) -> Path:
     """Replace an earlier check in the folder, and leave all other files alone."""
-    plan = folder / "plan.csv"
-    if plan.exists() and not plan.read_bytes().startswith(",".join(PLAN).encode()):
-        raise GazelensError(
-            f"{plan} is not from an earlier check, and would be replaced. Move it, or choose "
-            "another folder."
-        )
+    out.check()
     study, shown = findings.study, passages(findings.study)
     maps = [
         (item, shown[item], Markup(heat_map_html(shown[item].text, shown[item].words.tolist(), v)))
@@ -58,11 +51,13 @@ def write_check(
         maps=maps,
     )
     tables = {"readers": findings.readers, "trials": findings.trials, "measures": measures}
-    for name, table in (tables | {"reliability": findings.curve, "plan": findings.plan}).items():
-        marked = table.with_columns(simulated=True) if study.simulated else table
-        write_table(marked, folder / f"{name}.csv")
-    write_text(folder / "gaze.html", page)
-    return folder / "gaze.html"
+    tables |= {"reliability": findings.curve, "plan": findings.plan}
+    with out.writing() as folder:
+        for name, table in tables.items():
+            marked = table.with_columns(simulated=True) if study.simulated else table
+            write_table(marked, folder / f"{name}.csv")
+        write_text(folder / "gaze.html", page)
+    return out.path / "gaze.html"
 
 
 def _curves(curve: pl.DataFrame) -> list[Plot]:

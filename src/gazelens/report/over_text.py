@@ -10,6 +10,7 @@ import polars as pl
 
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.quality import positions, text_frames
+from gazelens.gaze.screens import while_shown
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.schema import page_of
@@ -38,6 +39,7 @@ def drawings(study: Study) -> list[Drawing]:
     from matplotlib import colormaps, colors
 
     shown, fixations, found = passages(study), fixations_of(study).drop_nulls(["x", "y"]), []
+    study = while_shown(study)
     for trial in study.trials.iter_rows(named=True):
         own = fixations.filter(trial=trial["trial"])
         points = study.samples.filter(trial=trial["trial"]).drop_nulls(["x", "y"])

@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.compare.estimates import direction
-from gazelens.files import write_text
 from gazelens.formats.writing import write_table
 from gazelens.report.charts import Plot
 from gazelens.report.latex import latex_file, latex_table
 from gazelens.report.results import Row
 from gazelens.report.wording import figure, gap_of, number
+from gazelens.saving import OutputFolder, write_text
 
 OUTCOMES_MEAN = (
     "A finding holds if every informative interval is on the paper's side of zero, and is "
@@ -160,7 +160,7 @@ class Section:
 
 
 def write_tables(
-    title: str, sections: Sequence[Section], folder: Path, outcomes: Sequence[Outcome] = ()
+    title: str, sections: Sequence[Section], out: OutputFolder, outcomes: Sequence[Outcome] = ()
 ) -> Path:
     """`report.html`, `results.csv`, `tables.tex` and `tables.md`; returns the page."""
     from gazelens.report.page import render
@@ -168,7 +168,6 @@ def write_tables(
     rows = [
         {"experiment": section.name} | row for section in sections for row in section.table.rows
     ]
-    write_table(pl.DataFrame(rows, SCHEMA), folder / "results.csv")
     page = render(
         "experiments.html",
         title=title,
@@ -176,11 +175,14 @@ def write_tables(
         outcomes=outcomes,
         outcomes_mean=OUTCOMES_MEAN,
     )
-    write_text(folder / "report.html", page)
-    write_text(folder / "tables.tex", latex_file([f for s in sections for f in _latex(s)]))
+    latex = latex_file([table for section in sections for table in _latex(section)])
     markdown = [f"# {title}\n", _markdown_outcomes(outcomes), *map(_markdown, sections)]
-    write_text(folder / "tables.md", "".join(markdown))
-    return folder / "report.html"
+    with out.writing() as folder:
+        write_table(pl.DataFrame(rows, SCHEMA), folder / "results.csv")
+        write_text(folder / "report.html", page)
+        write_text(folder / "tables.tex", latex)
+        write_text(folder / "tables.md", "".join(markdown))
+    return out.path / "report.html"
 
 
 def _latex(section: Section) -> list[str]:

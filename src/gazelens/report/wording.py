@@ -113,6 +113,8 @@ def filters_used(settings: Row) -> str:
         for name in ("languages", "tasks", "cohorts")
         if settings.get(name)
     ]
+    if settings.get("measure", "total_time") != "total_time":
+        parts.append(f"measure: {settings['measure'].replace('_', ' ')}")
     if settings.get("min_accuracy") is not None:
         parts.append(f"tracker accuracy above {settings['min_accuracy']:g}%")
     if settings.get("glasses") is not None:

@@ -85,8 +85,15 @@ def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokeni
     }
     for recording in recordings(texts.study):
         text = found[recording.item]
-        fixated = shown[recording.item].words[recording.path.words]
-        if len(text.spans) and len(fixated := fixated[fixated[:, 0] < text.spans[-1, 1]]):
-            before = len(text.words) - len(text.spans)
-            text.recorded.append(before + word_of_tokens(text.spans, fixated))
+        passage = shown[recording.item]
+        fixated = passage.words[recording.path.words]
+        spans = text.spans
+        if passage.pair_start is not None:
+            first = as_array(split_words(passage.text[: passage.pair_start]))
+            spans = np.concatenate(
+                [first[: len(text.words) - len(spans)], spans + passage.pair_start]
+            )
+        if len(spans) and len(fixated := fixated[fixated[:, 0] < spans[-1, 1]]):
+            before = len(text.words) - len(spans)
+            text.recorded.append(before + word_of_tokens(spans, fixated))
     return list(found.values())

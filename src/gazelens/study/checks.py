@@ -43,6 +43,11 @@ def check_positions(tables: Tables) -> None:
     spans = spans.with_row_index("_row").explode("rationale").unnest("rationale")
     _refuse("items", spans, outside, "its rationale is not within its text")
 
+    if "pair_start" in tables["items"].columns:
+        within = pl.col("pair_start").is_between(1, pl.col("_length") - 1)
+        items = _join(tables["items"], length, "text")
+        _refuse("items", items, ~within, "its pair_start is not within its text")
+
     trials = _join(tables["trials"], tables["items"].select("item", "text"), "item")
     trials = _join(trials.select("trial", "layout", "text"), counts, "text")
     shared = pl.col("text").drop_nulls().n_unique().over("layout") > 1
@@ -53,9 +58,11 @@ def check_positions(tables: Tables) -> None:
     _refuse("boxes", boxes, no_such_word, "its word is not in the layout's text")
     _refuse("boxes", boxes, (pl.col("width") < 0) | (pl.col("height") < 0), "its size is negative")
 
-    fixations = _join(tables["fixations"], trials.select("trial", "_words"), "trial")
-    _refuse("fixations", fixations, no_such_word, "its word is not in the trial's text")
-    _refuse("fixations", fixations, pl.col("duration") < 0, "its duration is negative")
+    for name, time in (("fixations", "duration"), ("measures", "total_time")):
+        rows = _join(tables[name], trials.select("trial", "_words"), "trial")
+        _refuse(name, rows, no_such_word, "its word is not in the trial's text")
+        _refuse(name, rows, pl.col(time) < 0, f"its {time} is negative")
+    _refuse("screens", tables["screens"], end < start, "it ends before it starts")
 
 
 def _join(left: pl.DataFrame, right: pl.DataFrame, on: str) -> pl.DataFrame:

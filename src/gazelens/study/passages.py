@@ -18,6 +18,8 @@ class Passage:
     question: str | None
     answer: str | None
     label: str | None
+    pair_start: int | None = None
+    """Where the second text begins, if this is a pair such as a premise and a hypothesis."""
 
     @property
     def strings(self) -> list[str]:
@@ -43,5 +45,6 @@ def passages(study: Study) -> dict[str, Passage]:
             question=item["question"],
             answer=item["answer"],
             label=item["label"],
+            pair_start=item.get("pair_start"),
         )
     return found

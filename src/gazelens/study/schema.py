@@ -38,6 +38,14 @@ def _strings(*names: str) -> dict[str, Any]:
     return dict.fromkeys(names, pl.String)
 
 
+MEASURES = (
+    _floats("first_fixation", "gaze_duration", "go_past", "total_time")
+    | dict.fromkeys(["fixations", "regressions_in", "regressions_out"], pl.Int64)
+    | {"skipped": pl.Boolean}
+)
+CONDITION = "condition_"
+"""How the columns begin that hold an experiment's conditions."""
+
 TABLES = {
     "texts": Table(_strings("text", "string", "language"), _strings("paragraph"), key=("text",)),
     "words": Table(
@@ -78,6 +86,16 @@ TABLES = {
         _floats("x", "y") | {"word": pl.Int64},
         refers_to={"trial": "trials"},
     ),
+    "screens": Table(
+        _strings("trial"),
+        _floats("start", "end") | {"page": pl.Int64},
+        refers_to={"trial": "trials"},
+    ),
+    "measures": Table(
+        _strings("trial"),
+        {"word": pl.Int64, "label": pl.String} | MEASURES,
+        refers_to={"trial": "trials"},
+    ),
 }
 
 
@@ -107,6 +125,8 @@ def conform(name: str, given: Any) -> pl.DataFrame:
             columns.append(pl.repeat(None, frame.height, dtype=dtype, eager=True).alias(column))
     if "page" in frame.columns and name in ("boxes", "samples", "fixations"):
         frame = frame.with_columns(_cast(name, frame["page"], pl.Int64))
+    if "pair_start" in frame.columns and name == "items":
+        frame = frame.with_columns(_cast(name, frame["pair_start"], pl.Int64))
     extra = [column for column in frame if column.name not in table.columns]
     return pl.DataFrame(columns + extra)
 
@@ -114,7 +134,7 @@ def conform(name: str, given: Any) -> pl.DataFrame:
 def _cast(table: str, column: pl.Series, dtype: Any) -> pl.Series:
     where = f"The column '{column.name}' of the table {table}"
     if column.dtype.is_float():
-        column = column.fill_nan(None)
+        column = column.fill_nan(None) if column.is_nan().any() else column
         if column.is_infinite().any():
             row = column.is_infinite().arg_true()[0]
             raise GazelensError(f"{where} is infinite in row {row + 1}.")

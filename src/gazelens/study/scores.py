@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from gazelens.files import writing
+from gazelens.saving import writing
 from gazelens.study.passages import Passage, passages
 from gazelens.study.study import Study
 from gazelens.study.words import covered

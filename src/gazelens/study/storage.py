@@ -1,7 +1,6 @@
 """A study on disk: `study.json` and one Parquet file for each table that it has."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,15 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.files import check_new, read_json, writing
+from gazelens.files import read_json
+from gazelens.saving import check_new, remove_leftovers, writing
 from gazelens.study.schema import TABLES
 
 FORMAT_VERSION = 1
 MANIFEST = "study.json"
 PENDING = "pending-update"
+# These count only if the manifest lists them: beside an older study, such a file is the user's.
+_LATER_TABLES = ("screens", "measures")
 DESCRIPTION = {"name": str, "licence": str, "citation": str, "simulated": bool, "notes": list}
 
 
@@ -34,14 +36,16 @@ def update_folder(
     then moved into place. So whenever the process is killed, the study is the old or the new one.
     """
     _settle(folder)
-    there = [name for name in tables if (folder / f"{name}.parquet").exists()]
+    there = _stored_tables(folder, read_json(folder / MANIFEST))
+    for name in set(_LATER_TABLES) - set(there):
+        if tables[name].height and (file := folder / f"{name}.parquet").exists():
+            raise GazelensError(f"{file} is no part of the study, and would be replaced. Move it.")
     _write(folder / PENDING, description, tables, also=there)
     _settle(folder)
 
 
 def _settle(folder: Path) -> None:
-    for unfinished in folder.glob(f".{PENDING}.*.partial"):
-        shutil.rmtree(unfinished)
+    remove_leftovers(folder / PENDING)
     if (pending := folder / PENDING).is_dir():
         for file in list(pending.iterdir()):
             file.replace(folder / file.name)
@@ -52,11 +56,11 @@ def _write(
     folder: Path, description: dict[str, Any], tables: dict[str, pl.DataFrame], also: Sequence[str]
 ) -> None:
     """Empty tables are left out, but for those named in `also`."""
-    present = [name for name, table in tables.items() if not table.is_empty()]
+    present = [name for name, table in tables.items() if table.height or name in also]
     manifest = {"format_version": FORMAT_VERSION, **description, "tables": present}
     with writing(folder) as scratch:
         scratch.mkdir()
-        for name in {*present, *also}:
+        for name in present:
             tables[name].write_parquet(scratch / f"{name}.parquet")
         text = json.dumps(manifest, indent=2, ensure_ascii=False)
         (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
@@ -64,11 +68,7 @@ def _write(
 
 def read_folder(folder: Path) -> dict[str, Any]:
     """The description and tables in a folder, as arguments for `Study`."""
-
-    def newest(name: str) -> Path:
-        return pending if (pending := folder / PENDING / name).exists() else folder / name
-
-    path = newest(MANIFEST)
+    path = _newest(folder, MANIFEST)
     if not path.is_file():
         raise GazelensError(f"{folder} is not a study: it holds no {MANIFEST}.")
     manifest = read_json(path)
@@ -87,13 +87,23 @@ def read_folder(folder: Path) -> dict[str, Any]:
             if not isinstance(manifest[key], kind):
                 raise GazelensError(f"In {path}, '{key}' must be a {kind.__name__}.")
             found[key] = manifest[key]
-    for name in TABLES:
-        file = newest(f"{name}.parquet")
-        if file.exists():
-            found[name] = read_parquet(file)
-        elif name in (manifest.get("tables") or ()):
+    for name in _stored_tables(folder, manifest):
+        if not (file := _newest(folder, f"{name}.parquet")).exists():
             raise GazelensError(f"{file} is missing, though {MANIFEST} lists it.")
+        found[name] = read_parquet(file)
     return found
+
+
+def _newest(folder: Path, name: str) -> Path:
+    return pending if (pending := folder / PENDING / name).exists() else folder / name
+
+
+def _stored_tables(folder: Path, manifest: dict[str, Any]) -> list[str]:
+    listed = manifest.get("tables") or []
+    if not isinstance(listed, list):
+        raise GazelensError(f"In {folder / MANIFEST}, 'tables' must be a list.")
+    unlisted = [name for name in TABLES if _newest(folder, f"{name}.parquet").exists()]
+    return [n for n in TABLES if n in listed or (n in unlisted and n not in _LATER_TABLES)]
 
 
 def read_parquet(path: Path) -> pl.DataFrame:

@@ -39,6 +39,8 @@ class Study:
     boxes: pl.DataFrame
     samples: pl.DataFrame
     fixations: pl.DataFrame
+    screens: pl.DataFrame
+    measures: pl.DataFrame
 
     def __init__(
         self,
@@ -52,6 +54,8 @@ class Study:
         boxes: Any = None,
         samples: Any = None,
         fixations: Any = None,
+        screens: Any = None,
+        measures: Any = None,
         licence: str = "",
         citation: str = "",
         simulated: bool = False,
@@ -63,7 +67,7 @@ class Study:
         self.simulated = simulated
         self.notes = list(notes)
 
-        given = (texts, words, items, readers, trials, boxes, samples, fixations)
+        given = (texts, words, items, readers, trials, boxes, samples, fixations, screens, measures)
         tables = {name: conform(name, table) for name, table in zip(TABLES, given, strict=True)}
         checks.check_ids(tables)
         tables |= _completed(tables)
@@ -90,6 +94,8 @@ class Study:
             for name in ("texts", "items", "readers", "trials", "samples", "fixations")
             if getattr(self, name).height
         ]
+        if self.measures.height:
+            sizes.append(f"measures of {count(self.measures.height, 'word')}")
         simulated = "; simulated gaze" if self.simulated else ""
         return f"{', '.join(sizes)} ({', '.join(self.languages) or 'no texts'}){simulated}"
 
@@ -147,8 +153,8 @@ def restrict(
     if part.trials.height < study.trials.height:
         keep("readers", "reader", part.trials["reader"])
         keep("boxes", "layout", part.trials["layout"])
-        keep("samples", "trial", part.trials["trial"])
-        keep("fixations", "trial", part.trials["trial"])
+        for table in ("samples", "fixations", "screens", "measures"):
+            keep(table, "trial", part.trials["trial"])
     return part
 
 
@@ -185,9 +191,16 @@ def _completed(tables: checks.Tables) -> checks.Tables:
 
 def _in_time_order(gaze: pl.DataFrame) -> pl.DataFrame:
     """Recordings nearly always are, and checking that costs far less than sorting."""
-    runs = gaze["trial"].rle().struct.field("value")
-    same_trial = pl.col("trial") == pl.col("trial").shift()
-    backwards = gaze.select((same_trial & (pl.col("time").diff() < 0)).any()).item()
-    if backwards or runs.is_duplicated().any():
-        return gaze.sort("trial", "time", maintain_order=True)
-    return gaze
+    rows = rows_of_trials(gaze)
+    together = sum(own.stop - own.start for own in rows.values()) == gaze.height
+    times = gaze["time"]
+    if together and all(times[own].is_sorted() for own in rows.values()):
+        return gaze
+    return gaze.sort("trial", "time", maintain_order=True)
+
+
+def rows_of_trials(gaze: pl.DataFrame) -> dict[Any, slice]:
+    """Where each trial's rows are. A study keeps them together."""
+    sizes, names = gaze["trial"].rle().struct.unnest()
+    ends = sizes.cast(pl.Int64).cum_sum()
+    return {n: slice(end - size, end) for n, size, end in zip(names, sizes, ends, strict=True)}

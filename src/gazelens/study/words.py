@@ -14,6 +14,7 @@ Spans = Sequence[Span] | NDArray[np.int64]
 _CHUNK = regex.compile(r"[^\s\u200b]+")
 _VISIBLE = regex.compile(r"[^\p{Cf}\p{Cc}]")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
+_OPENING = regex.compile(r"[\p{Ps}\p{Pi}]+", regex.REVERSE)
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
@@ -36,8 +37,20 @@ def split_words(text: str) -> list[Span]:
 
 
 def _word_starts(chunk: str) -> list[int]:
-    segments = WordBreaker(chunk, "und").segments()
-    return [start for start, end in segments if _LETTER.search(chunk[start:end])]
+    """An opening bracket or quote belongs to the word after it."""
+    starts, place = [], 0
+    # ICU's own offsets count UTF-16 units, so the segments' lengths are added up here.
+    for segment in WordBreaker(chunk, "und"):
+        if _LETTER.search(segment):
+            opening = _OPENING.match(chunk, 0, place)
+            starts.append(opening.start() if opening else place)
+        place += len(segment)
+    return starts
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether it has a script that puts no spaces between words."""
+    return bool(_UNSPACED.search(text))
 
 
 def as_array(spans: Spans) -> NDArray[np.int64]:

@@ -1,6 +1,5 @@
 """Where training stands, on disk, so that a killed run can go on."""
 
-import glob
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.files import writing
+from gazelens.saving import remove_leftovers, writing
 
 FORMAT_VERSION = 1
 
@@ -80,6 +79,5 @@ class Checkpoint:
 
     def remove(self) -> None:
         """Also what a kill in the middle of saving left behind."""
-        for path in self.path.parent.glob(f".{glob.escape(self.path.name)}.*.partial"):
-            path.unlink()
+        remove_leftovers(self.path)
         self.path.unlink(missing_ok=True)

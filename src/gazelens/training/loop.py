@@ -21,10 +21,10 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gazelens.errors import GazelensError
-from gazelens.files import check_new, writing
 from gazelens.models.batching import by_budget
 from gazelens.models.loading import choose_device
 from gazelens.progress import track
+from gazelens.saving import check_new, check_writable, writing
 from gazelens.training.checkpoint import Checkpoint, Progress
 
 CHECKPOINT_SECONDS = 600
@@ -85,6 +85,7 @@ class Trainer:
 
     def __init__(self, out: Path, settings: Settings, device: str | None) -> None:
         check_new(out)
+        check_writable(out.resolve().parent)  # The checkpoint goes beside it.
         self.out, self.settings = out, settings
         self.device = choose_device(device)
         several = int(os.environ.get("WORLD_SIZE", 1)) > 1

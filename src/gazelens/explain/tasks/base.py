@@ -34,6 +34,7 @@ class Request:
     answer_span: Span | None = None
     label: str | None = None
     language: str = "en"
+    pair_start: int | None = None
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,9 @@ class Task(ABC):
     def mark(self, request: Request, prediction: str) -> float | None:
         """The prediction's F1, or None if nothing is known to be right."""
 
-    def attending(self, window: Window) -> slice:
+    def attending(self, window: Window) -> slice | list[int]:
         """The tokens whose attention is read."""
-        return window.context
+        return window.text_tokens
 
     def _logits(self, windows: Sequence[Window]) -> list[Tensor]:
         """Each window's, from a plain pass."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from gazelens.errors import GazelensError, some
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.tasks.base import Request, Settled, Task, TaskOptions
-from gazelens.models.windows import Target, Window, cut_windows
+from gazelens.models.windows import Target, Window, cut_windows, pair_window
 
 
 class Classification(Task):
@@ -35,8 +35,11 @@ class Classification(Task):
         return self._classes.get((request.label or "").strip().casefold())
 
     def encode(self, request: Request) -> list[Window]:
-        adapter = self.adapter
-        windows = cut_windows(adapter.tokenizer, adapter.max_tokens, request.text, request.question)
+        tokenizer, limit = self.adapter.tokenizer, self.adapter.max_tokens
+        if request.pair_start is None:
+            windows = cut_windows(tokenizer, limit, request.text, request.question)
+        else:
+            windows = [pair_window(tokenizer, limit, request.text, request.pair_start)]
         if not self.options.gold:
             return windows
         if (right := self._right_class(request)) is None:
@@ -78,6 +81,7 @@ class Classification(Task):
         right = self._right_class(request)
         return None if right is None else float(self._labels[right] == prediction)
 
-    def attending(self, window: Window) -> slice:
+    def attending(self, window: Window) -> slice | list[int]:
         """A decoder's head reads only its last token."""
-        return slice(len(window) - 1, len(window)) if self.adapter.is_decoder else window.context
+        last = slice(len(window) - 1, len(window))
+        return last if self.adapter.is_decoder else window.text_tokens

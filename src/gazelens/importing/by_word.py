@@ -1,0 +1,65 @@
+"""The table that a mixed model takes: a row for each reader and word."""
+
+import numpy as np
+import polars as pl
+
+from gazelens.controls.text import plain_form, zipf_frequencies
+from gazelens.study import Study
+from gazelens.study.passages import passages
+from gazelens.study.schema import CONDITION, MEASURES
+from gazelens.study.scores import WordScores
+
+_FIRST_PASS = ("first_fixation", "gaze_duration", "go_past", "skipped")
+
+
+def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) -> pl.DataFrame:
+    """Each word's measures, its trial's conditions, its own properties, and the word before's."""
+    if measures.is_empty():
+        return pl.DataFrame()
+    words = _properties(study, surprisal)
+    conditions = [name for name in study.trials.columns if name.startswith(CONDITION)]
+    trials = study.trials.select("trial", "reader", "item", "task", "correct", *conditions)
+    trials = trials.join(study.readers["reader", "person", "cohort", "exclusion"], on="reader")
+    trials = trials.join(study.items["item", "text"], on="item")
+    table = (
+        _whole_words(measures)
+        .join(trials, on="trial", maintain_order="left")
+        .join(words, on=["item", "word"], maintain_order="left")
+    )
+    lagged = [name for name in ("length", "frequency", "surprisal") if name in words.columns]
+    before = pl.col(*lagged, "skipped", "total_time").shift().over("trial")
+    first = ["reader", "person", "cohort", "exclusion", "trial", "item", "text", "task", "correct"]
+    return table.select(
+        *first,
+        *conditions,
+        *words.drop("item").columns,
+        *MEASURES,
+        before.name.prefix("previous_"),
+    )
+
+
+def _whole_words(measures: pl.DataFrame) -> pl.DataFrame:
+    """A word that was given in parts has their sums. Its first pass cannot be known from them."""
+    sums = [name for name in MEASURES if name not in _FIRST_PASS]
+    return measures.group_by("trial", "word", maintain_order=True).agg(
+        *(pl.when(pl.count(name) > 0).then(pl.sum(name)) for name in sums),
+        *(pl.when(pl.len() == 1).then(pl.first(name)) for name in _FIRST_PASS),
+    )
+
+
+def _properties(study: Study, surprisal: WordScores | None) -> pl.DataFrame:
+    bits = {key.item: values for key, values in (surprisal or {}).items()}
+    parts = []
+    for item, passage in passages(study).items():
+        strings, zipf = passage.strings, zipf_frequencies(passage)
+        place = np.arange(len(strings))
+        columns = {
+            "item": item,
+            "word": place,
+            "string": strings,
+            "position": place / max(len(strings) - 1, 1),
+            "length": [len(plain_form(string)) for string in strings],
+            "frequency": np.full(len(strings), np.nan) if zipf is None else zipf,
+        }
+        parts.append(pl.DataFrame(columns | ({"surprisal": bits[item]} if bits else {})))
+    return pl.concat(parts).fill_nan(None)

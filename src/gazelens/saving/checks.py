@@ -1,0 +1,54 @@
+"""Find out that an output is unusable now, and not after the work."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from gazelens.errors import GazelensError
+from gazelens.saving.atomic import SCRATCH_NAME
+
+# A fresh volume, or a folder that was opened once, holds these.
+_OF_THE_SYSTEM = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
+
+
+def check_writable(folder: Path) -> None:
+    """Write a byte into the folder, or into the nearest one above it that exists."""
+    try:
+        existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+        if not existing.is_dir():
+            raise GazelensError(f"Cannot write to {folder}: {existing} is a file, not a folder.")
+        with tempfile.TemporaryFile(dir=existing, buffering=0) as probe:
+            probe.write(b"\0")
+    except OSError as error:
+        raise GazelensError(f"Cannot write to {folder}: {error.strerror}.") from error
+
+
+def check_new(folder: Path) -> None:
+    """For a study or a model, which never replaces anything."""
+    check_writable(folder.parent if os.path.isfile(folder) else folder)  # noqa: PTH113
+    if folder.is_file() or (folder.is_dir() and any(map(_is_content, folder.iterdir()))):
+        raise GazelensError(f"{folder} already exists. Choose a new or empty folder.")
+
+
+def _is_content(path: Path) -> bool:
+    return path.name not in _OF_THE_SYSTEM and not SCRATCH_NAME.fullmatch(path.name)
+
+
+def check_file_out(path: Path, inputs: Iterable[object] = ()) -> None:
+    """A file that the user names may be replaced, unless the command reads it."""
+    check_writable(path.parent)
+    try:
+        if path.is_dir():
+            raise GazelensError(f"Cannot write {path}: it is a folder.")
+    except OSError as error:
+        raise GazelensError(f"Cannot write {path}: {error.strerror}.") from error
+    check_not_input(path, inputs)
+
+
+def check_not_input(path: Path, inputs: Iterable[object]) -> None:
+    """`inputs` may hold values that are no paths, such as data frames and models' ids."""
+    files = [given for given in inputs if isinstance(given, str | os.PathLike)]
+    # Unlike Path.is_file, this takes a string that is too long for a file's name.
+    if path.exists() and any(os.path.isfile(f) and path.samefile(f) for f in files):  # noqa: PTH113
+        raise GazelensError(f"{path} is an input, and would be replaced. Choose another --out.")

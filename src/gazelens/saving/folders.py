@@ -1,0 +1,121 @@
+"""A folder of results, which may also hold the user's own files.
+
+A hidden list names each file that a command wrote, with a digest of its content. Only those are
+replaced, and only by the same command.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+
+from gazelens.errors import GazelensError, some
+from gazelens.files import digest_of, locked
+from gazelens.saving.atomic import remove_leftovers, scratch_path, writing
+from gazelens.saving.checks import check_not_input, check_writable
+
+FORMAT_VERSION = 1
+LIST = ".gazelens-files.json"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a command writes."""
+
+    command: str
+    patterns: Sequence[str]
+    """Globs for all its files. The first is the page that people open, if there is one."""
+    unlisted: Callable[[Path], Iterable[str]] = lambda _: ()
+    """Its files in a folder from before there were lists."""
+
+
+@dataclass
+class _List:
+    format_version: int = FORMAT_VERSION
+    commands: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """For each command and file, the digests that it may have: two while it is being replaced."""
+
+
+@dataclass
+class OutputFolder:
+    path: Path
+    layout: Layout
+    overwrite: bool = False
+    inputs: Sequence[object] = ()
+
+    def check(self) -> None:
+        """Raise if the command could not write its files."""
+        check_writable(self.path)
+        found = [file for pattern in self.layout.patterns for file in self.path.glob(pattern)]
+        self._check_files([file.relative_to(self.path).as_posix() for file in found])
+        for subfolder in {Path(pattern).parent for pattern in self.layout.patterns}:
+            check_writable(self.path / subfolder)
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield an empty folder, whose files then take the place of the command's earlier ones.
+
+        All old files go before any new one comes, the page first; and the new page comes last. So
+        even after a kill, a page stands only beside its own numbers.
+        """
+        check_writable(self.path)
+        with locked(self.path), scratch_path(self.path / "new", self.path) as scratch:
+            scratch.mkdir()
+            yield scratch
+            files = [file for file in scratch.rglob("*") if file.is_file()]
+            new = {file.relative_to(scratch).as_posix(): [digest_of(file)] for file in files}
+            self._check_files([name for name in new if (self.path / name).exists()])
+            old = self._earlier()
+            for name in old:
+                check_not_input(self.path / name, self.inputs)
+
+            self._save_list({name: old.get(name, []) + new.get(name, []) for name in old | new})
+            page = self.layout.patterns[0]
+            for name in sorted(old | new, key=lambda name: name != page):
+                (self.path / name).unlink(missing_ok=True)
+                remove_leftovers(self.path / name)
+            for name in sorted(new, key=lambda name: name == page):
+                (self.path / name).parent.mkdir(exist_ok=True)
+                (scratch / name).replace(self.path / name)
+            self._save_list(new)
+
+    def _check_files(self, names: list[str]) -> None:
+        for name in names:
+            check_not_input(self.path / name, self.inputs)
+            if (self.path / name).is_dir():
+                raise GazelensError(f"Cannot write {self.path / name}: it is a folder.")
+        if not self.overwrite and (foreign := sorted(set(names) - set(self._earlier()))):
+            raise GazelensError(
+                f"{self.path} holds {some(foreign)}, which `gazelens {self.layout.command}` did "
+                "not write as it stands, and would replace. Choose another folder, or pass "
+                "--overwrite."
+            )
+
+    def _earlier(self) -> dict[str, list[str]]:
+        """The command's files that are as it left them, with their digests."""
+        listed = self._load_list().commands.get(self.layout.command)
+        names = self.layout.unlisted(self.path) if listed is None else listed
+        # A list may come from anywhere, so it cannot name a file outside the layout.
+        possible = {file for pattern in self.layout.patterns for file in self.path.glob(pattern)}
+        files = {name: self.path / name for name in names if self.path / name in possible}
+        digests = {name: digest_of(file) for name, file in files.items() if file.is_file()}
+        return {n: [digest] for n, digest in digests.items() if not listed or digest in listed[n]}
+
+    def _load_list(self) -> _List:
+        """Without a readable list, no file is known to be ours."""
+        found = _List()
+        with suppress(OSError, msgspec.DecodeError):
+            found = msgspec.json.decode((self.path / LIST).read_bytes(), type=_List)
+        if found.format_version > FORMAT_VERSION:
+            raise GazelensError(
+                f"{self.path / LIST} has format version {found.format_version}. Upgrade gazelens."
+            )
+        return found
+
+    def _save_list(self, files: dict[str, list[str]]) -> None:
+        content = self._load_list()
+        content.commands[self.layout.command] = files
+        with writing(self.path / LIST) as scratch:
+            scratch.write_bytes(msgspec.json.encode(content))
