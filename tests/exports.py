@@ -160,5 +160,24 @@ def write_all(folder):
     for seed in range(1, 5):
         files |= {f"p{seed}.csv": as_csv(jspsych_rows(seed)), f"s{seed}.asc": asc(seed)}
     files["samples.csv"] = as_csv(gaze_table()).replace("item,time,x,y", "page,time,GazeX,GazeY", 1)
+    files["words.csv"] = as_csv(word_rows())
     for name, content in files.items():
         (folder / name).write_text(content, encoding="utf-8")
+
+
+def word_rows(readers=("ann", "bo", "cy", "di")):
+    """An interest-area report. The second word takes longest, and the third is skipped."""
+    rng, rows = np.random.default_rng(0), []
+    for number, reader in enumerate(readers):
+        for trial, name in enumerate(SENTENCES, start=1):
+            for area, word in enumerate(SENTENCES[name].split(), start=1):
+                first = int(rng.integers(150, 250))
+                times = [first, first + 10 * len(word), first + 10 * len(word) + 900 * (area == 2)]
+                first, gaze, total = (".", ".", 0) if area == 3 else times
+                rows.append(
+                    {"RECORDING_SESSION_LABEL": reader, "TRIAL_INDEX": trial, "item": name}
+                    | {"IA_ID": area, "IA_LABEL": word, "IA_FIRST_FIXATION_DURATION": first}
+                    | {"IA_FIRST_RUN_DWELL_TIME": gaze, "IA_DWELL_TIME": total}
+                    | {"IA_SKIP": int(area == 3), "font": ("serif", "sans")[(number + trial) % 2]}
+                )
+    return rows

@@ -4,10 +4,11 @@ import gzip
 
 import polars as pl
 import pytest
+from exports import as_csv
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.datasets import copco, etsa, glue
+from gazelens.datasets import copco, etsa, glue, meco, onestop, zuco
 from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
 
@@ -124,3 +125,68 @@ def test_real_glue_development_sets_have_their_published_sizes(real_data, task, 
     examples = open_texts(task, Columns()).examples
     assert len(examples) == size
     assert {len(e.parts) for e in examples} == {2 if glue.TASKS[task].columns.pair else 1}
+
+
+def test_zuco_s_punctuation_joins_its_word(put, monkeypatch):
+    monkeypatch.setattr(zuco, "SHA256", {"zuco1_SR/ZAB": ""})
+    rows = '0,0,0,slow,329.0\n1,0,1,",",0.0\n2,0,1,silly,0.0\n3,1,0,unread,0.0\n'
+    put("zuco/zuco1_SR/ZAB-relfix-feats.csv.gz", ",sentence_id,word_id,word,TRT\n" + rows)
+    measures = gazelens.reading_measures(gazelens.load("zuco"))
+    assert measures["string", "total_time", "skipped"].rows() == [
+        ("slow,", 329, None),
+        ("silly", 0, None),
+    ]
+
+
+def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
+    head = '"trialid","ianum","ia","total_rt","gaze_rt","firstfix_rt"\n'
+    put("meco/merged_data_no_zero/du.csv", head + '1,2,"uil",NA,NA,NA\n1,1,"De",190.5,130,110\n')
+    put("meco/merged_data_no_zero/ge.csv", head + '1,1,"Eulen",300,250,200\n')
+    study = gazelens.load("meco")
+    assert study.texts["string", "language", "paragraph"].rows() == [
+        ("Eulen", "de", "1"),
+        ("De uil", "nl", "1"),
+    ]
+    assert gazelens.load("meco", language="Dutch").measures["total_time"].to_list() == [190.5, None]
+    assert len(meco.FILES) == 11
+
+
+def test_onestop_in_the_layout_of_its_full_release(put):
+    trial = {"article_batch": 1, "article_id": 2, "paragraph_id": 3, "difficulty_level": "Adv"}
+    trial |= {"question": "Who?", "repeated_reading_trial": False, "is_correct": True}
+    rows = [
+        trial
+        | {"participant_id": reader, "TRIAL_INDEX": number, "practice_trial": number == 1}
+        | {"question_preview": reader == "a", "IA_ID": n, "IA_LABEL": label, "IA_SKIP": 0}
+        | {"auxiliary_span_type": "outside" if label == "A" else "critical"}
+        | dict.fromkeys(onestop._MEASURES.values(), 2)
+        for reader, labels in (("a", ["A", "night-owl"]), ("b", ["A", "night-", "owl"]))
+        for number in (1, 2)
+        for n, label in enumerate(labels, start=1)
+    ]
+    put("onestop/ia_Paragraph.csv", as_csv(rows))
+    head = "participant_id,TRIAL_INDEX,CURRENT_FIX_START,CURRENT_FIX_DURATION,CURRENT_FIX_INTEREST_AREA_ID\n"
+    put("onestop/fixations_Paragraph.csv", head + "b,1,0,90,1\nb,2,0,200,3\nb,2,300,100,.\n")
+    study = gazelens.load("onestop")
+    assert study.items["question", "rationale"].rows() == [("Who?", [{"start": 2, "end": 11}])]
+    assert study.trials["task"].to_list() == ["information_seeking", "normal_reading"]
+    assert study.fixations["word"].to_list() == [1, None]
+
+
+def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
+    asked = []
+    monkeypatch.setattr(onestop, "fetch_archive", lambda *given: asked.append(given) or tmp_path)
+    monkeypatch.delenv("GAZELENS_DATA", raising=False)
+    with pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"):
+        gazelens.load("onestop")
+    assert [url.split("/")[2] for _, url, *_ in asked] == ["osf.io"] * 2
+
+
+def test_the_real_tables_of_words(real_data):
+    files = (real_data / "zuco").glob("*/*.csv*")
+    study = gazelens.load("zuco")
+    assert study.readers.height == 30
+    assert study.measures["total_time"].sum() == sum(pl.read_csv(f)["TRT"].sum() for f in files)
+    english = pl.read_csv(real_data / "meco/merged_data_no_zero/en.csv", infer_schema_length=None)
+    measures = gazelens.reading_measures(gazelens.load("meco", language="en"))
+    assert measures["string", "total_time"].rows() == english["ia", "total_rt"].rows()

@@ -113,3 +113,31 @@ def test_drift_correction_against_the_answer_key(data_folder):
     found = benchmark["agreement"](data_folder / "drift")
     assert np.median(found["nearest line"]) == pytest.approx(0.92, abs=0.001)
     assert np.median(found["line model"]) >= 0.97
+
+
+def test_onestop_s_report_of_words_alone(take, exports, tmp_path, monkeypatch):
+    imported, notes = take([exports / "onestop/ia.csv"])
+    (tmp_path / "onestop").mkdir()
+    (tmp_path / "onestop/ia_Paragraph.csv").symlink_to(exports / "onestop/ia.csv")
+    monkeypatch.setenv("GAZELENS_DATA", str(tmp_path))
+    assert notes == ""
+    for study in (imported, gazelens.load("onestop")):
+        words = gazelens.reading_measures(study)
+        assert (study.readers.height, study.trials.height, study.texts.height) == (3, 36, 12)
+        assert (words.height, words["total_time"].sum()) == (3_922, 944_597)
+        assert (words["skipped"].sum(), (words["total_time"] == 0).sum()) == (2_216, 1_191)
+        assert study.items["rationale"].list.len().min() >= 1
+
+
+def test_onestop_s_fixations_give_data_viewer_s_times_and_skips(take, exports):
+    report = exports / "onestop/ia.csv"
+    study, _ = take([exports / "onestop/fixations.csv"], "study", boxes=[report])
+    fixations = pl.read_csv(exports / "onestop/fixations.csv", infer_schema=False)
+    trials = fixations["participant_id", "TRIAL_INDEX"].unique(maintain_order=True)
+    theirs = trials.join(
+        pl.read_csv(report, infer_schema=False), on=trials.columns, maintain_order="left_right"
+    )
+    ours = gazelens.reading_measures(study)
+    assert ours.height == 2_614
+    assert ours["total_time"].to_list() == theirs["IA_DWELL_TIME"].cast(int).to_list()
+    assert ours["skipped"].to_list() == (theirs["IA_SKIP"] == "1").to_list()

@@ -12,7 +12,7 @@ from gazelens.audit.check import GazeCheck, check_gaze
 from gazelens.audit.rationales import Rationales, gaze_rationales
 from gazelens.datasets import load
 from gazelens.errors import GazelensError
-from gazelens.formats.recordings.movements import to_pymovements
+from gazelens.formats.recordings.kinds.movements import to_pymovements
 from gazelens.gaze.lines import correct_drift
 from gazelens.gaze.measures import reading_measures
 from gazelens.importing.run import import_recordings

@@ -17,6 +17,7 @@ from gazelens.errors import GazelensError, first_line
 PathLike = str | os.PathLike[str]
 UTF8 = "utf-8-sig"
 LARGEST_BYTES = 1 << 30
+BLOCK_CHARACTERS = 1 << 22
 
 _SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
@@ -72,6 +73,17 @@ def read_text(path: Path, encoding: str = UTF8) -> str:
     if len(text) > LARGEST_BYTES:
         raise too_large(path, LARGEST_BYTES)
     return text
+
+
+def blocks_of(path: Path, encoding: str, largest: int, skipped: int = 0) -> Iterator[str]:
+    """A text file in pieces of whole lines, after its first `skipped` lines."""
+    with open_text(path, encoding) as file:
+        size = sum(len(file.readline()) for _ in range(skipped))
+        while block := file.read(BLOCK_CHARACTERS):
+            block += file.readline(largest)
+            if (size := size + len(block)) > largest:
+                raise too_large(path, largest)
+            yield block
 
 
 def read_json(path: Path, encoding: str = UTF8) -> Any:

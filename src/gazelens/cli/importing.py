@@ -12,7 +12,8 @@ from gazelens.errors import count
 from gazelens.formats.recordings.recording import Options
 from gazelens.importing.exporting import BY_WORD, export_folder, export_tables
 from gazelens.importing.key import Key
-from gazelens.importing.run import Request, run_import
+from gazelens.importing.request import Request
+from gazelens.importing.run import run_import
 from gazelens.study.schema import MEASURES
 
 
@@ -24,16 +25,23 @@ _TEXTS, _GAZE = "Texts and boxes", "Recordings"
 
 
 def command(
-    out: Annotated[Path, typer.Option(metavar="STUDY", help="A new study, or one to add to.")],
     files: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="FILE...", help="From jsPsych, EyeLink or Tobii, or tables of gaze."
+            metavar="FILE...",
+            help="Files or folders from jsPsych, EyeLink, Tobii, Gazepoint or SMI, or tables of "
+            "gaze or of words.",
         ),
     ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="STUDY", help="A new study, or one to add to.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the receipt, and write nothing.")
+    ] = False,
     texts: Annotated[
         list[Path] | None,
-        _option(_TEXTS, "SQuAD JSON, ERASER JSONL or a table. May repeat.", metavar="FILE"),
+        _option(_TEXTS, "A table, or SQuAD, ERASER or HateXplain. May repeat.", metavar="FILE"),
     ] = None,
     boxes: Annotated[
         list[Path] | None,
@@ -50,12 +58,6 @@ def command(
         bool,
         _option(_TEXTS, "Boxes are in the screen's pixels, not a picture's.", "--boxes-on-screen"),
     ] = False,
-    column: Annotated[
-        list[str] | None,
-        _option(
-            _GAZE, "Such as x=GazeX, reader=pid or stimulus=page. May repeat.", metavar="ROLE=NAME"
-        ),
-    ] = None,
     time_unit: Annotated[
         str | None, _option(_GAZE, "s, ms or us, where the header does not say.", metavar="UNIT")
     ] = None,
@@ -71,11 +73,35 @@ def command(
     correct_drift: Annotated[
         bool, _option(_GAZE, "Move lab fixations onto their lines.", "--correct-drift")
     ] = False,
+    onset: Annotated[
+        list[str] | None,
+        _option(_GAZE, "The message at which a text appears. May repeat.", metavar="MESSAGE"),
+    ] = None,
+    offset: Annotated[
+        list[str] | None,
+        _option(_GAZE, "The message at which it goes. May repeat.", metavar="MESSAGE"),
+    ] = None,
+    condition: Annotated[
+        list[str] | None,
+        _option(_GAZE, "A column or variable to keep for each trial. May repeat.", metavar="NAME"),
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="ROLE=NAME", help="In any table, such as x=GazeX or left=start_x. May repeat."
+        ),
+    ] = None,
     encoding: Annotated[
-        str, typer.Option(metavar="NAME", help="Such as utf-16 or cp1252.")
-    ] = "utf-8",
+        list[str] | None,
+        typer.Option(
+            metavar="[FILE=]NAME", help="Such as cp1252 for all files, or texts.txt=utf-16 for one."
+        ),
+    ] = None,
 ) -> None:
     """Make a study from your own recordings, or add to one. Repeating it is safe."""
+    if out is None and not dry_run:
+        raise typer.BadParameter("Name the study with --out, or pass --dry-run.")
+    encodings = {file: name for file, _, name in (own.rpartition("=") for own in encoding or [])}
     columns = {
         role.strip().lower(): name for role, _, name in (c.partition("=") for c in column or [])
     }
@@ -87,7 +113,17 @@ def command(
     sides = (float(size[1]), float(size[2])) if size else None
     request = Request(
         files or [],
-        Options(columns, time_unit, sides, eye, encoding),
+        Options(
+            columns,
+            time_unit,
+            sides,
+            eye,
+            encodings.pop("", "utf-8"),
+            encodings,
+            onset or [],
+            offset or [],
+            condition or [],
+        ),
         texts or [],
         boxes or [],
         language,
@@ -96,21 +132,23 @@ def command(
         boxes_on_screen,
         correct_drift,
     )
-    outcome = run_import(request, out)
-    for kind, messages in (("Note", outcome.notes), ("Error", outcome.failures)):
+    outcome = run_import(request, out, dry_run=dry_run)
+    receipt, study = outcome.receipt, outcome.study
+    typer.echo(f"{receipt}\n".lstrip("\n"))
+    for kind, messages in (("Note", receipt.all_notes()), ("Error", receipt.failures)):
         for message in messages:
             typer.echo(f"{kind}: {message}", err=True)
-    if outcome.repeated:
-        typer.echo(
-            f"In the study already, and not added twice: {count(outcome.repeated, 'recording')}."
-        )
-    typer.echo(f"{outcome.study}\nSaved to {out}")
-    if Key.path(out).exists():
-        typer.echo(f"{Key.path(out).name}, beside it, maps ids to pseudonyms. Do not share it.")
-    if outcome.failures:
-        typer.echo(
-            f"Not imported: {count(len(outcome.failures), 'recording')}; see above.", err=True
-        )
+    typer.echo(str(study))
+    if out is None or dry_run:
+        typer.echo("This was a dry run, and nothing was written.")
+    else:
+        check = f" Check its gaze with `gazelens gaze {out}`." if study.trials.height else ""
+        typer.echo(f"Saved to {out}.{check}")
+        if Key.path(out).exists():
+            typer.echo(f"{Key.path(out).name}, beside it, maps ids to pseudonyms. Do not share it.")
+    if receipt.failures:
+        failed = count(len(receipt.failures), "recording")
+        typer.echo(f"Not imported: {failed}; see above.", err=True)
         raise typer.Exit(1)
 
 

@@ -17,7 +17,9 @@ from gazelens.datasets import is_study, load
 from gazelens.errors import GazelensError, some
 from gazelens.files import UTF8
 from gazelens.formats.items import read_items, tasks_of
+from gazelens.formats.receipt import Entry
 from gazelens.study import Study
+from gazelens.study.languages import language_code
 from gazelens.study.passages import Passage, passages
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 
@@ -123,7 +125,7 @@ def _opened(source: str, language: str | None) -> Study:
     else:
         texts, items = (
             pl.DataFrame(rows, infer_schema_length=None)
-            for rows in read_items(Path(source), language or "und", UTF8)
+            for rows in read_items(Path(source), language_code(language), UTF8, {}, Entry())
         )
         study = Study(Path(source).stem, texts=texts, items=items)
     if study.items.is_empty():

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets import copco, etsa, example, ucl, webqamgaze, xquad
+from gazelens.datasets import copco, etsa, example, meco, onestop, ucl, webqamgaze, xquad, zuco
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed, locked
 from gazelens.study import Study
@@ -29,6 +29,9 @@ DATASETS = {
     "etsa": Dataset(etsa.load, "Lab scanpaths on English sentences with sentiment labels"),
     "ucl": Dataset(ucl.load, "Lab scanpaths on short English sentences"),
     "copco": Dataset(copco.load, "Lab scanpaths on Danish paragraphs"),
+    "zuco": Dataset(zuco.load, "Each word's total time for 30 readers of English sentences"),
+    "meco": Dataset(meco.load, "Each word's mean times on paragraphs in eleven languages"),
+    "onestop": Dataset(onestop.load, "Lab gaze on English paragraphs with questions and answers"),
 }
 
 

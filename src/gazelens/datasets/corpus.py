@@ -8,6 +8,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.study import Study
+from gazelens.study.schema import NORMAL_READING
 
 
 def read_columns(path: Path, columns: Sequence[str] | None, **options: Any) -> pl.DataFrame:
@@ -52,3 +53,41 @@ def study_of_fixations(
         fixations=fixations.select("trial", "duration", "word", time=onset),
         **rest,
     )
+
+
+def study_of_words(name: str, rows: pl.DataFrame, **rest: Any) -> Study:
+    """A study from rows of `reader`, `item`, `language`, `word`, `label` and some measures.
+
+    All readers of an item have the same words. Without a `paragraph`, equal texts share one.
+    """
+    labels = rows.unique(["item", "word"], keep="first", maintain_order=True).rename(
+        {"item": "text"}
+    )
+    about = [column for column in ("language", "paragraph") if column in rows.columns]
+    texts, words = texts_of_labels(labels, about)
+    if "paragraph" not in about:
+        texts = texts.with_columns(paragraph=pl.first("text").over("string"))
+    rows = rows.with_columns(trial=pl.concat_str("reader", "item", separator="/"))
+    trials = rows.select("trial", "reader", "item").unique(maintain_order=True)
+    return Study(
+        name,
+        texts=texts,
+        words=words,
+        items=texts.select("text", item="text"),
+        readers=trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit("lab")),
+        trials=trials.with_columns(task=pl.lit(NORMAL_READING)),
+        measures=rows.drop("reader", "item", *about),
+        **rest,
+    )
+
+
+def texts_of_labels(
+    labels: pl.DataFrame, about: Sequence[str]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The tables `texts` and `words`, from each `text`'s `word` and `label` in order."""
+    size = pl.col("label").str.len_chars().cast(pl.Int64)
+    end = ((size + 1).cum_sum() - 1).over("text")
+    texts = labels.group_by("text", maintain_order=True).agg(
+        pl.col(about).first(), string=pl.col("label").str.join(" ")
+    )
+    return texts, labels.select("text", "word", start=end - size, end=end)

@@ -9,7 +9,8 @@ from gazelens.datasets.corpus import read_columns
 from gazelens.datasets.download import existing, fetch_archive, fetch_file, provided
 from gazelens.errors import GazelensError
 from gazelens.formats.examples import Columns
-from gazelens.formats.tables import UserTable, table_of_frame
+from gazelens.formats.tables import table_of_frame
+from gazelens.formats.user_table import UserTable
 
 URL = "https://dl.fbaipublicfiles.com"
 _TSV = {"separator": "\t", "quote_char": None}

@@ -12,7 +12,8 @@ from gazelens.datasets import DATASETS, glue, in_languages, is_study, load
 from gazelens.errors import GazelensError
 from gazelens.formats.examples import PAIR, TEXT, Columns, Example, examples_of, read_texts
 from gazelens.formats.separated import column_name
-from gazelens.formats.tables import UserTable, table_of_data
+from gazelens.formats.tables import table_of_data
+from gazelens.formats.user_table import UserTable
 from gazelens.study import Study
 from gazelens.study.languages import language_code
 from gazelens.study.passages import Passage, passages

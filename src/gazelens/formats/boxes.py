@@ -1,75 +1,137 @@
-"""Word boxes, from a table or from EyeLink's interest areas."""
+"""Word boxes, from a table or from an interest-area file."""
 
-import re
-from collections.abc import Iterable, Mapping
+import itertools
+from collections.abc import Mapping
 from pathlib import Path
 
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import read_text
+from gazelens.files import open_text, suffix_of, unzipped
+from gazelens.formats.interest_areas import BOXES, in_screens, is_area, read_areas
+from gazelens.formats.receipt import Entry
 from gazelens.formats.roles import READER, STIMULUS, Names, all_names, find_roles, stimulus_name
-from gazelens.formats.tables import UserTable, check_file, read_table
+from gazelens.formats.separated import column_name
+from gazelens.formats.tables import check_file, read_table
+from gazelens.formats.user_table import UserTable
 
-BOXES = pl.Schema(
-    dict.fromkeys(["x", "y", "width", "height"], pl.Float64)
-    | {"word": pl.Int64, "label": pl.String, "area": pl.Int64}
-)
-NAMES: Names = {
-    "x": "x left x1 x_min top_left_x ia_left",
-    "y": "y top y1 y_min top_left_y ia_top",
+SIDES: Names = {
+    "left": "x left x1 x_min top_left_x ia_left start_x",
+    "top": "y top y1 y_min top_left_y ia_top start_y",
     "width": "width w",
     "height": "height h",
-    "right": "right x2 x_max ia_right",
-    "bottom": "bottom y2 y_max ia_bottom",
+    "right": "right x2 x_max ia_right end_x",
+    "bottom": "bottom y2 y_max ia_bottom end_y",
+}
+NAMES: Names = {
+    **SIDES,
     "stimulus": f"{STIMULUS} text_name layout id trial trial_id trial_index",
     "reader": READER,
-    "label": "label ia_label word_text token",
-    "word": "word word_index",
-    "area": "area ia_id",
+    "trial": "trial trial_id trial_index",
+    "label": "character char letter label ia_label word_text token",
+    "word": "word word_index word_id word_idx word_index_in_text",
+    "area": "area ia_id aoi",
 }
-_AREA = re.compile(
-    r"(?:-?\d+\s+)?(?:RECTANGLE|ELLIPSE)\s+(\d+)" + r"\s+(-?\d+(?:[.,]\d+)?)" * 4 + r"(?:\s+(.*))?",
-    re.IGNORECASE,
-)
 
 
 def box_table(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([BOXES.to_frame(), frame], how="diagonal_relaxed").cast(BOXES)
 
 
-def read_boxes(path: Path, columns: Mapping[str, str], encoding: str) -> pl.DataFrame:
+def read_boxes(path: Path, columns: Mapping[str, str], encoding: str, entry: Entry) -> pl.DataFrame:
     """Boxes with their `stimulus`, and their `reader` if the file has each reader's own.
 
     A file that names no stimulus is about the one that it is named after.
     """
-    if path.suffix.lower() == ".ias":
-        return read_areas(path, encoding).with_columns(
-            stimulus=pl.lit(path.stem), reader=pl.lit(None, pl.String)
+    check_file(path)
+    if suffix_of(path) == ".ias" and not _has_header(path, encoding):
+        entry.format = "interest areas"
+        boxes = in_screens(read_areas(path, encoding))
+        boxes = boxes.with_columns(
+            pl.lit(None, pl.String).alias(name) for name in ("stimulus", "reader")
         )
-    table = read_table(path, ["x", *all_names(NAMES, {})], encoding)
-    shared = {
-        role: name
-        for role, name in columns.items()
-        if role in ("stimulus", "reader") and name.casefold() in table.frame.columns
-    }
-    roles = find_roles(path, table.frame.columns, NAMES, shared)
-    x, width = _side(table, roles, "x", "width", "right")
-    y, height = _side(table, roles, "y", "height", "bottom")
-    found = {"x": x, "y": y, "width": width, "height": height}
-    found["area"] = table.numbers(roles.get("area", ""), whole=True)
-    found["label"] = table.strings(roles.get("label", ""), prose=True)
-    if "word" in roles:
-        words = table.strings(roles["word"], prose=True)
-        if words.str.contains(r"^\d+([.,]0+)?$").all():
-            found["word"] = table.numbers(roles["word"], whole=True)
-        elif "label" not in roles:
-            found["label"] = words
-    names = table.strings(roles.get("stimulus", ""), required="stimulus" in roles)
-    return box_table(pl.DataFrame(found)).with_columns(
-        stimulus=pl.Series([stimulus_name(name) or path.stem for name in names], dtype=pl.String),
-        reader=table.strings(roles.get("reader", "")),
+    else:
+        entry.format = "table of boxes"
+        boxes = _of_table(
+            read_table(path, ["x", *all_names(NAMES, columns)], encoding), columns, entry
+        )
+    if boxes["stimulus"].null_count():
+        entry.guess("the file's name is that of its stimulus")
+    entry.found["boxes"] += boxes.height
+    return boxes.with_columns(pl.col("stimulus").fill_null(unzipped(path).stem))
+
+
+def _has_header(path: Path, encoding: str) -> bool:
+    with open_text(path, encoding) as file:
+        first = next((line for line in file if line.strip() and not line.startswith("#")), "")
+    return not is_area(first) and bool(
+        set(map(column_name, first.split())) & set(all_names(SIDES, {}))
     )
+
+
+def _of_table(table: UserTable, columns: Mapping[str, str], entry: Entry) -> pl.DataFrame:
+    chosen = dict(columns)
+    for axis, side in (("x", "left"), ("y", "top")):
+        if side not in chosen and column_name(chosen.get(axis, "")) in table.frame.columns:
+            chosen[side] = chosen[axis]
+            entry.used.add(f"column {axis}")
+    roles = find_roles(table.frame.columns, NAMES, chosen, entry)
+    if "trial" in chosen and "stimulus" not in roles and "trial" in roles:
+        roles["stimulus"] = roles.pop("trial")
+    if roles.get("area") == "aoi" and not table.holds_numbers("aoi"):
+        roles.setdefault("label", roles.pop("area"))
+    entry.take_columns(roles, table.written)
+    entry.units |= dict.fromkeys(SIDES, "px")
+
+    names = table.strings(roles.get("stimulus"), required="stimulus" in roles)
+    names = names.replace({name: stimulus_name(name) for name in names.drop_nulls().unique()})
+    found = rectangles(table, roles) | _labels(table, roles, entry)
+    found["area"] = table.numbers(roles.get("area"), whole=True)
+    boxes = box_table(pl.DataFrame(found))
+    boxes = boxes.with_columns(stimulus=names, reader=table.strings(roles.get("reader")))
+    trial = pl.lit(table.strings(roles.get("trial")))
+    first = boxes.with_columns(trial=trial).filter(
+        pl.col("trial").eq_missing(pl.first("trial").over("stimulus", "reader"))
+    )
+    entry.drop(boxes.height - first.height, "boxes of a stimulus that was shown again")
+    return first.drop("trial")
+
+
+def _labels(table: UserTable, roles: dict[str, str], entry: Entry) -> dict[str, pl.Series]:
+    """What each box shows, and the number of its word. A letter's box may name its whole word."""
+    labels = table.strings(roles.get("label"), "prose")
+    if "word" in roles and table.holds_numbers(roles["word"]):
+        return {"label": labels, "word": table.numbers(roles["word"], whole=True)}
+    words = table.strings(roles["word"], "prose") if "word" in roles else labels
+    runs = [(word, len(list(run))) for word, run in itertools.groupby(words.fill_null(" "))]
+    letters, numbers = _letter_by_letter(runs)
+    if "word" in roles and "label" in roles:
+        return {"label": labels, "word": pl.Series(numbers)}
+    fitting = sum(size - len(word) in (0, 1) for word, size in runs)
+    if fitting > 0.8 * len(runs) > 1 and any(size > 2 for _, size in runs):
+        entry.guess("each box is one letter of the word that it names")
+        return {"label": pl.Series(letters).str.strip_chars(), "word": pl.Series(numbers)}
+    return {"label": words}
+
+
+def _letter_by_letter(runs: list[tuple[str, int]]) -> tuple[list[str], list[int]]:
+    """For runs of boxes that name one word: each box's letter, and the number of its word.
+
+    A word may come twice in a row, and the space after it may have a box too.
+    """
+    letters, numbers, first = [], [], 0
+    for word, size in runs:
+        spelt = word if size % len(word) == 0 and size != len(word) + 1 else word + " "
+        letters += [spelt[place % len(spelt)] for place in range(size)]
+        numbers += [first + place // len(spelt) for place in range(size)]
+        first = numbers[-1] + 1
+    return letters, numbers
+
+
+def rectangles(table: UserTable, roles: dict[str, str]) -> dict[str, pl.Series]:
+    x, width = _side(table, roles, "left", "width", "right")
+    y, height = _side(table, roles, "top", "height", "bottom")
+    return {"x": x, "y": y, "width": width, "height": height}
 
 
 def _side(
@@ -78,7 +140,7 @@ def _side(
     if start not in roles or not {size, end} & roles.keys():
         raise GazelensError(
             f"{table.path} needs the columns x, y, width and height, or left, top, right and "
-            f"bottom. It has {some(table.frame.columns, 15)}."
+            f"bottom. It has {some(table.frame.columns, 15)}. Name them as in --column left=NAME."
         )
     first = table.numbers(roles[start], required=True)
     sizes = table.numbers(roles.get(size) or roles[end], required=True)
@@ -87,27 +149,3 @@ def _side(
     if (sizes <= 1).all():
         raise GazelensError(f"{table.path}: no box's {size} is over 1, so these are not pixels.")
     return first, sizes
-
-
-def read_areas(path: Path, encoding: str) -> pl.DataFrame:
-    check_file(path)
-    return areas_of(path, enumerate(read_text(path, encoding).split("\n"), start=1))
-
-
-def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
-    """Lines such as `RECTANGLE 1 left top right bottom label`, in the order of their ids."""
-    rows = []
-    for number, line in lines:
-        if not (line := line.strip()) or line.startswith("#"):
-            continue
-        if not (match := _AREA.fullmatch(line)):
-            raise GazelensError(
-                f"{path}, line {number}: expected RECTANGLE, an id, four sides and a label."
-            )
-        x1, y1, x2, y2 = (float(side.replace(",", ".")) for side in match.groups()[1:5])
-        rows.append(
-            (min(x1, x2), min(y1, y2), abs(x2 - x1), abs(y2 - y1), None, match[6], int(match[1]))
-        )
-    if not rows:
-        raise GazelensError(f"{path} holds no interest areas.")
-    return pl.DataFrame(rows, BOXES, orient="row").sort("area", maintain_order=True)

@@ -8,23 +8,25 @@ from typing import Any
 
 from gazelens.errors import GazelensError
 from gazelens.files import read_text
+from gazelens.formats.receipt import Entry
 from gazelens.formats.squad import Rows
 from gazelens.formats.tables import read_records
 from gazelens.saving import writing
 from gazelens.study.passages import Passage
+from gazelens.study.words import locate_answer
 
 DOCUMENTS = "docs.jsonl"
 
 
-def read_eraser(path: Path, language: str, encoding: str) -> tuple[Rows, Rows]:
-    """Rows for `texts` and `items`. An annotation on several documents gets them as one text."""
+def read_eraser(path: Path, language: str, encoding: str, entry: Entry) -> tuple[Rows, Rows]:
+    """Rows for `texts` and `items`. An annotation on two documents gets them as a pair."""
     records, unit = read_records(path, encoding)
     documents = _Documents(path.parent, encoding)
     texts, items = {}, []
     for number, record in records.items():
         place = f"{path}, {unit} {number}"
         try:
-            text, item = _annotation(record, documents, place)
+            text, item = _annotation(record, documents, place, entry)
         except (KeyError, TypeError, AttributeError) as error:
             why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise GazelensError(f"{place} is not in ERASER's layout: {why}.") from error
@@ -33,37 +35,50 @@ def read_eraser(path: Path, language: str, encoding: str) -> tuple[Rows, Rows]:
     return list(texts.values()), items
 
 
-def _annotation(record: Any, documents: "_Documents", place: str) -> tuple[str, dict[str, Any]]:
+def _annotation(
+    record: Any, documents: "_Documents", place: str, entry: Entry
+) -> tuple[str, dict[str, Any]]:
     evidences = [evidence for group in record["evidences"] for evidence in group]
-    names = record.get("docids") or [e["docid"] for e in evidences] or [record["annotation_id"]]
-    text, tokens = "", {}
+    cited = [str(evidence["docid"]) for evidence in evidences]
+    names = record.get("docids") or documents.of_annotation(str(record["annotation_id"]), cited)
+    text, parts = "", {}
     for name in dict.fromkeys(map(str, names)):
         text += "\n" * bool(text)
-        own = documents.read(name, place).strip()
-        tokens[name] = [
-            (len(text) + m.start(), len(text) + m.end()) for m in re.finditer(r"[^ \n]+", own)
-        ]
-        text += own
+        parts[name] = len(text), documents.read(name, place).strip()
+        text += parts[name][1]
     rationale = set()
-    for evidence in evidences:
-        spans, first, stop = (
-            tokens[str(evidence["docid"])],
-            evidence["start_token"],
-            evidence["end_token"],
-        )
-        if not 0 <= first < stop <= len(spans):
-            raise GazelensError(
-                f"{place}: tokens {first} to {stop} are not within the document's {len(spans)}."
-            )
-        rationale.add((spans[first][0], spans[stop - 1][1]))
+    for name, evidence in zip(cited, evidences, strict=True):
+        offset, document = parts[name]
+        if span := _span(evidence, document, place):
+            rationale.add((offset + span[0], offset + span[1]))
+        else:
+            entry.drop(1, "evidences with neither a place nor a text that is in their document")
     label = record.get("classification")
-    return text, {
+    item = {
         "item": str(record["annotation_id"]),
-        "text": "+".join(tokens),
+        "text": "+".join(parts),
         "question": record.get("query") or None,
         "label": None if label in (None, "") else str(label),
         "rationale": [{"start": start, "end": end} for start, end in sorted(rationale)],
     }
+    starts = [start for start, own in parts.values() if own]
+    return text, item | ({"pair_start": starts[1]} if len(starts) == 2 else {})
+
+
+def _span(evidence: dict[str, Any], document: str, place: str) -> tuple[int, int] | None:
+    """By its tokens. If those are -1, which is ERASER's default, by its sentences or its text."""
+    for unit, pattern in (("token", r"[^ \n]+"), ("sentence", r"[^\s][^\n]*")):
+        first, stop = (evidence.get(f"{side}_{unit}") for side in ("start", "end"))
+        if first is None or stop is None or -1 in (first, stop):
+            continue
+        spans = [match.span() for match in re.finditer(pattern, document)]
+        if not 0 <= first < stop <= len(spans):
+            raise GazelensError(
+                f"{place}: {unit}s {first} to {stop} are not within the document's {len(spans)}."
+            )
+        return spans[first][0], spans[stop - 1][1]
+    quoted = evidence.get("text")
+    return locate_answer(document, quoted) if isinstance(quoted, str) else None
 
 
 class _Documents:
@@ -76,6 +91,12 @@ class _Documents:
             read_records(folder / DOCUMENTS, encoding)[0] if (folder / DOCUMENTS).is_file() else {}
         )
         self._listed = {str(r.get("docid")): r for r in listed.values() if isinstance(r, dict)}
+
+    def of_annotation(self, name: str, cited: list[str]) -> list[str]:
+        """For an annotation that lists none: those named after it, and those of its evidences."""
+        possible = [name, f"{name}_premise", f"{name}_hypothesis"]
+        known = [own for own in possible if own in self._listed or own in self._files]
+        return [*known, *cited] if set(cited) <= set(known) and known else cited or [name]
 
     def read(self, name: str, place: str) -> str:
         if name in self._listed:

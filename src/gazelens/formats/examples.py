@@ -6,9 +6,10 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import read_text
+from gazelens.files import LARGEST_BYTES, read_text, suffix_of
 from gazelens.formats.separated import column_name
-from gazelens.formats.tables import LARGEST_BYTES, UserTable, read_table
+from gazelens.formats.tables import read_table
+from gazelens.formats.user_table import UserTable
 from gazelens.study.words import split_words
 
 TEXT, PAIR, LABEL = "text", "text_pair", "label"
@@ -38,14 +39,18 @@ class Columns:
 def read_texts(path: Path, columns: Columns) -> UserTable:
     """A table or, for a `.txt` file without a header, one text on each line."""
     wanted = [column_name(columns.text or TEXT), TEXT]
-    if path.suffix.lower() == ".txt" and path.is_file() and path.stat().st_size <= LARGEST_BYTES:
+    if suffix_of(path) == ".txt" and path.is_file() and path.stat().st_size <= LARGEST_BYTES:
         lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
-        first = next(iter(lines.values()), TEXT)
-        if "\t" not in first and not set(wanted) & {
-            column_name(cell.strip('" ')) for cell in first.replace(";", ",").split(",")
-        }:
+        if not _is_header(next(iter(lines.values()), TEXT), wanted):
             return UserTable(path, pl.DataFrame({TEXT: list(lines.values())}), list(lines), "line")
     return read_table(path, wanted)
+
+
+def _is_header(line: str, wanted: list[str]) -> bool:
+    """A sentence may begin with "Text,". A header's cells are short, and end in no full stop."""
+    cells = [cell.strip('" ') for cell in line.replace(";", ",").split(",")]
+    is_prose = any(len(cell.split()) > 3 or cell.endswith((".", "!", "?")) for cell in cells)
+    return "\t" in line or (not is_prose and bool(set(wanted) & set(map(column_name, cells))))
 
 
 def examples_of(table: UserTable, columns: Columns, *, labelled: bool) -> list[Example]:
@@ -68,7 +73,7 @@ def examples_of(table: UserTable, columns: Columns, *, labelled: bool) -> list[E
 
 
 def _texts(table: UserTable, column: str) -> list[str]:
-    texts = table.strings(column, required=True, prose=True)
+    texts = table.strings(column, "prose", required=True)
     for row in (~texts.str.contains(r"\w")).arg_true():
         if not split_words(texts[row]):
             raise table.error(row, f"'{column}' holds only invisible characters")
@@ -76,7 +81,7 @@ def _texts(table: UserTable, column: str) -> list[str]:
 
 
 def _labels(table: UserTable, column: str, required: bool) -> list[str | None]:
-    labels = table.strings(column, required=required)
+    labels = table.strings(column, "label", required=required)
     if labels.str.contains(_NUMBER).all() and labels.str.contains("[.,−]").any():
         labels = table.numbers(column).cast(pl.String).str.strip_suffix(".0")
     return labels.to_list()

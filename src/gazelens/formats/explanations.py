@@ -13,8 +13,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.tables import UserTable, checked, read_table, table_of_data
+from gazelens.formats.tables import checked, read_table, table_of_data
 from gazelens.formats.tokens import token_spans
+from gazelens.formats.user_table import UserTable
 from gazelens.study import Study
 from gazelens.study.languages import language_code
 from gazelens.study.passages import passages
@@ -105,7 +106,8 @@ def _labelled_rows(table: UserTable, unnamed: str) -> pl.DataFrame:
         {
             "id": table.strings(next(c for c in _ID_COLUMNS if c in columns), required=True),
             "f1": f1,
-            **{c: table.strings(c) for c in ("language", "run", "model", "seed", "prediction")},
+            "prediction": table.strings("prediction", "label"),
+            **{c: table.strings(c) for c in ("language", "run", "model", "seed")},
         }
     ).with_row_index("row")
     model = pl.coalesce("run", "model", pl.lit(unnamed))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Example
+from gazelens.formats.values import plain_name
 
 
 def choose_classes(
@@ -61,7 +62,7 @@ def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> list[floa
 
 def _key(label: str) -> object:
     number = _number(label)
-    return " ".join(label.casefold().split()) if number is None else number
+    return plain_name(label) if number is None else number
 
 
 def _number(label: str) -> float | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from gazelens.errors import GazelensError, some
+from gazelens.formats.receipt import Entry
 from gazelens.formats.separated import column_name, without_unit
 
 Names = Mapping[str, str]
@@ -27,30 +27,36 @@ def all_names(names: Names, chosen: Mapping[str, str]) -> list[str]:
 
 
 def find_roles(
-    place: object, has: Sequence[str], names: Names, chosen: Mapping[str, str]
+    has: Sequence[str], names: Names, chosen: Mapping[str, str], entry: Entry
 ) -> dict[str, str]:
-    """The column for each role that has one. A name may end in its unit."""
+    """The column for each role that has one. A name may end in its unit.
+
+    A `chosen` name may be meant for another file, so `entry` only records whether it is here.
+    """
     plain = {_UNIT.sub("", without_unit(name)): name for name in reversed(has)}
     plain |= {name: name for name in has}
     roles = {}
     for role, name in chosen.items():
-        if role in names:
-            if column_name(name) not in plain:
-                raise GazelensError(
-                    f"{place} lacks the column '{name}', which was named for {role}. "
-                    f"It has {some(has, 15)}."
-                )
+        if role in names and column_name(name) in plain:
             roles[role] = plain[column_name(name)]
+            entry.used.add(f"column {role}")
+        elif role in names:
+            entry.lacked[role] = list(has)
     for role, own in names.items():
         free = [plain[n] for n in own.split() if n in plain and plain[n] not in roles.values()]
         if free:
             roles.setdefault(role, free[0])
-    return roles
+    return {role: roles[role] for role in names if role in roles}
 
 
 def stated_unit(column: str) -> str | None:
     """`s`, `ms` or `us`, if the column's name ends in a unit of time."""
     return _UNITS[match[1]] if (match := _UNIT.search(column)) else None
+
+
+def is_file_name(written: str) -> bool:
+    """Whether it names a picture or a text file."""
+    return bool(_FILE_NAME.fullmatch(written.strip()))
 
 
 def stimulus_name(written: object) -> str | None:

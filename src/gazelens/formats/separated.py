@@ -1,25 +1,34 @@
-"""Text whose columns are separated by commas, tabs, semicolons or bars."""
+"""Text whose columns are separated by commas, tabs, semicolons or bars.
+
+Polars parses each block of lines that is regular. Python's `csv` takes the others, since it can
+name the line of a fault.
+"""
 
 import csv
+import io
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
-from gazelens.errors import GazelensError
-from gazelens.files import UTF8, open_text
+from gazelens.errors import GazelensError, some
+from gazelens.files import LARGEST_BYTES, UTF8, blocks_of, open_text
 
-HEADER_WITHIN = 50
+HEADER_WITHIN = 100
 _SEPARATORS = ",\t;|"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _UNIT = re.compile(r"_?[\[(][^\[(]*[\])]$")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_DATA_VIEWER = ("IA_", "CURRENT_FIX_", "RECORDING_SESSION_LABEL")
 _CELLS_AT_ONCE = 500_000
 
 # One cell of a jsPsych export holds all the gaze of a trial.
 csv.field_size_limit(2**31 - 1)
+
+Batch = tuple[pl.DataFrame, pl.Series]
+"""Some rows as text, and the line of each."""
 
 
 def column_name(written: str) -> str:
@@ -35,11 +44,34 @@ def without_unit(name: str) -> str:
 
 
 def column_names(path: Path, written: list[str]) -> list[str]:
+    """Data Viewer's own columns are in capitals. A lab's variable of the same name gets `_2`."""
     names = [column_name(name) for name in written]
+    if any(name.startswith(_DATA_VIEWER) for name in written):
+        own = {column_name(name) for name in written if name.isupper()}
+        twins = [
+            plain in own and not name.isupper() for plain, name in zip(names, written, strict=True)
+        ]
+        names = [f"{name}_2" if twin else name for name, twin in zip(names, twins, strict=True)]
     for name in filter(None, names):
         if names.count(name) > 1:
             raise GazelensError(f"{path} has two columns named '{name}'.")
     return names
+
+
+def header_score(cells: Iterable[str], one_of: Sequence[str]) -> tuple[int, int]:
+    """How many of the names a row has, and how many cells. A row with many numbers has none."""
+    names = [name for cell in cells if (name := column_name(cell.strip(' "\n')))]
+    known = len(set(one_of) & {*names, *map(without_unit, names)})
+    numbers = sum(bool(_NUMBER.fullmatch(name)) for name in names)
+    return (0 if known < 2 and 2 * numbers >= len(names) else known), len(names)
+
+
+def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> GazelensError:
+    return GazelensError(
+        f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} lines. "
+        f"It begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
+        "Columns may be separated by commas, tabs, semicolons or bars."
+    )
 
 
 class Separated:
@@ -49,38 +81,97 @@ class Separated:
     """
 
     def __init__(
-        self, path: Path, one_of: Sequence[str], encoding: str = UTF8, *, may_be_cut: bool = False
+        self,
+        path: Path,
+        one_of: Sequence[str],
+        encoding: str = UTF8,
+        *,
+        may_be_cut: bool = False,
+        largest: int = LARGEST_BYTES,
     ) -> None:
-        self.path, self._encoding, self._may_be_cut = path, encoding, may_be_cut
+        self.path, self._encoding = path, encoding
+        self._may_be_cut, self._largest = may_be_cut, largest
         self.cut_at: int | None = None
         self._last = ""
         with open_text(path, encoding) as file:
-            self._above, self._separator = _find_header(path, file, one_of)
+            opening = list(itertools.islice(file, HEADER_WITHIN))
+        self._above, self._separator = _find_header(path, opening, one_of)
         self._literal = self._separator == "\t" and self._quotes_are_text()
-        self._header = next(self._rows())[1]
+        self._header_end, self._header = next(self._rows(opening[self._above :], self._above))
         self.names = column_names(path, self._header)
         self.written = dict(zip(self.names, self._header, strict=True))
 
-    def read(self, keep: Sequence[str] | None = None) -> tuple[pl.DataFrame, pl.Series]:
-        """The columns to `keep`, as text, and the line of each row."""
+    def batches(self, keep: Sequence[str] | None = None) -> Iterator[Batch]:
+        """The columns to `keep`. There is at least one batch."""
         kept = {n: i for i, n in enumerate(self.names) if n and (keep is None or n in keep)}
-        rows, parts, width = self._body(), [], len(self._header)
+        yield pl.DataFrame(schema=dict.fromkeys(kept, pl.String)), pl.Series(dtype=pl.UInt32)
+        done, blocks = self._header_end, self._blocks(self._header_end)
+        for block in blocks:
+            if not self._is_one_row_a_line(block):
+                rest = (
+                    line for own in itertools.chain([block], blocks) for line in io.StringIO(own)
+                )
+                yield from self._by_csv(rest, done, kept)
+            elif (frame := self._by_polars(block)) is None:
+                yield from self._by_csv(io.StringIO(block), done, kept)
+            else:
+                lines = pl.int_range(done + 1, done + 1 + frame.height, dtype=pl.UInt32, eager=True)
+                yield frame.select(**{name: pl.nth(place) for name, place in kept.items()}), lines
+            done += block.count("\n")
+
+    def _blocks(self, skipped: int) -> Iterator[str]:
+        return blocks_of(self.path, self._encoding, self._largest, skipped)
+
+    def _is_one_row_a_line(self, block: str) -> bool:
+        """Whether quotes stand only around whole cells, and none holds a line break."""
+        if self._literal or '"' not in block:
+            return True
+        separator = re.escape(self._separator).replace("\\\t", "\t")
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{separator}]*)'
+        return bool(pl.Series([block]).str.contains(rf"\A(?:{cell}[\n{separator}])*\z")[0])
+
+    def _by_polars(self, block: str) -> pl.DataFrame | None:
+        """None if some row is too long, is blank, repeats the header or breaks off."""
+        if not block.endswith("\n") or block.startswith("\ufeff"):
+            return None
+        try:
+            frame = pl.read_csv(
+                block.encode(),
+                has_header=False,
+                separator=self._separator,
+                quote_char=None if self._literal else '"',
+                schema={str(place): pl.String for place in range(len(self._header))},
+                missing_columns="insert",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        first = frame.to_series().str.strip_chars().fill_null("")
+        doubtful = frame.filter(first.is_in(["", self._header[0].strip()]))
+        cells = [pl.nth(n).str.strip_chars().fill_null("") for n in range(frame.width)]
+        blank = pl.all_horizontal(cell == "" for cell in cells)
+        header = pl.all_horizontal(c == n.strip() for c, n in zip(cells, self._header, strict=True))
+        if frame.height != block.count("\n") or doubtful.filter(blank | header).height:
+            return None
+        return frame
+
+    def _by_csv(self, lines: Iterable[str], done: int, kept: dict[str, int]) -> Iterator[Batch]:
+        rows, width = self._body(lines, done), len(self._header)
         while True:
             # One flat list: lists of lists would keep the garbage collector busy for longer than
             # the parser.
-            lines, flat = [], []
+            numbers, flat = [], []
             for line, cells in itertools.islice(rows, _CELLS_AT_ONCE // width):
-                lines.append(line)
+                numbers.append(line)
                 flat += cells[:width]
+            if not numbers:
+                return
             columns = {name: flat[place::width] for name, place in kept.items()}
             frame = pl.DataFrame(columns, dict.fromkeys(kept, pl.String))
-            parts.append((frame, pl.Series(lines, dtype=pl.UInt32)))
-            if not lines:
-                return pl.concat(part[0] for part in parts), pl.concat(part[1] for part in parts)
+            yield frame.select(pl.all().replace("", None)), pl.Series(numbers, dtype=pl.UInt32)
 
-    def _body(self) -> Iterator[tuple[int, list[str]]]:
+    def _body(self, lines: Iterable[str], done: int) -> Iterator[tuple[int, list[str]]]:
         header, width = self._header, len(self._header)
-        for line, cells in itertools.islice(self._rows(), 1, None):
+        for line, cells in self._rows(lines, done):
             if not cells or cells == header or not (cells[0].strip() or "".join(cells).strip()):
                 continue
             if len(cells) != width:
@@ -94,18 +185,23 @@ class Separated:
                 cells += [""] * (width - len(cells))
             yield line, cells
 
-    def _rows(self) -> Iterator[tuple[int, list[str]]]:
+    def _rows(self, lines: Iterable[str], above: int) -> Iterator[tuple[int, list[str]]]:
+        def remembered() -> Iterator[str]:
+            for line in lines:
+                self._last = line
+                yield line
+
         reader = csv.reader(
-            self._lines(),
+            remembered(),
             delimiter=self._separator,
             quoting=csv.QUOTE_NONE if self._literal else csv.QUOTE_MINIMAL,
             skipinitialspace=True,
             strict=True,
         )
-        done = self._above
+        done = above
         try:
             for cells in reader:
-                done = self._above + reader.line_num
+                done = above + reader.line_num
                 yield done, cells
         except csv.Error as error:
             broke_off = "end of data" in str(error) and not self._last.endswith("\n")
@@ -113,32 +209,27 @@ class Separated:
                 raise GazelensError(f"{self.path}, line {done + 1}: {error}.") from error
             self.cut_at = done + 1
 
-    def _lines(self) -> Iterator[str]:
-        with open_text(self.path, self._encoding) as file:
-            for line in itertools.islice(file, self._above, None):
-                self._last = line
-                yield line
-
     def _quotes_are_text(self) -> bool:
         """Many TSV files never quote. There each line is a row, and a cell only starts a quote."""
-        cells = (c.strip() for line in self._lines() if '"' in line for c in line.split("\t"))
-        return any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells) and (
-            len({line.count("\t") for line in self._lines() if line.strip()}) == 1
-        )
+        self._literal = False
+        odd = (block for block in self._blocks(self._above) if not self._is_one_row_a_line(block))
+        cells = (cell.strip() for block in odd for cell in re.split("[\t\n]", block))
+        if not any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells):
+            return False
+        lines = (line for block in self._blocks(self._above) for line in block.split("\n"))
+        return len({line.count("\t") for line in lines if line.strip()}) == 1
 
 
-def _find_header(path: Path, file: TextIO, one_of: Sequence[str]) -> tuple[int, str]:
+def _find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[int, str]:
     """The header is the line, and the separator the character, that give most of the names."""
-    candidates: list[tuple[int, int, int, str]] = []
-    for number, line in enumerate(itertools.islice(file, HEADER_WITHIN)):
-        for separator in _SEPARATORS:
-            cells = [column_name(cell.strip(' "\n')) for cell in line.split(separator)]
-            if known := set(one_of) & {*cells, *map(without_unit, cells)}:
-                candidates.append((len(known), sum(map(bool, cells)), -number, separator))
-    if not candidates:
-        raise GazelensError(
-            f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} "
-            "lines. Columns may be separated by commas, tabs, semicolons or bars."
-        )
-    *_, negative, separator = max(candidates)
+    if not any(map(str.strip, lines)):
+        raise GazelensError(f"{path} is empty.")
+    (known, _), negative, separator = max(
+        (header_score(line.split(separator), one_of), -number, separator)
+        for number, line in enumerate(lines)
+        for separator in _SEPARATORS
+    )
+    if not known:
+        first = next(filter(str.strip, lines))
+        raise no_header(path, one_of, max((first.split(own) for own in _SEPARATORS), key=len))
     return -negative, separator

@@ -1,115 +1,28 @@
-"""A user's table, as people and spreadsheets save it."""
+"""Open a user's table, as people and spreadsheets save it."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.files import UTF8, read_json, read_text
+from gazelens.files import (
+    LARGEST_BYTES,
+    UTF8,
+    check_characters,
+    parse_json,
+    read_text,
+    suffix_of,
+    too_large,
+)
 from gazelens.formats.separated import Separated, column_names
+from gazelens.formats.user_table import UserTable
+from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.study.storage import read_parquet
 
-LARGEST_BYTES = 1 << 30
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-_NO_NUMBER = ["n/a", "#n/a", "nan", "null", "none", ".", "-"]
-
-
-@dataclass(frozen=True)
-class UserTable:
-    """Columns are named in lower case with underscores. Messages name the file and the place."""
-
-    path: Path
-    frame: pl.DataFrame
-    places: Sequence[int] | pl.Series
-    unit: str = "row"
-    written: dict[str, str] = field(default_factory=dict)
-    """Each column's name as the user wrote it."""
-
-    def rows(self, chosen: pl.Series) -> "UserTable":
-        """Some of the rows, which keep their places."""
-        places = self.places if isinstance(self.places, pl.Series) else pl.Series(self.places)
-        return replace(self, frame=self.frame[chosen], places=places.gather(chosen))
-
-    def place(self, row: int) -> str:
-        return f"{self.path}, {self.unit} {self.places[row]}"
-
-    def error(self, row: int, why: str) -> GazelensError:
-        return GazelensError(f"{self.place(row)}: {why}.")
-
-    def refuse(self, wrong: pl.Series, why: Callable[[int], str]) -> None:
-        """Raise for the first row that is `wrong`."""
-        if wrong.any():
-            row = wrong.arg_true()[0]
-            raise self.error(row, why(row))
-
-    def strings(self, column: str, *, required: bool = False, prose: bool = False) -> pl.Series:
-        """A column as text: null where a cell is empty or, unless it is `prose`, holds R's NA."""
-        values = self.frame.get_column(column, default=pl.Series(column, [None] * len(self.frame)))
-        if values.dtype.is_nested():
-            raise GazelensError(f"{self.path}: the column '{column}' holds lists, not values.")
-        values = values.cast(pl.String).str.strip_chars()
-        values = values.replace([""] if prose else ["", "NA"], None)
-        if required:
-            self.refuse(values.is_null(), lambda _: f"'{column}' is empty")
-        return values
-
-    def numbers(self, column: str, *, required: bool = False, whole: bool = False) -> pl.Series:
-        given: pl.Series | None = self.frame.get_column(column, default=None)
-        if given is not None and whole and given.dtype.is_integer() and not given.null_count():
-            return given.cast(pl.Int64)
-        if given is not None and not whole and given.dtype.is_numeric():
-            values = given.cast(pl.Float64).fill_nan(None)
-            if values.is_finite().all() and not (required and values.null_count()):
-                return values
-        written = self.strings(column, required=required)
-        if not required:
-            written = written.set(written.str.to_lowercase().is_in(_NO_NUMBER), None)
-        plain = written.str.replace("−", "-", literal=True)
-        plain = plain.str.replace_all("[\u00a0\u202f]", "")
-        if given is not None and given.dtype == pl.String:
-            self._check_points(column, plain)
-        if plain.str.contains(",", literal=True).any():
-            # "1,234" is a thousand or about one. Another value in the column must settle which.
-            unsure = plain.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
-            sure = plain.str.contains(",", literal=True) & ~unsure
-            if not sure.any() or plain.str.contains(".", literal=True).any():
-                self.refuse(
-                    plain.str.contains(",", literal=True),
-                    lambda row: _unsure("comma", written[row], column),
-                )
-            plain = plain.str.replace(",", ".", literal=True)
-        values = plain.cast(pl.Float64, strict=False)
-        good = values.is_finite() & (values % 1 == 0) if whole else values.is_finite()
-        self.refuse(
-            written.is_not_null() & ~good.fill_null(False),
-            lambda row: (
-                f"'{written[row]}' under '{column}' is not a "
-                + ("whole number" if whole else "finite number")
-            ),
-        )
-        return values.cast(pl.Int64) if whole else values
-
-    def _check_points(self, column: str, values: pl.Series) -> None:
-        """Beside "960" or "2,5", the point in "1.200" may well mark thousands."""
-        pointed = values.str.contains(".", literal=True).fill_null(False)
-        grouped = values.filter(pointed).str.contains(r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$")
-        if not pointed.any() or not grouped.all():
-            return
-        commas = pl.any_horizontal(pl.col(pl.String).head(1000).str.contains(r"^-?\d+,\d+$"))
-        hundreds = values.str.contains(r"^[-+]?\d{3}$").any()
-        if hundreds or self.frame.select(commas.any()).item():
-            self.refuse(pointed, lambda row: _unsure("point", values[row], column))
-
-
-def _unsure(mark: str, value: str, column: str) -> str:
-    return (
-        f"the {mark} in '{value}' under '{column}' could mark decimals or thousands. Write all "
-        "numbers with a decimal point and no other mark"
-    )
 
 
 def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
@@ -118,17 +31,20 @@ def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
             f"{path} is a folder." if path.is_dir() else f"There is no file {path}."
         )
     if path.stat().st_size > largest:
-        raise GazelensError(f"{path} is over the limit of {largest >> 30} GiB for such a file.")
-    if (suffix := path.suffix.lower()) in (".xlsx", ".xlsm", ".ods", ".pkl", ".pickle"):
+        raise too_large(path, largest)
+    if (suffix := suffix_of(path)) in (".pkl", ".pickle"):
         raise GazelensError(f"{path}: gazelens reads no {suffix} files. Save it as CSV or Parquet.")
 
 
 def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserTable:
-    """Read Parquet, JSON, JSON Lines or separated text. The header names one of `one_of`."""
+    """Read Parquet, a workbook, JSON, JSON Lines or separated text, whose header names `one_of`."""
     check_file(path, LARGEST_BYTES)
-    if path.suffix.lower() == ".parquet":
+    suffix = suffix_of(path)
+    if suffix == ".parquet":
         table = table_of_frame(read_parquet(path), path)
-    elif path.suffix.lower() in JSON_SUFFIXES:
+    elif suffix in WORKBOOK_SUFFIXES:
+        table = read_workbook(path, one_of)
+    elif suffix in JSON_SUFFIXES:
         table = table_of_records(path, *read_records(path, encoding))
     else:
         table = table_of_separated(Separated(path, one_of, encoding))
@@ -153,9 +69,27 @@ def table_of_frame(frame: pl.DataFrame, path: Path) -> UserTable:
     return UserTable(path, renamed, places, written=written)
 
 
-def table_of_separated(file: Separated, keep: Sequence[str] | None = None) -> UserTable:
-    frame, places = file.read(keep)
-    return UserTable(file.path, frame, places, "line", file.written)
+def table_of_separated(
+    file: Separated,
+    keep: Sequence[str] | None = None,
+    numbers: Collection[str] = (),
+    repetitive: Collection[str] = (),
+) -> UserTable:
+    """To save memory, columns of `numbers` are parsed as they come, and `repetitive` ones coded.
+
+    If some are no plain numbers, all stay text, so that the whole column can settle or name that.
+    """
+    frames, places = [], []
+    for frame, lines in file.batches(keep):
+        batch = UserTable(file.path, frame, lines)
+        try:
+            parsed = [batch.numbers(name) for name in numbers]
+        except GazelensError:
+            return table_of_separated(file, keep, (), repetitive)
+        coded = (pl.col(name).cast(pl.Categorical) for name in repetitive)
+        frames.append(frame.with_columns(*parsed, *coded))
+        places.append(lines)
+    return UserTable(file.path, pl.concat(frames), pl.concat(places), "line", file.written)
 
 
 def table_of_data(data: Any, name: str) -> UserTable:
@@ -166,19 +100,33 @@ def table_of_data(data: Any, name: str) -> UserTable:
         raise GazelensError(f"{name} is not a table: {first_line(error)}") from error
 
 
-def read_records(path: Path, encoding: str = UTF8) -> tuple[dict[int, Any], str]:
-    """The values of a JSON list or of JSON Lines, by their number, and what that number counts."""
-    if path.suffix.lower() == ".json":
-        content = read_json(path, encoding)
+def read_records(
+    path: Path, encoding: str = UTF8, *, all_stored: bool = True
+) -> tuple[dict[int, Any], str]:
+    """The values of a JSON list or of JSON Lines, by their number, and what that number counts.
+
+    Unless `all_stored`, a broken character is no error: it may be in a value that nobody needs.
+    """
+    text = read_text(path, encoding)
+    if all_stored:
+        check_characters(path, text)
+    if suffix_of(path) not in (".jsonl", ".ndjson") and not _is_in_lines(text):
+        content = parse_json(path, text)
         return dict(enumerate(content if isinstance(content, list) else [content], 1)), "record"
     records = {}
-    for number, line in enumerate(read_text(path, encoding).split("\n"), start=1):
+    for number, line in enumerate(text.split("\n"), start=1):
         try:
             if line.strip():
                 records[number] = json.loads(line)
         except json.JSONDecodeError as error:
             raise GazelensError(f"{path}, line {number}: not JSON ({error.msg}).") from error
     return records, "line"
+
+
+def _is_in_lines(text: str) -> bool:
+    """Hugging Face and pandas write JSON Lines into files named `.json`."""
+    first, _, rest = text.lstrip().partition("\n")
+    return first.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "["))
 
 
 def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTable:
@@ -188,10 +136,17 @@ def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTabl
         if not isinstance(record, dict):
             raise GazelensError(f"{path}, {unit} {number}: expected one JSON object for each row.")
         names = dict(zip(column_names(path, list(record)), record, strict=True))
-        rows.append({name: record[key] for name, key in names.items()})
+        rows.append({name: _alike(record[key]) for name, key in names.items()})
         written |= names
     try:
         frame = pl.DataFrame(rows, infer_schema_length=None)
-    except (TypeError, pl.exceptions.PolarsError) as error:
+    except (TypeError, OverflowError, pl.exceptions.PolarsError) as error:
         raise GazelensError(f"{path} mixes kinds of value: {first_line(error)}") from error
     return UserTable(path, frame, list(records), unit, written)
+
+
+def _alike(value: Any) -> Any:
+    """In a list of numbers, 0 and 0.5 are of one kind."""
+    if isinstance(value, list) and any(type(part) is float for part in value):
+        return [float(part) if type(part) is int else part for part in value]
+    return value

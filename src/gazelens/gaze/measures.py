@@ -31,15 +31,39 @@ def reading_measures(study: Study) -> pl.DataFrame:
     words = _words_read(
         study, pl.concat([fixations.drop_nulls("word")["trial"], study.measures["trial"]])
     )
-    found = pl.concat([measures_of(fixations), study.measures.select("trial", "word", *MEASURES)])
+    given = _letters_joined(study.measures.drop_nulls("word"))
+    part = pl.when(pl.len().over("trial", "word") > 1).then("label")
+    given = given.select("trial", "word", *MEASURES, part=part)
+    found = pl.concat([measures_of(fixations), given], how="diagonal")
     is_given = pl.col("trial").is_in(study.measures["trial"].unique().implode())
     unfixated = dict.fromkeys(["total_time", "fixations", "regressions_in", "regressions_out"], 0)
-    return words.join(
-        found, on=["trial", "word"], how="left", maintain_order="left_right"
-    ).with_columns(
-        pl.when(is_given).then(name).otherwise(pl.col(name).fill_null(value))
-        for name, value in (unfixated | {"skipped": True}).items()
+    return (
+        words.join(found, on=["trial", "word"], how="left", maintain_order="left_right")
+        .with_columns(
+            pl.when(is_given).then(name).otherwise(pl.col(name).fill_null(value))
+            for name, value in (unfixated | {"skipped": True}).items()
+        )
+        .with_columns(string=pl.coalesce("part", "string"))
+        .drop("part")
     )
+
+
+def joined_parts(measures: pl.DataFrame) -> pl.DataFrame:
+    """One row a word. If it was given in parts, only its time and its fixations can be added up."""
+    sums = ("total_time", "fixations")
+    return measures.group_by("trial", "word", maintain_order=True).agg(
+        pl.when(pl.count(name) > 0).then(pl.sum(name))
+        if name in sums
+        else pl.when(pl.len() == 1).then(pl.first(name))
+        for name in MEASURES
+    )
+
+
+def _letters_joined(measures: pl.DataFrame) -> pl.DataFrame:
+    longer = (pl.col("label").str.len_chars() > 1).mean().over("trial")
+    is_letters = measures.select((longer < 0.05).fill_null(False)).to_series()
+    parts = [measures.filter(~is_letters), joined_parts(measures.filter(is_letters))]
+    return pl.concat(parts, how="diagonal")
 
 
 def _words_read(study: Study, trials: pl.Series) -> pl.DataFrame:

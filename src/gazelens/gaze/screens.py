@@ -6,10 +6,12 @@ text showed. A trial without rows there showed its text throughout.
 
 import copy
 
+import numpy as np
 import polars as pl
 
 from gazelens.study import Study
 from gazelens.study.schema import page_of
+from gazelens.study.study import rows_of_trials
 
 
 def while_shown(study: Study) -> Study:
@@ -26,8 +28,31 @@ def while_shown(study: Study) -> Study:
 def samples_shown(samples: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:
     if screens.is_empty():
         return samples
-    within = pl.col("time").is_between("_start", "_end", closed="left")
-    return _with_screens(samples, screens).filter(within).drop("_start", "_end").collect()
+    rows, time = rows_of_trials(samples), samples["time"]
+    pages = samples.select(page_of(samples)).to_series().to_numpy().copy()
+    within = np.ones(samples.height, dtype=bool)
+    for trial in screens["trial"].unique():
+        within[rows.get(trial, slice(0))] = False
+    for trial, start, end, page in screens["trial", "start", "end", "page"].iter_rows():
+        own = rows.get(trial, slice(0, 0))
+        edges = [-np.inf if start is None else start, np.inf if end is None else end]
+        first, stop = own.start + time[own].to_numpy().searchsorted(edges)
+        within[first:stop] = True
+        if page is not None:
+            pages[first:stop] = page
+    return samples.with_columns(page=pages).filter(within)
+
+
+def outside(study: Study) -> tuple[int, int, float]:
+    """How much gaze lies outside the screens: samples, whole fixations, and ms of fixation."""
+    rows, samples = rows_of_trials(study.samples), 0
+    for (trial,), screens in study.screens.group_by("trial"):
+        own = study.samples[rows.get(trial, slice(0))]
+        samples += own.height - samples_shown(own, screens).height
+    every = study.fixations.with_row_index("row")
+    shown = fixations_shown(every, study.screens)
+    time = float(every["duration"].sum()) - float(shown["duration"].sum())
+    return samples, every.height - shown["row"].n_unique(), time
 
 
 def fixations_shown(fixations: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:

@@ -5,7 +5,6 @@ import polars as pl
 from gazelens.errors import count, some
 from gazelens.study.alignment import fold
 from gazelens.study.checks import Tables
-from gazelens.study.words import split_words
 
 _AGREEING = 0.9
 
@@ -19,7 +18,9 @@ def fixations_by_area(tables: Tables) -> tuple[pl.DataFrame, list[str]]:
     if not {"area", "stated_word"} & set(fixations.columns):
         return fixations, []
     text_of = dict(tables["items"]["item", "text"].rows())
-    strings = dict(tables["texts"]["text", "string"].rows())
+    string = pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
+    words_of = tables["words"].join(tables["texts"], on="text", maintain_order="left")
+    strings = dict(words_of.select("text", string).group_by("text").agg("string").iter_rows())
     trials = tables["trials"].rows_by_key("trial", named=True, unique=True)
     layouts = tables["boxes"].partition_by("layout", as_dict=True)
     words = fixations["word"].to_list()
@@ -30,8 +31,7 @@ def fixations_by_area(tables: Tables) -> tuple[pl.DataFrame, list[str]]:
             continue
         found: list[int | None] | None = [None] * own.height
         if about["item"]:
-            text = strings[text_of[about["item"]]]
-            found = _words(own, layouts.get((about["layout"],)), text)
+            found = _words(own, layouts.get((about["layout"],)), strings[text_of[about["item"]]])
         if found is None:
             misfits.append(about["stimulus"] or about["name"])
         for row, word in zip(own["row"], found or [None] * own.height, strict=True):
@@ -44,10 +44,9 @@ def fixations_by_area(tables: Tables) -> tuple[pl.DataFrame, list[str]]:
 
 
 def _words(
-    fixations: pl.DataFrame, boxes: pl.DataFrame | None, text: str
+    fixations: pl.DataFrame, boxes: pl.DataFrame | None, strings: list[str]
 ) -> list[int | None] | None:
     """None if the numbers do not fit."""
-    strings = [text[start:end] for start, end in split_words(text)]
     nothing = pl.Series([None] * fixations.height, dtype=pl.Int64)
     stated, areas = (
         fixations.get_column(name, default=nothing) for name in ("stated_word", "area")
@@ -59,7 +58,9 @@ def _words(
     if boxes is not None:
         ids = boxes["area"] if boxes["area"].count() else range(1, boxes.height + 1)
         word_of = dict(reversed(list(zip(ids, boxes["word"], strict=True))))
-        return [word_of.get(area) for area in areas]
+        # A lab may have renumbered its boxes from 0, and not the areas of its fixations.
+        shift = int(0 in word_of and not (areas == 0).any())
+        return [None if area is None else word_of.get(area - shift) for area in areas]
     if not areas.is_between(1, len(strings)).all():
         return None
     labelled = fixations.drop_nulls(["area", "area_label"])["area", "area_label"].rows()

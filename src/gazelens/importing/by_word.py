@@ -4,12 +4,11 @@ import numpy as np
 import polars as pl
 
 from gazelens.controls.text import plain_form, zipf_frequencies
+from gazelens.gaze.measures import joined_parts
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.schema import CONDITION, MEASURES
 from gazelens.study.scores import WordScores
-
-_FIRST_PASS = ("first_fixation", "gaze_duration", "go_past", "skipped")
 
 
 def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) -> pl.DataFrame:
@@ -18,32 +17,27 @@ def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) 
         return pl.DataFrame()
     words = _properties(study, surprisal)
     conditions = [name for name in study.trials.columns if name.startswith(CONDITION)]
-    trials = study.trials.select("trial", "reader", "item", "task", "correct", *conditions)
+    trials = study.trials.select(
+        "trial", "reader", "item", "stimulus", "task", "correct", *conditions
+    )
     trials = trials.join(study.readers["reader", "person", "cohort", "exclusion"], on="reader")
     trials = trials.join(study.items["item", "text"], on="item")
     table = (
-        _whole_words(measures)
+        joined_parts(measures)
         .join(trials, on="trial", maintain_order="left")
         .join(words, on=["item", "word"], maintain_order="left")
     )
     lagged = [name for name in ("length", "frequency", "surprisal") if name in words.columns]
     before = pl.col(*lagged, "skipped", "total_time").shift().over("trial")
-    first = ["reader", "person", "cohort", "exclusion", "trial", "item", "text", "task", "correct"]
+    first = ["reader", "person", "cohort", "exclusion", "trial", "item", "text", "stimulus"]
     return table.select(
         *first,
+        "task",
+        "correct",
         *conditions,
         *words.drop("item").columns,
         *MEASURES,
         before.name.prefix("previous_"),
-    )
-
-
-def _whole_words(measures: pl.DataFrame) -> pl.DataFrame:
-    """A word that was given in parts has their sums. Its first pass cannot be known from them."""
-    sums = [name for name in MEASURES if name not in _FIRST_PASS]
-    return measures.group_by("trial", "word", maintain_order=True).agg(
-        *(pl.when(pl.count(name) > 0).then(pl.sum(name)) for name in sums),
-        *(pl.when(pl.len() == 1).then(pl.first(name)) for name in _FIRST_PASS),
     )
 
 

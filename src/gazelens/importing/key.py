@@ -9,7 +9,8 @@ import msgspec
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import read_text
-from gazelens.saving import writing
+from gazelens.formats.values import plain_name
+from gazelens.saving import check_writable, writing
 
 FORMAT_VERSION = 1
 
@@ -18,13 +19,23 @@ FORMAT_VERSION = 1
 class Key:
     format_version: int = FORMAT_VERSION
     people: dict[str, str] = field(default_factory=dict)
-    """The pseudonym of each id, in lower case."""
+    """The pseudonym of each id, in its plain form."""
     sources: dict[str, str] = field(default_factory=dict)
     """For each reader, a digest of the file that it came from and of its place in that."""
 
     @staticmethod
     def path(study: Path) -> Path:
         return study.resolve().with_name(f"{study.resolve().name}.key.json")
+
+    @classmethod
+    def check_place(cls, study: Path) -> None:
+        try:
+            check_writable(cls.path(study).parent)
+        except GazelensError as error:
+            raise GazelensError(
+                f"{error} The key to pseudonyms goes there, beside the study. Try --out "
+                f"{study / 'study'}."
+            ) from error
 
     @classmethod
     def load(cls, study: Path) -> "Key":
@@ -37,6 +48,8 @@ class Key:
             raise GazelensError(
                 f"{path} has format version {key.format_version}. Upgrade gazelens."
             )
+        for identity, person in list(key.people.items()):
+            key.people.setdefault(plain_name(identity), person)
         return key
 
     def save(self, study: Path) -> None:
@@ -46,8 +59,8 @@ class Key:
 
     def pseudonym(self, identity: str, taken: Collection[str]) -> str:
         """A running number. Unlike a hash, it cannot be matched against a list of known ids."""
-        if identity.casefold() not in self.people:
+        if plain_name(identity) not in self.people:
             used = {*taken, *self.people.values()}
             names = (f"r{number:03}" for number in itertools.count(1))
-            self.people[identity.casefold()] = next(name for name in names if name not in used)
-        return self.people[identity.casefold()]
+            self.people[plain_name(identity)] = next(name for name in names if name not in used)
+        return self.people[plain_name(identity)]

@@ -1,195 +1,227 @@
-"""Give imported trials their item and their word boxes.
+"""Give imported trials their item, their screens and their word boxes.
 
 This is done anew for all of them on each import, so texts and boxes may come at any time.
 """
 
 import hashlib
-import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import polars as pl
 
-from gazelens.errors import count, some
+from gazelens.errors import some
 from gazelens.formats.items import tasks_of, text_id
-from gazelens.importing.matching import Catalogue, plain_name
-from gazelens.study.alignment import similarity
-from gazelens.study.boxes import Box, are_letters, in_reading_order, place_boxes
+from gazelens.importing import spelling, word_rows
+from gazelens.importing.layouts import OWN, PAGE, Layouts, on_part_of_text, on_text
+from gazelens.importing.matching import Catalogue
+from gazelens.importing.screens import divided
+from gazelens.importing.showings import Problems, Showing, TextFinder
 from gazelens.study.checks import Tables
-from gazelens.study.schema import PAUSE, conform
-from gazelens.study.words import split_words
+from gazelens.study.languages import UNKNOWN
+from gazelens.study.schema import NORMAL_READING, PAUSE, conform
+from gazelens.study.words import Span, split_words
 
-# How the layouts and items begin that an import makes.
-GIVEN, OWN, PAGE, SHOWN = "given/", "own/", "page-", "shown-"
-PICTURE = ("picture_x", "picture_y", "picture_width", "unscaled_width")
-
-
-def given_layout(stimulus: str, person: str | None = None) -> str:
-    """Where boxes from a file wait for the trials that show their stimulus."""
-    return f"{GIVEN}{person or ''}/{plain_name(stimulus)}"
+SHOWN = "shown-"
+"""How the items begin whose texts were spelt by labels."""
 
 
 class Linker:
     def __init__(self, tables: Tables, language: str) -> None:
         self._tables, self._language = tables, language
-        imported = (
-            pl.col("name").is_not_null() if "name" in tables["trials"].columns else pl.lit(False)
-        )
-        self._trials = tables["trials"].filter(imported)
-        self._others = tables["trials"].filter(~imported)
-        spelt = tables["items"].filter(pl.col("item").str.starts_with(SHOWN))
-        self._items = tables["items"].join(spelt, on="item", how="anti", maintain_order="left")
+        trials, items = tables["trials"], tables["items"]
+        imported = pl.col("name").is_not_null() if "name" in trials.columns else pl.lit(False)
+        self._trials, self._others = trials.filter(imported), trials.filter(~imported)
+        spelt = items.filter(pl.col("item").str.starts_with(SHOWN))
+        self._items = items.join(spelt, on="item", how="anti", maintain_order="left")
         only_spelt = spelt.join(self._items, on="text", how="anti")
         self._texts = tables["texts"].join(only_spelt, on="text", how="anti", maintain_order="left")
-        self._earlier = dict(tables["texts"]["text", "language"].rows())
         self._catalogue = Catalogue(self._texts, self._items)
-        self._layouts = {
-            k[0]: v for k, v in tables["boxes"].partition_by("layout", as_dict=True).items()
-        }
         self._strings = dict(self._catalogue.strings)
-        self._found: dict[Any, tuple[str | None, str | None]] = {}
-        self._placed: dict[str, list[Box]] = {}
-        self._spelt: dict[str, str] = {}
-        unplaced = tables["fixations"].filter(pl.col("x").is_null())
-        self._by_word = set(unplaced["trial"].unique())
-        self._problems: dict[str, list[str]] = defaultdict(list)
-        self._shown: set[str] = set()
+        self._words: dict[str, list[Span]] = defaultdict(list)
+        for text, start, end in tables["words"]["text", "start", "end"].iter_rows():
+            self._words[text].append((start, end))
+        self._problems = Problems()
+        self.finder = TextFinder(self._catalogue, Layouts(tables), self._problems)
+        self._by_word = set(tables["fixations"].filter(pl.col("x").is_null())["trial"].unique())
+        self._new_items: dict[str, dict[str, Any]] = {}
+        self._placed: dict[str, list[dict[str, Any]]] = {}
 
     def link(self) -> tuple[Tables, list[str]]:
         """The tables, and notes on what could not be linked."""
         people = dict(self._tables["readers"]["reader", "person"].rows())
-        tasks = tasks_of(self._items)
-        rows = []
-        for trial in self._trials.iter_rows(named=True):
-            item, layout = self._link(trial, people[trial["reader"]])
-            task = trial["task"] if trial["task"] == PAUSE else tasks.get(item or "")
-            rows.append((item, layout, task))
-        links = pl.DataFrame(
-            rows, dict.fromkeys(["item", "layout", "task"], pl.String), orient="row"
-        )
-        trials = pl.concat([self._others, self._trials.with_columns(links)])
+        labels = word_rows.labels_of_trials(self._tables)
+        showings = [
+            showing
+            for trial in self._trials.iter_rows(named=True)
+            for showing in self.finder.showings(
+                trial, people[trial["reader"]], labels.get(trial["trial"], {})
+            )
+        ]
+        spellings = spelling.usual_spellings(showing.spelt for showing in showings if showing.spelt)
+        for showing in showings:
+            self._make_item(showing, spellings)
+        measures = self._measures(showings)
+        layouts = [self._layout(showing) for showing in showings]
+        tables = self._tables | self._catalogued() | {"measures": measures}
+        tables |= self._with_trials(tables, showings, layouts)
 
-        new = [
-            text
-            for text in dict.fromkeys(self._spelt.values())
-            if text not in self._catalogue.strings
-        ]
-        texts = [
-            {"text": t, "string": self._strings[t], "language": self._language_of(t)} for t in new
-        ]
-        items = [{"item": item, "text": text} for item, text in self._spelt.items()]
-        boxes = [
-            box._asdict() | {"layout": name} for name, own in self._placed.items() for box in own
-        ]
-        made = pl.col("layout").str.starts_with(OWN) | pl.col("layout").str.starts_with(PAGE)
-        tables = self._tables | {
-            "trials": trials,
-            "texts": _with(self._texts, "texts", texts),
-            "items": _with(self._items, "items", items),
-            "boxes": _with(self._tables["boxes"].filter(~made), "boxes", boxes),
-        }
-        tables["words"] = tables["words"].join(
-            self._texts, on="text", how="semi", maintain_order="left"
-        )
-        notes = [
-            f"{count(len(names), 'trial')} {what} ({some(dict.fromkeys(names))})."
-            for what, names in self._problems.items()
-        ]
-        given = {name.split("/", 2)[2] for name in self._layouts if name.startswith(GIVEN)}
-        if self._trials.height and (unused := sorted(given - self._shown)):
+        notes = self._problems.notes()
+        if self._trials.height and (unused := self.finder.layouts.unused()):
             notes.append(f"No trial has shown a stimulus that some boxes name ({some(unused)}).")
         return tables, notes
 
-    def _language_of(self, text: str) -> str:
-        return self._earlier.get(text, "und") if self._language == "und" else self._language
+    def _make_item(self, showing: Showing, spellings: dict[str, str]) -> None:
+        question = showing.trial.get("question")
+        if showing.spelt:
+            string = spellings[showing.spelt]
+            showing.text = text_id(string)
+            self._strings[showing.text] = string
+            if string in self.finder.given_words:
+                self._words.setdefault(showing.text, self.finder.given_words[string])
+        elif showing.text and not showing.item and not question:
+            self._problems.add(showing, "showed a text that has several questions, and named none")
+        if showing.text and showing.text not in self._words:
+            self._words[showing.text] = split_words(self._strings[showing.text])
+        if showing.text and not showing.item:
+            content = text_id(f"{showing.text}\n{question}") if question else showing.text
+            showing.item = SHOWN + content.removeprefix("text-")
+            item = {"item": showing.item, "text": showing.text, "question": question}
+            known = self._new_items.setdefault(showing.item, item | {"names": set()})
+            known["names"].add(showing.trial["stimulus"])
 
-    def _link(self, trial: dict[str, Any], person: str) -> tuple[str | None, str | None]:
-        stimulus, name = trial["stimulus"], trial["stimulus"] or trial["name"]
-        if trial["task"] == PAUSE:
-            return None, None
-        boxes = self._boxes(trial, person)
-        shown = _spelt(boxes)
-        if (stimulus, shown) not in self._found:
-            self._found[stimulus, shown] = self._catalogue.find(stimulus, shown)
-        text, item = self._found[stimulus, shown]
-        if text is None and self._catalogue.strings:
-            self._problems["matched no text by the name of the stimulus or by its words"].append(
-                name
-            )
-        elif text and not item:
-            self._problems["showed a text that has several questions, and named none"].append(name)
-        if text is None and split_words(shown):
-            text = text_id(shown)
-            self._strings[text] = shown
-        if text and not item:
-            item = SHOWN + text.removeprefix("text-")
-            self._spelt[item] = text
-        if not boxes:
-            if text and trial["trial"] not in self._by_word:
-                self._problems["had a text and no word boxes"].append(name)
-            return item, None
-        layout = (
-            PAGE + hashlib.sha256(repr([text, [b[:5] for b in boxes]]).encode()).hexdigest()[:10]
+    def _measures(self, showings: list[Showing]) -> pl.DataFrame:
+        """The rows of tables of words, each with its word. Their marks make an item's rationale."""
+        measures, rows = self._tables["measures"], []
+        if "area" not in measures.columns:
+            return measures
+        marks = (
+            measures.filter("in_answer") if "in_answer" in measures.columns else measures.clear()
         )
+        marked = dict(marks.group_by("trial").agg("area").iter_rows())
+        placed: dict[object, dict[int, int]] = {}
+        for showing in showings:
+            if not (showing.labels and showing.text):
+                continue
+            trial, words = showing.trial["trial"], self._words[showing.text]
+            if (key := (showing.text, *showing.labels.items())) not in placed:
+                placed[key] = word_rows.words_of_areas(
+                    showing.labels, self._strings[showing.text], words
+                )
+            word_of = placed[key]
+            rows.append((trial, list(word_of), list(word_of.values())))
+            if any(
+                label or not word_of
+                for area, label in showing.labels.items()
+                if area not in word_of
+            ):
+                self._problems.add(
+                    showing, "had rows that are not one word of the text, and do not count"
+                )
+            if showing.item in self._new_items and trial in marked:
+                answer = [word_of[area] for area in marked[trial] if area in word_of]
+                self._new_items[showing.item]["rationale"] = word_rows.marked_spans(answer, words)
+        schema = pl.Schema(
+            {"trial": pl.String} | dict.fromkeys(["area", "placed"], pl.List(pl.Int64))
+        )
+        found = pl.DataFrame(rows, schema, orient="row").explode("area", "placed")
+        measures = measures.join(found, on=["trial", "area"], how="left", maintain_order="left")
+        word = pl.when(pl.col("area").is_null()).then("word").otherwise("placed")
+        return measures.with_columns(word=word).drop("placed")
+
+    def _layout(self, showing: Showing) -> str | None:
+        text, pages = showing.text, [screen.boxes for screen in showing.screens]
+        if not any(pages):
+            if text and not showing.labels and showing.trial["trial"] not in self._by_word:
+                self._problems.add(showing, "had a text and no word boxes")
+            return None
+        content = [text, *([box[:5] for box in boxes] for boxes in pages)]
+        layout = PAGE + hashlib.sha256(repr(content).encode()).hexdigest()[:10]
         if layout not in self._placed:
-            self._placed[layout] = _on_text(boxes, self._strings[text]) if text else boxes
-        if text and all(box.word is None for box in self._placed[layout]):
-            self._problems["had boxes that do not fit the words of the text"].append(name)
-        return item, layout
+            place = on_part_of_text if showing.of_several else on_text
+            if text:
+                pages = [place(boxes, self._strings[text], self._words[text]) for boxes in pages]
+            self._placed[layout] = [
+                box._asdict() | {"layout": layout} | ({"page": page} if len(pages) > 1 else {})
+                for page, boxes in enumerate(pages)
+                for box in boxes
+            ]
+        if text and all(box["word"] is None for box in self._placed[layout]):
+            self._problems.add(showing, "had boxes that do not fit the words of the text")
+        return layout
 
-    def _boxes(self, trial: dict[str, Any], person: str) -> list[Box]:
-        """Those from a file of boxes, moved to where the picture stood; or else the trial's own."""
-        stimulus = trial["stimulus"] or ""
-        text, item = self._catalogue.find(stimulus, "") if len(stimulus) < 200 else (None, None)
-        names = [given_layout(n, p) for n in (stimulus, item, text) if n for p in (person, None)]
-        self._shown.update(name.split("/", 2)[2] for name in names)
-        given = next((self._layouts[name] for name in names if name in self._layouts), None)
-        own = self._layouts.get(trial["layout"]) if given is None else given
-        if own is None:
-            return []
-        left, top, scale = 0.0, 0.0, 1.0
-        if given is not None and not given["on_screen"][0] and trial["picture_x"] is not None:
-            left, top, width, unscaled = (trial[name] for name in PICTURE)
-            if not width:
-                self._problems["had a picture that was measured before it loaded"].append(stimulus)
-                return []
-            scale = width / (given["unscaled_width"][0] or unscaled or width)
-        return [
-            Box(
-                row["label"] or "",
-                left + scale * row["x"],
-                top + scale * row["y"],
-                scale * row["width"],
-                scale * row["height"],
-                row["word"],
-                row.get("area"),
-            )
-            for row in own.iter_rows(named=True)
+    def _catalogued(self) -> Tables:
+        """Texts, words and items, with those that labels spelt."""
+        earlier = dict(self._tables["texts"]["text", "language"].rows())
+        texts = []
+        for text in [text for text in self._strings if text not in self._catalogue.strings]:
+            language = earlier.get(text, UNKNOWN) if self._language == UNKNOWN else self._language
+            texts.append({"text": text, "string": self._strings[text], "language": language})
+        # Explanations from elsewhere name an item by its stimulus, if that is its alone.
+        named = Counter(name for item in self._new_items.values() for name in item["names"])
+        for item in self._new_items.values():
+            name, *others = item.pop("names")
+            item["source_id"] = name if not others and named[name] == 1 else None
+        stored = set(self._tables["words"]["text"].unique())
+        words = [
+            {"text": text, "word": word, "start": start, "end": end}
+            for text, spans in self._words.items()
+            if text not in stored
+            for word, (start, end) in enumerate(spans)
         ]
+        kept = self._tables["words"].filter(pl.col("text").is_in(list(self._strings)))
+        return {
+            "texts": _with(self._texts, "texts", texts),
+            "words": _with(kept, "words", words),
+            "items": _with(self._items, "items", list(self._new_items.values())),
+        }
+
+    def _with_trials(
+        self, tables: Tables, showings: list[Showing], layouts: list[str | None]
+    ) -> Tables:
+        tasks, links, screens, starts = tasks_of(tables["items"]), [], [], []
+        recorded = self._trials["trial"].to_list()
+        row_of, row = {trial: row for row, trial in enumerate(recorded)}, 0
+        for showing, layout in zip(showings, layouts, strict=True):
+            trial = showing.trial["trial"]
+            row = row_of.get(trial, row)
+            if trial not in row_of:
+                starts.append((recorded[row], showing.screens[0].spans[0][0] or 0.0, trial))
+            links.append((row, trial, showing.item, layout, _task(showing, tasks)))
+            screens += [
+                {"trial": trial, "start": start, "end": end, "page": page}
+                for page, screen in enumerate(showing.screens)
+                for start, end in screen.spans
+            ]
+        schema = {"row": pl.Int64} | dict.fromkeys(["trial", "item", "layout", "task"], pl.String)
+        linked = pl.DataFrame(links, schema, orient="row")
+        trials = self._trials[linked["row"]].with_columns(linked.drop("row"))
+        others = tables["screens"].join(self._others, on="trial", how="semi", maintain_order="left")
+        found = {
+            "trials": pl.concat([self._others, trials]),
+            "boxes": _with(
+                _lasting(tables["boxes"]),
+                "boxes",
+                [box for own in self._placed.values() for box in own],
+            ),
+            "screens": _with(others, "screens", screens),
+        }
+        return divided(tables | found, starts)
 
 
-def _spelt(boxes: list[Box]) -> str:
-    """The text that the labels spell."""
-    labels = [box.label for box in boxes]
-    if are_letters(labels):
-        breaks = [abs(b.y - a.y) > a.height / 2 for a, b in itertools.pairwise(boxes)] + [False]
-        letters = ((label or " ") + " " * end for label, end in zip(labels, breaks, strict=True))
-        return " ".join("".join(letters).split())
-    return " ".join(" ".join(labels).split())
+def _task(showing: Showing, tasks: dict[str, str]) -> str | None:
+    """A question that came only after the text did not guide its reading."""
+    if showing.trial["task"] == PAUSE:
+        return PAUSE
+    if showing.trial.get("question_first") is False:
+        return NORMAL_READING
+    return tasks.get(showing.item or "")
 
 
-def _on_text(boxes: list[Box], text: str) -> list[Box]:
-    """By their labels or, without any, by their word numbers or their order."""
-    labels, size = [box.label for box in boxes], len(split_words(text))
-    if any(labels):
-        sorted_ = in_reading_order(boxes)
-        better = similarity([box.label for box in sorted_], text) > similarity(labels, text)
-        return place_boxes(
-            [box._replace(word=None) for box in (sorted_ if better else boxes)], text
-        )
-    if all(box.word is not None and box.word < size for box in boxes):
-        return boxes
-    return [box._replace(word=n if len(boxes) == size else None) for n, box in enumerate(boxes)]
+def _lasting(boxes: pl.DataFrame) -> pl.DataFrame:
+    """A trial's own boxes can be had back from the placed ones, unless it had several screens."""
+    layout = pl.col("layout")
+    several = pl.col("onset").is_not_null() if "onset" in boxes.columns else pl.lit(False)
+    return boxes.filter(~layout.str.starts_with(PAGE), ~layout.str.starts_with(OWN) | several)
 
 
 def _with(table: pl.DataFrame, name: str, rows: list[dict[str, Any]]) -> pl.DataFrame:

@@ -1,21 +1,18 @@
 """Find the item that a trial showed, by its stimulus's name or by the words in its boxes."""
 
 import functools
-import unicodedata
 from collections import defaultdict
 
 import polars as pl
 from rapidfuzz import fuzz, process
 
+from gazelens.formats.values import plain_name
 from gazelens.study.alignment import fold
 
 SAME_TEXT = 90
 PART_OF_TEXT = 75
-
-
-def plain_name(name: str) -> str:
-    """Without differences of letter case or width."""
-    return unicodedata.normalize("NFKC", name).casefold()
+PAGE_OF_TEXT = 85
+_SHORTEST_PAGE = 10
 
 
 class Catalogue:
@@ -30,13 +27,16 @@ class Catalogue:
             self._items_of[text].append(item)
             self._named.setdefault(plain_name(source_id or item), item)
         self._named |= {plain_name(item): item for item in self.text_of}
+        self._questions = {item: fold(own or "") for item, own in items["item", "question"].rows()}
         self._texts = {plain_name(text): text for text in self.strings}
 
     @functools.cached_property
     def _folded(self) -> dict[str, str]:
         return {text: fold(string) for text, string in self.strings.items()}
 
-    def find(self, stimulus: str | None, shown: str) -> tuple[str | None, str | None]:
+    def find(
+        self, stimulus: str | None, shown: str, question: str | None = None
+    ) -> tuple[str | None, str | None]:
         """The text and the item. `shown` is what the boxes spell, and overrules a name.
 
         The item is None if only the text is known, and that has several.
@@ -53,5 +53,27 @@ class Catalogue:
                 fold(spelt), self._folded, scorer=fuzz.ratio, score_cutoff=SAME_TEXT
             )
             text = best[2] if best else None
+        return text, item or self.item_of(text, question)
+
+    def item_of(self, text: str | None, question: str | None) -> str | None:
+        """The text's only item, or its only one with that question."""
         own = self._items_of.get(text or "", [])
-        return text, item or (own[0] if len(own) == 1 else None)
+        if question and any(self._questions[item] for item in own):
+            own = [item for item in own if self._questions[item] == fold(question)]
+        return own[0] if len(own) == 1 else None
+
+    def with_page(self, page: str, expected: str | None) -> str | None:
+        """The text that this is a page of: the `expected` one, or else the closest."""
+        folded = fold(page)
+        if expected and is_page_of(folded, self._folded[expected]):
+            return expected
+        texts = self._folded if len(folded) >= _SHORTEST_PAGE else {}
+        fitting = {text: own for text, own in texts.items() if is_page_of(folded, own)}
+        best = process.extractOne(folded, fitting, scorer=fuzz.ratio)
+        return best[2] if best else None
+
+
+def is_page_of(page: str, text: str) -> bool:
+    """Both are folded. A question that quotes the whole text is no part of it."""
+    fits = 0 < len(page) * SAME_TEXT <= len(text) * 100
+    return fits and bool(fuzz.partial_ratio(page, text, score_cutoff=PAGE_OF_TEXT))

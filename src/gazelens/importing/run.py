@@ -1,34 +1,37 @@
 """One import from start to end."""
 
-import hashlib
-import os
 import warnings
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from gazelens.errors import GazelensError
-from gazelens.files import PathLike, listed, locked
+from gazelens.errors import GazelensError, count
+from gazelens.files import UTF8, PathLike, listed, locked, suffix_of
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
-from gazelens.formats.recordings import readings
 from gazelens.formats.recordings.cleaning import name_trials
 from gazelens.formats.recordings.recording import Options
 from gazelens.gaze.lines import correct_drift as corrected
 from gazelens.gaze.quality import share_on_text
+from gazelens.gaze.screens import outside
 from gazelens.importing.areas import fixations_by_area
+from gazelens.importing.catalogue import with_items
+from gazelens.importing.folders import TABLES, files_in
 from gazelens.importing.key import Key
-from gazelens.importing.linking import Linker, given_layout
+from gazelens.importing.layouts import given_layout
+from gazelens.importing.linking import SHOWN, Linker
+from gazelens.importing.reading import read_all
+from gazelens.importing.receipt import Receipt
+from gazelens.importing.request import Request, is_path
+from gazelens.importing.screens import rejoined
 from gazelens.importing.sittings import Sittings
-from gazelens.progress import track
 from gazelens.saving import check_new, check_writable
 from gazelens.study import Study, storage
 from gazelens.study.checks import Tables
-from gazelens.study.schema import conform
+from gazelens.study.languages import UNKNOWN, is_known, language_code
 from gazelens.study.study import open_study, parts_of
 
 
@@ -47,7 +50,11 @@ def import_recordings(
     picture_width: float | None = None,
     boxes_on_screen: bool = False,
     correct_drift: bool = False,
-    encoding: str = "utf-8",
+    encoding: str | Mapping[str, str] = "utf-8",
+    onset: str | Sequence[str] | None = None,
+    offset: str | Sequence[str] | None = None,
+    conditions: str | Sequence[str] | None = None,
+    receipt: bool = False,
 ) -> Study:
     """Make a study from trackers' exports, or add them to the study in `out`.
 
@@ -55,11 +62,11 @@ def import_recordings(
     still imported; if none can, that is an error. `docs/importing.md` describes the formats.
 
     Args:
-        sources: A file, a data frame or a pymovements `Gaze`; or a list of them, or None.
+        sources: A file, a folder, a data frame or a pymovements `Gaze`; or a list of them, or None.
         out: A study folder, new or existing. Without it nothing is written.
         texts: Files of texts, with any questions, labels and rationales.
         boxes: Tables of word boxes, or interest-area files.
-        language: The ISO code of texts that name none.
+        language: The ISO code or the name of the language of texts that name none.
         cohort: A name for these readers.
         columns: For a role such as `x`, `reader` or `stimulus`, the name of its column.
         time_unit: `s`, `ms` or `us`, where a header does not say. By default `ms`.
@@ -68,11 +75,20 @@ def import_recordings(
         picture_width: The width in pixels of the pictures on which `boxes` were measured.
         boxes_on_screen: Take `boxes` as screen pixels, even where an export places a picture.
         correct_drift: Move the fixations of lab recordings onto their lines.
-        encoding: Of all text files.
+        encoding: Of all text files; or, for some files' names, their own.
+        onset: How the messages begin that say that a text appears, in place of the usual ones.
+        offset: The same for those that say that it goes.
+        conditions: Columns or trial variables to keep, as `condition_NAME` in the trials.
+        receipt: Print what was taken from each file, and what was guessed, ignored or dropped.
+
+    Returns:
+        The whole study, with what it held before.
     """
+    encodings = (encoding, {}) if isinstance(encoding, str) else (UTF8, encoding)
+    lists = listed(onset), listed(offset), listed(conditions)
     request = Request(
         listed(sources),
-        Options(dict(columns or {}), time_unit, screen, eye, encoding),
+        Options(dict(columns or {}), time_unit, screen, eye, *encodings, *lists),
         [Path(path) for path in listed(texts)],
         [Path(path) for path in listed(boxes)],
         language,
@@ -82,40 +98,26 @@ def import_recordings(
         correct_drift,
     )
     outcome = run_import(request, None if out is None else Path(out))
-    for message in outcome.failures + outcome.notes:
+    if receipt:
+        print(outcome.receipt)
+    for message in outcome.receipt.failures + outcome.receipt.all_notes():
         warnings.warn(message, stacklevel=2)
     return outcome.study
 
 
 @dataclass
-class Request:
-    sources: list[Any]
-    options: Options
-    texts: list[Path]
-    boxes: list[Path]
-    language: str | None
-    cohort: str | None
-    picture_width: float | None
-    boxes_on_screen: bool
-    correct_drift: bool
-
-
-@dataclass
 class Outcome:
-    """Messages name files, whose names may be people's. So they are not stored in the study."""
-
     study: Study
-    notes: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
-    repeated: int = 0
+    receipt: Receipt
 
 
-def run_import(request: Request, out: Path | None) -> Outcome:
-    if not (request.sources or request.texts or request.boxes or request.correct_drift):
-        raise GazelensError("There is nothing to import. Name a recording, texts or boxes.")
+def run_import(request: Request, out: Path | None, *, dry_run: bool = False) -> Outcome:
     if out is None:
         return _added(Study("recordings"), Key(), request)
-    check_writable(out)
+    if not dry_run:
+        check_writable(out)
+        if request.sources:
+            Key.check_place(out)
     with locked(out):
         if exists := (out / storage.MANIFEST).exists():
             study = open_study(out)
@@ -124,107 +126,95 @@ def run_import(request: Request, out: Path | None) -> Outcome:
             study = Study(out.resolve().name)
         key = Key.load(out)
         outcome = _added(study, key, request)
-        if key.people:
+        if dry_run:
+            return outcome
+        if key != Key.load(out):
             key.save(out)
+        if key.people and out.is_mount():
+            outcome.receipt.notes.append(
+                f"{out} is a mount point, so its key, {Key.path(out)}, lies outside that volume. "
+                "Keep it too, or import into a folder within the volume."
+            )
         (storage.update_folder if exists else storage.write_folder)(out, *parts_of(outcome.study))
     return outcome
 
 
 def _added(study: Study, key: Key, request: Request) -> Outcome:
     description, tables = parts_of(study)
-    language = request.language or (study.languages[0] if len(study.languages) == 1 else "und")
-    areas = [s for s in request.sources if _is_path(s) and Path(s).suffix.lower() == ".ias"]
-    sources = [s for s in request.sources if not (_is_path(s) and s in areas)]
-    for path in request.texts:
-        tables |= _with_items(tables, *read_items(path, language, request.options.encoding))
-    files = [*request.boxes, *map(Path, areas)]
-    boxes = [read_boxes(path, request.options.columns, request.options.encoding) for path in files]
+    receipt, options = Receipt(), request.options
+    sources, texts, boxes = _files(request, receipt)
+    language = language_code(request.language)
+    if not request.language and len(study.languages) == 1:
+        language = study.languages[0]
+    tables = rejoined(tables)
+    tables |= _with_texts(tables, texts, language, options, receipt)
+    layouts = []
+    for path in boxes:
+        own = options.for_file(str(path))
+        receipt.entries.append(own.entry)
+        layouts.append(read_boxes(path, options.columns, own.encoding, own.entry))
 
-    outcome, sittings = Outcome(study), Sittings(tables, key)
-    _read_all(sources, request, sittings, outcome)
-    if outcome.failures and not (sittings.places or sittings.repeated):
-        raise GazelensError("\n".join(outcome.failures))
+    sittings = Sittings(tables, key)
+    found = read_all(sources, options, receipt)
+    receipt.check_columns(request)
+    if receipt.failures and not found:
+        raise GazelensError("\n".join(receipt.failures))
+    while found:
+        first = found.pop(0)
+        receipt.notes += sittings.add(first.recording, first.file, first.source, request.cohort)
+        receipt.used.add("cohort")
+    if sittings.repeated:
+        repeated = count(sittings.repeated, "recording")
+        receipt.lines.append(f"In the study already, and not added twice: {repeated}.")
     tables = sittings.tables()
-    for own in boxes:
-        tables["boxes"] = _with_boxes(tables, own, key, request)
-    tables, unlinked = Linker(tables, language).link()
-    tables["fixations"], misfits = fixations_by_area(tables)
+    for layout in layouts:
+        tables["boxes"] = _with_boxes(tables, layout, key, request)
 
-    parts: dict[str, Any] = description | tables
+    parts: dict[str, Any] = description | _linked(tables, language, bool(layouts), receipt)
     study = Study(**parts)
     if request.correct_drift or "recorded_y" in study.fixations.columns:
         study = corrected(study)
-    outcome.notes += unlinked + misfits + _off_the_text(study, sittings.places)
-    if "und" in study.languages:
-        outcome.notes.append(
-            "The texts' language is unknown, so an audit has no word-frequency control. Name it "
-            "with --language."
-        )
-    outcome.notes = list(dict.fromkeys(outcome.notes))
-    outcome.study, outcome.repeated = study, sittings.repeated
-    return outcome
+    _review(study, sittings.places, receipt)
+    receipt.note_unused(request)
+    return Outcome(study, receipt)
 
 
-def _read_all(sources: list[Any], request: Request, sittings: Sittings, outcome: Outcome) -> None:
-    stems = Counter(Path(source).stem for source in sources if _is_path(source))
-    for number, source in enumerate(track(sources, "Reading"), start=1):
-        name = os.fspath(source) if _is_path(source) else f"source {number}"
-        try:
-            found = list(readings(source, name, request.options, outcome.notes))
-        except GazelensError as error:
-            outcome.failures.append(str(error))
-            continue
-        digest = _digest(Path(source)) if _is_path(source) else ""
-        for part, reading in enumerate(found, start=1):
-            try:
-                recording = reading()
-            except GazelensError as error:
-                outcome.failures.append(str(error))
-                continue
-            if _is_path(source):
-                path = Path(source)
-                file = path.stem if stems[path.stem] == 1 else f"{path.parent.name}/{path.stem}"
-            else:
-                sums = [own.sum().rows() for own in (recording.samples, recording.fixations)]
-                file = digest = hashlib.sha256(repr(sums).encode()).hexdigest()[:16]
-            file += f" #{part}" * (len(found) > 1)
-            outcome.notes += recording.notes
-            outcome.notes += sittings.add(recording, file, f"{digest}/{part}", request.cohort)
+def _files(request: Request, receipt: Receipt) -> tuple[list[Any], list[Path], list[Path]]:
+    """The recordings, the texts and the boxes, with folders opened."""
+    texts = files_in(request.texts, TABLES, (), receipt.lines)
+    taken = {path.resolve() for path in texts}
+    boxes = files_in(request.boxes, (*TABLES, ".ias"), taken, receipt.lines)
+    taken |= {path.resolve() for path in boxes}
+    sources = files_in(request.sources, (*TABLES, ".asc", ".edf", ".ias"), taken, receipt.lines)
+    are_areas = [is_path(source) and suffix_of(Path(source)) == ".ias" for source in sources]
+    boxes += [Path(source) for source, areas in zip(sources, are_areas, strict=True) if areas]
+    return [s for s, areas in zip(sources, are_areas, strict=True) if not areas], texts, boxes
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def _is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
-def _with_items(tables: Tables, texts: list[Any], items: list[Any]) -> Tables:
-    """Items and texts replace any of the same id."""
-    found = {}
-    for name, key, rows in (("texts", "text", texts), ("items", "item", items)):
-        new = conform(name, pl.DataFrame(rows, infer_schema_length=None))
-        kept = tables[name].join(new, on=key, how="anti", maintain_order="left")
-        found[name] = pl.concat([kept, new], how="diagonal_relaxed")
-    found["texts"] = found["texts"].join(
-        found["items"], on="text", how="semi", maintain_order="left"
-    )
-    same = found["texts"].join(tables["texts"], on=["text", "string"], how="semi")
-    return found | {
-        "words": tables["words"].join(same, on="text", how="semi", maintain_order="left")
-    }
+def _with_texts(
+    tables: Tables, files: list[Path], language: str, options: Options, receipt: Receipt
+) -> Tables:
+    """An item keeps its text once a trial has shown it, or another file of this import named it."""
+    fixed = {item for item in tables["trials"]["item"].drop_nulls() if not item.startswith(SHOWN)}
+    for path in files:
+        own = options.for_file(str(path))
+        receipt.entries.append(own.entry)
+        texts, items = read_items(path, language, own.encoding, options.columns, own.entry)
+        tables = tables | with_items(tables, texts, items, own.entry, fixed)
+        fixed.update(item["item"] for item in items)
+    return tables
 
 
 def _with_boxes(tables: Tables, boxes: pl.DataFrame, key: Key, request: Request) -> pl.DataFrame:
     people = tables["readers"]["person"].to_list()
+    owners = boxes["stimulus", "reader"].unique(maintain_order=True)
     layouts = [
-        given_layout(stimulus, reader and key.pseudonym(reader, people))
-        for stimulus, reader in boxes["stimulus", "reader"].rows()
+        given_layout(name, reader and key.pseudonym(reader, people))
+        for name, reader in owners.rows()
     ]
-    new = boxes.drop("stimulus", "reader").with_columns(
-        layout=pl.Series(layouts),
+    owners = owners.with_columns(layout=pl.Series(layouts))
+    new = boxes.join(owners, on=["stimulus", "reader"], nulls_equal=True, maintain_order="left")
+    new = new.drop("stimulus", "reader").with_columns(
         on_screen=request.boxes_on_screen,
         unscaled_width=pl.lit(request.picture_width, pl.Float64),
     )
@@ -232,14 +222,58 @@ def _with_boxes(tables: Tables, boxes: pl.DataFrame, key: Key, request: Request)
     return pl.concat([kept, new], how="diagonal_relaxed")
 
 
-def _off_the_text(study: Study, places: dict[str, tuple[str, str]]) -> list[str]:
+def _linked(tables: Tables, language: str, new_boxes: bool, receipt: Receipt) -> Tables:
+    linker = Linker(tables, language)
+    linked, unlinked = linker.link()
+    linked["fixations"], misfits = fixations_by_area(linked)
+    receipt.notes += unlinked + misfits
+    receipt.lines += [
+        f"Trials that {how}: {number:,}." for how, number in linker.finder.counts.items()
+    ]
+    if new_boxes and (linker.finder.layouts.pictures or linked["trials"].is_empty()):
+        receipt.used.update(["picture_width", "boxes_on_screen"])
+    if linked["texts"].is_empty() or linked["items"]["item"].str.starts_with(SHOWN).any():
+        receipt.used.add("language")
+    return linked
+
+
+def _review(study: Study, places: dict[str, tuple[str, str]], receipt: Receipt) -> None:
+    """Say what in the finished study needs attention."""
+    if "recorded_y" in study.fixations.columns:
+        receipt.used.add("correct_drift")
+    if study.screens.height:
+        _note_outside(study, receipt)
     readers = dict(study.trials["trial", "reader"].rows())
     off: dict[str, list[str]] = {}
     for trial in share_on_text(study).filter(on_text=0)["trial"]:
         place, name = places.get(trial, (f"Reader {readers[trial]}", trial))
         off.setdefault(place, []).append(name)
-    return [
+    receipt.notes += [
         f"{place}: gaze is wholly off the text in {name_trials(names)}. Are gaze and boxes in the "
         "same pixels?"
         for place, names in off.items()
     ]
+    if UNKNOWN in study.languages:
+        receipt.notes.append(
+            "The texts' language is unknown, so an audit has no word-frequency control. Name it "
+            "with --language."
+        )
+    receipt.notes += [
+        f"'{code}' is no language that gazelens knows, so it has no word-frequency control."
+        for code in study.languages
+        if not is_known(code)
+    ]
+
+
+def _note_outside(study: Study, receipt: Receipt) -> None:
+    samples, fixations, time = outside(study)
+    all_samples, all_time = study.samples.height, float(study.fixations["duration"].sum())
+    parts = [f"{samples:,} of {count(all_samples, 'sample')}"] if all_samples else []
+    if all_time:
+        parts.append(f"{fixations:,} of {count(study.fixations.height, 'fixation')}")
+        parts.append(f"{time:,.0f} of {all_time:,.0f} ms of fixation")
+    line = f"Gaze while no text showed, which is kept and counts for no word: {', '.join(parts)}."
+    if 2 * samples > all_samples or 2 * time > all_time:
+        receipt.notes.append(f"{line} If that is too much, name your own --onset and --offset.")
+    else:
+        receipt.lines.append(line)

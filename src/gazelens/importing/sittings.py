@@ -3,16 +3,20 @@
 import itertools
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
 from gazelens.formats.recordings.recording import Recording
+from gazelens.formats.values import plain_name
 from gazelens.importing.key import Key
-from gazelens.importing.linking import OWN, PICTURE
+from gazelens.importing.layouts import OWN, PICTURE
 from gazelens.study.checks import Tables
 from gazelens.study.schema import conform
+from gazelens.study.study import rows_of_trials
 
-_GAZE = ("samples", "fixations")
+_GAZE = ("samples", "fixations", "measures")
+_SPANS = pl.List(pl.Struct({"start": pl.Float64, "end": pl.Float64}))
 Mark = tuple[int, float, float]
 
 
@@ -38,7 +42,7 @@ class Sittings:
             r: _Known(p, set()) for r, p in tables["readers"]["reader", "person"].rows()
         }
         reader_of = dict(tables["trials"]["trial", "reader"].rows())
-        for trial, mark in _marks(tables["samples"], tables["fixations"]):
+        for trial, mark in _marks(*(tables[name] for name in _GAZE)):
             self._known[reader_of[str(trial)]].marks.add(mark)
 
     def add(self, recording: Recording, file: str, source: str, cohort: str | None) -> list[str]:
@@ -46,8 +50,9 @@ class Sittings:
 
         `file` stands in for a missing id, and `source` is a digest of where the recording lay.
         """
-        identity = (recording.person or file).casefold()
-        new = _Known("", {mark for _, mark in _marks(recording.samples, recording.fixations)})
+        identity = plain_name(recording.person or file)
+        gaze = (getattr(recording, name) for name in _GAZE)
+        new = _Known("", {mark for _, mark in _marks(*gaze)})
         reader, notes = self._same_sitting(recording, identity, source, new), []
         if reader:
             self.repeated += 1
@@ -87,14 +92,17 @@ class Sittings:
         trials, boxes = [], []
         for trial, own in zip(ids, recording.trials, strict=True):
             self.places[trial] = (recording.place, own.name)
-            row = {
-                name: value for name, value in vars(own).items() if name not in ("picture", "boxes")
-            }
+            nested = ("picture", "boxes", "shown", "about")
+            row = {name: value for name, value in vars(own).items() if name not in nested}
             row |= dict(zip(PICTURE, own.picture or [None] * len(PICTURE), strict=True))
-            row |= {"trial": trial, "reader": reader, "layout": None}
+            row |= own.about | {"trial": trial, "reader": reader, "layout": None}
+            if own.shown:
+                row["shown"] = [{"start": start, "end": end} for start, end in own.shown]
             if recording.person and len(recording.person) > 2 and not recording.person.isdigit():
                 own_id = rf"(?i)(?<![^\W_]){re.escape(recording.person)}(?![^\W_])"
-                row |= {k: row[k] and re.sub(own_id, person, row[k]) for k in ("name", "stimulus")}
+                for name in ("name", "stimulus", *(own.about.keys() - {"question"})):
+                    if isinstance(row[name], str):
+                        row[name] = re.sub(own_id, person, row[name])
             if own.boxes is not None:
                 row["layout"] = OWN + trial
                 boxes.append(own.boxes.with_columns(layout=pl.lit(row["layout"])))
@@ -102,24 +110,33 @@ class Sittings:
         earlier = self._tables["readers"].filter(reader=reader).to_dicts()
         about = next(iter(earlier), {}) | recording.reader | {"reader": reader, "person": person}
         about["cohort"] = cohort or about.get("cohort")
-        floats = dict.fromkeys([*PICTURE, "duration"], pl.Float64)
-        return {
+        kinds: dict[str, Any] = dict.fromkeys([*PICTURE, "duration"], pl.Float64)
+        kinds |= {"shown": _SPANS} if any(own.shown for own in recording.trials) else {}
+        listed = pl.DataFrame(trials, schema_overrides=kinds, infer_schema_length=None)
+        found = {
             "readers": conform("readers", [about]),
-            "trials": conform(
-                "trials", pl.DataFrame(trials, schema_overrides=floats, infer_schema_length=None)
-            ),
-            "boxes": conform("boxes", pl.concat(boxes) if boxes else None),
-        } | {
-            name: gaze.with_columns(trial=pl.Series(ids, dtype=pl.String).gather(gaze["trial"]))
-            for name, gaze in zip(_GAZE, (recording.samples, recording.fixations), strict=True)
+            "trials": conform("trials", listed),
+            "boxes": conform("boxes", pl.concat(boxes, how="diagonal") if boxes else None),
         }
+        for name in _GAZE:
+            gaze = getattr(recording, name)
+            found[name] = gaze.with_columns(
+                trial=pl.Series(ids, dtype=pl.String).gather(gaze["trial"])
+            )
+        found["measures"] = conform("measures", found["measures"])
+        return found
 
     def tables(self) -> Tables:
         kept = dict(self._tables)
         for name in ("readers", "trials"):
             kept[name] = kept[name].filter(~pl.col("reader").is_in(list(self._added)))
-        for name in _GAZE:
-            kept[name] = kept[name].filter(pl.col("trial").is_in(kept["trials"]["trial"].implode()))
+        ids = kept["trials"]["trial"]
+        for name in (*_GAZE, "screens") if self.repeated else ():
+            kept[name] = kept[name].filter(pl.col("trial").is_in(ids.implode()))
+        layout = pl.col("layout")
+        kept["boxes"] = kept["boxes"].filter(
+            ~layout.str.starts_with(OWN) | layout.is_in((OWN + ids).implode())
+        )
         for name in ("readers", "trials", "boxes", *_GAZE):
             parts = [kept[name], *(own[name] for own in self._added.values())]
             kept[name] = pl.concat(parts, how="diagonal_relaxed")
@@ -131,12 +148,20 @@ class Sittings:
         return kept
 
 
-def _marks(samples: pl.DataFrame, fixations: pl.DataFrame) -> list[tuple[object, Mark]]:
+def _marks(
+    samples: pl.DataFrame, fixations: pl.DataFrame, measures: pl.DataFrame
+) -> list[tuple[object, Mark]]:
     """Trials too short to be told from another reader's have none."""
-    sums = [
-        samples.group_by("trial").agg(pl.count("x"), a=pl.sum("x"), b=pl.sum("y")),
-        fixations.group_by("trial").agg(x=pl.len(), a=pl.sum("x"), b=pl.sum("duration")),
-    ]
-    return [
-        (t, (n, round(a, 1), round(b, 1))) for own in sums for t, n, a, b in own.rows() if n > 2
-    ]
+    marks = []
+    time = pl.coalesce("total_time", "gaze_duration", "first_fixation", "go_past")
+    for gaze, parts in (
+        (samples, (pl.count("x"), pl.sum("x"), pl.sum("y"))),
+        (fixations, (pl.len(), pl.sum("x"), pl.sum("duration"))),
+        (measures, ((time > 0).sum(), time.sum(), (time * time).sum())),
+    ):
+        named = {str(place): part for place, part in enumerate(parts)}
+        for trial, rows in rows_of_trials(gaze).items():
+            size, first, second = gaze[rows].select(**named).row(0)
+            if size > 2:
+                marks.append((trial, (size, round(first, 1), round(second, 1))))
+    return marks

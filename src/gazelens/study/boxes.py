@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from gazelens.study.alignment import align_pieces, align_words
-from gazelens.study.words import covered, split_words
+from gazelens.study.words import Span, covered, split_words
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
@@ -22,13 +22,13 @@ class Box(NamedTuple):
     """Its id among a tracker's interest areas."""
 
 
-def place_boxes(boxes: list[Box], text: str) -> list[Box]:
+def place_boxes(boxes: list[Box], text: str, words: list[Span] | None = None) -> list[Box]:
     """Give each box its word. The boxes come in the text's order.
 
     The boxes of a word's parts share the word. A box with several words is cut between them, in
     proportion to their characters. A box that matches nothing keeps no word.
     """
-    labels, words = [box.label for box in boxes], split_words(text)
+    labels, words = [box.label for box in boxes], words or split_words(text)
     spans = align_pieces(labels, text) if are_letters(labels) else align_words(labels, text, words)
     ranges = zip(*covered(words, [span or (0, 0) for span in spans]), strict=True)
     placed = []

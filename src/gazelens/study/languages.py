@@ -24,3 +24,9 @@ def language_code(name: str | None) -> str:
         return langcodes.Language.get(first).language or UNKNOWN
     named: str | None = name_to_code("language", written) if len(written) > 3 else None
     return named.partition("-")[0] if named else written
+
+
+def is_known(code: str) -> bool:
+    import langcodes
+
+    return langcodes.tag_is_valid(code)

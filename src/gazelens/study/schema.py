@@ -45,6 +45,8 @@ MEASURES = (
 )
 CONDITION = "condition_"
 """How the columns begin that hold an experiment's conditions."""
+MEAN_IF_FIXATED = "mean_if_fixated"
+"""Marks a reader whose measures are means over the people who fixated each word."""
 
 TABLES = {
     "texts": Table(_strings("text", "string", "language"), _strings("paragraph"), key=("text",)),

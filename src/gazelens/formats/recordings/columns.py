@@ -1,55 +1,135 @@
-"""The columns of a table of gaze."""
+"""The columns that tables of gaze share, whatever tracker made them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import partial
 
+import numpy as np
 import polars as pl
 
+from gazelens.formats.recordings.recording import MILLISECONDS, Options, Reading, Recording
 from gazelens.formats.roles import READER, STIMULUS, Names, stated_unit
-from gazelens.formats.tables import UserTable
+from gazelens.formats.user_table import UserTable
+from gazelens.formats.values import is_missing, plain_name, truth
 
-MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 0.001}
-GAZE: Names = {
+Roles = dict[str, str]
+
+EYES = ("left_x", "left_y", "right_x", "right_y")
+POSITIONS = ("x", "y", *EYES)
+WHO_AND_WHAT: Names = {
     "reader": READER,
     "sitting": "sitting session session_id",
     "trial": "trial trial_id trial_index trial_nr trial_number",
     "stimulus": STIMULUS,
-    "correct": "correct",
-    "time": "time timestamp t onset start start_time current_fix_start",
-    "duration": "duration fixation_duration fix_duration dur current_fix_duration",
-    "end": "end offset end_time current_fix_end",
-    "x": "x gaze_x x_pix pixel_x x_px fixation_x fix_x current_fix_x gaze_point_x",
-    "y": "y gaze_y y_pix pixel_y y_px fixation_y fix_y current_fix_y gaze_point_y",
-    "left_x": "left_x x_left left_gaze_x x_left_pix pixel_xl",
-    "left_y": "left_y y_left left_gaze_y y_left_pix pixel_yl",
-    "right_x": "right_x x_right right_gaze_x x_right_pix pixel_xr",
-    "right_y": "right_y y_right right_gaze_y y_right_pix pixel_yr",
-    "eye": "eye eye_used",
-    "word": "word word_index",
-    "area": "area ia_id current_fix_interest_area_id",
-    "area_label": "area_label ia_label current_fix_interest_area_label",
+    "correct": "correct is_correct",
 }
-_TRUTH = dict.fromkeys(["true", "1", "1.0", "yes"], True) | dict.fromkeys(
-    ["false", "0", "0.0", "no"], False
-)
+_VALIDITY = {"valid": True, "invalid": False}
+_TOBII_CODES = {"0": True, "1": True, "2": False, "3": False, "4": False}
 
 
-def times(table: UserTable, column: str, unit: str | None, *, required: bool = False) -> pl.Series:
-    """In milliseconds. A unit in the header wins over `unit`."""
-    scale = MILLISECONDS[stated_unit(column) or unit or "ms"]
-    return (table.numbers(column, required=required) * scale).round(4)
+def times(
+    table: UserTable,
+    roles: Roles,
+    role: str,
+    options: Options,
+    usual: str = "ms",
+    *,
+    required: bool = False,
+) -> pl.Series:
+    """In milliseconds. A unit in the header wins over the user's, and that over the `usual`."""
+    values = table.numbers(roles.get(role), required=required)
+    if role not in roles:
+        return values
+    unit = stated_unit(roles[role]) or options.time_unit or usual
+    options.entry.units[role] = unit
+    if not stated_unit(roles[role]) and options.time_unit:
+        options.entry.used.add("time_unit")
+    elif not stated_unit(roles[role]):
+        options.entry.units[role] += ", assumed"
+    return values if unit == "ms" else (values * MILLISECONDS[unit]).round(4)
 
 
-def truth(value: object) -> bool | None:
-    return _TRUTH.get(str(value).strip().lower())
+def positions(table: UserTable, roles: Roles, options: Options) -> dict[str, pl.Series]:
+    """`x` and `y`, or those of each eye. A position that is marked as not valid is lost."""
+    pairs = [eye for eye in ("left_", "right_") if {f"{eye}x", f"{eye}y"} <= roles.keys()]
+    named = {"x", "y"} & options.columns.keys() or not set(EYES) & options.columns.keys()
+    if not pairs or ("x" in roles and named):
+        pairs = [""]
+    marked = {
+        role: _validity(table, roles, role, options)
+        for role in ("valid", "left_valid", "right_valid")
+    }
+    validity = {role: mark for role, mark in marked.items() if mark is not None}
+    found = {}
+    for eye in pairs:
+        marks = [mark for name, mark in validity.items() if name in ("valid", f"{eye}valid")]
+        if not eye and {"left_valid", "right_valid"} <= validity.keys():
+            marks.append(validity["left_valid"] | validity["right_valid"])
+        for axis in "xy":
+            values = table.numbers(roles.get(eye + axis))
+            for valid in marks:
+                if axis == "x":
+                    lost = int((values.is_not_null() & ~valid).sum())
+                    options.entry.drop(lost, "positions marked as not valid (their rows stay)")
+                values = values.set(~valid, None)
+            found[eye * (len(pairs) > 1) + axis] = values
+    return found
 
 
-def by_reader(table: UserTable, columns: Sequence[str]) -> Iterator[tuple[str | None, UserTable]]:
-    """The rows of each sitting, with the first of `columns` as its reader's id."""
+def _validity(table: UserTable, roles: Roles, role: str, options: Options) -> pl.Series | None:
+    """True and 1 are valid, except in Tobii's codes, which run from 0 for sure to 4 for lost."""
+    if role not in roles:
+        return None
+    cells = table.frame[roles[role]]
+    names = {cell: plain_name(cell) for cell in cells.unique() if not is_missing(cell, "number")}
+    codes = set(names.values())
+    is_tobii = "validity" in roles[role] and not codes & {"1"}
+    if codes <= _TOBII_CODES.keys() and (is_tobii or not codes <= {"0", "1"}):
+        meanings, options.entry.units[role] = _TOBII_CODES, "0 and 1 are valid"
+    else:
+        meanings = {
+            code: own for code in codes if (own := _VALIDITY.get(code, truth(code))) is not None
+        }
+    if unknown := [cell for cell, name in names.items() if name not in meanings]:
+        if role in options.columns:
+            table.refuse(
+                cells.is_in(unknown),
+                lambda row: (
+                    f"'{cells[row]}' under '{roles[role]}' is neither valid (1) nor lost (0)"
+                ),
+            )
+        options.entry.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
+        return None
+    lost = [cell for cell, name in names.items() if not meanings[name]]
+    return ~cells.is_in(lost).fill_null(False)
+
+
+def by_reader(
+    table: UserTable, roles: Roles, read: Callable[[UserTable, str | None], Recording]
+) -> Iterator[Reading]:
+    """`read` is given the rows of each sitting, and its reader's id if there is one."""
+    columns = [roles[role] for role in ("reader", "sitting") if role in roles]
     if not columns:
-        yield None, table
+        yield partial(read, table, None)
         return
-    keys = [table.strings(name, required=name == columns[0]) for name in columns]
-    keys = [key.str.normalize("NFKC").str.to_lowercase() for key in keys]
-    rows = pl.DataFrame(keys).with_row_index("row number")
-    for (reader, *_), own in rows.group_by(columns, maintain_order=True):
-        yield str(reader), table.rows(own["row number"])
+    firsts, lengths = table.runs(columns)
+    keys = [plain_names(firsts.strings(name, required=name == columns[0])) for name in columns]
+    runs = pl.DataFrame({f"key {n}": key for n, key in enumerate(keys)})
+    spans = runs.with_columns(start=lengths.cum_sum() - lengths, end=lengths.cum_sum())
+    for (person, *_), own in spans.group_by(runs.columns, maintain_order=True):
+        rows: pl.Series | slice = slice(*own["start", "end"].row(0))
+        if own.height > 1:
+            rows = own.select(pl.int_ranges("start", "end").explode()).to_series()
+        yield partial(read, table.rows(rows), str(person) if "reader" in roles else None)
+
+
+def plain_names(names: pl.Series) -> pl.Series:
+    return names.replace({name: plain_name(name) for name in names.drop_nulls().unique()})
+
+
+def spread(values: pl.Series, lengths: pl.Series) -> pl.Series:
+    """A number for each run, as one for each of its rows."""
+    return pl.Series(np.repeat(values.to_numpy().astype(np.uint32), lengths.to_numpy()))
+
+
+def place_of(table: UserTable, person: str | None) -> str:
+    return str(table.path) + (f", reader {person}" if person else "")

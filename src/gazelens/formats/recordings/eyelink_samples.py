@@ -1,82 +1,46 @@
-"""The sample rows of an EyeLink ASC file, which pymovements parses."""
-
-import io
-import warnings
+"""The sample rows of an EyeLink ASC file."""
 
 import polars as pl
 
-from gazelens.errors import GazelensError, some
-from gazelens.formats.recordings.cleaning import EYES
+from gazelens.formats.recordings.columns import EYES
 
-_ROWS_AT_ONCE = 100_000
-_MOST_DAMAGED = 20
+_LOST = "."
 
 
-class SampleRows:
-    """Takes rows in batches, so that memory holds numbers and not text.
+def parse_samples(rows: pl.DataFrame, eyes: tuple[str, ...]) -> tuple[pl.DataFrame, list[int]]:
+    """From each `line` and its `text`: the time and positions, and the lines that are damaged.
 
-    It is given only rows that are known to be samples: pymovements would take a calibration's
-    numbers for samples too, and cannot follow a change between one eye and two.
+    A row has the time, and then x, y and the pupil's size for each of the `eyes` being recorded.
     """
+    text = rows["text"]
+    if not text.str.contains("\t", literal=True).all():
+        text = text.str.replace_all(r"\s+", "\t")
+    # Without a header, the flags tell: there are three for one eye and five for two.
+    both = len(eyes) == 2 if eyes else len(text[-1].split()) >= 7
+    places = {"time": 0} | (
+        dict(zip(EYES, (1, 2, 4, 5), strict=True)) if both else {"x": 1, "y": 2}
+    )
+    last = 6 if both else 3
+    cells = text.str.split_exact("\t", last).struct.unnest().select(pl.all().str.strip_chars())
+    values = cells.select(
+        **{name: pl.nth(n).cast(pl.Float64, strict=False) for name, n in places.items()}
+    )
+    whole = cells.to_series(last).str.len_bytes() > 0
+    for name, place in places.items():
+        whole &= values[name].is_finite().fill_null(False) | (cells.to_series(place) == _LOST)
+    whole = whole.fill_null(False)
+    return values.with_columns(rows["line"]).filter(whole), rows["line"].filter(~whole).to_list()
 
-    def __init__(self, place: object) -> None:
-        self.parts: list[pl.DataFrame] = []
-        self.damaged: list[int] = []
-        self._place = place
-        self._eyes: tuple[str, ...] = ()
-        self._rows: list[str] = []
-        self._lines: list[int] = []
 
-    def add(self, line: int, row: str) -> None:
-        self._rows.append(row)
-        self._lines.append(line)
-        if len(self._rows) == _ROWS_AT_ONCE:
-            self.flush()
-
-    def set_eyes(self, eyes: tuple[str, ...]) -> None:
-        if eyes != self._eyes:
-            self.flush()
-        self._eyes = eyes
-
-    def flush(self) -> None:
-        if self._rows:
-            self._parse(self._rows, self._lines)
-        self._rows, self._lines = [], []
-
-    def _parse(self, rows: list[str], lines: list[int]) -> None:
-        import pymovements
-
-        # Without a header, the flags tell: there are three for one eye and five for two.
-        both = len(self._eyes) == 2 if self._eyes else len(rows[-1].split()) >= 7
-        eyes = "LEFT\tRIGHT" if both else "LEFT"
-        header = f"SAMPLES\tGAZE\t{eyes}\tRATE\t1000.00\tTRACKING\tCR\tFILTER\t2\n"
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                found = pymovements.gaze.from_asc(io.StringIO(header + "".join(rows)), patterns=[])
-        except (TypeError, ValueError):
-            found = None
-        if found is not None and found.samples.height == len(rows):
-            names = enumerate(EYES if both else ("x", "y"))
-            columns = {name: pl.col("pixel").list.get(place) for place, name in names}
-            part = found.samples.select(pl.col("time").cast(pl.Float64), **columns).fill_nan(None)
-            self.parts.append(part.with_columns(line=pl.Series(lines)))
-        elif len(rows) > 1:
-            half = len(rows) // 2
-            self._parse(rows[:half], lines[:half])
-            self._parse(rows[half:], lines[half:])
-        else:
-            self.damaged += lines
-            if len(self.damaged) > _MOST_DAMAGED:
-                raise GazelensError(
-                    f"{self._place}, lines {some(self.damaged)}: these are no samples as edf2asc "
-                    "writes them."
-                )
-
-    def table(self) -> pl.DataFrame:
-        """`line`, `time`, and `x` and `y` or those of each eye."""
-        self.flush()
-        schema = {"line": pl.Int64} | dict.fromkeys(["time", "x", "y"], pl.Float64)
-        table = pl.concat([pl.DataFrame(schema=schema), *self.parts], how="diagonal")
-        if EYES[0] in table.columns:
-            table = table.with_columns(pl.coalesce(f"left_{axis}", axis) for axis in "xy")
-        return table
+def joined(parts: list[tuple[tuple[str, ...], pl.DataFrame]]) -> pl.DataFrame:
+    """One table from blocks with these eyes. If any has two, the columns name the eye."""
+    schema = {"line": pl.UInt32} | dict.fromkeys(["time", "x", "y"], pl.Float64)
+    frames = [frame for _, frame in parts]
+    if any(EYES[0] in frame.columns for frame in frames):
+        schema = {"line": pl.UInt32} | dict.fromkeys(["time", "x", "y", *EYES], pl.Float64)
+        sides = ["right" if eyes == ("RIGHT",) else "left" for eyes, _ in parts]
+        frames = [
+            frame.rename({"x": f"{side}_x", "y": f"{side}_y"}, strict=False)
+            for side, frame in zip(sides, frames, strict=True)
+        ]
+    return pl.concat([pl.DataFrame(schema=schema), *frames], how="diagonal")

@@ -1,18 +1,25 @@
 """One person's sitting as a file gives it, and what a user can say about such files."""
 
 import codecs
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.files import UTF8
-from gazelens.formats.recordings.columns import GAZE, MILLISECONDS
+from gazelens.formats.receipt import Entry
+from gazelens.study.schema import MEASURES
 
-SAMPLES = pl.Schema({"trial": pl.Int64} | dict.fromkeys(["time", "x", "y"], pl.Float64))
+MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 0.001}
+SAMPLES = pl.Schema({"trial": pl.UInt32} | dict.fromkeys(["time", "x", "y"], pl.Float64))
 FIXATIONS = pl.Schema(SAMPLES | {"duration": pl.Float64})
+WORD_ROWS = pl.Schema({"trial": pl.UInt32, "label": pl.String, "area": pl.Int64} | MEASURES)
+
+TimeSpan = tuple[float | None, float | None]
+"""A start and an end on the tracker's clock. None leaves that side open."""
 
 
 @dataclass
@@ -23,23 +30,46 @@ class Options:
     screen: tuple[float, float] | None = None
     eye: str | None = None
     encoding: str = UTF8
+    file_encodings: Mapping[str, str] = field(default_factory=dict)
+    """For a file's name or path, or a pattern such as `*.txt`, its own encoding."""
+    onsets: Sequence[str] = ()
+    offsets: Sequence[str] = ()
+    conditions: Sequence[str] = ()
+    entry: Entry = field(default_factory=Entry)
+    """The receipt of the file that is being read."""
 
     def __post_init__(self) -> None:
-        for name, values, known in (
-            ("role", self.columns, GAZE),
-            ("time unit", filter(None, [self.time_unit]), MILLISECONDS),
-            ("eye", filter(None, [self.eye]), ("left", "right")),
+        for name, value, known in (
+            ("time unit", self.time_unit, MILLISECONDS),
+            ("eye", self.eye, ("left", "right")),
         ):
-            for value in values:
-                if value not in known:
-                    raise GazelensError(
-                        f"There is no {name} '{value}'. Choose from {', '.join(known)}."
-                    )
-        try:
-            is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
-        except LookupError as error:
-            raise GazelensError(f"There is no encoding '{self.encoding}'.") from error
-        self.encoding = UTF8 if is_utf8 else self.encoding
+            if value and value not in known:
+                raise GazelensError(
+                    f"There is no {name} '{value}'. Choose from {', '.join(known)}."
+                )
+        if "" in self.file_encodings or not all(map(str.strip, [*self.onsets, *self.offsets])):
+            raise GazelensError("A message or a file is named by an empty string.")
+        self.encoding = _codec(self.encoding)
+        self.file_encodings = {file: _codec(name) for file, name in self.file_encodings.items()}
+
+    def for_file(self, name: str) -> "Options":
+        """With that file's encoding, and a new entry for it."""
+        entry, encoding, path = Entry(name), self.encoding, Path(name)
+        for pattern, own in self.file_encodings.items():
+            if path.resolve() == Path(pattern).resolve() or path.match(pattern):
+                entry.used.add(f"encoding {pattern}")
+                encoding = own
+        if encoding != UTF8:
+            entry.took["encoding"] = encoding
+        return replace(self, encoding=encoding, entry=entry)
+
+
+def _codec(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError as error:
+        raise GazelensError(f"There is no encoding '{name}'.") from error
+    return UTF8 if codecs.lookup(name).name == "utf-8" else name
 
 
 @dataclass
@@ -54,11 +84,16 @@ class Trial:
     picture: tuple[float, float, float, float | None] | None = None
     """Where a picture of the text stood: its left, its top, its width, and its width unscaled."""
     boxes: pl.DataFrame | None = None
+    """Those of a later screen have its `onset`."""
+    shown: list[TimeSpan] = field(default_factory=list)
+    """When a text showed. Without any, it showed throughout."""
+    about: dict[str, Any] = field(default_factory=dict)
+    """Further columns for the table of trials, such as conditions."""
 
 
 @dataclass
 class Recording:
-    """In `samples` and `fixations`, `trial` is a place in `trials`."""
+    """In `samples`, `fixations` and `measures`, `trial` is a place in `trials`."""
 
     place: str
     person: str | None
@@ -68,6 +103,8 @@ class Recording:
     samples: pl.DataFrame = field(default_factory=SAMPLES.to_frame)
     fixations: pl.DataFrame = field(default_factory=FIXATIONS.to_frame)
     notes: list[str] = field(default_factory=list)
+    measures: pl.DataFrame = field(default_factory=WORD_ROWS.to_frame)
+    """The rows of a table of words, in the text's order. Areas count from 1."""
 
 
 Reading = Callable[[], Recording]

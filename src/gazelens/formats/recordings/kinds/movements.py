@@ -3,18 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.formats.recordings.cleaning import EYES
-from gazelens.formats.recordings.columns import GAZE
-from gazelens.formats.recordings.gaze_table import read_gaze_table
-from gazelens.formats.recordings.recording import Options, Reading, Recording
-from gazelens.formats.roles import find_roles
+from gazelens.formats.recordings.columns import EYES
+from gazelens.formats.recordings.kinds.gaze_table import NAMES, read_gaze_table
+from gazelens.formats.recordings.recording import Reading, Recording
+from gazelens.formats.recordings.source import Format, Order, Source
 from gazelens.formats.tables import table_of_frame
+from gazelens.formats.values import plain_name
 from gazelens.study import Study
 
 if TYPE_CHECKING:
@@ -48,8 +47,13 @@ def to_pymovements(study: Study) -> "pymovements.Gaze":
     )
 
 
-def read_gaze(gaze: Any, name: str, options: Options) -> Iterator[Reading]:
+def recognises(source: Source) -> bool:
+    return type(source.given).__module__.startswith("pymovements")
+
+
+def read(source: Source) -> Iterator[Reading]:
     """Its samples in pixels, and any events that are fixations."""
+    gaze, name, options = source.given, source.path, source.options
     samples = gaze.samples
     if "pixel" not in samples.columns:
         raise GazelensError(f"{name} has no positions in pixels. Call its deg2pix() first.")
@@ -59,9 +63,9 @@ def read_gaze(gaze: Any, name: str, options: Options) -> Iterator[Reading]:
     frame = samples.with_columns(
         pl.col("pixel").list.get(place).alias(axis) for place, axis in names.items()
     )
-    table = table_of_frame(frame, Path(name))
-    known = {role: own for role, own in GAZE.items() if role not in ("duration", "end")}
-    roles = find_roles(name, table.frame.columns, known, options.columns)
+    table = table_of_frame(frame, name)
+    known = {role: own for role, own in NAMES.items() if role not in ("duration", "end")}
+    roles = source.roles(known, table.written)
     keys = [c for c in gaze.trial_columns or [] if c != table.written.get(roles.get("reader", ""))]
     if keys:
         trials = frame.select(pl.concat_str(keys, separator="/", ignore_nulls=True))
@@ -71,6 +75,8 @@ def read_gaze(gaze: Any, name: str, options: Options) -> Iterator[Reading]:
     events = gaze.events.frame if gaze.events is not None else pl.DataFrame({"name": [""]})
     events = events.filter(pl.col("name").str.starts_with("fixation"))
     reader = table.written.get(roles.get("reader", ""))
+    if "eye" in events.columns:
+        options.entry.used.add("eye")
     for reading in read_gaze_table(table, roles, replace(options, time_unit="ms")):
         yield partial(_with_fixations, reading, events, reader, keys, options.eye)
 
@@ -81,7 +87,8 @@ def _with_fixations(
     """An event without a `location` lies at the mean of its samples."""
     recording = reading()
     if reader in events.columns:
-        events = events.filter(pl.col(reader).cast(pl.String) == recording.person)
+        ids = [own for own in events[reader].unique() if plain_name(own) == recording.person]
+        events = events.filter(pl.col(reader).is_in(ids))
     if "eye" in events.columns and len(eyes := events["eye"].drop_nulls().unique()) > 1:
         events = events.filter(eye=eye or eyes.max())
     if events.is_empty():
@@ -103,3 +110,6 @@ def _with_fixations(
             rows.append((number, event["onset"], x, y, event["offset"] - event["onset"]))
     recording.fixations = pl.DataFrame(rows, recording.fixations.schema, orient="row")
     return recording
+
+
+FORMAT = Format("pymovements' Gaze", recognises, read, order=Order.BY_CONTENT)

@@ -12,12 +12,21 @@ import polars as pl
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.formats.recordings.cleaning import cleaned
-from gazelens.formats.recordings.columns import MILLISECONDS, truth
-from gazelens.formats.recordings.recording import SAMPLES, Options, Reading, Recording, Trial
+from gazelens.formats.recordings.recording import (
+    MILLISECONDS,
+    SAMPLES,
+    Options,
+    Reading,
+    Recording,
+    Trial,
+)
+from gazelens.formats.recordings.source import Format, Order, Source
 from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
 from gazelens.formats.roles import READER, STIMULUS, Names, stimulus_name
-from gazelens.formats.tables import UserTable
-from gazelens.study.schema import WEBGAZER
+from gazelens.formats.separated import column_name
+from gazelens.formats.user_table import UserTable
+from gazelens.formats.values import is_missing, plain_name, truth
+from gazelens.study.schema import CONDITION, WEBGAZER
 
 MARK = "webgazer_data"
 # No other column is read, so none that a host adds, such as an IP address, can reach a study.
@@ -44,8 +53,10 @@ class Row:
 
     def get(self, role: str, kind: Any = Any) -> Any:
         value = self.values.get(role)
-        if value is None or (isinstance(value, str) and value.strip() in ("", "null", "NA")):
+        if is_missing(value, "id"):
             return None
+        if isinstance(value, str) and kind is Any:
+            return value.encode(errors="replace").decode()
         try:
             if isinstance(value, str) and kind is not Any:
                 value = json.loads(value)
@@ -59,7 +70,41 @@ class Row:
             ) from error
 
 
-def rows_of(table: UserTable, roles: dict[str, str]) -> list[Row]:
+def recognises(source: Source) -> bool:
+    if source.is_json:
+        return any(MARK in row for _, row in _json_rows(source))
+    return source.has(MARK) or source.has("trial_type", "internal_node_id")
+
+
+def read(source: Source) -> Iterator[Reading]:
+    """In JSON, values differ in kind from row to row, so they do not make a table."""
+    listed = list(_json_rows(source)) if source.is_json else []
+    columns = {name: name for _, row in listed for name in row} or source.columns
+    if MARK not in columns:
+        raise GazelensError(f"{source.path} is a jsPsych export without the column '{MARK}'.")
+    roles = source.roles(NAMES, columns)
+    if "stimulus" in columns:
+        roles["page"] = "stimulus"
+    rows = [
+        Row(place, {role: row.get(name) for role, name in roles.items()}) for place, row in listed
+    ]
+    rows = rows or _table_rows(source.table(roles, repetitive=False), roles)
+    return _by_person(source.path, rows, source.options)
+
+
+def _json_rows(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Hosts save a person's trials as one list on a line, or as an object that holds the list."""
+    records, unit = source.records
+    for number, record in records.items():
+        if isinstance(record, dict):
+            record = record.get("trials") or record.get("data") or record
+        for row in record if isinstance(record, list) else [record]:
+            if isinstance(row, dict):
+                named = {column_name(key): value for key, value in row.items()}
+                yield f"{source.path}, {unit} {number}", named
+
+
+def _table_rows(table: UserTable, roles: dict[str, str]) -> list[Row]:
     """Plugins without gaze may save a list as `rt`, so only that of a trial with gaze is read."""
     frame = table.frame.select(**roles)
     frame = frame.with_columns(
@@ -68,18 +113,18 @@ def rows_of(table: UserTable, roles: dict[str, str]) -> list[Row]:
         if role in roles
     )
     if "rt" in roles and frame[MARK].dtype == pl.String:
-        gazed = table.strings(roles[MARK]).replace("null", None).is_not_null().arg_true()
+        gazed = table.strings(roles[MARK]).is_not_null().arg_true()
         times = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
         frame = frame.with_columns(rt=times.scatter(gazed, table.rows(gazed).numbers(roles["rt"])))
     return [Row(table.place(n), row) for n, row in enumerate(frame.iter_rows(named=True))]
 
 
-def read_jspsych(path: object, rows: list[Row], options: Options) -> Iterator[Reading]:
+def _by_person(path: object, rows: list[Row], options: Options) -> Iterator[Reading]:
     """Several people's rows may follow one another. Each starts counting trials anew."""
     runs: list[list[Row]] = []
     person, index = None, None
     for row in rows:
-        own, number = row.get("reader"), row.get("trial_index", float)
+        own, number = _person(row), row.get("trial_index", float)
         restarted = number is not None and index is not None and number < index
         if not runs or restarted or (own is not None and person not in (None, own)):
             runs.append([])
@@ -90,8 +135,12 @@ def read_jspsych(path: object, rows: list[Row], options: Options) -> Iterator[Re
         yield partial(_recording, str(path) if len(runs) == 1 else run[0].place, run, options)
 
 
+def _person(row: Row) -> str | None:
+    return None if row.get("reader") is None else plain_name(row.get("reader"))
+
+
 def _recording(place: str, rows: list[Row], options: Options) -> Recording:
-    ids = [str(own) for row in rows if (own := row.get("reader")) is not None]
+    ids = [own for own in map(_person, rows) if own is not None]
     recording = Recording(place, ids[0] if ids else None, _reader(rows), [])
     points: list[tuple[int, float | None, float | None, float | None]] = []
     elapsed = None
@@ -105,6 +154,9 @@ def _recording(place: str, rows: list[Row], options: Options) -> Recording:
             recording.trials.append(trial)
     if not recording.trials:
         raise GazelensError(f"{place}: no row holds any '{MARK}'.")
+    options.entry.drop(len(rows) - len(recording.trials), "rows without gaze")
+    options.entry.units[MARK] = f"px, {options.time_unit or 'ms'}"
+    options.entry.used.add("time_unit")
     recording.samples = (
         pl.DataFrame(points, SAMPLES, orient="row")
         .fill_nan(None)
@@ -124,6 +176,11 @@ def _trial(row: Row, place: int) -> Trial:
         correct=truth(row.get("correct")),
         picture=picture_of(targets),
         boxes=word_boxes(targets, page if isinstance(page, str) else ""),
+        about={
+            role: str(row.get(role)).strip()
+            for role in row.values
+            if role.startswith(CONDITION) and row.get(role) is not None
+        },
     )
 
 
@@ -142,3 +199,6 @@ def _reader(rows: list[Row]) -> dict[str, Any]:
             for name, key in (("offset_x", "x"), ("offset_y", "y"), ("spread", "r")):
                 reader[name] = mean(offset.get(key) for offset in offsets)
     return reader
+
+
+FORMAT = Format("jsPsych with WebGazer", recognises, read, NAMES, Order.BY_JSON_OR_COLUMNS)

@@ -1,0 +1,171 @@
+"""OneStop: English paragraphs from the news, read in a lab with or without their question.
+
+pymovements' definition of the dataset gives the addresses and checksums of its two reports.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+
+from gazelens.datasets.corpus import texts_of_labels
+from gazelens.datasets.download import fetch_archive, provided
+from gazelens.errors import GazelensError, first_line
+from gazelens.study import Study
+from gazelens.study.schema import CONDITION, INFORMATION_SEEKING, MEASURES, NORMAL_READING
+
+CITATION = (
+    "Berzak, Malmaud, Shubi, Meiri, Lion and Levy (2025). OneStop: a 360-participant English eye "
+    "tracking dataset with different reading regimes."
+)
+REPEATED_READING = "repeated_reading"
+_WORDS, _FIXATIONS = "ia_Paragraph.csv", "fixations_Paragraph.csv"
+_MEASURES = {
+    "first_fixation": "IA_FIRST_FIXATION_DURATION",
+    "gaze_duration": "IA_FIRST_RUN_DWELL_TIME",
+    "go_past": "IA_REGRESSION_PATH_DURATION",
+    "total_time": "IA_DWELL_TIME",
+    "fixations": "IA_FIXATION_COUNT",
+    "regressions_in": "IA_REGRESSION_IN_COUNT",
+    "regressions_out": "IA_REGRESSION_OUT_COUNT",
+}
+_TRIAL = pl.concat_str("participant_id", "TRIAL_INDEX", separator="/")
+
+
+def load(_languages: Sequence[str]) -> Study:
+    """With `GAZELENS_DATA`, the report of fixations may be absent."""
+    words = provided(f"onestop/{_WORDS}")
+    if provided("onestop") and not words:
+        raise GazelensError(f"{provided('onestop')} lacks {_WORDS}.")
+    fixations = provided(f"onestop/{_FIXATIONS}") if words else _fetch(_FIXATIONS)
+    path = words or _fetch(_WORDS)
+    try:
+        rows, labels = _on_usual_words(_read_words(path))
+        path = fixations or path
+        gaze = _read_fixations(fixations, rows) if fixations else None
+    except (OSError, pl.exceptions.PolarsError) as error:
+        raise GazelensError(
+            f"{path} is not as its publisher made it: {first_line(error)}"
+        ) from error
+
+    texts, spans = texts_of_labels(labels, ["paragraph"])
+    number = pl.col("question").rank("dense").over("text")
+    trials = rows.unique("trial", keep="first", maintain_order=True)
+    trials = trials.with_columns(item=pl.format("{}/q{}", "text", number))
+    return Study(
+        "OneStop",
+        texts=texts.with_columns(language=pl.lit("en")),
+        words=spans,
+        items=_items(trials, rows, spans),
+        readers=trials.select(
+            pl.col("reader").unique(maintain_order=True),
+            cohort=pl.lit("lab"),
+            tracker=pl.lit("EyeLink"),
+        ),
+        trials=trials.select("trial", "reader", "item", "task", "correct", f"^{CONDITION}.*$"),
+        measures=rows.select("trial", "word", "label", *MEASURES),
+        fixations=gaze,
+        licence="Gaze CC BY 4.0; texts CC BY-SA 4.0.",
+        citation=CITATION,
+        notes=["OneStop's measures are as Data Viewer gave them. Practice trials are left out."],
+    )
+
+
+def _fetch(name: str) -> Path:
+    import pymovements
+
+    resources = pymovements.DatasetLibrary.get("OneStop").resources
+    source = next(own.source for own in resources if own.filename_pattern == name)
+    return fetch_archive("onestop", source.url, source.md5, name.__eq__, f"md5:{source.md5}") / name
+
+
+def _is_true(column: str) -> pl.Expr:
+    return pl.col(column).str.to_lowercase().is_in(["true", "1"])
+
+
+def _read_words(path: Path) -> pl.DataFrame:
+    report = pl.scan_csv(path, infer_schema=False, glob=False)
+    columns = report.collect_schema().names()
+    if "practice_trial" in columns:
+        report = report.filter(~_is_true("practice_trial"))
+    in_answer = pl.col("auxiliary_span_type") == "critical"
+    task = (
+        pl.when(_is_true("repeated_reading_trial"))
+        .then(pl.lit(REPEATED_READING))
+        .when(_is_true("question_preview"))
+        .then(pl.lit(INFORMATION_SEEKING))
+    )
+    rows = report.select(
+        "question",
+        pl.col("difficulty_level", "question_preview").name.prefix(CONDITION),
+        trial=_TRIAL,
+        reader="participant_id",
+        paragraph=pl.concat_str("article_batch", "article_id", "paragraph_id", separator="_"),
+        task=task.otherwise(pl.lit(NORMAL_READING)),
+        correct=_is_true("is_correct"),
+        area=pl.col("IA_ID").cast(pl.Int64),
+        label="IA_LABEL",
+        in_answer=_is_true("is_in_aspan") if "is_in_aspan" in columns else in_answer,
+        skipped=_is_true("IA_SKIP"),
+        **{name: pl.col(own).cast(pl.Float64, strict=False) for name, own in _MEASURES.items()},
+    ).collect(engine="streaming")
+    rows = rows.with_columns(area=pl.col("area").rank("dense").over("trial").cast(pl.Int64))
+    return rows.drop_nulls("label").sort("trial", "area")
+
+
+def _on_usual_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Give each row its `text` and `word`. Also returns the texts' labels.
+
+    A line break cuts a word in two for some readers. A text is as the fewest words spell it.
+    """
+    size = pl.col("label").str.len_chars().cast(pl.Int64)
+    rows = rows.with_columns(offset=(size.cum_sum() - size).over("trial"))
+    name = pl.concat_str("paragraph", f"{CONDITION}difficulty_level", separator="_").first()
+    trials = rows.group_by("trial").agg(pl.len(), name=name, letters=pl.col("label").str.join(""))
+    version = pl.col("letters").rank("dense").over("name")
+    text = pl.when(version > 1).then(pl.format("{}_v{}", "name", version)).otherwise("name")
+    trials = trials.with_columns(text=text).sort("len", "trial")
+    rows = rows.join(trials.select("trial", "text"), on="trial", maintain_order="left")
+    labels = rows.join(
+        trials.unique("text", keep="first"), on="trial", how="semi", maintain_order="left"
+    )
+    labels = labels.with_columns(word=pl.int_range(pl.len()).over("text"))
+    starts = labels.select("text", "offset", "word").sort("offset")
+    rows = rows.sort("offset").join_asof(starts, on="offset", by="text", check_sortedness=False)
+    return rows.sort("trial", "area"), labels
+
+
+def _items(trials: pl.DataFrame, rows: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """A question's rationale is the span that the corpus marks as critical for its answer."""
+    items = trials.unique("item", keep="first", maintain_order=True)[
+        "item", "text", "question", "trial"
+    ]
+    marked = rows.join(items.select("item", "trial"), on="trial", maintain_order="left")
+    spans = (
+        marked.with_columns(run=pl.struct("item", "in_answer").rle_id())
+        .filter("in_answer")
+        .join(words, on=["text", "word"], maintain_order="left")
+        .group_by("item", "run", maintain_order=True)
+        .agg(pl.min("start"), pl.max("end"))
+        .group_by("item")
+        .agg(rationale=pl.struct("start", "end"))
+    )
+    return items.drop("trial").join(spans, on="item", how="left", maintain_order="left")
+
+
+def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
+    """Their areas count from 1, whatever the report of words starts at."""
+    fixations = pl.scan_csv(path, infer_schema=False, glob=False).select(
+        trial=_TRIAL,
+        time=pl.col("CURRENT_FIX_START").cast(pl.Float64),
+        duration=pl.col("CURRENT_FIX_DURATION").cast(pl.Float64),
+        area=pl.col("CURRENT_FIX_INTEREST_AREA_ID").cast(pl.Int64, strict=False),
+    )
+    return (
+        fixations.collect(engine="streaming")
+        .join(rows, on="trial", how="semi", maintain_order="left")
+        .join(
+            rows["trial", "area", "word"], on=["trial", "area"], how="left", maintain_order="left"
+        )
+        .drop("area")
+    )

@@ -1,0 +1,102 @@
+"""ZuCo: each word's total time, for thirty readers of English sentences."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from gazelens.datasets.corpus import read_columns, study_of_words
+from gazelens.datasets.download import fetch_file
+from gazelens.study import Study
+
+URL = (
+    "https://raw.githubusercontent.com/beinborn/relative_importance/"
+    "7c882c47caf26064040d60fd6083c308509abf65/extract_human_fixations/data/zuco"
+)
+CITATION = (
+    "Hollenstein, Rotsztejn, Troendle, Pedroni, Zhang and Langer (2018). ZuCo, a simultaneous EEG "
+    "and eye-tracking resource for natural sentence reading. Hollenstein, Troendle, Zhang and "
+    "Langer (2020). ZuCo 2.0. As extracted by Hollenstein and Beinborn (2021)."
+)
+SHA256 = {
+    "zuco1_NR/ZAB": "bf563a4306cb9cc6746cd8b2640504adcb9712335e601c43260984a213dfa659",
+    "zuco1_NR/ZDM": "8f514a0902821522f7aa693e87e51589e505d5556e7f5ece19d8ccc9a07a5608",
+    "zuco1_NR/ZDN": "8a103319fe84ebde1812acd9f23e7d598064ae1d6cb2e9df2c2bc4f349cabdc9",
+    "zuco1_NR/ZGW": "2b271098a7ad1f360c90174257523c71ff7d1d48a1dd72fcf74016e0990135b4",
+    "zuco1_NR/ZJM": "9eac0306b4c0931406ba7e900cfd5bfd6f772918f33eb2bd48179d7ccbc1009d",
+    "zuco1_NR/ZJN": "e4142f66f572b7f10b4269c3fb0d38c31e4205cd70330fd14fd772d7dd555ddc",
+    "zuco1_NR/ZJS": "44cd17da35e446f5c23fdbef80745bca5f33bf3dc054f43171fa3250ec22939d",
+    "zuco1_NR/ZKB": "75b2acb74ac84bf8b30651b503445bb29206a893671e4ecffac3e9491ffe678d",
+    "zuco1_NR/ZKH": "bb6134144fe9cc7e8dda4dd9772c35440f3c1267467bfca12203d8fa9ec68a20",
+    "zuco1_NR/ZKW": "9965ad1341946674a20f0e3240c162d7c352a58139adba6d0cbdfe4138ec009f",
+    "zuco1_NR/ZMG": "c14a33aa84a75aba6f6af2d55f0c5d2a202f7792e9c30d2f0e5898785c110945",
+    "zuco1_NR/ZPH": "ad98846a691dd999ab880ed2f556e5d014682b3bccda35b1f7b961c43b9836ec",
+    "zuco1_SR/ZAB": "0928acddd8e37356922c09942afb7b81f9e0ea9a1b305bcad6e23d891f3ef8a4",
+    "zuco1_SR/ZDM": "b59e425f6da9d272086e7cc0ac92045fc3807ccb395e58e0a8e22586911b561e",
+    "zuco1_SR/ZDN": "cae1cc9ce01fa3b3c8b47e1a4463730cb7ae084ff43a091ae1a34294b894bd9c",
+    "zuco1_SR/ZGW": "9f3453efb2c62f1f2d76190ea8f08d437b9a60c85d4de795f3cc6155a1fb1f78",
+    "zuco1_SR/ZJM": "34c977e887ffc081580f2acd9f4f4f37fdad54c2b3eafaf0d2a2dca987efa194",
+    "zuco1_SR/ZJN": "e1111ee207be8cd3e15f2511bea9f94937850d680252433b238270b70c3c1a8d",
+    "zuco1_SR/ZJS": "bc47853b41ce3940f27afd8ba584dd52f576ff72fb5ed1143ac9ee6d715b3c17",
+    "zuco1_SR/ZKB": "9c1c193d5d707b639ac319748d8c233e35e6be304626470e215c40ca2e519768",
+    "zuco1_SR/ZKH": "667c4b68da8a32d1c6fa8f19ee6b285411e208c931976164e6fc16aa2eeb172b",
+    "zuco1_SR/ZKW": "369f44e13bd12a67df81b5821430988b07122514dfd80b8b84b72e67f4a9c003",
+    "zuco1_SR/ZMG": "d59e326431c58e1376c2a387a5262f1016a9b998ef6e67915684e96dc206e06e",
+    "zuco1_SR/ZPH": "bd59bc02b5557c64f91a190c26fd9fb81879a2f1954fc4dda41ec1286e13daf1",
+    "zuco2_NR/YAC": "07ed24bccf8ecf7089e316c601f04eaf84de51ef658c5867eb3bbcf1cfa4036b",
+    "zuco2_NR/YAG": "1d7c309d55246354291c19fc2e9b1686a8e39df6c409d7c6e7ba688a0d6103ad",
+    "zuco2_NR/YAK": "7321c5a6502e3b87300958c7b772ffb42c2f59cb4fd1b41d090768f901f44441",
+    "zuco2_NR/YDG": "a3d5dfd3aafb0ed1fb4a3f8a3fe23b15e1ffa6739b84e47b0ccabb97c70d24b2",
+    "zuco2_NR/YDR": "4eb9a63f2e7d6795986451c0d646bc839a172221c400d11d79a41b337df0df73",
+    "zuco2_NR/YFR": "68d065f74b5cecba87b66e31754aad0b9b05c501db1722689a5f4782adc63ed3",
+    "zuco2_NR/YFS": "a61072c181cce04f0bb7dd7072e4701d73e882e172d0bafdd38e6b5ed96ca200",
+    "zuco2_NR/YHS": "5caf24e725359e51bd7d6ed8fb2f3eeac84c71f59b4e020e6f940c1596667c19",
+    "zuco2_NR/YIS": "d8af5055baaa93e0c4806e314d000c55b29572f7cf66b06cfc16309b357f15a2",
+    "zuco2_NR/YLS": "93ff89ae9902609c7a0bf8e133abac176b8c58eaca3f79a7204305f6cc5bae44",
+    "zuco2_NR/YMD": "13b749244758837b6ea72264fed6c0723b4c7fba30f39f7851809e5bc7da0f23",
+    "zuco2_NR/YMS": "81226419c404fb2484ee5560e3f069a1d3f10556c7bdd74622165285a24c45a4",
+    "zuco2_NR/YRH": "aae83933cbc9d10c7b8c8272b03e63936d507753bff57c63f4b82fdedcd4d5b2",
+    "zuco2_NR/YRK": "8f01b744e8ab1575ab709b0dd95a7b6349e3e93dda05183412f4b29a50e1868d",
+    "zuco2_NR/YRP": "3e06a80de3031d3982f2937dd690be0bb33e092ada113ee51fec9b4a404919fa",
+    "zuco2_NR/YSD": "62107bc4b16bcf775fbb9ac0a2466fcfae85e54cc112460a5796d4cacbfbcd81",
+    "zuco2_NR/YSL": "4daa9fd78b971cc98cc4998eefd0899e89436e32cce8b9d5123a81982bc304eb",
+    "zuco2_NR/YTL": "51d83bf444a0dc731cc228c7d557b9078c384acab6da0cfb5ecd9f9398d06c2f",
+}
+
+
+def load(_languages: Sequence[str]) -> Study:
+    rows = pl.concat(map(_read, SHA256))
+    time = pl.col("total_time")
+    # The copy gives punctuation rows of its own, without gaze. On the screen it was on its word.
+    is_mark = ~pl.col("label").str.contains(r"\w") & (time.sum().over("item", "row") == 0)
+    starts_word = ~pl.col("is_mark") | (pl.col("row") == 0)
+    words = (
+        rows.with_columns(is_mark=is_mark)
+        .with_columns(word=starts_word.cum_sum().over("reader", "item") - 1)
+        .group_by("reader", "item", "word", maintain_order=True)
+        .agg(pl.col("label").str.join(""), time.sum())
+    )
+    read = words.filter(time.sum().over("reader", "item") > 0)
+    unread = words.n_unique(["reader", "item"]) - read.n_unique(["reader", "item"])
+    return study_of_words(
+        "ZuCo",
+        read.with_columns(language=pl.lit("en")),
+        licence="The copy's licence is not confirmed.",
+        citation=CITATION,
+        notes=[
+            "This copy of ZuCo has only total times, is in lower case, and cuts some sentences "
+            f"short. {unread:,} trials without any gaze are left out."
+        ],
+    )
+
+
+def _read(name: str) -> pl.DataFrame:
+    task, reader = name.split("/")
+    file = f"{name}-relfix-feats.csv"
+    path = fetch_file(f"zuco/{file}", f"{URL}/{file}", SHA256[name])
+    return read_columns(path, ["sentence_id", "word", "TRT"]).select(
+        reader=pl.lit(reader),
+        item=f"{task}/" + pl.col("sentence_id"),
+        row=pl.int_range(pl.len()).over("sentence_id"),
+        label="word",
+        total_time=pl.col("TRT").cast(pl.Float64),
+    )

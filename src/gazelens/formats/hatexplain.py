@@ -1,0 +1,72 @@
+"""HateXplain's posts (Mathew et al. 2021): tokens, and each annotator's label and marks."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gazelens.errors import GazelensError
+from gazelens.formats.receipt import Entry
+from gazelens.formats.squad import Rows
+
+_TOKENS = "post_tokens"
+# Hugging Face's copy numbers the labels.
+_LABELS = {0: "hatespeech", 1: "normal", 2: "offensive"}
+
+
+def posts_of(records: dict[int, Any]) -> dict[str, Any]:
+    """By their ids, from one object of all posts or from a record for each. Or else empty."""
+    first = next(iter(records.values()), None)
+    if not isinstance(first, dict):
+        return {}
+    if _TOKENS in first:
+        ids = (
+            isinstance(post, dict) and (post.get("post_id") or post.get("id"))
+            for post in records.values()
+        )
+        return {str(own or n): post for own, (n, post) in zip(ids, records.items(), strict=True)}
+    inner = next(iter(first.values()), None)
+    return first if isinstance(inner, dict) and _TOKENS in inner else {}
+
+
+def read_posts(path: Path, posts: dict[str, Any], language: str, entry: Entry) -> tuple[Rows, Rows]:
+    """Rows for `texts` and `items`."""
+    entry.guess("the label is the majority's; a rationale is what at least half of the lists mark")
+    texts, items = [], []
+    for name, post in posts.items():
+        try:
+            tokens = post[_TOKENS]
+            texts.append({"text": name, "string": " ".join(tokens), "language": language})
+            rationale = _rationale(tokens, post.get("rationales") or [], entry)
+            label = _label(post.get("annotators") or [], entry)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+            raise GazelensError(
+                f"{path}, post '{name}' is not in HateXplain's layout: {why}."
+            ) from error
+        items.append({"item": name, "text": name, "label": label, "rationale": rationale})
+    return texts, items
+
+
+def _label(annotators: Any, entry: Entry) -> str | None:
+    labels = (
+        annotators["label"]
+        if isinstance(annotators, dict)
+        else [own["label"] for own in annotators]
+    )
+    for label, votes in Counter(labels).most_common(1):
+        if 2 * votes > len(labels):
+            return str(_LABELS.get(label, label))
+    entry.found["posts without a majority, and so without a label"] += 1
+    return None
+
+
+def _rationale(tokens: list[str], lists: list[list[int]], entry: Entry) -> Rows:
+    fitting = [marks for marks in lists if len(marks) == len(tokens)]
+    entry.drop(len(lists) - len(fitting), "lists of marks that are not as long as their post")
+    marked = np.mean(fitting, axis=0) >= 0.5 if fitting else np.zeros(len(tokens), dtype=bool)
+    starts = np.cumsum([0, *(len(token) + 1 for token in tokens)])
+    edges = starts[np.flatnonzero(np.diff(marked, prepend=False, append=False))]
+    spans = [(start, end - 1) for start, end in edges.reshape(-1, 2).tolist()]
+    return [{"start": start, "end": end} for start, end in spans if start < end]

@@ -1,0 +1,86 @@
+"""EyeLink's interest areas, in `.ias` files or in messages."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import polars as pl
+
+from gazelens.errors import GazelensError
+from gazelens.files import read_text
+from gazelens.formats.tables import check_file
+
+BOXES = pl.Schema(
+    dict.fromkeys(["x", "y", "width", "height"], pl.Float64)
+    | {"word": pl.Int64, "label": pl.String, "area": pl.Int64}
+)
+_NUMBER = r"-?\d+(?:\.\d+)?"
+_OPENING = r"(?:\[?(?P<offset>-?\d+)(?:[,\s]+-?\d+)?\]?\s+)?"
+_AREA = re.compile(
+    _OPENING + r"(?:RECTANGLE|ELLIPSE)\s+(?P<id>\d+)(?P<points>(?:\s+-?\d+(?:[.,]\d+)?){4})"
+    r"(?:\s+(?P<label>.*))?",
+    re.IGNORECASE,
+)
+_POLYGON = re.compile(
+    _OPENING + rf"FREEHAND\s+(?P<id>\d+)(?P<points>(?:\s+{_NUMBER}\s*,\s*{_NUMBER}){{3,}})"
+    r"(?:\s+(?P<label>.*))?",
+    re.IGNORECASE,
+)
+_PAUSE_BETWEEN_SCREENS_MS = 300
+
+
+def is_area(line: str) -> bool:
+    return bool(_AREA.fullmatch(line.strip()) or _POLYGON.fullmatch(line.strip()))
+
+
+def read_areas(path: Path, encoding: str) -> pl.DataFrame:
+    check_file(path)
+    return areas_of(path, enumerate(read_text(path, encoding).split("\n"), start=1))
+
+
+def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
+    """Lines such as `RECTANGLE 1 left top right bottom label`. Any shape gets its rectangle.
+
+    A number before the shape is how long ago the area appeared, so `onset` is its negative.
+    """
+    rows = []
+    for number, line in lines:
+        if not (line := line.strip()) or line.startswith("#"):
+            continue
+        if match := _AREA.fullmatch(line):
+            points = match["points"].replace(",", ".").split()
+        elif match := _POLYGON.fullmatch(line):
+            points = match["points"].replace(",", " ").split()
+        else:
+            raise GazelensError(
+                f"{path}, line {number}: expected RECTANGLE, an id, four sides and a label."
+            )
+        xs, ys = ([float(value) for value in points[axis::2]] for axis in (0, 1))
+        rectangle = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+        rows.append(
+            (*rectangle, None, match["label"], int(match["id"]), -int(match["offset"] or 0))
+        )
+    if not rows:
+        raise GazelensError(f"{path} holds no interest areas.")
+    return pl.DataFrame(rows, BOXES | {"onset": pl.Float64}, orient="row")
+
+
+def in_screens(boxes: pl.DataFrame) -> pl.DataFrame:
+    """In the order of their screens and ids. They keep an `onset` only with several screens.
+
+    A new screen begins where an id comes again, or where several boxes appear after a pause. A box
+    that appears alone, such as a button, joins the screen that shows.
+    """
+    boxes = boxes.sort("onset", maintain_order=True)
+    onsets, ids = boxes["onset"].to_list(), boxes["area"].to_list()
+    paused = [False, *(boxes["onset"].diff()[1:] > _PAUSE_BETWEEN_SCREENS_MS), True]
+    screens, starts = [], [onsets[0]]
+    seen: dict[int, float] = {}
+    for row, (onset, area) in enumerate(zip(onsets, ids, strict=True)):
+        if seen.get(area, onset) < onset or (paused[row] and not paused[row + 1]):
+            starts.append(onset)
+            seen = {}
+        seen.setdefault(area, onset)
+        screens.append(starts[-1])
+    boxes = boxes.with_columns(onset=pl.Series(screens)).sort("onset", "area", maintain_order=True)
+    return boxes if len(starts) > 1 else boxes.drop("onset")

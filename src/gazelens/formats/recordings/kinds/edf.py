@@ -1,0 +1,47 @@
+"""EyeLink's binary files, through SR Research's library, which the package `eyelinkio` ships.
+
+That library prints to the terminal and can crash on a damaged file, so it runs in a process of its
+own, which writes the lines that an ASC file would have.
+"""
+
+import importlib.util
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from gazelens.errors import GazelensError
+from gazelens.files import blocks_of, unzipped
+from gazelens.formats.recordings.kinds.eyelink import read_asc
+from gazelens.formats.recordings.recording import Reading, Recording
+from gazelens.formats.recordings.source import LARGEST_BYTES, Format, Order, Source
+
+_CONVERTER = Path(__file__).parents[1] / "edf_to_asc.py"
+
+
+def read(source: Source) -> Iterator[Reading]:
+    if unzipped(source.path) != source.path:
+        raise GazelensError(f"{source.path}: unpack an EDF file before you import it.")
+    if importlib.util.find_spec("eyelinkio") is None:
+        raise GazelensError(
+            f"{source.path} is EyeLink's binary format. Run `pip install 'gazelens[edf]'`, or "
+            "convert it with edf2asc."
+        )
+    yield partial(_recording, source)
+
+
+def _recording(source: Source) -> Recording:
+    with tempfile.TemporaryDirectory() as folder:
+        asc = Path(folder, source.path.name).with_suffix(".asc")
+        command = [sys.executable, "-P", *map(str, (_CONVERTER, source.path.resolve(), asc))]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            why = (done.stderr.strip().splitlines() or ["SR Research's library crashed"])[-1]
+            raise GazelensError(f"Cannot read {source.path} as an EDF file: {why}.")
+        blocks = blocks_of(asc, source.options.encoding, LARGEST_BYTES)
+        return read_asc(source.path, blocks, source.options)
+
+
+FORMAT = Format("EyeLink EDF", lambda source: source.suffix == ".edf", read, order=Order.BY_CONTENT)

@@ -1,0 +1,203 @@
+"""Any table with a row for each word, such as Data Viewer's interest-area report.
+
+Its measures are kept as they are given. Those that it lacks stay empty.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import polars as pl
+
+from gazelens.errors import GazelensError, some
+from gazelens.formats import boxes
+from gazelens.formats.receipt import Entry
+from gazelens.formats.recordings.columns import (
+    WHO_AND_WHAT,
+    Roles,
+    by_reader,
+    place_of,
+    plain_names,
+    times,
+)
+from gazelens.formats.recordings.kinds import gaze_table
+from gazelens.formats.recordings.recording import WORD_ROWS, Options, Reading, Recording
+from gazelens.formats.recordings.source import Format, Order, Source
+from gazelens.formats.recordings.trials import keep_conditions, note_several_people, trials_at
+from gazelens.formats.roles import STIMULUS, Names, find_roles
+from gazelens.formats.user_table import UserTable
+from gazelens.formats.values import truth
+
+_TIMES: Names = {
+    "total_time": "total_time ia_dwell_time dwell_time total_reading_time total_fixation_duration "
+    "trt tft total_rt word_total_reading_time",
+    "gaze_duration": "gaze_duration ia_first_run_dwell_time first_pass_time "
+    "first_pass_reading_time fprt gd gaze_rt word_gaze_duration",
+    "first_fixation": "first_fixation ia_first_fixation_duration first_fixation_duration ffd "
+    "firstfix_rt word_first_fixation_duration",
+    "go_past": "go_past ia_regression_path_duration go_past_time regression_path_duration rpd "
+    "word_go_past_time",
+}
+_COUNTS: Names = {
+    "fixations": "fixations ia_fixation_count fixation_count nfix n_fix nfixations tfc "
+    "word_fixation_count",
+    "regressions_in": "regressions_in ia_regression_in_count",
+    "regressions_out": "regressions_out ia_regression_out_full_count ia_regression_out_count",
+}
+NAMES: Names = {
+    **WHO_AND_WHAT,
+    "stimulus": f"{STIMULUS} sentence_id sent_id trialid",
+    "label": "ia_label word_text token string ia word label",
+    "word": "word word_index word_id word_idx word_number word_nr word_n word_pos ianum position",
+    "area": "area ia_id",
+    **_TIMES,
+    **_COUNTS,
+    "skipped": "skipped ia_skip skip word_skip",
+    "question": "question",
+    "question_first": "question_preview",
+    "in_answer": "in_answer is_in_aspan auxiliary_span_type",
+    **boxes.SIDES,
+}
+_IN_ANSWER = ("true", "1", "yes", "critical")
+
+
+def recognises(source: Source) -> bool:
+    """A table of fixations or samples may have a word's measures too, on each of its rows."""
+    columns, chosen = list(source.columns), source.options.columns
+    own, gaze = (find_roles(columns, names, chosen, Entry()) for names in (NAMES, gaze_table.NAMES))
+    measures = _TIMES.keys() & own.keys()
+    is_gaze = "duration" in gaze or {"time", "x", "y"} <= gaze.keys()
+    return bool(measures & chosen.keys()) or (bool(measures) and not is_gaze)
+
+
+def read(source: Source) -> Iterator[Reading]:
+    roles = source.roles(NAMES)
+    table = source.table(roles, (*_TIMES, *_COUNTS, *boxes.SIDES, "area"))
+    roles = _settled(table, roles)
+    source.options.entry.took = {
+        r: c for r, c in source.options.entry.took.items() if r not in NAMES
+    }
+    source.options.entry.take_columns(roles, source.columns)
+    if not {"label", "word", "area"} & roles.keys():
+        raise GazelensError(
+            f"{source.path} has no column for the word. It has {some(source.columns, 15)}. Name "
+            "it with --column label=NAME, or its number with --column word=NAME."
+        )
+    return read_word_table(table, roles, source.options)
+
+
+def _settled(table: UserTable, roles: Roles) -> Roles:
+    """A column called `word` holds words or their numbers. Means over readers are no counts."""
+    roles = dict(roles)
+    if roles.get("label") == "word" and table.holds_numbers("word"):
+        roles["word"] = roles.pop("label")
+    elif "word" in roles and not table.holds_numbers(roles["word"]):
+        roles.setdefault("label", roles.pop("word"))
+    for role in (*_COUNTS, "skipped"):
+        if role in roles and table.strings(roles[role]).str.contains(r"[.,]\d*[1-9]").any():
+            del roles[role]
+    return roles
+
+
+def read_word_table(table: UserTable, roles: Roles, options: Options) -> Iterator[Reading]:
+    numbered = next((role for role in ("area", "word") if role in roles), None)
+    from_zero = numbered is not None and (table.numbers(roles[numbered], whole=True) == 0).any()
+    if numbered:
+        options.entry.units[numbered] = f"from {0 if from_zero else 1}, assumed"
+    else:
+        options.entry.guess("no column numbers the words, so the order of the rows does")
+    column = roles.get(numbered or "")
+    return by_reader(table, roles, partial(_recording, roles, options, column, int(from_zero)))
+
+
+def _recording(
+    roles: Roles,
+    options: Options,
+    numbers: str | None,
+    shift: int,
+    table: UserTable,
+    person: str | None,
+) -> Recording:
+    lab = any(name.startswith("ia_") for name in roles.values())
+    recording = Recording(
+        place_of(table, person), person, {"tracker": "EyeLink" if lab else None}, []
+    )
+    rows = pl.DataFrame(
+        {
+            "label": table.strings(roles.get("label"), "prose"),
+            "area": table.numbers(numbers, whole=True, required="label" not in roles) + shift,
+            **_measures(table, roles, options),
+        }
+    )
+    rows = rows.with_columns(trial=_number_trials(table, roles, rows))
+    if "in_answer" in roles:
+        marks = plain_names(table.strings(roles["in_answer"]))
+        rows = rows.with_columns(in_answer=marks.is_in(_IN_ANSWER).fill_null(False))
+
+    firsts = table.rows(rows["trial"].arg_unique())
+    recording.trials = trials_at(firsts, roles)
+    questions = firsts.strings(roles.get("question"), "id")
+    previews = firsts.strings(roles.get("question_first"))
+    for trial, question, preview in zip(recording.trials, questions, previews, strict=True):
+        trial.about |= {"question": question} if question else {}
+        trial.about |= {"question_first": truth(preview)} if preview else {}
+    keep_conditions(table, roles, rows["trial"], recording)
+    if "reader" not in roles:
+        note_several_people(recording, options)
+
+    area = pl.col("area")
+    is_numbered = area.n_unique() == pl.len(), area.null_count() == 0
+    place = pl.when(*is_numbered).then(area).otherwise(pl.int_range(1, pl.len() + 1)).over("trial")
+    rows = rows.with_columns(area=place).with_row_index("row").sort("trial", "area")
+    _add_boxes(table.rows(rows["row"]), roles, rows, recording)
+    recording.measures = pl.concat([WORD_ROWS.to_frame(), rows.drop("row")], how="diagonal")
+    return recording
+
+
+def _measures(table: UserTable, roles: Roles, options: Options) -> dict[str, pl.Series]:
+    found = {role: times(table, roles, role, options) for role in _TIMES}
+    found |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
+    for role, values in found.items():
+        if (values < 0).any():
+            raise table.error((values < 0).arg_true()[0], f"'{roles[role]}' is negative")
+    for role in _TIMES:
+        usual = found[role].filter(found[role] > 0).median()
+        if isinstance(usual, float) and usual < 10:
+            raise GazelensError(
+                f"{table.path}: most of '{roles[role]}' is near {usual:.2g} ms. If these are "
+                "seconds, pass --time-unit s. Logarithms and shares must be converted first."
+            )
+    marks = table.strings(roles.get("skipped"), "number")
+    meanings = {mark: truth(mark) for mark in marks.drop_nulls().unique()}
+    skipped = marks.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    table.refuse(
+        marks.is_not_null() & skipped.is_null(),
+        lambda row: f"'{marks[row]}' under '{roles['skipped']}' is neither 0 nor 1",
+    )
+    return found | {"skipped": skipped}
+
+
+def _number_trials(table: UserTable, roles: Roles, rows: pl.DataFrame) -> pl.Series:
+    """Rows may come in any order. If most of a trial's come again, that is another reading."""
+    keys = {role: plain_names(table.strings(roles.get(role))) for role in ("trial", "stimulus")}
+    rows = rows.select("area", "label", **keys)
+    if not {"trial", "stimulus"} & roles.keys():
+        rows = rows.with_columns(trial=(pl.col("area").diff() < 0).fill_null(False).cum_sum())
+    lap = pl.int_range(pl.len()).over("trial", "stimulus", "area", "label")
+    if not rows["area"].count():
+        lap = pl.struct("trial", "stimulus").rle_id() if "trial" not in roles else pl.lit(0)
+    rows = rows.with_columns(lap=lap).with_columns(
+        pl.when((pl.col("lap") > 0).mean() > 0.3).then("lap").otherwise(0).over("trial", "stimulus")
+    )
+    first = pl.col("row").first().over("trial", "stimulus", "lap")
+    return rows.with_row_index("row").select(first.rank("dense") - 1).to_series()
+
+
+def _add_boxes(table: UserTable, roles: Roles, rows: pl.DataFrame, recording: Recording) -> None:
+    sides = [roles[role] for role in boxes.SIDES if role in roles]
+    if len(sides) >= 4 and not any(table.numbers(side).null_count() for side in sides):
+        found = rows.select("trial", "label", "area", **boxes.rectangles(table, roles))
+        for (number,), own in found.group_by("trial"):
+            recording.trials[number].boxes = boxes.box_table(own.drop("trial"))
+
+
+FORMAT = Format("table of words", recognises, read, NAMES, Order.ANY_TABLE_OF_WORDS)

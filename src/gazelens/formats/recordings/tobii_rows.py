@@ -1,0 +1,129 @@
+"""What the data exports of Tobii's programs share: a row for each sample, with its eye movement."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import cast
+
+import polars as pl
+
+from gazelens.errors import GazelensError
+from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.columns import (
+    POSITIONS,
+    Roles,
+    by_reader,
+    place_of,
+    positions,
+    spread,
+    times,
+)
+from gazelens.formats.recordings.messages import apply_named_messages
+from gazelens.formats.recordings.recording import Options, Reading, Recording, Trial
+from gazelens.formats.recordings.source import Source
+from gazelens.formats.recordings.trials import keep_conditions, trials_at
+from gazelens.formats.roles import Names
+from gazelens.formats.user_table import UserTable
+from gazelens.study.schema import PAUSE
+
+_PICTURE = ("picture_x", "picture_y", "picture_width", "unscaled_width")
+_NUMBERS = ("time", "index", "duration", "fixation_x", "fixation_y", "error", *_PICTURE, *POSITIONS)
+# No tracker of Tobii's samples more slowly than this in milliseconds, or faster in microseconds.
+_MICROSECONDS_FROM = {"time": 200, "duration": 10_000}
+
+
+def read_tobii(source: Source, names: Names) -> Iterator[Reading]:
+    roles = source.roles(names)
+    if not {"x", "y"} <= roles.keys() or roles["x"].endswith(("mm]", "norm]", "mm)", "norm)")):
+        raise GazelensError(f"{source.path} lacks Gaze point X and Y in pixels. Export those too.")
+    table = source.table(roles, _NUMBERS)
+    return by_reader(table, roles, partial(_recording, roles, source.options))
+
+
+def _recording(roles: Roles, options: Options, rows: UserTable, person: str | None) -> Recording:
+    table = rows.rows(_are_samples(rows, roles))
+    options.entry.drop(
+        rows.frame.height - table.frame.height, "rows of events, which are no samples"
+    )
+    reader = {
+        "tracker": "Tobii",
+        "error_degrees": table.numbers(roles.get("error")).drop_nulls().last(),
+    }
+    recording = Recording(place_of(table, person), person, reader, [])
+
+    firsts, lengths = table.runs([roles[role] for role in ("trial", "stimulus") if role in roles])
+    numbers = spread(pl.int_range(len(lengths), eager=True), lengths)
+    recording.trials = _trials(firsts, roles)
+    keep_conditions(table, roles, numbers, recording)
+    unit = _likely_unit(table.numbers(roles["time"]).head(1000).diff(), "time")
+    time = times(table, roles, "time", options, unit, required=True)
+    recording.samples = pl.DataFrame(
+        {"trial": numbers, "time": time, **positions(table, roles, options)}
+    )
+    recording.fixations = _fixations(table, roles, recording.samples, options)
+    if "message" in roles and (options.onsets or options.offsets):
+        messages = [times(rows, roles, "time", options, unit), rows.strings(roles["message"])]
+        apply_named_messages(recording, pl.DataFrame(messages).drop_nulls().rows(), options)
+    return cleaned(recording, options, units_known=False)
+
+
+def _are_samples(table: UserTable, roles: Roles) -> pl.Series:
+    if "sensor" in roles:
+        return table.strings(roles["sensor"]).str.to_lowercase() == "eye tracker"
+    events = [table.strings(roles.get(role)).is_null() for role in ("message", "mouse", "key")]
+    return (events[0] & events[1] & events[2]) | table.numbers(roles["x"]).is_not_null()
+
+
+def _likely_unit(values: pl.Series, role: str) -> str:
+    usual = cast(float | None, values.filter(values > 0).median())
+    return "us" if usual and usual >= _MICROSECONDS_FROM[role] else "ms"
+
+
+def _trials(firsts: UserTable, roles: Roles) -> list[Trial]:
+    trials = trials_at(firsts, roles)
+    pictures = zip(*(firsts.numbers(roles.get(role)) for role in _PICTURE), strict=True)
+    for trial, name, picture in zip(
+        trials, firsts.strings(roles.get("stimulus")), pictures, strict=True
+    ):
+        if "stimulus" in roles and (name is None or name.lower() == "eyetracker calibration"):
+            trial.stimulus, trial.task = None, PAUSE
+        trial.picture = None if None in picture[:3] else picture
+    return trials
+
+
+def _fixations(
+    table: UserTable, roles: Roles, samples: pl.DataFrame, options: Options
+) -> pl.DataFrame:
+    """A fixation that a change of stimulus cuts in two is shared between the trials."""
+    unit = _likely_unit(table.numbers(roles.get("duration")), "duration")
+    # Pro Lab can write its clock in microseconds, and durations in milliseconds beside it.
+    own = replace(options, time_unit=None) if options.time_unit == "us" else options
+    point = {}
+    for axis in "xy":
+        point[axis] = table.numbers(roles.get(f"fixation_{axis}"))
+        if "mcs" in roles.get(f"fixation_{axis}", ""):
+            point[axis] += table.numbers(roles.get(f"picture_{axis}")).fill_null(0)
+    rows = samples.select(
+        "trial",
+        "time",
+        index=table.numbers(roles.get("index")),
+        duration=times(table, roles, "duration", own, unit),
+        x=point["x"],
+        y=point["y"],
+        sample_x="x",
+        sample_y="y",
+    )
+    if "kind" in roles:
+        rows = rows.filter(table.strings(roles["kind"]).str.to_lowercase() == "fixation")
+    return (
+        rows.group_by("trial", "index", maintain_order=True)
+        .agg(
+            pl.first("time", "duration"),
+            pl.len(),
+            x=pl.coalesce(pl.first("x"), pl.mean("sample_x")),
+            y=pl.coalesce(pl.first("y"), pl.mean("sample_y")),
+        )
+        .with_columns(pl.col("duration") * pl.col("len") / pl.sum("len").over("index"))
+        .drop_nulls(["index", "duration", "x"])
+        .drop("index", "len")
+    )

@@ -1,0 +1,64 @@
+"""What a cell means, decided once for every reader: whether it is missing, and whom it names."""
+
+import re
+import unicodedata
+from typing import Literal
+
+import polars as pl
+
+Kind = Literal["prose", "label", "id", "number"]
+
+_NO_LABEL = ["#n/a", "undefinednull"]
+_NO_ID = [*_NO_LABEL, "nan", "null", "."]
+_MISSING: dict[Kind, list[str]] = {
+    "prose": [],
+    "label": _NO_LABEL,
+    "id": _NO_ID,
+    "number": [*_NO_ID, "na", "n/a", "none", "-"],
+}
+_WHOLE = re.compile(r"^(\d+)\.0$")
+_TRUTH = dict.fromkeys(["true", "1", "yes"], True) | dict.fromkeys(["false", "0", "no"], False)
+
+
+def present(cells: pl.Series, kind: Kind) -> pl.Series:
+    """A column's text without spaces around it, and null where it is missing.
+
+    R's `NA` is missing, except in prose and among codes like it, such as `EU`.
+
+    >>> present(pl.Series(["NA", " mild "]), "label").to_list()
+    [None, 'mild']
+    >>> present(pl.Series(["NA", "EU", ""]), "label").to_list()
+    ['NA', 'EU', None]
+    """
+    values = cells.cast(pl.String).str.strip_chars()
+    missing = values == ""
+    if kind != "prose":
+        missing |= values.str.to_lowercase().is_in(_MISSING[kind])
+        is_na = values == "NA"
+        if is_na.any() and not values.filter(~is_na).str.contains(r"^[A-Z]{2,4}$").any():
+            missing |= is_na
+    return values.set(missing.fill_null(False), None)
+
+
+def is_missing(value: object, kind: Kind) -> bool:
+    """The same for one value, where there is no column."""
+    if not isinstance(value, str):
+        return value is None or value != value
+    written = value.strip()
+    return not written or (
+        kind != "prose" and (written == "NA" or written.lower() in _MISSING[kind])
+    )
+
+
+def plain_name(name: object) -> str:
+    """An id or a label without differences of case, width, accents' encoding or spacing.
+
+    >>> plain_name(" Anna  B "), plain_name("3.0")
+    ('anna b', '3')
+    """
+    folded = unicodedata.normalize("NFKC", str(name)).casefold()
+    return _WHOLE.sub(r"\1", " ".join(folded.split()))
+
+
+def truth(value: object) -> bool | None:
+    return _TRUTH.get(plain_name(value))

@@ -1,0 +1,168 @@
+"""What an import says that it took, guessed and left out; and labels that make no text."""
+
+import pytest
+from exports import BOXES, TEXTS, as_csv, gaze_table, write_all
+from test_screens import OWLS, letters, report, totals
+
+import gazelens
+from gazelens import GazelensError
+
+GAZE = report((0, 200, 110), (230, 210, 210), (460, 220, 310), (690, 230, 390))
+RIGHT = [("Owls", 200), ("hunt", 210), ("at", 220), ("night", 230)]
+
+
+def test_a_dry_run_prints_the_receipt_and_writes_nothing(run, tmp_path):
+    rows = [row | {"pupil": 3, "time": row["time"] / 1000} for row in gaze_table()]
+    rows[5] |= {"x": 0, "y": 0}
+    (tmp_path / "s.csv").write_text(as_csv(rows).replace("time", "Time (s)"))
+    before = set(tmp_path.rglob("*"))
+    code, output = run("import", "s.csv", "--out", "study", "--dry-run")
+    assert (code, set(tmp_path.rglob("*"))) == (0, before)
+    for part in (
+        "s.csv: table of gaze",
+        "2 readers, 4 trials, 312 samples",
+        "reader = participant",
+        "time = Time (s) (s)",
+        "x = x (px)",
+        "ignored  pupil",
+        "codes for lost (their rows stay): 1",
+        "nothing was written",
+    ):
+        assert part in output
+
+
+def test_files_that_were_read_alike_share_their_lines(run, tmp_path):
+    write_all(tmp_path)
+    output = run("import", "s1.asc", "s2.asc", "--dry-run")[1]
+    assert "s1.asc, s2.asc: EyeLink ASC\n  found    2 readers, 4 trials" in output
+
+
+@pytest.mark.parametrize(
+    ("option", "value"),
+    [
+        ("screen", (9, 9)),
+        ("eye", "left"),
+        ("picture_width", 9),
+        ("boxes_on_screen", True),
+        ("time_unit", "s"),
+        ("onset", "GO"),
+        ("correct_drift", True),
+    ],
+)
+def test_an_option_that_nothing_used_is_named(take, option, value):
+    file = as_csv(gaze_table()).replace("time", "time_ms")
+    _, notes = take({"s.csv": file}, boxes=BOXES, **{option: value})
+    assert notes.startswith("--" + option.replace("_", "-"))
+    assert "was not used" in notes
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": {"reader": "pid"}}, "s.csv lacks the column or variable 'pid'"),
+        ({"columns": {"left": "x0"}}, "left=x0 matches nothing"),
+        ({"columns": {"lft": "x0"}}, "no role 'lft'"),
+        ({"conditions": "font"}, "No recording has a column or variable 'font'"),
+        ({"conditions": "participant"}, "names the reader"),
+    ],
+)
+def test_a_name_that_matches_nothing_is_an_error_and_nothing_is_saved(
+    take, tmp_path, options, message
+):
+    with pytest.raises(GazelensError, match=message):
+        take({"s.csv": as_csv(gaze_table())}, "study", **options)
+    assert not list(tmp_path.glob("study*"))
+
+
+def test_a_named_column_that_only_some_files_have_is_noted(take):
+    table = as_csv(gaze_table(["ann"]))
+    files = {"a.csv": table.replace("item", "page"), "b.csv": as_csv(gaze_table(["bo"]))}
+    assert "b.csv. There the usual names count" in take(files, columns={"stimulus": "page"})[1]
+
+
+def test_several_people_under_an_unknown_name_are_suspected(take):
+    file = as_csv(gaze_table()).replace("participant", "vp")
+    assert "--column reader=NAME. It could be vp" in take({"s.csv": file})[1]
+    assert take({"s.csv": file}, columns={"reader": "vp"})[0].readers.height == 2
+
+
+def test_a_row_of_data_is_no_header(take):
+    file = ",a,b,c\n" + "".join(f"{n},13,13,{word}\n" for n, word in enumerate(["the", "time"]))
+    with pytest.raises(
+        GazelensError, match=r"no header with the column 'time'.*begins with a, b, c"
+    ):
+        take({"s.csv": file})
+
+
+def test_columns_of_boxes_and_texts_can_be_named(take):
+    boxes = BOXES.replace("text,label,x,y,width,height", "page,w0,l,t,dx,dy")
+    names = {
+        "stimulus": "page",
+        "label": "w0",
+        "left": "l",
+        "top": "t",
+        "width": "dx",
+        "height": "dy",
+    }
+    texts = TEXTS.replace("id,text", "page,story")
+    files = {"s.csv": as_csv(gaze_table())}
+    study, notes = take(files, boxes=boxes, texts=texts, columns=names | {"text": "story"})
+    assert study.trials["item"].to_list() == ["bees", "tides"] * 2
+    assert (study.boxes["word"].count(), notes) == (16, "")
+
+
+def letter_table(extra, cell, gaps=False):
+    """Without boxes for the spaces. Unless there are `gaps`, the next word fills their place."""
+    rows = ["aoi_type\taoi\tstart_x\tstart_y\tend_x\tend_y\t" + extra]
+    for n, letter in enumerate(OWLS):
+        number = OWLS[:n].count(" ")
+        left = 100 + 20 * n - 20 * (not gaps and OWLS[n - 1] == " ")
+        if letter != " ":
+            own = cell(letter, number, OWLS.split()[number])
+            rows.append(f"0 RECTANGLE\t{n + 1}\t{left}\t300\t{120 + 20 * n}\t340\t{own}")
+    return "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize(
+    "boxes",
+    [
+        {"owls.ias": letters(OWLS)},
+        {"owls.ias": letters(OWLS.replace(" ", "_"))},
+        {"owls.ias": letter_table("character", lambda letter, *_: letter, gaps=True)},
+        {"owls.tsv": letter_table("char\tword", lambda letter, _, word: f"{letter}\t{word}")},
+        {"owls.tsv": letter_table("char\tword_id", lambda letter, n, _: f"{letter}\t{n + 1}")},
+        {"owls.tsv": letter_table("word", lambda _, __, word: word)},
+    ],
+    ids=["spaces", "underscores", "gaps", "word", "number", "only word"],
+)
+def test_boxes_of_letters_make_the_right_words(take, boxes):
+    assert totals(take({"f.csv": GAZE}, boxes=boxes)[0]) == RIGHT
+
+
+def test_letters_that_show_no_spaces_ask_for_the_text(take):
+    boxes = {"owls.tsv": letter_table("character", lambda letter, *_: letter)}
+    study, notes = take({"f.csv": GAZE}, "study", boxes=boxes)
+    assert study.texts.is_empty()
+    assert "Give their texts with --texts" in notes
+    assert totals(take({}, "study", texts=f"id,text\nowls,{OWLS}\n")[0]) == RIGHT
+
+
+def test_names_of_areas_are_no_words(take):
+    file = "".join(f"RECTANGLE {n} {95 * n} 300 {95 * n + 95} 340 IA_{n}\n" for n in range(1, 5))
+    assert take({"f.csv": GAZE, "owls.ias": file}, "study")[0].texts.is_empty()
+    assert totals(take({}, "study", texts=f"id,text\nowls,{OWLS}\n")[0]) == RIGHT
+
+
+def test_garbled_labels_are_named(take):
+    file = "RECTANGLE 1 100 300 200 340 GrÃ¶ÃŸe\nRECTANGLE 2 200 300 300 340 zÃ¤hlt\n"
+    assert "garbled letters (owls)" in take({"f.csv": GAZE, "owls.ias": file})[1]
+
+
+def test_conditions_reach_the_trials(take):
+    rows = [
+        row | {"Font Size": len(row["item"]), "blink": row["time"] % 80} for row in gaze_table()
+    ]
+    study, notes = take({"s.csv": as_csv(rows)}, conditions=["font size", "blink"])
+    assert study.trials["condition_font_size"].to_list() == ["4", "5"] * 2
+    assert "'blink' changes within trials" in notes
+    assert gazelens.check_gaze(study).readers.height == 2
