@@ -1,13 +1,14 @@
-"""How importing samples and mapping them to words grows, from one million to ten.
+"""The time and memory of importing one million samples, and ten.
 
-    python benchmarks/importing.py [--rate HZ] [--asc]
+    python benchmarks/importing.py [--rate HZ] [--readers N] [--asc] [--against SRC]
 
-The gaze is simulated. Each size runs in a new process: one table (or ASC file) with texts and
-boxes is imported and saved, loaded again, and turned into word scores by its usual recipe. The
-time to load the libraries is left out, since it would flatter the ratio.
+The gaze is simulated. Each size runs in a new process, which imports one table (or ASC file) with
+its boxes and saves the study. `--against` names the `src` folder of another checkout, which then
+imports the same file. The time to load the libraries is left out.
 """
 
 import argparse
+import os
 import resource
 import subprocess
 import sys
@@ -19,13 +20,11 @@ import numpy as np
 import polars as pl
 
 import gazelens
-from gazelens.audit.people import measure_gaze
-from gazelens.gaze.filters import select
 
 TEXTS, WORDS, SECONDS = 20, 100, 25
 
 
-def write(folder, size, rate, asc):
+def write(folder, size, rate, asc, readers):
     word = np.tile(np.arange(WORDS), TEXTS)
     boxes = pl.DataFrame({"item": np.repeat(np.arange(TEXTS), WORDS), "word": word}).with_columns(
         label=pl.format("w{}.{}", "item", "word"),
@@ -37,7 +36,8 @@ def write(folder, size, rate, asc):
     boxes.write_csv(folder / "boxes.csv")
     trial, step = np.divmod(np.arange(size), rate * SECONDS)
     word, noise = step * WORDS // (rate * SECONDS), np.random.default_rng(0).normal(0, 1, (2, size))
-    gaze = pl.DataFrame({"reader": trial // TEXTS, "item": trial % TEXTS}).with_columns(
+    reader = trial * readers // (trial[-1] + 1)
+    gaze = pl.DataFrame({"reader": reader, "trial": trial, "item": trial % TEXTS}).with_columns(
         time=step * 1000 // rate,
         x=150 + word % 10 * 100 + noise[0],
         y=130 + word // 10 * 60 + noise[1],
@@ -46,7 +46,7 @@ def write(folder, size, rate, asc):
         gaze.write_csv(folder / "gaze", float_precision=1)
         return
     with (folder / "gaze").open("w") as file:
-        for (_, item), own in gaze.group_by("reader", "item", maintain_order=True):
+        for (_, item), own in gaze.group_by("trial", "item", maintain_order=True):
             rows = own.select("time", "x", "y", pupil=900.0)
             file.write(f"MSG\t0 TRIALID {item}\nSTART\t0\tLEFT\tSAMPLES\n")
             file.write(rows.write_csv(separator="\t", include_header=False, float_precision=1))
@@ -54,38 +54,45 @@ def write(folder, size, rate, asc):
 
 
 def work(folder):
-    import pymovements  # noqa: F401
+    run = gazelens.import_recordings
+    with tempfile.TemporaryDirectory() as out:
+        start = time.perf_counter()
+        run(folder / "gaze", Path(out, "study"), boxes=folder / "boxes.csv", language="en")
+        seconds = time.perf_counter() - start
+    print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
 
-    start = time.perf_counter()
-    gazelens.import_recordings(
-        folder / "gaze", folder / "s", boxes=folder / "boxes.csv", language="en"
-    )
-    study = gazelens.load(folder / "s")
-    gaze = measure_gaze(study, select(study))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(time.perf_counter() - start, peak, gaze.recipe)
+
+def measure(command, source=None):
+    environment = os.environ | ({"PYTHONPATH": source} if source else {})
+    output = subprocess.check_output(command, text=True, env=environment, stderr=subprocess.DEVNULL)
+    return map(float, output.split())
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rate", type=int, default=1000)
+    parser.add_argument("--readers", type=int, default=20)
     parser.add_argument("--asc", action="store_true")
+    parser.add_argument("--against")
     parser.add_argument("--step", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
         folder, size = Path(options.step[0]), int(options.step[1])
-        return write(folder, size, options.rate, options.asc) if size else work(folder)
-    first = None
+        return (
+            write(folder, size, options.rate, options.asc, options.readers)
+            if size
+            else work(folder)
+        )
     for size in (1_000_000, 10_000_000):
         with tempfile.TemporaryDirectory() as folder:
             again = [sys.executable, *sys.argv, "--step", folder]
             subprocess.run([*again, str(size)], check=True)
-            seconds, peak, recipe = subprocess.check_output([*again, "0"], text=True).split()
-        first = first or float(seconds)
-        print(
-            f"{size:>10,} samples, {recipe}: {float(seconds):.1f} s "
-            f"({float(seconds) / first:.1f}×), {float(peak):.1f} GB"
-        )
+            seconds, peak = measure([*again, "0"])
+            line = f"{size:>10,} samples: {seconds:.1f} s, {peak:.2f} GB"
+            if options.against:
+                theirs, their_peak = measure([*again, "0"], options.against)
+                line += f"; the other takes {theirs / seconds:.1f}× as long, {their_peak:.2f} GB"
+        print(line)
     return None
 
 

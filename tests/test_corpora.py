@@ -165,7 +165,8 @@ def test_onestop_in_the_layout_of_its_full_release(put):
         for n, label in enumerate(labels, start=1)
     ]
     put("onestop/ia_Paragraph.csv", as_csv(rows))
-    head = "participant_id,TRIAL_INDEX,CURRENT_FIX_START,CURRENT_FIX_DURATION,CURRENT_FIX_INTEREST_AREA_ID\n"
+    head = "participant_id,TRIAL_INDEX,CURRENT_FIX_START,CURRENT_FIX_DURATION,"
+    head += "CURRENT_FIX_INTEREST_AREA_ID\n"
     put("onestop/fixations_Paragraph.csv", head + "b,1,0,90,1\nb,2,0,200,3\nb,2,300,100,.\n")
     study = gazelens.load("onestop")
     assert study.items["question", "rationale"].rows() == [("Who?", [{"start": 2, "end": 11}])]

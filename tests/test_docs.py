@@ -18,7 +18,7 @@ from gazelens.study.schema import TABLES as STUDY_TABLES
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-CORPUS = re.compile("webqamgaze|xquad|etsa|reproduce [a-z]")
+CORPUS = re.compile("webqamgaze|xquad|etsa|meco|zuco|reproduce [a-z]")
 
 
 def examples():

@@ -166,3 +166,9 @@ def test_conditions_reach_the_trials(take):
     assert study.trials["condition_font_size"].to_list() == ["4", "5"] * 2
     assert "'blink' changes within trials" in notes
     assert gazelens.check_gaze(study).readers.height == 2
+
+
+def test_a_name_in_another_case_is_the_same_trial_and_a_stray_row_is_named(take):
+    file = as_csv(gaze_table(["ann"]))
+    assert take({"s.csv": file.replace("bees", "BEES", 1)})[0].trials.height == 2
+    assert "line 2: a trial has only this row" in take({"s.csv": file.replace("bees", "bee", 1)})[1]

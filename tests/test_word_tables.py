@@ -54,7 +54,7 @@ def test_an_audit_goes_by_the_chosen_measure(take, measure, column):
 
 def test_a_measure_that_the_table_lacks_is_refused(take):
     study, _ = take({"w.csv": "item,word,trt\na,Owls,200\na,hunt,300\n"})
-    with pytest.raises(GazelensError, match="gives no gaze_duration. Choose from total_time"):
+    with pytest.raises(GazelensError, match=r"gives no gaze_duration\. Choose from total_time"):
         gazelens.audit(study, measure="gaze_duration")
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from gazelens.errors import GazelensError
 from gazelens.formats.receipt import Entry
 from gazelens.formats.squad import Rows
+from gazelens.formats.values import plain_name, truth
 
 _TOKENS = "post_tokens"
 # Hugging Face's copy numbers the labels.
-_LABELS = {0: "hatespeech", 1: "normal", 2: "offensive"}
+_LABELS = {"0": "hatespeech", "1": "normal", "2": "offensive"}
 
 
 def posts_of(records: dict[int, Any]) -> dict[str, Any]:
@@ -55,17 +56,19 @@ def _label(annotators: Any, entry: Entry) -> str | None:
         if isinstance(annotators, dict)
         else [own["label"] for own in annotators]
     )
-    for label, votes in Counter(labels).most_common(1):
+    for label, votes in Counter(map(plain_name, labels)).most_common(1):
         if 2 * votes > len(labels):
-            return str(_LABELS.get(label, label))
+            return _LABELS.get(label, label)
     entry.found["posts without a majority, and so without a label"] += 1
     return None
 
 
 def _rationale(tokens: list[str], lists: list[list[int]], entry: Entry) -> Rows:
-    fitting = [marks for marks in lists if len(marks) == len(tokens)]
+    fitting = [list(map(truth, marks)) for marks in lists if len(marks) == len(tokens)]
+    if any(None in marks for marks in fitting):
+        raise ValueError("a mark is neither 0 nor 1")
     entry.drop(len(lists) - len(fitting), "lists of marks that are not as long as their post")
-    marked = np.mean(fitting, axis=0) >= 0.5 if fitting else np.zeros(len(tokens), dtype=bool)
+    marked = np.array(fitting).mean(axis=0) >= 0.5 if fitting else np.zeros(len(tokens), dtype=bool)
     starts = np.cumsum([0, *(len(token) + 1 for token in tokens)])
     edges = starts[np.flatnonzero(np.diff(marked, prepend=False, append=False))]
     spans = [(start, end - 1) for start, end in edges.reshape(-1, 2).tolist()]

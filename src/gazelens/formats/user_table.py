@@ -110,7 +110,7 @@ class UserTable:
     def _written_numbers(self, column: str) -> pl.Series:
         written = self.strings(column, "number")
         plain = written.str.replace("−", "-", literal=True)
-        plain = plain.str.replace_all("[\u00a0\u202f]", "")
+        plain = plain.str.replace_all("[\u00a0\u202f]", "").str.normalize("NFKC")
         if not self.frame[column].dtype.is_numeric():
             self._check_points(column, plain)
         if plain.str.contains(",", literal=True).any():

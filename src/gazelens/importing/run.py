@@ -239,7 +239,7 @@ def _linked(tables: Tables, language: str, new_boxes: bool, receipt: Receipt) ->
 
 def _review(study: Study, places: dict[str, tuple[str, str]], receipt: Receipt) -> None:
     """Say what in the finished study needs attention."""
-    if "recorded_y" in study.fixations.columns:
+    if "recorded_y" in study.fixations.columns and study.fixations.height:
         receipt.used.add("correct_drift")
     if study.screens.height:
         _note_outside(study, receipt)

@@ -5,23 +5,9 @@ from collections.abc import Sequence
 from gazelens.compare.estimates import direction
 from gazelens.errors import count
 from gazelens.report.results import Row
+from gazelens.study.languages import UNKNOWN, is_known
 from gazelens.study.scores import source_label
 
-LANGUAGES = {
-    "ar": "Arabic",
-    "da": "Danish",
-    "de": "German",
-    "el": "Greek",
-    "en": "English",
-    "es": "Spanish",
-    "hi": "Hindi",
-    "ro": "Romanian",
-    "ru": "Russian",
-    "th": "Thai",
-    "tr": "Turkish",
-    "vi": "Vietnamese",
-    "zh": "Chinese",
-}
 NORMALISATIONS = {"softmax": "softmax, as in the paper", "positive": "positive part, scale-free"}
 SIMULATED = "The gaze in this study is simulated. These figures say nothing about real readers."
 _BORDER = 0.1
@@ -103,7 +89,11 @@ def listing(parts: Sequence[str], word: str = "and") -> str:
 
 
 def language_name(code: str) -> str:
-    return LANGUAGES.get(code, code)
+    import langcodes
+
+    return (
+        langcodes.Language.get(code).display_name() if code != UNKNOWN and is_known(code) else code
+    )
 
 
 def filters_used(settings: Row) -> str:

@@ -115,11 +115,20 @@ def by_reader(
     keys = [plain_names(firsts.strings(name, required=name == columns[0])) for name in columns]
     runs = pl.DataFrame({f"key {n}": key for n, key in enumerate(keys)})
     spans = runs.with_columns(start=lengths.cum_sum() - lengths, end=lengths.cum_sum())
+    sittings = runs.n_unique()
     for (person, *_), own in spans.group_by(runs.columns, maintain_order=True):
         rows: pl.Series | slice = slice(*own["start", "end"].row(0))
         if own.height > 1:
             rows = own.select(pl.int_ranges("start", "end").explode()).to_series()
-        yield partial(read, table.rows(rows), str(person) if "reader" in roles else None)
+        part = table.rows(rows)
+        is_stray = part.frame.height == 1 and table.frame.height > max(10, 2 * sittings)
+        yield partial(
+            _stray if is_stray else read, part, str(person) if "reader" in roles else None
+        )
+
+
+def _stray(table: UserTable, person: str | None) -> Recording:
+    raise table.error(0, f"the reader '{person}' has only this row, like a total or a mistyped id")
 
 
 def plain_names(names: pl.Series) -> pl.Series:

@@ -14,6 +14,7 @@ from gazelens.formats.recordings.columns import (
     Roles,
     by_reader,
     place_of,
+    plain_names,
     positions,
     spread,
     times,
@@ -21,7 +22,12 @@ from gazelens.formats.recordings.columns import (
 from gazelens.formats.recordings.messages import apply_named_messages
 from gazelens.formats.recordings.recording import Options, Reading, Recording, Trial
 from gazelens.formats.recordings.source import Source
-from gazelens.formats.recordings.trials import keep_conditions, trials_at
+from gazelens.formats.recordings.trials import (
+    keep_conditions,
+    note_stray_rows,
+    trial_runs,
+    trials_at,
+)
 from gazelens.formats.roles import Names
 from gazelens.formats.user_table import UserTable
 from gazelens.study.schema import PAUSE
@@ -51,9 +57,11 @@ def _recording(roles: Roles, options: Options, rows: UserTable, person: str | No
     }
     recording = Recording(place_of(table, person), person, reader, [])
 
-    firsts, lengths = table.runs([roles[role] for role in ("trial", "stimulus") if role in roles])
-    numbers = spread(pl.int_range(len(lengths), eager=True), lengths)
-    recording.trials = _trials(firsts, roles)
+    of_run, lengths = trial_runs(table, roles, may_return=False)
+    numbers = spread(of_run, lengths)
+    starts = (lengths.cum_sum() - lengths).filter(of_run.is_first_distinct())
+    recording.trials = _trials(table.rows(starts), roles)
+    note_stray_rows(table, of_run, lengths, recording)
     keep_conditions(table, roles, numbers, recording)
     unit = _likely_unit(table.numbers(roles["time"]).head(1000).diff(), "time")
     time = times(table, roles, "time", options, unit, required=True)
@@ -102,7 +110,8 @@ def _fixations(
     for axis in "xy":
         point[axis] = table.numbers(roles.get(f"fixation_{axis}"))
         if "mcs" in roles.get(f"fixation_{axis}", ""):
-            point[axis] += table.numbers(roles.get(f"picture_{axis}")).fill_null(0)
+            corner = table.numbers(roles.get(f"picture_{axis}"))
+            point[axis] += corner if f"picture_{axis}" in roles else 0
     rows = samples.select(
         "trial",
         "time",
@@ -114,14 +123,16 @@ def _fixations(
         sample_y="y",
     )
     if "kind" in roles:
-        rows = rows.filter(table.strings(roles["kind"]).str.to_lowercase() == "fixation")
+        firsts, lengths = table.runs([roles["kind"]])
+        is_fixation = plain_names(firsts.strings(roles["kind"])).str.starts_with("fixation")
+        rows = rows.filter(spread(is_fixation.fill_null(False), lengths) == 1)
     return (
         rows.group_by("trial", "index", maintain_order=True)
         .agg(
             pl.first("time", "duration"),
             pl.len(),
-            x=pl.coalesce(pl.first("x"), pl.mean("sample_x")),
-            y=pl.coalesce(pl.first("y"), pl.mean("sample_y")),
+            x=pl.coalesce(pl.col("x").drop_nulls().first(), pl.mean("sample_x")),
+            y=pl.coalesce(pl.col("y").drop_nulls().first(), pl.mean("sample_y")),
         )
         .with_columns(pl.col("duration") * pl.col("len") / pl.sum("len").over("index"))
         .drop_nulls(["index", "duration", "x"])

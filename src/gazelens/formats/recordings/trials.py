@@ -3,7 +3,7 @@
 import polars as pl
 
 from gazelens.errors import count, some
-from gazelens.formats.recordings.columns import Roles, spread
+from gazelens.formats.recordings.columns import Roles, plain_names, spread
 from gazelens.formats.recordings.recording import Options, Recording, Trial
 from gazelens.formats.roles import stimulus_name
 from gazelens.formats.user_table import UserTable
@@ -18,11 +18,7 @@ def number_trials(
 
     A trial is a value of its column or, without one, a run of rows on one stimulus.
     """
-    firsts, lengths = table.runs([roles[role] for role in ("trial", "stimulus") if role in roles])
-    keys = pl.DataFrame({role: firsts.strings(roles.get(role)) for role in ("trial", "stimulus")})
-    key = pl.struct(keys.columns)
-    numbering = pl.first("index").over(key) if "trial" in roles else key.rle_id()
-    of_run = keys.with_row_index().select(numbering.rank("dense") - 1).to_series()
+    of_run, lengths = trial_runs(table, roles, may_return="trial" in roles)
     numbers = spread(of_run, lengths)
     starts = (lengths.cum_sum() - lengths).filter(of_run.is_first_distinct())
 
@@ -41,8 +37,31 @@ def number_trials(
     recording.trials = trials_at(table.rows(starts), roles)
     keep_conditions(table, roles, numbers, recording)
     if "reader" not in roles:
-        note_several_people(recording, options, returns=len(lengths) > len(starts))
+        note_several_people(recording, options, returns=int(of_run.rle().len()) > len(starts))
+    note_stray_rows(table, of_run, lengths, recording)
     return numbers
+
+
+def trial_runs(table: UserTable, roles: Roles, *, may_return: bool) -> tuple[pl.Series, pl.Series]:
+    """For each run of rows with one trial and stimulus, its trial's number and its length."""
+    names = ("trial", "stimulus")
+    firsts, lengths = table.runs([roles[role] for role in names if role in roles])
+    keys = pl.DataFrame({role: plain_names(firsts.strings(roles.get(role))) for role in names})
+    key = pl.struct(names)
+    numbering = pl.first("index").over(key) if may_return else key.rle_id()
+    return keys.with_row_index().select(numbering.rank("dense") - 1).to_series(), lengths
+
+
+def note_stray_rows(
+    table: UserTable, of_run: pl.Series, lengths: pl.Series, recording: Recording
+) -> None:
+    runs = pl.DataFrame({"trial": of_run, "rows": lengths, "start": lengths.cum_sum() - lengths})
+    alone = runs.filter(pl.sum("rows").over("trial") == 1)
+    if alone.height and table.frame.height > 8 * of_run.n_unique():
+        recording.notes.append(
+            f"{table.place(alone['start'][0])}: a trial has only this row, like a total or a "
+            f"mistyped name ({count(alone.height, 'such trial')})."
+        )
 
 
 def trials_at(firsts: UserTable, roles: Roles) -> list[Trial]:

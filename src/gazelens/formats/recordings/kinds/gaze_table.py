@@ -69,15 +69,10 @@ def _check_roles(source: Source, roles: Roles) -> None:
 def read_gaze_table(table: UserTable, roles: Roles, options: Options) -> Iterator[Reading]:
     if "reader" not in roles:
         roles = {role: column for role, column in roles.items() if role != "sitting"}
-    return by_reader(table, roles, partial(_recording, roles, options, table.frame.height))
+    return by_reader(table, roles, partial(_recording, roles, options))
 
 
-def _recording(
-    roles: Roles, options: Options, all_rows: int, table: UserTable, person: str | None
-) -> Recording:
-    if table.frame.height == 1 and all_rows > 10:
-        why = f"the reader '{person}' has only this row, like a total or a mistyped id"
-        raise table.error(0, why)
+def _recording(roles: Roles, options: Options, table: UserTable, person: str | None) -> Recording:
     lab = any(name.startswith(("current_fix_", "recording_session")) for name in roles.values())
     recording = Recording(
         place_of(table, person), person, {"tracker": "EyeLink" if lab else None}, []

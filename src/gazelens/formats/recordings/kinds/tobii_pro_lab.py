@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gazelens.formats.recordings.source import Format
+from gazelens.formats.recordings.source import Format, Source
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
@@ -32,6 +32,9 @@ NAMES: Names = {
     "error": "average_validation_accuracy_[°] average_validation_accuracy_(degrees)",
 }
 
-FORMAT = Format(
-    "Tobii Pro Lab", lambda source: source.has(MARK), partial(read_tobii, names=NAMES), NAMES
-)
+
+def recognises(source: Source) -> bool:
+    return source.has(MARK) and not source.has("gaze_event_type")
+
+
+FORMAT = Format("Tobii Pro Lab", recognises, partial(read_tobii, names=NAMES), NAMES)

@@ -1,39 +1,46 @@
 """Tobii Studio's data export. Its fixations are in the picture's pixels, and its samples not."""
 
+import re
 from functools import partial
 
 from gazelens.formats.recordings.source import Format, Source
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
-NAMES: Names = {
-    "reader": "participantname",
-    "sitting": "recordingname",
+_IN_WORDS: Names = {
+    "reader": "participant_name",
+    "sitting": "recording_name",
     "trial": "",
-    "stimulus": "medianame stimuliname",
+    "stimulus": "media_name stimuli_name",
     "correct": "",
-    "time": "recordingtimestamp timestamp",
-    "message": "studioevent event",
-    "mouse": "mouseevent",
-    "key": "keypressevent",
-    "x": "gazepointx_(adcspx) gazepointx",
-    "y": "gazepointy_(adcspx) gazepointy",
+    "time": "recording_timestamp timestamp",
+    "message": "studio_event event",
+    "mouse": "mouse_event",
+    "key": "key_press_event",
+    "x": "gaze_point_x_(adcspx) gaze_point_x",
+    "y": "gaze_point_y_(adcspx) gaze_point_y",
     "valid": "",
-    "left_valid": "validityleft",
-    "right_valid": "validityright",
-    "kind": "gazeeventtype",
-    "index": "fixationindex",
-    "duration": "gazeeventduration fixationduration",
-    "fixation_x": "fixationpointx_(mcspx) fixationpointx",
-    "fixation_y": "fixationpointy_(mcspx) fixationpointy",
-    "picture_x": "mediaposx",
-    "picture_y": "mediaposy",
-    "picture_width": "mediawidth",
+    "left_valid": "validity_left",
+    "right_valid": "validity_right",
+    "kind": "gaze_event_type",
+    "index": "fixation_index",
+    "duration": "gaze_event_duration fixation_duration",
+    "fixation_x": "fixation_point_x_(mcspx) fixation_point_x",
+    "fixation_y": "fixation_point_y_(mcspx) fixation_point_y",
+    "picture_x": "media_pos_x",
+    "picture_y": "media_pos_y",
+    "picture_width": "media_width",
 }
+# Studio writes no spaces between the words, but people add them.
+NAMES = {role: f"{re.sub(r'_(?=[a-z])', '', names)} {names}" for role, names in _IN_WORDS.items()}
 
 
 def recognises(source: Source) -> bool:
-    return source.has("recordingtimestamp") or source.has("timestamp", "gazepointx", "validityleft")
+    return (
+        source.has("recordingtimestamp")
+        or source.has("recording_timestamp", "gaze_event_type")
+        or source.has("timestamp", "gazepointx", "validityleft")
+    )
 
 
 FORMAT = Format("Tobii Studio", recognises, partial(read_tobii, names=NAMES), NAMES)
