@@ -109,21 +109,24 @@ def share_on_text(study: Study) -> pl.DataFrame:
     """
     samples, fixations = rows_of_trials(study.samples), rows_of_trials(study.fixations)
     screens = study.screens.partition_by("trial", as_dict=True)
-    rows = []
+    rows, unscreened = [], study.screens.clear()
     for trial, left, right, top, bottom, margin in text_frames(study).sort("trial").iter_rows():
-        spans = screens.get((trial,), study.screens.clear())
-        gaze = study.samples[samples.get(trial, slice(0))]
-        points = samples_shown(gaze, spans).select("x", "y").drop_nulls()
-        if points.is_empty():
-            gaze = study.fixations[fixations.get(trial, slice(0))]
-            points = fixations_shown(gaze, spans).select("x", "y").drop_nulls()
-        if points.height:
-            x, y = points.to_numpy().T
+        spans = screens.get((trial,), unscreened)
+        x, y = _seen(samples_shown(study.samples[samples.get(trial, slice(0))], spans))
+        if not len(x):
+            x, y = _seen(fixations_shown(study.fixations[fixations.get(trial, slice(0))], spans))
+        if len(x):
             across = (left - margin <= x) & (x <= right + margin)
             down = (top - margin <= y) & (y <= bottom + margin)
             offsets = np.median(x) - (left + right) / 2, np.median(y) - (top + bottom) / 2
             rows.append((trial, (across & down).mean(), *offsets))
     return pl.DataFrame(rows, _ON_TEXT, orient="row")
+
+
+def _seen(gaze: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    x, y = gaze.get_column("x").to_numpy(), gaze.get_column("y").to_numpy()
+    seen = ~np.isnan(x + y)
+    return x[seen], y[seen]
 
 
 def unaligned(study: Study) -> pl.DataFrame:

@@ -1,5 +1,6 @@
 """Find the boxes of a trial's screens, and place them on the words of its text."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,6 +44,7 @@ class Layouts:
         self._gaze = [
             (tables[name], rows_of_trials(tables[name])) for name in ("samples", "fixations")
         ]
+        self._sets = functools.cache(self._read_sets)
         self._asked: set[str] = set()
         self.pictures = 0
         """How many trials had boxes from a file, and a picture that might move them."""
@@ -56,31 +58,28 @@ class Layouts:
         """With the boxes from a file for one of these `names`, or else with the trial's own."""
         self._asked.update(map(plain_name, names))
         wanted = (given_layout(name, owner) for name in names for owner in (person, None))
-        given = next((self._layouts[name] for name in wanted if name in self._layouts), None)
-        own = self._layouts.get(OWN + trial["trial"], self._layouts.get(trial["layout"]))
-        boxes = own if given is None else self._moved(given, trial)
+        given = next((name for name in wanted if name in self._layouts), None)
+        own = OWN + trial["trial"]
+        layout = given or (own if own in self._layouts else trial["layout"])
         shown = [(span["start"], span["end"]) for span in trial.get("shown") or []]
-        if boxes is None:
+        if layout not in self._layouts:
             return in_time([], shown)
-        if "onset" not in boxes.columns or not boxes["onset"].count():
-            return in_time([(None, _listed(boxes))], shown)
-        origin = (
-            0.0 if given is None else self._origin(trial["trial"], shown[0][0] if shown else None)
-        )
-        sets = boxes.partition_by("onset")
-        return in_time([(origin + part["onset"][0], _listed(part)) for part in sets], shown)
+        picture = tuple(trial[name] for name in PICTURE) if given else None
+        self.pictures += bool(picture and picture[0] is not None)
+        sets = self._sets(layout, picture)
+        if given and len(sets) > 1:
+            origin = self._origin(trial["trial"], shown[0][0] if shown else None)
+            sets = [(origin + onset, boxes) for onset, boxes in sets]
+        return in_time(sets, shown)
 
-    def _moved(self, boxes: pl.DataFrame, trial: dict[str, Any]) -> pl.DataFrame:
-        """From a picture's pixels to where the picture stood."""
-        left, top, width, unscaled = (trial[name] for name in PICTURE)
-        self.pictures += left is not None
-        if left is None or boxes["on_screen"][0]:
-            return boxes
-        if not width:
-            raise NotLoadedError
-        scale = width / (boxes["unscaled_width"][0] or unscaled or width)
-        x, y, size = pl.col("x"), pl.col("y"), pl.col("width", "height")
-        return boxes.with_columns(size * scale, x=left + scale * x, y=top + scale * y)
+    def _read_sets(
+        self, layout: str, picture: tuple[Any, ...] | None
+    ) -> list[tuple[float, list[Box]]]:
+        """The boxes of each screen, with its onset."""
+        boxes = _moved(self._layouts[layout], picture) if picture else self._layouts[layout]
+        if "onset" not in boxes.columns or not boxes["onset"].count():
+            return [(0.0, _listed(boxes))]
+        return [(part["onset"][0], _listed(part)) for part in boxes.partition_by("onset")]
 
     def _origin(self, trial: str, onset: float | None) -> float:
         """The moment from which the onsets in a file of boxes count."""
@@ -90,6 +89,18 @@ class Layouts:
             gaze["time"][rows[trial]].to_numpy().min() for gaze, rows in self._gaze if trial in rows
         ]
         return 0.0 if (first := min(firsts, default=0.0)) < _FROM_ZERO_MS else float(first)
+
+
+def _moved(boxes: pl.DataFrame, picture: tuple[Any, ...]) -> pl.DataFrame:
+    """From a picture's pixels to where the picture stood."""
+    left, top, width, unscaled = picture
+    if left is None or boxes["on_screen"][0]:
+        return boxes
+    if not width:
+        raise NotLoadedError
+    scale = width / (boxes["unscaled_width"][0] or unscaled or width)
+    x, y, size = pl.col("x"), pl.col("y"), pl.col("width", "height")
+    return boxes.with_columns(size * scale, x=left + scale * x, y=top + scale * y)
 
 
 def _listed(boxes: pl.DataFrame) -> list[Box]:

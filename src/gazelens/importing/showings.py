@@ -57,6 +57,7 @@ class TextFinder:
     def __init__(self, catalogue: Catalogue, layouts: Layouts, problems: Problems) -> None:
         self._catalogue, self.layouts, self._problems = catalogue, layouts, problems
         self._find = functools.cache(catalogue.find)
+        self._has_words = functools.cache(lambda text: bool(split_words(text)))
         self.given_words: dict[str, list[Span]] = {}
         """For a text that a table of words spells, those words."""
         self.counts: Counter[str] = Counter()
@@ -125,7 +126,7 @@ class TextFinder:
         if spelling.lacks_spaces(boxes):
             what = "had a box for each letter, and nothing that says where words end"
             self._problems.add(showing, what, "Give their texts with --texts.")
-        elif split_words(shown):
+        elif self._has_words(shown):
             showing.spelt, showing.of_several = shown, len(showing.screens) > 1
             self.counts["have the text that their labels spell"] += 1
             self._doubt(showing)
