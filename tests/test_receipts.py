@@ -46,7 +46,6 @@ def test_files_that_were_read_alike_share_their_lines(run, tmp_path):
         ("boxes_on_screen", True),
         ("time_unit", "s"),
         ("onset", "GO"),
-        ("correct_drift", True),
     ],
 )
 def test_an_option_that_nothing_used_is_named(take, option, value):

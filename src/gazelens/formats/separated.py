@@ -223,7 +223,7 @@ class Separated:
 def _find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[int, str]:
     """The header is the line, and the separator the character, that give most of the names."""
     if not any(map(str.strip, lines)):
-        raise GazelensError(f"{path} is empty.")
+        raise GazelensError(f"{path} is empty, so it has no header with the column '{one_of[0]}'.")
     (known, _), negative, separator = max(
         (header_score(line.split(separator), one_of), -number, separator)
         for number, line in enumerate(lines)

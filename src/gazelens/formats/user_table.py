@@ -79,7 +79,10 @@ class UserTable:
         else:
             values = plain
         if required and values.null_count():
-            self.refuse(values.is_null(), lambda _: f"'{column}' is empty")
+            row = values.is_null().arg_true()[0]
+            written = self.rows(slice(row, row + 1)).strings(column, "prose")[0]
+            why = f"'{written}' under '{column}' is not a finite number"
+            raise self.error(row, why if written else f"'{column}' is empty")
         if not whole:
             return values
         self.refuse(
