@@ -21,7 +21,7 @@ from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.models.loading import load_encoder, token_limit
-from gazelens.scanpaths.generator import Core
+from gazelens.scanpaths.core import Core
 from gazelens.scanpaths.model import Model
 from gazelens.scanpaths.tokens import tokenise
 from gazelens.training.classifier import ENCODER, ClassifierJob

@@ -13,10 +13,13 @@ import torch
 
 import gazelens
 from gazelens.compare.scanpaths import END
-from gazelens.scanpaths.generator import DEFAULT, Core
+from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study.schema import TABLES
 
 OPENING_WORDS, STRAY_FIXATIONS = 3, 5
+# Its other four languages are kept as a test.
+MECO = ["de", "en", "es", "it", "ko", "nl", "ru"]
 
 
 def whole_readings(study: gazelens.Study) -> gazelens.Study:
@@ -38,14 +41,19 @@ def whole_readings(study: gazelens.Study) -> gazelens.Study:
     return gazelens.Study(study.name, licence=study.licence, citation=study.citation, **tables)
 
 
+def scanpath_studies() -> list[gazelens.Study]:
+    return [whole_readings(gazelens.load(name)) for name in ("etsa", "copco")]
+
+
 def main(scratch: Path) -> None:
     if not scratch.exists():
-        studies = [whole_readings(gazelens.load(name)) for name in ("etsa", "copco")]
+        studies = [*scanpath_studies(), gazelens.load("meco", language=MECO)]
         gazelens.train_generator(studies, scratch, hold_out=0)
     core = Core.load(scratch, torch.device("cpu"))
-    core.network.half()
-    shutil.rmtree(DEFAULT, ignore_errors=True)
-    core.save(DEFAULT, trials="only those that read from the first words to the last tenth")
+    shutil.rmtree(BUNDLED["default"], ignore_errors=True)
+    core.save(
+        BUNDLED["default"], trials="only those that read from the first words to the last tenth"
+    )
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from gazelens.explain.probe import Probe
     from gazelens.scanpaths.classifier import Classifier
     from gazelens.scanpaths.generator import ScanpathGenerator
+    from gazelens.scanpaths.modules import ScanpathCollator, ScanpathHead, ScanpathModel
     from gazelens.training.answering import train_qa
     from gazelens.training.classifier import train_classifier
     from gazelens.training.generator import train_generator
@@ -40,7 +41,10 @@ __all__ = [
     "Method",
     "Probe",
     "Rationales",
+    "ScanpathCollator",
     "ScanpathGenerator",
+    "ScanpathHead",
+    "ScanpathModel",
     "Study",
     "audit",
     "check_gaze",
@@ -64,7 +68,10 @@ _ON_DEMAND = {
     "Explanation": "explain.explanation",
     "Method": "explain.methods.base",
     "Probe": "explain.probe",
+    "ScanpathCollator": "scanpaths.modules",
     "ScanpathGenerator": "scanpaths.generator",
+    "ScanpathHead": "scanpaths.modules",
+    "ScanpathModel": "scanpaths.modules",
     "train_classifier": "training.classifier",
     "train_generator": "training.generator",
     "train_qa": "training.answering",

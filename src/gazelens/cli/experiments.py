@@ -13,10 +13,11 @@ from gazelens.experiments.comparison import Comparison
 from gazelens.experiments.findings import outcomes
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.scales import SCALES
+from gazelens.experiments.screen import Screen
 from gazelens.formats.examples import Columns
 from gazelens.progress import duration
 from gazelens.report import folders
-from gazelens.report.tables import write_tables
+from gazelens.report.tables import Section, write_tables
 from gazelens.saving import OutputFolder
 
 
@@ -81,7 +82,12 @@ def compare(
         list[str] | None,
         typer.Option(metavar="NAME", help="Such as joint. May repeat; by default all."),
     ] = None,
+    screen: Annotated[
+        bool, typer.Option("--screen", help="Freeze the encoder, and answer in minutes.")
+    ] = False,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 5,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Of the screen's folds.")] = 4,
+    language: options.TextLanguage = None,
     generator: options.Generator = None,
     n: options.Scanpaths = 3,
     regression: Annotated[
@@ -110,12 +116,53 @@ def compare(
         report.check()
     training: dict[str, object] = {"encoder": encoder, "n": n, "truncate": truncate, "seed": seed}
     training |= {"epochs": epochs, "learning_rate": learning_rate}
+    training |= {"language": language} if language else {}
     columns = Columns(text_column, pair_column, label_column)
+    if screen:
+        if report_only or ray:
+            raise typer.BadParameter(
+                "The screen keeps no runs, so --report-only and --ray are not for it."
+            )
+        if (epochs, learning_rate) != (SCALES["laptop"].epochs, SCALES["laptop"].etsa_rate):
+            typer.echo("Note: the screen has its own epochs and learning rate.", err=True)
+        quick = Screen(
+            texts,
+            columns,
+            encoder,
+            arm or (),
+            folds,
+            repeats,
+            generator,
+            n,
+            regression,
+            truncate,
+            language,
+            seed,
+        )
+        _screen(quick, report, Machine(device, threads), dry_run)
+        return
     comparison = Comparison(texts, columns, arm or (), folds, generator, regression, training)
     batch = Batch(
         {"compare": comparison.experiment}, SCALES["laptop"], out, Machine(device, threads)
     )
     _carry_out(batch, report, "Scanpaths against their controls", dry_run, report_only, ray)
+
+
+def _screen(screen: Screen, report: OutputFolder, machine: Machine, dry_run: bool) -> None:
+    if dry_run:
+        typer.echo(
+            f"The screen would train {screen.runs} small classifiers: {', '.join(screen.arms)}."
+        )
+        return
+    import torch
+
+    torch.set_num_threads(machine.threads or torch.get_num_threads())
+    table = screen.run(machine.device)
+    header, *rows = table.cells()
+    print_table(header, rows, screen.title)
+    section = Section("screen", screen.title, table, screen.runs, screen.runs)
+    page = write_tables("Scanpaths against their controls: a screen", [section], report)
+    print_findings([*table.notes, f"Report: {page}"], [], table.verdict)
 
 
 def _carry_out(
@@ -134,6 +181,8 @@ def _carry_out(
             )
         total = f", roughly {duration(sum(s for _, s in left))} one after another" * bool(left)
         typer.echo(f"{count(len(left), 'run')} left{total}.")
+        if left and "compare" in batch.experiments:
+            typer.echo("With --screen, a first answer takes minutes.")
         return
     failures = {} if report_only else batch.run(ray)
     sections = batch.sections()

@@ -9,6 +9,9 @@ Languages = Annotated[
     list[str] | None,
     typer.Option("--language", metavar="CODE", help="An ISO code, such as en. May repeat."),
 ]
+TextLanguage = Annotated[
+    str | None, typer.Option(metavar="CODE", help="Of texts that name none, such as en.")
+]
 Device = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Where the model runs. By default cuda if there is one."),
@@ -23,7 +26,8 @@ TEXTS_HELP = (
 Generator = Annotated[
     str | None,
     typer.Option(
-        metavar="MODEL", help="A folder or a Hugging Face id. By default the bundled one."
+        metavar="MODEL",
+        help="A folder, a Hugging Face id or eyettention. By default the bundled one.",
     ),
 ]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]

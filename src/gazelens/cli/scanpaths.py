@@ -1,45 +1,89 @@
 """`gazelens scanpaths`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gazelens.cli import options
 from gazelens.cli.printing import print_table
 from gazelens.datasets import load
-from gazelens.formats.writing import check_table_path, write_table
+from gazelens.errors import count
+from gazelens.formats.examples import Columns
+from gazelens.formats.writing import check_table_path, write_parts, write_table
 from gazelens.report.arcs import draw_scanpaths
 from gazelens.report.scanpaths import split_tables
 from gazelens.saving import check_file_out, check_new, write_text
 
-app = typer.Typer(no_args_is_help=True, help="Train a scanpath generator, sample and evaluate it.")
+if TYPE_CHECKING:
+    from gazelens.scanpaths.streaming import Reading
+
+app = typer.Typer(
+    no_args_is_help=True,
+    help="Predict reading times and scanpaths; train and evaluate a generator.",
+)
+Texts = Annotated[str, typer.Argument(help=f"{options.TEXTS_HELP} Or a .txt, a text a line.")]
 Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help=options.STUDY_HELP)]
 
 
 @app.command(no_args_is_help=True)
 def sample(
-    texts: Annotated[str, typer.Argument(help=f"{options.TEXTS_HELP} Or a .txt, a text a line.")],
+    texts: Texts,
     out: options.NewFolder,
     generator: options.Generator = None,
     n: options.Scanpaths = 7,
     seed: options.Seed = 0,
-    language: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The texts' language, such as en.")
-    ] = None,
+    language: options.TextLanguage = None,
     device: options.Device = None,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
 ) -> None:
     """Invent scanpaths for texts, and save them as a study."""
     check_new(out)
-    from gazelens.scanpaths.generator import ScanpathGenerator
+    from gazelens.scanpaths.generator import check_scanpaths
+    from gazelens.scanpaths.saving import save_sample
 
-    study = ScanpathGenerator(generator, device=device).sample(
-        texts, n=n, seed=seed, language=language, text_column=text_column, pair_column=pair_column
+    check_scanpaths(n)
+    reading = _reading(texts, generator, language, device, Columns(text_column, pair_column))
+    study, fixations = save_sample(reading, n, seed, out)
+    _say_notes(reading.notes(of_times=False))
+    typer.echo(f"{study}\nSaved to {out}, with {count(fixations, 'fixation')}.")
+
+
+@app.command(no_args_is_help=True)
+def times(
+    texts: Texts,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV, TSV, JSONL or Parquet file.")],
+    generator: options.Generator = None,
+    language: options.TextLanguage = None,
+    device: options.Device = None,
+    text_column: options.TextColumn = None,
+    pair_column: options.PairColumn = None,
+) -> None:
+    """Predict how often each word is skipped, and how long it is read."""
+    check_table_path(out, [texts])
+    reading = _reading(texts, generator, language, device, Columns(text_column, pair_column))
+    words = write_parts(reading.times(), out)
+    _say_notes(reading.notes(of_times=True))
+    typer.echo(
+        f"Saved to {out}: times in ms for {count(words, 'word')} of "
+        f"{count(reading.study.items.height, 'text')}. They are predicted, and not recorded."
     )
-    study.save(out)
-    typer.echo(f"{study}\nSaved to {out}")
+
+
+def _reading(
+    texts: str, generator: str | None, language: str | None, device: str | None, columns: Columns
+) -> "Reading":
+    from gazelens.models.loading import choose_device
+    from gazelens.scanpaths.core import Core
+    from gazelens.scanpaths.streaming import Reading
+
+    return Reading(Core.load(generator, choose_device(device)), texts, columns, language)
+
+
+def _say_notes(notes: list[str]) -> None:
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
 
 
 @app.command(no_args_is_help=True)
@@ -63,7 +107,9 @@ def train(
     out: options.NewFolder,
     encoder: Annotated[
         str | None,
-        typer.Option(metavar="MODEL", help="It stays frozen. By default a multilingual MiniLM."),
+        typer.Option(
+            metavar="MODEL", help="Train Eyettention on this frozen encoder. By default none."
+        ),
     ] = None,
     hold_out: Annotated[
         float, typer.Option(metavar="SHARE", help="Of texts and of readers, kept for evaluate.")
@@ -72,16 +118,30 @@ def train(
     device: options.Device = None,
     epochs: options.Epochs = 12,
     batch_size: options.BatchSize = 8,
-    learning_rate: options.LearningRate = 1e-3,
-    patience: options.Patience = 3,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(
+            metavar="RATE",
+            help="By default 0.006, or 0.001 with an encoder.",
+            rich_help_panel="Training",
+        ),
+    ] = None,
+    patience: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Stop after so many epochs without improvement.",
+            rich_help_panel="Training",
+        ),
+    ] = None,
 ) -> None:
-    """Train a generator on recordings. After a kill, the same command goes on."""
-    from gazelens.training.generator import ENCODER, train_generator
+    """Train a generator on scanpaths or tables of words. After a kill, the same command goes on."""
+    from gazelens.training.generator import train_generator
 
     train_generator(
         studies,
         out,
-        encoder=encoder or ENCODER,
+        encoder=encoder,
         hold_out=hold_out,
         epochs=epochs,
         batch_size=batch_size,

@@ -15,12 +15,13 @@ from gazelens.formats.separated import column_name
 from gazelens.formats.tables import table_of_data
 from gazelens.formats.user_table import UserTable
 from gazelens.study import Study
-from gazelens.study.languages import language_code
+from gazelens.study.languages import UNKNOWN, language_code
 from gazelens.study.passages import Passage, passages
 
 Source = Any
 """A `Study`; a list of strings or of pairs; a data frame; or the name of a table, a study folder,
 a dataset or a GLUE task."""
+_IDS = ("id", "item", "item_id", "text_id")
 
 
 @dataclass
@@ -33,6 +34,12 @@ class Texts:
     study: Study | None = None
     metric: str | None = None
     notes: list[str] = field(default_factory=list)
+    table: UserTable | None = None
+
+    @property
+    def id_column(self) -> str | None:
+        has = self.table.frame.columns if self.table else []
+        return next((name for name in _IDS if name in has), None)
 
 
 def open_texts(
@@ -72,25 +79,40 @@ def as_study(texts: Texts, language: str | None) -> Study:
     """A study as it is; other texts with an item each. A pair becomes one text of two lines."""
     if texts.study:
         return in_languages(texts.study, language)
-    digits = len(str(len(texts.examples)))
     rows = pl.DataFrame(
-        [
-            (f"{number:0{digits}}", "\n".join(example.parts), example.label)
-            for number, example in enumerate(texts.examples, start=1)
-        ],
-        dict.fromkeys(["text", "string", "label"], pl.String),
+        [("\n".join(example.parts), example.label) for example in texts.examples],
+        dict.fromkeys(["string", "label"], pl.String),
         orient="row",
-    )
+    ).with_columns(text=_ids(texts), language=pl.Series(languages_of(texts, language)))
     return Study(
         texts.name,
-        texts=rows.select("text", "string", language=pl.lit(language_code(language))),
+        texts=rows.select("text", "string", "language"),
         items=rows.select("text", "label", item="text"),
     )
 
 
+def _ids(texts: Texts) -> pl.Series:
+    table, size = texts.table, len(texts.examples)
+    if table is None or texts.id_column is None:
+        return pl.int_range(1, size + 1, eager=True).cast(pl.String).str.zfill(len(str(size)))
+    ids = table.strings(texts.id_column, "prose", required=True)
+    table.refuse(~ids.is_first_distinct(), lambda row: f"the id '{ids[row]}' came before")
+    return ids
+
+
+def languages_of(texts: Texts, language: str | None) -> list[str]:
+    """Each text's own or, failing that, `language`."""
+    if texts.study:
+        named = [passage.language for passage in passages(texts.study).values()]
+    else:
+        named = texts.table.strings("language", "label").to_list() if texts.table else []
+    return [language_code(language if own in (None, UNKNOWN) else own) for own in named]
+
+
 def _of_table(table: UserTable, columns: Columns, labelled: bool) -> Texts:
     rows = table.frame.rename(table.written, strict=False)
-    return Texts(table.path.stem, examples_of(table, columns, labelled=labelled), rows, columns)
+    examples = examples_of(table, columns, labelled=labelled)
+    return Texts(table.path.stem, examples, rows, columns, table=table)
 
 
 def _of_study(study: Study) -> Texts:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from gazelens.compare.estimates import direction
 from gazelens.datasets.texts import open_texts
@@ -24,6 +25,7 @@ from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.report.tables import Table
 from gazelens.report.wording import figure, listing
+from gazelens.scanpaths.provenance import BUNDLED
 
 CONTROLS = (BASELINE, "left-to-right", "shuffled")
 _FEWEST_IN_A_FOLD = 4
@@ -67,7 +69,9 @@ class Comparison:
     def _runs(self) -> dict[str, list[Run]]:
         split = {"data": "own", "folds": self.folds, "data_seed": self.training["seed"]}
         config = self.training | {"regression": self.regression}
+        # The bundled generator goes by its content, since a release may bring another.
         name = self.generator or "default"
+        name = str(BUNDLED[name]) if name == "default" and not Path(name).is_dir() else name
         path = self.generator and data.located(self.generator)
         places = {"texts": data.located(self.texts), "columns": vars(self.columns)}
         return {

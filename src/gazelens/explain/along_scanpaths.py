@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from torch import Tensor, nn
@@ -13,6 +14,7 @@ from gazelens.models.placement import weights_digest
 from gazelens.models.windows import Window
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.scanpaths.tokens import group_tokens
+from gazelens.study.languages import language_code
 
 
 def classifier_adapter(classifier: Classifier) -> ModelAdapter:
@@ -31,6 +33,7 @@ class Along(ModelAdapter):
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier._model
         super().__init__(self._classifier.encoder, self._classifier.tokenizer)
+        self._language = language_code(classifier._config.language)
         self.labels = classifier._config.classes or ["value"]
         self.lacks[RULES] = f"LRP has no rule for the GRU of {classifier.name}."
 
@@ -48,5 +51,6 @@ class Along(ModelAdapter):
 
     def _read(self, output: Any, windows: Sequence[Window]) -> Tensor:
         texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
+        texts = [replace(text, language=self._language) for text in texts]
         scanpaths = self._classifier.scanpaths(texts, 0)
         return self._classifier.read_along(output.last_hidden_state, texts, scanpaths)

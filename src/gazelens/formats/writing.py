@@ -1,6 +1,6 @@
 """Tables for users to open."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -26,19 +26,37 @@ def check_table_path(path: Path, inputs: Sequence[object] = ()) -> None:
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:
-    """In CSV and TSV, text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    suffix = path.suffix.lower()
+    write_parts([frame], path)
+
+
+def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> int:
+    """Write a table as its parts come, and return its number of rows.
+
+    In CSV and TSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
+    suffix, rows = path.suffix.lower(), 0
     with writing(path) as scratch:
         if suffix == ".parquet":
+            frame = pl.concat(parts)
             frame.write_parquet(scratch)
-        elif suffix == ".jsonl":
-            frame.write_ndjson(scratch)
-        else:
-            names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name")))
-            flat = frame.with_columns(_as_json(c) for c in frame if c.dtype.is_nested())
-            flat = flat.with_columns(_inert(cs.string() | cs.categorical() | cs.enum()))
-            flat.columns = names.to_series().to_list()
-            flat.write_csv(scratch, separator="," if suffix == ".csv" else "\t")
+            return frame.height
+        with scratch.open("wb") as file:
+            for number, frame in enumerate(parts):
+                rows += frame.height
+                if suffix == ".jsonl":
+                    frame.write_ndjson(file)
+                else:
+                    separator = "," if suffix == ".csv" else "\t"
+                    _flat(frame).write_csv(file, separator=separator, include_header=not number)
+    return rows
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name")))
+    flat = frame.with_columns(_as_json(c) for c in frame if c.dtype.is_nested())
+    flat = flat.with_columns(_inert(cs.string() | cs.categorical() | cs.enum()))
+    flat.columns = names.to_series().to_list()
+    return flat
 
 
 def _inert(columns: pl.Expr) -> pl.Expr:

@@ -1,6 +1,6 @@
 """Scanpaths: the words that a reader fixated, in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.reading import on_words
 from gazelens.study import Study
-from gazelens.study.schema import NORMAL_READING
+from gazelens.study.schema import NORMAL_READING, conform
 
 
 @dataclass(frozen=True)
@@ -52,21 +52,37 @@ def recordings(study: Study) -> list[Recording]:
     ]
 
 
-def with_scanpaths(study: Study, paths: Mapping[str, Sequence[Scanpath]], note: str) -> Study:
-    """The study's texts and items, read by synthetic readers: one for each scanpath of an item."""
+def synthetic_gaze(
+    items: Sequence[str], paths: Sequence[Sequence[Scanpath]]
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Trials and fixations, with a synthetic reader for each scanpath of an item."""
     rows = [
         (f"synthetic{number}", item, path.words, path.durations)
-        for item, own in paths.items()
+        for item, own in zip(items, paths, strict=True)
         for number, path in enumerate(own, start=1)
     ]
-    readers, items, words, durations = zip(*rows, strict=True)
-    trials = pl.DataFrame({"reader": readers, "item": items}).with_columns(
+    readers, owners, words, times = zip(*rows, strict=True)
+    sizes, durations = np.array([len(own) for own in words]), np.concatenate(times)
+    firsts, onsets = sizes.cumsum() - sizes, durations.cumsum() - durations
+    trials = pl.DataFrame({"reader": readers, "item": owners}).with_columns(
         trial=pl.concat_str("reader", "item", separator="/"),
         task=pl.lit(NORMAL_READING),
-        duration=np.array([own.sum() for own in durations]),
+        duration=np.add.reduceat(durations, firsts),
     )
-    owner = np.repeat(np.arange(len(rows)), [len(own) for own in words])
-    return Study(
+    fixations = {
+        "trial": trials["trial"].gather(np.arange(len(rows)).repeat(sizes)),
+        "time": onsets - onsets[firsts].repeat(sizes),
+        "duration": durations,
+        "word": np.concatenate(words),
+    }
+    return trials, conform("fixations", fixations)
+
+
+def with_synthetic_gaze(
+    study: Study, trials: pl.DataFrame, fixations: pl.DataFrame | None, note: str
+) -> Study:
+    """The study's texts and items, read by those readers alone."""
+    found = Study(
         study.name,
         texts=study.texts,
         words=study.words,
@@ -75,14 +91,11 @@ def with_scanpaths(study: Study, paths: Mapping[str, Sequence[Scanpath]], note: 
             pl.col("reader").unique(maintain_order=True), cohort=pl.lit("synthetic")
         ),
         trials=trials,
-        fixations={
-            "trial": trials["trial"].gather(owner),
-            "time": np.concatenate([own.cumsum() - own for own in durations]),
-            "duration": np.concatenate(durations),
-            "word": np.concatenate(words),
-        },
         licence=study.licence,
         citation=study.citation,
         simulated=True,
         notes=[note],
     )
+    # They are right by construction, and checking millions of them would double the memory.
+    found.fixations = found.fixations if fixations is None else fixations
+    return found

@@ -15,7 +15,7 @@ from gazelens.errors import GazelensError, first_line
 from gazelens.files import PathLike, read_json
 from gazelens.models.loading import quietly
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "gazelens.json"
 CARD = "README.md"
 QUESTION_ANSWERING = "question-answering model"

@@ -9,12 +9,20 @@ from gazelens.scanpaths.provenance import Provenance
 def generator_card(encoder: str | None, training: dict[str, Any], source: Provenance) -> str:
     credits = "\n".join(f"- {line}" for line in source.corpora) or "No recordings."
     warning = "\n\nSome of this gaze was **simulated**." if source.simulated else ""
-    return f"""{_front_matter(encoder, "eye-tracking")}
+    how = (
+        "It follows Eyettention (Deng, Reich, Prasse, Haller, Scheffer and Jäger 2023), on the\n"
+        f"frozen encoder `{encoder}`."
+        if encoder
+        else "It predicts each word's reading times from its length, frequency, punctuation,\n"
+        "repeats and neighbours, and moves by those times."
+    )
+    hub_id = None if not encoder or encoder.endswith("/") else encoder
+    return f"""{_front_matter(hub_id, "eye-tracking")}
 # Scanpath generator
 
-Invents the order and durations in which a reader might fixate a text's words. It follows
-Eyettention (Deng, Reich, Prasse, Haller, Scheffer and Jäger 2023), on the frozen encoder
-`{encoder or "encoder/"}`. Load it with `gazelens.ScanpathGenerator(FOLDER)`.
+Invents the order and durations in which a reader might fixate a text's words.
+{how}
+Load it with `gazelens.ScanpathGenerator(FOLDER)`.
 
 ## What it learnt from
 

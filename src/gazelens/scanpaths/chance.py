@@ -18,8 +18,17 @@ Keys = NDArray[np.uint64]
 
 def keys_for(texts: Sequence[Words], n: int, seed: int) -> Keys:
     """One key for each of the `n` scanpaths of each text."""
+    return branched(text_keys(texts, seed), np.arange(n))
+
+
+def text_keys(texts: Sequence[Words], seed: int) -> Keys:
     digests = [hashlib.sha256(json.dumps([seed, text]).encode()).digest()[:8] for text in texts]
-    return _mix(np.frombuffer(b"".join(digests), dtype="<u8")[:, None], np.arange(n)).ravel()
+    return np.frombuffer(b"".join(digests), dtype="<u8")
+
+
+def branched(keys: Keys, numbers: ArrayLike) -> Keys:
+    """For each key in turn, a new one for each of the numbers."""
+    return _mix(keys[:, None], numbers).ravel()
 
 
 def uniform(keys: Keys, steps: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:

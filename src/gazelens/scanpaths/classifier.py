@@ -19,7 +19,7 @@ from gazelens.formats.labels import targets_of
 from gazelens.formats.separated import column_name
 from gazelens.models import folder, heads, loading
 from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.generator import Core
+from gazelens.scanpaths.core import EYETTENTION, Core
 from gazelens.scanpaths.model import ARMS, GENERATED, Model
 from gazelens.scanpaths.provenance import text_mark
 from gazelens.scanpaths.tokens import tokenise, with_recordings
@@ -42,6 +42,10 @@ class ClassifierConfig:
     training: dict[str, Any] = field(default_factory=dict)
     generator_texts: list[str] = field(default_factory=list)
     """Digests of the texts whose recordings its generator learnt from."""
+    language: str | None = None
+    """Of texts that name none."""
+    stand_in: str = EYETTENTION
+    """For the arm `real`. Folders of version 1 name none, and had this as their default."""
 
 
 class Classifier:
@@ -97,7 +101,9 @@ class Prediction:
         self.texts = open_texts(source, columns, remembered=self._config.columns)
         check_pairs(self.texts.examples, self._config.pairs)
         limit = loading.token_limit(model.encoder, model.tokenizer)
-        tokenised, notes = tokenise(self.texts, model.tokenizer, limit, truncate)
+        tokenised, notes = tokenise(
+            self.texts, model.tokenizer, limit, truncate, self._config.language
+        )
         for note in self.texts.notes + notes:
             warnings.warn(note, stacklevel=3)
         if model.arm == "real":
@@ -183,6 +189,7 @@ def _load(place: Path, config: ClassifierConfig, device: torch.device) -> Model:
     core = Core.load(place / _GENERATOR, device) if config.scanpaths in GENERATED else None
     encoder, tokenizer = loading.load_encoder(place / _ENCODER)
     model = Model(encoder, tokenizer, outputs, config.scanpaths, config.n, False, core)
+    model.stand_in = config.stand_in
     assert model.reader is not None
     folder.load_weights(model.reader, place / _READER)
     return model.to(device).eval()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -17,12 +17,10 @@ from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.gaze.sequences import Recording, Scanpath, recordings
 from gazelens.progress import track
+from gazelens.scanpaths.core import Core
 from gazelens.scanpaths.provenance import person_mark, text_mark
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
-
-if TYPE_CHECKING:
-    from gazelens.scanpaths.generator import Core
 
 SPLITS = {(True, False): "new_texts", (False, True): "new_readers", (True, True): "both_new"}
 SOURCES = ("humans", "generator", "saccade_distribution", "uniform", "left_to_right")
@@ -34,7 +32,7 @@ SCHEMA = pl.Schema(
 )
 
 
-def evaluate(core: "Core", source: Study | PathLike, seed: int) -> pl.DataFrame:
+def evaluate(core: Core, source: Study | PathLike, seed: int) -> pl.DataFrame:
     study = source if isinstance(source, Study) else load(source)
     shown, read = passages(study), recordings(study)
     if not read:
@@ -82,19 +80,19 @@ def evaluate(core: "Core", source: Study | PathLike, seed: int) -> pl.DataFrame:
 
 
 def _samples(
-    core: "Core", wanted: dict[str, tuple[Passage, int]], seed: int
+    core: Core, wanted: dict[str, tuple[Passage, int]], seed: int
 ) -> dict[str, list[Scanpath]]:
     """One scanpath for each trial of an item, and one more so that each has another to meet."""
     found: dict[str, list[Scanpath]] = {}
     for n in sorted({n for _, n in wanted.values()}):
         items = [item for item, (_, own) in wanted.items() if own == n]
-        texts = [tuple(wanted[item][0].strings) for item in items]
+        texts = [(tuple(wanted[item][0].strings), wanted[item][0].language) for item in items]
         found |= dict(zip(items, core.sample(texts, n + 1, seed), strict=True))
     return found
 
 
 def _measure(
-    core: "Core",
+    core: Core,
     passage: Passage,
     tested: Sequence[Recording],
     everyone: Sequence[Recording],
@@ -110,7 +108,7 @@ def _measure(
     paths |= {name: walker.sample(size, n + 1, rng) for name, walker in walkers.items()}
 
     bits = {name: walker.bits(size, human) for name, walker in walkers.items()}
-    bits["generator"] = core.bits(tuple(passage.strings), human)
+    bits["generator"] = core.bits(tuple(passage.strings), human, passage.language)
     moves = [len(path.words) + 1 for path in human]
     between = distances(human, all_human, others)
     found = {"humans": {"distance_to_humans": between, "distance_among_own": between}}

@@ -12,10 +12,10 @@ from torch.nn.utils.rnn import pad_sequence
 from gazelens.models.batching import by_budget, padded
 from gazelens.progress import track
 from gazelens.scanpaths import chance
-from gazelens.scanpaths.eyettention import padded_paths
-from gazelens.scanpaths.generator import Core
+from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.network import padded_paths
 from gazelens.scanpaths.reader import Reader
-from gazelens.scanpaths.sampling import draw, relaxed
+from gazelens.scanpaths.sampling import for_training
 from gazelens.scanpaths.tokens import Tokenised
 
 ARMS = {
@@ -55,6 +55,8 @@ class Model(nn.Module):
         self.encoder, self.tokenizer = encoder, tokenizer
         self.arm, self.n, self.plain, self.core = arm, n, plain, core
         self.n_in_training = n
+        self.stand_in = "default"
+        """The bundled generator that reads texts without recordings, for the arm `real`."""
         self.reader = None if arm == "none" else Reader(encoder.config.hidden_size, outputs)
         self.generator = core.network.requires_grad_(arm != "frozen") if core else None
 
@@ -119,23 +121,21 @@ class Model(nn.Module):
         if self.core is None:
             warnings.warn(
                 "This classifier learnt from recorded scanpaths. Texts without any are read along "
-                "synthetic ones from the default generator.",
+                "synthetic ones from a bundled generator.",
                 stacklevel=2,
             )
-            self.core = Core.load(None, self.encoder.device)
-        sampled = self.core.sample([text.words for text in texts], self.n, seed)
+            self.core = Core.load(self.stand_in, self.encoder.device)
+        sampled = self.core.sample([(text.words, text.language) for text in texts], self.n, seed)
         return [[path.words for path in own] for own in sampled]
 
     def _draw(self, texts: Sequence[Tokenised], seed: int) -> Paths:
         if self.core is None:
             return self._stack([own[: self.n_in_training] for own in self.scanpaths(texts, seed)])
-        network, words = self.core.network, [text.words for text in texts]
-        network.without_dropout()
-        page = network.lay_out(self.core.vectors(words))
+        words = [text.words for text in texts]
+        vectors = self.core.vectors(words, [text.language for text in texts])
         keys = chance.keys_for(words, self.n_in_training, seed)
-        paths = draw(network, page, keys).paths
+        paths, shares = for_training(self.core.network, vectors, keys, learns=self.arm != "frozen")
         owner = torch.arange(len(paths), device=paths.device) // self.n_in_training
-        shares = None if self.arm == "frozen" else relaxed(network, page, keys, paths)
         return Paths(owner, paths, shares)
 
     def _encode(self, texts: Sequence[Tokenised], *, states: bool) -> Any:
@@ -146,7 +146,7 @@ class Model(nn.Module):
     def _stack(self, scanpaths: Sequence[Sequence[np.ndarray]]) -> Paths:
         device = self.encoder.device
         owner = torch.tensor([row for row, own in enumerate(scanpaths) for _ in own], device=device)
-        return Paths(owner, padded_paths([p.tolist() for own in scanpaths for p in own], device))
+        return Paths(owner, padded_paths([p for own in scanpaths for p in own], device))
 
     def _read(self, states: Tensor, texts: Sequence[Tokenised], paths: Paths) -> Tensor:
         assert self.reader is not None

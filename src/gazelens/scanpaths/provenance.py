@@ -3,6 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
+
+BUNDLED = {name: Path(__file__).with_name("bundled") / name for name in ("default", "eyettention")}
+"""The folders of the generators that come with the package."""
 
 
 @dataclass

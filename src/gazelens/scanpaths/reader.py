@@ -48,20 +48,59 @@ class Reader(nn.Module):
             words = _word_means(gates.detach(), tokens)
             inputs = _straight_through(inputs, shares, words, row * paths.shape[1] + step)
 
-        hidden, finished = states[owner[order], 0], []
-        for own in inputs.split(time.bincount().tolist()):
-            if len(own) < len(hidden):
-                hidden, done = hidden.split([len(own), len(hidden) - len(own)])
-                finished.append(done)
-            hidden = self._advance(own, hidden)
-        logits: Tensor = self.head(torch.cat([hidden, *reversed(finished)])[rank])
+        running = time.bincount().tolist()
+        gru = self.gru.weight_hh, self.gru.bias_hh
+        logits: Tensor = self.head(
+            _recurrence(inputs, states[owner[order], 0], *gru, running)[rank]
+        )
         return logits
 
-    def _advance(self, gates: Tensor, hidden: Tensor) -> Tensor:
-        reset, keep, new = gates.chunk(3, dim=1)
-        own = linear(hidden, self.gru.weight_hh, self.gru.bias_hh).chunk(3, dim=1)
-        fresh = torch.addcmul(new, (reset + own[0]).sigmoid(), own[2]).tanh()
-        return torch.lerp(fresh, hidden, (keep + own[1]).sigmoid())
+
+class _Recurrence(torch.autograd.Function):
+    """A GRU's last states, for packed inputs of which `running[t]` are at time step t.
+
+    Autograd would add to the weights' gradient at every step. This takes it in one product.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any, inputs: Tensor, first: Tensor, weight: Tensor, bias: Tensor, running: list[int]
+    ) -> Tensor:
+        width, hidden, steps = first.shape[1], first.clone(), []
+        for gates in inputs.split(running):
+            before = hidden[: len(gates)]
+            own = torch.addmm(bias, before, weight.T)
+            reset, keep = own[:, : 2 * width].add_(gates[:, : 2 * width]).sigmoid_().chunk(2, dim=1)
+            fresh = torch.addcmul(gates[:, 2 * width :], reset, own[:, 2 * width :]).tanh_()
+            if any(ctx.needs_input_grad):
+                steps.append((before.clone(), own, fresh))
+            torch.lerp(fresh, before, keep, out=before)
+        ctx.steps, ctx.running = steps, running
+        ctx.save_for_backward(weight)
+        return hidden
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
+        (weight,), width = ctx.saved_tensors, gradient.shape[1]
+        to_inputs = gradient.new_empty(sum(ctx.running), 3 * width)
+        to_own, gradient = torch.empty_like(to_inputs), gradient.clone()
+        parts = zip(ctx.steps, to_inputs.split(ctx.running), to_own.split(ctx.running), strict=True)
+        for (before, own, fresh), of_inputs, of_own in reversed(list(parts)):
+            after = gradient[: len(before)]
+            reset, keep, recurrent = own.chunk(3, dim=1)
+            of_reset, of_keep, of_fresh = of_inputs.chunk(3, dim=1)
+            let_in = after * (1 - keep)
+            torch.mul(let_in, 1 - fresh.square(), out=of_fresh)
+            torch.mul(let_in * keep, before - fresh, out=of_keep)
+            of_recurrent = torch.mul(of_fresh, reset, out=of_own[:, 2 * width :])
+            torch.mul(of_recurrent * recurrent, 1 - reset, out=of_reset)
+            of_own[:, : 2 * width] = of_inputs[:, : 2 * width]
+            after.mul_(keep).addmm_(of_own, weight)
+        states = torch.cat([before for before, _, _ in ctx.steps])
+        return to_inputs, gradient, to_own.T @ states, to_own.sum(dim=0), None
+
+
+_recurrence: Callable[..., Tensor] = _Recurrence.apply
 
 
 class _StraightThrough(torch.autograd.Function):

@@ -1,6 +1,7 @@
 """Draw scanpaths from the network, and let a task's gradient reach it."""
 
 import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor
 
 from gazelens.gaze.sequences import most_fixations
 from gazelens.scanpaths import chance
-from gazelens.scanpaths.eyettention import LAYERS, WIDTH, Eyettention, Page, Trail
+from gazelens.scanpaths.network import Network, Page, Trail
 
 TEMPERATURE = 0.5
 CPU_STRIDE, GPU_STRIDE = 1, 8
@@ -23,7 +24,7 @@ class Drawn(NamedTuple):
     durations: Tensor
 
 
-def exact_copy(network: Eyettention) -> Eyettention:
+def exact_copy(network: Network) -> Network:
     """A copy for sampling. On a CPU it has double precision, lest rounding tip a close move."""
     twin = copy.deepcopy(network).eval().requires_grad_(False)
     # `to` also lays the copied LSTMs' weights side by side again, as cuDNN needs them.
@@ -31,7 +32,7 @@ def exact_copy(network: Eyettention) -> Eyettention:
 
 
 @torch.no_grad()
-def draw(network: Eyettention, page: Page, keys: chance.Keys) -> Drawn:
+def draw(network: Network, page: Page, keys: chance.Keys) -> Drawn:
     """Equally many scanpaths for each text, one for each key. Finished ones leave the batch."""
     device, words = page.sizes.device, page.keys.shape[1]
     stride = CPU_STRIDE if page.sizes.is_cpu else GPU_STRIDE
@@ -45,7 +46,7 @@ def draw(network: Eyettention, page: Page, keys: chance.Keys) -> Drawn:
     word = torch.full((len(keys), 1), -1, device=device)
     unvisited = torch.zeros(len(keys), 1, words, dtype=torch.bool, device=device)
     trail, going = Trail(text[:, None], word, word, word, unvisited), word < 0
-    state = [(page.keys.new_zeros(len(keys), WIDTH),) * 2] * LAYERS
+    state = network.first_state(len(keys))
     first = 0
     while len(keys):
         lots = np.tile(keys, stride), np.arange(first, first + stride).repeat(len(keys))
@@ -67,13 +68,13 @@ def draw(network: Eyettention, page: Page, keys: chance.Keys) -> Drawn:
         if len(left := going[:, 0].nonzero()[:, 0]) < len(keys):
             rows, going, keys = rows[left], going[left], keys[left.cpu().numpy()]
             trail = Trail(*(column[left] for column in trail))
-            state = [(hidden[left], cell[left]) for hidden, cell in state]
+            state = [tuple(part[left] for part in parts) for parts in state]
 
     paths = paths[:, : int((paths >= 0).sum(dim=1).max())]
     return Drawn(paths, durations[:, 1 : paths.shape[1] + 1].masked_fill(paths < 0, 0))
 
 
-def relaxed(network: Eyettention, page: Page, keys: chance.Keys, paths: Tensor) -> Tensor:
+def relaxed(network: Network, page: Page, keys: chance.Keys, paths: Tensor) -> Tensor:
     """The Gumbel-softmax behind each fixation of drawn `paths`, as (scanpath, fixation, word).
 
     The scanpaths are followed again, now with gradients and all steps at once, under the noise that
@@ -89,3 +90,13 @@ def relaxed(network: Eyettention, page: Page, keys: chance.Keys, paths: Tensor) 
     noise = torch.from_numpy(chance.gumbel(keys[row], step, logits.shape[1])).to(logits)
     shares = ((logits[before_stop] + noise)[:, 1:] / TEMPERATURE).softmax(dim=1)
     return shares.new_zeros(*paths.shape, shares.shape[1]).index_put((fixated,), shares)
+
+
+def for_training(
+    network: Network, vectors: Sequence[Tensor], keys: chance.Keys, *, learns: bool
+) -> tuple[Tensor, Tensor | None]:
+    """Scanpaths for a classifier's step and, if the network `learns`, their relaxation."""
+    network.without_dropout()
+    page = network.lay_out(vectors)
+    paths = draw(network, page, keys).paths
+    return paths, relaxed(network, page, keys, paths) if learns else None

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gazelens.datasets.texts import Texts
+from gazelens.datasets.texts import Texts, languages_of
 from gazelens.errors import GazelensError
 from gazelens.gaze.sequences import recordings
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.passages import passages
 from gazelens.study.words import Spans, Words, as_array, split_words, word_of_tokens
 
@@ -24,6 +25,7 @@ class Tokenised:
     spans: NDArray[np.int64]
     """The character spans of the last text's words."""
     recorded: list[NDArray[np.int64]] = field(default_factory=list)
+    language: str = UNKNOWN
 
     def __len__(self) -> int:
         return len(self.inputs["input_ids"])
@@ -50,13 +52,13 @@ def group_tokens(
 
 
 def tokenise(
-    texts: Texts, tokenizer: Any, limit: int, truncate: bool
+    texts: Texts, tokenizer: Any, limit: int, truncate: bool, language: str | None = None
 ) -> tuple[list[Tokenised], list[str]]:
     """Also returns a note if any text had to be cut to `limit` tokens."""
     options = {"return_offsets_mapping": True, "return_attention_mask": True, "verbose": False}
     options["split_special_tokens"] = True
     found, cut = [], []
-    for example in texts.examples:
+    for example, code in zip(texts.examples, languages_of(texts, language), strict=True):
         encoded = tokenizer(*example.parts, **options)
         if (length := len(encoded["input_ids"])) > limit:
             if not truncate:
@@ -67,7 +69,8 @@ def tokenise(
             cut.append(example.place)
             encoded = tokenizer(*example.parts, truncation=True, max_length=limit, **options)
         offsets = encoded.pop("offset_mapping")
-        found.append(group_tokens(dict(encoded), example.parts, encoded.sequence_ids(), offsets))
+        text = group_tokens(dict(encoded), example.parts, encoded.sequence_ids(), offsets)
+        found.append(replace(text, language=code))
         if not found[-1].words:
             raise GazelensError(f"{example.place}: the encoder knows no character of the text.")
     notes = [f"Texts cut to {limit} tokens: {len(cut):,}, the first at {cut[0]}."] if cut else []

@@ -44,7 +44,9 @@ class WordVectors:
         self._cache: dict[Words, Tensor] = {}
         self._bytes = 0
 
-    def __call__(self, texts: Sequence[Words]) -> list[Tensor]:
+    def __call__(
+        self, texts: Sequence[Words], _languages: Sequence[str] | None = None
+    ) -> list[Tensor]:
         new = self._encode([text for text in dict.fromkeys(texts) if text not in self._cache])
         for text, vectors in new.items():
             if self._bytes + vectors.nbytes <= CACHE_BYTES:

@@ -1,7 +1,7 @@
 """A study on disk: `study.json` and one Parquet file for each table that it has."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +21,9 @@ DESCRIPTION = {"name": str, "licence": str, "citation": str, "simulated": bool, 
 
 
 def write_folder(
-    folder: Path, description: dict[str, Any], tables: dict[str, pl.DataFrame]
+    folder: Path, description: dict[str, Any], tables: Mapping[str, pl.DataFrame | pl.LazyFrame]
 ) -> None:
+    """A lazy table is streamed into its file."""
     check_new(folder)
     _write(folder, description, tables, also=())
 
@@ -53,15 +54,22 @@ def _settle(folder: Path) -> None:
 
 
 def _write(
-    folder: Path, description: dict[str, Any], tables: dict[str, pl.DataFrame], also: Sequence[str]
+    folder: Path,
+    description: dict[str, Any],
+    tables: Mapping[str, pl.DataFrame | pl.LazyFrame],
+    also: Sequence[str],
 ) -> None:
     """Empty tables are left out, but for those named in `also`."""
-    present = [name for name, table in tables.items() if table.height or name in also]
+    present = [
+        name
+        for name, table in tables.items()
+        if isinstance(table, pl.LazyFrame) or table.height or name in also
+    ]
     manifest = {"format_version": FORMAT_VERSION, **description, "tables": present}
     with writing(folder) as scratch:
         scratch.mkdir()
         for name in present:
-            tables[name].write_parquet(scratch / f"{name}.parquet")
+            tables[name].lazy().sink_parquet(scratch / f"{name}.parquet")
         text = json.dumps(manifest, indent=2, ensure_ascii=False)
         (scratch / MANIFEST).write_text(text + "\n", encoding="utf-8")
 

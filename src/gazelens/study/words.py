@@ -16,6 +16,7 @@ _VISIBLE = regex.compile(r"[^\p{Cf}\p{Cc}]")
 _LETTER = regex.compile(r"[\p{L}\p{N}]")
 _OPENING = regex.compile(r"[\p{Ps}\p{Pi}]+", regex.REVERSE)
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_SPECIAL = regex.compile(rf"{_UNSPACED.pattern}|\p{{Cf}}|[^\P{{Cc}}\s]")
 
 
 def split_words(text: str) -> list[Span]:
@@ -26,6 +27,8 @@ def split_words(text: str) -> list[Span]:
     >>> split_words("Ice, then rain.")
     [(0, 4), (5, 9), (10, 15)]
     """
+    if not _SPECIAL.search(text):
+        return [chunk.span() for chunk in _CHUNK.finditer(text)]
     words: list[Span] = []
     for chunk in _CHUNK.finditer(text):
         if _UNSPACED.search(chunk[0]):

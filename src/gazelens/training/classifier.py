@@ -24,9 +24,11 @@ from gazelens.scanpaths.classifier import (
     save_classifier,
     seen_by_generator,
 )
-from gazelens.scanpaths.generator import Core, ScanpathGenerator, check_scanpaths, core_of
+from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
 from gazelens.scanpaths.model import ARMS, GENERATED, Model
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
+from gazelens.study.languages import UNKNOWN
 from gazelens.training.loop import Job, Settings, Trainer
 from gazelens.training.splitting import split_examples
 
@@ -48,6 +50,7 @@ def train_classifier(
     regression: bool | None = None,
     metric: str | None = None,
     truncate: bool = False,
+    language: str | None = None,
     text_column: str | None = None,
     pair_column: str | None = None,
     label_column: str | None = None,
@@ -69,7 +72,7 @@ def train_classifier(
         encoder: A Hugging Face id or folder.
         scanpaths: `joint`, `frozen` or `untrained` (from a generator); `real` (from the study's
             recordings); or a control: `left-to-right`, `shuffled` or `none`.
-        generator: By default the bundled one. `untrained` takes only its encoder.
+        generator: By default the bundled one. `untrained` takes only its kind of network.
         n: Scanpaths for each text.
         supervision_only: Use scanpaths for a second loss, and save a plain `transformers` model.
         repeat_texts: As Deng et al. do, make each scanpath an example: `n` times the steps.
@@ -79,6 +82,7 @@ def train_classifier(
         metric: The validation score that decides when to stop: `accuracy`, `macro_f1`, `f1`,
             `matthews`, `roc_auc`, `spearman`, `pearson` or `loss`. By default accuracy or Spearman.
         truncate: Cut texts that are too long for the encoder. Otherwise they are an error.
+        language: Of texts that name none, here and in prediction, for their words' frequencies.
         text_column: By default `text`.
         pair_column: The second text of a pair. By default `text_pair`, if there is one.
         label_column: By default `label`.
@@ -109,7 +113,7 @@ def train_classifier(
     network, tokenizer = load_encoder(encoder, (classes or ["value"]) if plain else None)
     tokenised: list[Tokenised] = []
     for own in sets:
-        found, cut = tokenise(own, tokenizer, token_limit(network, tokenizer), truncate)
+        found, cut = tokenise(own, tokenizer, token_limit(network, tokenizer), truncate, language)
         tokenised += _recorded(found, own, own is sets[0] or not plain) if arm == "real" else found
         notes += own.notes + cut
     core = core_of(generator, trainer.device) if arm in GENERATED else None
@@ -120,6 +124,14 @@ def train_classifier(
     job = ClassifierJob(model, tokenised, targets, split, not classes, metric or sets[0].metric)
     hub_id = None if Path(encoder).is_dir() else os.fspath(encoder)
     config = ClassifierConfig(classes, arm, n, plain, pairs, sets[0].columns, hub_id)
+    config.stand_in = "default"
+    named = {text.language for text in tokenised}
+    config.language = language or (min(named) if len(named) == 1 else None)
+    if core and core.encoder is None and UNKNOWN in named:
+        notes.append(
+            "Texts of no named language are read as English if most of their words are, and "
+            "otherwise without word frequencies. Name it with --language."
+        )
     config.generator_texts = core.config.provenance.texts if core else []
     if seen := seen_by_generator([everything[index] for index in split[1]], config):
         notes.append(
@@ -132,8 +144,10 @@ def train_classifier(
     if repeat_texts:
         job.training_set, model.n_in_training = job.training_set * n, 1
     data = [(text.inputs["input_ids"], [p.tolist() for p in text.recorded]) for text in tokenised]
+    # Without what was added since, a checkpoint of the first release is still this run's.
+    described = {k: v for k, v in vars(config).items() if k not in ("language", "stand_in")}
     identity = [
-        config,
+        described | ({"language": language} if language else {}),
         os.fspath(encoder),
         core and core.name,
         data,

@@ -58,6 +58,8 @@ class Job(nn.Module, ABC):
     lengths: Sequence[int]
     training_set: list[int]
     validation_set: list[int]
+    stops_early = True
+    """Otherwise each epoch counts as the best so far."""
 
     @abstractmethod
     def budget(self) -> int:
@@ -126,7 +128,7 @@ class Trainer:
             loss = progress.loss / len(job.training_set)
             progress.history.append({"epoch": epoch + 1, "training_loss": loss} | figures)
             progress.loss = 0.0
-            if (standing := _standing(figures)) > progress.best_standing:
+            if (standing := _standing(figures)) > progress.best_standing or not job.stops_early:
                 progress.best_epoch, progress.best_standing = epoch + 1, standing
                 saved.best = {name: w.detach().to("cpu", copy=True) for name, w in weights.items()}
             self._save()
@@ -178,11 +180,16 @@ class Trainer:
 
     def finish(self, save: Callable[[Path], None]) -> None:
         """Have `save` write the output folder, whole or not at all, and drop the checkpoint."""
+        self.save(save)
+        if self._accelerator.is_main_process:
+            self._checkpoint.remove()
+        which = "the best" if self._job.stops_early else "the last"
+        self.say(f"Saved epoch {self._checkpoint.progress.best_epoch}, {which}, to {self.out}")
+
+    def save(self, save: Callable[[Path], None]) -> None:
         if self._accelerator.is_main_process:
             with writing(self.out) as scratch:
                 save(scratch)
-            self._checkpoint.remove()
-        self.say(f"Saved epoch {self._checkpoint.progress.best_epoch}, the best, to {self.out}")
         self._accelerator.wait_for_everyone()
 
     def say(self, message: str) -> None:

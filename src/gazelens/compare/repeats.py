@@ -1,0 +1,58 @@
+"""Scores from repeated cross-validation, with arms paired on the same examples."""
+
+import numpy as np
+import scipy.stats
+
+from gazelens.compare.estimates import ANY, Bounds, Figure, critical_value, figure_of
+from gazelens.compare.metrics import Floats
+
+RESAMPLES = 1000
+
+
+def resampled_scores(
+    predictions: Floats, targets: Floats, groups: np.ndarray, classes: int
+) -> Floats:
+    """In percent, as (resample, repeat): macro F1 or, with no `classes`, Spearman's correlation.
+
+    `predictions` has a row for each repeat. Row 0 of the result is for the examples as they are.
+    The others draw whole `groups`, the same ones in every call, so that two arms' scores pair up.
+    """
+    size, rng = groups.max() + 1, np.random.default_rng(0)
+    draws = rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    weights = np.vstack([np.ones(size), draws])[:, groups]
+    score = _macro_f1 if classes else _spearman
+    return 100 * np.stack([score(weights, own, targets) for own in predictions], axis=1)
+
+
+def _macro_f1(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
+    classes = np.unique(np.concatenate([predicted, targets]))
+    chosen, true = predicted[:, None] == classes, targets[:, None] == classes
+    both, either = weights @ (chosen & true), weights @ chosen + weights @ true
+    return np.asarray((2 * both / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1))
+
+
+def _spearman(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
+    """Ranks are taken once, among all the examples."""
+    shares = weights / weights.sum(axis=1, keepdims=True)
+    x, y = scipy.stats.rankdata(predicted), scipy.stats.rankdata(targets)
+
+    def covariance(first: Floats, second: Floats) -> Floats:
+        return np.asarray(shares @ (first * second) - (shares @ first) * (shares @ second))
+
+    return covariance(x, y) / np.sqrt(np.maximum(covariance(x, x) * covariance(y, y), 1e-9))
+
+
+def with_interval(scores: Floats, bounds: Bounds = ANY) -> Figure:
+    """For resampled scores, or the difference of two arms'.
+
+    The variance is that of drawing examples plus that of the mean over repeats, whose folds and
+    first weights differ. The degrees of freedom are Satterthwaite's.
+    """
+    estimate, repeats = scores[0].mean(), scores.shape[1]
+    of_examples, of_repeats = scores[1:].mean(axis=1).var(), scores[0].var(ddof=1) / repeats
+    variance = of_examples + of_repeats
+    if variance == 0:
+        return figure_of(estimate, estimate, estimate, bounds)
+    freedom = variance**2 / (of_repeats**2 / (repeats - 1) + of_examples**2 / RESAMPLES)
+    reach = critical_value(freedom) * np.sqrt(variance)
+    return figure_of(estimate, estimate - reach, estimate + reach, bounds)
