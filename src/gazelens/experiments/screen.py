@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -25,6 +25,8 @@ from gazelens.scanpaths.provenance import text_mark
 CONTROLS = (BASELINE, "left-to-right", SHUFFLED)
 WITH_GAZE = ("joint", "frozen", "real")
 MOST_TEXTS, FEWEST_IN_A_FOLD = 3000, 4
+_DRAWS = 6
+"""A frozen generator's scanpaths are drawn once: this many times as many as a step reads."""
 FEWEST_TO_BOUND = 100
 """With fewer texts, arms may agree on all by luck, and their interval then has no width."""
 USEFUL_POINTS = 5.0
@@ -121,13 +123,18 @@ class Screen:
             self._check_recordings(sum(not text.recorded for text in texts))
         texts = [texts[place] for place in self._chosen]
         data = encode(encoder.to(choose_device(device)), tokenizer.pad_token_id, texts)
-        core, vectors = None, []
+        core, vectors, inputs = None, [], dict.fromkeys(self.arms, data)
         if any(map(uses_generator, self.arms)):
             core = Core.load(self.generator, torch.device("cpu"))
             vectors = core.vectors(
                 [text.words for text in texts], [text.language for text in texts]
             )
             self._note_seen_texts(core.config.provenance.texts)
+        if core and "frozen" in self.arms:
+            drawn = core.sample([(t.words, t.language) for t in texts], _DRAWS * self.n, self.seed)
+            pairs = zip(texts, drawn, strict=True)
+            read = [replace(text, recorded=[path.words for path in own]) for text, own in pairs]
+            inputs["frozen"] = replace(data, texts=read)
 
         targets = torch.tensor(self._targets[self._chosen]).float()
         if not self._classes:
@@ -145,8 +152,8 @@ class Screen:
                     f"{self.texts} has too few different texts for {self.folds} folds."
                 )
             torch.manual_seed(seed + fold)
-            own = core if uses_generator(arm) else None
-            model = FrozenClassifier(data, max(1, len(self._classes)), arm, self.n, own)
+            own = core if arm == "joint" else None
+            model = FrozenClassifier(inputs[arm], max(1, len(self._classes)), arm, self.n, own)
             model.fit(np.flatnonzero(~tested), targets, vectors, seed + fold)
             logits = model.predict(np.flatnonzero(tested), vectors, seed)
             found[arm][repeat, tested] = logits.argmax(axis=1) if self._classes else logits[:, 0]

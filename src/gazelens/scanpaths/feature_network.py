@@ -5,6 +5,7 @@ teaches about times also shows in the scanpaths. Nothing is recurrent: a move de
 before it, on the words around, and on which words have been read.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,8 +37,10 @@ WIDTH = 64
 _KEY = 16
 _VISIBLE = [OWN.index(name) for name in ("log_length", "sentence_end", "clause_end")]
 _BEFORE, _AFTER = 1, 2
-_HISTORY = 7 + _BEFORE + _AFTER
+_HISTORY = 6 + _BEFORE + _AFTER
 _DENSE = 0.25
+# Who has reread much is likely to go on. Unbounded, that would let a scanpath run away.
+_MOST_VISITS = 2.0
 # Stopping, saccades, nearness, whether the goal and its neighbours were read, the query, duration.
 _OUTPUTS = (1, 2 * REACH + 1, 2 * NEAR + 1, 3, _KEY, 2)
 
@@ -59,19 +62,14 @@ class FeatureNetwork(Network):
         self.dense = nn.Linear(WIDTH, WIDTH)
         self.out = nn.Linear(WIDTH, sum(_OUTPUTS))
 
-    def lay_out(self, vectors: Sequence[Tensor], shifts: Tensor | None = None) -> Page:
-        """The page's `states` are the log of each word's first fixation, after one for no word.
-
-        `shifts` has a row for each text, by which its corpus's times differ from the usual.
-        """
+    def lay_out(self, vectors: Sequence[Tensor]) -> Page:
+        """The page's `states` are the log of each word's first fixation, after one for no word."""
         sizes = [len(text) for text in vectors]
         words = torch.cat(list(vectors)).to(self.start)
         outputs = self.times(words[:, :FEATURES])
         counts = torch.tensor(sizes, device=words.device)
-        if shifts is not None:
-            outputs = outputs + shifts.to(outputs).repeat_interleave(counts, dim=0)
         rows = [
-            outputs,
+            outputs - self.times.level,
             words[:, _VISIBLE],
             torch.ones_like(words[:, :1]),
             log_times(outputs)[:, 2:],
@@ -94,6 +92,10 @@ class FeatureNetwork(Network):
         saccades[REACH + 3 :] += leaps
         again[1] += rereading
         saccades[REACH] -= rereading
+
+    def slow_down(self, factor: float) -> None:
+        """Make all fixations so many times as long."""
+        self.out.bias.data.split(_OUTPUTS)[-1][0] += math.log(factor)
 
     def first_state(self, scanpaths: int) -> State:
         """The number of fixations so far."""
@@ -152,8 +154,8 @@ def _history(
     shares = [
         4 * read / sizes,
         4 * (read + 1) / (furthest + 2),
-        3 * ((steps + 2) / (read + 2)).log(),
+        3 * ((steps + 2) / (read + 2)).clamp(max=_MOST_VISITS).log(),
     ]
-    counts = torch.cat([steps, sizes, (word - front).clamp(min=0), furthest - front], dim=1)
+    counts = torch.cat([sizes, (word - front).clamp(min=0), furthest - front], dim=1).to(steps)
     nearest = visited.gather(1, torch.cat([word + 1, word + 3, word + 4], dim=1))
     return torch.cat([*shares, counts.log1p(), nearest], dim=1) - 1

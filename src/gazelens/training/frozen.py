@@ -62,7 +62,10 @@ def _principal(rows: Tensor, width: int) -> Tensor:
 
 
 class FrozenClassifier(nn.Module):
-    """A linear model of the whole text and, except in the arm `none`, a GRU along scanpaths."""
+    """A linear model of the whole text and, except in the arm `none`, a GRU along scanpaths.
+
+    A `core` is trained with it. The arms `real` and `frozen` read along the texts' `recorded`.
+    """
 
     def __init__(self, data: Encoded, outputs: int, arm: str, n: int, core: Core | None) -> None:
         super().__init__()
@@ -95,13 +98,13 @@ class FrozenClassifier(nn.Module):
         texts = [self._data.texts[place] for place in examples]
         if self._core:
             keys = chance.keys_for([text.words for text in texts], self._n, seed)
-            learns = self._arm != "frozen" and self.training
+            learns = self.training
             return for_training(
                 self._core.network, [vectors[i] for i in examples], keys, learns=learns
             )
         rng, paths = np.random.default_rng(seed), []
         for text in texts:
-            if self._arm == "real":
+            if self._arm in ("real", "frozen"):
                 order = rng.permutation(len(text.recorded))
                 paths += [text.recorded[place] for place in np.resize(order, self._n)]
             elif self._arm == "shuffled":
@@ -115,7 +118,7 @@ class FrozenClassifier(nn.Module):
     ) -> None:
         """Every arm takes the same batches, for a fixed number of steps."""
         groups: list[dict[str, Any]] = [{"params": list(self.parameters()), "peak": _RATE}]
-        if self._core and self._arm != "frozen":
+        if self._core:
             groups.append(
                 {"params": list(self._core.network.parameters()), "peak": _GENERATOR_RATE}
             )

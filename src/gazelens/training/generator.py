@@ -19,10 +19,11 @@ from gazelens.progress import track
 from gazelens.scanpaths.core import Core
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator import ScanpathGenerator
-from gazelens.scanpaths.network import Page, moves_made, padded_paths
+from gazelens.scanpaths.network import moves_made, padded_paths
 from gazelens.study import Study
-from gazelens.training.calibration import calibrate
-from gazelens.training.course import LESSON_MOVES, Course, Lesson
+from gazelens.study.passages import passages
+from gazelens.training.calibration import match_own_times, match_readers
+from gazelens.training.course import LESSON_MOVES, Course
 from gazelens.training.loop import Job, Settings, Trainer
 from gazelens.training.times import fit_times, word_tables
 
@@ -92,20 +93,21 @@ def train_generator(
     else:
         core = Core.load(None, trainer.device)
     core.config.provenance = course.provenance(core.config.provenance)
-    shifts = (
-        _fit_times(core.network, course, seed) if isinstance(core.network, FeatureNetwork) else {}
-    )
+    if isinstance(core.network, FeatureNetwork):
+        _fit_times(core.network, course, seed)
 
     if course.training:
         lessons = [(own.words, [p.words.tolist() for p in own.paths]) for own in course.training]
-        job = GeneratorJob(core, course, shifts)
+        job = GeneratorJob(core, course)
         # The small network hardly overfits, and its rates of moves settle only as learning slows.
         job.stops_early = encoder is not None or patience is not None
         account = trainer.fit(job, [core.encoder, lessons])
         if encoder is None:
-            calibrate(core, course.training, seed)
+            match_readers(core, course.training, seed)
         trainer.finish(lambda place: core.save(place, hold_out=hold_out, **account))
     else:
+        shown = [passage for study in course.studies for passage in passages(study).values()]
+        match_own_times(core, [(tuple(own.strings), own.language) for own in shown], seed)
         core.config.training = {"hold_out": hold_out, "seed": seed, "saccades": "the bundled ones"}
         trainer.save(core.save)
         trainer.say(
@@ -124,27 +126,19 @@ def _check_scanpaths(course: Course) -> None:
             )
 
 
-def _fit_times(network: FeatureNetwork, course: Course, seed: int) -> dict[tuple[int, str], Tensor]:
-    """Returns how the times of each study and language differ from the generator's own."""
-    tables = [
-        (place, table) for place, study in enumerate(course.studies) for table in word_tables(study)
-    ]
+def _fit_times(network: FeatureNetwork, course: Course, seed: int) -> None:
+    tables = [table for study in course.studies for table in word_tables(study)]
     device = network.start.device
-    shifts = fit_times(
-        network.times.cpu(), [table for _, table in tables], seed, fresh=bool(course.training)
-    )
+    fit_times(network.times.cpu(), tables, seed, fresh=bool(course.training))
     # Moves are learnt from the times as they are. Preferences for words are left to classifiers.
     network.to(device).times.requires_grad_(False)
     network.identity.requires_grad_(False)
-    return {
-        (place, table.language): shift for (place, table), shift in zip(tables, shifts, strict=True)
-    }
 
 
 class GeneratorJob(Job):
-    def __init__(self, core: Core, course: Course, shifts: dict[tuple[int, str], Tensor]) -> None:
+    def __init__(self, core: Core, course: Course) -> None:
         super().__init__()
-        self.network, self._vectors, self._shifts = core.network, core.vectors, shifts
+        self.network, self._vectors = core.network, core.vectors
         self._lessons = course.training + course.validation
         self.lengths = [len(lesson.words) for lesson in self._lessons]
         texts = (
@@ -185,15 +179,9 @@ class GeneratorJob(Job):
         times = pad_sequence([torch.tensor(path.durations) for path in scanpaths], batch_first=True)
         times = pad(times.to(device).float(), (1, 0))[pad(paths >= 0, (1, 0), value=True)]
         with torch.autocast(device.type, enabled=False):
-            page = self._page(lessons)
+            texts, languages = [own.words for own in lessons], [own.language for own in lessons]
+            page = self.network.lay_out(self._vectors(texts, languages))
             logits, duration = self.network.follow(page, owners.to(device), paths)
         mean, log_spread = duration.unbind(dim=1)
         misfit = ((times.clamp(min=1).log() - mean) / log_spread.exp()).square() / 2 + log_spread
         return cross_entropy(logits, moves_made(paths), reduction="none"), misfit * (times > 0)
-
-    def _page(self, lessons: list[Lesson]) -> Page:
-        vectors = self._vectors([own.words for own in lessons], [own.language for own in lessons])
-        if not isinstance(self.network, FeatureNetwork):
-            return self.network.lay_out(vectors)
-        shifts = [self._shifts[own.study, own.language] for own in lessons]
-        return self.network.lay_out(vectors, torch.stack(shifts))

@@ -30,6 +30,7 @@ class WordTable:
     """The words that one corpus has in one language."""
 
     language: str
+    has_scanpaths: bool
     features: Tensor
     """(2, word, feature): with their frequencies, and without."""
     means: Tensor
@@ -68,6 +69,7 @@ def word_tables(study: Study) -> list[WordTable]:
         ),
     )
     shown, read, tables = passages(study), set(means["item"].unique()), []
+    has_scanpaths = bool(study.fixations.height or study.samples.height)
     for language in study.languages:
         own = {
             item: tuple(p.strings)
@@ -83,14 +85,16 @@ def word_tables(study: Study) -> list[WordTable]:
         lists = [list_for(text, language) for text in texts], [None] * len(texts)
         features = np.stack([features_of(texts, names)[:, :FEATURES] for names in lists])
         values = found.drop("item", "word").fill_null(0).cast(pl.Float32).to_torch()
-        tables.append(WordTable(language, torch.from_numpy(features), *values.chunk(2, dim=1)))
+        tables.append(
+            WordTable(language, has_scanpaths, torch.from_numpy(features), *values.chunk(2, dim=1))
+        )
     return tables
 
 
 def fit_times(
     network: TimesNetwork, tables: Sequence[WordTable], seed: int, *, fresh: bool
-) -> Tensor:
-    """Returns each table's shift from the network's level, which becomes their mean.
+) -> None:
+    """Each table has a level of its own. The network takes the mean of those with scanpaths.
 
     If the network is not `fresh`, it keeps what it knows of a target that no table has.
     """
@@ -128,9 +132,9 @@ def fit_times(
 
     network.zero_grad()
     known = torch.zeros_like(shifts).index_add(0, owner, weights)
-    level = (shifts.detach() * known).sum(dim=0) / known.sum(dim=0).clamp(min=1e-9)
-    network.level.data += level
-    return (shifts.detach() - level) * (known > 0)
+    if any(table.has_scanpaths for table in tables):
+        known *= torch.tensor([table.has_scanpaths for table in tables])[:, None]
+    network.level.data += (shifts.detach() * known).sum(dim=0) / known.sum(dim=0).clamp(min=1e-9)
 
 
 def _losses(outputs: Tensor, means: Tensor) -> Tensor:
