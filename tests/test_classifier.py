@@ -64,7 +64,9 @@ def test_the_reader_and_its_gradients_equal_a_plain_gru_s():
     ours = reader(states, tokens, torch.tensor([0, 0, 1, 1]), paths, shares)
     torch.testing.assert_close(ours, plain)
 
-    found, wanted = (torch.autograd.grad(x.square().sum(), [states, shares]) for x in (ours, plain))
+    found = torch.autograd.grad(ours.square().sum(), [states, shares, *reader.gru.parameters()])
+    wanted = torch.autograd.grad(plain.square().sum(), [states, shares, *gru.parameters()])
+    torch.testing.assert_close(found[2:], wanted[2:])
     torch.testing.assert_close(found[0], wanted[0])
     # The input bias adds the same to every word, which a softmax does not pass on.
     torch.testing.assert_close(found[1][:2].diff(dim=2), wanted[1][:2].diff(dim=2))

@@ -15,8 +15,11 @@ from gazelens.compare.scanpaths import behaviour, distances, estimate
 from gazelens.controls.walkers import Walker, count_saccades
 from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths import chance, sampling
-from gazelens.scanpaths.eyettention import Eyettention, moves_made, padded_paths
-from gazelens.scanpaths.generator import DEFAULT
+from gazelens.scanpaths.eyettention import Eyettention
+from gazelens.scanpaths.feature_network import FeatureNetwork
+from gazelens.scanpaths.features import FEATURES
+from gazelens.scanpaths.network import moves_made, padded_paths
+from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.scanpaths.sampling import draw, relaxed
 from gazelens.scanpaths.vectors import WordVectors
 
@@ -39,15 +42,21 @@ def paths_of(study):
     return dict(study.fixations.group_by("trial").agg(pl.struct("word", "duration")).rows())
 
 
-@pytest.fixture
-def network():
+@pytest.fixture(params=["eyettention", "features"])
+def network(request):
     torch.manual_seed(0)
-    return Eyettention((4, 3)).double().eval()
+    network = Eyettention((4, 3)) if request.param == "eyettention" else FeatureNetwork()
+    return network.double().eval()
+
+
+def page_of(network, *sizes):
+    width = FEATURES + 1 if isinstance(network, FeatureNetwork) else 8
+    return network.lay_out([torch.rand(size, width) for size in sizes])
 
 
 def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
     """Drawing goes step by step and the relaxation all at once, so this ties the two together."""
-    page = network.lay_out([torch.randn(size, 8) for size in (30, 1, 6)])
+    page = page_of(network, 30, 1, 6)
     keys = chance.keys_for([("a",), ("b",), ("c",)], 4, 0)
     paths = draw(network, page, keys).paths
     shares = relaxed(network, page, keys, paths)
@@ -58,7 +67,7 @@ def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
 
 
 def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network, monkeypatch):
-    page = network.lay_out([torch.randn(size, 8) for size in (12, 1, 6)])
+    page = page_of(network, 12, 1, 6)
     keys = chance.keys_for([("a",), ("b",), ("c",)], 4, 0)
     each_step = draw(network, page, keys)
     monkeypatch.setattr(sampling, "CPU_STRIDE", sampling.GPU_STRIDE)
@@ -67,7 +76,7 @@ def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network
 
 
 def test_scanpaths_are_drawn_as_often_as_their_likelihood_says(network):
-    page, n = network.lay_out([torch.randn(2, 8)]), 3000
+    page, n = page_of(network, 2), 3000
     drawn = [tuple(p[p >= 0].tolist()) for p in draw(network, page, keys_of(n)).paths]
     short = [(0,), (1,), (0, 0), (0, 1), (1, 0), (1, 1)]
     chances = []
@@ -193,7 +202,7 @@ def test_a_folder_loads_by_hub_id(generator, monkeypatch):
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
-        ("gazelens.json", {"format_version": 2}, "format version 2"),
+        ("gazelens.json", {"format_version": 3}, "format version 3"),
         ("gazelens.json", {"format_version": 1, "kind": "classifier"}, "is a classifier, not"),
         ("generator.safetensors", {}, "Cannot load the weights"),
     ],
@@ -206,12 +215,14 @@ def test_a_wrong_folder_is_named(generator, tmp_path, file, content, message):
 
 
 def test_the_default_is_small_credited_and_reads_a_paragraph_to_its_end():
-    assert sum(file.stat().st_size for file in DEFAULT.iterdir()) < 10_000_000
-    card = (DEFAULT / "README.md").read_text(encoding="utf-8")
+    assert sum(file.stat().st_size for file in BUNDLED["default"].iterdir()) < 1_000_000
+    card = (BUNDLED["default"] / "README.md").read_text(encoding="utf-8")
     assert "Mishra" in card
     assert "Hollenstein" in card
+    assert "Siegelman" in card
+    assert "Opedal" in card
     assert len(PARAGRAPH.split()) == 150
-    read = ScanpathGenerator().sample([PARAGRAPH], n=40).fixations.group_by("trial")
+    read = ScanpathGenerator().sample([PARAGRAPH], n=40, language="en").fixations.group_by("trial")
     ends = read.agg(last=pl.col("word").max(), seen=pl.col("word").n_unique())
     assert (ends["last"] >= 135).mean() >= 0.9
     assert ends["seen"].median() > 60

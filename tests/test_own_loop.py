@@ -1,0 +1,90 @@
+"""The scanpath head in other people's training loops."""
+
+import pytest
+import safetensors.torch
+import torch
+import transformers
+from readings import reviews
+
+from gazelens import GazelensError, ScanpathCollator, ScanpathHead, ScanpathModel
+
+
+def rows(n, seed=0):
+    return [row | {"label": int(row["label"] == "good")} for row in reviews(n, seed).to_dicts()]
+
+
+def parts(encoder, kind=transformers.AutoModel, **options):
+    torch.manual_seed(0)
+    model = ScanpathModel(kind.from_pretrained(encoder), 2, n=2, **options)
+    return model, ScanpathCollator(
+        model, transformers.AutoTokenizer.from_pretrained(encoder), language="en"
+    )
+
+
+def test_a_trainer_learns_evaluates_and_saves(encoder, tmp_path):
+    model, collator = parts(encoder)
+    settings = transformers.TrainingArguments(
+        tmp_path, num_train_epochs=4, learning_rate=3e-3, remove_unused_columns=False, use_cpu=True
+    )
+    trainer = transformers.Trainer(model, settings, collator, rows(80))
+    trainer.train()
+    found = trainer.predict(rows(20, seed=9))
+    assert (found.predictions.argmax(axis=1) == found.label_ids).mean() > 0.9
+
+    trainer.save_model(tmp_path / "saved")
+    again, _ = parts(encoder)
+    again.load_state_dict(safetensors.torch.load_file(tmp_path / "saved/model.safetensors"))
+    alone = again.eval()(**collator(rows(20, seed=9)[3:4])).logits
+    assert alone[0].tolist() == pytest.approx(found.predictions[3].tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("learns", [True, False])
+def test_the_loss_reaches_the_generator_only_if_asked(encoder, generator, learns):
+    for own in (None, generator):
+        model, collator = parts(encoder, generator=own, train_generator=learns)
+        model(**collator(rows(4))).loss.backward()
+        gradient = model.head.generator.out.weight.grad
+        assert (gradient is not None and bool(gradient.any())) == learns
+
+
+def test_the_auxiliary_loss_adds_to_a_classifier_s_own_and_costs_nothing_afterwards(encoder):
+    model, collator = parts(
+        encoder, transformers.AutoModelForSequenceClassification, auxiliary_weight=0.5
+    )
+    batch = collator(rows(4))
+    inputs = {
+        name: batch[name] for name in ("input_ids", "attention_mask", "token_type_ids", "labels")
+    }
+    torch.manual_seed(1)
+    loss = model(**batch).loss
+    torch.manual_seed(1)
+    own = model.encoder(**inputs, output_hidden_states=True)
+    words = (batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels"))
+    torch.testing.assert_close(
+        loss, own.loss + 0.5 * model.head(own.hidden_states[-1], *words).loss
+    )
+    torch.testing.assert_close(model.eval()(**batch).logits, model.encoder(**inputs).logits)
+
+
+def test_the_head_takes_any_states_and_draws_anew_only_in_training(encoder):
+    head, embedding = ScanpathHead(8, 1), torch.nn.Embedding(200, 8)
+    head.reader.dropout.p = 0
+    collator = ScanpathCollator(head, transformers.AutoTokenizer.from_pretrained(encoder))
+    batch = collator([{"text": "of it in a mountain", "text_pair": "an elephant", "label": 0.5}])
+    given = [embedding(batch["input_ids"])]
+    given += [batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels")]
+    assert head(*given).loss != head(*given).loss
+    assert head.eval()(*given).loss == head(*given).loss
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"label": 1}, "remove_unused_columns=False"),
+        ({"text": "a", "label": "good"}, "Labels must be numbers"),
+        ({"text": "it " * 70}, "has 72 tokens, and the encoder takes at most 64"),
+    ],
+)
+def test_bad_rows_are_named(encoder, row, message):
+    with pytest.raises(GazelensError, match=message):
+        parts(encoder)[1]([row])

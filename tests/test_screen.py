@@ -1,0 +1,97 @@
+"""The quick form of `compare`."""
+
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+import scipy.stats
+from readings import LONG, MARKED, SHORT, reviews, save_encoder
+from sklearn.metrics import f1_score
+
+from gazelens import Study
+from gazelens.compare.repeats import resampled_scores, with_interval
+from gazelens.experiments.screen import CONTROLS, verdict
+
+
+def test_scores_equal_scikit_learn_s_and_scipy_s():
+    rng, groups = np.random.default_rng(0), np.arange(60)
+    predicted, targets = rng.integers(3, size=(2, 60)), rng.integers(3, size=60)
+    wanted = [100 * f1_score(targets, own, average="macro") for own in predicted]
+    assert resampled_scores(predicted, targets, groups, 3)[0] == pytest.approx(wanted)
+    wanted = [100 * scipy.stats.spearmanr(own, targets)[0] for own in predicted]
+    assert resampled_scores(predicted, targets, groups, 0)[0] == pytest.approx(wanted)
+
+
+def arms(rng, size, gains):
+    """Simulated arms, which find the same examples hard, and each have their own luck."""
+    targets, ease = rng.integers(2, size=size), rng.normal(0.8, 1, size)
+    found = {}
+    for arm, gain in gains.items():
+        right = ease + gain + rng.normal(0, 0.3, size) + rng.normal(0, 0.3, (4, size)) > 0
+        found[arm] = resampled_scores(
+            np.where(right, targets, 1 - targets), targets, np.arange(size), 2
+        )
+    return found
+
+
+def test_the_paired_interval_covers_a_gain_of_nothing():
+    rng = np.random.default_rng(0)
+    pairs = (arms(rng, 200, {"a": 0, "b": 0}) for _ in range(100))
+    gaps = [with_interval(own["a"] - own["b"]) for own in pairs]
+    assert 0.9 <= np.mean([gap["low"] <= 0 <= gap["high"] for gap in gaps]) <= 0.995
+
+
+@pytest.mark.parametrize(
+    ("size", "gains", "ending"),
+    [
+        (1000, {"joint": 0.4}, r"Gaze helps\.$"),
+        (1000, {"joint": 0}, r"Any gain from gaze is below [0-3](\.\d)? points\.$"),
+        (1000, {"joint": 0.4, "shuffled": 0.4}, "Any gain from gaze is below"),
+        (40, {"joint": 0}, r"too few examples to tell\. Try about [\d,]+\.$"),
+    ],
+)
+def test_the_three_answers(size, gains, ending):
+    scores = arms(np.random.default_rng(1), size, dict.fromkeys(CONTROLS, 0) | gains)
+    assert re.search(ending, verdict(scores, size))
+
+
+def test_it_finds_a_gain_that_is_planted_in_the_gaze(run, tmp_path):
+    """Each text has both marked words. Only where its readers look tells its label."""
+    rng, texts, fixations = np.random.default_rng(0), [], []
+    for number in range(120):
+        words = list(rng.permutation([*rng.choice(SHORT + LONG, 4), *MARKED]))
+        texts.append({"text": str(number), "string": " ".join(words), "language": "en"})
+        read = [place for place, word in enumerate(words) if word != MARKED[number % 2]]
+        fixations += [{"trial": str(number), "time": n, "duration": 200, "word": n} for n in read]
+    ids = [text["text"] for text in texts]
+    Study(
+        "planted",
+        texts=texts,
+        items={"item": ids, "text": ids, "label": ["a", "b"] * 60},
+        readers=[{"reader": "r"}],
+        trials={"trial": ids, "item": ids, "reader": ["r"] * 120},
+        fixations=fixations,
+        simulated=True,
+    ).save(tmp_path / "planted")
+    options = ["--encoder", save_encoder(tmp_path / "encoder"), "--folds", 2, "--repeats", 2]
+    code, output = run("compare", "planted", "--screen", "--arm", "real", *options, "--out", "out")
+    assert code == 0
+    assert "This is a screen" in output
+    assert "Gaze helps." in output
+    rows = pl.read_csv(tmp_path / "out/results.csv").rows_by_key("source", named=True, unique=True)
+    assert rows["Real scanpaths"]["shuffled_gap_low"] > 10
+    assert rows["Shuffled"]["gap_low"] < 0 < rows["Shuffled"]["gap_high"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--arm", "real"], "no arm 'real' here"),
+        (["--arm", "shuffled"], "Name an arm with gaze"),
+        (["--repeats", 1], "2 repeats or more"),
+    ],
+)
+def test_what_the_screen_cannot_do_is_refused(run, tmp_path, flags, message):
+    reviews(40).write_csv(tmp_path / "t.csv")
+    assert message in run("compare", "t.csv", "--screen", *flags)[1]
