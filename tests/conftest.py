@@ -124,3 +124,55 @@ def take(tmp_path):
         return study, "\n".join(str(w.message) for w in caught if w.category is UserWarning)
 
     return take
+
+
+@pytest.fixture
+def items(tmp_path):
+    from visits import write_squad
+
+    return write_squad(tmp_path / "items.json")
+
+
+@pytest.fixture
+def start(items, tmp_path):
+    """Gives a collection and a client of its server."""
+    from fastapi.testclient import TestClient
+
+    from gazelens.collect.app import make_app
+    from gazelens.collect.opening import open_collection
+
+    opened = []
+
+    def start(source=items, **settings):
+        flags = {"language": "en"} | settings
+        opened.append(open_collection(source and str(source), tmp_path / "study", flags)[0])
+        return opened[-1], TestClient(make_app(opened[-1], {}))
+
+    yield start
+    for collection in opened:
+        collection.database.close()
+
+
+@pytest.fixture
+def serve(library_cache, items, tmp_path):
+    from visits import served
+
+    def serve(*options, items=items, language="en", **rest):
+        options = "--language", language, *options
+        return served(library_cache, items, tmp_path / "study", *options, **rest)
+
+    return serve
+
+
+@pytest.fixture
+def window(browser):
+    contexts = []
+
+    def window(width=1280, height=720, **device):
+        size = {"width": width, "height": height}
+        contexts.append(browser.new_context(viewport=size, **device))
+        return contexts[-1]
+
+    yield window
+    for context in contexts:
+        context.close()

@@ -3,7 +3,7 @@
  * keep coming back to one of `eyes.targets`. Like WebGazer, they report in calibration's pixels.
  */
 {
-  const finder = { getEyePatches: async () => ({}) };
+  const finder = { getEyePatches: async () => !eyes.away };
   let [listener, frame, zoom] = [() => {}, 0, 1];
 
   const lookedAt = () => {
@@ -15,9 +15,10 @@
   };
 
   const look = () => {
+    if (eyes.stopped) return;
     frame++;
     finder.getEyePatches();
-    const box = lookedAt()?.getClientRects()[0];
+    const box = !eyes.away && lookedAt()?.getClientRects()[0];
     const scale = devicePixelRatio / zoom;
     listener(
       box && {
@@ -29,7 +30,10 @@
 
   window.webgazer = {
     params: {},
-    begin: async () => setInterval(look, 40),
+    async begin() {
+      if (eyes.noCamera) throw new DOMException("There is none.", "NotFoundError");
+      setInterval(look, 40);
+    },
     pause() {},
     removeMouseEventListeners() {},
     recordScreenPosition() {},

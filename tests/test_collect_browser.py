@@ -1,43 +1,17 @@
 """Whole visits in Chromium. Gaze is scripted, but for the tests of the real WebGazer."""
 
-import json
 import re
 
 import httpx
-import numpy as np
 import polars as pl
 import pytest
 from makers import save_tiny_model
-from matplotlib import cbook
-from PIL import Image
 from playwright.sync_api import expect
-from visits import VALIDATION, Person, Reader, served, write_squad
+from visits import VALIDATION, Person, Reader, write_squad
 
 import gazelens
 from gazelens.gaze.robust import Parameters, word_scores
 from gazelens.gaze.tracks import tracks
-
-
-@pytest.fixture
-def serve(library_cache, tmp_path):
-    def serve(*options, items=None, language="en"):
-        items = items or write_squad(tmp_path / "items.json")
-        return served(library_cache, items, tmp_path / "study", "--language", language, *options)
-
-    return serve
-
-
-@pytest.fixture
-def window(browser):
-    contexts = []
-
-    def window(width=1280, height=720):
-        contexts.append(browser.new_context(viewport={"width": width, "height": height}))
-        return contexts[-1]
-
-    yield window
-    for context in contexts:
-        context.close()
 
 
 def longest_read(study):
@@ -201,20 +175,23 @@ def test_the_researcher_sees_readers_as_they_come_and_erases_one(serve, window, 
             reader.send("PUT", "visit/validations/first", VALIDATION)
         row = page.get_by_role("row").filter(has_text="r001")
         expect(row).to_contain_text(re.compile("p1.*1 of 3.*80%.*20 Hz"), timeout=20_000)
+        expect(page.locator("#answer")).to_have_text("Recruit about 12 more.")
+        row.get_by_role("button", name="Gaze").focus()
+        reader.read(reader.left()[0])
+        expect(page.get_by_role("row").filter(has_text="r002")).to_contain_text("2 of 3")
+        page.keyboard.press("Enter")
+        expect(page.locator("dialog circle").first).to_be_visible()
+        assert page.locator("dialog circle").count() == 6 * page.locator("dialog text").count()
+        page.keyboard.press("Escape")
+        with page.expect_download() as download:
+            page.get_by_role("button", name="Export").click()
+        assert pl.read_csv(download.value.path())["platform_id"].to_list() == ["p1", "p2"]
+        page.set_viewport_size({"width": 375, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
         page.on("dialog", lambda dialog: dialog.accept())
         row.get_by_role("button", name="Erase").click()
         expect(row).to_have_count(0)
         assert gazelens.load(tmp_path / "study").readers["reader"].to_list() == ["r002"]
-
-
-def write_face(path):
-    """A film of a public-domain portrait that drifts about."""
-    portrait = Image.open(cbook.get_sample_data("grace_hopper.jpg"))
-    with path.open("wb") as film:
-        for turn in np.linspace(0, 2 * np.pi, 31)[:-1]:
-            x, y = 20 + round(15 * np.cos(turn)), 30 + round(15 * np.sin(turn))
-            portrait.crop((x, y, x + 480, y + 360)).resize((640, 480)).save(film, "JPEG")
-    return path
 
 
 def test_declining_stores_nothing_and_a_refused_camera_is_explained(serve, launch):
@@ -230,49 +207,3 @@ def test_declining_stores_nothing_and_a_refused_camera_is_explained(serve, launc
         for button in ("I agree", "Continue", "Try again"):
             page.get_by_role("button", name=button).click()
         page.get_by_text("The camera may not be used").wait_for()
-
-
-@pytest.mark.slow
-def test_the_real_webgazer_gives_fresh_frames_and_calls_only_our_server(serve, launch, tmp_path):
-    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
-    flags += [f"--use-file-for-fake-video-capture={write_face(tmp_path / 'face.mjpeg')}"]
-    flags += ["--enable-unsafe-swiftshader", "--disable-gpu-compositing"]
-    with serve("--per-reader", 1, "--min-accuracy", 0) as server, launch(*flags) as browser:
-        page, responses, requests, errors = browser.new_page(), [], [], []
-        page.set_default_timeout(90_000)
-        page.on("request", lambda request: requests.append(request))
-        page.on("response", lambda response: responses.append(response))
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda said: said.type == "error" and errors.append(said.text))
-
-        def press(after, name="Continue"):
-            page.get_by_text(after).wait_for()
-            page.get_by_role("button", name=name).click()
-
-        page.goto(server.address)
-        press("No video or picture", "I agree")
-        press("ask to use the camera")
-        press("Your face is seen")
-        press("Dots will appear")
-        for _ in range(13):
-            page.locator(".dot:enabled").click(force=True)
-        press("Now only look")
-        press("Text 1 of 1")
-        page.locator(".text").wait_for()
-        for _ in range(12):
-            page.evaluate("import('./tracker.js').then((tracker) => tracker.nextFrame())")
-        page.get_by_role("button", name="Done").click()
-        page.get_by_label("Your answer").fill("no idea")
-        press("Your answer")
-        page.get_by_text("Now only look").wait_for()
-
-        assert errors == []
-        assert all(request.url.startswith(server.address) for request in requests)
-        assert all(response.ok for response in responses)
-        assert any(response.url.endswith(".wasm") for response in responses)
-        uploads = [request.post_data for request in requests if request.post_data]
-        assert max(len(json.dumps(own)) for own in uploads) < 20_000
-    samples = gazelens.load(tmp_path / "study").samples
-    assert samples.height >= 12
-    assert (samples["time"].diff().drop_nulls() > 0).all()
-    assert samples.drop_nulls("x").n_unique(["x", "y"]) > samples.height / 2

@@ -11,36 +11,14 @@ from urllib.parse import urlsplit
 import httpx
 import polars as pl
 import pytest
-from fastapi.testclient import TestClient
-from visits import ANSWERS, TEXTS, VALIDATION, Reader, served, write_squad
+from visits import ANSWERS, TEXTS, VALIDATION, Reader, served
 
 import gazelens
 from gazelens import GazelensError
 from gazelens.collect import database, libraries
-from gazelens.collect.app import REQUESTS_A_MINUTE, make_app
-from gazelens.collect.collection import Collection
-from gazelens.collect.design import Design, Settings
 from gazelens.collect.uploads import MOST_BYTES, MOST_SAMPLES
+from gazelens.collect.visits import REQUESTS_A_MINUTE
 from gazelens.collect.wording import ENGLISH, read_wording
-
-
-@pytest.fixture
-def items(tmp_path):
-    return write_squad(tmp_path / "items.json")
-
-
-@pytest.fixture
-def start(items, tmp_path):
-    """Gives a collection and a client of its server."""
-    opened = []
-
-    def start(source=items, task=None, **settings):
-        opened.append(Collection(Design(str(source), "en", task, ()), tmp_path / "study"))
-        return opened[-1], TestClient(make_app(opened[-1], Settings(**settings), {}))
-
-    yield start
-    for collection in opened:
-        collection.database.close()
 
 
 def researcher(collection, client):
@@ -153,10 +131,12 @@ def test_consent_places_and_rates_are_limited(start):
     _, client = start(max_readers=1)
     first, second = Reader(client), Reader(client)
     assert first.send("PUT", "visit", {"consent": False}).status_code == 422
-    first.arrive()
+    given = first.arrive()
+    assert Reader(client).arrive(), "a visit that has read nothing holds no seat"
+    first.read(given[0])
     assert second.send("PUT", "visit", {"consent": True}).json()["code"] == "full"
     answers = Counter(first.send("GET", "visit").status_code for _ in range(REQUESTS_A_MINUTE))
-    assert answers == {200: REQUESTS_A_MINUTE - 1, 429: 1}
+    assert answers == {200: REQUESTS_A_MINUTE - 2, 429: 2}
 
 
 def test_items_get_equally_many_readers_and_nobody_a_text_twice(start, tmp_path):
@@ -217,15 +197,15 @@ def test_an_erased_reader_leaves_no_trace(start, run, items, tmp_path):
 
 
 def test_a_collection_refuses_changed_items_and_newer_formats(start, items, tmp_path):
-    collection, client = start()
+    _, client = start()
     Reader(client).arrive()
     items.write_text(items.read_text().replace("Which trees", "What"))
     with pytest.raises(GazelensError, match="another text, question or task: q0"):
         start()
-    with closing(sqlite3.connect(collection.database.path)) as link:
-        assert link.execute("PRAGMA user_version").fetchone() == (1,)
-        link.execute("PRAGMA user_version = 2")
-    with pytest.raises(GazelensError, match="format version 2"):
+    with closing(sqlite3.connect(tmp_path / "study.collection.sqlite")) as link:
+        assert link.execute("PRAGMA user_version").fetchone() == (2,)
+        link.execute("PRAGMA user_version = 3")
+    with pytest.raises(GazelensError, match="format version 3"):
         start()
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import uuid
 from pathlib import Path
 
 import pytest
@@ -35,11 +36,11 @@ def examples():
                 yield pytest.param(own, real, id=page.name + ("-corpora" if real else ""))
 
 
-def let_readers_come(collection, settings, *_):
+def let_readers_come(collection, *_):
     """In place of serving until Ctrl+C."""
     for _ in range(2):
-        reader = Reader(TestClient(make_app(collection, settings, {})))
-        for item in reader.arrive():
+        reader = Reader(TestClient(make_app(collection, {})))
+        for item in reader.arrive(str(uuid.uuid4())):
             reader.read(item).raise_for_status()
 
 
@@ -57,6 +58,9 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
     reviews(40).write_csv("reviews.csv")
     (sample,) = re.findall("```json\n(.*?)```", (ROOT / "docs/collecting.md").read_text(), re.S)
     Path("items.json").write_text(sample)
+    (design,) = re.findall("```toml\n(.*?)```", (ROOT / "docs/collecting.md").read_text(), re.S)
+    Path("design.toml").write_text(design)
+    Path("consent.txt").write_text("Our form.")
     monkeypatch.setattr("gazelens.cli.collect._serve", let_readers_come)
     names = {}
     for language, code in steps:

@@ -115,7 +115,8 @@ class Person:
     def __init__(self, context, targets=ANSWERS):
         self.page = page = context.new_page()
         page.set_default_timeout(15_000)
-        page.route("**/webgazer.js", lambda route: route.fulfill(path=_EYES))
+        page.route("**/webgazer.js", lambda route: route.fulfill(path=EYES))
+        page.route("**/face_mesh/*", lambda route: route.fulfill(body=""))
         page.add_init_script(f"window.eyes = {{targets: {json.dumps(targets)}, error: 0}}")
         page.clock.install()
 
@@ -148,6 +149,7 @@ class Person:
     def open_text(self):
         self.press(after=re.compile(r"Text \d+ of"))
         self.page.clock.run_for(800)
+        self.page.locator(".text").wait_for()
 
     def read(self, milliseconds=4000):
         """Every page, to the end. Gives the words that each showed."""
@@ -183,4 +185,4 @@ class Person:
         self.page.clock.run_for(400)
 
 
-_EYES = Path(__file__).with_name("eyes.js")
+EYES = Path(__file__).with_name("eyes.js")

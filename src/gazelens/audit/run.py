@@ -46,6 +46,7 @@ def audit(
     min_accuracy: float | None = None,
     glasses: bool | None = None,
     correct_only: bool = False,
+    undisturbed: bool = False,
     drop_unfit: bool = False,
     recipe: str | None = None,
     count_skips: bool = False,
@@ -82,6 +83,7 @@ def audit(
         min_accuracy: Keep readers whose tracker accuracy is above this percentage.
         glasses: Keep only the readers known to wear glasses, or known not to.
         correct_only: Keep only trials with a correct answer.
+        undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
         drop_unfit: Leave out the readers that `check_gaze` advises to drop.
         recipe: `published` or `robust`. By default `robust` for webcams, and else `published`.
         count_skips: Count a reader who skipped a word as 0 in its mean; the paper leaves them out.
@@ -134,6 +136,7 @@ def audit(
         "min_accuracy": min_accuracy,
         "glasses": glasses,
         "correct_only": correct_only,
+        "undisturbed": undisturbed,
         "drop_unfit": drop_unfit,
     }
     selection = select(whole, **filters)

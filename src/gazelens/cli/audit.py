@@ -80,6 +80,9 @@ def command(
     correct_only: Annotated[
         bool, _filter("--correct-only", help="Keep trials with a correct answer.")
     ] = False,
+    undisturbed: Annotated[
+        bool, _filter("--undisturbed", help="Leave out collected trials that were disturbed.")
+    ] = False,
     drop_unfit: Annotated[bool, _filter("--drop-unfit", help=DROP_UNFIT_HELP)] = False,
     recipe: Annotated[str | None, _analysis(metavar="NAME", help=RECIPE_HELP)] = None,
     measure: Annotated[
@@ -117,6 +120,7 @@ def command(
         min_accuracy=min_accuracy,
         glasses=glasses,
         correct_only=correct_only,
+        undisturbed=undisturbed,
         drop_unfit=drop_unfit,
         recipe=recipe,
         count_skips=count_skips,

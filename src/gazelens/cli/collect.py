@@ -7,12 +7,11 @@ import typer
 
 from gazelens.collect.collection import Collection
 from gazelens.collect.database import database_path
-from gazelens.collect.design import Design, Settings
 from gazelens.collect.libraries import library_files
+from gazelens.collect.opening import open_collection
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.wording import ENGLISH, read_wording
+from gazelens.collect.wording import ENGLISH
 from gazelens.errors import GazelensError
-from gazelens.files import read_text
 
 
 def _option(panel: str, text: str, *names: str, **settings: Any) -> Any:
@@ -30,9 +29,19 @@ _VISIT, _READERS, _SERVER = "A visit", "Readers", "The server"
 
 def command(
     items: Annotated[
-        str, typer.Argument(metavar="ITEMS", help="SQuAD JSON, ERASER JSONL, a table or a study.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="STUDY", help="A new study, or one to go on with.")],
+        str | None,
+        typer.Argument(
+            metavar="ITEMS",
+            help="A design's TOML file; or SQuAD JSON, ERASER JSONL, a table or a study. A "
+            "collection remembers these and all flags.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="STUDY", help="A new study, or one to go on with.")
+    ] = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Walk through it with no camera, and store nothing.")
+    ] = False,
     language: Annotated[str | None, typer.Option(metavar="CODE", help="Of the texts.")] = None,
     consent: Annotated[
         Path | None, _option(_VISIT, "Your consent form, as plain text.", metavar="FILE")
@@ -45,16 +54,20 @@ def command(
         list[str] | None,
         _option(_VISIT, "A class to offer. May repeat; by default the labels.", metavar="LABEL"),
     ] = None,
-    mark: Annotated[bool, _option(_VISIT, "Have readers mark a rationale too.", "--mark")] = False,
+    mark: Annotated[bool | None, _option(_VISIT, "Have readers mark a rationale too.")] = None,
     recalibrate_every: Annotated[
-        int, _option(_VISIT, "Texts between calibrations.", metavar="N", min=1)
-    ] = Settings.recalibrate_every,
+        int | None, _option(_VISIT, "Texts between calibrations. By default 5.", metavar="N", min=1)
+    ] = None,
     min_accuracy: Annotated[
-        float,
+        float | None,
         _option(
-            _VISIT, "Below this, calibration is tried again.", metavar="PERCENT", min=0, max=100
+            _VISIT,
+            "Below this, calibration is tried again. By default 40.",
+            metavar="PERCENT",
+            min=0,
+            max=100,
         ),
-    ] = Settings.min_accuracy,
+    ] = None,
     wording: Annotated[
         Path | None, _option(_VISIT, "A translation of the interface.", metavar="FILE")
     ] = None,
@@ -69,14 +82,15 @@ def command(
         ),
     ] = False,
     per_reader: Annotated[
-        int, _option(_READERS, "Texts for each reader.", metavar="N", min=1, max=200)
-    ] = Settings.per_reader,
+        int | None,
+        _option(_READERS, "Texts for each reader. By default 10.", metavar="N", min=1, max=200),
+    ] = None,
     max_readers: Annotated[
-        int, _option(_READERS, "Later ones are turned away.", metavar="N", min=1)
-    ] = Settings.max_readers,
+        int | None, _option(_READERS, "Later ones are turned away.", metavar="N", min=1)
+    ] = None,
     id_parameter: Annotated[
-        str, _option(_READERS, "Where the link holds a reader's id.", metavar="NAME")
-    ] = Settings.id_parameter,
+        str | None, _option(_READERS, "Where the link holds a reader's id.", metavar="NAME")
+    ] = None,
     completion_url: Annotated[
         str | None, _option(_READERS, "Shown once all of a visit is stored.", metavar="URL")
     ] = None,
@@ -95,49 +109,59 @@ def command(
     ] = False,
 ) -> None:
     """Serve a webcam reading experiment, and keep a study of what comes back."""
-    words = read_wording(wording)
-    if consent is not None:
-        words["consent"] = read_text(consent).strip()
-        if not words["consent"]:
-            raise GazelensError(f"{consent} is empty.")
-    settings = Settings(
-        per_reader,
-        max_readers,
-        recalibrate_every,
-        min_accuracy,
-        mark,
-        id_parameter,
-        completion_url,
-        words,
-    )
-    if erase and not database_path(out).exists():
+    if out is None and not preview:
+        raise typer.BadParameter("Name the study with --out, or pass --preview.")
+    if preview and (erase or no_serve):
+        raise typer.BadParameter("A preview has no readers to erase, and no study to write.")
+    if erase and out and not database_path(out).exists():
         raise GazelensError(f"There is no {database_path(out)}, so there is nobody to erase.")
-    collection = Collection(Design(items, language, task, choice or ()), out)
+    flags = {
+        "language": language,
+        "consent": consent,
+        "task": task,
+        "choices": choice or None,
+        "mark": mark,
+        "recalibrate_every": recalibrate_every,
+        "min_accuracy": min_accuracy,
+        "wording": wording,
+        "per_reader": per_reader,
+        "max_readers": max_readers,
+        "id_parameter": id_parameter,
+        "completion_url": completion_url,
+    }
+    given = {name: value for name, value in flags.items() if value is not None}
+    collection, notes = open_collection(items, out, given, preview=preview)
+    if not (erase or no_serve or "consent" in collection.design.settings.wording):
+        notes.append("Readers see a stock consent form. Give yours with --consent.")
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
     try:
         for name in erase or ():
             typer.echo(f"Erased {collection.database.erase(name)}.")
         if not (erase or no_serve):
-            if words["consent"] == read_wording(None)["consent"]:
-                typer.echo(
-                    "Note: Readers see a stock consent form. Give yours with --consent.", err=True
-                )
-            _serve(collection, settings, host, port)
+            _serve(collection, host, port)
     except Refusal as refusal:
         collection.publish()
         raise GazelensError(str(refusal)) from refusal
-    typer.echo(f"{collection.publish()}\nSaved to {out}")
+    typer.echo("Nothing was stored." if preview else f"{collection.publish()}\nSaved to {out}")
 
 
-def _serve(collection: Collection, settings: Settings, host: str, port: int) -> None:
+def _serve(collection: Collection, host: str, port: int) -> None:
     from gazelens.collect.server import address_of, listening, serve
 
     with listening(host, port) as listener:
-        libraries, address = library_files(), address_of(listener)
+        out, address = collection.out, address_of(listener)
+        libraries = library_files() if out else {}
         collection.publish()
+        kept = "This is a preview: it needs no camera, and stores nothing."
+        if out:
+            kept = (
+                f"{out} is kept up to date. {database_path(out).name}, beside it, holds readers' "
+                "ids: do not share it."
+            )
         typer.echo(
             f"For readers:  {address}\n"
             f"For you only: {address}researcher#{collection.database.token}\n"
-            f"{collection.out} is kept up to date. {collection.database.path.name}, beside it, "
-            "holds readers' ids: do not share it. Ctrl+C stops the server."
+            f"{kept} Ctrl+C stops the server."
         )
-        serve(collection, settings, libraries, listener)
+        serve(collection, libraries, listener)

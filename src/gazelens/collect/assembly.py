@@ -8,12 +8,13 @@ import polars as pl
 
 from gazelens.collect.database import Database, pseudonym
 from gazelens.collect.design import Design
-from gazelens.collect.uploads import Trial, Validation
+from gazelens.collect.uploads import About, Trial, Validation
 from gazelens.compare.answers import answer_f1
 from gazelens.errors import count, some
+from gazelens.formats.values import plain_name
 from gazelens.study import Study
 from gazelens.study.passages import Passage
-from gazelens.study.schema import CLASSIFICATION, SPANS, WEBGAZER
+from gazelens.study.schema import CONDITION, SPANS, WEBGAZER
 
 RIGHT_FROM_F1 = 0.5
 _SAMPLES = {"time": pl.Float64, "x": pl.Float64, "y": pl.Float64, "page": pl.Int64}
@@ -25,24 +26,34 @@ _TRIALS: dict[str, Any] = {
     "correct": pl.Boolean,
     "duration": pl.Float64,
     "rationale": SPANS,
+    "disturbed": pl.String,
 }
 
 
 def assemble(name: str, design: Design, database: Database) -> Study:
-    """It holds the readers who have done a trial, under their pseudonyms alone."""
+    """It holds the readers who have done a trial, under their pseudonyms alone.
+
+    Practice is left out, and of attention checks only the outcome is kept.
+    """
     visits, uploads = database.everything()
     trials, boxes, samples, cut = [], [], [], []
     marks: dict[str, list[list[int]]] = defaultdict(list)
+    checks: dict[int, list[bool | None]] = defaultdict(list)
+    active = set()
     for row in uploads:
         upload = msgspec.json.decode(row["upload"], type=Trial)
         reader, item = pseudonym(row["reader"]), row["item"]
+        right = is_correct(design, item, upload.answer)
+        if item in design.checks:
+            checks[row["reader"]].append(right)
+        if item in design.checks or item in design.practice:
+            continue
+        active.add(row["reader"])
         trial = f"{reader}/{row['position'] + 1:03}"
-        passage, task = design.passages[item], design.tasks[item]
-        right = _correct(passage, task, upload.answer)
-        marked = _spans(passage, upload.marks or [])
-        trials.append(
-            (trial, reader, item, trial, task, upload.answer, right, upload.duration, marked)
-        )
+        about = trial, reader, item, trial, design.tasks[item], upload.answer
+        marked = _spans(design.passages[item], upload.marks or [])
+        disturbed = ", ".join(disturbances(row, upload)) or None
+        trials.append((*about, right, upload.duration, marked, disturbed))
         placed = [(page, *box) for page, own in enumerate(upload.pages) for box in own]
         boxes.append(pl.DataFrame(placed, _BOXES, orient="row").with_columns(layout=pl.lit(trial)))
         gaze = pl.DataFrame(map(tuple, upload.samples), _SAMPLES, orient="row")
@@ -50,10 +61,21 @@ def assemble(name: str, design: Design, database: Database) -> Study:
         cut += [trial] * upload.cut
         if upload.marks:
             marks[item].append(upload.marks)
-    active = {row["reader"] for row in uploads}
+    table = pl.DataFrame(trials, _TRIALS, orient="row")
+    if conditions := design.column("condition"):
+        own = pl.col("item").replace_strict(conditions, default=None, return_dtype=pl.String)
+        table = table.with_columns(own.alias(f"{CONDITION}condition"))
     notes = []
     if cut:
         notes.append(f"Recording stopped at its limit in {count(len(cut), 'trial')} ({some(cut)}).")
+    if kinds := Counter(
+        kind for own in table["disturbed"].drop_nulls() for kind in own.split(", ")
+    ):
+        listed = ", ".join(f"{kind} ({number})" for kind, number in kinds.most_common())
+        notes.append(
+            f"Something disturbed {count(table['disturbed'].count(), 'trial')}: {listed}. An audit "
+            "with --undisturbed leaves them out."
+        )
     if marks:
         notes.append(f"The rationales of {count(len(marks), 'item')} are what readers marked.")
     return Study(
@@ -62,9 +84,10 @@ def assemble(name: str, design: Design, database: Database) -> Study:
         words=design.study.words,
         items=_with_marks(design, marks),
         readers=pl.DataFrame(
-            [_reader(row) for row in visits if row["reader"] in active], infer_schema_length=None
+            [_reader(row, checks[row["reader"]]) for row in visits if row["reader"] in active],
+            infer_schema_length=None,
         ),
-        trials=pl.DataFrame(trials, _TRIALS, orient="row"),
+        trials=table,
         boxes=pl.concat(boxes) if boxes else None,
         samples=pl.concat(samples) if samples else None,
         licence=design.study.licence,
@@ -73,24 +96,33 @@ def assemble(name: str, design: Design, database: Database) -> Study:
     )
 
 
-def _reader(row: Any) -> dict[str, Any]:
+def disturbances(row: Any, upload: Trial) -> list[str]:
+    """A recording is a first reading only if it is of the text's first showing."""
+    is_reread = row["first_showing"] not in (None, upload.showing)
+    return ["reread"] * is_reread + list(upload.disturbed)
+
+
+def _reader(row: Any, checks: list[bool | None]) -> dict[str, Any]:
     reader = {
         "reader": pseudonym(row["reader"]),
         "tracker": WEBGAZER,
         "finished": bool(row["finished"]),
     }
-    if row["validation"] is None:
-        return reader
-    return reader | msgspec.structs.asdict(msgspec.json.decode(row["validation"], type=Validation))
+    if checks:
+        reader |= {"checks": len(checks), "checks_failed": len(checks) - checks.count(True)}
+    for column, kind in (("validation", Validation), ("about", About)):
+        if row[column] is not None:
+            reader |= msgspec.structs.asdict(msgspec.json.decode(row[column], type=kind))
+    return reader
 
 
-def _correct(passage: Passage, task: str, answer: str | None) -> bool | None:
-    right = passage.label if task == CLASSIFICATION else passage.answer
+def is_correct(design: Design, item: str, answer: str | None) -> bool | None:
+    right = design.right_answer(item)
     if right is None or answer is None:
         return None
-    if task == CLASSIFICATION:
-        return answer.casefold() == right.casefold()
-    return answer_f1(answer, right, passage.language) >= RIGHT_FROM_F1
+    if design.choices[item]:
+        return plain_name(answer) == plain_name(right)
+    return answer_f1(answer, right, design.passages[item].language) >= RIGHT_FROM_F1
 
 
 def _with_marks(design: Design, marks: dict[str, list[list[int]]]) -> pl.DataFrame:

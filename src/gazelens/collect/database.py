@@ -10,41 +10,18 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gazelens.collect.refusal import Refusal
+from gazelens.collect.schema import MIGRATIONS
+from gazelens.collect.sharing import Share
 from gazelens.errors import GazelensError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = len(MIGRATIONS)
 ABSENT_SECONDS = 3600
 """After this long, the items that a reader has not read are offered to others."""
 MOST_VALIDATIONS = 200
-
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE collection (name TEXT NOT NULL, token TEXT NOT NULL, revision INTEGER NOT NULL);
-CREATE TABLE readers (
-    reader INTEGER PRIMARY KEY AUTOINCREMENT,
-    token_hash TEXT NOT NULL UNIQUE,
-    platform_id TEXT UNIQUE COLLATE NOCASE,
-    consent_text TEXT NOT NULL,
-    consented REAL NOT NULL,
-    seen REAL NOT NULL,
-    finished INTEGER NOT NULL DEFAULT 0
-);
-CREATE TABLE trials (
-    reader INTEGER NOT NULL REFERENCES readers ON DELETE CASCADE,
-    position INTEGER NOT NULL,
-    item TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    upload BLOB,
-    PRIMARY KEY (reader, position)
-);
-CREATE TABLE validations (
-    reader INTEGER NOT NULL REFERENCES readers ON DELETE CASCADE,
-    name TEXT NOT NULL,
-    upload BLOB NOT NULL,
-    UNIQUE (reader, name)
-);
-PRAGMA user_version = {FORMAT_VERSION};
-"""
+LAST_VALIDATION = "last"
+_HAS_READ = (
+    "reader IN (SELECT reader FROM trials WHERE upload IS NOT NULL OR first_showing IS NOT NULL)"
+)
 
 
 def pseudonym(reader: int) -> str:
@@ -59,12 +36,14 @@ def database_path(study: Path) -> Path:
 class Database:
     """Each method is one transaction, and is on the disk when it returns."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._lock = path, threading.Lock()
+    def __init__(self, path: Path | None) -> None:
+        """Without a path, it lasts only as long as the process."""
+        self._lock = threading.Lock()
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)
-            self._link = link = sqlite3.connect(path, 60, check_same_thread=False)
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.touch(0o600)
+            self._link = link = sqlite3.connect(path or ":memory:", 60, check_same_thread=False)
             link.row_factory = sqlite3.Row
             link.executescript(
                 "PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON"
@@ -72,10 +51,12 @@ class Database:
             (version,) = link.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise GazelensError(f"{path} has format version {version}. Upgrade gazelens.")
-            if not version:
-                link.executescript(_SCHEMA)
-                names = secrets.token_hex(8), secrets.token_urlsafe(32)
-                link.execute("INSERT INTO collection VALUES (?, ?, 0)", names)
+            if version < FORMAT_VERSION:
+                steps = "".join(MIGRATIONS[version:])
+                link.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")
+                if not version:
+                    names = secrets.token_hex(8), secrets.token_urlsafe(32)
+                    link.execute("INSERT INTO collection VALUES (?, ?, 0, NULL)", names)
                 link.commit()
             self.name, self.token = link.execute("SELECT name, token FROM collection").fetchone()
         except (OSError, sqlite3.Error) as error:
@@ -106,42 +87,98 @@ class Database:
             return int(rows[0][0])
         raise Refusal(401, "unknown", "This token belongs to no reader.")
 
+    @property
+    def design(self) -> bytes | None:
+        stored: bytes | None = self.rows("SELECT design FROM collection")[0][0]
+        return stored
+
+    def store_design(self, design: bytes) -> None:
+        with self._transaction(changes=True) as link:
+            link.execute("UPDATE collection SET design = ?", [design])
+
     def admit(
         self,
         token: str,
         platform_id: str | None,
         consent: str,
         most: int,
-        share: Callable[[dict[str, int]], dict[str, str]],
+        share: Callable[[dict[str, int], dict[int, int]], Share],
     ) -> None:
-        """`share` takes each item's number of readers, and gives items with their digests."""
+        """`share` takes the number of readers of each item and of each list.
+
+        Only a visit that has shown a text holds a seat, or binds its id to one browser.
+        """
         now = time.time()
+        since = now - ABSENT_SECONDS
         with self._transaction(changes=True) as link:
             if _count(link, "readers WHERE token_hash = ?", _hashed(token)):
                 return
-            if _count(link, "readers WHERE platform_id = ?", platform_id):
+            if _count(link, "readers WHERE platform_id = ? AND finished", platform_id):
+                raise Refusal(409, "finished_elsewhere", "This id has finished with another token.")
+            if _count(link, f"readers WHERE platform_id = ? AND {_HAS_READ}", platform_id):
                 raise Refusal(409, "begun_elsewhere", "This id has begun with another token.")
-            if _count(link, "readers WHERE finished OR seen > ?", now - ABSENT_SECONDS) >= most:
+            if _count(link, f"readers WHERE finished OR (seen > ? AND {_HAS_READ})", since) >= most:
                 raise Refusal(403, "full", f"The study has its {most} readers.")
-            counts = link.execute(
+            if link.execute(
+                "UPDATE readers SET token_hash = ?, seen = ?, consent_text = ?, consented = ?, "
+                "screened_out = nullif(screened_out, 'no_camera') WHERE platform_id = ?",
+                [_hashed(token), now, consent, now, platform_id],
+            ).rowcount:
+                return
+            expected = "seen > ? AND screened_out IS NULL"
+            of_item = link.execute(
                 "SELECT item, count() FROM trials JOIN readers USING (reader) "
-                "WHERE upload IS NOT NULL OR seen > ? GROUP BY item",
-                [now - ABSENT_SECONDS],
+                f"WHERE upload IS NOT NULL OR ({expected}) GROUP BY item",
+                [since],
             )
-            items = share(dict(map(tuple, counts)))
+            of_list = link.execute(
+                f"SELECT list, count() FROM readers WHERE finished OR ({expected}) GROUP BY list",
+                [since],
+            )
+            given = share(dict(map(tuple, of_item)), dict(map(tuple, of_list)))
             reader = link.execute(
-                "INSERT INTO readers (token_hash, platform_id, consent_text, consented, seen) "
-                "VALUES (?, ?, ?, ?, ?)",
-                [_hashed(token), platform_id, consent, now, now],
+                "INSERT INTO readers "
+                "(token_hash, platform_id, consent_text, consented, seen, list) "
+                "VALUES (?, ?, ?, ?, ?, ?)",
+                [_hashed(token), platform_id, consent, now, now, given.list_number],
             ).lastrowid
             link.executemany(
-                "INSERT INTO trials VALUES (?, ?, ?, ?, NULL)",
-                [(reader, position, *item) for position, item in enumerate(items.items())],
+                "INSERT INTO trials (reader, position, item, digest) VALUES (?, ?, ?, ?)",
+                [(reader, position, *item) for position, item in enumerate(given.items.items())],
             )
 
+    def visit(self, reader: int) -> sqlite3.Row:
+        last = "SELECT reader FROM validations WHERE name = ?"
+        query = f"SELECT *, reader IN ({last}) AS validated FROM readers WHERE reader = ?"
+        if rows := self.rows(query, LAST_VALIDATION, reader):
+            return rows[0]
+        raise Refusal(401, "unknown", "This reader was erased.")
+
     def assigned(self, reader: int) -> list[sqlite3.Row]:
-        query = "SELECT position, item, upload IS NOT NULL AS done FROM trials WHERE reader = ?"
-        return self.rows(f"{query} ORDER BY position", reader)
+        columns = "position, item, digest, first_showing, upload IS NOT NULL AS done"
+        return self.rows(f"SELECT {columns} FROM trials WHERE reader = ? ORDER BY position", reader)
+
+    def store_showing(self, reader: int, position: int, showing: str) -> bool:
+        """Note that a text is about to show. Returns whether that is for the first time."""
+        with self._transaction(changes=True) as link:
+            _touch(link, reader)
+            (stored,) = link.execute(
+                "UPDATE trials SET first_showing = coalesce(first_showing, ?) WHERE reader = ? "
+                "AND position = ? AND upload IS NULL RETURNING first_showing",
+                [showing, reader, position],
+            ).fetchall() or [[None]]
+            return bool(stored[0] == showing)
+
+    def store_about(self, reader: int, about: bytes) -> None:
+        with self._transaction(changes=True) as link:
+            _touch(link, reader)
+            link.execute("UPDATE readers SET about = ? WHERE reader = ?", [about, reader])
+
+    def screen_out(self, reader: int, reason: str) -> None:
+        with self._transaction(changes=True) as link:
+            if _count(link, f"readers WHERE reader = ? AND {_HAS_READ}", reader):
+                raise Refusal(409, "failed", "A reader who has begun to read is not screened out.")
+            link.execute("UPDATE readers SET screened_out = ? WHERE reader = ?", [reason, reader])
 
     def store_trial(self, reader: int, position: int, upload: bytes) -> None:
         with self._transaction(changes=True) as link:
@@ -187,7 +224,7 @@ class Database:
         """The readers, each with their last `validation`, and the trials that are done."""
         with self._transaction() as link:
             readers = link.execute(
-                "SELECT reader, finished, (SELECT upload FROM validations WHERE reader = "
+                "SELECT *, (SELECT upload FROM validations WHERE reader = "
                 "readers.reader ORDER BY rowid DESC) AS validation FROM readers ORDER BY reader"
             ).fetchall()
             done = "SELECT * FROM trials WHERE upload IS NOT NULL ORDER BY reader, position"

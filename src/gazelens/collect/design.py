@@ -1,75 +1,111 @@
-"""What an experiment shows, and how."""
+"""What an experiment shows: its items, each with its task and its choices."""
 
 import hashlib
 import itertools
 import unicodedata
-import warnings
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from gazelens.collect.wording import read_wording
+from gazelens.collect.settings import ExtraItem, Settings
 from gazelens.datasets import is_study, load
 from gazelens.errors import GazelensError, some
 from gazelens.files import UTF8
 from gazelens.formats.items import read_items, tasks_of
 from gazelens.formats.receipt import Entry
+from gazelens.formats.values import plain_name
 from gazelens.study import Study
-from gazelens.study.languages import language_code
+from gazelens.study.languages import UNKNOWN, is_right_to_left, language_code
 from gazelens.study.passages import Passage, passages
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 
 TASKS = (INFORMATION_SEEKING, NORMAL_READING, CLASSIFICATION)
 MOST_WORDS, MOST_QUESTION_CHARACTERS, MOST_CHOICES = 2000, 500, 12
+_FURTHER = {"choices": "choices options", "condition": "condition", "set": "set item_set"}
 
 
-@dataclass(frozen=True)
-class Settings:
-    per_reader: int = 10
-    max_readers: int = 1000
-    recalibrate_every: int = 5
-    min_accuracy: float = 40
-    mark: bool = False
-    id_parameter: str = "PROLIFIC_PID"
-    completion_url: str | None = None
-    wording: dict[str, str] = field(default_factory=lambda: read_wording(None))
-
-    def __post_init__(self) -> None:
-        if self.completion_url and not self.completion_url.startswith(("https://", "http://")):
-            raise GazelensError("--completion-url must be a whole address, starting with https://")
+def open_items(source: str, language: str | None) -> tuple[Study, list[str]]:
+    """The texts and items of a file or a study, and notes on what was not used."""
+    entry = Entry()
+    if is_study(source):
+        own = load(source, language=language)
+        about: dict[str, Any] = {"licence": own.licence, "citation": own.citation}
+        study = Study(own.name, texts=own.texts, words=own.words, items=own.items, **about)
+    else:
+        found = read_items(Path(source), language_code(language), UTF8, {}, entry, _FURTHER)
+        texts, items = (pl.DataFrame(rows, infer_schema_length=None) for rows in found)
+        study = Study(Path(source).stem, texts=texts, items=items)
+    if study.items.is_empty():
+        raise GazelensError(f"{source} has no items.")
+    unused = f"These columns of {source} are not used: {some(entry.ignored, 20)}."
+    return study, [unused] if entry.ignored else []
 
 
 class Design:
-    """The items, each with its task."""
+    """`study` has the items that are analysed. Practice and checks are only among `passages`."""
 
-    def __init__(
-        self, source: str, language: str | None, task: str | None, choices: Sequence[str]
-    ) -> None:
-        self.study = _opened(source, language)
-        self.passages = passages(self.study)
-        self.tasks = tasks_of(self.study.items)
-        if task:
-            self.tasks = dict.fromkeys(self.tasks, task.lower().replace("-", "_"))
-        labels = [
-            self.passages[item].label for item, own in self.tasks.items() if own == CLASSIFICATION
-        ]
-        spellings = {label.casefold(): label for label in reversed(labels) if label}
-        self.choices = list(dict.fromkeys(choices)) or sorted(spellings.values())
+    def __init__(self, study: Study, settings: Settings) -> None:
+        self.study, self.settings = study, settings
+        self.passages = passages(study)
+        self._analysed = set(self.passages)
+        self.tasks = tasks_of(study.items)
+        if settings.task:
+            self.tasks = dict.fromkeys(self.tasks, settings.task.lower().replace("-", "_"))
+        self.choices = self._choices()
+        self.practice = self._add("practice", settings.practice)
+        self.checks = self._add("check", settings.checks)
         for item, passage in self.passages.items():
-            if why := self._fault(passage, self.tasks[item]):
-                raise GazelensError(f"{source}, item '{item}': {why}.")
-        if "und" in self.study.languages:
-            warnings.warn(
-                "The texts' language is unknown, so an audit has no word-frequency control. Name "
-                "it with --language.",
-                stacklevel=2,
-            )
+            if why := self._fault(item, passage):
+                raise GazelensError(f"{study.name}, item '{item}': {why}.")
 
-    def _fault(self, passage: Passage, task: str) -> str | None:
+    def column(self, name: str) -> dict[str, str]:
+        """Each item's value in a further column, if it has one."""
+        items = self.study.items
+        return dict(items["item", name].drop_nulls().rows()) if name in items.columns else {}
+
+    def _choices(self) -> dict[str, list[str]]:
+        classified = [item for item, task in self.tasks.items() if task == CLASSIFICATION]
+        labels = [self.passages[item].label for item in classified]
+        spellings = {plain_name(label): label for label in reversed(labels) if label}
+        classes = list(dict.fromkeys(self.settings.choices)) or sorted(spellings.values())
+        own = {
+            item: [choice.strip() for choice in listed.split("|") if choice.strip()]
+            for item, listed in self.column("choices").items()
+        }
+        return {item: [] for item in self.passages} | dict.fromkeys(classified, classes) | own
+
+    def _add(self, kind: str, extras: list[ExtraItem]) -> list[str]:
+        """They are read as the first item is, as far as their question or choices allow."""
+        names = [f"({kind} {number})" for number in range(1, len(extras) + 1)]
+        if not names:
+            return []
+        first = self.study.items["item"][0]
+        texts = {"text": names, "string": [extra.text for extra in extras]}
+        rows = [
+            {"item": name, "text": name, "question": extra.question, "answer": extra.answer}
+            for name, extra in zip(names, extras, strict=True)
+        ]
+        languages = [self.passages[first].language] * len(names)
+        self.passages |= passages(Study(kind, texts=texts | {"language": languages}, items=rows))
+        for name, extra in zip(names, extras, strict=True):
+            task = self.tasks[first]
+            self.choices[name] = extra.choices or (
+                self.choices[first] if task == CLASSIFICATION and not extra.question else []
+            )
+            fits = self.choices[name] if task == CLASSIFICATION else extra.question
+            self.tasks[name] = task if fits else NORMAL_READING
+        return names
+
+    def right_answer(self, item: str) -> str | None:
+        passage = self.passages[item]
+        if self.tasks[item] == CLASSIFICATION:
+            return passage.label if item in self._analysed else passage.answer
+        return passage.answer or (passage.label if self.choices[item] else None)
+
+    def _fault(self, item: str, passage: Passage) -> str | None:
+        task, choices, right = self.tasks[item], self.choices[item], self.right_answer(item)
         if task not in TASKS:
             return f"there is no task '{task}'. Choose from {', '.join(TASKS)}"
         if len(passage.words) > MOST_WORDS:
@@ -78,12 +114,15 @@ class Design:
             return f"its question is over the limit of {MOST_QUESTION_CHARACTERS} characters"
         if task == INFORMATION_SEEKING and not passage.question:
             return "information seeking needs a question"
-        if task == CLASSIFICATION and not 2 <= len(self.choices) <= MOST_CHOICES:
-            known = some(self.choices) or "none"
+        if task == CLASSIFICATION and not 2 <= len(choices) <= MOST_CHOICES:
+            known = some(choices) or "none"
             return f"classification needs 2 to {MOST_CHOICES} labels ({known}). Use --choice"
-        choices = [choice.casefold() for choice in self.choices]
-        if task == CLASSIFICATION and passage.label and passage.label.casefold() not in choices:
-            return f"its label '{passage.label}' is not among the choices"
+        if choices and not 2 <= len(choices) <= MOST_CHOICES:
+            return f"it needs 2 to {MOST_CHOICES} choices, with | between them"
+        if choices and right and plain_name(right) not in map(plain_name, choices):
+            return f"its right answer '{right}' is not among the choices"
+        if item in self.checks and not (right and (choices or passage.question)):
+            return "an attention check needs an answer, and a question or choices"
         return None
 
     def digest(self, item: str) -> str:
@@ -93,41 +132,28 @@ class Design:
         return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
 
     def shown(self, item: str) -> dict[str, Any]:
-        """What the browser gets: neither the item's id nor its answer."""
+        """What the browser gets: not the item's id or answer, nor whether it is a check."""
         passage = self.passages[item]
         text, spans = passage.text, passage.words.tolist()
         after = [text[end:start] for (_, end), (start, _) in itertools.pairwise(spans)] + [""]
         return {
+            "item": self.digest(item),
             "task": self.tasks[item],
+            "practice": item in self.practice,
             "question": passage.question,
-            "choices": self.choices if self.tasks[item] == CLASSIFICATION else [],
+            "choices": self.choices[item],
             "words": list(zip(passage.strings, after, strict=True)),
             "language": passage.language,
-            "direction": direction(text),
+            "direction": direction(text, passage.language),
         }
 
 
-def direction(text: str) -> str:
-    """That of most letters, since a text may open with a name in another script.
+def direction(text: str, language: str = UNKNOWN) -> str:
+    """That of its language or else of most letters, since a text may hold names in other scripts.
 
-    >>> direction("NASA هي وكالة فضاء"), direction("The word שלום means peace")
+    >>> direction("اشتريت iPhone 15 Pro Max", "ar"), direction("The word שלום means peace")
     ('rtl', 'ltr')
     """
     kinds = Counter(map(unicodedata.bidirectional, text))
-    return "rtl" if kinds["R"] + kinds["AL"] > kinds["L"] else "ltr"
-
-
-def _opened(source: str, language: str | None) -> Study:
-    if is_study(source):
-        own = load(source, language=language)
-        about: dict[str, Any] = {"licence": own.licence, "citation": own.citation}
-        study = Study(own.name, texts=own.texts, words=own.words, items=own.items, **about)
-    else:
-        texts, items = (
-            pl.DataFrame(rows, infer_schema_length=None)
-            for rows in read_items(Path(source), language_code(language), UTF8, {}, Entry())
-        )
-        study = Study(Path(source).stem, texts=texts, items=items)
-    if study.items.is_empty():
-        raise GazelensError(f"{source} has no items.")
-    return study
+    leftward = kinds["R"] + kinds["AL"]
+    return "rtl" if leftward > kinds["L"] or (leftward and is_right_to_left(language)) else "ltr"

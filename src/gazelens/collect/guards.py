@@ -4,10 +4,10 @@ import re
 import threading
 import time
 from collections import Counter
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 import msgspec
-from fastapi import Request
+from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from gazelens.collect.refusal import Refusal
@@ -58,3 +58,7 @@ def decoded(body: bytes, kind: type[T]) -> T:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise Refusal(422, "failed", f"The upload is malformed: {str(error)[:200]}.") from error
+
+
+Body = Annotated[bytes, Depends(body_of)]
+Token = Annotated[str, Depends(token_of)]

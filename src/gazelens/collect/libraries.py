@@ -1,4 +1,4 @@
-"""jsPsych and WebGazer, from npm. WebGazer is under the GPL, so neither is part of gazelens."""
+"""WebGazer, from npm. It is under the GPL, so it is no part of gazelens."""
 
 import base64
 import hashlib
@@ -23,12 +23,6 @@ class Package:
 
 
 PACKAGES = (
-    Package(
-        "jspsych",
-        "8.3.0",
-        "UrwSVG14v8oRX6WFQ1L6uuGT0G7KgRDSH48iKIVIQI+yMRGAlvg+tEUNFKe/1xZxgk3kZiZ5xP0AnpPqPj1zkg==",
-        ("index.browser.min.js",),
-    ),
     Package(
         "webgazer",
         "3.5.3",
@@ -56,3 +50,8 @@ def library_files() -> dict[str, bytes]:
                 if wanted and (content := archive.extractfile(member)):
                     found[f"{package.name}/{name}"] = content.read()
     return found
+
+
+def face_model(libraries: dict[str, bytes]) -> list[str]:
+    """The files that the tracker loads as it starts. Only old browsers take those without SIMD."""
+    return [name for name in libraries if "/face_mesh/" in name and "solution_wasm" not in name]

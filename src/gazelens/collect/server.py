@@ -8,7 +8,6 @@ import uvicorn
 
 from gazelens.collect.app import make_app
 from gazelens.collect.collection import Collection
-from gazelens.collect.design import Settings
 from gazelens.errors import GazelensError
 
 
@@ -29,11 +28,9 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{'localhost' if local else f'[{host}]' if ':' in host else host}:{port}/"
 
 
-def serve(
-    collection: Collection, settings: Settings, libraries: dict[str, bytes], listener: socket.socket
-) -> None:
+def serve(collection: Collection, libraries: dict[str, bytes], listener: socket.socket) -> None:
     """There is no log of requests: it would hold readers' addresses and ids."""
-    app = make_app(collection, settings, libraries)
+    app = make_app(collection, libraries)
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5)
     # uvicorn raises its signal again once it has stopped. The study must still be written then.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

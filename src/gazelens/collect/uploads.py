@@ -1,8 +1,10 @@
 """What a browser may send, and the limits on it. `static/types.d.ts` is the other side."""
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
+
+from gazelens.collect.settings import Reason
 
 MOST_BYTES = 4 << 20
 MOST_SAMPLES, MOST_PAGES = 60_000, 200
@@ -11,11 +13,25 @@ Pixels = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Size = Annotated[float, Meta(ge=0, le=1e5)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e10)]
 Place = Annotated[int, Meta(ge=0, le=1_000_000)]
+Name = Annotated[str, Meta(max_length=64)]
+Disturbance = Literal["hidden", "covered", "face_lost", "camera_lost", "gaze_refused"]
 
 
 class Arrival(Struct, forbid_unknown_fields=True):
     consent: bool
-    platform_id: Annotated[str, Meta(pattern=r"^[\w.@-]{1,100}\Z")] | None = None
+    platform_id: Annotated[str, Meta(max_length=200)] | None = None
+
+
+class About(Struct, forbid_unknown_fields=True):
+    """A reader may leave any of these open."""
+
+    glasses: bool | None = None
+    age: Annotated[int, Meta(ge=1, le=120)] | None = None
+    first_language: Annotated[str, Meta(max_length=50)] | None = None
+
+
+class Screening(Struct, forbid_unknown_fields=True):
+    reason: Reason
 
 
 class Validation(Struct, forbid_unknown_fields=True):
@@ -44,7 +60,9 @@ class Sample(NamedTuple):
     page: Place
 
 
-class Trial(Struct, forbid_unknown_fields=True):
+class Trial(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """The first release's page sends none of the fields that have a default."""
+
     duration: Milliseconds
     pages: Annotated[
         list[Annotated[list[Box], Meta(min_length=1)]], Meta(min_length=1, max_length=MOST_PAGES)
@@ -54,6 +72,11 @@ class Trial(Struct, forbid_unknown_fields=True):
     """Whether recording stopped at one of those limits."""
     answer: Annotated[str, Meta(max_length=1000)] | None
     marks: list[Place] | None
+    visit: Name | None = None
+    item: Name | None = None
+    showing: Name | None = None
+    """Which showing of the text this records."""
+    disturbed: Annotated[tuple[Disturbance, ...], Meta(max_length=5)] = ()
 
     def fault(self, words: int) -> str | None:
         named = [box.word for page in self.pages for box in page] + (self.marks or [])

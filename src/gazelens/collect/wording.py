@@ -13,9 +13,13 @@ ENGLISH = files(__package__).joinpath("wording.toml").read_text("utf-8")
 _FIELD = re.compile(r"{\w+}")
 
 
+def english() -> dict[str, str]:
+    return tomllib.loads(ENGLISH)
+
+
 def read_wording(path: Path | None) -> dict[str, str]:
     """The English wording, with a translation laid over it."""
-    wording = tomllib.loads(ENGLISH)
+    wording = english()
     if path is None:
         return wording
     try:

@@ -28,7 +28,9 @@ NAMES: Names = {
     "text": "string text context premise sentence1 question1 text_a sentence passage",
     "text_pair": "text_pair hypothesis sentence2 question2 text_b",
     "id": "item id item_id stimulus text_id trial_name name",
-    **{name: name for name in ("question", "answer", "answer_start", "answers", "label")},
+    "question": "question questions",
+    "answer": "answer correct_answer",
+    **{name: name for name in ("answer_start", "answers", "label")},
     **{name: name for name in ("rationale", "language", "task", "paragraph")},
 }
 TABLE = "table of texts"
@@ -36,9 +38,17 @@ _PROSE = ("text", "text_pair", "question", "answer", "rationale")
 
 
 def read_items(
-    path: Path, language: str, encoding: str, columns: Mapping[str, str], entry: Entry
+    path: Path,
+    language: str,
+    encoding: str,
+    columns: Mapping[str, str],
+    entry: Entry,
+    further: Names | None = None,
 ) -> tuple[Rows, Rows]:
-    """Rows for the tables `texts` and `items`. Items without an id get their row's number."""
+    """Rows for the tables `texts` and `items`. Items without an id get their row's number.
+
+    From a table, items also get the `further` roles that it has, as text.
+    """
     check_file(path)
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
     first = next(iter(records.values()), None)
@@ -54,7 +64,7 @@ def read_items(
     else:
         entry.format = TABLE
         table = read_table(path, ["text", *all_names(NAMES, columns)], encoding)
-        texts, items = _of_table(table, language, columns, entry)
+        texts, items = _of_table(table, language, columns, entry, further or {})
     if entry.format != TABLE:
         entry.took["id"] = "the file's own"
         entry.used.add("language")
@@ -65,14 +75,14 @@ def read_items(
 
 
 def _of_table(
-    table: UserTable, language: str, chosen: Mapping[str, str], entry: Entry
+    table: UserTable, language: str, chosen: Mapping[str, str], entry: Entry, further: Names
 ) -> tuple[Rows, Rows]:
     has_ids = set(NAMES["id"].split()) & set(table.frame.columns) or "id" in chosen
     stimulus = column_name(chosen.get("stimulus", ""))
     if not has_ids and stimulus in table.frame.columns and stimulus not in NAMES["text"].split():
         chosen = {**chosen, "id": stimulus}
         entry.used.add("column stimulus")
-    roles = find_roles(table.frame.columns, NAMES, chosen, entry)
+    roles = find_roles(table.frame.columns, {**NAMES, **further}, chosen, entry)
     if "text" not in roles:
         raise GazelensError(
             f"{table.path} lacks the column 'text'. It has {some(table.frame.columns)}. Name the "
@@ -91,6 +101,12 @@ def _of_table(
     }
     columns["id"] = table.strings(roles.get("id"), "prose", required="id" in roles)
     columns["answer_start"] = table.numbers(roles.get("answer_start"), whole=True)
+    added = [role for role in further if role in roles]
+    lists = pl.col(pl.List(pl.String)).list.join("|")
+    columns |= {
+        role: replace(table, frame=table.frame.with_columns(lists)).strings(roles[role], "prose")
+        for role in added
+    }
     if columns["language"].null_count():
         entry.used.add("language")
 
@@ -107,7 +123,7 @@ def _of_table(
             raise table.error(number, "the text holds only invisible characters")
         texts[text] = {"text": text, "string": row["string"], "paragraph": row["paragraph"]}
         texts[text]["language"] = language_code(row["language"] or language)
-        items[name] = {key: row[key] for key in ("question", "answer", "task")}
+        items[name] = {key: row[key] for key in ("question", "answer", "task", *added)}
         items[name]["label"] = row["label"] and labels.setdefault(
             plain_name(row["label"]), row["label"]
         )

@@ -51,6 +51,10 @@ def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> int:
     return rows
 
 
+def as_csv(frame: pl.DataFrame) -> str:
+    return _flat(frame).write_csv()
+
+
 def _flat(frame: pl.DataFrame) -> pl.DataFrame:
     names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name")))
     flat = frame.with_columns(_as_json(c) for c in frame if c.dtype.is_nested())

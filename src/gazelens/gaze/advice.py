@@ -8,6 +8,8 @@ import polars as pl
 from gazelens.study import Study
 
 KEEP, CHECK, DROP = "keep", "check", "drop"
+# A search ends wherever its answer is. So a move is drift only if it takes gaze on or off the text.
+_LEAVES_THE_TEXT = 0.03
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,9 @@ def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
         data_loss=pl.when((pl.col("samples") > 0).any() | ~pl.col("has_gaze").all()).then(
             pl.col("data_loss").fill_null(0).mean()
         ),
-        drift=(_drift("offset_x") ** 2 + _drift("offset_y") ** 2).sqrt(),
+        drift=pl.when(_drift("on_text").abs() >= _LEAVES_THE_TEXT).then(
+            (_drift("offset_x") ** 2 + _drift("offset_y") ** 2).sqrt()
+        ),
         on_text=pl.mean("on_text"),
         frozen=pl.mean("frozen"),
         words_per_minute=pl.median("words_per_minute"),
@@ -98,7 +102,7 @@ def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
 
 
 def _drift(column: str) -> pl.Expr:
-    """How far gaze on the text moved, from the first to the last third of six trials or more."""
+    """How a measure changed, from the first to the last third of six trials or more."""
     offsets = pl.col(column).drop_nulls()
     third = offsets.len() // 3
     return pl.when(third >= 2).then(offsets.tail(third).median() - offsets.head(third).median())

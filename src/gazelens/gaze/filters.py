@@ -66,6 +66,7 @@ def select(
     min_accuracy: float | None = None,
     glasses: bool | None = None,
     correct_only: bool = False,
+    undisturbed: bool = False,
     drop_unfit: bool = False,
     keep_excluded: bool = False,
 ) -> Selection:
@@ -89,6 +90,12 @@ def select(
         keep(pl.col("glasses") == glasses, step, asked=True)
     if correct_only:
         keep(pl.col("correct"), "answer wrong or not marked", asked=True)
+    if undisturbed:
+        marked = study.trials.get_column(
+            "disturbed", default=pl.repeat(None, study.trials.height, eager=True)
+        )
+        disturbed = study.trials["trial"].filter(marked.is_not_null())
+        keep(~pl.col("trial").is_in(disturbed.implode()), "reread or disturbed", asked=True)
     if drop_unfit:
         unfit = judge_readers(study, trial_quality(study)).filter(advice=DROP)["reader"]
         keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check", asked=True)

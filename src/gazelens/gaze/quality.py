@@ -10,6 +10,7 @@ from gazelens.study.study import rows_of_trials
 
 # A step of more than this many usual ones is a gap: WebGazer leaves no row for a lost frame.
 _GAP = 2.5
+_STOPPED_MS = 1000
 _FROZEN_FROM = 10
 # A stuck webcam tracker still jitters: by this share of the text's width, or so many pixels.
 _STILL, _STILL_PIXELS = 0.02, 15
@@ -20,7 +21,7 @@ _ON_TEXT = pl.Schema(
 
 def trial_quality(study: Study) -> pl.DataFrame:
     """One row for each trial that is no pause. A measure is null where it cannot be known."""
-    study = while_shown(study)
+    screened, study = study.screens["trial"].implode(), while_shown(study)
     time, step = pl.col("time"), pl.col("time").diff()
     usual = step.median()
     gaps = (step - usual).filter(step > _GAP * usual).sum()
@@ -59,8 +60,18 @@ def trial_quality(study: Study) -> pl.DataFrame:
     has_gaze = (pl.col("seen") > 0).fill_null(False) | pl.col("fixations").is_not_null()
     has_gaze |= pl.col("measured").fill_null(False)
     duration = pl.coalesce("duration", "span", "fixated", "read")
+    # A webcam that stops leaves no rows, so loss is measured over the whole trial.
+    span = pl.col("span").fill_null(0)
+    has_stopped = (pl.col("samples") > 0) & (pl.col("duration") - span > _STOPPED_MS)
+    tracked = (1 - pl.col("data_loss").fill_null(0)) * span / pl.col("duration")
+    loss = (
+        pl.when(has_stopped, ~pl.col("trial").is_in(screened))
+        .then(1 - tracked)
+        .otherwise("data_loss")
+    )
     return (
         trials.fill_nan(None)
+        .with_columns(data_loss=loss)
         .with_columns(
             pl.col("samples").fill_null(0),
             pl.coalesce("fixations", pl.col("counted").cast(pl.UInt32), 0),

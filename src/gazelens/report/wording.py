@@ -111,6 +111,8 @@ def filters_used(settings: Row) -> str:
         parts.append("with glasses" if settings["glasses"] else "without glasses")
     if settings.get("correct_only"):
         parts.append("correct answers only")
+    if settings.get("undisturbed"):
+        parts.append("undisturbed trials only")
     if settings.get("drop_unfit"):
         parts.append("without the readers to drop")
     if settings.get("limit"):

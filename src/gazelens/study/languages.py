@@ -30,3 +30,10 @@ def is_known(code: str) -> bool:
     import langcodes
 
     return langcodes.tag_is_valid(code)
+
+
+def is_right_to_left(code: str) -> bool:
+    import langcodes
+
+    script = langcodes.Language.get(code).maximize().script if is_known(code) else None
+    return script in ("Arab", "Hebr", "Syrc", "Thaa", "Nkoo", "Adlm")

@@ -1,6 +1,7 @@
 /** The camera check, calibration and validation. */
 
 import { element, sleep } from "./dom.js";
+import { newStep } from "./presses.js";
 import { ask, paragraph, say, show, wording } from "./screens.js";
 import * as tracker from "./tracker.js";
 
@@ -14,32 +15,48 @@ const VALIDATION = [[50, 50], ...[20, 80].flatMap((y) => [20, 80].map((x) => [x,
 const SETTLE_MS = 600;
 const LOOK_MS = 1400;
 const NEAR_PIXELS = 200;
+/** @type {Record<string, string>} */
+const CAMERA_ERRORS = {
+  NotAllowedError: "camera_refused",
+  SecurityError: "camera_refused",
+  NotFoundError: "camera_none",
+  OverconstrainedError: "camera_none",
+};
 
-export async function checkCamera() {
+/**
+ * @param {string[]} faceModel
+ * @param {boolean} mayLeave Whether to offer a reader without a camera a way out.
+ * @returns {Promise<boolean>} False if they took it.
+ */
+export async function checkCamera(faceModel, mayLeave) {
   await ask([wording.camera_ask]);
   for (;;) {
     say(wording.camera_ask);
     try {
-      await tracker.start();
+      await tracker.start(faceModel);
       break;
     } catch (error) {
       if (!(error instanceof DOMException)) throw error;
-      const refused = ["NotAllowedError", "SecurityError"].includes(error.name);
-      await ask([refused ? wording.camera_refused : wording.camera_missing], [wording.again]);
+      const why = wording[CAMERA_ERRORS[error.name] ?? "camera_missing"];
+      if (await ask([why], mayLeave ? [wording.again, wording.leave] : [wording.again]))
+        return false;
     }
   }
   const status = paragraph(wording.face_unseen, "question");
   document.body.classList.add("preview");
   const pressed = ask([wording.camera_place, status]);
-  const button = /** @type {HTMLButtonElement} */ (document.querySelector("button"));
+  const button = /** @type {HTMLButtonElement} */ (document.querySelector("#stage button"));
   button.disabled = true;
   const end = tracker.listen(() => {
     status.textContent = tracker.seesFace() ? wording.face_seen : wording.face_unseen;
-    button.disabled &&= !tracker.seesFace();
+    if (!(button.disabled && tracker.seesFace())) return;
+    button.disabled = false;
+    button.focus();
   });
   await pressed;
   end();
   document.body.classList.remove("preview");
+  return true;
 }
 
 /** @param {string} introduction */
@@ -48,11 +65,16 @@ export async function calibrate(introduction) {
   await tracker.forgetCalibration();
   for (const place of CALIBRATION) {
     const dot = showDot(place);
+    dot.focus();
+    newStep(() => dot.click());
     await new Promise((resolve) => dot.addEventListener("click", resolve));
     dot.disabled = true;
-    for (let frame = 0; frame < FRAMES_A_DOT; frame++) {
-      await tracker.nextFrame();
+    const pressed = performance.now();
+    for (let frames = 0; frames < FRAMES_A_DOT; ) {
+      // A picture from before the press may show the eyes still on their way.
+      if ((await tracker.nextFrame()).time < pressed) continue;
       tracker.learn(centreOf(dot));
+      frames++;
     }
   }
 }
@@ -99,7 +121,7 @@ const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.
 
 /** @param {number[]} place */
 export function showDot([x, y]) {
-  const dot = element("button", { className: "dot", tabIndex: -1 });
+  const dot = element("button", { className: "dot", ariaLabel: wording.next });
   Object.assign(dot.style, { left: `${x}%`, top: `${y}%` });
   show(dot);
   return dot;

@@ -1,6 +1,7 @@
 /** A text, shown a page at a time, and where its words stand. */
 
 import { element } from "./dom.js";
+import { newStep } from "./presses.js";
 import { show, wording } from "./screens.js";
 
 const RESIZED_AFTER_MS = 200;
@@ -11,15 +12,17 @@ const RESIZED_AFTER_MS = 200;
  * @param {Item} item
  * @param {string} heading
  * @param {HTMLElement[]} words From `wordsOf`.
+ * @param {"read" | "search" | "mark"} mode A search may end on any page.
  * @param {(boxes: Box[] | null) => void} onPage
  * @returns {Promise<void>}
  */
-export function showPages(item, heading, words, onPage = () => {}) {
+export function showPages(item, heading, words, mode, onPage = () => {}) {
   const text = element("div", { className: "text", lang: item.language, dir: item.direction });
   const back = element("button", {}, wording.back);
   const next = element("button", { className: "main" });
   const header = element("header", { dir: "auto" }, heading);
-  const buttons = element("div", { className: "buttons" }, back, next);
+  const found = element("button", {}, wording.found);
+  const buttons = element("div", { className: "buttons" }, back, found, next);
   const starts = [0];
   let end = 0;
 
@@ -28,8 +31,10 @@ export function showPages(item, heading, words, onPage = () => {}) {
     next.textContent = wording.more;
     end = fill(text, item, words, start);
     back.disabled = starts.length === 1;
+    found.hidden = mode !== "search" || end === words.length;
     if (end === words.length) next.textContent = wording.done;
-    next.focus();
+    (mode === "mark" ? words[start] : next).focus();
+    newStep(mode === "mark" ? null : () => (mode === "search" ? found : next).click());
     onPage(words.slice(start, end).flatMap((word, n) => boxesOf(word, start + n, text)));
   }
 
@@ -44,15 +49,15 @@ export function showPages(item, heading, words, onPage = () => {}) {
       starts.pop();
       turn();
     };
-    next.onkeydown = (event) => !event.repeat; // A held key must not skip pages.
-    next.onclick = () => {
-      if (end < words.length) {
-        starts.push(end);
-        return turn();
-      }
+    found.onclick = () => {
       removeEventListener("resize", resized);
       clearTimeout(settling);
       resolve();
+    };
+    next.onclick = () => {
+      if (end === words.length) return found.click();
+      starts.push(end);
+      turn();
     };
     addEventListener("resize", resized);
     show(element("div", { className: "reading" }, header, text, buttons));

@@ -1,118 +1,124 @@
-/** A reader's visit, from consent to the completion link, as a jsPsych timeline. */
+/** The page's start: who is this, which visit is theirs, and how it ends. */
 
-import { calibrate, checkCamera, validate } from "./calibration.js";
 import { byId, element } from "./dom.js";
-import { ask, phrase, Stop, say, wording } from "./screens.js";
-import { call, Visit } from "./server.js";
+import { guardPresses } from "./presses.js";
+import {
+  ask,
+  banner,
+  enter,
+  lastScreen,
+  paragraph,
+  phrase,
+  Stop,
+  say,
+  wording,
+} from "./screens.js";
+import { call } from "./server.js";
+import { runStates } from "./states.js";
 import * as tracker from "./tracker.js";
-import { runTrial } from "./trial.js";
+import { Visit } from "./visit.js";
 
-const CALIBRATION_TRIES = 3;
+/** The same as `ID_PATTERN` in `visits.py`. */
+const ID = /^[\p{L}\p{N}_.@+=:-]{1,100}$/u;
+const TOUCH_ONLY = "(any-pointer: coarse) and (any-hover: none)";
 
-/** A jsPsych plugin whose trial is any asynchronous function. */
-class Step {
-  static info = { name: "gazelens-step", version: "1", parameters: {}, data: {} };
-
-  /**
-   * @param {HTMLElement} _display
-   * @param {{work: () => Promise<unknown>}} trial
-   */
-  async trial(_display, { work }) {
-    await work();
-  }
-}
-
-/** @param {() => Promise<unknown>} work */
-const step = (work) => ({ type: Step, work });
+/** @param {string} label */
+const reloadButton = (label) =>
+  element("button", { className: "main", onclick: () => location.reload() }, label);
 
 /**
+ * A plus sign in an id is no space. An unfilled placeholder is no id.
  * @param {Experiment} experiment
- * @param {Visit} visit
- * @param {{total: number, left: Item[]}} items
  */
-function timeline(experiment, visit, { total, left }) {
-  let [tries, accuracy, sinceCalibration] = [0, 0, 0];
-  const validation = step(async () => {
-    const found = await validate();
-    accuracy = found.accuracy;
-    await visit.send(`visit/validations/${crypto.randomUUID()}`, found);
-  });
-  /** @param {string} introduction */
-  const calibration = (introduction) => ({
-    conditional_function: () => {
-      tries = 0;
-      return !tracker.isCalibrated() || sinceCalibration >= experiment.recalibrate_every;
-    },
-    timeline: [
-      {
-        timeline: [step(() => calibrate(tries++ ? wording.poor : introduction)), validation],
-        loop_function: () => accuracy < experiment.min_accuracy && tries < CALIBRATION_TRIES,
-      },
-    ],
-    on_timeline_finish: () => {
-      sinceCalibration = 0;
-    },
-  });
-  const trials = left.flatMap((item, place) => [
-    calibration(place ? wording.recalibrate : wording.calibrate),
-    step(async () => {
-      const upload = await runTrial(item, total, experiment);
-      say();
-      await visit.send(`visit/trials/${item.position}`, upload);
-      sinceCalibration++;
-    }),
-  ]);
-  return [step(checkCamera), ...trials, validation];
+function platformId({ id_parameter, needs_id }) {
+  const parameters = new URLSearchParams(location.search.replaceAll("+", "%2B"));
+  const id = parameters.get(id_parameter)?.trim() || null;
+  if (id ? !ID.test(id) : needs_id) throw new Stop(wording.bad_link, false);
+  return id;
+}
+
+/** @param {Experiment} experiment */
+function checkDevice({ preview }) {
+  if (!isSecureContext) throw new Stop(wording.insecure, false);
+  if (preview) return;
+  if (matchMedia(TOUCH_ONLY).matches) throw new Stop(wording.phone, false);
+  const timesFrames = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
+  if (!(timesFrames && navigator.locks)) throw new Stop(wording.old_browser, false);
 }
 
 /**
- * Without an id, the computer may be shared, so an unfinished visit may be someone else's.
- * @param {Visit} visit
+ * Without an id, the computer may be shared, so another tab's visit may be someone else's.
+ * @param {string} key
  * @param {string | null} id
  */
-async function admit(visit, id) {
-  await visit.flush();
-  if (visit.begun && !id) {
-    if (await ask([wording.resume], [wording.resume_yes, wording.resume_no])) visit.forget();
+async function findVisit(key, id) {
+  const [own, latest] = [Visit.ofThisTab(key), Visit.ofThisBrowser(key)];
+  if (id && latest) return latest;
+  if (own) return own;
+  if (latest) {
+    enter("resume");
+    if (!(await ask([wording.resume], [wording.resume_yes, wording.resume_no]))) return latest;
   }
-  if (!visit.begun) {
-    const title = element("h1", {}, wording.title);
-    if (await ask([title, wording.consent], [wording.agree, wording.decline])) {
-      throw new Stop(wording.declined);
-    }
-    say();
-    await visit.begin(id);
-  }
+  enter("consent");
+  const title = element("h1", {}, wording.title);
+  if (await ask([title, wording.consent], [wording.agree, wording.decline])) return null;
+  // Another tab may have given this id's consent meanwhile.
+  return (id && Visit.ofThisBrowser(key)) || Visit.begin(key, id);
+}
+
+/**
+ * @param {string} message
+ * @param {Exit} exit
+ * @param {string} label Of its link.
+ * @param {HTMLElement[]} further
+ */
+function leave(message, { url, code }, label, further = []) {
+  const told = code ? [paragraph(phrase("code", { code }), "question")] : [];
+  const link = url ? [element("a", { href: url }, label)] : [];
+  lastScreen([message, ...told], [...link, ...further]);
 }
 
 /** @param {Experiment} experiment */
 async function run(experiment) {
-  if (!isSecureContext) throw new Stop(wording.insecure);
-  const id = new URLSearchParams(location.search).get(experiment.id_parameter) || null;
-  const visit = new Visit(`gazelens/${experiment.name}/${id ?? ""}`);
-  await admit(visit, id);
-  const items = /** @type {{total: number, left: Item[]}} */ (await visit.request("GET", "visit"));
-  if (items.left.length) {
-    const jsPsych = jsPsychModule.initJsPsych({ display_element: byId("stage") });
-    await jsPsych.run(timeline(experiment, visit, items)).finally(tracker.stop);
-  }
-  const end = await visit.request("PUT", "visit/end");
-  const { completion_url: href } = /** @type {{completion_url: string | null}} */ (end);
-  if (!id) visit.forget();
-  const link = href ? [element("a", { href }, wording.complete)] : [];
-  say(wording.thanks, element("div", { className: "buttons" }, ...link));
+  const id = platformId(experiment);
+  checkDevice(experiment);
+  const visit = await findVisit(`gazelens/${experiment.name}/${id ?? ""}`, id);
+  if (!visit) return leave(wording.declined, experiment.declined, wording.go_back);
+  say();
+  await visit.take(() => {
+    lastScreen([wording.other_tab], [reloadButton(wording.use_this_tab)]);
+    tracker.stop();
+  });
+  await visit.flush();
+
+  const ending = await runStates(experiment, visit);
+  const anew = () => {
+    visit.forget();
+    location.reload();
+  };
+  if (!id) visit.close();
+  const further = id ? [] : [element("button", { onclick: anew }, wording.new_visit)];
+  if (ending.kind === "finished") leave(wording.thanks, ending, wording.complete, further);
+  else leave(wording.screened_out, ending, wording.go_back, further);
+}
+
+/** @param {unknown} error */
+function explain(error) {
+  const stop = error instanceof Stop ? error : new Stop(phrase("failed", { reason: `${error}` }));
+  lastScreen([stop.message], stop.mayRetry ? [reloadButton(wording.again)] : []);
 }
 
 if (location.hostname === "127.0.0.1") {
   location.hostname = "localhost"; // WebGazer raises an alert under the other name.
 } else {
+  // A page that Back brings out of the browser's memory would go on recording a text.
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  guardPresses();
   const experiment = /** @type {Experiment} */ (await call("experiment"));
   Object.assign(wording, experiment.wording);
   Object.assign(document.documentElement, { lang: wording.language, dir: wording.direction });
   document.title = wording.title;
-  byId("offline").textContent = wording.offline;
   byId("small").textContent = wording.window_small;
-  await run(experiment).catch((error) =>
-    say(error instanceof Stop ? error.message : phrase("failed", { reason: String(error) })),
-  );
+  if (experiment.preview) banner(wording.preview);
+  await run(experiment).catch(explain).finally(tracker.stop);
 }

@@ -1,8 +1,12 @@
 /** The researcher's page. Its token is after the `#`, which a browser sends to no log. */
 
 import { byId, element, sleep } from "./dom.js";
+import { showGaze } from "./gaze.js";
 
 const REFRESH_MS = 3000;
+
+/** @type {Map<string, HTMLTableRowElement>} */
+const rows = new Map();
 
 /** @param {string} path */
 async function request(path, method = "GET") {
@@ -11,16 +15,34 @@ async function request(path, method = "GET") {
   if (response.status === 401) {
     throw new Error("The token is wrong. Open the whole address that the server printed.");
   }
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.detail);
-  return answer;
+  if (!response.ok) throw new Error((await response.json()).detail);
+  return response;
 }
 
-/** @param {Reader} reader */
-async function erase({ reader }) {
+/** @param {string} reader */
+async function erase(reader) {
   if (!confirm(`Erase ${reader} and all their recordings? This cannot be undone.`)) return;
   await request(`readers/${reader}`, "DELETE").catch(alert);
   await refresh();
+}
+
+/** @param {string} reader */
+async function look(reader) {
+  showGaze(reader, await (await request(`readers/${reader}/trials`)).json());
+}
+
+async function download() {
+  const href = URL.createObjectURL(await (await request("approvals")).blob());
+  element("a", { href, download: "approvals.csv" }).click();
+}
+
+/**
+ * Only what has changed is touched, so that a selection and the focus stay.
+ * @param {HTMLElement} place
+ * @param {string} text
+ */
+function put(place, text) {
+  if (place.textContent !== text) place.textContent = text;
 }
 
 /**
@@ -31,44 +53,89 @@ const figure = (value, scale, unit = "%") =>
   typeof value === "number" ? `${Math.round(scale * value)}${unit}` : "–";
 
 /** @param {Reader} reader */
-function row(reader) {
+function cellsOf(reader) {
   const { quality } = reader;
   const minutes = Math.max(0, Math.round((Date.now() / 1000 - reader.seen) / 60));
-  const why = quality && quality.advice !== "keep" ? `: ${quality.reasons}` : "";
-  const cells = [
+  const seen = minutes ? `seen ${minutes} min ago` : "active";
+  const advice = quality && quality.advice !== "keep" ? `: ${quality.reasons}` : "";
+  return [
     reader.reader,
     reader.platform_id ?? "–",
     `${reader.done} of ${reader.given}`,
-    reader.finished ? "finished" : minutes ? `seen ${minutes} min ago` : "reading",
+    `${reader.decision}: ${reader.decision === "not finished" ? seen : reader.why}`,
     figure(quality?.correct, 100),
     figure(quality?.accuracy, 1),
     figure(quality?.sample_rate, 1, " Hz"),
     figure(quality?.data_loss, 100),
     figure(quality?.on_text, 100),
-    element("span", { className: quality?.advice ?? "" }, (quality?.advice ?? "–") + why),
-    element("button", { onclick: () => erase(reader) }, "Erase"),
+    (quality?.advice ?? "–") + advice,
   ];
-  return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
+}
+
+/** @param {Reader} reader */
+function newRow(reader) {
+  const actions = element(
+    "td",
+    {},
+    element("button", { onclick: () => look(reader.reader).catch(alert) }, "Gaze"),
+    element("button", { onclick: () => erase(reader.reader) }, "Erase"),
+  );
+  return element("tr", {}, ...cellsOf(reader).map(() => element("td")), actions);
+}
+
+/** @param {Reader[]} readers The newest first. */
+function showReaders(readers) {
+  const names = new Set(readers.map(({ reader }) => reader));
+  for (const [name, row] of rows) if (!names.has(name) && rows.delete(name)) row.remove();
+  for (const reader of readers.toReversed()) {
+    const row = rows.get(reader.reader) ?? newRow(reader);
+    if (!rows.has(reader.reader)) byId("readers").prepend(row);
+    rows.set(reader.reader, row);
+    for (const [place, text] of cellsOf(reader).entries()) put(row.cells[place], text);
+    row.cells[3].className = `wordy ${reader.decision === "review" ? "check" : ""}`;
+    row.cells[9].className = `wordy ${reader.quality?.advice ?? ""}`;
+  }
+  byId("table").hidden = !readers.length;
+}
+
+/** @param {Overview} overview */
+function showCourse({ course, items, readers }) {
+  const [fewest, most] = course.usable;
+  const answer = course.more
+    ? `Recruit about ${course.more} more.`
+    : "The study has enough readers.";
+  put(byId("answer"), answer);
+  put(
+    byId("summary"),
+    `An item needs ${course.needed} usable readers, ${course.basis}, and has ` +
+      `${fewest === most ? most : `${fewest} to ${most}`}. ` +
+      `Items that have enough: ${course.complete} of ${items}. ` +
+      "Disturbed trials, and readers whose gaze is to be dropped, do not count.",
+  );
+  const tally = ["approve", "review", "not finished", "screened out"].map(
+    (name) => `${name} ${readers.filter(({ decision }) => decision === name).length}`,
+  );
+  put(byId("tally"), `Readers: ${tally.join(", ")}. Poor tracking is no reason to withhold pay.`);
 }
 
 async function refresh() {
   try {
-    /** @type {Progress} */
-    const { study, problem, items, fewest, most, readers } = await request("progress");
-    const finished = readers.filter((reader) => reader.finished).length;
-    byId("study").textContent = study;
-    byId("problem").textContent = problem && `The study folder is out of date. ${problem}`;
-    byId("summary").textContent =
-      `Readers who have finished: ${finished} of ${readers.length}. ` +
-      `Readers for each item, of ${items}: ${fewest === most ? most : `${fewest} to ${most}`}.`;
-    byId("table").hidden = !readers.length;
-    byId("readers").replaceChildren(...readers.map(row));
+    /** @type {Overview} */
+    const overview = await (await request("progress")).json();
+    put(byId("study"), overview.study);
+    put(
+      byId("problem"),
+      overview.problem && `The study folder is out of date. ${overview.problem}`,
+    );
+    showCourse(overview);
+    showReaders(overview.readers);
   } catch (error) {
     const refused = error instanceof Error && error.name === "Error";
-    byId("problem").textContent = refused ? error.message : "The server cannot be reached.";
+    put(byId("problem"), refused ? error.message : "The server cannot be reached.");
   }
 }
 
+byId("export").onclick = () => download().catch(alert);
 for (;;) {
   await refresh();
   await sleep(REFRESH_MS);

@@ -1,28 +1,51 @@
-/**
- * WebGazer, as a stream of timed frames. jsPsych's own extension pauses WebGazer and polls it,
- * which with today's WebGazer gives frozen gaze without times. So here it is left running.
- */
+/** WebGazer, as a stream of frames: one for each of the camera's pictures, timed as filmed. */
 
+import { element } from "./dom.js";
 import { Stop, wording } from "./screens.js";
+import { prefetch } from "./server.js";
 
-const STALLED_MS = 20_000;
+const STALLED_MS = 3000;
+const STOPPED_MS = 20_000;
 const FARTHEST_PIXELS = 100_000;
+const LIBRARY = "libraries/webgazer/webgazer.js";
 
 /** @type {Set<(frame: Frame) => void>} */
 const listeners = new Set();
 let calibrated = { zoom: 1, geometry: "" };
-let face = false;
+let [running, face, lastFrame] = [false, false, 0];
+/** @type {number | null} When the picture that is being worked on was filmed. */
+let filmed = null;
 
 const geometry = () => String([innerWidth, innerHeight, screenX, screenY, devicePixelRatio]);
 const video = () => document.querySelector("video");
 
 export const seesFace = () => face;
+export const isRunning = () => running;
+
+/** A hidden tab gets no pictures, and that is not the camera's fault. */
+export const hasStalled = () =>
+  running && !document.hidden && performance.now() - lastFrame > STALLED_MS;
 
 /** Whether the window is as it was at the last calibration. */
 export const isCalibrated = () => calibrated.geometry === geometry();
 
-/** Rejects with the browser's error if the camera cannot be had. */
-export async function start() {
+/**
+ * Rejects with the browser's error if the camera cannot be had.
+ * @param {string[]} faceModel Its files, which WebGazer could not ask for a second time.
+ */
+export async function start(faceModel) {
+  for (const path of [LIBRARY, ...faceModel.map((name) => `libraries/${name}`)])
+    await prefetch(path);
+  if (!("webgazer" in window)) await loadLibrary();
+  await webgazer.begin();
+  webgazer.removeMouseEventListeners(); // Or else gaze would learn to follow the pointer.
+  [running, lastFrame] = [true, performance.now()];
+}
+
+async function loadLibrary() {
+  await new Promise((onload, onerror) => {
+    document.head.append(element("script", { src: LIBRARY, onload, onerror }));
+  });
   Object.assign(webgazer.params, {
     faceMeshSolutionPath: "libraries/webgazer/mediapipe/face_mesh",
     saveDataAcrossSessions: false, // It would keep pictures of eyes for the next reader.
@@ -31,35 +54,63 @@ export async function start() {
     showFaceOverlay: false,
     showFaceFeedbackBox: false,
   });
-  let latest = -1;
+  takeEachPictureOnce();
   webgazer.setGazeListener((gaze) => {
-    // WebGazer runs at the screen's rate, and so may see one picture from the camera twice.
-    const taken = video()?.currentTime ?? performance.now();
-    if (taken === latest) return;
-    latest = taken;
-    const frame = { time: performance.now(), gaze: inPagePixels(gaze) };
+    lastFrame = performance.now();
+    const frame = { time: filmed ?? lastFrame, gaze: inPagePixels(gaze) };
     for (const listener of [...listeners]) listener(frame);
   });
-  await webgazer.begin();
-  webgazer.removeMouseEventListeners(); // Or else gaze would learn to follow the pointer.
-  watchForFace();
+  document.addEventListener("visibilitychange", () => {
+    lastFrame = performance.now();
+  });
 }
 
 export function stop() {
+  if (!running) return;
+  running = false;
   webgazer.pause();
   const stream = video()?.srcObject;
   if (stream instanceof MediaStream) for (const track of stream.getTracks()) track.stop();
 }
 
-/** Before a calibration there is no prediction, so only the eyes tell whether a face is there. */
-function watchForFace() {
+/**
+ * WebGazer runs at the screen's rate, on whatever the video shows. Here its search for the eyes
+ * waits for a new picture. Before a calibration, only that search tells whether a face is there.
+ */
+function takeEachPictureOnce() {
   const finder = webgazer.getTracker();
   const findEyes = finder.getEyePatches.bind(finder);
-  finder.getEyePatches = async (...frame) => {
-    const eyes = await findEyes(...frame);
+  finder.getEyePatches = async (camera, canvas, ...size) => {
+    if (camera instanceof HTMLVideoElement) {
+      filmed = await nextPicture(camera, canvas);
+      camera = canvas;
+    }
+    const eyes = await findEyes(camera, canvas, ...size);
     face = Boolean(eyes);
     return eyes;
   };
+}
+
+let lastPicture = -1;
+
+/**
+ * Paint the camera's next picture, and give the time at which it was filmed.
+ * @param {HTMLVideoElement} camera
+ * @param {HTMLCanvasElement} canvas
+ * @returns {Promise<number>}
+ */
+function nextPicture(camera, canvas) {
+  return new Promise((resolve) => {
+    camera.requestVideoFrameCallback((_, { presentedFrames, captureTime, presentationTime }) => {
+      const stream = /** @type {MediaStream} */ (camera.srcObject);
+      if (presentedFrames === lastPicture || !stream.active) {
+        return resolve(nextPicture(camera, canvas));
+      }
+      lastPicture = presentedFrames;
+      canvas.getContext("2d")?.drawImage(camera, 0, 0, canvas.width, canvas.height);
+      resolve(captureTime ?? presentationTime);
+    });
+  });
 }
 
 /**
@@ -88,7 +139,7 @@ export function nextFrame() {
     let waited = 0;
     const watch = setInterval(() => {
       waited = document.hidden ? 0 : waited + 1000;
-      if (waited > STALLED_MS) reject(new Stop(wording.camera_stopped));
+      if (waited > STOPPED_MS) reject(new Stop(wording.camera_stopped));
     }, 1000);
     const end = listen((frame) => {
       clearInterval(watch);

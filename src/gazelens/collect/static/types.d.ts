@@ -1,11 +1,18 @@
-/** What the server sends and takes (see `app.py` and `uploads.py`), and the libraries' globals. */
+/** What the server sends and takes (see `visits.py`, `app.py` and `uploads.py`), and WebGazer. */
 
 type Wording = Record<string, string>;
 
 interface Experiment {
   name: string;
   wording: Wording;
+  preview: boolean;
   id_parameter: string;
+  needs_id: boolean;
+  instructions: string[];
+  ask: ("glasses" | "age" | "first_language")[];
+  screen_out: ("no_camera" | "poor_calibration")[];
+  declined: Exit;
+  face_model: string[];
   recalibrate_every: number;
   min_accuracy: number;
   mark: boolean;
@@ -13,7 +20,23 @@ interface Experiment {
   most_pages: number;
 }
 
+type Exit = { url: string | null; code: string | null };
+
+interface Progress {
+  visit: string;
+  total: number;
+  left: Item[];
+  has_read: boolean;
+  has_answered: boolean;
+  validated: boolean;
+  ending: (Exit & { kind: string }) | null;
+}
+
 interface Item {
+  item: string;
+  number: number;
+  practice: boolean;
+  seen: boolean;
   position: number;
   task: "information_seeking" | "normal_reading" | "classification";
   question: string | null;
@@ -27,7 +50,34 @@ type Point = { x: number; y: number };
 type Frame = { time: number; gaze: Point | null };
 type Box = [word: number, x: number, y: number, width: number, height: number];
 type Sample = [time: number, x: number | null, y: number | null, page: number];
-type Recording = { duration: number; pages: Box[][]; samples: Sample[]; cut: boolean };
+type Disturbance = "hidden" | "covered" | "face_lost" | "camera_lost" | "gaze_refused";
+
+interface Recording {
+  duration: number;
+  pages: Box[][];
+  samples: Sample[];
+  cut: boolean;
+  disturbed: Disturbance[];
+}
+
+interface Draft extends Recording {
+  visit: string;
+  item: string;
+  showing: string;
+  answer?: string | null;
+  marks?: number[];
+}
+
+interface StoredTrial {
+  item: string;
+  question: string | null;
+  answer: string | null;
+  words: string[];
+  pages: Box[][];
+  samples: Sample[];
+  disturbed: string[];
+}
+
 type Validation = Record<"offset_x" | "offset_y" | "spread", number | null> & { accuracy: number };
 
 interface Reader {
@@ -37,6 +87,8 @@ interface Reader {
   finished: number;
   given: number;
   done: number;
+  decision: string;
+  why: string;
   quality:
     | (Record<"accuracy" | "sample_rate" | "data_loss" | "on_text" | "correct", number | null> & {
         advice: string;
@@ -45,7 +97,8 @@ interface Reader {
     | null;
 }
 
-interface Progress {
+interface Overview {
+  course: { needed: number; basis: string; usable: number[]; complete: number; more: number };
   study: string;
   problem: string;
   items: number;
@@ -53,10 +106,6 @@ interface Progress {
   most: number;
   readers: Reader[];
 }
-
-declare const jsPsychModule: {
-  initJsPsych(settings: object): { run(timeline: object[]): Promise<void> };
-};
 
 declare const webgazer: {
   params: Record<string, unknown>;
@@ -66,5 +115,7 @@ declare const webgazer: {
   removeMouseEventListeners(): unknown;
   setGazeListener(listener: (gaze: Point | null) => void): unknown;
   recordScreenPosition(x: number, y: number, kind: "click"): unknown;
-  getTracker(): { getEyePatches(...frame: unknown[]): Promise<unknown> };
+  getTracker(): {
+    getEyePatches(camera: unknown, canvas: HTMLCanvasElement, ...size: number[]): Promise<unknown>;
+  };
 };

@@ -1,0 +1,131 @@
+/**
+ * One reader's visit, as this browser keeps it: a token, the upload that is under way, and a
+ * reading that waits for its answer. All outlast a reload, and are stored under that token.
+ */
+
+import { call, Refused } from "./server.js";
+
+export class Visit {
+  /**
+   * @param {string} key Names the collection and the reader's id.
+   * @param {string} token
+   */
+  constructor(key, token) {
+    this.key = key;
+    this.token = token;
+  }
+
+  /**
+   * The one that this tab was on.
+   * @param {string} key
+   */
+  static ofThisTab(key) {
+    const token = sessionStorage.getItem(key);
+    return token ? new Visit(key, token) : null;
+  }
+
+  /**
+   * The latest in this browser.
+   * @param {string} key
+   */
+  static ofThisBrowser(key) {
+    const token = localStorage.getItem(key);
+    return token ? new Visit(key, token) : null;
+  }
+
+  /**
+   * @param {string} key
+   * @param {string | null} platformId
+   */
+  static begin(key, platformId) {
+    const visit = new Visit(key, crypto.randomUUID());
+    visit.keep("outbox", { path: "visit", upload: { consent: true, platform_id: platformId } });
+    localStorage.setItem(key, visit.token);
+    return visit;
+  }
+
+  /**
+   * Make this tab the only one on the visit.
+   * @param {() => void} onLost Called if a later tab does the same.
+   * @returns {Promise<void>}
+   */
+  take(onLost) {
+    sessionStorage.setItem(this.key, this.token);
+    // The first release's page kept one outbox for whichever visit was the latest.
+    const older = localStorage.getItem(`${this.key}/outbox`);
+    if (older && localStorage.getItem(this.key) === this.token) {
+      this.keep("outbox", JSON.parse(older));
+      localStorage.removeItem(`${this.key}/outbox`);
+    }
+    return new Promise((resolve) => {
+      const hold = () => new Promise(() => resolve());
+      navigator.locks.request(this.token, { steal: true }, hold).catch(onLost);
+    });
+  }
+
+  /** Other tabs will no longer offer to go on with it. */
+  close() {
+    if (localStorage.getItem(this.key) === this.token) localStorage.removeItem(this.key);
+  }
+
+  forget() {
+    this.close();
+    sessionStorage.removeItem(this.key);
+    this.keep("outbox", null);
+    this.keep("draft", null);
+  }
+
+  /**
+   * @param {"outbox" | "draft"} name
+   * @param {object | null} value
+   */
+  keep(name, value) {
+    const place = `${this.key}/${this.token}/${name}`;
+    if (value === null) localStorage.removeItem(place);
+    else localStorage.setItem(place, JSON.stringify(value));
+  }
+
+  /** @param {"outbox" | "draft"} name */
+  kept(name) {
+    return JSON.parse(localStorage.getItem(`${this.key}/${this.token}/${name}`) ?? "null");
+  }
+
+  /**
+   * @param {string} path
+   * @param {object} upload
+   */
+  async send(path, upload) {
+    this.keep("outbox", { path, upload });
+    await this.flush();
+  }
+
+  /** A refused upload leaves the outbox, or it would block every reload. */
+  async flush() {
+    const waiting = this.kept("outbox");
+    if (waiting === null) return;
+    try {
+      await this.request("PUT", waiting.path, waiting.upload);
+    } catch (error) {
+      this.keep("outbox", null);
+      if (waiting.path === "visit") this.forget();
+      throw error;
+    }
+    this.keep("outbox", null);
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} path
+   * @param {object} [upload]
+   */
+  async request(method, path, upload) {
+    const headers = { Authorization: `Bearer ${this.token}` };
+    try {
+      return await call(path, { method, headers, body: upload && JSON.stringify(upload) });
+    } catch (error) {
+      if (error instanceof Refused && error.code === "stored") return null;
+      if (error instanceof Refused && error.code === "unknown") this.forget();
+      throw error;
+    }
+  }
+}

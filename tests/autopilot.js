@@ -1,0 +1,15 @@
+/** Goes through a visit by itself, where no program can drive the browser. */
+{
+  let since = performance.now();
+  let screen = null;
+  setInterval(() => {
+    const now = document.querySelector("#stage > *");
+    if (now !== screen) [screen, since] = [now, performance.now()];
+    const wait = screen?.matches(".reading") ? (window.readingMs ?? 1500) : 400;
+    if (performance.now() - since < wait || document.body.dataset.state === "ended") return;
+    const input = document.querySelector("input");
+    if (input) input.value = "no idea";
+    const buttons = [...document.querySelectorAll("#stage button:enabled")];
+    (buttons.find((button) => button.matches(".main")) ?? buttons[0])?.click();
+  }, 100);
+}

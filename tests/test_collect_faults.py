@@ -1,0 +1,259 @@
+"""What readers really do, in Chromium with scripted eyes."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+from visits import ANSWERS, Person, write_squad
+
+import gazelens
+
+DONE = "https://example.org/done"
+
+
+def state(person, name):
+    expect(person.page.locator("body")).to_have_attribute("data-state", name)
+
+
+def says(person, text):
+    expect(person.page.locator("#stage")).to_contain_text(text)
+
+
+def test_reloads_keep_a_reading_and_mark_a_rereading(serve, window, tmp_path):
+    with serve("--per-reader", 2, "--completion-url", DONE) as server:
+        person = Person(window())
+        person.begin(server.address)
+        person.open_text()
+        person.read(9000)
+        person.page.reload()
+        person.answer(" ")
+        state(person, "answer")
+        person.answer("kept")
+        person.set_up()
+        person.open_text()
+        person.page.goto("about:blank")
+        person.page.go_back()
+        person.set_up()
+        says(person, "You have seen this text before")
+        person.trial()
+        state(person, "validation")
+        person.page.reload()
+        person.page.evaluate("eyes.error = 50")
+        person.set_up()
+        says(person, "everything is saved")
+        person.page.reload()
+        expect(person.page.get_by_role("link")).to_have_attribute("href", DONE)
+    study = gazelens.load(tmp_path / "study")
+    assert study.trials["disturbed"].to_list() == [None, "reread"]
+    assert study.trials["duration"][0] >= 9000
+    assert study.readers["offset_x"].item() == pytest.approx(50, abs=1)
+
+
+def test_each_tab_keeps_its_own_visit_or_is_told(serve, window, tmp_path):
+    with serve("--per-reader", 1) as server:
+        first = Person(context := window())
+        first.begin(server.address)
+        first.open_text()
+        (words,) = first.read()
+        second = Person(context)
+        second.page.goto(server.address)
+        second.press("No, start a new one")
+        second.press("I agree")
+        state(second, "camera")
+        first.answer("the first reader's")
+        state(first, "validation")
+        third = Person(context)
+        third.page.goto(server.address)
+        third.press("Yes, go on with it")
+        says(second, "goes on in another tab")
+        state(first, "validation")
+    study = gazelens.load(tmp_path / "study")
+    trial = study.trials.join(study.items, on="item").join(study.texts, on="text")
+    assert trial["reader", "answer", "string"].rows() == [
+        ("r001", "the first reader's", " ".join(words))
+    ]
+
+
+def test_a_login_page_is_waited_out_and_a_proxy_s_limit_blocks_nothing(serve, window, tmp_path):
+    def small_only(route):
+        big = len(route.request.post_data or "") > 600
+        route.fulfill(status=413, body="Too large") if big else route.continue_()
+
+    with serve() as server:
+        person = Person(window())
+        page = person.page
+        page.route("**/face_mesh/*.wasm", lambda route: route.abort(), times=1)
+        person.begin(server.address)
+        page.route(
+            "**/trials/0", lambda route: route.fulfill(content_type="text/html", body="Log in")
+        )
+        person.trial()
+        expect(page.get_by_role("status")).to_contain_text("cannot be reached")
+        page.unroute("**/trials/0")
+        page.route("**/trials/1", small_only)
+        person.trial()
+        person.press(after="could not be sent")
+        says(person, "Text 3 of 3")
+    trials = gazelens.load(tmp_path / "study").trials
+    assert trials["correct", "disturbed"].rows() == [(True, None), (True, "gaze_refused")]
+
+
+HIDE = """(hidden) => {
+  Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
+  document.dispatchEvent(new Event("visibilitychange"));
+}"""
+
+
+def test_whatever_disturbs_a_text_is_told_and_marked(serve, window, tmp_path):
+    with serve() as server:
+        person = Person(window())
+        page = person.page
+        person.begin(server.address)
+        person.open_text()
+        page.set_viewport_size({"width": 700, "height": 720})
+        expect(page.locator("#small")).to_be_visible()
+        page.clock.run_for(8000)
+        page.set_viewport_size({"width": 1280, "height": 720})
+        person.read(1000)
+        person.answer("a")
+        person.press(after="window was too small")
+
+        person.open_text()
+        for change in (HIDE, "(away) => { eyes.away = away; }"):
+            page.evaluate(change, True)
+            page.clock.run_for(2600)
+            page.evaluate(change, False)
+        person.read()
+        person.answer("b")
+        says(person, re.compile("left this tab.*out of view"))
+        person.press()
+
+        person.open_text()
+        page.clock.run_for(2000)
+        page.evaluate("eyes.stopped = true")
+        page.clock.run_for(30_000)
+        expect(page.locator("#banner")).to_contain_text("The camera stopped")
+        person.read(0)
+        person.answer("c")
+        person.press(after="The camera stopped during the text. Check")
+        state(person, "camera")
+    study = gazelens.load(tmp_path / "study")
+    assert study.trials["disturbed"].to_list() == ["covered", "hidden, face_lost", "camera_lost"]
+    losses = gazelens.check_gaze(study).trials["data_loss"]
+    assert losses[0] > 0.7
+    assert losses[2] > 0.85
+
+
+def long_items(tmp_path):
+    text = " ".join(f"word{number}" for number in range(150))
+    return write_squad(tmp_path / "long.json", {text: ("Which?", "word9")})
+
+
+def test_a_double_press_is_one_step_and_space_ends_a_search(serve, window, tmp_path):
+    with serve("--mark", items=long_items(tmp_path)) as server:
+        person = Person(window())
+        page = person.page
+        person.begin(server.address)
+        person.open_text()
+        first = page.locator(".text span").count()
+        page.get_by_role("button", name="Next page").dblclick()
+        expect(page.locator(".text span").first).to_have_text(f"word{first}")
+        page.locator(".text span").first.click()
+        page.keyboard.press("Space")
+        page.get_by_label("Your answer").fill("word9")
+        page.clock.run_for(500)
+        page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
+        for _ in range(2):
+            page.keyboard.press("Enter")
+        state(person, "marks")
+        assert page.locator("[aria-pressed=true]").count() == 0
+
+
+def test_a_whole_visit_by_keyboard_alone(serve, window, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "text,question,choices,answer\nOwls hunt mice,Who?,bats|owls,owls\n"
+    )
+    (tmp_path / "d.toml").write_text(
+        'items = "t.csv"\nmark = true\nask = ["glasses", "age"]\ninstructions = ["Sit still."]\n'
+        'completion_code = "C0DE"\n'
+    )
+    with serve(items=tmp_path / "d.toml") as server:
+        person = Person(window())
+        page = person.page
+
+        def keys(after, *names, wait=0):
+            page.locator(after if after.startswith(".") else f"text={after}").first.wait_for()
+            for name in names:
+                page.clock.run_for(450)
+                page.keyboard.press(name)
+            page.clock.run_for(wait)
+
+        page.goto(server.address)
+        keys("No video", "Tab", "Enter")
+        keys("about you", "ArrowDown", "Tab", "3", "0", "Enter")
+        for screen in ("Sit still", "ask to use the camera", "Your face is seen", "Dots will"):
+            keys(screen, "Space")
+        for _ in range(13):
+            keys(".dot:enabled", "Space", wait=200)
+        keys("Now only look", "Enter", wait=10_500)
+        keys("Text 1 of 1", "Enter", wait=800)
+        keys(".text", "Space")
+        keys("Which fits", "Tab", "Tab", "Enter")
+        keys("Click the words", "Space", "Tab", "Tab", "Tab", "Enter")
+        keys("Now only look", "Enter", wait=10_500)
+        says(person, "Your code is: C0DE")
+    study = gazelens.load(tmp_path / "study")
+    assert study.readers["glasses", "age", "finished"].rows() == [(True, 30, True)]
+    assert study.trials["correct", "rationale"].rows() == [(True, [{"start": 0, "end": 4}])]
+
+
+def test_each_way_out_has_its_own_link_and_comes_early(serve, window, tmp_path):
+    lines = [
+        'items = "items.json"',
+        'id_parameter = "id"',
+        'screen_out = ["no_camera", "poor_calibration"]',
+    ]
+    lines += [f'{name}_url = "https://example.org/{name}"' for name in ("declined", "screened_out")]
+    (tmp_path / "d.toml").write_text("\n".join(lines))
+    with serve(items=tmp_path / "d.toml") as server:
+        person = Person(window())
+        page, link = person.page, person.page.get_by_role("link")
+        for query in ("", "?id={{%PROLIFIC_PID%}}"):
+            page.goto(server.address + query)
+            says(person, "This link is incomplete")
+        page.goto(f"{server.address}?id=a+b%20")
+        person.press("I do not agree")
+        expect(link).to_have_attribute("href", "https://example.org/declined")
+        page.reload()
+        page.evaluate("eyes.noCamera = true")
+        person.press("I agree")
+        person.press(after="ask to use the camera")
+        person.press("Leave the study", after="You need a webcam")
+        expect(link).to_have_attribute("href", "https://example.org/screened_out")
+
+        elsewhere = Person(window())
+        elsewhere.page.add_init_script("eyes.error = 300")
+        elsewhere.begin(f"{server.address}?id=a+b")
+        for _ in range(2):
+            elsewhere.calibrate("could not follow your eyes")
+        says(elsewhere, "That is not your fault")
+
+        phone = Person(window(980, 1700, is_mobile=True, has_touch=True))
+        phone.page.goto(f"{server.address}?id=c")
+        says(phone, "needs a computer")
+
+
+def test_a_preview_needs_no_camera_and_stores_nothing(serve, window, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "text\nاشتريت iPhone 15 Pro Max من متجر Apple Store.\n", "utf-8"
+    )
+    with serve("--preview", items=tmp_path / "t.csv", language="ar") as server:
+        person = Person(window(), ANSWERS)
+        person.page.goto(server.address)
+        person.press("I agree")
+        person.open_text()
+        expect(person.page.locator(".text")).to_have_attribute("dir", "rtl")
+        person.read()
+        says(person, "Thank you")
+        assert person.page.evaluate("window.webgazer") is None
+    assert not list(tmp_path.glob("study*"))
