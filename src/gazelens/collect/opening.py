@@ -119,7 +119,8 @@ def _remembered(database: Database, out: Path, notes: list[str]) -> Design | Non
         return _recovered(database, out, notes)
     stored = msgspec.json.decode(database.design, type=_Stored)
     parts: dict[str, Any] = {name: pl.read_parquet(own) for name, own in stored.tables.items()}
-    return Design(Study(**parts | stored.about), stored.settings)
+    parts.update(stored.about)
+    return Design(Study(**parts), stored.settings)
 
 
 def _recovered(database: Database, out: Path, notes: list[str]) -> Design | None:

@@ -76,7 +76,8 @@ async function record(item, heading, limits) {
 /** @param {Item} item */
 export async function answerTo({ question, choices }) {
   if (choices.length) {
-    return choices[await ask([paragraph(question ?? "", "question"), wording.choose], choices)];
+    const prompt = question ? paragraph(question, "question") : wording.choose;
+    return choices[await ask([prompt], choices)];
   }
   return question ? await askForText(question) : null;
 }
