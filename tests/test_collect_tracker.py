@@ -53,17 +53,18 @@ def filmed_visit(launch, address, **settings):
 
 
 def test_calibration_leads_to_gaze_in_the_right_place(serve, launch, tmp_path):
-    text = " ".join(f"word{number}" for number in range(40))
+    text = " ".join(f"word{number}" for number in range(50))
+    middles_of_quarters = 11, 16, 43, 48
     items = write_squad(tmp_path / "long.json", {text: ("Which?", "word1")})
     with serve("--min-accuracy", 0, items=items) as server:
-        filmed_visit(launch, server.address, word="word1")
-        filmed_visit(launch, server.address, word="word38")
+        for word in middles_of_quarters:
+            filmed_visit(launch, server.address, word=f"word{word}")
         filmed_visit(launch, server.address, word="word1", still=True)
     study = gazelens.load(tmp_path / "study")
     print(study.readers["reader", "accuracy", "offset_x", "offset_y"])
     *moving, still = study.readers["accuracy"]
     assert min(moving) > still + 40
-    for trial, word in (("r001/001", 1), ("r002/001", 38)):
+    for trial, word in zip(study.trials["trial"], middles_of_quarters, strict=False):
         box = study.boxes.filter(layout=trial, word=word)
         centre = box["x", "y"].to_numpy()[0] + box["width", "height"].to_numpy()[0] / 2
         gaze = (

@@ -13,6 +13,7 @@ from gazelens.collect.refusal import Refusal
 from gazelens.collect.schema import MIGRATIONS
 from gazelens.collect.sharing import Share
 from gazelens.errors import GazelensError
+from gazelens.versions import check_version
 
 FORMAT_VERSION = len(MIGRATIONS)
 ABSENT_SECONDS = 3600
@@ -49,8 +50,7 @@ class Database:
                 "PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON"
             )
             (version,) = link.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise GazelensError(f"{path} has format version {version}. Upgrade gazelens.")
+            check_version(path, version, FORMAT_VERSION)
             if version < FORMAT_VERSION:
                 steps = "".join(MIGRATIONS[version:])
                 link.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")

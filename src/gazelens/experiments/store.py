@@ -13,6 +13,7 @@ from typing import Any
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
 from gazelens.saving import writing
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
 _LIBRARIES = ("gazelens", "torch", "transformers", "numpy", "polars")
@@ -79,8 +80,7 @@ class Store:
         found = record.get("format_version") if isinstance(record, dict) else None
         if not isinstance(found, int) or "result" not in record:
             raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")
-        if found > FORMAT_VERSION:
-            raise GazelensError(f"{path} has format version {found}. Upgrade gazelens.")
+        check_version(path, found, FORMAT_VERSION)
         # A stale record is not remembered, since another process may be about to replace it.
         if record.get("code", {}) == run.code:
             self._read[run.key] = record

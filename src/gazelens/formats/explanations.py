@@ -29,6 +29,7 @@ from gazelens.study.scores import (
     is_reserved,
 )
 from gazelens.study.words import Span, pool
+from gazelens.versions import check_version
 
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
 _ABOUT = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
@@ -90,8 +91,7 @@ def _table(given: Any) -> UserTable:
     table = read_table(path, _ID_COLUMNS)
     if path.suffix.lower() == ".parquet":
         version = pl.read_parquet_metadata(path).get(VERSION_KEY, "1")
-        if not version.isdigit() or int(version) > FORMAT_VERSION:
-            raise GazelensError(f"{path} has format version {version}. Upgrade gazelens.")
+        check_version(path, int(version) if version.isdigit() else None, FORMAT_VERSION)
     return table
 
 

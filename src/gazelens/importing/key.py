@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, first_line
 from gazelens.files import read_text
 from gazelens.formats.values import plain_name
 from gazelens.saving import check_writable, writing
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
 
@@ -44,10 +45,7 @@ class Key:
             key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls()
         except msgspec.DecodeError as error:
             raise GazelensError(f"{path} is no key to pseudonyms: {first_line(error)}.") from error
-        if key.format_version > FORMAT_VERSION:
-            raise GazelensError(
-                f"{path} has format version {key.format_version}. Upgrade gazelens."
-            )
+        check_version(path, key.format_version, FORMAT_VERSION)
         for identity, person in list(key.people.items()):
             key.people.setdefault(plain_name(identity), person)
         return key

@@ -14,6 +14,7 @@ from torch import nn
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import PathLike, read_json
 from gazelens.models.loading import quietly
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 2
 MANIFEST = "gazelens.json"
@@ -52,13 +53,7 @@ def open_folder(name: PathLike, kind: str, config: type[Config]) -> tuple[Path, 
     path = folder / MANIFEST
     content = read_json(path)
     found = content.get("format_version") if isinstance(content, dict) else None
-    if not isinstance(found, int):
-        raise GazelensError(f"{path} names no format_version. It is {FORMAT_VERSION} today.")
-    if found > FORMAT_VERSION:
-        raise GazelensError(
-            f"{path} has format version {found}, and this gazelens reads up to {FORMAT_VERSION}. "
-            "Upgrade gazelens."
-        )
+    check_version(path, found, FORMAT_VERSION)
     if content.get("kind") != kind:
         raise GazelensError(f"{name} is a {content.get('kind')}, not a {kind}.")
     try:

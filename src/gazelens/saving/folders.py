@@ -15,6 +15,7 @@ from gazelens.errors import GazelensError, some
 from gazelens.files import digest_of, locked
 from gazelens.saving.atomic import remove_leftovers, scratch_path, writing
 from gazelens.saving.checks import check_not_input, check_writable
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
 LIST = ".gazelens-files.json"
@@ -108,10 +109,7 @@ class OutputFolder:
         found = _List()
         with suppress(OSError, msgspec.DecodeError):
             found = msgspec.json.decode((self.path / LIST).read_bytes(), type=_List)
-        if found.format_version > FORMAT_VERSION:
-            raise GazelensError(
-                f"{self.path / LIST} has format version {found.format_version}. Upgrade gazelens."
-            )
+        check_version(self.path / LIST, found.format_version, FORMAT_VERSION)
         return found
 
     def _save_list(self, files: dict[str, list[str]]) -> None:

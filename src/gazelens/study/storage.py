@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, first_line
 from gazelens.files import read_json
 from gazelens.saving import check_new, remove_leftovers, writing
 from gazelens.study.schema import TABLES
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
 MANIFEST = "study.json"
@@ -81,13 +82,7 @@ def read_folder(folder: Path) -> dict[str, Any]:
         raise GazelensError(f"{folder} is not a study: it holds no {MANIFEST}.")
     manifest = read_json(path)
     version = manifest.get("format_version") if isinstance(manifest, dict) else None
-    if not isinstance(version, int):
-        raise GazelensError(f"{path} names no format_version. It is {FORMAT_VERSION} today.")
-    if version > FORMAT_VERSION:
-        raise GazelensError(
-            f"{path} has format version {version}, and this gazelens reads up to "
-            f"{FORMAT_VERSION}. Upgrade gazelens."
-        )
+    check_version(path, version, FORMAT_VERSION)
 
     found: dict[str, Any] = {"name": folder.resolve().name}
     for key, kind in DESCRIPTION.items():

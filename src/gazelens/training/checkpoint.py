@@ -12,6 +12,7 @@ from torch import Tensor
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.saving import remove_leftovers, writing
+from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
 
@@ -55,7 +56,8 @@ class Checkpoint:
         try:
             with safetensors.safe_open(self.path, "pt") as file:
                 about = json.loads(file.metadata()["gazelens"])
-            if (about["format_version"], about["identity"]) != (FORMAT_VERSION, self.identity):
+            check_version(self.path, about["format_version"], FORMAT_VERSION)
+            if about["identity"] != self.identity:
                 raise GazelensError(
                     f"{self.path} is from a run with other data or settings. {anew}"
                 )
