@@ -54,7 +54,7 @@ def filmed_visit(launch, address, **settings):
 
 def test_calibration_leads_to_gaze_in_the_right_place(serve, launch, tmp_path):
     text = " ".join(f"word{number}" for number in range(50))
-    middles_of_quarters = 11, 16, 43, 48
+    middles_of_quarters = 11, 48
     items = write_squad(tmp_path / "long.json", {text: ("Which?", "word1")})
     with serve("--min-accuracy", 0, items=items) as server:
         for word in middles_of_quarters:

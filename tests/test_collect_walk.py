@@ -12,6 +12,7 @@ from playwright.sync_api import Error
 from visits import EYES
 
 import gazelens
+from gazelens.collect.wording import english
 
 HURRY = """
 window.eyes = { targets: [], error: 0 };
@@ -38,6 +39,7 @@ LOOK = """() => {
   const { x, y } = main?.getBoundingClientRect() ?? {};
   return [document.querySelector("#stage")?.textContent ?? "", main ? [x + 9, y + 9] : null];
 }"""
+OTHER_TAB = english()["other_tab"]
 MISHAPS = ["reload", "back", "second tab", "someone else", "cut", "lost answer", "kill"]
 WEIGHTS = [6, 3, 4, 1, 4, 3, 0.4]
 
@@ -62,7 +64,11 @@ class Walk:
         self.people += 1
         who = f"p{self.people}"
         address = self.server.address + f"?PROLIFIC_PID={who}" * (self.rng.random() < 0.5)
-        self.finish(context, self.tab(context, address, who), address, who)
+        try:
+            self.finish(context, self.tab(context, address, who), address, who)
+        finally:
+            for routed in (*context.pages, context):
+                routed.unroute_all(behavior="ignoreErrors")
 
     def finish(self, context, page, address, who):
         deadline, may_share = time.monotonic() + 240, True
@@ -81,7 +87,8 @@ class Walk:
                 self.happened["double press"] += 1
                 page.mouse.down(click_count=2)
                 page.mouse.up(click_count=2)
-            if self.rng.random() > 0.09:
+            # Taking a visit back from another tab reloads the page, which is mishap enough.
+            if self.rng.random() > 0.09 or OTHER_TAB in text:
                 continue
             page.wait_for_timeout(self.rng.choice([0, 10, 40]))
             (mishap,) = self.rng.choices(MISHAPS, WEIGHTS)

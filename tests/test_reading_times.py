@@ -80,7 +80,7 @@ def test_of_two_words_of_one_length_the_rarer_takes_longer(bundled):
 
 
 def test_a_guessed_language_is_named(bundled):
-    with pytest.warns(UserWarning, match="2 texts: 1 are taken as English, and 1 are read without"):
+    with pytest.warns(UserWarning, match="2 texts: 1 taken as English, and 1 read without"):
         guessed = bundled.reading_times(TEXTS[:2].drop("language"))
     assert_frame_equal(guessed.filter(id="007"), bundled.reading_times(TEXTS[0]))
 

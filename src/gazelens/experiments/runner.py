@@ -12,11 +12,8 @@ from typing import Any, Protocol
 from filelock import FileLock
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import KEPT, Run, Store
 from gazelens.saving import writing
-
-KEPT = "kept"
-"""In a run's work folder, what other runs use. All else there is deleted when it ends."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from gazelens.saving import writing
 from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
+KEPT = "kept"
+"""In a run's work folder, what other runs use. All else there is deleted when it ends."""
 _LIBRARIES = ("gazelens", "torch", "transformers", "numpy", "polars")
 
 REVISIONS = {"generator": 1, "classifier": 1, "answering": 1, "audit": 2, "description": 2}

@@ -11,9 +11,8 @@ from gazelens.audit.models import gather_runs
 from gazelens.compare.predictions import prediction_scores
 from gazelens.compare.resampling import Resampling
 from gazelens.experiments import data
-from gazelens.experiments.runner import KEPT
 from gazelens.experiments.splits import split_of
-from gazelens.experiments.store import Result, Run
+from gazelens.experiments.store import KEPT, Result, Run
 from gazelens.explain.options import RunOptions
 from gazelens.files import read_json
 from gazelens.formats.examples import Columns

@@ -130,8 +130,8 @@ class Reading:
         notes = []
         if unknown := self._unknown.total():
             notes.append(
-                f"No language is named for {count(unknown, 'text')}: {self._unknown['en']:,} are "
-                f"taken as English, and {self._unknown[None]:,} are read without word frequencies. "
+                f"No language is named for {count(unknown, 'text')}: {self._unknown['en']:,} "
+                f"taken as English, and {self._unknown[None]:,} read without word frequencies. "
                 "Name it with --language, or in a column 'language'."
             )
         unlisted = [
