@@ -50,7 +50,8 @@ class Database:
                 "PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON"
             )
             (version,) = link.execute("PRAGMA user_version").fetchone()
-            check_version(path, version, FORMAT_VERSION)
+            if path:
+                check_version(path, version, FORMAT_VERSION)
             if version < FORMAT_VERSION:
                 steps = "".join(MIGRATIONS[version:])
                 link.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")
