@@ -198,7 +198,7 @@ def test_a_whole_visit_by_keyboard_alone(serve, window, tmp_path):
         keys("Now only look", "Enter", wait=10_500)
         keys("Text 1 of 1", "Enter", wait=800)
         keys(".text", "Space")
-        keys("Which fits", "Tab", "Tab", "Enter")
+        keys("bats", "Tab", "Tab", "Enter")
         keys("Click the words", "Space", "Tab", "Tab", "Tab", "Enter")
         keys("Now only look", "Enter", wait=10_500)
         says(person, "Your code is: C0DE")
@@ -257,3 +257,16 @@ def test_a_preview_needs_no_camera_and_stores_nothing(serve, window, tmp_path):
         says(person, "Thank you")
         assert person.page.evaluate("window.webgazer") is None
     assert not list(tmp_path.glob("study*"))
+
+
+def test_a_new_tab_after_the_end_asks_before_it_begins_another_visit(serve, window):
+    with serve("--per-reader", 1, "--completion-url", "https://example.org/done") as server:
+        browser = window()
+        person = Person(browser)
+        person.begin(server.address)
+        person.trial()
+        person.finish()
+        again = Person(browser)
+        again.page.goto(server.address)
+        again.press("Yes, go on with it", after="Is it yours?")
+        expect(again.page.get_by_role("link")).to_have_attribute("href", "https://example.org/done")

@@ -96,7 +96,6 @@ async function run(experiment) {
     visit.forget();
     location.reload();
   };
-  if (!id) visit.close();
   const further = id ? [] : [element("button", { onclick: anew }, wording.new_visit)];
   if (ending.kind === "finished") leave(wording.thanks, ending, wording.complete, further);
   else leave(wording.screened_out, ending, wording.go_back, further);

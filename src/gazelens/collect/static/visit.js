@@ -63,13 +63,8 @@ export class Visit {
     });
   }
 
-  /** Other tabs will no longer offer to go on with it. */
-  close() {
-    if (localStorage.getItem(this.key) === this.token) localStorage.removeItem(this.key);
-  }
-
   forget() {
-    this.close();
+    if (localStorage.getItem(this.key) === this.token) localStorage.removeItem(this.key);
     sessionStorage.removeItem(this.key);
     this.keep("outbox", null);
     this.keep("draft", null);
