@@ -70,10 +70,10 @@ def test_saving_overwrites_nothing(example, tmp_path):
 
 
 def test_a_failed_save_leaves_nothing(example, tmp_path, monkeypatch):
-    def full(*_):
+    def full(*_, **__):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(pl.DataFrame, "write_parquet", full)
+    monkeypatch.setattr(pl.LazyFrame, "sink_parquet", full)
     with pytest.raises(GazelensError, match="No space left"):
         example.save(tmp_path / "s")
     assert not list(tmp_path.iterdir())

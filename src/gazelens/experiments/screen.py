@@ -40,7 +40,7 @@ class Screen:
     encoder: str
     arms: Sequence[str] = ()
     folds: int = 5
-    repeats: int = 4
+    repeats: int = 3
     generator: str | None = None
     n: int = 3
     regression: bool | None = None
