@@ -86,7 +86,7 @@ def compare(
         bool, typer.Option("--screen", help="Freeze the encoder, and answer in minutes.")
     ] = False,
     folds: Annotated[int, typer.Option(metavar="N", help="Of the cross-validation.")] = 5,
-    repeats: Annotated[int, typer.Option(metavar="N", help="Of the screen's folds.")] = 3,
+    repeats: Annotated[int, typer.Option(metavar="N", help="Of the screen's folds.")] = 5,
     language: options.TextLanguage = None,
     generator: options.Generator = None,
     n: options.Scanpaths = 3,

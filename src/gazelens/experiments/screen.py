@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,6 +32,15 @@ FEWEST_TO_BOUND = 100
 """With fewer texts, arms may agree on all by luck, and their interval then has no width."""
 USEFUL_POINTS = 5.0
 """If a gain this large can be neither shown nor ruled out, there are too few examples."""
+MOST_PROCESSES = 8
+"""Each holds torch and a copy of the encoder's states."""
+
+
+class Split(NamedTuple):
+    repeat: int
+    tested: np.ndarray
+    """For each text, whether this fold holds it out."""
+    seed: int
 
 
 @dataclass
@@ -40,7 +50,7 @@ class Screen:
     encoder: str
     arms: Sequence[str] = ()
     folds: int = 5
-    repeats: int = 3
+    repeats: int = 5
     generator: str | None = None
     n: int = 3
     regression: bool | None = None
@@ -106,12 +116,13 @@ class Screen:
     def _predictions(self, device: str | None) -> dict[str, Floats]:
         """For each arm, as (repeat, text): the prediction of the fold that did not see it."""
         import torch
+        from joblib import Parallel, delayed, parallel_config
 
         from gazelens.models.loading import choose_device, load_encoder, token_limit
         from gazelens.scanpaths.core import Core
         from gazelens.scanpaths.generator import check_scanpaths
         from gazelens.scanpaths.tokens import tokenise, with_recordings
-        from gazelens.training.frozen import FrozenClassifier, encode
+        from gazelens.training.frozen import FrozenTask, encode
 
         check_scanpaths(self.n)
         encoder, tokenizer = load_encoder(self.encoder)
@@ -129,6 +140,8 @@ class Screen:
             vectors = core.vectors(
                 [text.words for text in texts], [text.language for text in texts]
             )
+            # A view would take its whole storage along to another process.
+            vectors = [of_text.clone() for of_text in vectors]
             self._note_seen_texts(core.config.provenance.texts)
         if core and "frozen" in self.arms:
             drawn = core.sample([(t.words, t.language) for t in texts], _DRAWS * self.n, self.seed)
@@ -139,25 +152,38 @@ class Screen:
         targets = torch.tensor(self._targets[self._chosen]).float()
         if not self._classes:
             targets = (targets - targets.mean()) / targets.std()
+        # A copy leaves behind the generator's encoder, whose work is done.
+        generator = core.copy(torch.device("cpu")) if core else None
+        task = FrozenTask(inputs, targets, max(1, len(self._classes)), self.n, generator, vectors)
+        splits = self._splits()
+
+        # These models are too small to keep several threads busy, so each gets a process.
+        with parallel_config("loky", inner_max_num_threads=1):
+            workers = Parallel(min(torch.get_num_threads(), MOST_PROCESSES), return_as="generator")
+        results = workers(
+            delayed(task.held_out_logits)(split.tested, split.seed) for split in splits
+        )
+        predictions = {arm: np.zeros((self.repeats, len(texts))) for arm in self.arms}
+        for split, by_arm in zip(splits, track(results, "Screening", len(splits)), strict=True):
+            for arm, logits in by_arm.items():
+                predicted = logits.argmax(axis=1) if self._classes else logits[:, 0]
+                predictions[arm][split.repeat, split.tested] = predicted
+        return predictions
+
+    def _splits(self) -> list[Split]:
         pool = Pool(Pool.of(self._opened).rows[self._chosen])
-        found = {arm: np.zeros((self.repeats, len(texts))) for arm in self.arms}
-        runs = [
-            (r, f, arm) for r in range(self.repeats) for f in range(self.folds) for arm in self.arms
-        ]
-        for repeat, fold, arm in track(runs, "Screening"):
+        splits = []
+        for repeat in range(self.repeats):
             seed = (self.seed * self.repeats + repeat) * self.folds
-            tested = grouped_folds(pool, self.folds, seed, not self._classes) == fold
-            if not tested.any() or tested.all():
+            fold_of_text = grouped_folds(pool, self.folds, seed, not self._classes)
+            if len(set(fold_of_text)) < self.folds:
                 raise GazelensError(
                     f"{self.texts} has too few different texts for {self.folds} folds."
                 )
-            torch.manual_seed(seed + fold)
-            own = core if arm == "joint" else None
-            model = FrozenClassifier(inputs[arm], max(1, len(self._classes)), arm, self.n, own)
-            model.fit(np.flatnonzero(~tested), targets, vectors, seed + fold)
-            logits = model.predict(np.flatnonzero(tested), vectors, seed)
-            found[arm][repeat, tested] = logits.argmax(axis=1) if self._classes else logits[:, 0]
-        return found
+            splits += [
+                Split(repeat, fold_of_text == fold, seed + fold) for fold in range(self.folds)
+            ]
+        return splits
 
     def _check_recordings(self, lacking: int) -> None:
         why = f"Real scanpaths need a recording of every text, and {lacking:,} have none."

@@ -50,7 +50,8 @@ def encode(encoder: Any, pad_token: int | None, texts: Sequence[Tokenised]) -> E
     listed = [words[place] for place in range(len(texts))]
     reduced = _principal(torch.cat(listed), WIDTH).split([len(own) for own in listed])
     whole = torch.stack([summaries[place] for place in range(len(texts))])
-    return Encoded(texts, _principal(whole, 4 * WIDTH), list(reduced))
+    # A view would take its whole storage along to another process.
+    return Encoded(texts, _principal(whole, 4 * WIDTH), [of_text.clone() for of_text in reduced])
 
 
 def _principal(rows: Tensor, width: int) -> Tensor:
@@ -152,3 +153,27 @@ class FrozenClassifier(nn.Module):
         self.eval()
         parts = np.array_split(examples, math.ceil(len(examples) / (8 * BATCH)))
         return torch.cat([self(own.tolist(), vectors, seed).mean(dim=1) for own in parts]).numpy()
+
+
+@dataclass
+class FrozenTask:
+    """All that one fold of the screen needs, so that it can run in a process of its own."""
+
+    inputs: dict[str, Encoded]
+    """For each arm."""
+    targets: Tensor
+    outputs: int
+    n: int
+    generator: Core | None
+    vectors: Sequence[Tensor]
+
+    def held_out_logits(self, tested: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+        """Train every arm on the texts that are not `tested`, and predict those that are."""
+        logits = {}
+        for arm, encoded in self.inputs.items():
+            torch.manual_seed(seed)
+            generator = self.generator if arm == "joint" else None
+            model = FrozenClassifier(encoded, self.outputs, arm, self.n, generator)
+            model.fit(np.flatnonzero(~tested), self.targets, self.vectors, seed)
+            logits[arm] = model.predict(np.flatnonzero(tested), self.vectors, seed)
+        return logits
