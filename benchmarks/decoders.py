@@ -25,7 +25,7 @@ from gazelens.explain.engine import explain_texts
 from gazelens.explain.methods import resolve
 from gazelens.explain.study_items import requests_of
 from gazelens.explain.tasks import TaskOptions, task_for
-from gazelens.explain.tasks.base import Settled
+from gazelens.explain.tasks.base import TargetedWindows
 from gazelens.study.words import word_of_tokens
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -94,7 +94,9 @@ def speed(name, options):
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(options.device)
     task = task_for(ModelAdapter(model, tokenizer), TaskOptions(gold=True))
     # The peer does not write an answer of its own either.
-    task.settle = lambda _, windows: Settled([task.with_target(w, w.target) for w in windows], "")
+    task.settle = lambda _, windows: TargetedWindows(
+        [task.with_target(w, w.target) for w in windows], ""
+    )
     study = gazelens.load("webqamgaze", language="en")
     requests = [
         replace(request, question=request.question.strip())

@@ -22,7 +22,7 @@ import gazelens
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.engine import explain_texts
 from gazelens.explain.methods import usual_methods
-from gazelens.explain.tasks import Request, task_for
+from gazelens.explain.tasks import TaskInput, task_for
 from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS
 
@@ -31,7 +31,7 @@ import peer
 
 
 def prepared(task, item):
-    request = Request(item.text, item.words, item.question)
+    request = TaskInput(item.text, item.words, item.question)
     return request, task.encode(request)
 
 

@@ -21,7 +21,7 @@ import polars as pl
 import gazelens
 from gazelens.compare import metrics
 from gazelens.compare.ceiling import noise_ceiling
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.controls import choose_donors, other_text_fixations, other_text_tracks, text_controls
 from gazelens.gaze import robust
 from gazelens.gaze.filters import select
@@ -68,7 +68,7 @@ WITHOUT = {
     "the gain by place": {"edges": 0, "top": 0},
     "box widths": {"width": 0},
 }
-START = robust.Parameters(**{name: values[0] for name, values in CHOICES.items()})
+START = robust.RobustParameters(**{name: values[0] for name, values in CHOICES.items()})
 
 
 def digest(paragraph):
@@ -154,10 +154,12 @@ class Search:
 def report(data, parts, items, title, sources=None):
     """ROC-AUC, and the paired lead of `robust`, with intervals over people and paragraphs."""
     fixed = rationale_scores(data.study) | text_controls(data.study)
-    panel = Panel(items, data.trials, fixed, parts)
+    panel = ScorePanel(items, data.trials, fixed, parts)
 
     def decoding(name):
-        return panel.measure(Source(name), lambda s, item: metrics.roc_auc(s, panel.marked(item)))
+        return panel.measure(
+            ScoreSource(name), lambda s, item: metrics.roc_auc(s, panel.marked(item))
+        )
 
     print(f"\n{title}: {items.height} items, {items['paragraph'].n_unique()} paragraphs")
     ours = decoding("robust")
@@ -168,7 +170,7 @@ def report(data, parts, items, title, sources=None):
 
 
 def split_half(data, scores):
-    panel = Panel(data.items, data.trials, {}, {"gaze": scores})
+    panel = ScorePanel(data.items, data.trials, {}, {"gaze": scores})
     return figure(next(noise_ceiling(panel)))
 
 

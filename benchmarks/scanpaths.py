@@ -21,19 +21,19 @@ from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.models.loading import load_encoder, token_limit
-from gazelens.scanpaths.core import Core
-from gazelens.scanpaths.model import Model
+from gazelens.scanpaths.classifier_model import ClassifierModel
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.tokens import tokenise
 from gazelens.training.classifier import ENCODER, ClassifierJob
-from gazelens.training.loop import Settings, Trainer, epoch_batches
+from gazelens.training.loop import Trainer, TrainingSettings, epoch_batches
 
 
 def side(arm, texts, options):
     classes, _ = choose_classes(texts.examples, None)
-    trainer = Trainer(Path(tempfile.mkdtemp()), Settings(1, 32, 1e-5, 1, 0), options.device)
+    trainer = Trainer(Path(tempfile.mkdtemp()), TrainingSettings(1, 32, 1e-5, 1, 0), options.device)
     encoder, tokenizer = load_encoder(options.encoder, classes if arm == "none" else None)
-    core = None if arm == "none" else Core.load(options.generator, trainer.device)
-    model = Model(encoder, tokenizer, len(classes), arm, options.n, arm == "none", core)
+    core = None if arm == "none" else GeneratorModel.load(options.generator, trainer.device)
+    model = ClassifierModel(encoder, tokenizer, len(classes), arm, options.n, arm == "none", core)
     tokenised, _ = tokenise(texts, tokenizer, token_limit(encoder, tokenizer), False)
     split = (list(range(len(tokenised))), [])
     job = ClassifierJob(model, tokenised, targets_of(texts.examples, classes), split, False)

@@ -13,7 +13,7 @@ import torch
 
 import gazelens
 from gazelens.compare.scanpaths import END
-from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study.schema import TABLES
 
@@ -49,7 +49,7 @@ def main(scratch: Path) -> None:
     if not scratch.exists():
         studies = [*scanpath_studies(), gazelens.load("meco", language=MECO)]
         gazelens.train_generator(studies, scratch, hold_out=0)
-    core = Core.load(scratch, torch.device("cpu"))
+    core = GeneratorModel.load(scratch, torch.device("cpu"))
     shutil.rmtree(BUNDLED["default"], ignore_errors=True)
     core.save(
         BUNDLED["default"], trials="only those that read from the first words to the last tenth"

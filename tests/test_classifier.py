@@ -12,8 +12,8 @@ from sklearn import metrics
 import gazelens
 from gazelens import Classifier, GazelensError, ScanpathGenerator
 from gazelens.compare.predictions import prediction_scores
-from gazelens.scanpaths.model import ARMS, GENERATED
-from gazelens.scanpaths.reader import Reader
+from gazelens.scanpaths.classifier_model import ARMS, GENERATED
+from gazelens.scanpaths.gru import ScanpathGru
 
 QUICK = {"epochs": 1, "n": 2, "batch_size": 8, "learning_rate": 3e-3}
 NEW = reviews(20, seed=9)
@@ -43,7 +43,7 @@ def account(folder):
 
 def test_the_reader_and_its_gradients_equal_a_plain_gru_s():
     torch.manual_seed(0)
-    reader = Reader(6, 3).double().eval()
+    reader = ScanpathGru(6, 3).double().eval()
     gru = torch.nn.GRU(6, 6).double()
     gru.load_state_dict({f"{key}_l0": value for key, value in reader.gru.state_dict().items()})
     states = torch.randn(2, 7, 6, dtype=torch.float64, requires_grad=True)

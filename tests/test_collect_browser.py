@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from visits import VALIDATION, Person, Reader, write_squad
 
 import gazelens
-from gazelens.gaze.robust import Parameters, word_scores
+from gazelens.gaze.robust import RobustParameters, word_scores
 from gazelens.gaze.tracks import tracks
 
 
@@ -78,7 +78,7 @@ def test_a_long_text_is_paged_and_each_page_keeps_its_own_gaze(serve, window, tm
     assert longest_read(study) == {"r001/001": "marzipan"}
     (track,) = tracks(study).values()
     # These eyes validated without error, so the recipe keeps the lone word that they favour.
-    assert words[word_scores(track, Parameters()).argmax()] == "marzipan"
+    assert words[word_scores(track, RobustParameters()).argmax()] == "marzipan"
     gazelens.check_gaze(study).save(tmp_path / "check")
 
 

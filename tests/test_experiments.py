@@ -21,10 +21,10 @@ from gazelens.experiments.comparison import verdict
 from gazelens.experiments.findings import outcomes
 from gazelens.experiments.scales import MBERT, SCALES, XLMR, Scale
 from gazelens.experiments.splits import authors_folds, grouped_folds
-from gazelens.experiments.store import REVISIONS, Run, Store
+from gazelens.experiments.store import REVISIONS, Run, RunStore
 from gazelens.formats.tables import table_of_frame
 from gazelens.report.folders import COMPARE
-from gazelens.report.tables import Section, Table, write_tables
+from gazelens.report.tables import ExperimentTable, Section, write_tables
 from gazelens.saving import OutputFolder
 from gazelens.study.study import restrict
 
@@ -151,7 +151,7 @@ def test_a_fix_to_the_code_makes_its_runs_stale_and_those_that_need_them(tiny, r
 
 def test_a_run_that_the_first_release_stored_still_opens(tmp_path):
     shutil.copytree(Path(__file__).parent / "released/run-store-1", tmp_path / "runs")
-    store = Store(tmp_path / "runs")
+    store = RunStore(tmp_path / "runs")
     trained, audited = (Run(kind, kind, {"seed": 1}, "abc") for kind in ("classifier", "audit"))
     assert store.result(trained) == store.result(audited) == {"test": {"f1": 0.5}}
     assert store.unfinished([trained, audited]) == (audited,)
@@ -224,7 +224,7 @@ def test_folds_are_the_authors():
 def test_copies_of_a_text_share_a_fold_and_classes_are_dealt_evenly():
     texts = reviews(40).unique("text", maintain_order=True).with_columns(item=None)
     rows = pl.concat([texts, texts]).with_columns(
-        fold=grouped_folds(data.Pool(pl.concat([texts, texts])), 4, 0, False)
+        fold=grouped_folds(data.ExamplePool(pl.concat([texts, texts])), 4, 0, False)
     )
     assert rows.n_unique(["text", "fold"]) == texts.height
     assert np.ptp(rows.group_by("fold", "label").len()["len"].to_numpy()) <= 2
@@ -269,7 +269,7 @@ def test_two_folds_are_called_uninformative_and_never_no_effect():
     scores = {"none": [70.0, 80], "joint": [74.0, 67.4]}
     _, row = arm_rows(scores, "", "F1", {}, overlap=1)
     assert (row["gap_low"], row["gap_high"]) == (-100, 100)
-    assert Table([row], [], digits=1).cells()[1][-2].endswith("+100.0] (uninformative)")
+    assert ExperimentTable([row], [], digits=1).cells()[1][-2].endswith("+100.0] (uninformative)")
     assert verdict(scores, 1).startswith("These folds cannot tell")
 
 
@@ -286,7 +286,9 @@ def test_two_folds_are_called_uninformative_and_never_no_effect():
     ],
 )
 def test_a_published_finding_gets_its_outcome_from_the_runs(gaps, outcome):
-    table = Table([], [], tests={"joint-none": [lead(setting, [0] * 4) for setting in gaps]})
+    table = ExperimentTable(
+        [], [], tests={"joint-none": [lead(setting, [0] * 4) for setting in gaps]}
+    )
     found = outcomes([Section("deng-sentences", "", table, 1, 1)])
     assert [own.outcome for own in found if own.experiment == "deng-sentences"] == [outcome]
     assert {own.outcome for own in found if own.experiment != "deng-sentences"} == {"not run"}
@@ -299,7 +301,7 @@ def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
     theirs = stats.ttest_rel(scores["real"][:3], scores["shuffled"][:3])
     low, high = theirs.confidence_interval()
     assert rows[1]["shuffled_p"] == pytest.approx(theirs.pvalue)
-    header, *body = Table(rows, [], digits=1, against="text only").cells()
+    header, *body = ExperimentTable(rows, [], digits=1, against="text only").cells()
     shown = [row[header.index("Minus shuffled")] for row in body]
     assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
 
@@ -330,12 +332,14 @@ def test_an_interval_stays_within_its_measure_s_scale(measure, least):
 )
 def test_only_counts_and_untied_ranks_lose_their_decimals(given, shown):
     row = {"setting": "", "source": "", "measure": ""} | given
-    assert Table([row], []).cells() == [["Ours"], [shown]]
+    assert ExperimentTable([row], []).cells() == [["Ours"], [shown]]
 
 
 def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     name = "=a_b & <i>|50%"
-    table = Table([{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], [])
+    table = ExperimentTable(
+        [{"setting": name, "source": "", "measure": "F1", "estimate": -1.5}], []
+    )
     write_tables("Title", [Section("compare", name, table, 1, 1)], OutputFolder(tmp_path, COMPARE))
     assert "<i>" not in (tmp_path / "report.html").read_text()
     assert r"\itshape =a\_b \& $<$i$>$\textbar{}50\%}" in (tmp_path / "tables.tex").read_text()

@@ -163,7 +163,9 @@ def test_gaze_that_only_jitters_is_frozen(example):
 
 
 def scores_of(study):
-    return {t: robust.word_scores(own, robust.Parameters()) for t, own in tracks(study).items()}
+    return {
+        t: robust.word_scores(own, robust.RobustParameters()) for t, own in tracks(study).items()
+    }
 
 
 def test_robust_sees_no_word_question_answer_or_rationale(example):

@@ -12,9 +12,9 @@ from readings import LONG, SHORT, reading_study, reviews
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator
 from gazelens.compare.scanpaths import behaviour, distances, estimate
-from gazelens.controls.walkers import Walker, count_saccades
+from gazelens.controls.scanpaths import ScanpathBaseline, count_saccades
 from gazelens.gaze.sequences import Scanpath
-from gazelens.scanpaths import chance, sampling
+from gazelens.scanpaths import random_numbers, sampling
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import FEATURES
@@ -57,7 +57,7 @@ def page_of(network, *sizes):
 def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
     """Drawing goes step by step and the relaxation all at once, so this ties the two together."""
     page = page_of(network, 30, 1, 6)
-    keys = chance.keys_for([("a",), ("b",), ("c",)], 4, 0)
+    keys = random_numbers.keys_for([("a",), ("b",), ("c",)], 4, 0)
     paths = draw(network, page, keys).paths
     shares = relaxed(network, page, keys, paths)
     assert (paths >= 0).sum() > 100
@@ -68,7 +68,7 @@ def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
 
 def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network, monkeypatch):
     page = page_of(network, 12, 1, 6)
-    keys = chance.keys_for([("a",), ("b",), ("c",)], 4, 0)
+    keys = random_numbers.keys_for([("a",), ("b",), ("c",)], 4, 0)
     each_step = draw(network, page, keys)
     monkeypatch.setattr(sampling, "CPU_STRIDE", sampling.GPU_STRIDE)
     torch.testing.assert_close(draw(network, page, keys), each_step)
@@ -90,12 +90,15 @@ def test_scanpaths_are_drawn_as_often_as_their_likelihood_says(network):
 
 
 def keys_of(n):
-    return chance.keys_for([("text",)], n, 0)
+    return random_numbers.keys_for([("text",)], n, 0)
 
 
 def test_the_noise_has_its_distributions():
-    assert scipy.stats.kstest(chance.gumbel(keys_of(500), 3, 20).ravel(), "gumbel_r").pvalue > 0.001
-    assert scipy.stats.kstest(chance.normal(keys_of(5000), 3), "norm").pvalue > 0.001
+    assert (
+        scipy.stats.kstest(random_numbers.gumbel(keys_of(500), 3, 20).ravel(), "gumbel_r").pvalue
+        > 0.001
+    )
+    assert scipy.stats.kstest(random_numbers.normal(keys_of(5000), 3), "norm").pvalue > 0.001
 
 
 def test_a_word_is_the_sum_of_its_tokens_also_past_the_window(encoder):
@@ -186,8 +189,8 @@ def test_the_effects_of_length_and_frequency_are_a_regression_s_slopes():
 
 def test_the_baselines_likelihoods():
     forward = Scanpath(np.arange(3))
-    assert Walker().bits(3, [forward]) == pytest.approx(np.log2(3 * 4**3))
-    practised = Walker(count_saccades([(3, forward)] * 100_000))
+    assert ScanpathBaseline().bits(3, [forward]) == pytest.approx(np.log2(3 * 4**3))
+    practised = ScanpathBaseline(count_saccades([(3, forward)] * 100_000))
     assert practised.bits(3, [forward])[0] < 0.01
     assert practised.sample(5, 1, np.random.default_rng(0))[0].words.tolist() == [0, 1, 2, 3, 4]
 

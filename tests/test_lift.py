@@ -11,7 +11,7 @@ from sklearn.linear_model import LinearRegression
 
 import gazelens
 from gazelens.compare.lift import Lifts
-from gazelens.compare.panel import Panel
+from gazelens.compare.panel import ScorePanel
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +66,7 @@ def test_lift_and_its_jackknife_equal_a_regression_that_is_refitted_each_time():
 
     names = [str(item) for item in range(len(sizes))]
     trials = [{"trial": f"{i}/{p}", "item": i, "person": p} for i in names for p in "0123"]
-    panel = Panel(
+    panel = ScorePanel(
         pl.DataFrame({"item": names, "paragraph": paragraphs}),
         pl.DataFrame(trials),
         {},

@@ -12,7 +12,7 @@ from gazelens.datasets.simulate import simulate
 from gazelens.experiments.arms import ARMS, arm_rows
 from gazelens.experiments.findings import outcomes
 from gazelens.report.folders import REPRODUCE
-from gazelens.report.tables import Section, Table, write_tables
+from gazelens.report.tables import ExperimentTable, Section, write_tables
 from gazelens.saving import OutputFolder
 
 MODELS = [f"some-laboratory/a-very-long-model-name-multilingual-cased-{n}" for n in range(4)]
@@ -39,7 +39,7 @@ def folder(example, tmp_path_factory):
     for task in range(8):
         scores = {arm: [*rng.normal(60, 15, 3), None] for arm in ARMS}
         rows += arm_rows(scores, f"Task {task}", "Matthews", dict.fromkeys(ARMS, 61.25))
-    table = Table(rows, ["A long note. " * 30], digits=1, against="text only")
+    table = ExperimentTable(rows, ["A long note. " * 30], digits=1, against="text only")
     sections = [Section("deng-glue-200", "Eight tasks", table, 3, 4, "all with seed=4")]
     write_tables(
         "Experiments", sections, OutputFolder(folder / "runs", REPRODUCE), outcomes(sections)

@@ -147,7 +147,7 @@ def test_the_commands_write_in_parts_and_a_killed_sample_goes_on(
     assert_frame_equal(saved, bundled.reading_times(TEXTS))
     assert "is an input" in run("scanpaths", "times", "t.csv", "--out", "t.csv")[1]
 
-    whole, gaze, done = bundled.sample(TEXTS), streaming.Reading.gaze, []
+    whole, gaze, done = bundled.sample(TEXTS), streaming.TextStream.gaze, []
 
     def interrupted(self, items, *rest):
         done.append(items)
@@ -155,7 +155,7 @@ def test_the_commands_write_in_parts_and_a_killed_sample_goes_on(
             raise GazelensError("Killed.")
         return gaze(self, items, *rest)
 
-    monkeypatch.setattr(streaming.Reading, "gaze", interrupted)
+    monkeypatch.setattr(streaming.TextStream, "gaze", interrupted)
     assert [run("scanpaths", "sample", "t.csv", "--out", "made")[0] for _ in range(2)] == [1, 0]
     assert done == [["007"], ["b"], ["c"], ["c"]]
     assert paths_of(gazelens.load("made")) == paths_of(whole)

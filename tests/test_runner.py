@@ -9,8 +9,8 @@ from readings import reviews
 
 from gazelens import GazelensError
 from gazelens.experiments import costs, tasks
-from gazelens.experiments.runner import KEPT, Here, Machine, outstanding, run_all
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.runner import KEPT, LocalExecutor, Machine, outstanding, run_all
+from gazelens.experiments.store import Run, RunStore
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def made(name, x, *needs):
 
 
 def go(folder, *runs):
-    store = Store(folder)
-    return run_all(lambda: runs, store, Here(store, Machine()))
+    store = RunStore(folder)
+    return run_all(lambda: runs, store, LocalExecutor(store, Machine()))
 
 
 def test_a_key_goes_by_configuration_data_and_needs_and_not_by_name_or_place():
@@ -50,17 +50,17 @@ def test_what_is_done_is_skipped_and_records_its_circumstances(tmp_path, done):
     assert go(tmp_path, made("second", 4, first), first) == {}
     assert go(tmp_path, made("second", 4, first), made("third", 5)) == {}
     assert done == ["first", "second", "third"]
-    record = Store(tmp_path).record(first)
+    record = RunStore(tmp_path).record(first)
     assert record["result"] == {"inverse": 0.5}
     assert {"torch", "gazelens", "python"} <= record["versions"].keys()
-    assert [path.name for path in Store(tmp_path).work(first).iterdir()] == [KEPT]
+    assert [path.name for path in RunStore(tmp_path).work(first).iterdir()] == [KEPT]
 
 
 def test_a_failure_stops_only_what_needs_it_and_is_tried_again(tmp_path, done):
     bad = made("bad", 0)
     runs = [bad, made("after", 1, bad), made("other", 2)]
     assert go(tmp_path, *runs) == {"bad": "ZeroDivisionError: division by zero"}
-    assert "Traceback" in Store(tmp_path).failure(bad).read_text()
+    assert "Traceback" in RunStore(tmp_path).failure(bad).read_text()
     go(tmp_path, *runs)
     assert done == ["bad", "other", "bad"]
 
@@ -68,8 +68,8 @@ def test_a_failure_stops_only_what_needs_it_and_is_tried_again(tmp_path, done):
 def test_deleted_models_are_made_again_only_for_runs_that_need_them(tmp_path, done):
     first = made("first", 1)
     go(tmp_path, made("second", 2, first))
-    (Store(tmp_path).work(first) / KEPT).rmdir()
-    assert outstanding([first, made("second", 2, first)], Store(tmp_path)) == []
+    (RunStore(tmp_path).work(first) / KEPT).rmdir()
+    assert outstanding([first, made("second", 2, first)], RunStore(tmp_path)) == []
     go(tmp_path, made("third", 3, first))
     assert done == ["first", "second", "first", "third"]
 
@@ -121,7 +121,7 @@ def test_on_ray_a_killed_worker_s_run_goes_on_and_results_equal_a_serial_run_s(
 
 
 def test_time_is_estimated_from_runs_on_the_same_kind_of_device(tmp_path):
-    store, runs = Store(tmp_path), [replace(made("run", x), operations=1e9) for x in range(7)]
+    store, runs = RunStore(tmp_path), [replace(made("run", x), operations=1e9) for x in range(7)]
     for run, (device, seconds) in zip(runs, [("cpu", 600), ("cuda:1", 20)] * 3, strict=False):
         store.save(run, {}, device=device, seconds=seconds)
     (slow,), (fast,) = (

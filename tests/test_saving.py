@@ -14,12 +14,12 @@ from exports import BOXES, TEXTS, as_csv, jspsych_rows
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.explain.cache import Cache
+from gazelens.explain.cache import ExplanationCache
 from gazelens.report import folders
-from gazelens.saving import Layout, OutputFolder, writing
+from gazelens.saving import FolderLayout, OutputFolder, writing
 from gazelens.saving.folders import LIST
 
-LAYOUT = Layout("count", ["page.html", "a.csv", "b.csv"])
+LAYOUT = FolderLayout("count", ["page.html", "a.csv", "b.csv"])
 RELEASED_PAGE = (
     '<!doctype html>\n<html lang="en">\n<head>\n<meta http-equiv="Content-Security-Policy" '
     "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>{}</title>"
@@ -46,7 +46,7 @@ def test_a_command_replaces_and_removes_its_own_files_and_no_others(tmp_path):
     with pytest.raises(GazelensError, match=r"holds a\.csv, which .* --overwrite"):
         write(tmp_path, "newer")
     with pytest.raises(GazelensError, match=r"holds page\.html, which `gazelens other`"):
-        write(tmp_path, "newer", ["page.html"], Layout("other", ["page.html"]))
+        write(tmp_path, "newer", ["page.html"], FolderLayout("other", ["page.html"]))
     assert contents(tmp_path) == {"notes.txt": "mine", "page.html": "new", "a.csv": "edited"}
     write(tmp_path, "newer", overwrite=True)
     assert contents(tmp_path)["a.csv"] == "newer"
@@ -56,7 +56,9 @@ def test_a_list_cannot_remove_files_outside_the_layout(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "mine.txt").write_text("mine")
     write(
-        tmp_path / "out", "old", layout=Layout("count", LAYOUT.patterns, lambda _: ["../mine.txt"])
+        tmp_path / "out",
+        "old",
+        layout=FolderLayout("count", LAYOUT.patterns, lambda _: ["../mine.txt"]),
     )
     assert (tmp_path / "mine.txt").exists()
 
@@ -198,6 +200,6 @@ def test_a_real_mount_point_takes_a_study_and_a_full_one_says_so(tmp_path):
 
 def test_a_cache_that_cannot_be_written_stops_nothing(tmp_path):
     (tmp_path / "cache").write_text("a file in the folder's place")
-    cache = Cache("model")
+    cache = ExplanationCache("model")
     cache.put("key", 1)
     assert (cache.get("key"), cache.unwritable) == (None, "Not a directory")

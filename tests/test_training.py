@@ -143,7 +143,7 @@ def test_two_processes_learn_what_one_does(steady, generator, tmp_path):
 
 def test_a_batch_taken_in_parts_gives_the_same_step(steady, tmp_path, monkeypatch):
     for out, budget in (("whole", 2048), ("parts", 20)):
-        monkeypatch.setattr("gazelens.scanpaths.model.CPU_BUDGET", budget)
+        monkeypatch.setattr("gazelens.scanpaths.classifier_model.CPU_BUDGET", budget)
         options = SETTINGS | {"encoder": steady, "scanpaths": "none", "device": "cpu"}
         gazelens.train_classifier(reviews(19), tmp_path / out, **options)
     assert history(tmp_path / "parts")[-1] == pytest.approx(

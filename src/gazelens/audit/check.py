@@ -13,13 +13,13 @@ from gazelens.datasets import opened
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
 from gazelens.gaze.advice import DROP, judge_readers
-from gazelens.gaze.filters import Selection, select, usual_tasks
+from gazelens.gaze.filters import TrialSelection, select, usual_tasks
 from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
 from gazelens.report import folders
-from gazelens.report.check import Findings, sentences
+from gazelens.report.check import GazeFindings, sentences
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.scores import GAZE
@@ -28,7 +28,7 @@ from gazelens.study.scores import GAZE
 class GazeCheck:
     """What `check_gaze` found. `docs/gaze.md` describes the tables."""
 
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: GazeFindings) -> None:
         self._findings = findings
         self.verdict, self.settings = sentences(findings), findings.settings
         self.readers, self.trials = findings.readers, findings.trials
@@ -87,7 +87,7 @@ def check_gaze(
         raise GazelensError(f"{whole.name} has no trials, so there is no gaze to check.")
     filters = {"languages": whole.languages, "tasks": listed(task) or usual_tasks(whole)}
     settings = {**filters, "drop_unfit": True, "recipe": recipe, "seed": seed}
-    findings = Findings(whole, judge_readers(whole, trials), trials, settings)
+    findings = GazeFindings(whole, judge_readers(whole, trials), trials, settings)
     if not whole.trials["item"].count():
         findings.obstacle = (
             "No trial has a text yet. Add them with gazelens import --texts --boxes."
@@ -102,7 +102,7 @@ def check_gaze(
     return GazeCheck(findings)
 
 
-def _plan(findings: Findings, selection: Selection) -> None:
+def _plan(findings: GazeFindings, selection: TrialSelection) -> None:
     """Fill in the plan, the curve of reliability and the scores."""
     whole, settings = findings.study, findings.settings
     texts = whole.items.join(whole.texts, on="text")["item", "paragraph", "language"]

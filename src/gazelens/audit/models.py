@@ -19,7 +19,7 @@ from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordS
 
 
 @dataclass
-class Runs:
+class ModelRuns:
     scores: WordScores
     predictions: pl.DataFrame
     """With `kept`: whether the prediction is good enough for its explanation to be compared."""
@@ -42,7 +42,7 @@ def gather_runs(
     min_f1: float = 0,
     faithfulness_of: WordScores | None = None,
     seed: int = 0,
-) -> Runs:
+) -> ModelRuns:
     """Read the outside explanations first, since they fail fastest. Then run each model.
 
     Args:
@@ -65,7 +65,7 @@ def gather_runs(
     is_forced = pl.col("run").is_in(names if options.gold else [])
     kept = (pl.col("f1") >= min_f1).fill_null(True) | is_forced
 
-    def gathered(parts: list[Explanations]) -> Runs:
+    def gathered(parts: list[Explanations]) -> ModelRuns:
         scores = {key: values for part in parts for key, values in part.scores.items()}
         joined = [note for part in from_outside for note in _join(scores, part.scores, names)]
         notes = [note for part in (*parts, *from_outside) for note in part.notes]
@@ -76,13 +76,13 @@ def gather_runs(
             .with_columns(kept=kept)
         )
         notes += joined + _fill_unscored(scores)
-        return Runs(scores, predictions, FAITHFULNESS.to_frame(), notes)
+        return ModelRuns(scores, predictions, FAITHFULNESS.to_frame(), notes)
 
     parts, measured = [], [FAITHFULNESS.to_frame()]
     for name, model in named:
-        from gazelens.explain.runs import Run
+        from gazelens.explain.runs import ExplanationRun
 
-        run = Run(name, model, study, whole or study, options)
+        run = ExplanationRun(name, model, study, whole or study, options)
         parts.append(run.explain())
         if faithfulness_of is not None:
             chosen = _to_measure(gathered(parts[-1:]), name, len(names) == 1, faithfulness_of)
@@ -125,14 +125,14 @@ def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> N
         resolve(options.methods)  # A misspelt name should not wait for a model to load.
 
 
-def _to_measure(runs: Runs, name: str, is_only_model: bool, further: WordScores) -> WordScores:
+def _to_measure(runs: ModelRuns, name: str, is_only_model: bool, further: WordScores) -> WordScores:
     """A model's kept methods, and further scores on those items. An only model takes all runs."""
     chosen = {key: v for key, v in runs.kept_scores.items() if is_only_model or key.run == name}
     items = {key.item for key in chosen if key.run == name}
     return chosen | {key: values for key, values in further.items() if key.item in items}
 
 
-def coverage_notes(runs: Runs) -> list[str]:
+def coverage_notes(runs: ModelRuns) -> list[str]:
     """Name the methods that lack some of their run's items, and so narrow its ranking."""
     explained = Counter((key.run, key.source) for key in runs.scores)
     items = dict(runs.predictions.group_by("run").len().iter_rows())

@@ -9,7 +9,7 @@ from gazelens.audit.recipes import RECIPES, Recipe, usual_recipe
 from gazelens.controls import choose_donors
 from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
-from gazelens.gaze.filters import Selection
+from gazelens.gaze.filters import TrialSelection
 from gazelens.study import Study
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
 from gazelens.study.study import restrict
@@ -22,7 +22,7 @@ _FITTED_ON = {"WebQAmGaze": {"de", "en", "es"}}
 
 
 @dataclass
-class Gaze:
+class HumanGaze:
     study: Study
     """The trials that are in, and the items that they read. Without any gaze, every item."""
     trials: pl.DataFrame
@@ -44,13 +44,13 @@ class Gaze:
 
 def measure_gaze(
     whole: Study,
-    selection: Selection,
+    selection: TrialSelection,
     name: str | None = None,
     *,
     measure: str = "total_time",
     mixed_donors: bool = False,
     for_lift: bool = False,
-) -> Gaze:
+) -> HumanGaze:
     """Apply a recipe to the selected trials. Those without gaze leave the selection.
 
     Args:
@@ -94,7 +94,7 @@ def measure_gaze(
         scores[OTHER_TEXTS] = _several_donors(recipe, study, donors)
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
     selected = selected.join(times, on="trial", how="left", maintain_order="left")
-    return Gaze(study, selected, scores, name, notes)
+    return HumanGaze(study, selected, scores, name, notes)
 
 
 def _several_donors(recipe: Recipe, study: Study, first: dict[str, str]) -> TrialScores:
@@ -106,7 +106,7 @@ def _several_donors(recipe: Recipe, study: Study, first: dict[str, str]) -> Tria
     return sums
 
 
-def size_notes(gaze: Gaze) -> list[str]:
+def size_notes(gaze: HumanGaze) -> list[str]:
     """Name the languages that have too little gaze to go by."""
     study, notes = gaze.study, []
     items = study.items.join(study.texts, on="text")

@@ -8,7 +8,7 @@ import polars as pl
 
 from gazelens.audit.people import measure_gaze
 from gazelens.audit.recipes import check_recipe
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.spans import span_scores, top_spans
 from gazelens.controls import text_controls
 from gazelens.datasets import opened
@@ -17,12 +17,12 @@ from gazelens.files import PathLike, listed
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
 from gazelens.gaze.filters import select
-from gazelens.saving import Layout, OutputFolder
+from gazelens.saving import FolderLayout, OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE, rationale_scores
 
-LAYOUT = Layout("rationales", ["rationales.jsonl", "docs.jsonl", "spans.csv", "scores.csv"])
+LAYOUT = FolderLayout("rationales", ["rationales.jsonl", "docs.jsonl", "spans.csv", "scores.csv"])
 _SPANS = pl.Schema(
     {"item": pl.String, "text": pl.String}
     | dict.fromkeys(["rank", "start_word", "end_word", "start", "end"], pl.Int64)
@@ -79,12 +79,12 @@ def gaze_rationales(
     part, shown = gaze.study, passages(gaze.study)
     items = part.items.join(part.texts, on="text", maintain_order="left")
     fixed = rationale_scores(part) | text_controls(part)
-    panel = Panel(items, gaze.trials, fixed, gaze.scores, seed=abs(seed), count_skips=True)
+    panel = ScorePanel(items, gaze.trials, fixed, gaze.scores, seed=abs(seed), count_skips=True)
 
     rows = []
     for number, item in enumerate(panel.items):
         passage, size = shown[item], min(words, len(shown[item].words))
-        scores = np.asarray(panel.scores(Source(GAZE), number))[0, 0]
+        scores = np.asarray(panel.scores(ScoreSource(GAZE), number))[0, 0]
         for rank, first in enumerate(top_spans(scores, spans, size).tolist(), start=1):
             if first >= 0:
                 start, end = int(passage.words[first, 0]), int(passage.words[first + size - 1, 1])

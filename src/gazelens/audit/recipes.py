@@ -10,7 +10,7 @@ from gazelens.gaze import robust
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.measures import TIMES, measures_of
 from gazelens.gaze.reading import on_words, reading_times, trial_scores
-from gazelens.gaze.tracks import Track, tracks
+from gazelens.gaze.tracks import GazeTrack, tracks
 from gazelens.study import Study
 from gazelens.study.schema import WEBGAZER
 from gazelens.study.scores import TrialScores
@@ -98,8 +98,8 @@ class Robust(Recipe):
         return _robust_scores(other_text_tracks(self._tracks, donors))
 
 
-def _robust_scores(by_trial: dict[str, Track]) -> TrialScores:
-    parameters = robust.Parameters()
+def _robust_scores(by_trial: dict[str, GazeTrack]) -> TrialScores:
+    parameters = robust.RobustParameters()
     scored = {trial: robust.word_scores(track, parameters) for trial, track in by_trial.items()}
     return {trial: scores for trial, scores in scored.items() if scores is not None}
 

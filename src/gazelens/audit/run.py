@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from gazelens.audit.models import Runs, coverage_notes, explanation_files, gather_runs
-from gazelens.audit.people import Gaze, measure_gaze, rationale_notes, size_notes
+from gazelens.audit.models import ModelRuns, coverage_notes, explanation_files, gather_runs
+from gazelens.audit.people import HumanGaze, measure_gaze, rationale_notes, size_notes
 from gazelens.audit.recipes import check_recipe
 from gazelens.audit.result import AuditResult
-from gazelens.compare import Panel, analyse
+from gazelens.compare import ScorePanel, analyse
 from gazelens.compare.tables import TABLES
 from gazelens.controls import text_controls
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
-from gazelens.formats.separated import column_name
-from gazelens.gaze.filters import Selection, select, usual_tasks
+from gazelens.formats.delimited import column_name
+from gazelens.gaze.filters import TrialSelection, select, usual_tasks
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
 from gazelens.progress import track
@@ -211,7 +211,7 @@ def _of_tasks(whole: Study, tasks: list[str]) -> Study:
 
 
 def _sample(
-    whole: Study, selection: Selection, limit: int | None, seed: int
+    whole: Study, selection: TrialSelection, limit: int | None, seed: int
 ) -> tuple[Study, list[str]]:
     """Draw from the items that pass the filters. A larger sample holds a smaller one."""
     has_trials = not whole.trials.is_empty()
@@ -228,10 +228,10 @@ def _sample(
 
 
 def _compare(
-    gaze: Gaze,
+    gaze: HumanGaze,
     shown: dict[str, Passage],
     from_text: WordScores,
-    runs: Runs,
+    runs: ModelRuns,
     statistics: dict[str, Any],
 ) -> dict[str, pl.DataFrame]:
     study, scores = gaze.study, from_text | runs.kept_scores
@@ -244,7 +244,7 @@ def _compare(
             table.join(chosen, on="item", how="semi", maintain_order="left")
             for table in (runs.predictions, runs.faithfulness)
         )
-        panel = Panel(chosen, gaze.trials, scores, gaze.scores, **statistics)
+        panel = ScorePanel(chosen, gaze.trials, scores, gaze.scores, **statistics)
         found = analyse(panel, [shown[item] for item in panel.items], predictions, faithfulness)
         for name, rows in groupby(found, key=itemgetter(0)):
             table = [row | {"language": language} for _, row in rows]

@@ -9,7 +9,7 @@ from gazelens.gaze.reading import average_readers, trial_scores
 from gazelens.models.loading import choose_device
 from gazelens.scanpaths.generator import core_of
 from gazelens.scanpaths.provenance import text_mark
-from gazelens.scanpaths.streaming import Reading
+from gazelens.scanpaths.streaming import TextStream
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import SYNTHETIC_GAZE, WordScores
@@ -22,7 +22,7 @@ def synthetic_gaze(
 ) -> tuple[WordScores, list[str]]:
     """Word scores from synthetic readers, averaged as real ones are, and notes on them."""
     core = core_of(generator, choose_device(device))
-    read = Reading(core, study, Columns(), None).sample(READERS, seed)
+    read = TextStream(core, study, Columns(), None).sample(READERS, seed)
     times = measures_of(read.fixations).select("trial", "word", time=measure).drop_nulls()
     scores = trial_scores(read, times)
     notes = [f"Synthetic gaze is the mean of {READERS} scanpaths from the generator '{core.name}'."]

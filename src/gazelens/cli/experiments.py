@@ -8,12 +8,12 @@ import typer
 from gazelens.cli import options
 from gazelens.cli.printing import print_findings, print_table
 from gazelens.errors import GazelensError, count
-from gazelens.experiments.batch import EXPERIMENTS, Batch, find_experiments
+from gazelens.experiments.batch import EXPERIMENTS, ExperimentBatch, find_experiments
 from gazelens.experiments.comparison import Comparison
 from gazelens.experiments.findings import outcomes
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.scales import SCALES
-from gazelens.experiments.screen import Screen
+from gazelens.experiments.screen import ScreeningComparison
 from gazelens.formats.examples import Columns
 from gazelens.progress import duration
 from gazelens.report import folders
@@ -65,7 +65,9 @@ def reproduce(
     if scale not in SCALES:
         raise GazelensError(f"There is no scale '{scale}'. Choose {' or '.join(SCALES)}.")
     chosen = SCALES[scale].with_encoder(encoder)
-    batch = Batch(find_experiments(experiments), chosen, out, Machine(device, threads), only or ())
+    batch = ExperimentBatch(
+        find_experiments(experiments), chosen, out, Machine(device, threads), only or ()
+    )
     report = OutputFolder(out, folders.REPRODUCE, overwrite)
     if not dry_run:
         report.check()
@@ -125,7 +127,7 @@ def compare(
             )
         if (epochs, learning_rate) != (SCALES["laptop"].epochs, SCALES["laptop"].etsa_rate):
             typer.echo("Note: the screen has its own epochs and learning rate.", err=True)
-        quick = Screen(
+        quick = ScreeningComparison(
             texts,
             columns,
             encoder,
@@ -142,13 +144,15 @@ def compare(
         _screen(quick, report, Machine(device, threads), dry_run)
         return
     comparison = Comparison(texts, columns, arm or (), folds, generator, regression, training)
-    batch = Batch(
+    batch = ExperimentBatch(
         {"compare": comparison.experiment}, SCALES["laptop"], out, Machine(device, threads)
     )
     _carry_out(batch, report, "Scanpaths against their controls", dry_run, report_only, ray)
 
 
-def _screen(screen: Screen, report: OutputFolder, machine: Machine, dry_run: bool) -> None:
+def _screen(
+    screen: ScreeningComparison, report: OutputFolder, machine: Machine, dry_run: bool
+) -> None:
     if dry_run:
         typer.echo(
             f"The screen would train {screen.runs} small classifiers: {', '.join(screen.arms)}."
@@ -166,7 +170,7 @@ def _screen(screen: Screen, report: OutputFolder, machine: Machine, dry_run: boo
 
 
 def _carry_out(
-    batch: Batch,
+    batch: ExperimentBatch,
     report: OutputFolder,
     title: str,
     dry_run: bool,

@@ -9,10 +9,10 @@ import typer
 from gazelens.cli import options
 from gazelens.datasets import load
 from gazelens.errors import count
-from gazelens.formats.recordings.recording import Options
+from gazelens.formats.recordings.recording import RecordingOptions
 from gazelens.importing.exporting import BY_WORD, export_folder, export_tables
-from gazelens.importing.key import Key
-from gazelens.importing.request import Request
+from gazelens.importing.key import PseudonymKey
+from gazelens.importing.request import ImportRequest
 from gazelens.importing.run import run_import
 from gazelens.study.schema import MEASURES
 
@@ -111,9 +111,9 @@ def command(
     if screen and not size:
         raise typer.BadParameter("--screen takes WIDTHxHEIGHT, such as 1920x1080.")
     sides = (float(size[1]), float(size[2])) if size else None
-    request = Request(
+    request = ImportRequest(
         files or [],
-        Options(
+        RecordingOptions(
             columns,
             time_unit,
             sides,
@@ -144,8 +144,10 @@ def command(
     else:
         check = f" Check its gaze with `gazelens gaze {out}`." if study.trials.height else ""
         typer.echo(f"Saved to {out}.{check}")
-        if Key.path(out).exists():
-            typer.echo(f"{Key.path(out).name}, beside it, maps ids to pseudonyms. Do not share it.")
+        if PseudonymKey.path(out).exists():
+            typer.echo(
+                f"{PseudonymKey.path(out).name}, beside it, maps ids to pseudonyms. Do not share it."
+            )
     if receipt.failures:
         failed = count(len(receipt.failures), "recording")
         typer.echo(f"Not imported: {failed}; see above.", err=True)

@@ -16,7 +16,7 @@ from gazelens.report.scanpaths import split_tables
 from gazelens.saving import check_file_out, check_new, write_text
 
 if TYPE_CHECKING:
-    from gazelens.scanpaths.streaming import Reading
+    from gazelens.scanpaths.streaming import TextStream
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -73,12 +73,14 @@ def times(
 
 def _reading(
     texts: str, generator: str | None, language: str | None, device: str | None, columns: Columns
-) -> "Reading":
+) -> "TextStream":
     from gazelens.models.loading import choose_device
-    from gazelens.scanpaths.core import Core
-    from gazelens.scanpaths.streaming import Reading
+    from gazelens.scanpaths.generator_model import GeneratorModel
+    from gazelens.scanpaths.streaming import TextStream
 
-    return Reading(Core.load(generator, choose_device(device)), texts, columns, language)
+    return TextStream(
+        GeneratorModel.load(generator, choose_device(device)), texts, columns, language
+    )
 
 
 def _say_notes(notes: list[str]) -> None:

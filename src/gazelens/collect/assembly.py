@@ -8,7 +8,7 @@ import polars as pl
 
 from gazelens.collect.database import Database, pseudonym
 from gazelens.collect.design import Design
-from gazelens.collect.uploads import About, Trial, Validation
+from gazelens.collect.uploads import About, UploadedTrial, Validation
 from gazelens.compare.answers import answer_f1
 from gazelens.errors import count, some
 from gazelens.formats.values import plain_name
@@ -41,7 +41,7 @@ def assemble(name: str, design: Design, database: Database) -> Study:
     checks: dict[int, list[bool | None]] = defaultdict(list)
     active = set()
     for row in uploads:
-        upload = msgspec.json.decode(row["upload"], type=Trial)
+        upload = msgspec.json.decode(row["upload"], type=UploadedTrial)
         reader, item = pseudonym(row["reader"]), row["item"]
         right = is_correct(design, item, upload.answer)
         if item in design.checks:
@@ -96,7 +96,7 @@ def assemble(name: str, design: Design, database: Database) -> Study:
     )
 
 
-def disturbances(row: Any, upload: Trial) -> list[str]:
+def disturbances(row: Any, upload: UploadedTrial) -> list[str]:
     """A recording is a first reading only if it is of the text's first showing."""
     is_reread = row["first_showing"] not in (None, upload.showing)
     return ["reread"] * is_reread + list(upload.disturbed)

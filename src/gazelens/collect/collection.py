@@ -12,10 +12,10 @@ from typing import Any
 import polars as pl
 
 from gazelens.collect.assembly import assemble
+from gazelens.collect.counterbalancing import Counterbalancing
 from gazelens.collect.database import Database, pseudonym
 from gazelens.collect.design import Design
 from gazelens.collect.review import Review, course, decision, review
-from gazelens.collect.sharing import Sharing
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import locked
 from gazelens.study import Study, storage
@@ -28,7 +28,7 @@ class Collection:
     def __init__(self, design: Design, out: Path | None, database: Database) -> None:
         """Without `out` it is a preview, and writes nothing."""
         self.design, self.out, self.database = design, out, database
-        self.sharing = Sharing(design)
+        self.sharing = Counterbalancing(design)
         self._review = Review()
         self._published, self._problem = -1, ""
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from gazelens.collect.counterbalancing import Assignment
 from gazelens.collect.refusal import Refusal
 from gazelens.collect.schema import MIGRATIONS
-from gazelens.collect.sharing import Share
 from gazelens.errors import GazelensError
 from gazelens.versions import check_version
 
@@ -103,7 +103,7 @@ class Database:
         platform_id: str | None,
         consent: str,
         most: int,
-        share: Callable[[dict[str, int], dict[int, int]], Share],
+        share: Callable[[dict[str, int], dict[int, int]], Assignment],
     ) -> None:
         """`share` takes the number of readers of each item and of each list.
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.collect.settings import ExtraItem, Settings
+from gazelens.collect.settings import CollectionSettings, ExtraItem
 from gazelens.datasets import is_study, load
 from gazelens.errors import GazelensError, some
 from gazelens.files import UTF8
 from gazelens.formats.items import read_items, tasks_of
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.values import plain_name
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, is_right_to_left, language_code
@@ -28,7 +28,7 @@ _FURTHER = {"choices": "choices options", "condition": "condition", "set": "set 
 
 def open_items(source: str, language: str | None) -> tuple[Study, list[str]]:
     """The texts and items of a file or a study, and notes on what was not used."""
-    entry = Entry()
+    entry = FileReceipt()
     if is_study(source):
         own = load(source, language=language)
         about: dict[str, Any] = {"licence": own.licence, "citation": own.citation}
@@ -46,7 +46,7 @@ def open_items(source: str, language: str | None) -> tuple[Study, list[str]]:
 class Design:
     """`study` has the items that are analysed. Practice and checks are only among `passages`."""
 
-    def __init__(self, study: Study, settings: Settings) -> None:
+    def __init__(self, study: Study, settings: CollectionSettings) -> None:
         self.study, self.settings = study, settings
         self.passages = passages(study)
         self._analysed = set(self.passages)

@@ -18,7 +18,7 @@ _BEARER = re.compile(r"Bearer ([\w-]{32,128})", re.ASCII)
 T = TypeVar("T")
 
 
-class Rate:
+class RateLimit:
     """At most so many requests for each key, in each minute of the clock."""
 
     def __init__(self, most: int) -> None:

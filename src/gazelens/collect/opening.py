@@ -11,10 +11,10 @@ import msgspec
 import polars as pl
 
 from gazelens.collect.collection import Collection
+from gazelens.collect.counterbalancing import Counterbalancing
 from gazelens.collect.database import Database, database_path
 from gazelens.collect.design import TASKS, Design, open_items
-from gazelens.collect.settings import Settings, read_design_file, with_changes
-from gazelens.collect.sharing import Sharing
+from gazelens.collect.settings import CollectionSettings, read_design_file, with_changes
 from gazelens.collect.wording import english
 from gazelens.errors import GazelensError, some
 from gazelens.saving import check_new
@@ -26,7 +26,7 @@ _TABLES = ("texts", "words", "items")
 
 
 class _Stored(msgspec.Struct):
-    settings: Settings
+    settings: CollectionSettings
     about: dict[str, str]
     tables: dict[str, bytes]
     """As Parquet."""
@@ -47,7 +47,7 @@ def open_collection(
     )
     notes: list[str] = []
     earlier = _remembered(database, out, notes) if database and out else None
-    settings = earlier.settings if earlier else Settings()
+    settings = earlier.settings if earlier else CollectionSettings()
     if source and source.lower().endswith(".toml"):
         source, own = read_design_file(Path(source))
         settings = msgspec.structs.replace(own, language=own.language or settings.language)
@@ -70,7 +70,7 @@ def open_collection(
         if database:
             database.close()
         return Collection(design, None, Database(None)), notes
-    Sharing(design)  # It refuses lists that cannot be balanced, before anything is stored.
+    Counterbalancing(design)  # It refuses lists that cannot be balanced, before anything is stored.
     database = database or Database(database_path(out))
     _check_unchanged(design, earlier if database.design else None, database, out)
     database.store_design(_encoded(design))
@@ -143,7 +143,9 @@ def _recovered(database: Database, out: Path, notes: list[str]) -> Design | None
     answers = old.trials.filter(task="classification")["answer"].drop_nulls()
     labels = sorted({*items["label"].drop_nulls(), *answers})
     for task, choices in itertools.product((None, *TASKS), ([], labels)):
-        settings = Settings(language, task, choices, mark=items is not old.items, wording=wording)
+        settings = CollectionSettings(
+            language, task, choices, mark=items is not old.items, wording=wording
+        )
         with suppress(GazelensError, KeyError):
             design = Design(study, settings)
             if all(design.digest(item) == digest for item, digest in given):

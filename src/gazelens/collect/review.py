@@ -12,7 +12,7 @@ from gazelens.collect.assembly import disturbances
 from gazelens.collect.database import Database, pseudonym
 from gazelens.collect.design import Design
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.uploads import Trial
+from gazelens.collect.uploads import UploadedTrial
 from gazelens.errors import count
 from gazelens.formats.writing import as_csv
 from gazelens.gaze.advice import DROP, RULES, judge_readers
@@ -131,7 +131,7 @@ def gaze_of(design: Design, database: Database, name: str) -> list[dict[str, Any
     found = []
     for row in database.rows(query, readers[0]):
         upload, passage = (
-            msgspec.json.decode(row["upload"], type=Trial),
+            msgspec.json.decode(row["upload"], type=UploadedTrial),
             design.passages[row["item"]],
         )
         found.append(

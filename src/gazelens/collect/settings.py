@@ -29,7 +29,7 @@ class ExtraItem(Struct, forbid_unknown_fields=True, frozen=True):
     choices: list[str] = field(default_factory=list)
 
 
-class Settings(Struct, forbid_unknown_fields=True, frozen=True):
+class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
     """`docs/collecting.md` describes each."""
 
     language: str | None = None
@@ -81,8 +81,8 @@ class Settings(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 def with_changes(
-    settings: Settings, changes: Mapping[str, Any], folder: Path, place: str
-) -> Settings:
+    settings: CollectionSettings, changes: Mapping[str, Any], folder: Path, place: str
+) -> CollectionSettings:
     """`wording` and `consent` name files, from `folder`."""
     values = dict(changes)
     wording, consent = dict(settings.wording), values.pop("consent", None)
@@ -96,13 +96,13 @@ def with_changes(
             raise GazelensError(f"{consent} is empty.")
     try:
         return msgspec.convert(
-            msgspec.to_builtins(settings) | values | {"wording": wording}, Settings
+            msgspec.to_builtins(settings) | values | {"wording": wording}, CollectionSettings
         )
     except msgspec.ValidationError as error:
         raise GazelensError(f"{place}: {str(error).replace('`$.', '`')}.") from error
 
 
-def read_design_file(path: Path) -> tuple[str, Settings]:
+def read_design_file(path: Path) -> tuple[str, CollectionSettings]:
     """Where its items are, and its settings. Files are named from the design's own folder."""
     try:
         content = tomllib.loads(read_text(path))
@@ -112,5 +112,5 @@ def read_design_file(path: Path) -> tuple[str, Settings]:
     if not isinstance(items, str):
         raise GazelensError(f'{path} must name its items, as in: items = "items.csv"')
     beside = path.parent / items
-    settings = with_changes(Settings(), content, path.parent, str(path))
+    settings = with_changes(CollectionSettings(), content, path.parent, str(path))
     return str(beside) if beside.exists() else items, settings

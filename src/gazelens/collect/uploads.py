@@ -43,7 +43,7 @@ class Validation(Struct, forbid_unknown_fields=True):
     spread: Size | None
 
 
-class Box(NamedTuple):
+class UploadedBox(NamedTuple):
     word: Place
     x: Pixels
     y: Pixels
@@ -51,7 +51,7 @@ class Box(NamedTuple):
     height: Size
 
 
-class Sample(NamedTuple):
+class UploadedSample(NamedTuple):
     """A frame without a face has no position."""
 
     time: Milliseconds
@@ -60,14 +60,15 @@ class Sample(NamedTuple):
     page: Place
 
 
-class Trial(Struct, forbid_unknown_fields=True, omit_defaults=True):
+class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
     """The first release's page sends none of the fields that have a default."""
 
     duration: Milliseconds
     pages: Annotated[
-        list[Annotated[list[Box], Meta(min_length=1)]], Meta(min_length=1, max_length=MOST_PAGES)
+        list[Annotated[list[UploadedBox], Meta(min_length=1)]],
+        Meta(min_length=1, max_length=MOST_PAGES),
     ]
-    samples: Annotated[list[Sample], Meta(max_length=MOST_SAMPLES)]
+    samples: Annotated[list[UploadedSample], Meta(max_length=MOST_SAMPLES)]
     cut: bool
     """Whether recording stopped at one of those limits."""
     answer: Annotated[str, Meta(max_length=1000)] | None

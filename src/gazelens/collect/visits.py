@@ -11,16 +11,16 @@ import msgspec
 from fastapi import APIRouter, Depends, Path
 
 from gazelens.collect.collection import Collection
-from gazelens.collect.guards import Body, Rate, Token, decoded
+from gazelens.collect.guards import Body, RateLimit, Token, decoded
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.settings import USUAL_ID, Settings
+from gazelens.collect.settings import USUAL_ID, CollectionSettings
 from gazelens.collect.uploads import (
     MOST_PAGES,
     MOST_SAMPLES,
     About,
     Arrival,
     Screening,
-    Trial,
+    UploadedTrial,
     Validation,
 )
 
@@ -34,7 +34,7 @@ Name = Annotated[str, Path(max_length=64)]
 def for_readers(collection: Collection, face_model: list[str]) -> APIRouter:
     routes, design, database = APIRouter(), collection.design, collection.database
     settings = design.settings
-    arrivals, requests = Rate(ARRIVALS_A_MINUTE), Rate(REQUESTS_A_MINUTE)
+    arrivals, requests = RateLimit(ARRIVALS_A_MINUTE), RateLimit(REQUESTS_A_MINUTE)
 
     def known(token: Token) -> int:
         requests.spend(reader := database.reader_of(token))
@@ -108,7 +108,7 @@ def for_readers(collection: Collection, face_model: list[str]) -> APIRouter:
 
     @routes.put("/visit/trials/{position}")
     def trial(reader: Reader, position: int, body: Body) -> None:
-        upload, row = decoded(body, Trial), given(reader, position)
+        upload, row = decoded(body, UploadedTrial), given(reader, position)
         if upload.visit not in (None, _visit_name(database.visit(reader))):
             raise Refusal(409, "failed", "This recording is from another visit.")
         if upload.item not in (None, row["digest"]):
@@ -147,7 +147,7 @@ def _visit_name(reader: sqlite3.Row) -> str:
     return str(reader["token_hash"][:16])
 
 
-def _ending(reader: sqlite3.Row, settings: Settings) -> dict[str, Any] | None:
+def _ending(reader: sqlite3.Row, settings: CollectionSettings) -> dict[str, Any] | None:
     """A link or code is told only to a visit that has come to that end."""
     if reader["finished"]:
         return {"kind": "finished"} | settings.ending("completion")

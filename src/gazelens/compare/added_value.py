@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import UNIT, Figure
+from gazelens.compare.estimates import UNIT, Estimate
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE, is_control
 
 FOLDS = 10
@@ -16,18 +16,20 @@ _PENALTY = 1.0
 _MOST_STEPS = 25
 
 
-def added_value(panel: Panel) -> Iterator[Figure]:
+def added_value(panel: ScorePanel) -> Iterator[Estimate]:
     """The ROC-AUC of a logistic model of the rationale: on `controls`, `with_gaze`, and the `gain`.
 
     Its inputs are percentiles within the item. Each fold of paragraphs is scored by a fit to the
     others. The interval takes those fits as given.
     """
-    sources = [s for s in panel.sources if s.model is None and is_control(s.name)] + [Source(GAZE)]
+    sources = [s for s in panel.sources if s.model is None and is_control(s.name)] + [
+        ScoreSource(GAZE)
+    ]
     marks = {item: panel.marked(item) for item in range(len(panel.items))}
     marked = {
         item: words
         for item, words in marks.items()
-        if words is not None and not words.all() and len(panel.readings(Source(GAZE), item)[0])
+        if words is not None and not words.all() and len(panel.readings(ScoreSource(GAZE), item)[0])
     }
     names, paragraph = np.unique(panel.resampling.paragraph_of[list(marked)], return_inverse=True)
     if len(names) < FEWEST_PARAGRAPHS:
@@ -49,14 +51,14 @@ def added_value(panel: Panel) -> Iterator[Figure]:
         logits = _inputs(panel, sources, item, resampled=True) @ slopes[fold_of[item]]
         for model in range(2):
             found[model][item] = metrics.roc_auc(logits[:, None, :, model], words)
-    without, with_gaze = (panel.stack(Source(GAZE), values) for values in found)
+    without, with_gaze = (panel.stack(ScoreSource(GAZE), values) for values in found)
     mean = panel.resampling.mean
     yield {"measure": "controls"} | mean(without, UNIT)
     yield {"measure": "with_gaze"} | mean(with_gaze, UNIT)
     yield {"measure": "gain"} | mean(with_gaze - without, UNIT.of_differences)
 
 
-def _inputs(panel: Panel, sources: list[Source], item: int, *, resampled: bool) -> Floats:
+def _inputs(panel: ScorePanel, sources: list[ScoreSource], item: int, *, resampled: bool) -> Floats:
     """With the axes (resample, word, source). A control that an item lacks is 0 for all words."""
     found = [panel.scores(source, item) for source in sources]
     ranks = [

@@ -4,15 +4,17 @@ import numpy as np
 
 from gazelens.compare import metrics
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE
 
 
-def agreement(panel: Panel) -> dict[Source, Floats]:
+def agreement(panel: ScorePanel) -> dict[ScoreSource, Floats]:
     """Each source's Spearman correlation with gaze over an item's words."""
-    values: dict[Source, list[Floats | None]] = {s: [] for s in panel.sources if s.name != GAZE}
+    values: dict[ScoreSource, list[Floats | None]] = {
+        s: [] for s in panel.sources if s.name != GAZE
+    }
     for item in range(len(panel.items)):
-        gaze = panel.scores(Source(GAZE), item)
+        gaze = panel.scores(ScoreSource(GAZE), item)
         ranks = None if gaze is None else metrics.unit_ranks(gaze)
         for source, found in values.items():
             scores = panel.scores(source, item)

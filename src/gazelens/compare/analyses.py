@@ -11,17 +11,20 @@ from gazelens.compare.ceiling import noise_ceiling
 from gazelens.compare.choice import LiftRanking, choose_by_rationales
 from gazelens.compare.differences import differences
 from gazelens.compare.eraser import eraser_measures
-from gazelens.compare.estimates import ANY, SIGNED, UNIT, Bounds, Figure
+from gazelens.compare.estimates import ANY, SIGNED, UNIT, Bounds, Estimate
 from gazelens.compare.metrics import NORMALISATIONS, Floats
-from gazelens.compare.panel import Panel, Source
-from gazelens.compare.tables import Row
+from gazelens.compare.panel import ScorePanel, ScoreSource
+from gazelens.compare.tables import TableRow
 from gazelens.study.passages import Passage
 from gazelens.study.scores import GAZE, RATIONALE, model_of
 
 
 def analyse(
-    panel: Panel, passages: Sequence[Passage], predictions: pl.DataFrame, faithfulness: pl.DataFrame
-) -> Iterator[Row]:
+    panel: ScorePanel,
+    passages: Sequence[Passage],
+    predictions: pl.DataFrame,
+    faithfulness: pl.DataFrame,
+) -> Iterator[TableRow]:
     """The rows of all tables, for one language.
 
     Args:
@@ -48,20 +51,20 @@ def analyse(
     yield from _faithfulness(panel, faithfulness)
 
 
-def _eraser(panel: Panel) -> Iterator[Row]:
+def _eraser(panel: ScorePanel) -> Iterator[TableRow]:
     for name, measures in eraser_measures(panel).items():
         for source, measure in measures.items():
             figure = panel.resampling.mean(measure, UNIT)
             yield "eraser", {"measure": name} | source.columns() | figure
 
 
-def _gaze(panel: Panel) -> Iterator[Row]:
+def _gaze(panel: ScorePanel) -> Iterator[TableRow]:
     yield from _compared(panel, "agreement", agreement.agreement(panel), SIGNED)
     yield from _rows("ceiling", noise_ceiling(panel))
     yield from _rows("added_value", added_value(panel))
     yield from _rows("breakdowns", decoding.by_readers(panel))
     entropy = decoding.entropy(panel)
-    yield from _per_item(panel, "entropy", {Source(GAZE): entropy})
+    yield from _per_item(panel, "entropy", {ScoreSource(GAZE): entropy})
     yield from _rows("difficulty", readers.difficulty(panel, entropy))
     sizes = panel.trials.select(
         readers=pl.n_unique("reader"),
@@ -73,7 +76,7 @@ def _gaze(panel: Panel) -> Iterator[Row]:
     yield "tracker", {"measure": "mean_accuracy"} | sizes | readers.mean_accuracy(panel)
 
 
-def _rankings(panel: Panel) -> Iterator[Row]:
+def _rankings(panel: ScorePanel) -> Iterator[TableRow]:
     for normalisation in NORMALISATIONS:
         areas = ranking.alignment(panel, normalisation)
         for model in panel.runs:
@@ -90,7 +93,7 @@ def _rankings(panel: Panel) -> Iterator[Row]:
             )
 
 
-def _performance(panel: Panel, predictions: pl.DataFrame) -> Iterator[Row]:
+def _performance(panel: ScorePanel, predictions: pl.DataFrame) -> Iterator[TableRow]:
     runs = predictions["run"].unique(maintain_order=True)
     for model in dict.fromkeys(map(model_of, runs)):
         own = [run for run in runs if model_of(run) == model]
@@ -101,11 +104,11 @@ def _performance(panel: Panel, predictions: pl.DataFrame) -> Iterator[Row]:
         yield "performance", {"model": model} | figure | sizes
 
 
-def _faithfulness(panel: Panel, faithfulness: pl.DataFrame) -> Iterator[Row]:
+def _faithfulness(panel: ScorePanel, faithfulness: pl.DataFrame) -> Iterator[TableRow]:
     for name in faithfulness["measure"].unique(maintain_order=True):
         rows = faithfulness.filter(measure=name)
         measures = {
-            Source(source, model): _measure(panel, runs, rows.filter(source=source), "value")
+            ScoreSource(source, model): _measure(panel, runs, rows.filter(source=source), "value")
             for model, runs in panel.runs.items()
             for source in rows.filter(pl.col("run").is_in(runs))["source"].unique(
                 maintain_order=True
@@ -114,18 +117,18 @@ def _faithfulness(panel: Panel, faithfulness: pl.DataFrame) -> Iterator[Row]:
         yield from _compared(panel, name, measures, ANY, table="faithfulness")
 
 
-def _measure(panel: Panel, runs: list[str], rows: pl.DataFrame, column: str) -> Floats:
+def _measure(panel: ScorePanel, runs: list[str], rows: pl.DataFrame, column: str) -> Floats:
     values = {(run, item): value for run, item, value in rows.select("run", "item", column).rows()}
     return np.array([[[values.get((run, i)) for i in panel.items] for run in runs]], dtype=float)
 
 
 def _compared(
-    panel: Panel,
+    panel: ScorePanel,
     name: str,
-    measures: dict[Source, Floats],
+    measures: dict[ScoreSource, Floats],
     bounds: Bounds,
     table: str | None = None,
-) -> Iterator[Row]:
+) -> Iterator[TableRow]:
     """A measure's mean for each source, its paired differences, and its value for each item."""
     for source, measure in measures.items():
         figure = panel.resampling.mean(measure, bounds)
@@ -134,7 +137,9 @@ def _compared(
     yield from _per_item(panel, name, measures)
 
 
-def _per_item(panel: Panel, name: str, measures: dict[Source, Floats]) -> Iterator[Row]:
+def _per_item(
+    panel: ScorePanel, name: str, measures: dict[ScoreSource, Floats]
+) -> Iterator[TableRow]:
     for source, measure in measures.items():
         for run, item in np.argwhere(~np.isnan(measure[0])):
             row = {"item": panel.items[item], "measure": name, "source": source.name}
@@ -142,6 +147,6 @@ def _per_item(panel: Panel, name: str, measures: dict[Source, Floats]) -> Iterat
             yield "per_item", row | {"run": run_name, "value": float(measure[0, run, item])}
 
 
-def _rows(table: str, figures: Iterable[Figure], **labels: str) -> Iterator[Row]:
+def _rows(table: str, figures: Iterable[Estimate], **labels: str) -> Iterator[TableRow]:
     for figure in figures:
         yield table, labels | figure

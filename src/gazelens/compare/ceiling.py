@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import SIGNED, UNIT, Figure, figure_of
+from gazelens.compare.estimates import SIGNED, UNIT, Estimate, figure_of
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE
 
 SPLITS = 24
 _SPLITS_IN_A_RESAMPLE = 2
-_GAZE = Source(GAZE)
+_GAZE = ScoreSource(GAZE)
 
 
-def noise_ceiling(panel: Panel) -> Iterator[Figure]:
+def noise_ceiling(panel: ScorePanel) -> Iterator[Estimate]:
     """How well halves of an item's readers agree, the reliability of all, and its square root.
 
     That root is the correlation with gaze to expect from a source that knew the noise-free pattern.
@@ -42,7 +42,7 @@ def _spearman_brown(reliability: float, times: float) -> float:
     return times * reliability / (1 + (times - 1) * reliability)
 
 
-def _transformed(figure: Figure, rising: Callable[[float], float]) -> Figure:
+def _transformed(figure: Estimate, rising: Callable[[float], float]) -> Estimate:
     """A rising function carries an interval over. Negative values count as 0."""
     estimate, low, high = (
         None if figure[end] is None else rising(max(figure[end], 0))
@@ -51,7 +51,7 @@ def _transformed(figure: Figure, rising: Callable[[float], float]) -> Figure:
     return figure | figure_of(np.nan if estimate is None else estimate, low, high, UNIT)
 
 
-def _split_half(panel: Panel, item: int, rng: np.random.Generator) -> Floats | None:
+def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Floats | None:
     """The mean over random splits. People are split, so that nobody agrees with themselves."""
     people, shares = panel.readings(_GAZE, item)
     distinct, person = np.unique(people, return_inverse=True)
@@ -80,7 +80,7 @@ class _Correlations(NamedTuple):
     """With one other person's two kinds of ranks, as observed: two by two."""
 
 
-def _ceiling_without_skips(panel: Panel, halves: Floats) -> Figure:
+def _ceiling_without_skips(panel: ScorePanel, halves: Floats) -> Estimate:
     """For a mean over only the readers who fixated a word, where Spearman-Brown does not hold.
 
     As readers are added, fewer words are skipped by all, and such a mean stops showing which words
@@ -111,7 +111,7 @@ def _ceiling_without_skips(panel: Panel, halves: Floats) -> Figure:
     return panel.resampling.mean(parts, UNIT)
 
 
-def _correlations(panel: Panel, item: int) -> _Correlations | None:
+def _correlations(panel: ScorePanel, item: int) -> _Correlations | None:
     people, shares = panel.readings(_GAZE, item)
     distinct = np.unique(people)
     if (size := len(distinct)) < 2:

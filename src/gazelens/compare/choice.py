@@ -9,10 +9,10 @@ import numpy as np
 
 from gazelens.compare import impostors, metrics
 from gazelens.compare.differences import difference_row
-from gazelens.compare.estimates import SIGNED, Figure, direction, prefixed
+from gazelens.compare.estimates import SIGNED, Estimate, direction, prefixed
 from gazelens.compare.lift import LIFT, Lifts
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.ranking import places, rank_correlation
 from gazelens.compare.recommendation import (
     CANNOT_TELL,
@@ -22,8 +22,8 @@ from gazelens.compare.recommendation import (
     recommend,
 )
 from gazelens.compare.resampling import Statistic, joint_draws
-from gazelens.compare.tables import Row
-from gazelens.controls.surface import Surface, blurred
+from gazelens.compare.tables import TableRow
+from gazelens.controls.surface import SurfaceFeatures, blurred
 from gazelens.study.passages import Passage
 from gazelens.study.scores import (
     GAZE,
@@ -34,12 +34,14 @@ from gazelens.study.scores import (
     SYNTHETIC_GAZE,
 )
 
-BASELINES = (Source(QUESTION_WORDS), Source(NAMES_AND_NUMBERS))
-_FOR_SCALE = (Source(RATIONALE), Source(SYNTHETIC_GAZE))
+BASELINES = (ScoreSource(QUESTION_WORDS), ScoreSource(NAMES_AND_NUMBERS))
+_FOR_SCALE = (ScoreSource(RATIONALE), ScoreSource(SYNTHETIC_GAZE))
 _TEXTS_FOR_IMPOSTORS = 500
 
 
-def choose_by_rationales(panel: Panel, decoded: dict[Source, Floats]) -> Iterator[Row]:
+def choose_by_rationales(
+    panel: ScorePanel, decoded: dict[ScoreSource, Floats]
+) -> Iterator[TableRow]:
     """For a language without gaze. `decoded` holds each source's ROC-AUC for the rationale."""
     for model in panel.runs:
         found, items = Recommendation(CANNOT_TELL, "no_items"), 0
@@ -49,7 +51,9 @@ def choose_by_rationales(panel: Panel, decoded: dict[Source, Floats]) -> Iterato
         yield "recommendation", {"model": model, "by": RATIONALE, "items": items} | asdict(found)
 
 
-def _above_chance(panel: Panel, model: str, decoded: dict[Source, Floats]) -> dict[str, Statistic]:
+def _above_chance(
+    panel: ScorePanel, model: str, decoded: dict[ScoreSource, Floats]
+) -> dict[str, Statistic]:
     """Each method's ROC-AUC less 0.5, on the items that all of them have, if any."""
     measures = {method.name: decoded.get(method) for method in panel.methods(model)}
     known = {name: measure for name, measure in measures.items() if measure is not None}
@@ -65,10 +69,12 @@ def _above_chance(panel: Panel, model: str, decoded: dict[Source, Floats]) -> di
 class LiftRanking:
     """The lifts of one language's methods and baselines, and what follows from them."""
 
-    def __init__(self, panel: Panel, passages: Sequence[Passage]) -> None:
+    def __init__(self, panel: ScorePanel, passages: Sequence[Passage]) -> None:
         """`passages` has one for each of the panel's items."""
         self._panel = panel
-        self._surface = functools.lru_cache(maxsize=2000)(lambda item: Surface(passages[item]))
+        self._surface = functools.lru_cache(maxsize=2000)(
+            lambda item: SurfaceFeatures(passages[item])
+        )
         self._methods = [source for source in panel.sources if source.is_method]
         self._lifts = Lifts(panel, self._controls, self._both_orders)
         self._strict = Lifts(panel, self._all_controls, self._orders)
@@ -81,20 +87,20 @@ class LiftRanking:
                 self._weights[model] *= self._lifts.has((method, "sharp"))
 
     def _controls(self, item: int) -> Floats:
-        surprisal = self._panel.scores(Source(SURPRISAL), item)
+        surprisal = self._panel.scores(ScoreSource(SURPRISAL), item)
         controls = self._surface(item).controls()
         return controls if surprisal is None else np.vstack([controls, surprisal[0]])
 
     def _all_controls(self, item: int) -> Floats:
         return np.vstack([self._controls(item), self._surface(item).further_controls()])
 
-    def _orders(self, item: int) -> dict[Source, Floats]:
+    def _orders(self, item: int) -> dict[ScoreSource, Floats]:
         scores = {s: self._panel.scores(s, item) for s in (*_FOR_SCALE, *self._methods)}
         baselines = self._surface(item).baselines()
         orders = {source: values[0] for source, values in scores.items() if values is not None}
-        return orders | {Source(name): values[None] for name, values in baselines.items()}
+        return orders | {ScoreSource(name): values[None] for name, values in baselines.items()}
 
-    def _both_orders(self, item: int) -> dict[tuple[Source, str], Floats]:
+    def _both_orders(self, item: int) -> dict[tuple[ScoreSource, str], Floats]:
         """Ranks are blurred, and not scores, so that a method's scale still does not matter."""
         orders = {}
         for source, scores in self._orders(item).items():
@@ -102,7 +108,7 @@ class LiftRanking:
             orders[source, "blurred"] = blurred(metrics.percentiles(scores))
         return orders
 
-    def rows(self, decoded: dict[Source, Floats]) -> Iterator[Row]:
+    def rows(self, decoded: dict[ScoreSource, Floats]) -> Iterator[TableRow]:
         """For the tables `lift`, `differences` and `recommendation`."""
         baselines = []
         for source in (*BASELINES, *_FOR_SCALE):
@@ -117,12 +123,12 @@ class LiftRanking:
         for difference in self._between_models():
             yield "differences", {"measure": "lift"} | difference
 
-    def _lift(self, source: Source, weights: Floats) -> Statistic:
+    def _lift(self, source: ScoreSource, weights: Floats) -> Statistic:
         return self._lifts.lift((source, "sharp"), weights, source.model or "")
 
     def _model_rows(
-        self, model: str, baselines: list[Source], decoded: dict[Source, Floats]
-    ) -> Iterator[Row]:
+        self, model: str, baselines: list[ScoreSource], decoded: dict[ScoreSource, Floats]
+    ) -> Iterator[TableRow]:
         methods, weights = self._panel.methods(model), self._weights[model]
         about = {"model": model, "by": GAZE, "items": 0}
         if not self._lift(methods[0], weights).items:
@@ -146,7 +152,7 @@ class LiftRanking:
                 yield "differences", {"measure": "lift"} | row
 
         used = np.flatnonzero(weights.any(axis=0)).tolist()
-        readers = np.mean([len(set(self._panel.readings(Source(GAZE), i)[0])) for i in used])
+        readers = np.mean([len(set(self._panel.readings(ScoreSource(GAZE), i)[0])) for i in used])
         found = recommend(evidence, float(readers))
         about |= {"items": len(used), "readers": float(readers)} | asdict(found)
         yield "recommendation", about | self._second_opinion(model, found, lifts, decoded)
@@ -162,7 +168,7 @@ class LiftRanking:
         forms = [self._surface(item).forms for item in sample]
 
         def scores_of(name: str) -> list[Floats]:
-            found = [(panel.scores(Source(name, model), item), item) for item in sample]
+            found = [(panel.scores(ScoreSource(name, model), item), item) for item in sample]
             return [s[0, weights[:, item].argmax()] for s, item in found if s is not None]
 
         return Evidence(
@@ -179,14 +185,14 @@ class LiftRanking:
         model: str,
         found: Recommendation,
         lifts: dict[str, Statistic],
-        decoded: dict[Source, Floats],
-    ) -> Figure:
+        decoded: dict[ScoreSource, Floats],
+    ) -> Estimate:
         """What the rationales pick, and how their ranking agrees with that by lift."""
         marks = _above_chance(self._panel, model, decoded)
         if len(marks) < 2:
             return {}
         pick = max(marks, key=lambda name: marks[name].value)
-        row: Figure = {"rationale_pick": pick}
+        row: Estimate = {"rationale_pick": pick}
         if ours := found.methods or list(filter(None, [found.leader])):
             gaps = [(marks[pick] - marks[name]).figure(SIGNED) for name in ours]
             is_close = any(direction(gap) <= 0 for gap in gaps)
@@ -197,7 +203,7 @@ class LiftRanking:
             row |= prefixed(rank_correlation(*np.hsplit(draws, 2)), "spearman")
         return row
 
-    def _between_models(self) -> Iterator[Figure]:
+    def _between_models(self) -> Iterator[Estimate]:
         """Method by method: models on the items that both have, and each model's seeds."""
         for first, second in combinations(self._methods, 2):
             if first.name == second.name:

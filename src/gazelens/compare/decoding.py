@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import POSITIVE, UNIT, Figure
+from gazelens.compare.estimates import POSITIVE, UNIT, Estimate
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.readers import mean_accuracy
 from gazelens.compare.resampling import Mask
 from gazelens.study.scores import GAZE, is_control
@@ -17,7 +17,7 @@ ACCURACY_THRESHOLD = 20
 """The tracker accuracy, in percent, at which the paper splits its readers."""
 
 
-def decoding(panel: Panel, source: Source, among: Mask | None = None) -> Floats:
+def decoding(panel: ScorePanel, source: ScoreSource, among: Mask | None = None) -> Floats:
     """The ROC-AUC of a source's scores against the rationale's words, for each item."""
 
     def auc(scores: Floats, item: int) -> Floats | None:
@@ -27,27 +27,27 @@ def decoding(panel: Panel, source: Source, among: Mask | None = None) -> Floats:
     return panel.measure(source, auc, among)
 
 
-def entropy(panel: Panel, among: Mask | None = None) -> Floats:
-    return panel.measure(Source(GAZE), lambda scores, _: metrics.entropy(scores), among)
+def entropy(panel: ScorePanel, among: Mask | None = None) -> Floats:
+    return panel.measure(ScoreSource(GAZE), lambda scores, _: metrics.entropy(scores), among)
 
 
-def by_readers(panel: Panel) -> Iterator[Figure]:
+def by_readers(panel: ScorePanel) -> Iterator[Estimate]:
     """Gaze decoding, gaze entropy and tracker accuracy within groups of readers."""
     for factor, level, among in _reader_groups(panel):
         if not among.any():
             continue
         readers = panel.trials.filter(among)["reader"].n_unique()
         figures = {
-            "decoding": panel.resampling.mean(decoding(panel, Source(GAZE), among), UNIT),
+            "decoding": panel.resampling.mean(decoding(panel, ScoreSource(GAZE), among), UNIT),
             "entropy": panel.resampling.mean(entropy(panel, among), POSITIVE),
             "tracker_accuracy": mean_accuracy(panel, among),
         }
         for measure, figure in figures.items():
             group = {"factor": factor, "level": level, "measure": measure, "readers": readers}
-            yield group | Source(GAZE).columns() | figure
+            yield group | ScoreSource(GAZE).columns() | figure
 
 
-def _reader_groups(panel: Panel) -> Iterator[tuple[str, str, Mask]]:
+def _reader_groups(panel: ScorePanel) -> Iterator[tuple[str, str, Mask]]:
     accurate, limit = pl.col("accuracy") > ACCURACY_THRESHOLD, f"{ACCURACY_THRESHOLD}%"
     for level, condition in (
         ("all", pl.col("trial").is_not_null()),
@@ -69,7 +69,7 @@ def _reader_groups(panel: Panel) -> Iterator[tuple[str, str, Mask]]:
             yield factor, level, panel.where((group == level) & fair)
 
 
-def by_items(panel: Panel, decoded: dict[Source, Floats]) -> Iterator[Figure]:
+def by_items(panel: ScorePanel, decoded: dict[ScoreSource, Floats]) -> Iterator[Estimate]:
     """Decoding from gaze and each method, by the answer's position and length and text length."""
     features = np.full((3, len(panel.items)), np.nan)
     for item in range(len(panel.items)):

@@ -5,14 +5,16 @@ from itertools import combinations
 
 import numpy as np
 
-from gazelens.compare.estimates import Bounds, Figure
+from gazelens.compare.estimates import Bounds, Estimate
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Statistic
 from gazelens.study.scores import GAZE, is_control
 
 
-def differences(panel: Panel, measures: dict[Source, Floats], bounds: Bounds) -> Iterator[Figure]:
+def differences(
+    panel: ScorePanel, measures: dict[ScoreSource, Floats], bounds: Bounds
+) -> Iterator[Estimate]:
     """Every contrast that a reader of the report may ask for, as `source` minus `other_source`.
 
     Those are: gaze against each control; each method against gaze, each control and its model's
@@ -39,7 +41,9 @@ def differences(panel: Panel, measures: dict[Source, Floats], bounds: Bounds) ->
             yield difference_row(*seeds, mean(measure[:, [one]] - measure[:, [other]]), bounds)
 
 
-def difference_row(first: Source, second: Source, difference: Statistic, bounds: Bounds) -> Figure:
+def difference_row(
+    first: ScoreSource, second: ScoreSource, difference: Statistic, bounds: Bounds
+) -> Estimate:
     """A row of the table `differences`. The `bounds` are those of the measure itself."""
     return first.columns() | second.columns("other_") | difference.figure(bounds.of_differences)
 

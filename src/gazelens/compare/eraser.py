@@ -4,7 +4,7 @@ import numpy as np
 
 from gazelens.compare import metrics
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Mask
 from gazelens.study.scores import OTHER_TEXT, RATIONALE
 
@@ -12,7 +12,7 @@ MEASURES = ("token_f1", "iou_f1", "auprc")
 _LEAST_OVERLAP = 0.5
 
 
-def eraser_measures(panel: Panel) -> dict[str, dict[Source, Floats]]:
+def eraser_measures(panel: ScorePanel) -> dict[str, dict[ScoreSource, Floats]]:
     """Each of the `MEASURES` for each source.
 
     As in ERASER, a source's hard rationale is its top k words, where k is the mean length of the
@@ -25,7 +25,9 @@ def eraser_measures(panel: Panel) -> dict[str, dict[Source, Floats]]:
     top, rng = round(float(np.mean(sizes))), panel.random()
     sources = [source for source in panel.sources if source.name not in (RATIONALE, OTHER_TEXT)]
 
-    found: dict[Source, list[Floats | None]] = {source: [None] * len(marks) for source in sources}
+    found: dict[ScoreSource, list[Floats | None]] = {
+        source: [None] * len(marks) for source in sources
+    }
     for item, marked in enumerate(marks):
         given = {s: scores for s in sources if (scores := panel.scores(s, item)) is not None}
         if marked is None or marked.all() or not given:
@@ -36,7 +38,7 @@ def eraser_measures(panel: Panel) -> dict[str, dict[Source, Floats]]:
         for (source, scores), part in zip(given.items(), parts, strict=True):
             found[source][item] = part.reshape(*scores.shape[:2], -1)
 
-    measures: dict[str, dict[Source, Floats]] = {name: {} for name in MEASURES}
+    measures: dict[str, dict[ScoreSource, Floats]] = {name: {} for name in MEASURES}
     for source, by_item in found.items():
         token_f1, precision, recall, auprc = (
             panel.stack(source, [None if value is None else value[..., n] for value in by_item])

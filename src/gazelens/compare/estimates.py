@@ -8,7 +8,7 @@ import numpy as np
 
 from gazelens.compare.metrics import Floats
 
-Figure = dict[str, Any]
+Estimate = dict[str, Any]
 """`estimate`, `low` and `high`, each None where it is undefined; whether the interval is
 `uninformative`; and what they describe."""
 
@@ -46,7 +46,7 @@ ANY = Bounds(-math.inf, math.inf)
 
 def figure_of(
     estimate: float, low: float | None = None, high: float | None = None, bounds: Bounds = ANY
-) -> Figure:
+) -> Estimate:
     """An estimate with its interval cut off at the `bounds`. NaN is no estimate."""
     if math.isnan(estimate):
         return {"estimate": None, "low": None, "high": None, "uninformative": True}
@@ -59,7 +59,7 @@ def figure_of(
     return ends | {"uninformative": uninformative}
 
 
-def percentile_interval(values: Floats, bounds: Bounds = ANY) -> Figure:
+def percentile_interval(values: Floats, bounds: Bounds = ANY) -> Estimate:
     """The observed value, `values[0]`, with the central 95% of the resampled ones that follow."""
     resampled = values[1:][~np.isnan(values[1:])]
     if len(resampled) < 2:
@@ -71,7 +71,7 @@ def percentile_interval(values: Floats, bounds: Bounds = ANY) -> Figure:
 
 def student_interval(
     estimate: float, error: float, freedom: float, size: int, bounds: Bounds, level: float
-) -> Figure:
+) -> Estimate:
     """Student's interval, from `size` units. On a scale with two ends, it is made on the logit.
 
     Near an end, values can stray far to one side only, and so does the interval. There a sample
@@ -89,7 +89,7 @@ def student_interval(
     return figure_of(estimate, min(low, with_failure), max(high, with_failure), bounds)
 
 
-def constant_interval(value: float, size: int, bounds: Bounds, level: float = LEVEL) -> Figure:
+def constant_interval(value: float, size: int, bounds: Bounds, level: float = LEVEL) -> Estimate:
     """For `size` units that all gave one value. An interval of no width would claim certainty.
 
     By Clopper and Pearson, some share of further units could still give any other value.
@@ -101,7 +101,7 @@ def constant_interval(value: float, size: int, bounds: Bounds, level: float = LE
     return figure_of(value, low, high, bounds)
 
 
-def unpaired_difference(first: Figure, second: Figure, bounds: Bounds) -> Figure:
+def unpaired_difference(first: Estimate, second: Estimate, bounds: Bounds) -> Estimate:
     """Of two independent estimates: their intervals' arms add up as variances do."""
     gap = first["estimate"] - second["estimate"]
     if first["low"] is None or second["low"] is None:
@@ -119,12 +119,12 @@ def critical_value(freedom: float, level: float = LEVEL) -> float:
     return float(stdtrit(freedom, (1 + level) / 2))
 
 
-def direction(figure: Figure) -> int:
+def direction(figure: Estimate) -> int:
     """1 or -1 if a difference's whole interval is on that side of zero, and otherwise 0."""
     return 0 if figure["low"] is None else (figure["low"] > 0) - (figure["high"] < 0)
 
 
-def prefixed(figure: Figure, name: str) -> Figure:
+def prefixed(figure: Estimate, name: str) -> Estimate:
     """A second figure for the same row: under `name`, `name_low` and `name_high`."""
     ends = {f"{name}_{end}": figure[end] for end in ("low", "high", "uninformative")}
     return {name: figure["estimate"]} | ends

@@ -14,7 +14,7 @@ import numpy as np
 from gazelens.compare import metrics
 from gazelens.compare.estimates import Bounds
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Mask, Statistic
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS
 
@@ -54,7 +54,7 @@ class Lifts(Generic[Key]):
 
     def __init__(
         self,
-        panel: Panel,
+        panel: ScorePanel,
         features: Callable[[int], Floats],
         orders: Callable[[int], Mapping[Key, Floats]],
     ) -> None:
@@ -66,7 +66,7 @@ class Lifts(Generic[Key]):
             orders: For an item, the scores of each order that it has, with the axes (run, word).
         """
         self._panel, self._features = panel, features
-        items = [i for i in range(len(panel.items)) if len(panel.readings(Source(GAZE), i)[0])]
+        items = [i for i in range(len(panel.items)) if len(panel.readings(ScoreSource(GAZE), i)[0])]
         gram, moments = np.float64(0), np.float64(0)
         for item in items:
             gaze, _, controls = self._data(item)
@@ -106,11 +106,11 @@ class Lifts(Generic[Key]):
 
     def _data(self, item: int) -> tuple[Floats, Floats, Floats]:
         """Shares of gaze and of borrowed gaze in each resample, and all controls as observed."""
-        scores = self._panel.scores(Source(GAZE), item)
+        scores = self._panel.scores(ScoreSource(GAZE), item)
         assert scores is not None
         gaze, borrowed = _shares(scores[:, 0]), np.zeros((2, len(scores), scores.shape[-1]))
         for place, name in enumerate((OTHER_TEXT, OTHER_TEXTS)):
-            if (scores := self._panel.scores(Source(name), item)) is not None:
+            if (scores := self._panel.scores(ScoreSource(name), item)) is not None:
                 shares = _shares(scores[:, 0])
                 borrowed[place] = np.where(np.isnan(shares), shares[0], shares)
         features = metrics.percentiles(self._features(item))

@@ -8,7 +8,7 @@ from gazelens.compare.estimates import (
     ANY,
     ROUNDING,
     Bounds,
-    Figure,
+    Estimate,
     critical_value,
     figure_of,
     prefixed,
@@ -19,7 +19,7 @@ _STORED_ROUNDING = 3e-4
 
 def mean_with_interval(
     values: Sequence[float], overlap: float = 0.0, bounds: Bounds = ANY
-) -> Figure:
+) -> Estimate:
     """The mean, with Student's interval, which is cut off at the `bounds` of the scale.
 
     Folds share most of their training data, so they vary less than independent runs would. Nadeau
@@ -37,7 +37,7 @@ def paired_test(
     second: Sequence[float | None],
     overlap: float = 0.0,
     bounds: Bounds = ANY,
-) -> Figure:
+) -> Estimate:
     """The `gap`, first less second, over the pairs that have both; and its two-sided `p`.
 
     The `bounds` are those of the scores themselves.

@@ -20,7 +20,7 @@ from gazelens.study.scores import (
 )
 
 
-class Source(NamedTuple):
+class ScoreSource(NamedTuple):
     """A source of scores. An explanation method also has a model, whose runs are pooled."""
 
     name: str
@@ -34,7 +34,7 @@ class Source(NamedTuple):
         return {f"{prefix}source": self.name, f"{prefix}model": self.model}
 
 
-class Panel:
+class ScorePanel:
     """Scores by source and item. Gaze is averaged anew without each of an item's people."""
 
     def __init__(
@@ -76,32 +76,32 @@ class Panel:
         for run in dict.fromkeys(key.run for key in scores if key.item in place):
             if run is not None:
                 self.runs.setdefault(model_of(run), []).append(run)
-        self._fixed: dict[Source, dict[int, dict[str | None, Floats]]] = {}
+        self._fixed: dict[ScoreSource, dict[int, dict[str | None, Floats]]] = {}
         for (item, name, run), values in scores.items():
             if item in place:
-                by_item = self._fixed.setdefault(Source(name, run and model_of(run)), {})
+                by_item = self._fixed.setdefault(ScoreSource(name, run and model_of(run)), {})
                 by_item.setdefault(place[item], {})[run] = values
 
         names = self.trials["trial"].to_list()
         self._read = {
-            Source(name): [by_trial.get(trial) for trial in names]
+            ScoreSource(name): [by_trial.get(trial) for trial in names]
             for name, by_trial in trial_scores.items()
             if any(trial in by_trial for trial in names)
         }
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[ScoreSource]:
         """Sources without a model first, then each model's methods."""
         models = [None, *self.runs]
         reported = [source for source in (*self._fixed, *self._read) if source.name != OTHER_TEXTS]
         return sorted(reported, key=lambda s: (models.index(s.model), source_order(s.name)))
 
-    def methods(self, model: str) -> list[Source]:
+    def methods(self, model: str) -> list[ScoreSource]:
         return [source for source in self.sources if source.is_method and source.model == model]
 
     @property
     def has_gaze(self) -> bool:
-        return Source(GAZE) in self._read
+        return ScoreSource(GAZE) in self._read
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that one analysis does not change the draws of the next."""
@@ -109,14 +109,14 @@ class Panel:
 
     def marked(self, item: int) -> Mask | None:
         """Which words are in the item's rationale."""
-        scores = self._fixed.get(Source(RATIONALE), {}).get(item)
+        scores = self._fixed.get(ScoreSource(RATIONALE), {}).get(item)
         return None if scores is None else scores[None] > 0
 
     def where(self, condition: pl.Expr) -> Mask:
         """The trials that meet a condition."""
         return self.trials.select(condition.fill_null(False)).to_series().to_numpy()
 
-    def scores(self, source: Source, item: int, among: Mask | None = None) -> Floats | None:
+    def scores(self, source: ScoreSource, item: int, among: Mask | None = None) -> Floats | None:
         """An item's scores, with the axes (resample, run, word), from the trials `among`.
 
         A run that lacks the item has NaN.
@@ -134,7 +134,7 @@ class Panel:
         return self.average(self.leaving_out(item, people), shares)[:, None]
 
     def readings(
-        self, source: Source, item: int, among: Mask | None = None
+        self, source: ScoreSource, item: int, among: Mask | None = None
     ) -> tuple[Indices, Floats]:
         """For each trial on an item, its person and its row of scores."""
         if (by_trial := self._read.get(source)) is None:
@@ -163,7 +163,7 @@ class Panel:
 
     def measure(
         self,
-        source: Source,
+        source: ScoreSource,
         metric: Callable[[Floats, int], Floats | None],
         among: Mask | None = None,
     ) -> Floats:
@@ -174,7 +174,7 @@ class Panel:
             values.append(None if scores is None else metric(scores, item))
         return self.stack(source, values)
 
-    def stack(self, source: Source, values: Sequence[Floats | None]) -> Floats:
+    def stack(self, source: ScoreSource, values: Sequence[Floats | None]) -> Floats:
         """Join one (resample, run) array for each item into a measure."""
         has_readers = any(value is not None and len(value) > 1 for value in values)
         runs = len(self.runs[source.model]) if source.model else 1

@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import SIGNED, UNIT, Figure, percentile_interval, prefixed
+from gazelens.compare.estimates import SIGNED, UNIT, Estimate, percentile_interval, prefixed
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Mask, joint_draws
 from gazelens.study.scores import GAZE, RATIONALE
 
-Areas = dict[str, dict[Source, Floats]]
+Areas = dict[str, dict[ScoreSource, Floats]]
 """For each reference, the alignment measure of each method."""
 
 
-def alignment(panel: Panel, normalisation: str) -> Areas:
+def alignment(panel: ScorePanel, normalisation: str) -> Areas:
     """The area under accumulated evidence against accumulated explanation.
 
     As in the paper, gaze from trials with a wrong answer is left out. A run's methods are all
@@ -26,7 +26,7 @@ def alignment(panel: Panel, normalisation: str) -> Areas:
     references = [source for source in panel.sources if source.model is None]
     not_wrong = panel.where(pl.col("correct").fill_null(True))
 
-    values: dict[str, dict[Source, list[Floats | None]]] = {
+    values: dict[str, dict[ScoreSource, list[Floats | None]]] = {
         reference.name: {method: [] for method in methods} for reference in references
     }
     for item in range(len(panel.items)):
@@ -68,7 +68,7 @@ def _on_shared_items(areas: Areas) -> Areas:
     }
 
 
-def places(draws: Floats) -> list[Figure]:
+def places(draws: Floats) -> list[Estimate]:
     """For each column of `joint_draws`: its `rank`, and how often it is `first`."""
     ranks = metrics.weight_below(-draws) + 0.5
     is_first = ranks == ranks.min(axis=1, keepdims=True)
@@ -79,7 +79,7 @@ def places(draws: Floats) -> list[Figure]:
     ]
 
 
-def rank_correlation(draws: Floats, other: Floats) -> Figure:
+def rank_correlation(draws: Floats, other: Floats) -> Estimate:
     """Spearman's correlation of two rankings of the same methods, from their `joint_draws`.
 
     `p` is exact and one-sided: the share of all orders of the methods that would agree as well.
@@ -91,7 +91,7 @@ def rank_correlation(draws: Floats, other: Floats) -> Figure:
 class Ranking:
     """One model's methods under one normalisation."""
 
-    def __init__(self, panel: Panel, areas: Areas, model: str) -> None:
+    def __init__(self, panel: ScorePanel, areas: Areas, model: str) -> None:
         self._model, self._methods = model, panel.methods(model)
         means = {
             reference: [panel.resampling.statistic(by_method[m]) for m in self._methods]
@@ -107,14 +107,14 @@ class Ranking:
             draws = joint_draws(together, panel.resamples, panel.random())
             self._draws = dict(zip(self._means, np.hsplit(draws, len(self._means)), strict=True))
 
-    def places(self) -> Iterator[Figure]:
+    def places(self) -> Iterator[Estimate]:
         """Each method's alignment and rank, by each reference."""
         for reference, means in self._means.items():
             ranked = zip(self._methods, means, places(self._draws[reference]), strict=True)
             for method, mean, place in ranked:
                 yield method.columns() | {"reference": reference} | place | mean.figure(UNIT)
 
-    def correlations(self) -> Iterator[Figure]:
+    def correlations(self) -> Iterator[Estimate]:
         """Each reference's ranking against the rationale's. `gain` is gaze's, less a control's."""
         if RATIONALE not in self._draws or len(self._methods) < 3:
             return

@@ -9,18 +9,18 @@ from gazelens.compare import metrics
 from gazelens.compare.estimates import (
     PERCENT,
     SIGNED,
-    Figure,
+    Estimate,
     figure_of,
     percentile_interval,
 )
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel
+from gazelens.compare.panel import ScorePanel
 from gazelens.compare.resampling import Indices, Mask, Resampling
 
 _FEWEST_PAIRS = 4
 
 
-def mean_accuracy(panel: Panel, among: Mask | None = None) -> Figure:
+def mean_accuracy(panel: ScorePanel, among: Mask | None = None) -> Estimate:
     """The mean of the readers' tracker accuracy. A person's sittings are resampled together."""
     readers = _validated(panel, among)
     accuracy = readers["accuracy"].to_numpy()
@@ -28,7 +28,7 @@ def mean_accuracy(panel: Panel, among: Mask | None = None) -> Figure:
     return figure | {"items": None}
 
 
-def median_accuracy(panel: Panel) -> Figure:
+def median_accuracy(panel: ScorePanel) -> Estimate:
     """The median, with its interval from a bootstrap of people."""
     readers = _validated(panel).sort("accuracy")
     if readers.is_empty():
@@ -42,12 +42,12 @@ def median_accuracy(panel: Panel) -> Figure:
     return percentile_interval(np.append(np.median(accuracy), medians), PERCENT)
 
 
-def _validated(panel: Panel, among: Mask | None = None) -> pl.DataFrame:
+def _validated(panel: ScorePanel, among: Mask | None = None) -> pl.DataFrame:
     trials = panel.trials if among is None else panel.trials.filter(among)
     return trials.drop_nulls("accuracy").unique("reader", maintain_order=True)
 
 
-def difficulty(panel: Panel, entropy: Floats) -> Iterator[Figure]:
+def difficulty(panel: ScorePanel, entropy: Floats) -> Iterator[Estimate]:
     """Task accuracy against reading time and gaze entropy.
 
     The paper does not say whether its reading times are those of items or of readers, so both
@@ -91,7 +91,7 @@ def _group_means(
     return means
 
 
-def _rank_correlation(resampling: Resampling, first: Floats, second: Floats) -> Figure:
+def _rank_correlation(resampling: Resampling, first: Floats, second: Floats) -> Estimate:
     """Spearman's correlation of two measures, from each unit's part in it to first order."""
     known = ~np.isnan(first[0, 0] + second[0, 0])
     size = int(known.sum())

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.stats
 
-from gazelens.compare.estimates import ANY, Bounds, Figure, critical_value, figure_of
+from gazelens.compare.estimates import ANY, Bounds, Estimate, critical_value, figure_of
 from gazelens.compare.metrics import Floats
 
 RESAMPLES = 1000
@@ -42,7 +42,7 @@ def _spearman(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
     return covariance(x, y) / np.sqrt(np.maximum(covariance(x, x) * covariance(y, y), 1e-9))
 
 
-def with_interval(scores: Floats, bounds: Bounds = ANY) -> Figure:
+def with_interval(scores: Floats, bounds: Bounds = ANY) -> Estimate:
     """For resampled scores, or the difference of two arms'.
 
     The variance is that of drawing examples plus that of the mean over repeats, whose folds and

@@ -22,7 +22,7 @@ from gazelens.compare.estimates import (
     LEVEL,
     ROUNDING,
     Bounds,
-    Figure,
+    Estimate,
     constant_interval,
     figure_of,
     student_interval,
@@ -80,7 +80,7 @@ class Statistic:
     def is_constant(self) -> bool:
         return self.error <= ROUNDING * max(abs(self.value), 1)
 
-    def figure(self, bounds: Bounds = ANY, level: float = LEVEL) -> Figure:
+    def figure(self, bounds: Bounds = ANY, level: float = LEVEL) -> Estimate:
         """The estimate with its interval, and the number of items behind it."""
         value = 0.0 if abs(self.value) < ROUNDING else self.value
         if self.paragraphs < 2 or np.isnan(value):
@@ -115,7 +115,7 @@ class Resampling:
         cell = self._reading_person * self.paragraphs + self.paragraph_of[self._reading_item]
         self._reading_cell = np.unique(cell, return_inverse=True)[1]
 
-    def mean(self, measure: Floats, bounds: Bounds = ANY) -> Figure:
+    def mean(self, measure: Floats, bounds: Bounds = ANY) -> Estimate:
         """The mean over runs and items, with its interval."""
         return self.statistic(measure).figure(bounds)
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gazelens.compare.estimates import UNIT, prefixed
 from gazelens.compare.metrics import Floats
-from gazelens.compare.panel import Panel, Source
+from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE, RATIONALE
 
 MEASURES = ("precision", "recall", "f1")
@@ -33,10 +33,10 @@ def top_spans(scores: Floats, spans: int, words: int) -> NDArray[np.intp]:
     return np.concatenate(found, axis=-1)
 
 
-def span_scores(panel: Panel, spans: int, words: int) -> pl.DataFrame:
+def span_scores(panel: ScorePanel, spans: int, words: int) -> pl.DataFrame:
     """Precision, recall and F1 over words, for gaze and each control; and the `lead` of gaze."""
 
-    def matches(source: Source, item: int) -> Floats | None:
+    def matches(source: ScoreSource, item: int) -> Floats | None:
         marked, scores = panel.marked(item), panel.scores(source, item)
         if marked is None or scores is None:
             return None

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import SIGNED, Figure
+from gazelens.compare.estimates import SIGNED, Estimate
 from gazelens.compare.metrics import Floats
 from gazelens.compare.resampling import Resampling
 from gazelens.study.scores import GAZE, OTHER_TEXT, TrialScores
@@ -27,7 +27,7 @@ CURVE = pl.Schema(
 @dataclass
 class Reliability:
     curve: pl.DataFrame
-    needed: dict[str, Figure]
+    needed: dict[str, Estimate]
     """Readers for `TARGET`: for the pattern as a `whole`, and for its part `beyond_layout`. An end
     is infinite if no number will do."""
 
@@ -96,7 +96,7 @@ def _odds(correlations: Floats) -> Floats:
     return kept / (1 - kept) + (correlations - mean) / (1 - kept) ** 2
 
 
-def _readers_needed(odds: Figure) -> Figure:
+def _readers_needed(odds: Estimate) -> Estimate:
     def readers(value: float | None) -> float | None:
         if value is None:
             return None

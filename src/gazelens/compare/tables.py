@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.compare.estimates import Figure
+from gazelens.compare.estimates import Estimate
 
-Row = tuple[str, Figure]
+TableRow = tuple[str, Estimate]
 """The name of a table in `TABLES`, and a row for it."""
 
 

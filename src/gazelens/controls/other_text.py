@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from gazelens.gaze.tracks import Track
+from gazelens.gaze.tracks import GazeTrack
 from gazelens.study import Study
 from gazelens.study.schema import page_of
 
@@ -49,7 +49,7 @@ def other_text_fixations(
     return borrowed.select(fixations.columns)
 
 
-def other_text_tracks(tracks: dict[str, Track], donors: dict[str, str]) -> dict[str, Track]:
+def other_text_tracks(tracks: dict[str, GazeTrack], donors: dict[str, str]) -> dict[str, GazeTrack]:
     """The same for the `robust` recipe: the middle of one text is laid on that of the other."""
     borrowed = {}
     for trial, name in donors.items():

@@ -33,7 +33,7 @@ _SHAPES = {
 }
 
 
-class Surface:
+class SurfaceFeatures:
     """One passage's features. Each has a value for each word."""
 
     def __init__(self, passage: Passage) -> None:

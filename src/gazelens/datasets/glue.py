@@ -17,7 +17,7 @@ _TSV = {"separator": "\t", "quote_char": None}
 
 
 @dataclass(frozen=True)
-class Task:
+class GlueTask:
     folder: str
     columns: Columns
     metric: str
@@ -28,36 +28,36 @@ class Task:
 
 _PAIR = ("sentence1", "sentence2")
 TASKS = {
-    "cola": Task(
+    "cola": GlueTask(
         "CoLA",
         Columns("sentence", None, "label"),
         "matthews",
         "CoLA.zip",
         "f212fcd832b8f7b435fb991f101abf89f96b933ab400603bf198960dfc32cbff",
     ),
-    "sst2": Task(
+    "sst2": GlueTask(
         "SST-2",
         Columns("sentence", None, "label"),
         "accuracy",
         "SST-2.zip",
         "d67e16fb55739c1b32cdce9877596db1c127dc322d93c082281f64057c16deaa",
     ),
-    "mrpc": Task("MRPC", Columns("#1 String", "#2 String", "Quality"), "f1"),
-    "stsb": Task(
+    "mrpc": GlueTask("MRPC", Columns("#1 String", "#2 String", "Quality"), "f1"),
+    "stsb": GlueTask(
         "STS-B",
         Columns(*_PAIR, "score"),
         "spearman",
         "STS-B.zip",
         "e60a6393de5a8b5b9bac5020a1554b54e3691f9d600b775bd131e613ac179c85",
     ),
-    "qqp": Task(
+    "qqp": GlueTask(
         "QQP",
         Columns("question1", "question2", "is_duplicate"),
         "f1",
         "QQP-clean.zip",
         "40e7c862c04eb26ee04b67fd900e76c45c6ba8e6d8fab4f8f1f8072a1a3fbae0",
     ),
-    "mnli": Task(
+    "mnli": GlueTask(
         "MNLI",
         Columns(*_PAIR, "gold_label"),
         "accuracy",
@@ -65,14 +65,14 @@ TASKS = {
         "e7c1d896d26ed6caf700110645df426cc2d8ebf02a5ab743d5a5c68ac1c83633",
         "dev_matched.tsv",
     ),
-    "qnli": Task(
+    "qnli": GlueTask(
         "QNLI",
         Columns("question", "sentence", "label"),
         "accuracy",
         "QNLIv2.zip",
         "e634e78627a29adaecd4f955359b22bf5e70f2cbd93b493f2d624138a0c0e5f5",
     ),
-    "rte": Task(
+    "rte": GlueTask(
         "RTE",
         Columns(*_PAIR, "label"),
         "accuracy",
@@ -91,12 +91,12 @@ MRPC_FILES = {
 }
 
 
-def find_task(name: str) -> Task | None:
+def find_task(name: str) -> GlueTask | None:
     """By a name such as `sst2`, `SST-2` or `glue/sst2`."""
     return TASKS.get(name.lower().removeprefix("glue/").replace("-", ""))
 
 
-def read(task: Task, *, development: bool) -> tuple[UserTable, list[str]]:
+def read(task: GlueTask, *, development: bool) -> tuple[UserTable, list[str]]:
     """A task's training or development set, and a note on any rows that lack a text."""
     file, name = task.development if development else "train.tsv", f"glue/{task.folder}"
     if task.archive or provided(f"{name}/{file}"):

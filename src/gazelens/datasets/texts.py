@@ -10,15 +10,15 @@ import polars as pl
 
 from gazelens.datasets import DATASETS, glue, in_languages, is_study, load
 from gazelens.errors import GazelensError
+from gazelens.formats.delimited import column_name
 from gazelens.formats.examples import PAIR, TEXT, Columns, Example, examples_of, read_texts
-from gazelens.formats.separated import column_name
 from gazelens.formats.tables import table_of_data
 from gazelens.formats.user_table import UserTable
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, language_code
 from gazelens.study.passages import Passage, passages
 
-Source = Any
+TextSource = Any
 """A `Study`; a list of strings or of pairs; a data frame; or the name of a table, a study folder,
 a dataset or a GLUE task."""
 _IDS = ("id", "item", "item_id", "text_id")
@@ -43,7 +43,11 @@ class Texts:
 
 
 def open_texts(
-    source: Source, columns: Columns, *, training: bool = False, remembered: Columns | None = None
+    source: TextSource,
+    columns: Columns,
+    *,
+    training: bool = False,
+    remembered: Columns | None = None,
 ) -> Texts:
     """For `training`, every text needs a label, and a GLUE task gives its training set.
 

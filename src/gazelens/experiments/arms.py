@@ -6,7 +6,7 @@ from typing import Any
 from gazelens.compare.estimates import PERCENT, SIGNED_PERCENT, Bounds
 from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.experiments import costs, data
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.results import Row
 from gazelens.report.wording import figure, gap_of
 
@@ -59,7 +59,7 @@ def classifier_run(
     )
 
 
-def scores_of(runs: Sequence[Run], store: Store, measure: str) -> list[float | None]:
+def scores_of(runs: Sequence[Run], store: RunStore, measure: str) -> list[float | None]:
     """In percent; None for a run that is not done."""
     results = (store.result(run) or {"test": {}} for run in runs)
     return [None if measure not in own["test"] else 100 * own["test"][measure] for own in results]

@@ -10,9 +10,9 @@ from gazelens.errors import GazelensError, some
 from gazelens.experiments import brandl, brandl_models, costs, etsa, glue
 from gazelens.experiments.cluster import connected
 from gazelens.experiments.experiment import Experiment
-from gazelens.experiments.runner import Here, Machine, outstanding, run_all
+from gazelens.experiments.runner import LocalExecutor, Machine, outstanding, run_all
 from gazelens.experiments.scales import Scale
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.tables import Section
 
 EXPERIMENTS = brandl.EXPERIMENTS | brandl_models.EXPERIMENTS | etsa.EXPERIMENTS | glue.EXPERIMENTS
@@ -34,7 +34,7 @@ def find_experiments(names: Sequence[str]) -> dict[str, Experiment]:
 
 
 @dataclass
-class Batch:
+class ExperimentBatch:
     experiments: dict[str, Experiment]
     scale: Scale
     folder: Path
@@ -43,7 +43,7 @@ class Batch:
     """Words of runs' names, such as `fold=1`. A run needs one of those given for each left side."""
 
     def __post_init__(self) -> None:
-        self.store = Store(self.folder)
+        self.store = RunStore(self.folder)
 
     def plan(self) -> list[Run]:
         runs = [
@@ -72,7 +72,7 @@ class Batch:
         )
 
     def run(self, address: str | None) -> dict[str, str]:
-        here = nullcontext(Here(self.store, self.machine))
+        here = nullcontext(LocalExecutor(self.store, self.machine))
         with connected(address, self.store, self.machine) if address else here as executor:
             return run_all(self.plan, self.store, executor)
 

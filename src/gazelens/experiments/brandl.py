@@ -16,9 +16,9 @@ from gazelens.compare.estimates import (
 from gazelens.experiments import data
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.results import Row
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import language_name, listing, negated
 from gazelens.study.scores import GAZE, source_label
 
@@ -67,7 +67,7 @@ def audit_run(
     )
 
 
-def found(store: Store, run: Run, table: str, **wanted: Any) -> list[Row]:
+def found(store: RunStore, run: Run, table: str, **wanted: Any) -> list[Row]:
     """The rows of one of an audit's tables that have the `wanted` values."""
     rows = (store.result(run) or {}).get(table, [])
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
@@ -92,7 +92,7 @@ def above_chance(decoding: Row, label: str) -> Row:
     return as_test(decoding, UNIT, label) | {end: decoding[end] - 0.5 for end in known}
 
 
-def _descriptions(scale: Scale, _: Store) -> list[Run]:
+def _descriptions(scale: Scale, _: RunStore) -> list[Run]:
     return [
         Run(
             f"description language={language}",
@@ -104,7 +104,7 @@ def _descriptions(scale: Scale, _: Store) -> list[Run]:
     ]
 
 
-def _dataset(scale: Scale, store: Store) -> Table:
+def _dataset(scale: Scale, store: RunStore) -> ExperimentTable:
     rows = [
         row_of(figure, language_name(language), "", measure, _DESCRIPTION[measure].get(language))
         | {"whole": measure in _COUNTS}
@@ -112,14 +112,14 @@ def _dataset(scale: Scale, store: Store) -> Table:
         for measure, figure in (store.result(run) or {}).items()
     ]
     note = "The information-seeking task. We split words at spaces, and the paper counts tokens."
-    return Table(rows, [note], digits=1)
+    return ExperimentTable(rows, [note], digits=1)
 
 
-def _crowd(scale: Scale, _: Store) -> list[Run]:
+def _crowd(scale: Scale, _: RunStore) -> list[Run]:
     return [audit_run(scale, language, "crowd") for language in scale.languages]
 
 
-def _gaze(scale: Scale, store: Store) -> Table:
+def _gaze(scale: Scale, store: RunStore) -> ExperimentTable:
     rows, tests, as_good = [], [], []
     for language, run in zip(scale.languages, _crowd(scale, store), strict=True):
         name = language_name(language)
@@ -141,7 +141,7 @@ def _gaze(scale: Scale, store: Store) -> Table:
             if figure["source"] == "control_length" and direction(lead) <= 0:
                 as_good.append(name)
     notes = [f"Crowd readers, and the published recipe. The paper gives one digit. {INTERVALS}"]
-    table = Table(rows, notes, against="gaze", tests={"decoding": tests})
+    table = ExperimentTable(rows, notes, against="gaze", tests={"decoding": tests})
     if as_good:
         table.caveats["decoding"] = (
             f"But it is not clearly ahead of word length in {listing(as_good)}."
@@ -149,7 +149,7 @@ def _gaze(scale: Scale, store: Store) -> Table:
     return table
 
 
-def _difficulty(scale: Scale, store: Store) -> Table:
+def _difficulty(scale: Scale, store: RunStore) -> ExperimentTable:
     rows = [
         row_of(
             figure,
@@ -169,14 +169,14 @@ def _difficulty(scale: Scale, store: Store) -> Table:
         ]
         for measure, start in (("reading_time", "reading time"), ("entropy", "entropy"))
     }
-    return Table(rows, [f"Crowd readers. {INTERVALS}"], tests=tests)
+    return ExperimentTable(rows, [f"Crowd readers. {INTERVALS}"], tests=tests)
 
 
-def _english(scale: Scale, _: Store) -> list[Run]:
+def _english(scale: Scale, _: RunStore) -> list[Run]:
     return [audit_run(scale, "en", cohort) for cohort in (None, "crowd", "lab")]
 
 
-def _groups(store: Store, run: Run, factor: str, measures: Sequence[str]) -> Iterator[Row]:
+def _groups(store: RunStore, run: Run, factor: str, measures: Sequence[str]) -> Iterator[Row]:
     for measure in measures:
         for figure in found(store, run, "breakdowns", factor=factor, measure=measure):
             published = _ACCURACY.get(figure["level"]) if measure == "tracker_accuracy" else None
@@ -185,7 +185,7 @@ def _groups(store: Store, run: Run, factor: str, measures: Sequence[str]) -> Ite
             )
 
 
-def _breakdowns(scale: Scale, store: Store) -> Table:
+def _breakdowns(scale: Scale, store: RunStore) -> ExperimentTable:
     everyone, crowd, lab = _english(scale, store)
     rows = [*_groups(store, everyone, "cohort", ["tracker_accuracy", "decoding"])]
     rows += _groups(store, lab, "glasses", ["tracker_accuracy", "decoding"])
@@ -197,7 +197,7 @@ def _breakdowns(scale: Scale, store: Store) -> Table:
     )
     groups = found(store, lab, "breakdowns", factor="glasses", measure="tracker_accuracy")
     by_level = {row["level"]: row for row in groups}
-    table = Table(rows, [note])
+    table = ExperimentTable(rows, [note])
     if len(by_level) == 2:
         gap = unpaired_difference(by_level["with"], by_level["without"], PERCENT)
         table.tests["glasses"] = [gap | {"published": _ACCURACY["with"] - _ACCURACY["without"]}]

@@ -8,9 +8,9 @@ from gazelens.experiments import costs, data
 from gazelens.experiments.brandl import INTERVALS, above_chance, as_test, audit_run, found, row_of
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import DISTILBERT, MBERT, XLMR, XLMR_LARGE, Scale
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.results import Row
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import gap_of, in_percent, in_sentence, language_name, listing
 from gazelens.study.heat import heat_map_html
 from gazelens.study.passages import passages
@@ -57,7 +57,7 @@ def _audits(scale: Scale) -> Iterator[tuple[str, str, Run]]:
             yield encoder, language, audit_run(scale, language, "crowd", models, _TABLES)
 
 
-def _plan(scale: Scale, _: Store) -> list[Run]:
+def _plan(scale: Scale, _: RunStore) -> list[Run]:
     return [run for *_, audit in _audits(scale) for run in (*audit.needs, audit)]
 
 
@@ -65,7 +65,7 @@ def _setting(encoder: str, language: str) -> str:
     return f"{data.model_name(encoder).rpartition('/')[2]}, {language_name(language)}"
 
 
-def _decoding(scale: Scale, store: Store) -> Table:
+def _decoding(scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     tests: list[Row] = []
     for encoder, language, audit in _audits(scale):
@@ -86,10 +86,10 @@ def _decoding(scale: Scale, store: Store) -> Table:
         for figure in found(store, audit, "breakdowns", factor="answer length", source="lrp"):
             rows.append(row_of(figure, setting, f"LRP, answers of {figure['level']}", "Decoding"))
     note = "F1 is over every question on the study's texts, and decoding over those with F1 ≥ 50."
-    return Table(rows, [f"{note} {INTERVALS}"], tests={"lrp": tests})
+    return ExperimentTable(rows, [f"{note} {INTERVALS}"], tests={"lrp": tests})
 
 
-def _ranking(scale: Scale, store: Store) -> Table:
+def _ranking(scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     tests: list[Row] = []
     as_good: dict[str, None] = {}
@@ -138,7 +138,7 @@ def _ranking(scale: Scale, store: Store) -> Table:
     ]
     if lacks_lift:
         notes.append("Runs from earlier code have no gaze lift; running them again adds it.")
-    table = Table(rows, notes, tests={"agreement": tests})
+    table = ExperimentTable(rows, notes, tests={"agreement": tests})
     if as_good:
         table.caveats["agreement"] = (
             f"But gaze is not clearly ahead of {listing(list(as_good), 'or')} in its place."
@@ -146,7 +146,7 @@ def _ranking(scale: Scale, store: Store) -> Table:
     return table
 
 
-def _lift_rows(store: Store, audit: Run, setting: str) -> Iterator[Row]:
+def _lift_rows(store: RunStore, audit: Run, setting: str) -> Iterator[Row]:
     for lift in found(store, audit, "lift"):
         source = source_label(lift["source"])
         yield row_of(in_percent(lift), setting, source, "Gaze lift, %")
@@ -157,14 +157,14 @@ def _lift_rows(store: Store, audit: Run, setting: str) -> Iterator[Row]:
         yield row_of(gap_of(choice, "spearman"), setting, "Gaze lift", measure)
 
 
-def _first(scale: Scale, _: Store) -> list[Run]:
+def _first(scale: Scale, _: RunStore) -> list[Run]:
     return [next(_audits(scale))[2]]
 
 
-def _heat_maps(scale: Scale, store: Store) -> Table:
+def _heat_maps(scale: Scale, store: RunStore) -> ExperimentTable:
     encoder, language, audit = next(_audits(scale))
     if not (scores := (store.result(audit) or {}).get("map")):
-        return Table([], [])
+        return ExperimentTable([], [])
     passage = passages(data.study("webqamgaze", language))[scores["item"]]
     maps = {
         source_label(source): heat_map_html(passage.text, passage.words.tolist(), scores[source])
@@ -172,7 +172,7 @@ def _heat_maps(scale: Scale, store: Store) -> Table:
         if scores[source]
     }
     note = f"{_setting(encoder, language)}, on the first question that it answers best"
-    return Table([], [f"{note}: {passage.question}"], maps=maps)
+    return ExperimentTable([], [f"{note}: {passage.question}"], maps=maps)
 
 
 EXPERIMENTS = {

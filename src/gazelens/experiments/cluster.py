@@ -8,13 +8,13 @@ from typing import Any
 from gazelens.cluster import RETRIES, has_gpus, ray_at
 from gazelens.errors import first_line
 from gazelens.experiments.runner import Machine, perform
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 
 
-class Cluster:
+class RayExecutor:
     """Ray starts a run again if its worker dies, and it then goes on from its checkpoint."""
 
-    def __init__(self, ray: Any, store: Store, machine: Machine) -> None:
+    def __init__(self, ray: Any, store: RunStore, machine: Machine) -> None:
         on_gpu = has_gpus(ray, machine.device)
         self._machine = replace(machine, threads=machine.threads or 1)
         self._ray, self._store = ray, store
@@ -42,6 +42,6 @@ class Cluster:
 
 
 @contextmanager
-def connected(address: str, store: Store, machine: Machine) -> Iterator[Cluster]:
+def connected(address: str, store: RunStore, machine: Machine) -> Iterator[RayExecutor]:
     with ray_at(address) as ray:
-        yield Cluster(ray, store, machine)
+        yield RayExecutor(ray, store, machine)

@@ -20,10 +20,10 @@ from gazelens.experiments.arms import (
 )
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import figure, listing
 from gazelens.scanpaths.provenance import BUNDLED
 
@@ -46,7 +46,11 @@ class Comparison:
         opened = open_texts(self.texts, self.columns, training=True)
         classes, _ = choose_classes(opened.examples, self.regression)
         targets_of(opened.examples, classes)
-        self.regression, self._name, self._pool = not classes, opened.name, data.Pool.of(opened)
+        self.regression, self._name, self._pool = (
+            not classes,
+            opened.name,
+            data.ExamplePool.of(opened),
+        )
         recorded = opened.study is not None and opened.study.fixations.height > 0
         for arm in self.arms:
             if arm not in ARMS or (arm == "real" and not recorded):
@@ -91,10 +95,10 @@ class Comparison:
             for arm in self.arms
         }
 
-    def _plan(self, _: Scale, __: Store) -> list[Run]:
+    def _plan(self, _: Scale, __: RunStore) -> list[Run]:
         return [run for fold in zip(*self._runs().values(), strict=True) for run in fold]
 
-    def _table(self, _: Scale, store: Store) -> Table:
+    def _table(self, _: Scale, store: RunStore) -> ExperimentTable:
         measure, label = ("spearman", "Spearman") if self.regression else ("macro_f1", "Macro F1")
         scores = {arm: scores_of(own, store, measure) for arm, own in self._runs().items()}
         overlap = 1 / (self.folds - 1)
@@ -103,7 +107,9 @@ class Comparison:
             "overlap of folds, and not for the number of comparisons."
         )
         rows = list(arm_rows(scores, "", label, {}, overlap, bounds_of(measure)))
-        return Table(rows, [note], digits=1, against="text only", verdict=verdict(scores, overlap))
+        return ExperimentTable(
+            rows, [note], digits=1, against="text only", verdict=verdict(scores, overlap)
+        )
 
 
 def verdict(scores: dict[str, list[float | None]], overlap: float) -> str:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Sequence
 
 from gazelens.experiments.runner import Machine
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 
 TOKENS_A_WORD = 1.4
 GENERATOR_WEIGHTS = 2.5e6
@@ -36,7 +36,7 @@ def training_operations(
 
 
 def estimates(
-    left: Sequence[Run], planned: Sequence[Run], store: Store, machine: Machine
+    left: Sequence[Run], planned: Sequence[Run], store: RunStore, machine: Machine
 ) -> list[float]:
     """Seconds for each run: by finished runs on this kind of device, or by a matrix product."""
     kind = machine.chosen_device().partition(":")[0]

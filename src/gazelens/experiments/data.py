@@ -21,7 +21,7 @@ STAND_IN_ROWS = 1000
 
 
 @dataclass
-class Pool:
+class ExamplePool:
     """Labelled texts, from which a run takes some by their places."""
 
     rows: pl.DataFrame
@@ -29,7 +29,7 @@ class Pool:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, texts: Texts) -> "Pool":
+    def of(cls, texts: Texts) -> "ExamplePool":
         names = ["text", "text_pair"][: len(texts.examples[0].parts)]
         rows = [
             dict(zip(names, example.parts, strict=False))
@@ -67,16 +67,19 @@ def named_digest(name: str, language: str | None = None) -> str:
 
 
 @functools.cache
-def etsa() -> Pool:
+def etsa() -> ExamplePool:
     """In the order of the sentences' numbers, on which the authors drew their folds."""
-    pool = Pool.of(open_texts(study("etsa"), Columns(), training=True))
-    return Pool(pool.rows.sort(pl.col("item").cast(pl.Int64)), pool.study)
+    pool = ExamplePool.of(open_texts(study("etsa"), Columns(), training=True))
+    return ExamplePool(pool.rows.sort(pl.col("item").cast(pl.Int64)), pool.study)
 
 
 @functools.cache
-def glue_task(name: str) -> tuple[Pool, Pool]:
+def glue_task(name: str) -> tuple[ExamplePool, ExamplePool]:
     """The training set, and the development set that serves as the test."""
-    task, training = glue.TASKS[name], Pool.of(open_texts(f"glue/{name}", Columns(), training=True))
+    task, training = (
+        glue.TASKS[name],
+        ExamplePool.of(open_texts(f"glue/{name}", Columns(), training=True)),
+    )
     if provided(f"glue/{task.folder}/train.tsv") and not provided(
         f"glue/{task.folder}/{task.development}"
     ):
@@ -84,10 +87,10 @@ def glue_task(name: str) -> tuple[Pool, Pool]:
             f"This copy of {task.folder} has no development set. The last {STAND_IN_ROWS:,} "
             "training rows stand in for it, so its figures do not compare with published ones."
         )
-        return Pool(training.rows[:-STAND_IN_ROWS]), Pool(
+        return ExamplePool(training.rows[:-STAND_IN_ROWS]), ExamplePool(
             training.rows[-STAND_IN_ROWS:], notes=[note]
         )
-    return training, Pool.of(open_texts(f"glue/{name}", Columns()))
+    return training, ExamplePool.of(open_texts(f"glue/{name}", Columns()))
 
 
 def study_digest(own: Study) -> str:

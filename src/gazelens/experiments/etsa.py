@@ -16,9 +16,9 @@ from gazelens.experiments.arms import (
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import AUTHORS_SEED
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.results import Row
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 
 SCANPATHS = 7
 SIZES = (200, 400, 600)
@@ -83,13 +83,13 @@ def _settings(name: str, scale: Scale) -> list[Setting]:
     return [("", list(ARMS), SCANPATHS, None)]
 
 
-def _plan(name: str, scale: Scale, _: Store) -> list[Run]:
+def _plan(name: str, scale: Scale, _: RunStore) -> list[Run]:
     """Fold by fold, so that an unfinished experiment has whole pairs."""
     arms = [runs for setting in _settings(name, scale) for runs in _runs(scale, setting).values()]
     return [run for fold in zip(*arms, strict=True) for run in fold]
 
 
-def _table(name: str, scale: Scale, store: Store) -> Table:
+def _table(name: str, scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     f1: dict[str, Scores] = {}
     for setting in _settings(name, scale):
@@ -105,12 +105,12 @@ def _table(name: str, scale: Scale, store: Store) -> Table:
         "figures are for bert-base-cased, with the data repeated for each scanpath. Intervals and "
         "paired tests allow for the overlap of folds, and not for the number of comparisons."
     ]
-    table = Table(rows, notes, digits=1, against="text only", curve=name != "arms")
+    table = ExperimentTable(rows, notes, digits=1, against="text only", curve=name != "arms")
     _add_tests(table, name, f1, 1 / (scale.folds - 1))
     return table
 
 
-def _add_tests(table: Table, name: str, f1: dict[str, Scores], overlap: float) -> None:
+def _add_tests(table: ExperimentTable, name: str, f1: dict[str, Scores], overlap: float) -> None:
     """`f1` has the scores of each setting."""
     if name == "scanpaths":
         joint = [scores["joint"] for scores in f1.values()]

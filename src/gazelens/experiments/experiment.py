@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from gazelens.experiments.scales import Scale
-from gazelens.experiments.store import Run, Store
-from gazelens.report.tables import Table
+from gazelens.experiments.store import Run, RunStore
+from gazelens.report.tables import ExperimentTable
 
 
 @dataclass(frozen=True)
 class Experiment:
     summary: str
-    plan: Callable[[Scale, Store], Iterable[Run]]
-    table: Callable[[Scale, Store], Table]
+    plan: Callable[[Scale, RunStore], Iterable[Run]]
+    table: Callable[[Scale, RunStore], ExperimentTable]

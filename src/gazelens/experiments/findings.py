@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from gazelens.compare.estimates import direction
 from gazelens.report.results import Row
-from gazelens.report.tables import Outcome, Section
+from gazelens.report.tables import FindingOutcome, Section
 from gazelens.report.wording import figure, is_borderline
 
 HOLDS, NOT_SHOWN, CONTRADICTED, NOT_RUN = "holds", "not shown", "contradicted", "not run"
@@ -21,7 +21,7 @@ DENG = (
 
 
 @dataclass(frozen=True)
-class Finding:
+class PublishedFinding:
     """An experiment's table holds its `tests`: figures that are 0 if there is nothing to it."""
 
     experiment: str
@@ -35,8 +35,8 @@ class Finding:
     digits: int = 1
 
 
-def _brandl(experiment: str, test: str, text: str, measure: str, sign: int = 1) -> Finding:
-    return Finding(f"brandl-{experiment}", test, text, measure, sign, digits=2)
+def _brandl(experiment: str, test: str, text: str, measure: str, sign: int = 1) -> PublishedFinding:
+    return PublishedFinding(f"brandl-{experiment}", test, text, measure, sign, digits=2)
 
 
 FINDINGS = [
@@ -55,7 +55,7 @@ FINDINGS = [
         "Spearman with task accuracy",
         -1,
     ),
-    Finding(
+    PublishedFinding(
         "brandl-breakdowns",
         "glasses",
         "Glasses lower the tracker's accuracy.",
@@ -71,36 +71,40 @@ FINDINGS = [
         "Gaze ranks explanation methods as rationales do.",
         "Spearman of the two rankings by area",
     ),
-    Finding("deng-etsa", "real-none", "Human scanpaths beat text only on ETSA.", "Points of F1"),
-    Finding(
+    PublishedFinding(
+        "deng-etsa", "real-none", "Human scanpaths beat text only on ETSA.", "Points of F1"
+    ),
+    PublishedFinding(
         "deng-etsa", "joint-none", "Synthetic scanpaths beat text only on ETSA.", "Points of F1"
     ),
     # The margin is the published gain of synthetic scanpaths over text only.
-    Finding(
+    PublishedFinding(
         "deng-etsa",
         "joint-real",
         "Synthetic scanpaths do about as well as human ones.",
         "Points of F1",
         margin=2.4,
     ),
-    Finding(
+    PublishedFinding(
         "deng-etsa",
         "joint-frozen",
         "Training the generator with the classifier beats freezing it.",
         "Points of F1",
     ),
-    Finding("deng-etsa", "joint-untrained", "Pretraining the generator helps.", "Points of F1"),
-    Finding(
+    PublishedFinding(
+        "deng-etsa", "joint-untrained", "Pretraining the generator helps.", "Points of F1"
+    ),
+    PublishedFinding(
         "deng-scanpaths", "more", "More scanpaths do better.", "Points of F1, most against fewest"
     ),
-    Finding(
+    PublishedFinding(
         "deng-sentences",
         "joint-none",
         "Synthetic scanpaths help with few sentences of ETSA.",
         "Points of F1",
     ),
     *(
-        Finding(
+        PublishedFinding(
             f"deng-glue-{size}",
             "joint-none",
             f"Synthetic scanpaths help on GLUE with {size:,} examples.",
@@ -108,7 +112,7 @@ FINDINGS = [
         )
         for size in (200, 500, 1000)
     ),
-    Finding(
+    PublishedFinding(
         "deng-glue-all",
         "joint-none",
         "With all of GLUE, they do about as well as text only.",
@@ -118,19 +122,19 @@ FINDINGS = [
 ]
 
 
-def outcomes(sections: Sequence[Section]) -> list[Outcome]:
+def outcomes(sections: Sequence[Section]) -> list[FindingOutcome]:
     """Every finding of each paper that has an experiment among the sections."""
     by_name = {section.name: section for section in sections}
     papers = {"brandl": BRANDL, "deng": DENG}
     present = {name.partition("-")[0] for name in by_name}
     return [
-        Outcome(papers[paper], finding.text, finding.experiment, *_judge(finding, by_name))
+        FindingOutcome(papers[paper], finding.text, finding.experiment, *_judge(finding, by_name))
         for finding in FINDINGS
         if (paper := finding.experiment.partition("-")[0]) in present
     ]
 
 
-def _judge(finding: Finding, sections: dict[str, Section]) -> tuple[str, str]:
+def _judge(finding: PublishedFinding, sections: dict[str, Section]) -> tuple[str, str]:
     if (section := sections.get(finding.experiment)) is None:
         return NOT_RUN, f"This report does not include {finding.experiment}."
     tests = [t for t in section.table.tests.get(finding.test, []) if t["estimate"] is not None]
@@ -154,7 +158,7 @@ def _judge(finding: Finding, sections: dict[str, Section]) -> tuple[str, str]:
     return outcome, " ".join(parts)
 
 
-def _side(finding: Finding, test: Row) -> int:
+def _side(finding: PublishedFinding, test: Row) -> int:
     """1 if the test bears the finding out, -1 if it goes against it, and 0 if it cannot tell."""
     if test["low"] is None:
         return 0
@@ -163,7 +167,7 @@ def _side(finding: Finding, test: Row) -> int:
     return finding.sign * direction(test)
 
 
-def _describe(finding: Finding, test: Row) -> str:
+def _describe(finding: PublishedFinding, test: Row) -> str:
     text = f"{test.get('label', '')} {figure(test, finding.digits, signed=True)}".strip()
     if finding.margin is None and direction(test) and is_borderline(test):
         text += " (borderline)"

@@ -23,9 +23,9 @@ from gazelens.experiments.etsa import generator_run
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import AUTHORS_SEED
-from gazelens.experiments.store import Run, Store
+from gazelens.experiments.store import Run, RunStore
 from gazelens.report.results import Row
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 
 ORDER = ("mnli", "qqp", "qnli", "sst2", "cola", "stsb", "mrpc", "rte")
 ARMS = ("none", "joint", "left-to-right", "shuffled", "auxiliary", "as-published")
@@ -60,7 +60,7 @@ T = TypeVar("T")
 class Grid:
     """One task at one size. The learning rate is settled first, and then the scanpaths."""
 
-    def __init__(self, scale: Scale, store: Store, task: str, size: int | None) -> None:
+    def __init__(self, scale: Scale, store: RunStore, task: str, size: int | None) -> None:
         self._scale, self._store, self._task, self.metric = scale, store, task, TASKS[task].metric
         rates = {rate: self._runs(BASELINE, None, rate, 1, ()) for rate in scale.glue_rates}
         self.rate, self.rate_waits_for = self._best(rates)
@@ -122,7 +122,7 @@ class Grid:
         return max(merit, key=merit.__getitem__), ()
 
 
-def _plan(size: int | None, scale: Scale, store: Store) -> list[Run]:
+def _plan(size: int | None, scale: Scale, store: RunStore) -> list[Run]:
     grids = [Grid(scale, store, task, size) for task in ORDER]
     by_seed = zip(*(runs for grid in grids for runs in grid.runs.values()), strict=True)
     return [run for grid in grids for run in grid.searches] + [
@@ -135,7 +135,7 @@ def _published(size: int | None, tasks: Sequence[int]) -> dict[str, float]:
     return {BASELINE: plain, "joint": gaze, "as-published": gaze}
 
 
-def _table(size: int | None, scale: Scale, store: Store) -> Table:
+def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     by_task = []
     for place, task in enumerate(ORDER):
@@ -172,13 +172,13 @@ def _table(size: int | None, scale: Scale, store: Store) -> Table:
     else:
         # One run for each task: the tasks stand in for seeds.
         test = lead([task["joint"][0] for task in by_task], [task[BASELINE][0] for task in by_task])
-    table = Table(rows, notes, digits=1, against="text only")
+    table = ExperimentTable(rows, notes, digits=1, against="text only")
     table.tests["joint-none"] = [test | {"published": published["joint"] - published[BASELINE]}]
     table.caveats["joint-none"] = against_shuffled("joint", averages)
     return table
 
 
-def _over_parts(rows: Iterable[Row], grid: Grid, store: Store) -> Iterator[Row]:
+def _over_parts(rows: Iterable[Row], grid: Grid, store: RunStore) -> Iterator[Row]:
     """With a single run, parts of its test set stand in for seeds."""
     parts = {
         arm: [100 * part for part in result["parts"]]
@@ -196,7 +196,7 @@ def _over_parts(rows: Iterable[Row], grid: Grid, store: Store) -> Iterator[Row]:
         yield row
 
 
-def _searches(scale: Scale, store: Store) -> list[Run]:
+def _searches(scale: Scale, store: RunStore) -> list[Run]:
     return [
         run
         for size in PUBLISHED
@@ -205,9 +205,9 @@ def _searches(scale: Scale, store: Store) -> list[Run]:
     ]
 
 
-def _choices(scale: Scale, store: Store) -> Table:
+def _choices(scale: Scale, store: RunStore) -> ExperimentTable:
     if not _searches(scale, store):
-        return Table([], [], verdict="This scale has no search.")
+        return ExperimentTable([], [], verdict="This scale has no search.")
     rows: list[Row] = []
     for place, task in enumerate(ORDER):
         for size, published in PUBLISHED.items():
@@ -221,7 +221,7 @@ def _choices(scale: Scale, store: Store) -> Table:
         rows.append(
             row | {"source": "Every size", "measure": "Learning rate × 10⁵", "estimate": rate}
         )
-    return Table(rows, ["Each is the best on the validation texts."], digits=0)
+    return ExperimentTable(rows, ["Each is the best on the validation texts."], digits=0)
 
 
 EXPERIMENTS = {

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from filelock import FileLock
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.experiments.store import KEPT, Run, Store
+from gazelens.experiments.store import KEPT, Run, RunStore
 from gazelens.saving import writing
 
 
@@ -37,10 +37,10 @@ class Executor(Protocol):
 
 
 @dataclass
-class Here:
+class LocalExecutor:
     """One run at a time, in this process."""
 
-    store: Store
+    store: RunStore
     machine: Machine
     _started: list[Run] = field(default_factory=list)
 
@@ -55,7 +55,7 @@ class Here:
         return run, perform(run, self.store.folder, self.machine)
 
 
-def outstanding(runs: Iterable[Run], store: Store) -> list[Run]:
+def outstanding(runs: Iterable[Run], store: RunStore) -> list[Run]:
     """What remains, each after those that it needs. A run whose files are gone is done again."""
     found: dict[object, Run] = {}
 
@@ -72,7 +72,9 @@ def outstanding(runs: Iterable[Run], store: Store) -> list[Run]:
     return list(found.values())
 
 
-def run_all(plan: Callable[[], Sequence[Run]], store: Store, executor: Executor) -> dict[str, str]:
+def run_all(
+    plan: Callable[[], Sequence[Run]], store: RunStore, executor: Executor
+) -> dict[str, str]:
     """Returns why each failed run failed, by its name. The others go on.
 
     The plan is made anew whenever a search may have ended.
@@ -108,7 +110,7 @@ def perform(run: Run, folder: Path, machine: Machine) -> str | None:
 
     from gazelens.experiments.tasks import TASKS
 
-    store, start = Store(folder), time.monotonic()
+    store, start = RunStore(folder), time.monotonic()
     work = store.work(run)
     if machine.threads:
         torch.set_num_threads(machine.threads)

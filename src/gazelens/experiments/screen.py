@@ -13,13 +13,13 @@ from gazelens.compare.repeats import resampled_scores, with_interval
 from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import ARMS, BASELINE, SHUFFLED, bounds_of, uses_generator
-from gazelens.experiments.data import Pool
+from gazelens.experiments.data import ExamplePool
 from gazelens.experiments.splits import grouped_folds
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.progress import track
 from gazelens.report.results import Row
-from gazelens.report.tables import Table
+from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import figure, listing
 from gazelens.scanpaths.provenance import text_mark
 
@@ -44,7 +44,7 @@ class Split(NamedTuple):
 
 
 @dataclass
-class Screen:
+class ScreeningComparison:
     texts: str
     columns: Columns
     encoder: str
@@ -95,7 +95,7 @@ class Screen:
     def runs(self) -> int:
         return len(self.arms) * self.folds * self.repeats
 
-    def run(self, device: str | None) -> Table:
+    def run(self, device: str | None) -> ExperimentTable:
         targets = self._targets[self._chosen]
         parts = [repr(self._opened.examples[place].parts) for place in self._chosen]
         groups = np.unique(parts, return_inverse=True)[1]
@@ -111,7 +111,9 @@ class Screen:
         )
         answer = verdict(scores, len(targets))
         rows = list(self._rows(scores))
-        return Table(rows, [note, *self._notes], digits=1, against="text only", verdict=answer)
+        return ExperimentTable(
+            rows, [note, *self._notes], digits=1, against="text only", verdict=answer
+        )
 
     def _predictions(self, device: str | None) -> dict[str, Floats]:
         """For each arm, as (repeat, text): the prediction of the fold that did not see it."""
@@ -119,8 +121,8 @@ class Screen:
         from joblib import Parallel, delayed, parallel_config
 
         from gazelens.models.loading import choose_device, load_encoder, token_limit
-        from gazelens.scanpaths.core import Core
         from gazelens.scanpaths.generator import check_scanpaths
+        from gazelens.scanpaths.generator_model import GeneratorModel
         from gazelens.scanpaths.tokens import tokenise, with_recordings
         from gazelens.training.frozen import FrozenTask, encode
 
@@ -136,7 +138,7 @@ class Screen:
         data = encode(encoder.to(choose_device(device)), tokenizer.pad_token_id, texts)
         core, vectors, inputs = None, [], dict.fromkeys(self.arms, data)
         if any(map(uses_generator, self.arms)):
-            core = Core.load(self.generator, torch.device("cpu"))
+            core = GeneratorModel.load(self.generator, torch.device("cpu"))
             vectors = core.vectors(
                 [text.words for text in texts], [text.language for text in texts]
             )
@@ -171,7 +173,7 @@ class Screen:
         return predictions
 
     def _splits(self) -> list[Split]:
-        pool = Pool(Pool.of(self._opened).rows[self._chosen])
+        pool = ExamplePool(ExamplePool.of(self._opened).rows[self._chosen])
         splits = []
         for repeat in range(self.repeats):
             seed = (self.seed * self.repeats + repeat) * self.folds
@@ -229,7 +231,7 @@ def verdict(scores: dict[str, Floats], texts: int) -> str:
         headline = "Gaze helps."
     elif most < USEFUL_POINTS and texts >= FEWEST_TO_BOUND:
         headline = (
-            f"Any gain from gaze is below {max(0.1, math.floor(10 * most + 1) / 10):g} points."
+            f"Any gain from gaze is below {max(0.1, math.floor(10 * most + 1) / 10):.1f} points."
         )
     else:
         reach = max(gap["high"] - gap["estimate"] for gap in gaps.values())

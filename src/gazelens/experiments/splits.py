@@ -7,7 +7,7 @@ import numpy as np
 
 from gazelens.datasets.texts import open_texts
 from gazelens.experiments import data
-from gazelens.experiments.data import Pool
+from gazelens.experiments.data import ExamplePool
 from gazelens.experiments.store import Run
 from gazelens.formats.examples import Columns
 
@@ -28,7 +28,7 @@ def split_of(run: Run) -> tuple[Any, Any, Any]:
         pool = data.etsa()
         folds = authors_folds(len(pool), split["folds"])
     else:
-        pool = Pool.of(
+        pool = ExamplePool.of(
             open_texts(run.places["texts"], Columns(**run.places["columns"]), training=True)
         )
         folds = grouped_folds(pool, split["folds"], split["data_seed"], run.config["regression"])
@@ -45,7 +45,7 @@ def authors_folds(size: int, folds: int) -> np.ndarray:
     return found
 
 
-def grouped_folds(pool: Pool, folds: int, seed: int, regression: bool) -> np.ndarray:
+def grouped_folds(pool: ExamplePool, folds: int, seed: int, regression: bool) -> np.ndarray:
     """Copies of a text share a fold, and each class is dealt out evenly."""
     copies = defaultdict(list)
     texts, labels = pool.rows.drop("label", "item").rows(), pool.rows["label"].to_list()

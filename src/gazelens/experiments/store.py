@@ -57,7 +57,7 @@ class Run:
         return {kind: revisions[kind] for kind in sorted(revisions) if revisions[kind] > 1}
 
 
-class Store:
+class RunStore:
     """`results/` has a small file for each finished run. `work/` has models, and may be deleted."""
 
     def __init__(self, folder: Path) -> None:

@@ -19,12 +19,14 @@ from gazelens.study.languages import language_code
 
 def classifier_adapter(classifier: Classifier) -> ModelAdapter:
     model = classifier._model
-    adapter = ModelAdapter(model.encoder, model.tokenizer) if model.plain else Along(classifier)
+    adapter = (
+        ModelAdapter(model.encoder, model.tokenizer) if model.plain else ScanpathAdapter(classifier)
+    )
     adapter.name = classifier.name
     return adapter
 
 
-class Along(ModelAdapter):
+class ScanpathAdapter(ModelAdapter):
     """Attention is the encoder's. Gradients pass through the GRU, along the scanpaths of seed 0.
 
     Those depend on the text and not on its tokens, so masking words leaves them as they are.

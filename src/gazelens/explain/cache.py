@@ -12,7 +12,7 @@ from gazelens.saving import writing
 VERSION = 2
 
 
-class Cache:
+class ExplanationCache:
     """The entries of one model. A damaged entry is counted, and treated as absent."""
 
     def __init__(self, fingerprint: str) -> None:

@@ -12,14 +12,14 @@ from gazelens.explain.methods import refusal
 from gazelens.explain.methods.base import Method, needs_of
 from gazelens.explain.needs import GRADIENTS, RERUNS, RULES
 from gazelens.explain.probe import Probe, SharedPass
-from gazelens.explain.tasks import Request, Task
-from gazelens.explain.tasks.base import Settled
+from gazelens.explain.tasks import Task, TaskInput
+from gazelens.explain.tasks.base import TargetedWindows
 from gazelens.models.batching import by_budget
 from gazelens.models.windows import Window
 from gazelens.study.words import Spans, pool, token_words
 
 Floats = NDArray[np.float64]
-Texts = Sequence[tuple[Request, list[Window]]]
+Texts = Sequence[tuple[TaskInput, list[Window]]]
 
 
 @dataclass
@@ -37,10 +37,10 @@ class WindowResult:
 
 
 @dataclass(frozen=True)
-class Explained:
+class ExplainedText:
     """All windows of one text."""
 
-    settled: Settled
+    settled: TargetedWindows
     results: Sequence[WindowResult]
 
     @property
@@ -113,16 +113,16 @@ def batches_of(texts: Texts, budget: int) -> list[list[tuple[int, int]]]:
 
 def explain_texts(
     task: Task, texts: Texts, methods: Sequence[Method]
-) -> Iterator[tuple[int, Explained | GazelensError]]:
+) -> Iterator[tuple[int, ExplainedText | GazelensError]]:
     """Yield each text's place in the list with its result, or why it has none, once that is known.
 
     A method that the model turns out to lack something for is absent from the results.
     """
     adapter = task.adapter
-    settled: dict[int, Settled | None] = {}
+    settled: dict[int, TargetedWindows | None] = {}
     results: dict[int, list[WindowResult]] = {}
     for places in batches_of(texts, adapter.batch_tokens):
-        batch: list[tuple[int, Settled, Window]] = []
+        batch: list[tuple[int, TargetedWindows, Window]] = []
         for text, number in places:
             if text not in settled:
                 try:
@@ -138,11 +138,11 @@ def explain_texts(
         for (text, known, _), result in zip(batch, found, strict=True):
             results.setdefault(text, []).append(result)
             if len(results[text]) == len(known.windows):
-                yield text, Explained(known, results.pop(text))
+                yield text, ExplainedText(known, results.pop(text))
 
 
 def _explain_batch(
-    task: Task, batch: Sequence[tuple[Request, Window]], methods: Sequence[Method]
+    task: Task, batch: Sequence[tuple[TaskInput, Window]], methods: Sequence[Method]
 ) -> list[WindowResult]:
     if not batch:
         return []

@@ -11,13 +11,13 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.along_scanpaths import classifier_adapter
-from gazelens.explain.engine import Explained, explain_texts
+from gazelens.explain.engine import ExplainedText, explain_texts
 from gazelens.explain.explanation import Explanation
 from gazelens.explain.methods import refusal, resolve, usual_methods
 from gazelens.explain.methods.base import Method
 from gazelens.explain.needs import RERUNS
 from gazelens.explain.options import RunOptions, label_names
-from gazelens.explain.tasks import Request, Task, TaskOptions, task_for
+from gazelens.explain.tasks import Task, TaskInput, TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
 from gazelens.explain.timing import announce
 from gazelens.files import listed
@@ -100,7 +100,7 @@ class Explainer:
         chosen, notes = choose_methods(task, methods)
         spans = split_words(context)
         is_label = bool(labels) or task.head == "classification"
-        request = Request(
+        request = TaskInput(
             context,
             spans,
             question,
@@ -129,7 +129,7 @@ class Explainer:
         checks = {name: value for own in best.checks.values() for name, value in own.items()}
         return Explanation(context, question, prediction, best.score, words, tokens, checks, answer)
 
-    def _explained(self, task: Task, request: Request, methods: list[Method]) -> Explained:
+    def _explained(self, task: Task, request: TaskInput, methods: list[Method]) -> ExplainedText:
         try:
             texts = [(request, task.encode(request))]
         except GazelensError as error:
@@ -185,7 +185,7 @@ def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
     ]
 
 
-def _tokens(task: Task, explained: Explained, words: Spans) -> pl.DataFrame:
+def _tokens(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:
     parts = []
     for number, result in enumerate(explained.results):
         window = result.window

@@ -14,7 +14,7 @@ from gazelens.explain.adapter import Trace
 from gazelens.explain.lrp import ATTNLRP, LRP
 from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explain.reruns import Reruns
-from gazelens.explain.tasks import Request, Task
+from gazelens.explain.tasks import Task, TaskInput
 from gazelens.models.windows import Window
 from gazelens.study.words import as_array, token_words
 
@@ -54,7 +54,7 @@ class Probe:
     """
 
     def __init__(
-        self, task: Task, request: Request, window: Window, shared: SharedPass, row: int
+        self, task: Task, request: TaskInput, window: Window, shared: SharedPass, row: int
     ) -> None:
         self._task, self._adapter, self._window = task, task.adapter, window
         self._request, self._shared, self._row = request, shared, row

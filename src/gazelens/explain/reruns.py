@@ -15,7 +15,7 @@ from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.lrp import ARCHITECTURES
 from gazelens.models.windows import Window
 
-Reading = Callable[[Tensor, Sequence[Window]], Tensor]
+TargetScorer = Callable[[Tensor, Sequence[Window]], Tensor]
 """From the logits of some windows, the few numbers that are wanted of each."""
 
 
@@ -34,7 +34,7 @@ class Reruns:
         self._reuses = adapter.is_decoder and is_known and adapter.head != "question answering"
 
     @torch.no_grad()
-    def __call__(self, hidden: NDArray[np.bool_], read: Reading) -> Tensor:
+    def __call__(self, hidden: NDArray[np.bool_], read: TargetScorer) -> Tensor:
         """`hidden` has a row for each rerun, and a column for each of the text's tokens."""
         window, adapter = self._window, self._adapter
         ids = np.tile(window.inputs["input_ids"], (len(hidden), 1))

@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.explain.cache import Cache
-from gazelens.explain.engine import Explained
+from gazelens.explain.cache import ExplanationCache
+from gazelens.explain.engine import ExplainedText
 from gazelens.explain.explainer import choose_methods, explainer_of, precision_notes, refusals
 from gazelens.explain.faithfulness import SHARES, faithfulness
 from gazelens.explain.methods import is_built_in, refusal
@@ -25,7 +25,7 @@ from gazelens.progress import track
 from gazelens.study import Study
 from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, RANDOM, Explanations, ScoreKey
 
-Entry = dict[str, Any]
+CacheEntry = dict[str, Any]
 """What is kept of one item: its `prediction`, whether that `is_cut`, the `window` and `target`
 that were explained, the `scores` of each method, and their `checks`."""
 
@@ -33,7 +33,7 @@ _LARGE_ERROR = 0.05
 _MANY = 20
 
 
-class Run:
+class ExplanationRun:
     def __init__(
         self, name: str, model: Any, study: Study, whole: Study, options: RunOptions
     ) -> None:
@@ -51,9 +51,9 @@ class Run:
 
         self._options = options
         self._requests = requests_of(study, with_questions)
-        self._cache = Cache(adapter.fingerprint())
+        self._cache = ExplanationCache(adapter.fingerprint())
         self._windows: dict[str, list[Window]] = {}
-        self._entries: dict[str, Entry] = {}
+        self._entries: dict[str, CacheEntry] = {}
         self._left_out: dict[str, list[str]] = defaultdict(list)
 
     def explain(self) -> Explanations:
@@ -209,9 +209,12 @@ class Run:
                 self._keep(groups[number], explained, methods)
 
     def _keep(
-        self, items: list[str], explained: Explained | GazelensError, methods: tuple[Method, ...]
+        self,
+        items: list[str],
+        explained: ExplainedText | GazelensError,
+        methods: tuple[Method, ...],
     ) -> None:
-        if isinstance(explained, Explained) and explained.is_finite:
+        if isinstance(explained, ExplainedText) and explained.is_finite:
             self._entries |= dict.fromkeys(items, self._stored(items[0], explained, methods))
         else:
             is_error = isinstance(explained, GazelensError)
@@ -219,12 +222,14 @@ class Run:
             for item in items:
                 self._entries.pop(item, None)
 
-    def _stored(self, item: str, explained: Explained, methods: tuple[Method, ...]) -> Entry:
+    def _stored(
+        self, item: str, explained: ExplainedText, methods: tuple[Method, ...]
+    ) -> CacheEntry:
         """An item's entry with these further methods. The cache gets all but a user's."""
         earlier = self._entries.get(item, {"scores": {}, "checks": {}})
         best, words = explained.results[explained.best], self._requests[item].words
         ran = [method for method in methods if explained.has(method)]
-        entry: Entry = {
+        entry: CacheEntry = {
             "prediction": explained.prediction(self.task),
             "is_cut": explained.settled.is_cut,
             "window": explained.best,

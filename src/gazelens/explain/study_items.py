@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from gazelens.explain.adapter import ModelAdapter
-from gazelens.explain.tasks import Request
+from gazelens.explain.tasks import TaskInput
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.words import locate_answer
@@ -43,12 +43,12 @@ def reads_questions(
     return True, None if is_for_pairs else note
 
 
-def requests_of(study: Study, with_questions: bool) -> dict[str, Request]:
+def requests_of(study: Study, with_questions: bool) -> dict[str, TaskInput]:
     rationales = dict(study.items["item", "rationale"].iter_rows())
     requests = {}
     for item, passage in passages(study).items():
         near = rationales[item][0]["start"] if rationales[item] else None
-        requests[item] = Request(
+        requests[item] = TaskInput(
             passage.text,
             passage.words,
             passage.question if with_questions else None,

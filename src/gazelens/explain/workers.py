@@ -8,7 +8,7 @@ from typing import Any
 
 from gazelens.cluster import RETRIES, has_gpus, ray_at
 from gazelens.errors import GazelensError, count, first_line
-from gazelens.explain.engine import Explained, Texts, batches_of, explain_texts
+from gazelens.explain.engine import ExplainedText, Texts, batches_of, explain_texts
 from gazelens.explain.methods.base import Method
 from gazelens.explain.options import RunOptions
 from gazelens.explain.tasks import Task
@@ -21,17 +21,17 @@ _COPIES = 3
 
 
 @contextmanager
-def workers_for(task: Task, options: RunOptions) -> Iterator["Here | OnRay"]:
+def workers_for(task: Task, options: RunOptions) -> Iterator["LocalWorker | RayWorkers"]:
     if options.ray is None:
-        yield Here(task)
+        yield LocalWorker(task)
     elif placement.is_spread(task.adapter.model):
         raise GazelensError(f"{task.adapter.name} has a device_map, and cannot be sent to Ray.")
     else:
         with ray_at(options.ray) as ray:
-            yield OnRay(ray, task, options.device)
+            yield RayWorkers(ray, task, options.device)
 
 
-class Here:
+class LocalWorker:
     def __init__(self, task: Task) -> None:
         self._task = task
 
@@ -46,11 +46,11 @@ class Here:
 
     def explain_texts(
         self, texts: Texts, methods: Sequence[Method]
-    ) -> Iterator[tuple[int, Explained | GazelensError]]:
+    ) -> Iterator[tuple[int, ExplainedText | GazelensError]]:
         return explain_texts(self._task, texts, methods)
 
 
-class OnRay:
+class RayWorkers:
     """A worker has a GPU if the cluster has any, and else one core. Ray repeats a dead one's job.
 
     The model is sent along, so the nodes need none of its files.
@@ -108,7 +108,7 @@ class OnRay:
 
     def explain_texts(
         self, texts: Texts, methods: Sequence[Method]
-    ) -> Iterator[tuple[int, Explained | GazelensError]]:
+    ) -> Iterator[tuple[int, ExplainedText | GazelensError]]:
         """As `explain_texts` does on one machine, in the same batches."""
         shards = _shards(texts, GPU_BATCH if self._on_gpu else CPU_BATCH)
         jobs = [([texts[place] for place in shard], methods) for shard in shards]

@@ -8,10 +8,10 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import open_text, suffix_of, unzipped
+from gazelens.formats.delimited import column_name
 from gazelens.formats.interest_areas import BOXES, in_screens, is_area, read_areas
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import READER, STIMULUS, Names, all_names, find_roles, stimulus_name
-from gazelens.formats.separated import column_name
 from gazelens.formats.tables import check_file, read_table
 from gazelens.formats.user_table import UserTable
 
@@ -38,7 +38,9 @@ def box_table(frame: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([BOXES.to_frame(), frame], how="diagonal_relaxed").cast(BOXES)
 
 
-def read_boxes(path: Path, columns: Mapping[str, str], encoding: str, entry: Entry) -> pl.DataFrame:
+def read_boxes(
+    path: Path, columns: Mapping[str, str], encoding: str, entry: FileReceipt
+) -> pl.DataFrame:
     """Boxes with their `stimulus`, and their `reader` if the file has each reader's own.
 
     A file that names no stimulus is about the one that it is named after.
@@ -69,7 +71,7 @@ def _has_header(path: Path, encoding: str) -> bool:
     )
 
 
-def _of_table(table: UserTable, columns: Mapping[str, str], entry: Entry) -> pl.DataFrame:
+def _of_table(table: UserTable, columns: Mapping[str, str], entry: FileReceipt) -> pl.DataFrame:
     chosen = dict(columns)
     for axis, side in (("x", "left"), ("y", "top")):
         if side not in chosen and column_name(chosen.get(axis, "")) in table.frame.columns:
@@ -97,7 +99,7 @@ def _of_table(table: UserTable, columns: Mapping[str, str], entry: Entry) -> pl.
     return first.drop("trial")
 
 
-def _labels(table: UserTable, roles: dict[str, str], entry: Entry) -> dict[str, pl.Series]:
+def _labels(table: UserTable, roles: dict[str, str], entry: FileReceipt) -> dict[str, pl.Series]:
     """What each box shows, and the number of its word. A letter's box may name its whole word."""
     labels = table.strings(roles.get("label"), "prose")
     if "word" in roles and table.holds_numbers(roles["word"]):

@@ -8,7 +8,7 @@ from typing import Any
 
 from gazelens.errors import GazelensError
 from gazelens.files import read_text
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.tables import read_records
 from gazelens.saving import writing
@@ -18,7 +18,7 @@ from gazelens.study.words import locate_answer
 DOCUMENTS = "docs.jsonl"
 
 
-def read_eraser(path: Path, language: str, encoding: str, entry: Entry) -> tuple[Rows, Rows]:
+def read_eraser(path: Path, language: str, encoding: str, entry: FileReceipt) -> tuple[Rows, Rows]:
     """Rows for `texts` and `items`. An annotation on two documents gets them as a pair."""
     records, unit = read_records(path, encoding)
     documents = _Documents(path.parent, encoding)
@@ -36,7 +36,7 @@ def read_eraser(path: Path, language: str, encoding: str, entry: Entry) -> tuple
 
 
 def _annotation(
-    record: Any, documents: "_Documents", place: str, entry: Entry
+    record: Any, documents: "_Documents", place: str, entry: FileReceipt
 ) -> tuple[str, dict[str, Any]]:
     evidences = [evidence for group in record["evidences"] for evidence in group]
     cited = [str(evidence["docid"]) for evidence in evidences]

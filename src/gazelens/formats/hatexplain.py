@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gazelens.errors import GazelensError
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.values import plain_name, truth
 
@@ -31,7 +31,9 @@ def posts_of(records: dict[int, Any]) -> dict[str, Any]:
     return first if isinstance(inner, dict) and _TOKENS in inner else {}
 
 
-def read_posts(path: Path, posts: dict[str, Any], language: str, entry: Entry) -> tuple[Rows, Rows]:
+def read_posts(
+    path: Path, posts: dict[str, Any], language: str, entry: FileReceipt
+) -> tuple[Rows, Rows]:
     """Rows for `texts` and `items`."""
     entry.guess("the label is the majority's; a rationale is what at least half of the lists mark")
     texts, items = [], []
@@ -50,7 +52,7 @@ def read_posts(path: Path, posts: dict[str, Any], language: str, entry: Entry) -
     return texts, items
 
 
-def _label(annotators: Any, entry: Entry) -> str | None:
+def _label(annotators: Any, entry: FileReceipt) -> str | None:
     labels = (
         annotators["label"]
         if isinstance(annotators, dict)
@@ -63,7 +65,7 @@ def _label(annotators: Any, entry: Entry) -> str | None:
     return None
 
 
-def _rationale(tokens: list[str], lists: list[list[int]], entry: Entry) -> Rows:
+def _rationale(tokens: list[str], lists: list[list[int]], entry: FileReceipt) -> Rows:
     fitting = [list(map(truth, marks)) for marks in lists if len(marks) == len(tokens)]
     if any(None in marks for marks in fitting):
         raise ValueError("a mark is neither 0 nor 1")

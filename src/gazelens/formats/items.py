@@ -12,10 +12,10 @@ import polars as pl
 from gazelens.errors import GazelensError, some
 from gazelens.files import suffix_of
 from gazelens.formats import hatexplain
+from gazelens.formats.delimited import column_name
 from gazelens.formats.eraser import read_eraser
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import Names, all_names, find_roles, stimulus_name
-from gazelens.formats.separated import column_name
 from gazelens.formats.squad import Rows, read_squad
 from gazelens.formats.tables import JSON_SUFFIXES, check_file, read_records, read_table
 from gazelens.formats.user_table import UserTable
@@ -42,7 +42,7 @@ def read_items(
     language: str,
     encoding: str,
     columns: Mapping[str, str],
-    entry: Entry,
+    entry: FileReceipt,
     further: Names | None = None,
 ) -> tuple[Rows, Rows]:
     """Rows for the tables `texts` and `items`. Items without an id get their row's number.
@@ -75,7 +75,7 @@ def read_items(
 
 
 def _of_table(
-    table: UserTable, language: str, chosen: Mapping[str, str], entry: Entry, further: Names
+    table: UserTable, language: str, chosen: Mapping[str, str], entry: FileReceipt, further: Names
 ) -> tuple[Rows, Rows]:
     has_ids = set(NAMES["id"].split()) & set(table.frame.columns) or "id" in chosen
     stimulus = column_name(chosen.get("stimulus", ""))

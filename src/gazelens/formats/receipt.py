@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass
-class Entry:
+class FileReceipt:
     """The part of a receipt that is about one file. Its reader fills it in."""
 
     file: str = ""

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from gazelens.formats.receipt import Entry
-from gazelens.formats.separated import column_name, without_unit
+from gazelens.formats.delimited import column_name, without_unit
+from gazelens.formats.receipt import FileReceipt
 
 Names = Mapping[str, str]
 """For each role, the names that its column may have, separated by spaces. The first wins."""
@@ -27,7 +27,7 @@ def all_names(names: Names, chosen: Mapping[str, str]) -> list[str]:
 
 
 def find_roles(
-    has: Sequence[str], names: Names, chosen: Mapping[str, str], entry: Entry
+    has: Sequence[str], names: Names, chosen: Mapping[str, str], entry: FileReceipt
 ) -> dict[str, str]:
     """The column for each role that has one. A name may end in its unit.
 

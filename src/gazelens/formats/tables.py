@@ -17,7 +17,7 @@ from gazelens.files import (
     suffix_of,
     too_large,
 )
-from gazelens.formats.separated import Separated, column_names
+from gazelens.formats.delimited import DelimitedFile, column_names
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.study.storage import read_parquet
@@ -47,7 +47,7 @@ def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserT
     elif suffix in JSON_SUFFIXES:
         table = table_of_records(path, *read_records(path, encoding))
     else:
-        table = table_of_separated(Separated(path, one_of, encoding))
+        table = table_of_separated(DelimitedFile(path, one_of, encoding))
     return checked(table, one_of)
 
 
@@ -70,7 +70,7 @@ def table_of_frame(frame: pl.DataFrame, path: Path) -> UserTable:
 
 
 def table_of_separated(
-    file: Separated,
+    file: DelimitedFile,
     keep: Sequence[str] | None = None,
     numbers: Collection[str] = (),
     repetitive: Collection[str] = (),

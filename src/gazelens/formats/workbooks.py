@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.formats.separated import HEADER_WITHIN, column_names, header_score, no_header
+from gazelens.formats.delimited import HEADER_WITHIN, column_names, header_score, no_header
 from gazelens.formats.user_table import UserTable
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".ods")

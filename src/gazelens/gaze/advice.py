@@ -13,7 +13,7 @@ _LEAVES_THE_TEXT = 0.03
 
 
 @dataclass(frozen=True)
-class Rule:
+class QualityRule:
     """A value is bad from `check` or `drop` on: upwards, or if `least` is set, downwards."""
 
     label: str
@@ -41,14 +41,16 @@ class Rule:
 
 # The limits for rate and accuracy are those of Brandl et al. (2024). The rest are rules of thumb.
 RULES = {
-    "sample_rate": Rule(
+    "sample_rate": QualityRule(
         "sampling rate", "{:.0f} Hz", "fixations fall between samples", drop=10, least=True
     ),
-    "data_loss": Rule("data loss", "{:.0%}", "much of the reading is missing", 0.2, 0.5),
-    "accuracy": Rule("accuracy", "{:.0f}%", "most gaze misses its target by far", 20, least=True),
-    "error_degrees": Rule("validation error", "{:.2f}°", "gaze may be a word off", 0.5, 1.5),
-    "drift": Rule("drift", "{:.0f} px", "early and late trials do not line up", 150),
-    "on_text": Rule(
+    "data_loss": QualityRule("data loss", "{:.0%}", "much of the reading is missing", 0.2, 0.5),
+    "accuracy": QualityRule(
+        "accuracy", "{:.0f}%", "most gaze misses its target by far", 20, least=True
+    ),
+    "error_degrees": QualityRule("validation error", "{:.2f}°", "gaze may be a word off", 0.5, 1.5),
+    "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", 150),
+    "on_text": QualityRule(
         "gaze on the text",
         "{:.0%}",
         "the tracker or the reader was elsewhere",
@@ -56,8 +58,10 @@ RULES = {
         0.25,
         least=True,
     ),
-    "frozen": Rule("trials with frozen gaze", "{:.0%}", "the tracker stood still", 0.05, 0.5),
-    "words_per_minute": Rule(
+    "frozen": QualityRule(
+        "trials with frozen gaze", "{:.0%}", "the tracker stood still", 0.05, 0.5
+    ),
+    "words_per_minute": QualityRule(
         "pace", "{:,.0f} words a minute", "the texts were hardly read", 600, 1000
     ),
 }

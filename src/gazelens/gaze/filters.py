@@ -16,7 +16,7 @@ STEPS = pl.Schema(
 )
 
 
-class Selection:
+class TrialSelection:
     """The trials that are still in, each joined to its reader, and the steps that led there."""
 
     def __init__(self, study: Study) -> None:
@@ -69,9 +69,9 @@ def select(
     undisturbed: bool = False,
     drop_unfit: bool = False,
     keep_excluded: bool = False,
-) -> Selection:
+) -> TrialSelection:
     """Apply the filters in turn. A reader whose value is unknown does not pass a filter on it."""
-    selection = Selection(study)
+    selection = TrialSelection(study)
     keep, everything = selection.keep, selection.trials
     tasks = tasks or usual_tasks(study)
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.gaze.fixations import fixations_of
-from gazelens.gaze.pages import Floats, Page, pages
+from gazelens.gaze.layouts import Floats, TextLayout, pages
 from gazelens.gaze.screens import fixations_shown
 from gazelens.study import Study
 from gazelens.study.schema import page_of
@@ -50,7 +50,7 @@ def correct_drift(study: Study) -> Study:
     return corrected
 
 
-def line_chances(points: Floats, page: Page, noise: float) -> Floats:
+def line_chances(points: Floats, page: TextLayout, noise: float) -> Floats:
     """For each point in time order, the chance of each line. `noise` is in line spacings."""
     heights, left, right = page.lines.T
     x, y = points.T
@@ -96,7 +96,7 @@ def _line_moves(lines: int) -> list[Floats]:
     ]
 
 
-def _spacing(page: Page) -> float:
+def _spacing(page: TextLayout) -> float:
     heights = page.lines[:, 0]
     return float(np.median(np.diff(heights))) if len(heights) > 1 else max(page.height, 1)
 

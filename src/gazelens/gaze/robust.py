@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazelens.gaze.pages import Floats, Page
-from gazelens.gaze.tracks import Track
+from gazelens.gaze.layouts import Floats, TextLayout
+from gazelens.gaze.tracks import GazeTrack
 from gazelens.gaze.validation import USUAL_ACCURACY, USUAL_ERROR
 
 FITTED_WIDTH = 1160
@@ -25,7 +25,7 @@ _REMEDIES = ("spread_x", "spread_y", "drift", "neighbours", "width", "edges", "t
 
 
 @dataclass(frozen=True)
-class Parameters:
+class RobustParameters:
     """For a usual webcam. They were fitted on WebQAmGaze's English, Spanish and German."""
 
     spread_x: float = 160 / FITTED_WIDTH
@@ -54,7 +54,7 @@ class Parameters:
     """The log of a gain for words towards the sides of a page, and towards its top."""
 
 
-def word_scores(track: Track, parameters: Parameters) -> Floats | None:
+def word_scores(track: GazeTrack, parameters: RobustParameters) -> Floats | None:
     """A positive score for each word. They sum to the reader's weight.
 
     None if no point is within three times the tracker's error of a word.
@@ -80,13 +80,15 @@ def word_scores(track: Track, parameters: Parameters) -> Floats | None:
     return np.asarray(scores / scores.sum() * np.exp(trust) * on_text)
 
 
-def _error(track: Track) -> float:
+def _error(track: GazeTrack) -> float:
     """A tracker that is worse than usual is not spread further: its reader gets less weight."""
     return 1.0 if track.error is None else min(max(track.error, _LEAST_ERROR), 1.0)
 
 
 @functools.lru_cache(maxsize=256)
-def _for_error(parameters: Parameters, error: float, error_in_lines: float) -> Parameters:
+def _for_error(
+    parameters: RobustParameters, error: float, error_in_lines: float
+) -> RobustParameters:
     """The remedies for a webcam's error, in proportion to this tracker's.
 
     Gaze that is a line off lands on the wrong words, so it is recalibrated in full from there on.
@@ -96,7 +98,7 @@ def _for_error(parameters: Parameters, error: float, error_in_lines: float) -> P
     return replace(parameters, recalibration=recalibration, **scaled)
 
 
-def placed(track: Track, parameters: Parameters) -> Floats:
+def placed(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """The points in the page's pixels, after recalibration and without the trial's drift."""
     points = track.points + parameters.recalibration * track.correction + track.page.middle
     opening = (track.since >= parameters.lag_ms) & (track.since < parameters.lag_ms + _OPENING_MS)
@@ -108,18 +110,18 @@ def placed(track: Track, parameters: Parameters) -> Floats:
 
 
 @functools.lru_cache(maxsize=256)
-def word_widths(page: Page) -> Floats:
+def word_widths(page: TextLayout) -> Floats:
     """A word without a box takes after its neighbours."""
     return np.interp(np.arange(page.size), page.words, page.widths)
 
 
-def page_gain(page: Page, parameters: Parameters) -> Floats:
+def page_gain(page: TextLayout, parameters: RobustParameters) -> Floats:
     """For each word, what makes up for the places that gaze neglects on any page."""
     across, down = _standard_places(page)
     return np.exp(parameters.edges * across**2 - parameters.top * down)
 
 
-def _attention(track: Track, parameters: Parameters) -> Floats:
+def _attention(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """How much each point counts. The sum is 1."""
     x = track.points[:, 0]
     moved = np.abs(x - x[np.maximum(np.arange(len(x)) - 2, 0)])
@@ -133,7 +135,7 @@ def _attention(track: Track, parameters: Parameters) -> Floats:
 
 
 def _nearness(
-    points: Floats, screens: np.ndarray, page: Page, spread: tuple[float, float]
+    points: Floats, screens: np.ndarray, page: TextLayout, spread: tuple[float, float]
 ) -> Floats:
     """For each point and box on its screen: 1 at the box's centre, falling as a Gaussian.
 
@@ -149,14 +151,14 @@ def _nearness(
 
 
 @functools.lru_cache(maxsize=1024)
-def _even_gaze(page: Page, spread: tuple[float, float], error: float) -> Floats:
+def _even_gaze(page: TextLayout, spread: tuple[float, float], error: float) -> Floats:
     """Each box's evidence if every box were looked at once."""
     near = _nearness(page.centres, page.screens, page, spread)
     return np.asarray(1 / (near.sum(axis=1) + error) @ near)
 
 
 @functools.lru_cache(maxsize=256)
-def _smoothing(page: Page, neighbours: float) -> Floats:
+def _smoothing(page: TextLayout, neighbours: float) -> Floats:
     """The map from boxes to words. A word without a box takes after the nearest that has one."""
     apart = np.square(np.arange(page.size)[:, None] - page.words) / (2 * neighbours**2 + 1e-9)
     smoothing = np.exp(np.maximum(apart.min(axis=1, keepdims=True) - apart, -50))
@@ -166,7 +168,7 @@ def _smoothing(page: Page, neighbours: float) -> Floats:
 
 
 @functools.lru_cache(maxsize=256)
-def _standard_places(page: Page) -> list[Floats]:
+def _standard_places(page: TextLayout) -> list[Floats]:
     least = max(page.height, page.width / FITTED_WIDTH)
     places = (page.centres - page.middle) / np.maximum(page.centres.std(axis=0), least)
     return [np.interp(np.arange(page.size), page.words, axis) for axis in places.T]

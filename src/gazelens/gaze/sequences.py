@@ -21,7 +21,7 @@ class Scanpath:
 
 
 @dataclass(frozen=True)
-class Recording:
+class RecordedScanpath:
     person: str
     item: str
     path: Scanpath
@@ -36,7 +36,7 @@ def fixations_on_words(study: Study) -> pl.DataFrame:
     return on_words(study, fixations_of(study))
 
 
-def recordings(study: Study) -> list[Recording]:
+def recordings(study: Study) -> list[RecordedScanpath]:
     """The scanpath of each trial that fixates a word, without readers who have an `exclusion`."""
     paths = fixations_on_words(study).drop_nulls("word").group_by("trial").agg("word", "duration")
     included = study.readers.filter(pl.col("exclusion").is_null()).select("reader", "person")
@@ -47,7 +47,7 @@ def recordings(study: Study) -> list[Recording]:
         .join(paths, on="trial", maintain_order="left")
     )
     return [
-        Recording(person, item, Scanpath(np.array(words), np.array(durations)))
+        RecordedScanpath(person, item, Scanpath(np.array(words), np.array(durations)))
         for person, item, words, durations in trials["person", "item", "word", "duration"].rows()
     ]
 

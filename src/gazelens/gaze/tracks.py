@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.gaze.fixations import LAB_STEP_MS
-from gazelens.gaze.pages import Floats, Page, pages
+from gazelens.gaze.layouts import Floats, TextLayout, pages
 from gazelens.gaze.screens import while_shown
 from gazelens.gaze.validation import relative_error
 from gazelens.study import Study
@@ -22,10 +22,10 @@ _WORD_SIZED_ERROR = 0.25
 
 
 @dataclass(frozen=True)
-class Track:
+class GazeTrack:
     """One trial. Positions are relative to the middle of its text, so they fit another page too."""
 
-    page: Page
+    page: TextLayout
     seeking: bool
     """Whether the reader was looking for something, and so stopped on finding it."""
     accuracy: float | None
@@ -45,7 +45,7 @@ class Track:
     apart."""
 
 
-def tracks(study: Study) -> dict[str, Track]:
+def tracks(study: Study) -> dict[str, GazeTrack]:
     """The track of each trial that has samples and word boxes."""
     study = while_shown(study)
     shown, usual_steps = pages(study), _steps(study.samples, STEP_MS)
@@ -59,7 +59,7 @@ def tracks(study: Study) -> dict[str, Track]:
     )
     readers = study.readers.rows_by_key("reader", named=True, unique=True)
     rows = rows_of_trials(study.samples)
-    found: dict[str, Track] = {}
+    found: dict[str, GazeTrack] = {}
     for name, names, seeking in trials.iter_rows():
         reader, text_width = readers[name], max(shown[trial].width for trial in names)
         sample_ms = STEP_MS / float(np.mean([usual_steps[trial][:, -1].mean() for trial in names]))
@@ -68,7 +68,7 @@ def tracks(study: Study) -> dict[str, Track]:
         if step_ms < STEP_MS:
             steps = _steps(pl.concat(study.samples[rows[trial]] for trial in names), step_ms)
         recorded = [
-            Track(
+            GazeTrack(
                 page=shown[trial],
                 seeking=is_search,
                 accuracy=reader["accuracy"],
@@ -120,7 +120,7 @@ def _steps(samples: pl.DataFrame, step_ms: float) -> dict[str, Floats]:
     return dict(zip(names, np.split(rows, first.searchsorted(starts[1:])), strict=True))
 
 
-def _recalibrated(own: list[Track]) -> list[Track]:
+def _recalibrated(own: list[GazeTrack]) -> list[GazeTrack]:
     """Over many texts, a reader looks at all parts of a page about equally.
 
     So on each axis their points are moved, in order, to where evenly spread ones would lie. That
@@ -144,7 +144,7 @@ def _recalibrated(own: list[Track]) -> list[Track]:
     ]
 
 
-def _descent(track: Track) -> float:
+def _descent(track: GazeTrack) -> float:
     first = track.screens == track.screens[0]
     y = track.points[first, 1]
     if len(track.page.lines) < 2 or len(y) < 4 or np.ptp(y) == 0:

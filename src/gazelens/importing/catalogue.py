@@ -3,14 +3,16 @@
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.values import plain_name
 from gazelens.study.checks import Tables
 from gazelens.study.schema import conform
 
 
-def with_items(tables: Tables, texts: Rows, items: Rows, entry: Entry, fixed: set[str]) -> Tables:
+def with_items(
+    tables: Tables, texts: Rows, items: Rows, entry: FileReceipt, fixed: set[str]
+) -> Tables:
     """Items and texts replace any of the same id, but the `fixed` items keep their texts."""
     old = tables["items"].join(
         tables["texts"].select("text", "string"), on="text", maintain_order="left"
@@ -43,7 +45,7 @@ def with_items(tables: Tables, texts: Rows, items: Rows, entry: Entry, fixed: se
     }
 
 
-def _number(items: Rows, old: pl.DataFrame, strings: dict[str, str], entry: Entry) -> None:
+def _number(items: Rows, old: pl.DataFrame, strings: dict[str, str], entry: FileReceipt) -> None:
     """An item that is there already keeps its number, and the others go on from the highest."""
     known: dict[tuple[str, str | None], list[str]] = {}
     numbered = old.filter(pl.col("item").str.contains(r"^[0-9]+$"))

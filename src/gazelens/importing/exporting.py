@@ -7,14 +7,14 @@ import polars as pl
 from gazelens.formats.writing import write_table
 from gazelens.gaze.measures import reading_measures
 from gazelens.importing.by_word import by_word
-from gazelens.saving import Layout, OutputFolder
+from gazelens.saving import FolderLayout, OutputFolder
 from gazelens.study import Study
 from gazelens.study.schema import TABLES
 from gazelens.study.scores import WordScores
 from gazelens.study.study import parts_of
 
 BY_WORD = "by_word"
-_LAYOUT = Layout(
+_LAYOUT = FolderLayout(
     "export", [f"{name}{end}.csv" for name in (BY_WORD, *TABLES) for end in ("", "-simulated")]
 )
 

@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 
 
 @dataclass
-class Key:
+class PseudonymKey:
     format_version: int = FORMAT_VERSION
     people: dict[str, str] = field(default_factory=dict)
     """The pseudonym of each id, in its plain form."""
@@ -39,7 +39,7 @@ class Key:
             ) from error
 
     @classmethod
-    def load(cls, study: Path) -> "Key":
+    def load(cls, study: Path) -> "PseudonymKey":
         path = cls.path(study)
         try:
             key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls()

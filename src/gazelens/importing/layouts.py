@@ -9,10 +9,10 @@ import polars as pl
 from rapidfuzz import fuzz
 
 from gazelens.formats.values import plain_name
-from gazelens.importing.screens import Screen, in_time
+from gazelens.importing.screens import ScreenBoxes, in_time
 from gazelens.importing.spelling import cleaned_labels
 from gazelens.study.alignment import fold, similarity
-from gazelens.study.boxes import Box, in_reading_order, place_boxes
+from gazelens.study.boxes import WordBox, in_reading_order, place_boxes
 from gazelens.study.checks import Tables
 from gazelens.study.study import rows_of_trials
 from gazelens.study.words import Span
@@ -54,7 +54,9 @@ class Layouts:
         given = {name.split("/", 2)[2] for name in self._layouts if name.startswith(GIVEN)}
         return sorted(given - self._asked)
 
-    def screens(self, trial: dict[str, Any], names: Sequence[str], person: str) -> list[Screen]:
+    def screens(
+        self, trial: dict[str, Any], names: Sequence[str], person: str
+    ) -> list[ScreenBoxes]:
         """With the boxes from a file for one of these `names`, or else with the trial's own."""
         self._asked.update(map(plain_name, names))
         wanted = (given_layout(name, owner) for name in names for owner in (person, None))
@@ -74,7 +76,7 @@ class Layouts:
 
     def _read_sets(
         self, layout: str, picture: tuple[Any, ...] | None
-    ) -> list[tuple[float, list[Box]]]:
+    ) -> list[tuple[float, list[WordBox]]]:
         """The boxes of each screen, with its onset."""
         boxes = _moved(self._layouts[layout], picture) if picture else self._layouts[layout]
         if "onset" not in boxes.columns or not boxes["onset"].count():
@@ -103,15 +105,15 @@ def _moved(boxes: pl.DataFrame, picture: tuple[Any, ...]) -> pl.DataFrame:
     return boxes.with_columns(size * scale, x=left + scale * x, y=top + scale * y)
 
 
-def _listed(boxes: pl.DataFrame) -> list[Box]:
+def _listed(boxes: pl.DataFrame) -> list[WordBox]:
     area = pl.col("area") if "area" in boxes.columns else pl.lit(None)
     rows = boxes.select(
         pl.col("label").fill_null(""), "x", "y", "width", "height", "word", area=area
     )
-    return cleaned_labels([Box(*row) for row in rows.iter_rows()])
+    return cleaned_labels([WordBox(*row) for row in rows.iter_rows()])
 
 
-def on_text(boxes: list[Box], text: str, words: list[Span]) -> list[Box]:
+def on_text(boxes: list[WordBox], text: str, words: list[Span]) -> list[WordBox]:
     """By their labels or, without any, by their word numbers or their order."""
     labels = [box.label for box in boxes]
     if any(labels):
@@ -125,7 +127,7 @@ def on_text(boxes: list[Box], text: str, words: list[Span]) -> list[Box]:
     return [box._replace(word=place if fit else None) for place, box in enumerate(boxes)]
 
 
-def on_part_of_text(boxes: list[Box], text: str, words: list[Span]) -> list[Box]:
+def on_part_of_text(boxes: list[WordBox], text: str, words: list[Span]) -> list[WordBox]:
     """The same for one page. It is found first, lest a common word match on another page."""
     folded = [fold(text[start:end]) for start, end in words]
     found = fuzz.partial_ratio_alignment(fold("".join(box.label for box in boxes)), "".join(folded))

@@ -14,8 +14,8 @@ from gazelens.formats.items import tasks_of, text_id
 from gazelens.importing import spelling, word_rows
 from gazelens.importing.layouts import OWN, PAGE, Layouts, on_part_of_text, on_text
 from gazelens.importing.matching import Catalogue
+from gazelens.importing.presentations import Presentation, Problems, TextFinder
 from gazelens.importing.screens import divided
-from gazelens.importing.showings import Problems, Showing, TextFinder
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.schema import NORMAL_READING, PAUSE, conform
@@ -70,7 +70,7 @@ class Linker:
             notes.append(f"No trial has shown a stimulus that some boxes name ({some(unused)}).")
         return tables, notes
 
-    def _make_item(self, showing: Showing, spellings: dict[str, str]) -> None:
+    def _make_item(self, showing: Presentation, spellings: dict[str, str]) -> None:
         question = showing.trial.get("question")
         if showing.spelt:
             string = spellings[showing.spelt]
@@ -89,7 +89,7 @@ class Linker:
             known = self._new_items.setdefault(showing.item, item | {"names": set()})
             known["names"].add(showing.trial["stimulus"])
 
-    def _measures(self, showings: list[Showing]) -> pl.DataFrame:
+    def _measures(self, showings: list[Presentation]) -> pl.DataFrame:
         """The rows of tables of words, each with its word. Their marks make an item's rationale."""
         measures, rows = self._tables["measures"], []
         if "area" not in measures.columns:
@@ -128,7 +128,7 @@ class Linker:
         word = pl.when(pl.col("area").is_null()).then("word").otherwise("placed")
         return measures.with_columns(word=word).drop("placed")
 
-    def _layout(self, showing: Showing) -> str | None:
+    def _layout(self, showing: Presentation) -> str | None:
         text, pages = showing.text, [screen.boxes for screen in showing.screens]
         if not any(pages):
             if text and not showing.labels and showing.trial["trial"] not in self._by_word:
@@ -176,7 +176,7 @@ class Linker:
         }
 
     def _with_trials(
-        self, tables: Tables, showings: list[Showing], layouts: list[str | None]
+        self, tables: Tables, showings: list[Presentation], layouts: list[str | None]
     ) -> Tables:
         tasks, links, screens, starts = tasks_of(tables["items"]), [], [], []
         recorded = self._trials["trial"].to_list()
@@ -208,7 +208,7 @@ class Linker:
         return divided(tables | found, starts)
 
 
-def _task(showing: Showing, tasks: dict[str, str]) -> str | None:
+def _task(showing: Presentation, tasks: dict[str, str]) -> str | None:
     """A question that came only after the text did not guide its reading."""
     if showing.trial["task"] == PAUSE:
         return PAUSE

@@ -13,7 +13,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.files import digest_of, unzipped
 from gazelens.formats.recordings import readings
-from gazelens.formats.recordings.recording import Options, Recording
+from gazelens.formats.recordings.recording import Recording, RecordingOptions
 from gazelens.formats.values import plain_name
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import is_path
@@ -21,7 +21,7 @@ from gazelens.progress import track
 
 
 @dataclass
-class Found:
+class LoadedRecording:
     recording: Recording
     file: str
     """What stands in for a missing id."""
@@ -29,7 +29,9 @@ class Found:
     """A digest of where the recording lay."""
 
 
-def read_all(sources: list[Any], options: Options, receipt: Receipt) -> list[Found]:
+def read_all(
+    sources: list[Any], options: RecordingOptions, receipt: Receipt
+) -> list[LoadedRecording]:
     """A source or a recording that fails is listed in the receipt, and the others are read."""
     stems = Counter(_stem(source) for source in sources if is_path(source))
     found = []
@@ -51,7 +53,9 @@ def read_all(sources: list[Any], options: Options, receipt: Receipt) -> list[Fou
                 fixations=recording.fixations.height,
                 words=recording.measures.height,
             )
-            found.append(Found(recording, file + f" #{part}" * (parts > 1), f"{digest}/{part}"))
+            found.append(
+                LoadedRecording(recording, file + f" #{part}" * (parts > 1), f"{digest}/{part}")
+            )
     return _with_words_joined(found, receipt)
 
 
@@ -67,7 +71,7 @@ def _stem(source: Any) -> str:
 
 
 def _recordings(
-    source: Any, options: Options, failures: list[str]
+    source: Any, options: RecordingOptions, failures: list[str]
 ) -> Iterator[tuple[Recording, int, int]]:
     """Each that can be read, with its number and how many there are."""
     try:
@@ -84,7 +88,7 @@ def _recordings(
             yield recording, part, len(found)
 
 
-def _with_words_joined(found: list[Found], receipt: Receipt) -> list[Found]:
+def _with_words_joined(found: list[LoadedRecording], receipt: Receipt) -> list[LoadedRecording]:
     """One person's table of words and table of gaze, on the same trials, are one sitting."""
     tables = {
         plain_name(own.recording.person): own.recording

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from textwrap import TextWrapper
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.receipt import Entry
-from gazelens.formats.separated import column_name
-from gazelens.importing.request import Request
+from gazelens.formats.delimited import column_name
+from gazelens.formats.receipt import FileReceipt
+from gazelens.importing.request import ImportRequest
 
 _THINGS = ("reader", "trial", "sample", "fixation", "word", "text", "item")
 _UNUSED = {
@@ -28,7 +28,7 @@ _UNUSED = {
 class Receipt:
     """It names files, whose names may be people's. So it is not stored in the study."""
 
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[FileReceipt] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     """About the import as a whole."""
     notes: list[str] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Receipt:
     used: set[str] = field(default_factory=set)
 
     def __str__(self) -> str:
-        alike: dict[str, list[Entry]] = defaultdict(list)
+        alike: dict[str, list[FileReceipt]] = defaultdict(list)
         for entry in self.entries:
             if entry.found:
                 alike[repr((entry.format, _roles(entry), entry.guessed, entry.ignored))].append(
@@ -53,7 +53,7 @@ class Receipt:
     def _all_used(self) -> set[str]:
         return self.used.union(*(entry.used for entry in self.entries))
 
-    def check_columns(self, request: Request) -> None:
+    def check_columns(self, request: ImportRequest) -> None:
         """Raise for a column that was named and is in no file. Note one that only some lack."""
         used = self._all_used()
         for role, name in request.options.columns.items():
@@ -76,7 +76,7 @@ class Receipt:
                     f"condition. Not used are: {some(others, 30) or 'none'}."
                 )
 
-    def note_unused(self, request: Request) -> None:
+    def note_unused(self, request: ImportRequest) -> None:
         used, options = self._all_used(), request.options
         given = vars(options) | vars(request)
         for name, why in _UNUSED.items():
@@ -94,7 +94,7 @@ class Receipt:
             ]
 
 
-def _unmatched(role: str, name: str, lacking: list[Entry]) -> str:
+def _unmatched(role: str, name: str, lacking: list[FileReceipt]) -> str:
     if not lacking:
         return f"--column {role}={name} matches nothing: no file of this import has that role."
     first, others = lacking[0], len(lacking) - 1
@@ -106,14 +106,14 @@ def _unmatched(role: str, name: str, lacking: list[Entry]) -> str:
     )
 
 
-def _roles(entry: Entry) -> list[str]:
+def _roles(entry: FileReceipt) -> list[str]:
     return [
         f"{role} = {source}" + (f" ({entry.units[role]})" if role in entry.units else "")
         for role, source in entry.took.items()
     ]
 
 
-def _lines(entries: list[Entry]) -> Iterator[str]:
+def _lines(entries: list[FileReceipt]) -> Iterator[str]:
     """For files that were read in the same way."""
     first = entries[0]
     found: Counter[str] = sum((entry.found for entry in entries), Counter())

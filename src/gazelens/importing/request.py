@@ -8,13 +8,13 @@ from typing import Any
 from gazelens.errors import GazelensError, some
 from gazelens.formats import boxes, items
 from gazelens.formats.recordings import formats
-from gazelens.formats.recordings.recording import Options
+from gazelens.formats.recordings.recording import RecordingOptions
 
 
 @dataclass
-class Request:
+class ImportRequest:
     sources: list[Any]
-    options: Options = field(default_factory=Options)
+    options: RecordingOptions = field(default_factory=RecordingOptions)
     texts: list[Path] = field(default_factory=list)
     boxes: list[Path] = field(default_factory=list)
     language: str | None = None

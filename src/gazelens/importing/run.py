@@ -13,19 +13,19 @@ from gazelens.files import UTF8, PathLike, listed, locked, suffix_of
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
 from gazelens.formats.recordings.cleaning import name_trials
-from gazelens.formats.recordings.recording import Options
+from gazelens.formats.recordings.recording import RecordingOptions
 from gazelens.gaze.lines import correct_drift as corrected
 from gazelens.gaze.quality import share_on_text
 from gazelens.gaze.screens import outside
 from gazelens.importing.areas import fixations_by_area
 from gazelens.importing.catalogue import with_items
 from gazelens.importing.folders import TABLES, files_in
-from gazelens.importing.key import Key
+from gazelens.importing.key import PseudonymKey
 from gazelens.importing.layouts import given_layout
 from gazelens.importing.linking import SHOWN, Linker
 from gazelens.importing.reading import read_all
 from gazelens.importing.receipt import Receipt
-from gazelens.importing.request import Request, is_path
+from gazelens.importing.request import ImportRequest, is_path
 from gazelens.importing.screens import rejoined
 from gazelens.importing.sittings import Sittings
 from gazelens.saving import check_new, check_writable
@@ -86,9 +86,9 @@ def import_recordings(
     """
     encodings = (encoding, {}) if isinstance(encoding, str) else (UTF8, encoding)
     lists = listed(onset), listed(offset), listed(conditions)
-    request = Request(
+    request = ImportRequest(
         listed(sources),
-        Options(dict(columns or {}), time_unit, screen, eye, *encodings, *lists),
+        RecordingOptions(dict(columns or {}), time_unit, screen, eye, *encodings, *lists),
         [Path(path) for path in listed(texts)],
         [Path(path) for path in listed(boxes)],
         language,
@@ -106,40 +106,40 @@ def import_recordings(
 
 
 @dataclass
-class Outcome:
+class ImportResult:
     study: Study
     receipt: Receipt
 
 
-def run_import(request: Request, out: Path | None, *, dry_run: bool = False) -> Outcome:
+def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = False) -> ImportResult:
     if out is None:
-        return _added(Study("recordings"), Key(), request)
+        return _added(Study("recordings"), PseudonymKey(), request)
     if not dry_run:
         check_writable(out)
         if request.sources:
-            Key.check_place(out)
+            PseudonymKey.check_place(out)
     with locked(out):
         if exists := (out / storage.MANIFEST).exists():
             study = open_study(out)
         else:
             check_new(out)
             study = Study(out.resolve().name)
-        key = Key.load(out)
+        key = PseudonymKey.load(out)
         outcome = _added(study, key, request)
         if dry_run:
             return outcome
-        if key != Key.load(out):
+        if key != PseudonymKey.load(out):
             key.save(out)
         if key.people and out.is_mount():
             outcome.receipt.notes.append(
-                f"{out} is a mount point, so its key, {Key.path(out)}, lies outside that volume. "
+                f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that volume. "
                 "Keep it too, or import into a folder within the volume."
             )
         (storage.update_folder if exists else storage.write_folder)(out, *parts_of(outcome.study))
     return outcome
 
 
-def _added(study: Study, key: Key, request: Request) -> Outcome:
+def _added(study: Study, key: PseudonymKey, request: ImportRequest) -> ImportResult:
     description, tables = parts_of(study)
     receipt, options = Receipt(), request.options
     sources, texts, boxes = _files(request, receipt)
@@ -176,10 +176,10 @@ def _added(study: Study, key: Key, request: Request) -> Outcome:
         study = corrected(study)
     _review(study, sittings.places, receipt)
     receipt.note_unused(request)
-    return Outcome(study, receipt)
+    return ImportResult(study, receipt)
 
 
-def _files(request: Request, receipt: Receipt) -> tuple[list[Any], list[Path], list[Path]]:
+def _files(request: ImportRequest, receipt: Receipt) -> tuple[list[Any], list[Path], list[Path]]:
     """The recordings, the texts and the boxes, with folders opened."""
     texts = files_in(request.texts, TABLES, (), receipt.lines)
     taken = {path.resolve() for path in texts}
@@ -192,7 +192,7 @@ def _files(request: Request, receipt: Receipt) -> tuple[list[Any], list[Path], l
 
 
 def _with_texts(
-    tables: Tables, files: list[Path], language: str, options: Options, receipt: Receipt
+    tables: Tables, files: list[Path], language: str, options: RecordingOptions, receipt: Receipt
 ) -> Tables:
     """An item keeps its text once a trial has shown it, or another file of this import named it."""
     fixed = {item for item in tables["trials"]["item"].drop_nulls() if not item.startswith(SHOWN)}
@@ -205,7 +205,9 @@ def _with_texts(
     return tables
 
 
-def _with_boxes(tables: Tables, boxes: pl.DataFrame, key: Key, request: Request) -> pl.DataFrame:
+def _with_boxes(
+    tables: Tables, boxes: pl.DataFrame, key: PseudonymKey, request: ImportRequest
+) -> pl.DataFrame:
     people = tables["readers"]["person"].to_list()
     owners = boxes["stimulus", "reader"].unique(maintain_order=True)
     layouts = [

@@ -8,34 +8,36 @@ from typing import NamedTuple
 import polars as pl
 
 from gazelens.formats.recordings.recording import TimeSpan
-from gazelens.study.boxes import Box
+from gazelens.study.boxes import WordBox
 from gazelens.study.checks import Tables
 
 _LATER = r"#\d+$"
 _GAZE = ("samples", "fixations")
 
 
-class Screen(NamedTuple):
-    boxes: list[Box]
+class ScreenBoxes(NamedTuple):
+    boxes: list[WordBox]
     spans: list[TimeSpan]
     """When it showed. Without any, it showed throughout."""
 
 
-def in_time(sets: Sequence[tuple[float | None, list[Box]]], shown: list[TimeSpan]) -> list[Screen]:
+def in_time(
+    sets: Sequence[tuple[float | None, list[WordBox]]], shown: list[TimeSpan]
+) -> list[ScreenBoxes]:
     """Join sets of boxes, each with its onset, to the spans in which some text showed.
 
     If there are as many of both, they go in pairs. Otherwise a set lasts until the next one.
     """
     if len(sets) < 2:
-        return [Screen(sets[0][1] if sets else [], shown)]
+        return [ScreenBoxes(sets[0][1] if sets else [], shown)]
     if len(sets) == len(shown):
-        return [Screen(boxes, [span]) for (_, boxes), span in zip(sets, shown, strict=True)]
+        return [ScreenBoxes(boxes, [span]) for (_, boxes), span in zip(sets, shown, strict=True)]
     edges = [-math.inf, *(onset or 0.0 for onset, _ in sets[1:]), math.inf]
     screens = []
     for (_, boxes), (first, last) in zip(sets, itertools.pairwise(edges), strict=True):
         both = [_overlap(span, first, last) for span in shown or [(None, None)]]
         # Boxes that came with no onset message of their own showed all the same.
-        screens.append(Screen(boxes, [span for span in both if span] or [_span(first, last)]))
+        screens.append(ScreenBoxes(boxes, [span for span in both if span] or [_span(first, last)]))
     return screens
 
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from gazelens.formats.recordings.recording import Recording
 from gazelens.formats.values import plain_name
-from gazelens.importing.key import Key
+from gazelens.importing.key import PseudonymKey
 from gazelens.importing.layouts import OWN, PICTURE
 from gazelens.study.checks import Tables
 from gazelens.study.schema import conform
@@ -17,13 +17,13 @@ from gazelens.study.study import rows_of_trials
 
 _GAZE = ("samples", "fixations", "measures")
 _SPANS = pl.List(pl.Struct({"start": pl.Float64, "end": pl.Float64}))
-Mark = tuple[int, float, float]
+TrialFingerprint = tuple[int, float, float]
 
 
 @dataclass
 class _Known:
     person: str
-    marks: set[Mark]
+    marks: set[TrialFingerprint]
     """For each trial, the number and the sums of its positions: they survive a change of format."""
 
     @property
@@ -32,7 +32,7 @@ class _Known:
 
 
 class Sittings:
-    def __init__(self, tables: Tables, key: Key) -> None:
+    def __init__(self, tables: Tables, key: PseudonymKey) -> None:
         self._tables, self._key = tables, key
         self._added: dict[str, Tables] = {}
         self.places: dict[str, tuple[str, str]] = {}
@@ -150,7 +150,7 @@ class Sittings:
 
 def _marks(
     samples: pl.DataFrame, fixations: pl.DataFrame, measures: pl.DataFrame
-) -> list[tuple[object, Mark]]:
+) -> list[tuple[object, TrialFingerprint]]:
     """Trials too short to be told from another reader's have none."""
     marks = []
     time = pl.coalesce("total_time", "gaze_duration", "first_fixation", "go_past")

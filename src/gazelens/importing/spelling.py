@@ -6,7 +6,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from gazelens.study.boxes import Box, are_letters
+from gazelens.study.boxes import WordBox, are_letters
 from gazelens.study.words import Span, is_unspaced, split_words
 
 _PLACEHOLDER = re.compile(r"(ia|aoi|roi|area|region|word|w|r|\w*interest_?area)?[_ -]?\d*", re.I)
@@ -16,7 +16,7 @@ _GAP_OF_A_SPACE = 0.4
 _LONGEST_WORD = 40
 
 
-def cleaned_labels(boxes: list[Box]) -> list[Box]:
+def cleaned_labels(boxes: list[WordBox]) -> list[WordBox]:
     """Names such as `IA_3` are no words, and among letters an underscore stands for a space."""
     labels = [box.label for box in boxes]
     if len(labels) > 1 and all(map(_PLACEHOLDER.fullmatch, labels)) and not are_letters(labels):
@@ -26,7 +26,7 @@ def cleaned_labels(boxes: list[Box]) -> list[Box]:
     return boxes
 
 
-def spelt(boxes: Sequence[Box]) -> str:
+def spelt(boxes: Sequence[WordBox]) -> str:
     """Letters part at a box without one, a new line, a gap, or another word's number."""
     labels = [box.label for box in boxes]
     if not are_letters(labels):
@@ -37,13 +37,13 @@ def spelt(boxes: Sequence[Box]) -> str:
     return " ".join("".join(letters).split())
 
 
-def _ends_word(box: Box, following: Box, width: float) -> bool:
+def _ends_word(box: WordBox, following: WordBox, width: float) -> bool:
     gap = max(following.x - box.x - box.width, box.x - following.x - following.width)
     new_line = abs(following.y - box.y) > box.height / 2
     return new_line or gap > _GAP_OF_A_SPACE * width or following.word != box.word
 
 
-def lacks_spaces(boxes: Sequence[Box]) -> bool:
+def lacks_spaces(boxes: Sequence[WordBox]) -> bool:
     """Whether these are letters, and nothing says where their words end."""
     text = spelt(boxes)
     if not are_letters([box.label for box in boxes]) or is_unspaced(text):

@@ -20,11 +20,11 @@ _FORWARD, _BACK = "#0072b2", "#d55e00"
 _DOT = 'fill="#555" fill-opacity=".5"'
 _NOT_XML = regex.compile(r"[\p{Cc}\ufffe\uffff]")
 
-Box = tuple[float, float, int]
+WordPosition = tuple[float, float, int]
 """A word's centre, its width and its line."""
 
 
-class Drawing(str):
+class ScanpathDrawing(str):
     """The text of an SVG file, which a notebook shows as a picture."""
 
     def _repr_svg_(self) -> str:
@@ -62,14 +62,14 @@ def draw_scanpaths(*studies: Study, item: str | None = None, n: int = 3) -> str:
         "fixation's duration, and a ring marks the first."
     )
     size = f'width="{_WIDTH}" height="{top + 28}" viewBox="0 0 {_WIDTH} {top + 28}"'
-    return Drawing(
+    return ScanpathDrawing(
         f'<svg xmlns="http://www.w3.org/2000/svg" {size}>'
         '<rect width="100%" height="100%" fill="#fff"/>'
         f"{''.join(parts)}{_label(key, top + 14)}</svg>"
     )
 
 
-def _lay_out(words: list[str]) -> list[Box]:
+def _lay_out(words: list[str]) -> list[WordPosition]:
     boxes, x, line = [], float(_MARGIN), 0
     for word in words:
         width = min(_CHARACTER * max(1, sum(map(_columns, word))), _WIDTH - 2 * _MARGIN)
@@ -89,14 +89,14 @@ def _columns(character: str) -> int:
     return 2 if unicodedata.east_asian_width(character) in "WF" else 1
 
 
-def _words(words: list[str], boxes: list[Box]) -> Iterator[str]:
+def _words(words: list[str], boxes: list[WordPosition]) -> Iterator[str]:
     yield '<g font-family="monospace" font-size="14" text-anchor="middle" fill="#111">'
     for word, (centre, _, line) in zip(words, boxes, strict=True):
         yield f'<text x="{centre:.1f}" y="{line * _LINE + 50}">{_safe(word)}</text>'
     yield "</g>"
 
 
-def _saccades(path: Scanpath, boxes: list[Box]) -> Iterator[str]:
+def _saccades(path: Scanpath, boxes: list[WordPosition]) -> Iterator[str]:
     # A word's fixations are spread along it, so that returns and refixations can be told apart.
     words, points = path.words.tolist(), []
     for index, word in enumerate(words):

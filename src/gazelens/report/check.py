@@ -23,7 +23,7 @@ RELIABILITY_MEANS = (
 
 
 @dataclass
-class Findings:
+class GazeFindings:
     study: Study
     readers: pl.DataFrame
     trials: pl.DataFrame
@@ -36,13 +36,13 @@ class Findings:
     notes: list[str] = field(default_factory=list)
 
 
-def sentences(findings: Findings) -> list[str]:
+def sentences(findings: GazeFindings) -> list[str]:
     simulated = ["The gaze is simulated. It says nothing about people."] * findings.study.simulated
     plans = [" ".join(filter(None, pair)) for pair in plan_sentences(findings)]
     return simulated + plans + reader_sentences(findings)
 
 
-def reader_sentences(findings: Findings) -> list[str]:
+def reader_sentences(findings: GazeFindings) -> list[str]:
     readers = findings.readers
     sizes = {advice: readers.filter(advice=advice).height for advice in (KEEP, CHECK, DROP)}
     found = [
@@ -64,7 +64,7 @@ def reader_sentences(findings: Findings) -> list[str]:
     return found
 
 
-def plan_sentences(findings: Findings) -> list[tuple[str, str]]:
+def plan_sentences(findings: GazeFindings) -> list[tuple[str, str]]:
     """For each language, what to do and then the particulars."""
     if findings.obstacle:
         return [("How many readers you need cannot be estimated.", findings.obstacle)]

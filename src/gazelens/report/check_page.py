@@ -22,7 +22,7 @@ _URGENCY = {DROP: 0, CHECK: 1, KEEP: 2}
 
 
 def write_check(
-    findings: check.Findings, measures: pl.DataFrame, out: OutputFolder, pictures: int
+    findings: check.GazeFindings, measures: pl.DataFrame, out: OutputFolder, pictures: int
 ) -> Path:
     """Replace an earlier check in the folder, and leave all other files alone."""
     out.check()
@@ -77,7 +77,7 @@ def _curves(curve: pl.DataFrame) -> list[Plot]:
     return plots
 
 
-def _to_draw(findings: check.Findings, pictures: int) -> pl.Series:
+def _to_draw(findings: check.GazeFindings, pictures: int) -> pl.Series:
     """One trial of each reader in turn: first those with word boxes, and the readers to check."""
     trials = findings.trials.filter("has_gaze").join(
         findings.readers["reader", "advice"], on="reader", maintain_order="left"

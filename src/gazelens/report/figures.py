@@ -38,18 +38,18 @@ _STYLE: dict[Any, Any] = {
 
 
 @dataclass(frozen=True)
-class Picture:
+class SvgFigure:
     name: str
     svg: str
 
 
-def pictures(results: Results, language: str) -> dict[str, Picture]:
+def pictures(results: Results, language: str) -> dict[str, SvgFigure]:
     """One language's figures, by kind. A figure without data is absent."""
     about = f"{results.study['name']}, {language_name(language)}"
     about += " (simulated gaze)" if results.study["simulated"] else ""
     code, models = re.sub(r"[^a-z0-9-]", "_", language), results.models(language)
     return {
-        kind: Picture(f"{kind}-{code}", _draw(about, chart.plots, models))
+        kind: SvgFigure(f"{kind}-{code}", _draw(about, chart.plots, models))
         for kind, chart in charts(results, language).items()
     }
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from gazelens.compare.tables import TABLES
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
-from gazelens.saving import Layout
+from gazelens.saving import FolderLayout
 
 _AUDIT_FILES = ["report.html", "results.json", "scores.parquet"]
 _AUDIT_TABLES = [*TABLES, "predictions", "exclusions", "unaligned"]
@@ -33,14 +33,14 @@ def _audit_files(folder: Path) -> list[str]:
         return ["report.html"]
 
 
-def _known_by_page(command: str, files: list[str], title: str, *later: str) -> Layout:
+def _known_by_page(command: str, files: list[str], title: str, *later: str) -> FolderLayout:
     def unlisted(folder: Path) -> list[str]:
         return files if _is_our_page(folder / files[0], title) else []
 
-    return Layout(command, [*files, *later], unlisted)
+    return FolderLayout(command, [*files, *later], unlisted)
 
 
-AUDIT = Layout(
+AUDIT = FolderLayout(
     "audit",
     [
         *_AUDIT_FILES,

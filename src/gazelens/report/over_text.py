@@ -21,7 +21,7 @@ _THUMBNAIL = (36, 64)
 
 
 @dataclass
-class Drawing:
+class GazeOverlay:
     """Everything is in the trial's own pixels. The page's template turns it into SVG."""
 
     trial: dict[str, Any]
@@ -34,7 +34,7 @@ class Drawing:
     """The share of gaze that lies beyond the picture."""
 
 
-def drawings(study: Study) -> list[Drawing]:
+def drawings(study: Study) -> list[GazeOverlay]:
     """For each trial whose gaze has positions."""
     from matplotlib import colormaps, colors
 
@@ -58,7 +58,7 @@ def drawings(study: Study) -> list[Drawing]:
             fixation | {"colour": colors.to_hex(colormaps["viridis"](0.9 * n / own.height))}
             for n, fixation in enumerate(own.iter_rows(named=True))
         ]
-        found.append(Drawing(trial, view, words, _font(words), path, *_heat(points, view)))
+        found.append(GazeOverlay(trial, view, words, _font(words), path, *_heat(points, view)))
     return found
 
 

@@ -20,7 +20,7 @@ from gazelens.report.verdict import faithfulness_finding, gaze_findings
 from gazelens.study.scores import source_label
 
 if TYPE_CHECKING:
-    from gazelens.report.figures import Picture
+    from gazelens.report.figures import SvgFigure
 
 
 def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
@@ -55,7 +55,7 @@ def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
     return environment.get_template(template).render()
 
 
-def render_page(results: Results, pictures: dict[str, dict[str, "Picture"]]) -> str:
+def render_page(results: Results, pictures: dict[str, dict[str, "SvgFigure"]]) -> str:
     """The audit's report. `pictures` holds each language's figures as SVG."""
     found, languages = answers(results), results.languages
     return render(

@@ -36,7 +36,7 @@ SCHEMA = pl.Schema(
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FindingOutcome:
     paper: str
     finding: str
     experiment: str
@@ -45,7 +45,7 @@ class Outcome:
 
 
 @dataclass
-class Table:
+class ExperimentTable:
     rows: list[Row]
     """With the keys of `SCHEMA`. A count or a rank also has `whole`, and then needs no decimals."""
     notes: list[str]
@@ -134,7 +134,7 @@ def _gap(row: Row, name: str, digits: int) -> str:
 class Section:
     name: str
     title: str
-    table: Table
+    table: ExperimentTable
     done: int
     planned: int
     missing: str = ""
@@ -160,7 +160,10 @@ class Section:
 
 
 def write_tables(
-    title: str, sections: Sequence[Section], out: OutputFolder, outcomes: Sequence[Outcome] = ()
+    title: str,
+    sections: Sequence[Section],
+    out: OutputFolder,
+    outcomes: Sequence[FindingOutcome] = (),
 ) -> Path:
     """`report.html`, `results.csv`, `tables.tex` and `tables.md`; returns the page."""
     from gazelens.report.page import render
@@ -203,7 +206,7 @@ def _markdown_table(cells: Sequence[Sequence[str]]) -> str:
     return "\n".join([*lines[:1], "|---" * len(cells[0]) + "|", *lines[1:]]) if cells else ""
 
 
-def _markdown_outcomes(outcomes: Sequence[Outcome]) -> str:
+def _markdown_outcomes(outcomes: Sequence[FindingOutcome]) -> str:
     if not outcomes:
         return ""
     parts = ["## Findings", OUTCOMES_MEAN]

@@ -2,10 +2,10 @@
 
 from gazelens.saving.atomic import remove_leftovers, write_text, writing
 from gazelens.saving.checks import check_file_out, check_new, check_writable
-from gazelens.saving.folders import Layout, OutputFolder
+from gazelens.saving.folders import FolderLayout, OutputFolder
 
 __all__ = [
-    "Layout",
+    "FolderLayout",
     "OutputFolder",
     "check_file_out",
     "check_new",

@@ -22,7 +22,7 @@ LIST = ".gazelens-files.json"
 
 
 @dataclass(frozen=True)
-class Layout:
+class FolderLayout:
     """What a command writes."""
 
     command: str
@@ -42,7 +42,7 @@ class _List:
 @dataclass
 class OutputFolder:
     path: Path
-    layout: Layout
+    layout: FolderLayout
     overwrite: bool = False
     inputs: Sequence[object] = ()
 

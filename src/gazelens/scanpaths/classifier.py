@@ -11,16 +11,16 @@ import polars as pl
 import torch
 
 from gazelens.compare.predictions import scores_with_intervals
-from gazelens.datasets.texts import Source, open_texts
+from gazelens.datasets.texts import TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
+from gazelens.formats.delimited import column_name
 from gazelens.formats.examples import Columns, Example
 from gazelens.formats.labels import targets_of
-from gazelens.formats.separated import column_name
 from gazelens.models import folder, heads, loading
 from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.core import EYETTENTION, Core
-from gazelens.scanpaths.model import ARMS, GENERATED, Model
+from gazelens.scanpaths.classifier_model import ARMS, GENERATED, ClassifierModel
+from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
 from gazelens.scanpaths.provenance import text_mark
 from gazelens.scanpaths.tokens import tokenise, with_recordings
 
@@ -61,7 +61,7 @@ class Classifier:
 
     def predict(
         self,
-        texts: Source,
+        texts: TextSource,
         *,
         seed: int = 0,
         truncate: bool = False,
@@ -78,7 +78,7 @@ class Classifier:
 
     def evaluate(
         self,
-        texts: Source,
+        texts: TextSource,
         *,
         seed: int = 0,
         truncate: bool = False,
@@ -95,7 +95,12 @@ class Prediction:
     """A classifier's logits for some texts."""
 
     def __init__(
-        self, classifier: Classifier, source: Source, columns: Columns, seed: int, truncate: bool
+        self,
+        classifier: Classifier,
+        source: TextSource,
+        columns: Columns,
+        seed: int,
+        truncate: bool,
     ) -> None:
         self._config, model = classifier._config, classifier._model
         self.texts = open_texts(source, columns, remembered=self._config.columns)
@@ -164,7 +169,7 @@ def seen_by_generator(examples: list[Example], config: ClassifierConfig) -> list
     return [example for example in examples if seen and seen & set(map(text_mark, example.parts))]
 
 
-def save_classifier(place: Path, model: Model, config: ClassifierConfig) -> None:
+def save_classifier(place: Path, model: ClassifierModel, config: ClassifierConfig) -> None:
     """Only a plain classifier lies at the top, where `transformers` would find it."""
     place.mkdir()
     with loading.silenced():
@@ -179,16 +184,18 @@ def save_classifier(place: Path, model: Model, config: ClassifierConfig) -> None
     folder.write_description(place, KIND, config, card)
 
 
-def _load(place: Path, config: ClassifierConfig, device: torch.device) -> Model:
+def _load(place: Path, config: ClassifierConfig, device: torch.device) -> ClassifierModel:
     if config.scanpaths not in ARMS:
         raise GazelensError(f"{place} has unknown scanpaths, '{config.scanpaths}'.")
     outputs = max(1, len(config.classes))
     if config.plain:
         encoder, tokenizer = heads.load_trained(place), loading.load_tokenizer(place)
-        return Model(encoder, tokenizer, outputs, "none", 0, True, None).to(device).eval()
-    core = Core.load(place / _GENERATOR, device) if config.scanpaths in GENERATED else None
+        return ClassifierModel(encoder, tokenizer, outputs, "none", 0, True, None).to(device).eval()
+    core = (
+        GeneratorModel.load(place / _GENERATOR, device) if config.scanpaths in GENERATED else None
+    )
     encoder, tokenizer = loading.load_encoder(place / _ENCODER)
-    model = Model(encoder, tokenizer, outputs, config.scanpaths, config.n, False, core)
+    model = ClassifierModel(encoder, tokenizer, outputs, config.scanpaths, config.n, False, core)
     model.stand_in = config.stand_in
     assert model.reader is not None
     folder.load_weights(model.reader, place / _READER)

@@ -10,14 +10,14 @@ import polars as pl
 from gazelens.compare.estimates import prefixed
 from gazelens.compare.resampling import Resampling
 from gazelens.compare.scanpaths import Sums, behaviour, distances, estimate
+from gazelens.controls.scanpaths import ScanpathBaseline
 from gazelens.controls.text import zipf_frequencies
-from gazelens.controls.walkers import Walker
 from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
-from gazelens.gaze.sequences import Recording, Scanpath, recordings
+from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recordings
 from gazelens.progress import track
-from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.provenance import person_mark, text_mark
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
@@ -32,17 +32,17 @@ SCHEMA = pl.Schema(
 )
 
 
-def evaluate(core: Core, source: Study | PathLike, seed: int) -> pl.DataFrame:
+def evaluate(core: GeneratorModel, source: Study | PathLike, seed: int) -> pl.DataFrame:
     study = source if isinstance(source, Study) else load(source)
     shown, read = passages(study), recordings(study)
     if not read:
         raise GazelensError(f"{study.name} has no fixations on words to compare a generator with.")
     seen_texts, seen_people = set(core.config.provenance.texts), set(core.config.provenance.people)
-    by_item: dict[str, list[Recording]] = defaultdict(list)
+    by_item: dict[str, list[RecordedScanpath]] = defaultdict(list)
     for recording in read:
         by_item[recording.item].append(recording)
 
-    def split_of(recording: Recording) -> str | None:
+    def split_of(recording: RecordedScanpath) -> str | None:
         new_text = text_mark(shown[recording.item].strings) not in seen_texts
         return SPLITS.get((new_text, person_mark(study.name, recording.person) not in seen_people))
 
@@ -80,7 +80,7 @@ def evaluate(core: Core, source: Study | PathLike, seed: int) -> pl.DataFrame:
 
 
 def _samples(
-    core: Core, wanted: dict[str, tuple[Passage, int]], seed: int
+    core: GeneratorModel, wanted: dict[str, tuple[Passage, int]], seed: int
 ) -> dict[str, list[Scanpath]]:
     """One scanpath for each trial of an item, and one more so that each has another to meet."""
     found: dict[str, list[Scanpath]] = {}
@@ -92,10 +92,10 @@ def _samples(
 
 
 def _measure(
-    core: Core,
+    core: GeneratorModel,
     passage: Passage,
-    tested: Sequence[Recording],
-    everyone: Sequence[Recording],
+    tested: Sequence[RecordedScanpath],
+    everyone: Sequence[RecordedScanpath],
     generated: list[Scanpath],
     rng: np.random.Generator,
 ) -> dict[str, Sums]:
@@ -103,7 +103,10 @@ def _measure(
     size, n = len(passage.words), len(tested)
     human, all_human = [r.path for r in tested], [r.path for r in everyone]
     others = np.array([[own.person != other.person for other in everyone] for own in tested])
-    walkers = {"saccade_distribution": Walker(core.config.provenance.saccades), "uniform": Walker()}
+    walkers = {
+        "saccade_distribution": ScanpathBaseline(core.config.provenance.saccades),
+        "uniform": ScanpathBaseline(),
+    }
     paths = {"generator": generated, "left_to_right": [Scanpath(np.arange(size))] * (n + 1)}
     paths |= {name: walker.sample(size, n + 1, rng) for name, walker in walkers.items()}
 

@@ -18,11 +18,11 @@ from gazelens.scanpaths.network import (
     DISTANCE_CLASSES,
     NEAR,
     REACH,
-    Network,
-    Outlook,
-    Page,
+    EncodedTexts,
+    FixationHistory,
+    ScanpathNetwork,
     State,
-    Trail,
+    StepPrediction,
     allowed_moves,
     distance_classes,
     known_trail,
@@ -41,7 +41,7 @@ _ROWS_AT_ONCE = 32
 _OUTPUTS = (1, 2 * REACH + 1, 2 * NEAR + 1, 1, _KEY, 2)
 
 
-class Eyettention(Network):
+class Eyettention(ScanpathNetwork):
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are those of the encoder's states and of its input embeddings."""
         super().__init__()
@@ -71,7 +71,7 @@ class Eyettention(Network):
         self.word_dropout.eval()
         self.dropout.eval()
 
-    def lay_out(self, vectors: Sequence[Tensor]) -> Page:
+    def lay_out(self, vectors: Sequence[Tensor]) -> EncodedTexts:
         """In the page's `states`, two rows of zeros lie before the first word, and one after."""
         sizes = torch.tensor([len(text) for text in vectors], device=self.start.device)
         padded = pad_sequence(list(vectors), batch_first=True).to(self.start)
@@ -90,12 +90,12 @@ class Eyettention(Network):
         embeddings = self.word_dropout(layer_norm(embeddings, embeddings.shape[-1:]))
         entries = self.entry(torch.cat([embeddings, length], dim=-1))
         entries = torch.cat([self.start.expand(len(sizes), 1, -1), entries], dim=1)
-        return Page(sizes, pad(x, (0, 0, 2, 1)), entries, self.key(x))
+        return EncodedTexts(sizes, pad(x, (0, 0, 2, 1)), entries, self.key(x))
 
     def first_state(self, scanpaths: int) -> State:
         return [(self.start.new_zeros(scanpaths, WIDTH),) * 2] * LAYERS
 
-    def follow(self, page: Page, texts: Tensor, paths: Tensor) -> Outlook:
+    def follow(self, page: EncodedTexts, texts: Tensor, paths: Tensor) -> StepPrediction:
         trail, real = known_trail(page, texts, paths)
         word = trail.word
 
@@ -111,7 +111,9 @@ class Eyettention(Network):
         where = real.nonzero(as_tuple=True)
         return self._look_ahead(page, trail, where, torch.cat(parts)[order.argsort()][where])
 
-    def step(self, page: Page, trail: Trail, state: State) -> tuple[Outlook, State]:
+    def step(
+        self, page: EncodedTexts, trail: FixationHistory, state: State
+    ) -> tuple[StepPrediction, State]:
         x = self._describe(page, trail)[:, 0]
         after: State = []
         for layer, before in zip(self.history, state, strict=True):
@@ -120,7 +122,7 @@ class Eyettention(Network):
             x = x + hidden
         return self._look_ahead(page, trail, (slice(None), 0), x), after
 
-    def _describe(self, page: Page, trail: Trail) -> Tensor:
+    def _describe(self, page: EncodedTexts, trail: FixationHistory) -> Tensor:
         bins = distance_classes(page.sizes[trail.text] - 1, trail.word, trail.furthest)
         described: Tensor = self.norm(
             page.entries[trail.text, trail.word + 1]
@@ -129,7 +131,9 @@ class Eyettention(Network):
         )
         return described
 
-    def _look_ahead(self, page: Page, trail: Trail, where: Any, history: Tensor) -> Outlook:
+    def _look_ahead(
+        self, page: EncodedTexts, trail: FixationHistory, where: Any, history: Tensor
+    ) -> StepPrediction:
         """`where` indexes the steps of `trail` that are no padding."""
         text, word, furthest = (
             column.expand_as(trail.word)[where][:, None]
@@ -145,7 +149,7 @@ class Eyettention(Network):
         scores = with_distances(
             matches(page, trail, where, query), word, furthest, saccades, nearness
         )
-        return Outlook(
+        return StepPrediction(
             allowed_moves(stop, scores + again * trail.visited[where], word, page.sizes[text]),
             torch.stack([duration[:, 0] + TYPICAL_LOG_MS, duration[:, 1] - 1], dim=1),
         )

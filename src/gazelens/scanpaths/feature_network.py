@@ -19,11 +19,11 @@ from gazelens.scanpaths.network import (
     DISTANCE_CLASSES,
     NEAR,
     REACH,
-    Network,
-    Outlook,
-    Page,
+    EncodedTexts,
+    FixationHistory,
+    ScanpathNetwork,
     State,
-    Trail,
+    StepPrediction,
     allowed_moves,
     distance_classes,
     known_trail,
@@ -45,7 +45,7 @@ _MOST_VISITS = 2.0
 _OUTPUTS = (1, 2 * REACH + 1, 2 * NEAR + 1, 3, _KEY, 2)
 
 
-class FeatureNetwork(Network):
+class FeatureNetwork(ScanpathNetwork):
     def __init__(self) -> None:
         super().__init__()
         self.times = TimesNetwork()
@@ -62,7 +62,7 @@ class FeatureNetwork(Network):
         self.dense = nn.Linear(WIDTH, WIDTH)
         self.out = nn.Linear(WIDTH, sum(_OUTPUTS))
 
-    def lay_out(self, vectors: Sequence[Tensor]) -> Page:
+    def lay_out(self, vectors: Sequence[Tensor]) -> EncodedTexts:
         """The page's `states` are the log of each word's first fixation, after one for no word."""
         sizes = [len(text) for text in vectors]
         words = torch.cat(list(vectors)).to(self.start)
@@ -82,7 +82,7 @@ class FeatureNetwork(Network):
         x = gelu(self.around(windows.flatten(2)))
         entries = torch.cat([self.start.expand(len(sizes), 1, -1), self.entry(x)], dim=1)
         keys = self.key(x) + self.identity(identities.long())
-        return Page(counts, pad(first_fixations, (1, 0)), entries, keys)
+        return EncodedTexts(counts, pad(first_fixations, (1, 0)), entries, keys)
 
     def lean(self, *, stopping: float, regressions: float, leaps: float, rereading: float) -> None:
         """Add to the logits of these moves. A leap passes over two words or more."""
@@ -101,16 +101,20 @@ class FeatureNetwork(Network):
         """The number of fixations so far."""
         return [(self.start.new_zeros(scanpaths, 1),)]
 
-    def follow(self, page: Page, texts: Tensor, paths: Tensor) -> Outlook:
+    def follow(self, page: EncodedTexts, texts: Tensor, paths: Tensor) -> StepPrediction:
         trail, real = known_trail(page, texts, paths)
         where = real.nonzero(as_tuple=True)
         return self._look_ahead(page, trail, where, where[1][:, None].to(self.start))
 
-    def step(self, page: Page, trail: Trail, state: State) -> tuple[Outlook, State]:
+    def step(
+        self, page: EncodedTexts, trail: FixationHistory, state: State
+    ) -> tuple[StepPrediction, State]:
         ((steps,),) = state
         return self._look_ahead(page, trail, (slice(None), 0), steps), [(steps + 1,)]
 
-    def _look_ahead(self, page: Page, trail: Trail, where: Any, steps: Tensor) -> Outlook:
+    def _look_ahead(
+        self, page: EncodedTexts, trail: FixationHistory, where: Any, steps: Tensor
+    ) -> StepPrediction:
         """`where` indexes the steps of `trail` that are no padding."""
         text, word, previous, furthest = (
             column.expand_as(trail.word)[where][:, None] for column in trail[:4]
@@ -135,7 +139,7 @@ class FeatureNetwork(Network):
                 scores, again[:, place, None], visited[:, 1 + place : -3 + place]
             )
         mean = duration[:, :1] + page.states[text, word + 1]
-        return Outlook(
+        return StepPrediction(
             allowed_moves(stop, scores, word, sizes), torch.cat([mean, duration[:, 1:] - 1], dim=1)
         )
 

@@ -5,14 +5,14 @@ import warnings
 import polars as pl
 import torch
 
-from gazelens.datasets.texts import Source
+from gazelens.datasets.texts import TextSource
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
 from gazelens.models.loading import choose_device
-from gazelens.scanpaths.core import Core
 from gazelens.scanpaths.evaluation import evaluate
-from gazelens.scanpaths.streaming import Reading
+from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.streaming import TextStream
 from gazelens.study import Study
 
 MOST_SCANPATHS = 1000
@@ -28,14 +28,14 @@ class ScanpathGenerator:
     """
 
     def __init__(self, generator: PathLike | None = None, *, device: str | None = None) -> None:
-        self._core = Core.load(generator, choose_device(device))
+        self._core = GeneratorModel.load(generator, choose_device(device))
 
     def __repr__(self) -> str:
         return f"<ScanpathGenerator {self._core.name}>"
 
     def sample(
         self,
-        texts: Source,
+        texts: TextSource,
         *,
         n: int = 7,
         seed: int = 0,
@@ -58,14 +58,14 @@ class ScanpathGenerator:
             A study that is marked as simulated.
         """
         check_scanpaths(n)
-        reading = Reading(self._core, texts, Columns(text_column, pair_column), language)
+        reading = TextStream(self._core, texts, Columns(text_column, pair_column), language)
         study = reading.sample(n, seed)
         _warn(reading.notes(of_times=False))
         return study
 
     def reading_times(
         self,
-        texts: Source,
+        texts: TextSource,
         *,
         language: str | None = None,
         text_column: str | None = None,
@@ -84,7 +84,7 @@ class ScanpathGenerator:
             never being fixated), and in milliseconds `total_time`, `total_time_if_fixated`,
             `gaze_duration` and `first_fixation`. The last three are for readers who fixate it.
         """
-        reading = Reading(self._core, texts, Columns(text_column, pair_column), language)
+        reading = TextStream(self._core, texts, Columns(text_column, pair_column), language)
         table = pl.concat(reading.times())
         _warn(reading.notes(of_times=True))
         return table
@@ -107,11 +107,11 @@ def _warn(notes: list[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def core_of(generator: ScanpathGenerator | PathLike | None, device: torch.device) -> Core:
+def core_of(generator: ScanpathGenerator | PathLike | None, device: torch.device) -> GeneratorModel:
     """A generator that is free to be changed: one that was passed in stays as it is."""
     if isinstance(generator, ScanpathGenerator):
         return generator._core.copy(device)
-    return Core.load(generator, device)
+    return GeneratorModel.load(generator, device)
 
 
 def check_scanpaths(n: int) -> None:

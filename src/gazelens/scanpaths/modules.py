@@ -17,9 +17,9 @@ from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
 from gazelens.models.batching import padded
 from gazelens.models.loading import token_limit
-from gazelens.scanpaths import chance
+from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
-from gazelens.scanpaths.reader import Reader
+from gazelens.scanpaths.gru import ScanpathGru
 from gazelens.scanpaths.sampling import for_training
 from gazelens.scanpaths.tokens import tokenise
 
@@ -51,7 +51,7 @@ class ScanpathHead(nn.Module):
         self.n = n
         self._core = core_of(generator, torch.device("cpu"))
         self.generator = self._core.network.requires_grad_(train_generator)
-        self.reader = Reader(hidden_size, num_labels)
+        self.reader = ScanpathGru(hidden_size, num_labels)
         self.train()
 
     def forward(
@@ -77,14 +77,17 @@ class ScanpathHead(nn.Module):
         """
         keys = text_keys.cpu().numpy().view(np.uint64)
         if self.training:
-            keys = chance.branched(keys, int(torch.randint(2**62, ())))
+            keys = random_numbers.branched(keys, int(torch.randint(2**62, ())))
         sizes = (word_tokens[..., 1] > 0).sum(dim=1).tolist()
         vectors = [own[:size] for own, size in zip(word_vectors, sizes, strict=True)]
         learns = self.generator.start.requires_grad and torch.is_grad_enabled()
         # Long recurrences need full precision, whatever the encoder runs in.
         with torch.autocast(hidden_states.device.type, enabled=False):
             paths, shares = for_training(
-                self.generator, vectors, chance.branched(keys, np.arange(self.n)), learns=learns
+                self.generator,
+                vectors,
+                random_numbers.branched(keys, np.arange(self.n)),
+                learns=learns,
             )
             owner = torch.arange(len(paths), device=paths.device) // self.n
             states = hidden_states.to(self.reader.head.weight.dtype)
@@ -221,7 +224,9 @@ class ScanpathCollator:
         batch = padded([text.inputs for text in tokenised], self._tokenizer.pad_token_id)
         batch["word_tokens"] = pad_sequence(tokens, batch_first=True)
         batch["word_vectors"] = pad_sequence(vectors, batch_first=True)
-        batch["text_keys"] = torch.from_numpy(chance.text_keys(words, 0).view(np.int64).copy())
+        batch["text_keys"] = torch.from_numpy(
+            random_numbers.text_keys(words, 0).view(np.int64).copy()
+        )
         labels = [row.get("label", row.get("labels")) for row in rows]
         if any(isinstance(label, str) for label in labels):
             raise GazelensError("Labels must be numbers: each class's place, counted from 0.")

@@ -23,7 +23,7 @@ State = list[tuple[Tensor, ...]]
 """What a network remembers between steps. Each tensor has a row for each scanpath."""
 
 
-class Page(NamedTuple):
+class EncodedTexts(NamedTuple):
     """A batch of texts, ready to be read. Each is encoded once for all its scanpaths."""
 
     sizes: Tensor
@@ -34,7 +34,7 @@ class Page(NamedTuple):
     keys: Tensor
 
 
-class Trail(NamedTuple):
+class FixationHistory(NamedTuple):
     """Where scanpaths stand, as (scanpath, step). Word -1 is the place before the text."""
 
     text: Tensor
@@ -45,7 +45,7 @@ class Trail(NamedTuple):
     """(scanpath, step, word)"""
 
 
-class Outlook(NamedTuple):
+class StepPrediction(NamedTuple):
     """One row for each real step of a trail, in order."""
 
     logits: Tensor
@@ -54,7 +54,7 @@ class Outlook(NamedTuple):
     """The mean and the log of the spread of the current fixation's log duration."""
 
 
-class Network(nn.Module, ABC):
+class ScanpathNetwork(nn.Module, ABC):
     start: nn.Parameter
     """The input before the first fixation. Its device and type are the network's."""
 
@@ -62,25 +62,27 @@ class Network(nn.Module, ABC):
         """For drawing scanpaths while the network is trained along with a classifier."""
 
     @abstractmethod
-    def lay_out(self, vectors: Sequence[Tensor]) -> Page:
+    def lay_out(self, vectors: Sequence[Tensor]) -> EncodedTexts:
         """From each text's vectors, a row a word."""
 
     @abstractmethod
     def first_state(self, scanpaths: int) -> State: ...
 
     @abstractmethod
-    def follow(self, page: Page, texts: Tensor, paths: Tensor) -> Outlook:
+    def follow(self, page: EncodedTexts, texts: Tensor, paths: Tensor) -> StepPrediction:
         """Along known `paths` (padded with -1): before each fixation, and after the last."""
 
     @abstractmethod
-    def step(self, page: Page, trail: Trail, state: State) -> tuple[Outlook, State]:
+    def step(
+        self, page: EncodedTexts, trail: FixationHistory, state: State
+    ) -> tuple[StepPrediction, State]:
         """One step of each scanpath in `trail`. Without dropout it equals `follow`.
 
         Nothing here waits for a GPU: there is no mask to count, and no copy from the host.
         """
 
 
-def known_trail(page: Page, texts: Tensor, paths: Tensor) -> tuple[Trail, Tensor]:
+def known_trail(page: EncodedTexts, texts: Tensor, paths: Tensor) -> tuple[FixationHistory, Tensor]:
     """The trail along `paths`, and which of its steps are no padding."""
     word = pad(paths, (1, 0), value=-1)
     steps = torch.arange(word.shape[1], device=word.device).expand_as(word)
@@ -88,7 +90,7 @@ def known_trail(page: Page, texts: Tensor, paths: Tensor) -> tuple[Trail, Tensor
     first_visits = never.scatter_reduce(1, word + 1, steps, "amin")[:, 1:]
     visited = first_visits[:, None] <= steps[..., None]
     previous = pad(word[:, :-1], (1, 0), value=-1)
-    trail = Trail(texts[:, None], word, previous, word.cummax(dim=1).values, visited)
+    trail = FixationHistory(texts[:, None], word, previous, word.cummax(dim=1).values, visited)
     return trail, pad(paths >= 0, (1, 0), value=True)
 
 
@@ -103,7 +105,7 @@ def distance_classes(last: Tensor, word: Tensor, furthest: Tensor) -> Tensor:
     return bins + torch.arange(3, device=bins.device) * (len(_DISTANCES) + 1)
 
 
-def matches(page: Page, trail: Trail, where: Any, query: Tensor) -> Tensor:
+def matches(page: EncodedTexts, trail: FixationHistory, where: Any, query: Tensor) -> Tensor:
     """How well each word's key fits the `query` of each step that `where` indexes."""
     queries = query.new_zeros(*trail.word.shape, query.shape[1])
     queries[where] = query
@@ -128,7 +130,7 @@ def with_distances(
 
 
 def allowed_moves(stop: Tensor, scores: Tensor, word: Tensor, sizes: Tensor) -> Tensor:
-    """The logits of an `Outlook`. A scanpath cannot leave its text, or stop before it begins."""
+    """Logits of the moves. A scanpath cannot leave its text, or stop before it begins."""
     outside = torch.arange(scores.shape[1], device=word.device) >= sizes
     return torch.cat(
         [stop.masked_fill(word < 0, -torch.inf), scores.masked_fill(outside, -torch.inf)], dim=1

@@ -11,12 +11,12 @@ import polars as pl
 from gazelens.models.placement import weights_digest
 from gazelens.progress import track
 from gazelens.saving import writing
-from gazelens.scanpaths.streaming import Reading
+from gazelens.scanpaths.streaming import TextStream
 from gazelens.study import Study, storage
 from gazelens.study.study import parts_of
 
 
-def save_sample(reading: Reading, n: int, seed: int, out: Path) -> tuple[Study, int]:
+def save_sample(reading: TextStream, n: int, seed: int, out: Path) -> tuple[Study, int]:
     """Returns the study without its fixations, and their number.
 
     Finished parts wait beside `out`, where the same command finds them again.
@@ -41,7 +41,7 @@ def save_sample(reading: Reading, n: int, seed: int, out: Path) -> tuple[Study, 
     return study, size
 
 
-def _parts_folder(reading: Reading, n: int, seed: int, out: Path) -> Path:
+def _parts_folder(reading: TextStream, n: int, seed: int, out: Path) -> Path:
     """Its name changes with anything that changes the scanpaths."""
     study = reading.study
     digest = hashlib.sha256(repr((n, seed, weights_digest(reading.core.network))).encode())

@@ -9,15 +9,15 @@ import polars as pl
 import torch
 
 from gazelens.controls.frequency import frequency_list
-from gazelens.datasets.texts import Source, as_study, open_texts
+from gazelens.datasets.texts import TextSource, as_study, open_texts
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Columns
 from gazelens.gaze.measures import measures_of
 from gazelens.gaze.sequences import synthetic_gaze, with_synthetic_gaze
 from gazelens.progress import track
-from gazelens.scanpaths.core import Core, Text
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import FEATURES, list_for
+from gazelens.scanpaths.generator_model import GeneratorModel, Text
 from gazelens.scanpaths.times import TARGETS, as_targets
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN
@@ -29,8 +29,10 @@ _WORDS_IN_A_PART = 50_000
 _FIXATIONS_IN_A_PART = 1_000_000
 
 
-class Reading:
-    def __init__(self, core: Core, source: Source, columns: Columns, language: str | None) -> None:
+class TextStream:
+    def __init__(
+        self, core: GeneratorModel, source: TextSource, columns: Columns, language: str | None
+    ) -> None:
         self.core = core
         opened = open_texts(source, columns)
         self.study = as_study(opened, language)
@@ -145,7 +147,7 @@ class Reading:
 
 
 @torch.no_grad()
-def predicted_times(core: Core, texts: Sequence[Text]) -> pl.DataFrame:
+def predicted_times(core: GeneratorModel, texts: Sequence[Text]) -> pl.DataFrame:
     """The `TARGETS` of all the texts' words."""
     assert isinstance(core.network, FeatureNetwork)
     words, languages = zip(*texts, strict=True)

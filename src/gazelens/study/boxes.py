@@ -11,7 +11,7 @@ from gazelens.study.words import Span, covered, split_words
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 
-class Box(NamedTuple):
+class WordBox(NamedTuple):
     label: str
     x: float
     y: float
@@ -22,7 +22,7 @@ class Box(NamedTuple):
     """Its id among a tracker's interest areas."""
 
 
-def place_boxes(boxes: list[Box], text: str, words: list[Span] | None = None) -> list[Box]:
+def place_boxes(boxes: list[WordBox], text: str, words: list[Span] | None = None) -> list[WordBox]:
     """Give each box its word. The boxes come in the text's order.
 
     The boxes of a word's parts share the word. A box with several words is cut between them, in
@@ -57,9 +57,9 @@ def are_letters(labels: list[str]) -> bool:
     return len(labels) > 3 and sum(len(label) > 1 for label in labels) < len(labels) / 20
 
 
-def in_reading_order(boxes: list[Box]) -> list[Box]:
+def in_reading_order(boxes: list[WordBox]) -> list[WordBox]:
     """Line by line, from left to right."""
-    lines: list[list[Box]] = []
+    lines: list[list[WordBox]] = []
     for box in sorted(boxes, key=lambda box: box.y):
         if lines and box.y - lines[-1][0].y < min(box.height, lines[-1][0].height) / 2:
             lines[-1].append(box)

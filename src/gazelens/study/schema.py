@@ -18,7 +18,7 @@ WEBGAZER = "WebGazer"
 
 
 @dataclass(frozen=True)
-class Table:
+class TableSchema:
     required: dict[str, Any]
     optional: dict[str, Any] = field(default_factory=dict)
     key: tuple[str, ...] = ()
@@ -49,19 +49,21 @@ MEAN_IF_FIXATED = "mean_if_fixated"
 """Marks a reader whose measures are means over the people who fixated each word."""
 
 TABLES = {
-    "texts": Table(_strings("text", "string", "language"), _strings("paragraph"), key=("text",)),
-    "words": Table(
+    "texts": TableSchema(
+        _strings("text", "string", "language"), _strings("paragraph"), key=("text",)
+    ),
+    "words": TableSchema(
         {"text": pl.String, "word": pl.Int64, "start": pl.Int64, "end": pl.Int64},
         key=("text", "word"),
         refers_to={"text": "texts"},
     ),
-    "items": Table(
+    "items": TableSchema(
         _strings("item", "text"),
         _strings("question", "answer", "label", "source_id") | {"rationale": SPANS},
         key=("item",),
         refers_to={"text": "texts"},
     ),
-    "readers": Table(
+    "readers": TableSchema(
         _strings("reader"),
         _strings("person", "cohort", "tracker", "exclusion")
         | _floats("accuracy", "error_degrees", "offset_x", "offset_y", "spread")
@@ -69,31 +71,31 @@ TABLES = {
         | {"glasses": pl.Boolean},
         key=("reader",),
     ),
-    "trials": Table(
+    "trials": TableSchema(
         _strings("trial", "reader"),
         _strings("item", "layout", "task", "answer", "stimulus")
         | {"correct": pl.Boolean, "duration": pl.Float64, "estimated_times": pl.Boolean},
         key=("trial",),
         refers_to={"reader": "readers", "item": "items", "layout": "boxes"},
     ),
-    "boxes": Table(
+    "boxes": TableSchema(
         _strings("layout") | _floats("x", "y", "width", "height"),
         {"word": pl.Int64, "label": pl.String},
     ),
-    "samples": Table(
+    "samples": TableSchema(
         _strings("trial") | _floats("time"), _floats("x", "y"), refers_to={"trial": "trials"}
     ),
-    "fixations": Table(
+    "fixations": TableSchema(
         _strings("trial") | _floats("time", "duration"),
         _floats("x", "y") | {"word": pl.Int64},
         refers_to={"trial": "trials"},
     ),
-    "screens": Table(
+    "screens": TableSchema(
         _strings("trial"),
         _floats("start", "end") | {"page": pl.Int64},
         refers_to={"trial": "trials"},
     ),
-    "measures": Table(
+    "measures": TableSchema(
         _strings("trial"),
         {"word": pl.Int64, "label": pl.String} | MEASURES,
         refers_to={"trial": "trials"},

@@ -22,9 +22,9 @@ from gazelens.models import folder, loading
 from gazelens.models.batching import padded
 from gazelens.models.windows import Window, best_span, cut_windows
 from gazelens.scanpaths.cards import answering_card
-from gazelens.scanpaths.model import CPU_BUDGET, GPU_BUDGET
+from gazelens.scanpaths.classifier_model import CPU_BUDGET, GPU_BUDGET
 from gazelens.study import Study
-from gazelens.training.loop import Job, Settings, Trainer
+from gazelens.training.loop import Job, Trainer, TrainingSettings
 
 ENCODER = "distilbert/distilbert-base-multilingual-cased"
 VALIDATION_SHARE = 0.1
@@ -64,7 +64,7 @@ def train_qa(
         seed: For the split, the new weights, the order of batches and dropout.
         device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
     """
-    settings = Settings(epochs, batch_size, learning_rate, patience, seed, decay=True)
+    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
     trainer = Trainer(Path(out), settings, device)
     asked = read_questions(questions, language)
     excluded = set() if exclude is None else used_by(opened(exclude, None), asked)
@@ -177,7 +177,7 @@ class AnsweringJob(Job):
                 found[example] = (float(logits[first, 0] + logits[last, 1]), answer, float(loss))
         return [found[example] for example in examples]
 
-    def judge(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
+    def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
         marks = self._marks(examples, outputs)
         return {name: float(np.mean(marks[name].to_numpy())) for name in MEASURES} | {
             "loss": float(np.mean([output[2] for output in outputs]))

@@ -12,10 +12,10 @@ from scipy.special import logit
 
 from gazelens.compare.scanpaths import END
 from gazelens.gaze.sequences import Scanpath
-from gazelens.scanpaths.core import Core, Text
 from gazelens.scanpaths.feature_network import FeatureNetwork
+from gazelens.scanpaths.generator_model import GeneratorModel, Text
 from gazelens.scanpaths.streaming import MOST_WORDS, predicted_times
-from gazelens.training.course import Lesson
+from gazelens.training.generator_dataset import GeneratorExample
 
 _ROUNDS, _MOST_TEXTS, _SCANPATHS = 6, 400, 6
 _LARGEST_STEP = 0.4
@@ -25,7 +25,7 @@ _RATES = (0.03, 0.97)
 T = TypeVar("T")
 
 
-def match_readers(core: Core, lessons: Sequence[Lesson], seed: int) -> None:
+def match_readers(core: GeneratorModel, lessons: Sequence[GeneratorExample], seed: int) -> None:
     """Skip, regress, reach the end and fixate as often as the readers of these lessons."""
     lessons = _some(lessons, seed)
     texts = [(lesson.words, lesson.language) for lesson in lessons]
@@ -36,7 +36,7 @@ def match_readers(core: Core, lessons: Sequence[Lesson], seed: int) -> None:
         _lean(core, wanted - _rates(texts, drawn, readers), done)
 
 
-def match_own_times(core: Core, texts: Sequence[Text], seed: int) -> None:
+def match_own_times(core: GeneratorModel, texts: Sequence[Text], seed: int) -> None:
     """Without scanpaths to go by: skip as often, and take as long, as the predicted times say."""
     assert isinstance(core.network, FeatureNetwork)
     texts = _some([(words[:MOST_WORDS], language) for words, language in texts], seed)
@@ -54,7 +54,7 @@ def _some(things: Sequence[T], seed: int) -> list[T]:
     return [things[n] for n in np.random.default_rng(seed).permutation(len(things))[:_MOST_TEXTS]]
 
 
-def _lean(core: Core, gaps: np.ndarray, done: int) -> None:
+def _lean(core: GeneratorModel, gaps: np.ndarray, done: int) -> None:
     """Later rounds move less, so that their noise averages out."""
     assert isinstance(core.network, FeatureNetwork)
     skips, regressions, ends, fixations = gaps / (1 + done / 3)

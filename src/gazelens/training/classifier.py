@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from gazelens.compare.predictions import prediction_scores
-from gazelens.datasets.texts import Source, Texts, open_texts
+from gazelens.datasets.texts import Texts, TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
@@ -24,19 +24,19 @@ from gazelens.scanpaths.classifier import (
     save_classifier,
     seen_by_generator,
 )
-from gazelens.scanpaths.core import Core
+from gazelens.scanpaths.classifier_model import ARMS, GENERATED, ClassifierModel
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
-from gazelens.scanpaths.model import ARMS, GENERATED, Model
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
 from gazelens.study.languages import UNKNOWN
-from gazelens.training.loop import Job, Settings, Trainer
+from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.splitting import split_examples
 
 ENCODER = "google-bert/bert-base-cased"
 
 
 def train_classifier(
-    texts: Source,
+    texts: TextSource,
     out: PathLike,
     *,
     encoder: PathLike = ENCODER,
@@ -45,7 +45,7 @@ def train_classifier(
     n: int = 7,
     supervision_only: bool = False,
     repeat_texts: bool = False,
-    validation: Source = None,
+    validation: TextSource = None,
     examples: int | None = None,
     regression: bool | None = None,
     metric: str | None = None,
@@ -96,7 +96,7 @@ def train_classifier(
     """
     arm = _check_arm(scanpaths, generator, supervision_only)
     check_scanpaths(n)
-    settings = Settings(epochs, batch_size, learning_rate, patience, seed, decay)
+    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay)
     trainer = Trainer(Path(out), settings, device)
     columns = Columns(text_column, pair_column, label_column)
     sets = [open_texts(texts, columns, training=True)]
@@ -118,9 +118,9 @@ def train_classifier(
         notes += own.notes + cut
     core = core_of(generator, trainer.device) if arm in GENERATED else None
     if core and arm == "untrained":
-        core = Core.untrained(core.encoder, trainer.device)
+        core = GeneratorModel.untrained(core.encoder, trainer.device)
 
-    model = Model(network, tokenizer, max(1, len(classes)), arm, n, plain, core)
+    model = ClassifierModel(network, tokenizer, max(1, len(classes)), arm, n, plain, core)
     job = ClassifierJob(model, tokenised, targets, split, not classes, metric or sets[0].metric)
     hub_id = None if Path(encoder).is_dir() else os.fspath(encoder)
     config = ClassifierConfig(classes, arm, n, plain, pairs, sets[0].columns, hub_id)
@@ -168,7 +168,7 @@ class ClassifierJob(Job):
 
     def __init__(
         self,
-        model: Model,
+        model: ClassifierModel,
         texts: list[Tokenised],
         targets: list[float],
         split: tuple[list[int], list[int]],
@@ -199,7 +199,7 @@ class ClassifierJob(Job):
     def outputs(self, examples: list[int]) -> list[Any]:
         return self.model.predict([self._texts[index] for index in examples], 0).tolist()
 
-    def judge(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
+    def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
         logits = torch.tensor(outputs, dtype=torch.float64)
         loss = self._losses(logits, examples, torch.arange(len(examples))).mean().item()
         values = (logits * self._scale + self._centre).numpy()

@@ -13,10 +13,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from gazelens.models.batching import by_budget, padded
 from gazelens.progress import track
-from gazelens.scanpaths import chance
-from gazelens.scanpaths.core import Core
+from gazelens.scanpaths import random_numbers
+from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.gru import ScanpathGru
 from gazelens.scanpaths.network import padded_paths
-from gazelens.scanpaths.reader import Reader
 from gazelens.scanpaths.sampling import for_training
 from gazelens.scanpaths.tokens import Tokenised
 
@@ -68,7 +68,9 @@ class FrozenClassifier(nn.Module):
     A `core` is trained with it. The arms `real` and `frozen` read along the texts' `recorded`.
     """
 
-    def __init__(self, data: Encoded, outputs: int, arm: str, n: int, core: Core | None) -> None:
+    def __init__(
+        self, data: Encoded, outputs: int, arm: str, n: int, core: GeneratorModel | None
+    ) -> None:
         super().__init__()
         self._data, self._arm = data, arm
         self._n = 1 if arm == "left-to-right" else n
@@ -76,7 +78,7 @@ class FrozenClassifier(nn.Module):
         self.dropout = nn.Dropout(_DROPOUT)
         self.linear = nn.Linear(data.summaries.shape[1], outputs)
         nn.init.zeros_(self.linear.weight)
-        self.reader = None if arm == "none" else Reader(data.words[0].shape[1], outputs)
+        self.reader = None if arm == "none" else ScanpathGru(data.words[0].shape[1], outputs)
 
     def forward(self, examples: Sequence[int], vectors: Sequence[Tensor], seed: int) -> Tensor:
         """Logits as (text, scanpath, output). `vectors` are the generator's, for all texts."""
@@ -98,7 +100,7 @@ class FrozenClassifier(nn.Module):
     ) -> tuple[Tensor, Tensor | None]:
         texts = [self._data.texts[place] for place in examples]
         if self._core:
-            keys = chance.keys_for([text.words for text in texts], self._n, seed)
+            keys = random_numbers.keys_for([text.words for text in texts], self._n, seed)
             learns = self.training
             return for_training(
                 self._core.network, [vectors[i] for i in examples], keys, learns=learns
@@ -164,7 +166,7 @@ class FrozenTask:
     targets: Tensor
     outputs: int
     n: int
-    generator: Core | None
+    generator: GeneratorModel | None
     vectors: Sequence[Tensor]
 
     def held_out_logits(self, tested: np.ndarray, seed: int) -> dict[str, np.ndarray]:

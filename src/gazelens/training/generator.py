@@ -16,15 +16,15 @@ from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.progress import track
-from gazelens.scanpaths.core import Core
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator import ScanpathGenerator
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.network import moves_made, padded_paths
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.training.calibration import match_own_times, match_readers
-from gazelens.training.course import LESSON_MOVES, Course
-from gazelens.training.loop import Job, Settings, Trainer
+from gazelens.training.generator_dataset import LESSON_MOVES, GeneratorDataset
+from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.times import fit_times, word_tables
 
 _DURATION_WEIGHT = 0.5
@@ -73,7 +73,7 @@ def train_generator(
         raise GazelensError(f"The share to hold out runs from 0 to 0.5, not {hold_out}.")
     if learning_rate is None:
         learning_rate = _RATE_WITHOUT if encoder is None else _RATE_WITH_ENCODER
-    settings = Settings(
+    settings = TrainingSettings(
         epochs,
         batch_size,
         learning_rate,
@@ -82,16 +82,18 @@ def train_generator(
         decay=True,
     )
     trainer = Trainer(Path(out), settings, device)
-    course = Course()
+    course = GeneratorDataset()
     for source in [study] if isinstance(study, Study | str | os.PathLike) else study:
         course.add(source if isinstance(source, Study) else load(source), hold_out, seed)
 
     if encoder is not None:
         _check_scanpaths(course)
     if course.training:
-        core = Core.untrained(None if encoder is None else os.fspath(encoder), trainer.device)
+        core = GeneratorModel.untrained(
+            None if encoder is None else os.fspath(encoder), trainer.device
+        )
     else:
-        core = Core.load(None, trainer.device)
+        core = GeneratorModel.load(None, trainer.device)
     core.config.provenance = course.provenance(core.config.provenance)
     if isinstance(core.network, FeatureNetwork):
         _fit_times(core.network, course, seed)
@@ -117,7 +119,7 @@ def train_generator(
     return ScanpathGenerator(out, device=device)
 
 
-def _check_scanpaths(course: Course) -> None:
+def _check_scanpaths(course: GeneratorDataset) -> None:
     for place, study in enumerate(course.studies):
         if all(lesson.study != place for lesson in course.training):
             raise GazelensError(
@@ -126,7 +128,7 @@ def _check_scanpaths(course: Course) -> None:
             )
 
 
-def _fit_times(network: FeatureNetwork, course: Course, seed: int) -> None:
+def _fit_times(network: FeatureNetwork, course: GeneratorDataset, seed: int) -> None:
     tables = [table for study in course.studies for table in word_tables(study)]
     device = network.start.device
     fit_times(network.times.cpu(), tables, seed, fresh=bool(course.training))
@@ -136,7 +138,7 @@ def _fit_times(network: FeatureNetwork, course: Course, seed: int) -> None:
 
 
 class GeneratorJob(Job):
-    def __init__(self, core: Core, course: Course) -> None:
+    def __init__(self, core: GeneratorModel, course: GeneratorDataset) -> None:
         super().__init__()
         self.network, self._vectors = core.network, core.vectors
         self._lessons = course.training + course.validation
@@ -165,7 +167,7 @@ class GeneratorJob(Job):
                 found[example] = (size, *own.sum(dim=0).tolist())
         return [found[example] for example in examples]
 
-    def judge(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
+    def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
         size, moves, durations = np.sum(outputs, axis=0).tolist()
         loss = (moves + _DURATION_WEIGHT * durations) / size
         return {"loss": loss, "bits": moves / size / math.log(2)}

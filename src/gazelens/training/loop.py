@@ -35,7 +35,7 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 
 @dataclass(frozen=True)
-class Settings:
+class TrainingSettings:
     epochs: int
     batch_size: int
     learning_rate: float
@@ -71,10 +71,10 @@ class Job(nn.Module, ABC):
 
     @abstractmethod
     def outputs(self, examples: list[int]) -> list[Any]:
-        """What `judge` needs to know about each example."""
+        """What `evaluate` needs to know about each example."""
 
     @abstractmethod
-    def judge(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
+    def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
         """Figures on held-out examples: `loss` and, first, any that stopping should go by."""
 
     def parts(self, examples: list[int]) -> list[list[int]]:
@@ -85,7 +85,7 @@ class Job(nn.Module, ABC):
 class Trainer:
     """One run, from a new or half-finished output folder to a finished one."""
 
-    def __init__(self, out: Path, settings: Settings, device: str | None) -> None:
+    def __init__(self, out: Path, settings: TrainingSettings, device: str | None) -> None:
         check_new(out)
         check_writable(out.resolve().parent)  # The checkpoint goes beside it.
         self.out, self.settings = out, settings
@@ -124,7 +124,7 @@ class Trainer:
             settings.epochs, progress.best_epoch + settings.patience
         ):
             self._epoch(job, epoch, per_epoch)
-            figures = job.judge(job.validation_set, self.outputs(job, job.validation_set))
+            figures = job.evaluate(job.validation_set, self.outputs(job, job.validation_set))
             loss = progress.loss / len(job.training_set)
             progress.history.append({"epoch": epoch + 1, "training_loss": loss} | figures)
             progress.loss = 0.0
@@ -242,7 +242,7 @@ def _standing(figures: dict[str, float]) -> list[float]:
     return [-figures["loss"]] if name == "loss" else [value, -figures["loss"]]
 
 
-def _account(settings: Settings, per_epoch: int, progress: Progress) -> dict[str, Any]:
+def _account(settings: TrainingSettings, per_epoch: int, progress: Progress) -> dict[str, Any]:
     best = progress.history[progress.best_epoch - 1]
     return asdict(settings) | {
         "steps_per_epoch": per_epoch,

@@ -6,7 +6,12 @@ from pathlib import Path, PurePosixPath
 import polars as pl
 
 from gazelens.datasets.download import fetch_archive
-from gazelens.datasets.webqamgaze.recordings import SET_NAME, Recording, language_of, read_recording
+from gazelens.datasets.webqamgaze.recordings import (
+    SET_NAME,
+    ReaderFile,
+    language_of,
+    read_recording,
+)
 from gazelens.datasets.webqamgaze.sets import Sets
 from gazelens.errors import GazelensError
 from gazelens.progress import track
@@ -54,7 +59,7 @@ def load(languages: Sequence[str]) -> Study:
     )
 
 
-def _few_readers(recordings: list[Recording]) -> list[str]:
+def _few_readers(recordings: list[ReaderFile]) -> list[str]:
     """The archive holds trial runs in Greek and Russian beside the four full languages."""
     notes = []
     for language in sorted({recording.language for recording in recordings}):

@@ -31,7 +31,7 @@ Offset = tuple[float, float]
 
 
 @dataclass
-class Recording:
+class ReaderFile:
     reader: dict[str, Any]
     trials: Rows
     samples: pl.DataFrame
@@ -45,7 +45,7 @@ def language_of(set_name: re.Match[str]) -> str:
     return _ISO_CODES.get(code, code)
 
 
-def read_recording(path: Path, sets: Sets) -> Recording:
+def read_recording(path: Path, sets: Sets) -> ReaderFile:
     content = read_json(path)
     try:
         return _recording(content, path, sets)
@@ -54,7 +54,7 @@ def read_recording(path: Path, sets: Sets) -> Recording:
         raise GazelensError(f"{path} is not a whole WebQAmGaze recording: {why}.") from error
 
 
-def _recording(content: dict[str, Any], path: Path, sets: Sets) -> Recording:
+def _recording(content: dict[str, Any], path: Path, sets: Sets) -> ReaderFile:
     name = SET_NAME.search(path.name)
     assert name, "recordings are chosen by this pattern"
     pages = sets.pages(name[0], language_of(name))
@@ -99,7 +99,7 @@ def _recording(content: dict[str, Any], path: Path, sets: Sets) -> Recording:
     ids = pl.Series([trial["trial"] for trial in trials], dtype=pl.String)
     owner = np.repeat(np.arange(len(points)), [len(samples) for samples in points])
     table = pl.DataFrame({"trial": ids.gather(owner), "time": time, "x": x, "y": y})
-    return Recording(reader, trials, table, notes, language_of(name))
+    return ReaderFile(reader, trials, table, notes, language_of(name))
 
 
 def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:

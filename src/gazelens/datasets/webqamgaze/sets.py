@@ -10,11 +10,11 @@ from gazelens.datasets import xquad
 from gazelens.errors import GazelensError
 from gazelens.files import read_json, read_text
 from gazelens.formats.squad import Rows
-from gazelens.study.boxes import Box, in_reading_order, place_boxes
+from gazelens.study.boxes import WordBox, in_reading_order, place_boxes
 
 
 @dataclass(frozen=True)
-class Page:
+class Stimulus:
     """What a trial showed."""
 
     item: str
@@ -29,16 +29,16 @@ class Sets:
         self.items: Rows = []
         self.boxes: Rows = []
         self._root = root
-        self._pages: dict[str, dict[str, Page]] = {}
+        self._pages: dict[str, dict[str, Stimulus]] = {}
         self._questions: dict[str, dict[str, tuple[dict[str, Any], dict[str, Any]]]] = {}
 
-    def pages(self, name: str, language: str) -> dict[str, Page]:
+    def pages(self, name: str, language: str) -> dict[str, Stimulus]:
         """The pages of a set such as `mturk_EN_v01`, by the name of their text."""
         if name not in self._pages:
             self._pages[name] = self._read(name, language)
         return self._pages[name]
 
-    def _read(self, name: str, language: str) -> dict[str, Page]:
+    def _read(self, name: str, language: str) -> dict[str, Stimulus]:
         path = self._root / "experiment_data" / "set_texts" / f"text_settings_{name}.csv"
         rows = _read_csv(path, "trial_name", "stimulus", "correct_answer")
         stimuli = {row["trial_name"]: row["stimulus"] for row in rows}
@@ -66,20 +66,20 @@ class Sets:
             # OCR took some pages for several columns, and listed their words column by column.
             placed = place_boxes(in_reading_order(boxes.get(page, [])), string)
             self.boxes += [box._asdict() | {"layout": layout} for box in placed]
-            pages[page] = Page(item["item"], layout)
+            pages[page] = Stimulus(item["item"], layout)
         return pages
 
-    def _word_boxes(self, name: str) -> dict[str, list[Box]]:
+    def _word_boxes(self, name: str) -> dict[str, list[WordBox]]:
         path = self._root / "target_dataframes" / f"target_dataframe_{name}.csv"
         sides = ("x", "y", "width", "height")
-        boxes: dict[str, list[Box]] = {}
+        boxes: dict[str, list[WordBox]] = {}
         for line, row in enumerate(_read_csv(path, "text_name", "target_name", *sides), start=2):
             page = row["text_name"]
             try:
                 if float(row.get("is_word") or 0):
                     label = row["target_name"].removeprefix(f"{page}_").rpartition("_")[0]
                     x, y, width, height = (float(row[side]) for side in sides)
-                    boxes.setdefault(page, []).append(Box(label.strip(), x, y, width, height))
+                    boxes.setdefault(page, []).append(WordBox(label.strip(), x, y, width, height))
             except ValueError as error:
                 raise GazelensError(f"{path}, row {line}: {error}.") from error
         return boxes

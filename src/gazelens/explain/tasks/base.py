@@ -24,7 +24,7 @@ class TaskOptions:
 
 
 @dataclass(frozen=True)
-class Request:
+class TaskInput:
     """A text to explain, and what is known to be right of it."""
 
     text: str
@@ -38,7 +38,7 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Settled:
+class TargetedWindows:
     """A text's windows, with each target that has to be known before the shared pass."""
 
     windows: list[Window]
@@ -57,14 +57,14 @@ class Task(ABC):
         self.adapter, self.options = adapter, options
 
     @abstractmethod
-    def encode(self, request: Request) -> list[Window]:
+    def encode(self, request: TaskInput) -> list[Window]:
         """Raises a `GazelensError` whose message goes on from “because”."""
 
     @abstractmethod
-    def settle(self, request: Request, windows: list[Window]) -> Settled:
+    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
         """Predict, if a target depends on that or is not the prediction."""
 
-    def asks(self, request: Request) -> object:
+    def asks(self, request: TaskInput) -> object:
         """What the prediction depends on beside the model and the windows."""
         return None
 
@@ -93,7 +93,7 @@ class Task(ABC):
         """The target's, for each row of evidence."""
 
     @abstractmethod
-    def mark(self, request: Request, prediction: str) -> float | None:
+    def mark(self, request: TaskInput, prediction: str) -> float | None:
         """The prediction's F1, or None if nothing is known to be right."""
 
     def attending(self, window: Window) -> slice | list[int]:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gazelens.errors import GazelensError, some
 from gazelens.explain.adapter import ModelAdapter
-from gazelens.explain.tasks.base import Request, Settled, Task, TaskOptions
+from gazelens.explain.tasks.base import TargetedWindows, Task, TaskInput, TaskOptions
 from gazelens.models.windows import Target, Window, cut_windows, pair_window
 
 
@@ -31,10 +31,10 @@ class Classification(Task):
                 )
             self._classes[theirs.casefold()] = known[ours.casefold()]
 
-    def _right_class(self, request: Request) -> int | None:
+    def _right_class(self, request: TaskInput) -> int | None:
         return self._classes.get((request.label or "").strip().casefold())
 
-    def encode(self, request: Request) -> list[Window]:
+    def encode(self, request: TaskInput) -> list[Window]:
         tokenizer, limit = self.adapter.tokenizer, self.adapter.max_tokens
         if request.pair_start is None:
             windows = cut_windows(tokenizer, limit, request.text, request.question)
@@ -48,14 +48,14 @@ class Classification(Task):
             )
         return [replace(window, target=(right,)) for window in windows]
 
-    def settle(self, request: Request, windows: list[Window]) -> Settled:
+    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
         """All windows of a long text explain the same class: the one that they choose together."""
         if len(windows) == 1 and not self.options.gold:
-            return Settled(windows)
+            return TargetedWindows(windows)
         logits = torch.stack(self._logits(windows)).mean(dim=0)
         guess = replace(windows[0], target=self.predict(logits, windows[0]))
         settled = [replace(window, target=window.target or guess.target) for window in windows]
-        return Settled(settled, self.decode(guess, [float(logits[guess.target[0]])]))
+        return TargetedWindows(settled, self.decode(guess, [float(logits[guess.target[0]])]))
 
     def predict(self, logits: Tensor, window: Window) -> Target:
         return (int(logits.argmax()),)
@@ -77,7 +77,7 @@ class Classification(Task):
             raise GazelensError(f"Faithfulness needs probabilities, and {name} is a regressor.")
         return evidence.softmax(dim=-1)[:, window.target[0]]
 
-    def mark(self, request: Request, prediction: str) -> float | None:
+    def mark(self, request: TaskInput, prediction: str) -> float | None:
         right = self._right_class(request)
         return None if right is None else float(self._labels[right] == prediction)
 

@@ -14,7 +14,7 @@ from torch import Tensor
 from gazelens.compare.answers import answer_f1
 from gazelens.errors import GazelensError
 from gazelens.explain.adapter import ModelAdapter
-from gazelens.explain.tasks.base import Request, Settled, Task, TaskOptions
+from gazelens.explain.tasks.base import TargetedWindows, Task, TaskInput, TaskOptions
 from gazelens.models import prompts
 from gazelens.models.loading import silenced
 from gazelens.models.windows import Target, Window
@@ -36,15 +36,15 @@ class Generation(Task):
         self._choices = list(dict.fromkeys(options.labels.values()))
         self._continues_text = adapter.is_decoder and not adapter.tokenizer.chat_template
 
-    def _picks_label(self, request: Request) -> bool:
+    def _picks_label(self, request: TaskInput) -> bool:
         return bool(self._choices) and not request.answer
 
-    def _right(self, request: Request) -> str | None:
+    def _right(self, request: TaskInput) -> str | None:
         if self._picks_label(request):
             return self._names.get((request.label or "").strip().casefold())
         return request.answer
 
-    def _prompt(self, request: Request) -> str:
+    def _prompt(self, request: TaskInput) -> str:
         if self.options.prompt is not None:
             return self.options.prompt
         prompt = prompts.ANSWER
@@ -52,7 +52,7 @@ class Generation(Task):
             prompt = prompts.LABEL_WITH_QUESTION if request.question else prompts.LABEL
         return prompt + prompts.CUE if self._continues_text else prompt
 
-    def encode(self, request: Request) -> list[Window]:
+    def encode(self, request: TaskInput) -> list[Window]:
         if self._picks_label(request) and not 2 <= len(self._choices) <= MOST_LABELS:
             raise GazelensError(
                 f"a model picks from 2 to {MOST_LABELS} labels, not {len(self._choices)}"
@@ -83,10 +83,10 @@ class Generation(Task):
             raise GazelensError(f"the answer '{answer}' has no tokens")
         return tuple(encoded["input_ids"])
 
-    def asks(self, request: Request) -> object:
+    def asks(self, request: TaskInput) -> object:
         return self._choices if self._picks_label(request) else None
 
-    def settle(self, request: Request, windows: list[Window]) -> Settled:
+    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
         (window,) = windows
         is_cut = False
         if self._picks_label(request):
@@ -97,7 +97,9 @@ class Generation(Task):
             prediction = text.strip().partition("\n")[0]
         if not (window.target or prediction):
             raise GazelensError("the model's answer is empty")
-        return Settled([self.with_target(window, window.target or tokens)], prediction, is_cut)
+        return TargetedWindows(
+            [self.with_target(window, window.target or tokens)], prediction, is_cut
+        )
 
     def with_target(self, window: Window, target: Target) -> Window:
         """A decoder reads its answer after the prompt. Nothing depends on the last token."""
@@ -173,7 +175,7 @@ class Generation(Task):
     def probability(self, evidence: Tensor, window: Window) -> Tensor:
         return evidence.exp()
 
-    def mark(self, request: Request, prediction: str) -> float | None:
+    def mark(self, request: TaskInput, prediction: str) -> float | None:
         if not (right := self._right(request)):
             return None
         if self._picks_label(request):

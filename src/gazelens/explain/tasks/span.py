@@ -9,14 +9,14 @@ from torch import Tensor
 
 from gazelens.compare.answers import answer_f1
 from gazelens.errors import GazelensError
-from gazelens.explain.tasks.base import Request, Settled, Task
+from gazelens.explain.tasks.base import TargetedWindows, Task, TaskInput
 from gazelens.models.windows import Target, Window, best_span, cut_windows
 
 
-class Span(Task):
+class SpanExtraction(Task):
     head = "question answering"
 
-    def encode(self, request: Request) -> list[Window]:
+    def encode(self, request: TaskInput) -> list[Window]:
         if not (request.question or "").strip():
             raise GazelensError("it has no question")
         adapter = self.adapter
@@ -29,14 +29,14 @@ class Span(Task):
                 raise GazelensError("its right answer does not fit into one window")
         return windows
 
-    def settle(self, request: Request, windows: list[Window]) -> Settled:
+    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
         if not self.options.gold:
-            return Settled(windows)
+            return TargetedWindows(windows)
         guesses = []
         for logits, window in zip(self._logits(windows), windows, strict=True):
             guess = replace(window, target=self.predict(logits, window))
             guesses.append((float(self.score(logits[None], [guess])), guess))
-        return Settled(windows, self.decode(max(guesses, key=lambda pair: pair[0])[1], ()))
+        return TargetedWindows(windows, self.decode(max(guesses, key=lambda pair: pair[0])[1], ()))
 
     def predict(self, logits: Tensor, window: Window) -> Target:
         return best_span(logits, window.context)
@@ -58,7 +58,7 @@ class Span(Task):
     def probability(self, evidence: Tensor, window: Window) -> Tensor:
         return evidence
 
-    def mark(self, request: Request, prediction: str) -> float | None:
+    def mark(self, request: TaskInput, prediction: str) -> float | None:
         return answer_f1(prediction, request.answer, request.language) if request.answer else None
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.columns import EYES
-from gazelens.formats.recordings.recording import Options, Recording
+from gazelens.formats.recordings.recording import Recording, RecordingOptions
 from gazelens.study.schema import PAUSE
 from gazelens.study.study import rows_of_trials
 
@@ -20,7 +20,7 @@ _WEBCAM_STEP_MS = 1000 / 30
 _ROWS_TO_JUDGE = 200_000
 
 
-def cleaned(recording: Recording, options: Options, *, units_known: bool) -> Recording:
+def cleaned(recording: Recording, options: RecordingOptions, *, units_known: bool) -> Recording:
     """Raise if the units cannot be right; note all else that is changed or missing."""
     for name in ("samples", "fixations"):
         gaze = _without_codes(recording, getattr(recording, name), options)
@@ -45,7 +45,9 @@ def name_trials(names: list[str]) -> str:
     return f"trial {names[0]}" if len(names) == 1 else f"{len(names)} trials ({some(names)})"
 
 
-def _without_codes(recording: Recording, gaze: pl.DataFrame, options: Options) -> pl.DataFrame:
+def _without_codes(
+    recording: Recording, gaze: pl.DataFrame, options: RecordingOptions
+) -> pl.DataFrame:
     """A point lacks both coordinates or neither. With two eyes, it is the mean of those seen."""
     pairs = [EYES[:2], EYES[2:]] if EYES[0] in gaze.columns else [("x", "y")]
     coded = 0
@@ -72,7 +74,7 @@ def _without_codes(recording: Recording, gaze: pl.DataFrame, options: Options) -
     return gaze.with_columns(x=pl.mean_horizontal(EYES[::2]), y=pl.mean_horizontal(EYES[1::2]))
 
 
-def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: Options) -> pl.DataFrame:
+def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptions) -> pl.DataFrame:
     seen = gaze["x"].is_not_null().arg_true()
     points = gaze["x", "y"][seen.gather(_some_rows(len(seen)))]
     reach = points.select(pl.max_horizontal(pl.all().abs())).to_series()

@@ -6,7 +6,12 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from gazelens.formats.recordings.recording import MILLISECONDS, Options, Reading, Recording
+from gazelens.formats.recordings.recording import (
+    MILLISECONDS,
+    Recording,
+    RecordingLoader,
+    RecordingOptions,
+)
 from gazelens.formats.roles import READER, STIMULUS, Names, stated_unit
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, plain_name, truth
@@ -30,7 +35,7 @@ def times(
     table: UserTable,
     roles: Roles,
     role: str,
-    options: Options,
+    options: RecordingOptions,
     usual: str = "ms",
     *,
     required: bool = False,
@@ -48,7 +53,7 @@ def times(
     return values if unit == "ms" else (values * MILLISECONDS[unit]).round(4)
 
 
-def positions(table: UserTable, roles: Roles, options: Options) -> dict[str, pl.Series]:
+def positions(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
     """`x` and `y`, or those of each eye. A position that is marked as not valid is lost."""
     pairs = [eye for eye in ("left_", "right_") if {f"{eye}x", f"{eye}y"} <= roles.keys()]
     named = {"x", "y"} & options.columns.keys() or not set(EYES) & options.columns.keys()
@@ -75,7 +80,9 @@ def positions(table: UserTable, roles: Roles, options: Options) -> dict[str, pl.
     return found
 
 
-def _validity(table: UserTable, roles: Roles, role: str, options: Options) -> pl.Series | None:
+def _validity(
+    table: UserTable, roles: Roles, role: str, options: RecordingOptions
+) -> pl.Series | None:
     """True and 1 are valid, except in Tobii's codes, which run from 0 for sure to 4 for lost."""
     if role not in roles:
         return None
@@ -105,7 +112,7 @@ def _validity(table: UserTable, roles: Roles, role: str, options: Options) -> pl
 
 def by_reader(
     table: UserTable, roles: Roles, read: Callable[[UserTable, str | None], Recording]
-) -> Iterator[Reading]:
+) -> Iterator[RecordingLoader]:
     """`read` is given the rows of each sitting, and its reader's id if there is one."""
     columns = [roles[role] for role in ("reader", "sitting") if role in roles]
     if not columns:

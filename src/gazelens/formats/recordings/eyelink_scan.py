@@ -24,7 +24,7 @@ _FIXATIONS = pl.Schema(
 )
 
 
-class Message(NamedTuple):
+class AscMessage(NamedTuple):
     line: int
     time: float
     text: str
@@ -35,7 +35,7 @@ class Scan:
 
     def __init__(self, path: Path, blocks: Iterable[str]) -> None:
         self.path = path
-        self.messages: list[Message] = []
+        self.messages: list[AscMessage] = []
         self.starts: list[int] = []
         self.ends: list[int] = []
         """The lines at which recording starts, and those at which it stops."""
@@ -87,7 +87,7 @@ class Scan:
             text = message[3].strip()
             if not text.startswith("!CAL"):
                 self.messages.append(
-                    Message(number, float(message[1]) - int(message[2] or 0), text)
+                    AscMessage(number, float(message[1]) - int(message[2] or 0), text)
                 )
                 return
             self._state = "calibrating"

@@ -10,12 +10,12 @@ from pathlib import Path, PureWindowsPath
 
 import polars as pl
 
+from gazelens.formats.delimited import column_name
 from gazelens.formats.interest_areas import areas_of, in_screens, read_areas
-from gazelens.formats.recordings.eyelink_scan import Message, Scan
+from gazelens.formats.recordings.eyelink_scan import AscMessage, Scan
 from gazelens.formats.recordings.messages import SAME_MOMENT_MS, spans_shown
-from gazelens.formats.recordings.recording import Options, TimeSpan, Trial
+from gazelens.formats.recordings.recording import RecordedTrial, RecordingOptions, TimeSpan
 from gazelens.formats.roles import STIMULUS, stimulus_name
-from gazelens.formats.separated import column_name
 from gazelens.formats.values import is_missing, truth
 from gazelens.study.schema import CONDITION, PAUSE
 
@@ -28,22 +28,22 @@ _EYETRACK = re.compile(r"[EFP](\d+)I(\d+)D(\d+)")
 
 
 @dataclass
-class Part:
+class TrialSection:
     """A trial, from its first line to the next trial's."""
 
     line: int
     name: str | None = None
-    messages: list[Message] = field(default_factory=list)
+    messages: list[AscMessage] = field(default_factory=list)
 
 
-def parts_of(scan: Scan, options: Options) -> list[Part]:
+def parts_of(scan: Scan, options: RecordingOptions) -> list[TrialSection]:
     """Blocks of recording before the first trial's message, or without any such, are one each."""
-    named: list[Part] = []
+    named: list[TrialSection] = []
     for opener in _OPENERS:
         named = named or _opened_by(opener, scan)
     options.entry.took["trial"] = "its opening message" if named else "each block of recording"
-    blocks = [Part(line) for line in scan.starts if not named or line < named[0].line]
-    parts = [*blocks, *named] or [Part(0)]
+    blocks = [TrialSection(line) for line in scan.starts if not named or line < named[0].line]
+    parts = [*blocks, *named] or [TrialSection(0)]
     lines = [part.line for part in parts]
     for message in scan.messages:
         place = bisect.bisect_right(lines, message.line) - 1
@@ -52,9 +52,9 @@ def parts_of(scan: Scan, options: Options) -> list[Part]:
     return parts
 
 
-def _opened_by(opener: re.Pattern[str], scan: Scan) -> list[Part]:
+def _opened_by(opener: re.Pattern[str], scan: Scan) -> list[TrialSection]:
     """A message within a block of recording claims all of it, unless another announced that."""
-    parts: list[Part] = []
+    parts: list[TrialSection] = []
     for line, _, text in scan.messages:
         if match := opener.fullmatch(text):
             block = bisect.bisect(scan.starts, line)
@@ -62,15 +62,19 @@ def _opened_by(opener: re.Pattern[str], scan: Scan) -> list[Part]:
             is_running = block and bisect.bisect(scan.ends, start) == bisect.bisect(scan.ends, line)
             is_free = not parts or parts[-1].line <= before
             parts.append(
-                Part(start if is_running and is_free else line, " ".join((match[1] or "").split()))
+                TrialSection(
+                    start if is_running and is_free else line, " ".join((match[1] or "").split())
+                )
             )
     return parts
 
 
-def trial_of(path: Path, number: int, part: Part, options: Options, missing: list[str]) -> Trial:
+def trial_of(
+    path: Path, number: int, part: TrialSection, options: RecordingOptions, missing: list[str]
+) -> RecordedTrial:
     """Interest-area files that cannot be found are added to `missing`."""
     variables = {}
-    trial = Trial(part.name or str(number))
+    trial = RecordedTrial(part.name or str(number))
     if eyetrack := _EYETRACK.fullmatch(trial.name):
         variables = {"condition": eyetrack[1], "item_number": eyetrack[2]}
         if int(eyetrack[3]):
@@ -103,7 +107,9 @@ def trial_of(path: Path, number: int, part: Part, options: Options, missing: lis
     return trial
 
 
-def _variable(variables: dict[str, str], role: str, usual: str, options: Options) -> str | None:
+def _variable(
+    variables: dict[str, str], role: str, usual: str, options: RecordingOptions
+) -> str | None:
     chosen, entry = column_name(options.columns.get(role, "")), options.entry
     if chosen in variables:
         entry.used.add(f"column {role}")
@@ -127,7 +133,7 @@ def _span_of_boxes(spans: list[TimeSpan], sent: float | None) -> TimeSpan:
 
 
 def _boxes(
-    path: Path, messages: list[Message], options: Options, missing: list[str]
+    path: Path, messages: list[AscMessage], options: RecordingOptions, missing: list[str]
 ) -> tuple[pl.DataFrame | None, float | None]:
     """The trial's boxes, and when the first were sent."""
     lines, times, files = [], [], []

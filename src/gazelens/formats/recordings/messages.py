@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import polars as pl
 
-from gazelens.formats.recordings.recording import Options, Recording, TimeSpan
+from gazelens.formats.recordings.recording import Recording, RecordingOptions, TimeSpan
 
 ONSETS = ("DISPLAY ON", "SYNCTIME", "DISPLAY_TEXT", "TEXT_ONSET", "STIMULUS_ONSET", "image_onset")
 OFFSETS = ("DISPLAY OFF", "TEXT_OFFSET", "STIMULUS_OFFSET", "image_offset", "blank_screen")
@@ -18,7 +18,7 @@ Message = tuple[float, str]
 """Its time and its text."""
 
 
-def spans_shown(messages: Sequence[Message], options: Options) -> list[TimeSpan]:
+def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[TimeSpan]:
     """When each of a trial's screens showed. The user's own messages replace the usual ones."""
     onsets = _times(messages, options.onsets or ONSETS, "onset", options)
     offsets = _times(messages, options.offsets or OFFSETS, "offset", options)
@@ -45,7 +45,7 @@ def spans_shown(messages: Sequence[Message], options: Options) -> list[TimeSpan]
 
 
 def _times(
-    messages: Iterable[Message], names: Sequence[str], role: str, options: Options
+    messages: Iterable[Message], names: Sequence[str], role: str, options: RecordingOptions
 ) -> list[float]:
     """A message counts if it begins with a name, in any case, and with spaces or underscores."""
     found = []
@@ -62,7 +62,7 @@ def _times(
 
 
 def apply_named_messages(
-    recording: Recording, messages: Sequence[Message], options: Options
+    recording: Recording, messages: Sequence[Message], options: RecordingOptions
 ) -> None:
     """For tables, whose trials are known already: only the user's own messages narrow them."""
     if not (options.onsets or options.offsets):

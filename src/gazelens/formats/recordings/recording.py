@@ -10,7 +10,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.files import UTF8
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.study.schema import MEASURES
 
 MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 0.001}
@@ -23,7 +23,7 @@ TimeSpan = tuple[float | None, float | None]
 
 
 @dataclass
-class Options:
+class RecordingOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The column that the user named for a role."""
     time_unit: str | None = None
@@ -35,7 +35,7 @@ class Options:
     onsets: Sequence[str] = ()
     offsets: Sequence[str] = ()
     conditions: Sequence[str] = ()
-    entry: Entry = field(default_factory=Entry)
+    entry: FileReceipt = field(default_factory=FileReceipt)
     """The receipt of the file that is being read."""
 
     def __post_init__(self) -> None:
@@ -52,9 +52,9 @@ class Options:
         self.encoding = _codec(self.encoding)
         self.file_encodings = {file: _codec(name) for file, name in self.file_encodings.items()}
 
-    def for_file(self, name: str) -> "Options":
+    def for_file(self, name: str) -> "RecordingOptions":
         """With that file's encoding, and a new entry for it."""
-        entry, encoding, path = Entry(name), self.encoding, Path(name)
+        entry, encoding, path = FileReceipt(name), self.encoding, Path(name)
         for pattern, own in self.file_encodings.items():
             if path.resolve() == Path(pattern).resolve() or path.match(pattern):
                 entry.used.add(f"encoding {pattern}")
@@ -73,7 +73,7 @@ def _codec(name: str) -> str:
 
 
 @dataclass
-class Trial:
+class RecordedTrial:
     name: str
     """What the file calls it."""
     stimulus: str | None = None
@@ -99,7 +99,7 @@ class Recording:
     person: str | None
     """The reader's id, if the file holds one."""
     reader: dict[str, Any]
-    trials: list[Trial]
+    trials: list[RecordedTrial]
     samples: pl.DataFrame = field(default_factory=SAMPLES.to_frame)
     fixations: pl.DataFrame = field(default_factory=FIXATIONS.to_frame)
     notes: list[str] = field(default_factory=list)
@@ -107,7 +107,7 @@ class Recording:
     """The rows of a table of words, in the text's order. Areas count from 1."""
 
 
-Reading = Callable[[], Recording]
+RecordingLoader = Callable[[], Recording]
 """Reads one recording of a file. If it fails, the file's other recordings are still read."""
 
 

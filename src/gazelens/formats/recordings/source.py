@@ -11,9 +11,9 @@ from typing import Any
 from gazelens.errors import GazelensError
 from gazelens.files import open_text, suffix_of
 from gazelens.formats import tables
-from gazelens.formats.recordings.recording import Options, Reading, cut_short
+from gazelens.formats.delimited import DelimitedFile, column_name, without_unit
+from gazelens.formats.recordings.recording import RecordingLoader, RecordingOptions, cut_short
 from gazelens.formats.roles import Names, find_roles
-from gazelens.formats.separated import Separated, column_name, without_unit
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.study.schema import CONDITION
@@ -24,7 +24,7 @@ _OPENING_CHARACTERS = 20_000
 _BINARY = (".edf", ".parquet", *WORKBOOK_SUFFIXES)
 
 
-class Order(IntEnum):
+class DetectionOrder(IntEnum):
     """When a format is asked. Those that need no header come first, as finding one may fail."""
 
     BY_CONTENT = 0
@@ -35,19 +35,21 @@ class Order(IntEnum):
 
 
 @dataclass(frozen=True)
-class Format:
+class RecordingFormat:
     name: str
-    recognises: Callable[["Source"], bool]
-    read: Callable[["Source"], Iterator[Reading]]
+    recognises: Callable[["RecordingSource"], bool]
+    read: Callable[["RecordingSource"], Iterator[RecordingLoader]]
     names: Names = field(default_factory=dict)
     """Its roles, which `--column` may name, and the usual names of their columns."""
-    order: Order = Order.BY_COLUMNS
+    order: DetectionOrder = DetectionOrder.BY_COLUMNS
 
 
-class Source:
+class RecordingSource:
     """A file or an object. Only what is asked of it is read."""
 
-    def __init__(self, given: Any, name: str, options: Options, known: Sequence[str]) -> None:
+    def __init__(
+        self, given: Any, name: str, options: RecordingOptions, known: Sequence[str]
+    ) -> None:
         self.given, self.options, self._known = given, options, known
         self.path = Path(name)
         self.is_file = isinstance(given, str | os.PathLike)
@@ -78,7 +80,7 @@ class Source:
         return tables.read_records(self.path, self.options.encoding, all_stored=False)
 
     @cached_property
-    def _table(self) -> UserTable | Separated:
+    def _table(self) -> UserTable | DelimitedFile:
         if not self.is_file:
             return tables.table_of_data(self.given, str(self.path))
         if self.suffix == ".parquet":
@@ -89,7 +91,9 @@ class Source:
             records = tables.read_records(self.path, self.options.encoding)
             return tables.table_of_records(self.path, *records)
         encoding = self.options.encoding
-        return Separated(self.path, self._known, encoding, may_be_cut=True, largest=LARGEST_BYTES)
+        return DelimitedFile(
+            self.path, self._known, encoding, may_be_cut=True, largest=LARGEST_BYTES
+        )
 
     @property
     def columns(self) -> dict[str, str]:
@@ -118,7 +122,7 @@ class Source:
     ) -> UserTable:
         """The columns of these roles. Those not in `numbers` are coded, if `repetitive`."""
         table = self._table
-        if isinstance(table, Separated):
+        if isinstance(table, DelimitedFile):
             textual = {column for role, column in roles.items() if role not in numbers}
             numeric = set(roles.values()) - textual
             file, coded = table, textual if repetitive else ()

@@ -20,8 +20,13 @@ from gazelens.formats.recordings.columns import (
     times,
 )
 from gazelens.formats.recordings.messages import apply_named_messages
-from gazelens.formats.recordings.recording import Options, Reading, Recording, Trial
-from gazelens.formats.recordings.source import Source
+from gazelens.formats.recordings.recording import (
+    RecordedTrial,
+    Recording,
+    RecordingLoader,
+    RecordingOptions,
+)
+from gazelens.formats.recordings.source import RecordingSource
 from gazelens.formats.recordings.trials import (
     keep_conditions,
     note_stray_rows,
@@ -38,7 +43,7 @@ _NUMBERS = ("time", "index", "duration", "fixation_x", "fixation_y", "error", *_
 _MICROSECONDS_FROM = {"time": 200, "duration": 10_000}
 
 
-def read_tobii(source: Source, names: Names) -> Iterator[Reading]:
+def read_tobii(source: RecordingSource, names: Names) -> Iterator[RecordingLoader]:
     roles = source.roles(names)
     if not {"x", "y"} <= roles.keys() or roles["x"].endswith(("mm]", "norm]", "mm)", "norm)")):
         raise GazelensError(f"{source.path} lacks Gaze point X and Y in pixels. Export those too.")
@@ -46,7 +51,9 @@ def read_tobii(source: Source, names: Names) -> Iterator[Reading]:
     return by_reader(table, roles, partial(_recording, roles, source.options))
 
 
-def _recording(roles: Roles, options: Options, rows: UserTable, person: str | None) -> Recording:
+def _recording(
+    roles: Roles, options: RecordingOptions, rows: UserTable, person: str | None
+) -> Recording:
     table = rows.rows(_are_samples(rows, roles))
     options.entry.drop(
         rows.frame.height - table.frame.height, "rows of events, which are no samples"
@@ -87,7 +94,7 @@ def _likely_unit(values: pl.Series, role: str) -> str:
     return "us" if usual and usual >= _MICROSECONDS_FROM[role] else "ms"
 
 
-def _trials(firsts: UserTable, roles: Roles) -> list[Trial]:
+def _trials(firsts: UserTable, roles: Roles) -> list[RecordedTrial]:
     trials = trials_at(firsts, roles)
     pictures = zip(*(firsts.numbers(roles.get(role)) for role in _PICTURE), strict=True)
     for trial, name, picture in zip(
@@ -100,7 +107,7 @@ def _trials(firsts: UserTable, roles: Roles) -> list[Trial]:
 
 
 def _fixations(
-    table: UserTable, roles: Roles, samples: pl.DataFrame, options: Options
+    table: UserTable, roles: Roles, samples: pl.DataFrame, options: RecordingOptions
 ) -> pl.DataFrame:
     """A fixation that a change of stimulus cuts in two is shared between the trials."""
     unit = _likely_unit(table.numbers(roles.get("duration")), "duration")

@@ -4,7 +4,7 @@ import polars as pl
 
 from gazelens.errors import count, some
 from gazelens.formats.recordings.columns import Roles, plain_names, spread
-from gazelens.formats.recordings.recording import Options, Recording, Trial
+from gazelens.formats.recordings.recording import RecordedTrial, Recording, RecordingOptions
 from gazelens.formats.roles import stimulus_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import truth
@@ -12,7 +12,11 @@ from gazelens.study.schema import CONDITION
 
 
 def number_trials(
-    table: UserTable, roles: Roles, time: pl.Series | None, recording: Recording, options: Options
+    table: UserTable,
+    roles: Roles,
+    time: pl.Series | None,
+    recording: Recording,
+    options: RecordingOptions,
 ) -> pl.Series:
     """Each row's place in `recording.trials`, which this fills.
 
@@ -64,11 +68,13 @@ def note_stray_rows(
         )
 
 
-def trials_at(firsts: UserTable, roles: Roles) -> list[Trial]:
+def trials_at(firsts: UserTable, roles: Roles) -> list[RecordedTrial]:
     """A trial for each of these rows."""
     columns = (firsts.strings(roles.get(role)) for role in ("trial", "stimulus", "correct"))
     return [
-        Trial(name or stimulus or str(n), stimulus_name(stimulus or name), correct=truth(right))
+        RecordedTrial(
+            name or stimulus or str(n), stimulus_name(stimulus or name), correct=truth(right)
+        )
         for n, (name, stimulus, right) in enumerate(zip(*columns, strict=True), start=1)
     ]
 
@@ -92,7 +98,9 @@ def keep_conditions(
             )
 
 
-def note_several_people(recording: Recording, options: Options, *, returns: bool = False) -> None:
+def note_several_people(
+    recording: Recording, options: RecordingOptions, *, returns: bool = False
+) -> None:
     """Without a column for the reader, texts that come again may be other people's."""
     options.entry.guess("no column names the reader, so the whole file is one reader")
     names = [trial.stimulus or trial.name for trial in recording.trials]

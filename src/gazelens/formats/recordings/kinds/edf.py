@@ -15,13 +15,18 @@ from pathlib import Path
 from gazelens.errors import GazelensError
 from gazelens.files import blocks_of, unzipped
 from gazelens.formats.recordings.kinds.eyelink import read_asc
-from gazelens.formats.recordings.recording import Reading, Recording
-from gazelens.formats.recordings.source import LARGEST_BYTES, Format, Order, Source
+from gazelens.formats.recordings.recording import Recording, RecordingLoader
+from gazelens.formats.recordings.source import (
+    LARGEST_BYTES,
+    DetectionOrder,
+    RecordingFormat,
+    RecordingSource,
+)
 
 _CONVERTER = Path(__file__).parents[1] / "edf_to_asc.py"
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     if unzipped(source.path) != source.path:
         raise GazelensError(f"{source.path}: unpack an EDF file before you import it.")
     if importlib.util.find_spec("eyelinkio") is None:
@@ -32,7 +37,7 @@ def read(source: Source) -> Iterator[Reading]:
     yield partial(_recording, source)
 
 
-def _recording(source: Source) -> Recording:
+def _recording(source: RecordingSource) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         asc = Path(folder, source.path.name).with_suffix(".asc")
         command = [sys.executable, "-P", *map(str, (_CONVERTER, source.path.resolve(), asc))]
@@ -44,4 +49,6 @@ def _recording(source: Source) -> Recording:
         return read_asc(source.path, blocks, source.options)
 
 
-FORMAT = Format("EyeLink EDF", lambda source: source.suffix == ".edf", read, order=Order.BY_CONTENT)
+FORMAT = RecordingFormat(
+    "EyeLink EDF", lambda source: source.suffix == ".edf", read, order=DetectionOrder.BY_CONTENT
+)

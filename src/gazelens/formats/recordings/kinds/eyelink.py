@@ -14,24 +14,34 @@ from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.columns import EYES, spread
 from gazelens.formats.recordings.eyelink_scan import Scan
 from gazelens.formats.recordings.eyelink_trials import parts_of, trial_of
-from gazelens.formats.recordings.recording import FIXATIONS, Options, Reading, Recording
-from gazelens.formats.recordings.source import LARGEST_BYTES, Format, Order, Source
+from gazelens.formats.recordings.recording import (
+    FIXATIONS,
+    Recording,
+    RecordingLoader,
+    RecordingOptions,
+)
+from gazelens.formats.recordings.source import (
+    LARGEST_BYTES,
+    DetectionOrder,
+    RecordingFormat,
+    RecordingSource,
+)
 
 _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return bool(source.opening) and (
         source.suffix == ".asc" or bool(_OPENING.search(source.opening))
     )
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     blocks = blocks_of(source.path, source.options.encoding, LARGEST_BYTES)
     yield partial(read_asc, source.path, blocks, source.options)
 
 
-def read_asc(path: Path, blocks: Iterable[str], options: Options) -> Recording:
+def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Recording:
     """`blocks` are the file's text, in pieces of whole lines."""
     scan = Scan(path, blocks)
     if scan.samples.is_empty() and scan.fixations.is_empty():
@@ -73,7 +83,7 @@ def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
 
 
 def _of_one_eye(
-    fixations: pl.DataFrame, eye: str, recording: Recording, options: Options
+    fixations: pl.DataFrame, eye: str, recording: Recording, options: RecordingOptions
 ) -> pl.DataFrame:
     """A trial that was recorded with the other eye alone keeps that eye's, unless one was named."""
     chosen = pl.col("eye") == eye[0].upper()
@@ -91,7 +101,7 @@ def _of_one_eye(
     return kept.select(FIXATIONS.names())
 
 
-def _reach_constant_height(recording: Recording, options: Options) -> None:
+def _reach_constant_height(recording: Recording, options: RecordingOptions) -> None:
     """A calibration along one line gives no height. So a one-line text's boxes reach up to gaze."""
     heights = recording.fixations["y"].drop_nulls()
     if len(heights) < 3 or heights.n_unique() > 1:
@@ -106,4 +116,4 @@ def _reach_constant_height(recording: Recording, options: Options) -> None:
             options.entry.guess("y never changes, so on a text of one line only x counts")
 
 
-FORMAT = Format("EyeLink ASC", recognises, read, order=Order.BY_CONTENT)
+FORMAT = RecordingFormat("EyeLink ASC", recognises, read, order=DetectionOrder.BY_CONTENT)

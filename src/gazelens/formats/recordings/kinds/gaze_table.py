@@ -17,8 +17,8 @@ from gazelens.formats.recordings.columns import (
     times,
 )
 from gazelens.formats.recordings.messages import apply_named_messages
-from gazelens.formats.recordings.recording import Options, Reading, Recording
-from gazelens.formats.recordings.source import Format, Order, Source
+from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import Names
 from gazelens.formats.user_table import UserTable
@@ -45,14 +45,14 @@ NAMES: Names = {
 }
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
     _check_roles(source, roles)
     table = source.table(roles, ("time", "duration", "end", "area", *POSITIONS))
     return read_gaze_table(table, roles, source.options)
 
 
-def _check_roles(source: Source, roles: Roles) -> None:
+def _check_roles(source: RecordingSource, roles: Roles) -> None:
     fixations = "duration" in roles or {"time", "end"} <= roles.keys()
     placed = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
     if fixations and (placed or {"word", "area"} & roles.keys()):
@@ -66,13 +66,17 @@ def _check_roles(source: Source, roles: Roles) -> None:
         )
 
 
-def read_gaze_table(table: UserTable, roles: Roles, options: Options) -> Iterator[Reading]:
+def read_gaze_table(
+    table: UserTable, roles: Roles, options: RecordingOptions
+) -> Iterator[RecordingLoader]:
     if "reader" not in roles:
         roles = {role: column for role, column in roles.items() if role != "sitting"}
     return by_reader(table, roles, partial(_recording, roles, options))
 
 
-def _recording(roles: Roles, options: Options, table: UserTable, person: str | None) -> Recording:
+def _recording(
+    roles: Roles, options: RecordingOptions, table: UserTable, person: str | None
+) -> Recording:
     lab = any(name.startswith(("current_fix_", "recording_session")) for name in roles.values())
     recording = Recording(
         place_of(table, person), person, {"tracker": "EyeLink" if lab else None}, []
@@ -101,7 +105,9 @@ def _recording(roles: Roles, options: Options, table: UserTable, person: str | N
     return cleaned(recording, options, units_known=False)
 
 
-def _of_one_eye(table: UserTable, column: str, recording: Recording, options: Options) -> UserTable:
+def _of_one_eye(
+    table: UserTable, column: str, recording: Recording, options: RecordingOptions
+) -> UserTable:
     """Rows for both eyes would count each moment twice."""
     eyes = table.strings(column).str.to_lowercase().str.head(1)
     if not {"l", "r"} <= set(eyes.unique()) or column == "eye_used":
@@ -115,7 +121,7 @@ def _of_one_eye(table: UserTable, column: str, recording: Recording, options: Op
 
 
 def _fixations(
-    table: UserTable, roles: Roles, gaze: pl.DataFrame, options: Options
+    table: UserTable, roles: Roles, gaze: pl.DataFrame, options: RecordingOptions
 ) -> pl.DataFrame:
     if "duration" in roles:
         durations = times(table, roles, "duration", options, required=True)
@@ -149,4 +155,4 @@ def _fixations(
     return gaze
 
 
-FORMAT = Format("table of gaze", lambda _: True, read, NAMES, Order.ANY_TABLE)
+FORMAT = RecordingFormat("table of gaze", lambda _: True, read, NAMES, DetectionOrder.ANY_TABLE)

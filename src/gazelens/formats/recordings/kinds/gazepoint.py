@@ -17,8 +17,8 @@ from gazelens.formats.recordings.columns import (
     times,
 )
 from gazelens.formats.recordings.messages import apply_named_messages
-from gazelens.formats.recordings.recording import Options, Reading, Recording
-from gazelens.formats.recordings.source import Format, Source
+from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
+from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import READER, STIMULUS, Names
 from gazelens.formats.user_table import UserTable
@@ -44,13 +44,13 @@ _NUMBERS = ("time", "index", "fixation_start", "duration", "fixation_x", "fixati
 _FILE = re.compile(r"(.+)_(?:all_gaze|fixations)\..*", re.IGNORECASE)
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return source.has("time", "bpogx", "bpogy") or source.has(
         "time", "fpogx", "fpogy", "fpogs", "fpogd"
     )
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
     for role in ("x", "y", "valid"):
         # An export may lack the best point of gaze, or a user may name the fixation's for it.
@@ -63,7 +63,9 @@ def read(source: Source) -> Iterator[Reading]:
     return by_reader(table, roles, partial(_recording, roles, source.options))
 
 
-def _recording(roles: Roles, options: Options, table: UserTable, person: str | None) -> Recording:
+def _recording(
+    roles: Roles, options: RecordingOptions, table: UserTable, person: str | None
+) -> Recording:
     recording = Recording(place_of(table, person), person, {"tracker": "Gazepoint"}, [])
     if not person and (named := _FILE.fullmatch(table.path.name)):
         recording.person = named[1]
@@ -85,7 +87,7 @@ def _recording(roles: Roles, options: Options, table: UserTable, person: str | N
 
 
 def _fixations(
-    table: UserTable, roles: Roles, rows: pl.DataFrame, options: Options
+    table: UserTable, roles: Roles, rows: pl.DataFrame, options: RecordingOptions
 ) -> pl.DataFrame:
     """A fixation's last valid row has its whole duration and its final position."""
     return (
@@ -103,4 +105,4 @@ def _fixations(
     )
 
 
-FORMAT = Format("Gazepoint", recognises, read, NAMES)
+FORMAT = RecordingFormat("Gazepoint", recognises, read, NAMES)

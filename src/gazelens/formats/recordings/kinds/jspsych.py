@@ -11,19 +11,19 @@ import msgspec
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line
+from gazelens.formats.delimited import column_name
 from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.recording import (
     MILLISECONDS,
     SAMPLES,
-    Options,
-    Reading,
+    RecordedTrial,
     Recording,
-    Trial,
+    RecordingLoader,
+    RecordingOptions,
 )
-from gazelens.formats.recordings.source import Format, Order, Source
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
 from gazelens.formats.roles import READER, STIMULUS, Names, stimulus_name
-from gazelens.formats.separated import column_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, plain_name, truth
 from gazelens.study.schema import CONDITION, WEBGAZER
@@ -45,7 +45,7 @@ class _Sample(msgspec.Struct):
 
 
 @dataclass
-class Row:
+class JsPsychRow:
     """A row's values by role. In CSV the nested ones are JSON strings."""
 
     place: str
@@ -70,13 +70,13 @@ class Row:
             ) from error
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     if source.is_json:
         return any(MARK in row for _, row in _json_rows(source))
     return source.has(MARK) or source.has("trial_type", "internal_node_id")
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     """In JSON, values differ in kind from row to row, so they do not make a table."""
     listed = list(_json_rows(source)) if source.is_json else []
     columns = {name: name for _, row in listed for name in row} or source.columns
@@ -86,13 +86,14 @@ def read(source: Source) -> Iterator[Reading]:
     if "stimulus" in columns:
         roles["page"] = "stimulus"
     rows = [
-        Row(place, {role: row.get(name) for role, name in roles.items()}) for place, row in listed
+        JsPsychRow(place, {role: row.get(name) for role, name in roles.items()})
+        for place, row in listed
     ]
     rows = rows or _table_rows(source.table(roles, repetitive=False), roles)
     return _by_person(source.path, rows, source.options)
 
 
-def _json_rows(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
+def _json_rows(source: RecordingSource) -> Iterator[tuple[str, dict[str, Any]]]:
     """Hosts save a person's trials as one list on a line, or as an object that holds the list."""
     records, unit = source.records
     for number, record in records.items():
@@ -104,7 +105,7 @@ def _json_rows(source: Source) -> Iterator[tuple[str, dict[str, Any]]]:
                 yield f"{source.path}, {unit} {number}", named
 
 
-def _table_rows(table: UserTable, roles: dict[str, str]) -> list[Row]:
+def _table_rows(table: UserTable, roles: dict[str, str]) -> list[JsPsychRow]:
     """Plugins without gaze may save a list as `rt`, so only that of a trial with gaze is read."""
     frame = table.frame.select(**roles)
     frame = frame.with_columns(
@@ -116,12 +117,14 @@ def _table_rows(table: UserTable, roles: dict[str, str]) -> list[Row]:
         gazed = table.strings(roles[MARK]).is_not_null().arg_true()
         times = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
         frame = frame.with_columns(rt=times.scatter(gazed, table.rows(gazed).numbers(roles["rt"])))
-    return [Row(table.place(n), row) for n, row in enumerate(frame.iter_rows(named=True))]
+    return [JsPsychRow(table.place(n), row) for n, row in enumerate(frame.iter_rows(named=True))]
 
 
-def _by_person(path: object, rows: list[Row], options: Options) -> Iterator[Reading]:
+def _by_person(
+    path: object, rows: list[JsPsychRow], options: RecordingOptions
+) -> Iterator[RecordingLoader]:
     """Several people's rows may follow one another. Each starts counting trials anew."""
-    runs: list[list[Row]] = []
+    runs: list[list[JsPsychRow]] = []
     person, index = None, None
     for row in rows:
         own, number = _person(row), row.get("trial_index", float)
@@ -135,11 +138,11 @@ def _by_person(path: object, rows: list[Row], options: Options) -> Iterator[Read
         yield partial(_recording, str(path) if len(runs) == 1 else run[0].place, run, options)
 
 
-def _person(row: Row) -> str | None:
+def _person(row: JsPsychRow) -> str | None:
     return None if row.get("reader") is None else plain_name(row.get("reader"))
 
 
-def _recording(place: str, rows: list[Row], options: Options) -> Recording:
+def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) -> Recording:
     ids = [own for own in map(_person, rows) if own is not None]
     recording = Recording(place, ids[0] if ids else None, _reader(rows), [])
     points: list[tuple[int, float | None, float | None, float | None]] = []
@@ -165,11 +168,11 @@ def _recording(place: str, rows: list[Row], options: Options) -> Recording:
     return cleaned(recording, options, units_known=True)
 
 
-def _trial(row: Row, place: int) -> Trial:
+def _trial(row: JsPsychRow, place: int) -> RecordedTrial:
     number, page = row.get("trial_index", float), row.get("page")
     names = (stimulus_name(row.get(role)) for role in ("stimulus", "original_filename", "page"))
     targets = rectangles(row.get("webgazer_targets", dict[str, Any] | list[dict[str, Any]]))
-    return Trial(
+    return RecordedTrial(
         name=f"{place + 1 if number is None else number:.0f}",
         stimulus=next(filter(None, names), None),
         duration=row.get("rt", float),
@@ -184,7 +187,7 @@ def _trial(row: Row, place: int) -> Trial:
     )
 
 
-def _reader(rows: list[Row]) -> dict[str, Any]:
+def _reader(rows: list[JsPsychRow]) -> dict[str, Any]:
     """The last validation counts, as in WebQAmGaze. Offsets are means of their sizes."""
 
     def mean(values: Any) -> float | None:
@@ -201,4 +204,6 @@ def _reader(rows: list[Row]) -> dict[str, Any]:
     return reader
 
 
-FORMAT = Format("jsPsych with WebGazer", recognises, read, NAMES, Order.BY_JSON_OR_COLUMNS)
+FORMAT = RecordingFormat(
+    "jsPsych with WebGazer", recognises, read, NAMES, DetectionOrder.BY_JSON_OR_COLUMNS
+)

@@ -10,8 +10,8 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.formats.recordings.columns import EYES
 from gazelens.formats.recordings.kinds.gaze_table import NAMES, read_gaze_table
-from gazelens.formats.recordings.recording import Reading, Recording
-from gazelens.formats.recordings.source import Format, Order, Source
+from gazelens.formats.recordings.recording import Recording, RecordingLoader
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.tables import table_of_frame
 from gazelens.formats.values import plain_name
 from gazelens.study import Study
@@ -47,11 +47,11 @@ def to_pymovements(study: Study) -> "pymovements.Gaze":
     )
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return type(source.given).__module__.startswith("pymovements")
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     """Its samples in pixels, and any events that are fixations."""
     gaze, name, options = source.given, source.path, source.options
     samples = gaze.samples
@@ -82,7 +82,11 @@ def read(source: Source) -> Iterator[Reading]:
 
 
 def _with_fixations(
-    reading: Reading, events: pl.DataFrame, reader: str | None, keys: list[str], eye: str | None
+    reading: RecordingLoader,
+    events: pl.DataFrame,
+    reader: str | None,
+    keys: list[str],
+    eye: str | None,
 ) -> Recording:
     """An event without a `location` lies at the mean of its samples."""
     recording = reading()
@@ -112,4 +116,4 @@ def _with_fixations(
     return recording
 
 
-FORMAT = Format("pymovements' Gaze", recognises, read, order=Order.BY_CONTENT)
+FORMAT = RecordingFormat("pymovements' Gaze", recognises, read, order=DetectionOrder.BY_CONTENT)

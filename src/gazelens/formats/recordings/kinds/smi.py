@@ -19,8 +19,8 @@ from gazelens.formats.recordings.columns import (
     times,
 )
 from gazelens.formats.recordings.messages import apply_named_messages
-from gazelens.formats.recordings.recording import Options, Reading, Recording
-from gazelens.formats.recordings.source import Format, Source
+from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
+from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import Names, is_file_name, stimulus_name
 from gazelens.formats.user_table import UserTable
@@ -44,11 +44,11 @@ _SUBJECT = re.compile(r"^## Subject:[ \t]*(\S.*)$", re.MULTILINE)
 _MESSAGE = r"^#\s*Message:\s*"
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return any(source.has(name) for role in ("x", *EYES) for name in NAMES[role].split())
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
     if "time" not in roles:
         raise GazelensError(f"{source.path} lacks the column 'Time'. Export it too.")
@@ -63,7 +63,11 @@ def read(source: Source) -> Iterator[Reading]:
 
 
 def _recording(
-    roles: Roles, options: Options, subject: str | None, rows: UserTable, person: str | None
+    roles: Roles,
+    options: RecordingOptions,
+    subject: str | None,
+    rows: UserTable,
+    person: str | None,
 ) -> Recording:
     is_sample = rows.strings(roles.get("kind")).str.to_lowercase().is_in(_SAMPLE).fill_null(True)
     table, others = rows.rows(is_sample), rows.rows(~is_sample)
@@ -84,7 +88,11 @@ def _recording(
 
 
 def _with_pictures(
-    table: UserTable, roles: Roles, time: pl.Series, messages: pl.DataFrame, options: Options
+    table: UserTable,
+    roles: Roles,
+    time: pl.Series,
+    messages: pl.DataFrame,
+    options: RecordingOptions,
 ) -> tuple[UserTable, Roles]:
     """Experiment Center names each picture in a message as it appears."""
     shown = [
@@ -99,4 +107,4 @@ def _with_pictures(
     return UserTable(table.path, frame, table.places, table.unit), roles | {"stimulus": "stimulus"}
 
 
-FORMAT = Format("SMI", recognises, read, NAMES)
+FORMAT = RecordingFormat("SMI", recognises, read, NAMES)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from gazelens.formats.recordings.source import Format, Source
+from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
@@ -33,8 +33,8 @@ NAMES: Names = {
 }
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return source.has(MARK) and not source.has("gaze_event_type")
 
 
-FORMAT = Format("Tobii Pro Lab", recognises, partial(read_tobii, names=NAMES), NAMES)
+FORMAT = RecordingFormat("Tobii Pro Lab", recognises, partial(read_tobii, names=NAMES), NAMES)

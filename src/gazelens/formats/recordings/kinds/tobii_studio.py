@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from gazelens.formats.recordings.source import Format, Source
+from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
@@ -35,7 +35,7 @@ _IN_WORDS: Names = {
 NAMES = {role: f"{re.sub(r'_(?=[a-z])', '', names)} {names}" for role, names in _IN_WORDS.items()}
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     return (
         source.has("recordingtimestamp")
         or source.has("recording_timestamp", "gaze_event_type")
@@ -43,4 +43,4 @@ def recognises(source: Source) -> bool:
     )
 
 
-FORMAT = Format("Tobii Studio", recognises, partial(read_tobii, names=NAMES), NAMES)
+FORMAT = RecordingFormat("Tobii Studio", recognises, partial(read_tobii, names=NAMES), NAMES)

@@ -10,7 +10,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.formats import boxes
-from gazelens.formats.receipt import Entry
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.columns import (
     WHO_AND_WHAT,
     Roles,
@@ -20,8 +20,13 @@ from gazelens.formats.recordings.columns import (
     times,
 )
 from gazelens.formats.recordings.kinds import gaze_table
-from gazelens.formats.recordings.recording import WORD_ROWS, Options, Reading, Recording
-from gazelens.formats.recordings.source import Format, Order, Source
+from gazelens.formats.recordings.recording import (
+    WORD_ROWS,
+    Recording,
+    RecordingLoader,
+    RecordingOptions,
+)
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import keep_conditions, note_several_people, trials_at
 from gazelens.formats.roles import STIMULUS, Names, find_roles
 from gazelens.formats.user_table import UserTable
@@ -60,16 +65,18 @@ NAMES: Names = {
 _IN_ANSWER = ("true", "1", "yes", "critical")
 
 
-def recognises(source: Source) -> bool:
+def recognises(source: RecordingSource) -> bool:
     """A table of fixations or samples may have a word's measures too, on each of its rows."""
     columns, chosen = list(source.columns), source.options.columns
-    own, gaze = (find_roles(columns, names, chosen, Entry()) for names in (NAMES, gaze_table.NAMES))
+    own, gaze = (
+        find_roles(columns, names, chosen, FileReceipt()) for names in (NAMES, gaze_table.NAMES)
+    )
     measures = _TIMES.keys() & own.keys()
     is_gaze = "duration" in gaze or {"time", "x", "y"} <= gaze.keys()
     return bool(measures & chosen.keys()) or (bool(measures) and not is_gaze)
 
 
-def read(source: Source) -> Iterator[Reading]:
+def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
     table = source.table(roles, (*_TIMES, *_COUNTS, *boxes.SIDES, "area"))
     roles = _settled(table, roles)
@@ -98,7 +105,9 @@ def _settled(table: UserTable, roles: Roles) -> Roles:
     return roles
 
 
-def read_word_table(table: UserTable, roles: Roles, options: Options) -> Iterator[Reading]:
+def read_word_table(
+    table: UserTable, roles: Roles, options: RecordingOptions
+) -> Iterator[RecordingLoader]:
     numbered = next((role for role in ("area", "word") if role in roles), None)
     from_zero = numbered is not None and (table.numbers(roles[numbered], whole=True) == 0).any()
     if numbered:
@@ -111,7 +120,7 @@ def read_word_table(table: UserTable, roles: Roles, options: Options) -> Iterato
 
 def _recording(
     roles: Roles,
-    options: Options,
+    options: RecordingOptions,
     numbers: str | None,
     shift: int,
     table: UserTable,
@@ -153,7 +162,7 @@ def _recording(
     return recording
 
 
-def _measures(table: UserTable, roles: Roles, options: Options) -> dict[str, pl.Series]:
+def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
     found = {role: times(table, roles, role, options) for role in _TIMES}
     found |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
     for role, values in found.items():
@@ -200,4 +209,6 @@ def _add_boxes(table: UserTable, roles: Roles, rows: pl.DataFrame, recording: Re
             recording.trials[number].boxes = boxes.box_table(own.drop("trial"))
 
 
-FORMAT = Format("table of words", recognises, read, NAMES, Order.ANY_TABLE_OF_WORDS)
+FORMAT = RecordingFormat(
+    "table of words", recognises, read, NAMES, DetectionOrder.ANY_TABLE_OF_WORDS
+)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 
-class Reader(nn.Module):
+class ScanpathGru(nn.Module):
     def __init__(self, width: int, outputs: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.1)

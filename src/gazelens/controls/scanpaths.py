@@ -22,7 +22,7 @@ def count_saccades(readings: Iterable[tuple[int, Scanpath]]) -> list[int]:
     return counts
 
 
-class Walker:
+class ScanpathBaseline:
     """Moves by chances that depend only on the current word's place.
 
     With `saccades` it draws from those counts, and stops when it jumps past the end. Without, every

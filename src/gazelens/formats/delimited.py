@@ -27,7 +27,7 @@ _CELLS_AT_ONCE = 500_000
 # One cell of a jsPsych export holds all the gaze of a trial.
 csv.field_size_limit(2**31 - 1)
 
-Batch = tuple[pl.DataFrame, pl.Series]
+RowBatch = tuple[pl.DataFrame, pl.Series]
 """Some rows as text, and the line of each."""
 
 
@@ -74,7 +74,7 @@ def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> Gazele
     )
 
 
-class Separated:
+class DelimitedFile:
     """A file whose header, which names one of `one_of`, has been found.
 
     If it `may_be_cut`, a last row that breaks off is left out, and `cut_at` is its line.
@@ -101,7 +101,7 @@ class Separated:
         self.names = column_names(path, self._header)
         self.written = dict(zip(self.names, self._header, strict=True))
 
-    def batches(self, keep: Sequence[str] | None = None) -> Iterator[Batch]:
+    def batches(self, keep: Sequence[str] | None = None) -> Iterator[RowBatch]:
         """The columns to `keep`. There is at least one batch."""
         kept = {n: i for i, n in enumerate(self.names) if n and (keep is None or n in keep)}
         yield pl.DataFrame(schema=dict.fromkeys(kept, pl.String)), pl.Series(dtype=pl.UInt32)
@@ -154,7 +154,7 @@ class Separated:
             return None
         return frame
 
-    def _by_csv(self, lines: Iterable[str], done: int, kept: dict[str, int]) -> Iterator[Batch]:
+    def _by_csv(self, lines: Iterable[str], done: int, kept: dict[str, int]) -> Iterator[RowBatch]:
         rows, width = self._body(lines, done), len(self._header)
         while True:
             # One flat list: lists of lists would keep the garbage collector busy for longer than

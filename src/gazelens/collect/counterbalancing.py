@@ -10,13 +10,13 @@ from gazelens.collect.design import Design
 from gazelens.errors import GazelensError, some
 
 
-class Share(NamedTuple):
+class Assignment(NamedTuple):
     list_number: int
     items: dict[str, str]
     """In their order, each with its digest."""
 
 
-class Sharing:
+class Counterbalancing:
     """The versions of a `set`, or else of a text, go round their conditions in a Latin square."""
 
     def __init__(self, design: Design) -> None:
@@ -47,14 +47,14 @@ class Sharing:
             for number in range(max(1, len(conditions)))
         ]
 
-    def __call__(self, of_item: Mapping[str, int], of_list: Mapping[int, int]) -> Share:
+    def __call__(self, of_item: Mapping[str, int], of_list: Mapping[int, int]) -> Assignment:
         """The list with the fewest readers. Checks lie among its items, after any practice."""
         number = min(range(len(self.lists)), key=lambda own: of_list.get(own, 0))
         items = self._least_read(self.lists[number], of_item)
         for check in self._design.checks:
             items.insert(random.randint(1, len(items)), check)
         items = [*self._design.practice, *items]
-        return Share(number, {item: self._design.digest(item) for item in items})
+        return Assignment(number, {item: self._design.digest(item) for item in items})
 
     def _least_read(self, items: list[str], readers: Mapping[str, int]) -> list[str]:
         """From each condition in turn, in a random order, and never two of one text or set."""

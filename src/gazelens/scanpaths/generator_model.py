@@ -18,12 +18,12 @@ from gazelens.models import folder
 from gazelens.models.batching import by_budget
 from gazelens.models.loading import silenced
 from gazelens.progress import track
-from gazelens.scanpaths import chance
+from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.cards import generator_card
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import WordFeatures
-from gazelens.scanpaths.network import Network, moves_made, padded_paths
+from gazelens.scanpaths.network import ScanpathNetwork, moves_made, padded_paths
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
 from gazelens.scanpaths.sampling import draw, exact_copy
 from gazelens.scanpaths.vectors import WordVectors
@@ -52,15 +52,15 @@ class GeneratorConfig:
 
 
 @dataclass
-class Core:
+class GeneratorModel:
     name: str
     config: GeneratorConfig
-    network: Network
+    network: ScanpathNetwork
     encoder: str | None
     """Where the encoder loads from, if there is one."""
 
     @classmethod
-    def load(cls, name: PathLike | None, device: torch.device) -> "Core":
+    def load(cls, name: PathLike | None, device: torch.device) -> "GeneratorModel":
         name = os.fspath(name or "default")
         bundled = name in BUNDLED and not (Path(name) / folder.MANIFEST).is_file()
         place, config = folder.open_folder(
@@ -75,7 +75,7 @@ class Core:
         return cls(name, config, network.to(device).eval(), encoder)
 
     @classmethod
-    def untrained(cls, encoder: str | None, device: torch.device) -> "Core":
+    def untrained(cls, encoder: str | None, device: torch.device) -> "GeneratorModel":
         if encoder is None:
             return cls(
                 "untrained", GeneratorConfig(network=FEATURES), FeatureNetwork().to(device), None
@@ -95,7 +95,7 @@ class Core:
             raise GazelensError(f"'{self.name}' learnt with another encoder than {self.encoder}.")
         return vectors
 
-    def copy(self, device: torch.device) -> "Core":
+    def copy(self, device: torch.device) -> "GeneratorModel":
         """One that is free to be trained."""
         return replace(
             self, network=exact_copy(self.network).to(device, torch.float32).requires_grad_()
@@ -126,7 +126,7 @@ class Core:
             batch = [distinct[place] for place in chosen]
             words, languages = zip(*batch, strict=True)
             page = network.lay_out(self.vectors(words, languages))
-            drawn = draw(network, page, chance.keys_for(words, n, seed))
+            drawn = draw(network, page, random_numbers.keys_for(words, n, seed))
             fixated = (drawn.paths >= 0).cpu().numpy()
             places = drawn.paths.cpu().numpy()[fixated]
             times = np.rint(drawn.durations.cpu().numpy()[fixated]).clip(min=1).astype(np.float64)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gazelens.controls.walkers import count_saccades
+from gazelens.controls.scanpaths import count_saccades
 from gazelens.errors import GazelensError, count
 from gazelens.gaze.sequences import Scanpath, recordings
 from gazelens.scanpaths.provenance import Provenance, person_mark, text_mark
@@ -23,7 +23,7 @@ VALIDATION_SHARE = 0.1
 LESSON_MOVES = 160
 
 
-class Lesson(NamedTuple):
+class GeneratorExample(NamedTuple):
     words: Words
     paths: list[Scanpath]
     language: str
@@ -32,9 +32,9 @@ class Lesson(NamedTuple):
 
 
 @dataclass
-class Course:
-    training: list[Lesson] = field(default_factory=list)
-    validation: list[Lesson] = field(default_factory=list)
+class GeneratorDataset:
+    training: list[GeneratorExample] = field(default_factory=list)
+    validation: list[GeneratorExample] = field(default_factory=list)
     studies: list[Study] = field(default_factory=list)
     """Each without the texts and readers that are held out."""
 
@@ -80,7 +80,7 @@ class Course:
             parts = min(len(paths), max(1, round(moves / LESSON_MOVES)))
             own = self.validation if is_checked else self.training
             own += [
-                Lesson(words, paths[first::parts], language, len(self.studies))
+                GeneratorExample(words, paths[first::parts], language, len(self.studies))
                 for first in range(parts)
             ]
         seen = trials.filter(pl.Series([pair in pairs for pair in trials["item", "person"].rows()]))

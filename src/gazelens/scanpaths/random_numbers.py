@@ -13,40 +13,40 @@ from numpy.typing import ArrayLike, NDArray
 
 from gazelens.study.words import Words
 
-Keys = NDArray[np.uint64]
+NoiseKeys = NDArray[np.uint64]
 
 
-def keys_for(texts: Sequence[Words], n: int, seed: int) -> Keys:
+def keys_for(texts: Sequence[Words], n: int, seed: int) -> NoiseKeys:
     """One key for each of the `n` scanpaths of each text."""
     return branched(text_keys(texts, seed), np.arange(n))
 
 
-def text_keys(texts: Sequence[Words], seed: int) -> Keys:
+def text_keys(texts: Sequence[Words], seed: int) -> NoiseKeys:
     digests = [hashlib.sha256(json.dumps([seed, text]).encode()).digest()[:8] for text in texts]
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
-def branched(keys: Keys, numbers: ArrayLike) -> Keys:
+def branched(keys: NoiseKeys, numbers: ArrayLike) -> NoiseKeys:
     """For each key in turn, a new one for each of the numbers."""
     return _mix(keys[:, None], numbers).ravel()
 
 
-def uniform(keys: Keys, steps: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:
+def uniform(keys: NoiseKeys, steps: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:
     """Strictly between 0 and 1; a row for each key and step, and the named columns."""
     bits = _mix(_mix(keys, steps)[:, None], columns)
     return ((bits >> np.uint64(12)).astype(np.float64) + 0.5) / 2**52
 
 
-def gumbel(keys: Keys, steps: ArrayLike, moves: int) -> NDArray[np.float64]:
+def gumbel(keys: NoiseKeys, steps: ArrayLike, moves: int) -> NDArray[np.float64]:
     return -np.log(-np.log(uniform(keys, steps, np.arange(2, moves + 2))))
 
 
-def normal(keys: Keys, steps: ArrayLike) -> NDArray[np.float64]:
+def normal(keys: NoiseKeys, steps: ArrayLike) -> NDArray[np.float64]:
     radius, angle = uniform(keys, steps, [0, 1]).T
     return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle))
 
 
-def _mix(key: Keys, counter: ArrayLike) -> Keys:
+def _mix(key: NoiseKeys, counter: ArrayLike) -> NoiseKeys:
     """The SplitMix64 generator (Steele, Lea and Flood 2014), at any place in its stream."""
     z = key + (np.atleast_1d(counter).astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
-class Page:
+class TextLayout:
     """One row for each word that has a box on a screen, in reading order."""
 
     size: int
@@ -56,11 +56,11 @@ class Page:
         steps = np.diff(self.centres[:, 0])
         return bool((steps > 0).sum() >= (steps < 0).sum())
 
-    def on_screen(self, screen: int) -> "Page":
+    def on_screen(self, screen: int) -> "TextLayout":
         """The words of one of its screens."""
         kept = self.screens == screen
         words, centres, widths = self.words[kept], self.centres[kept], self.widths[kept]
-        return Page(self.size, words, centres, widths, self.height, self.screens[kept])
+        return TextLayout(self.size, words, centres, widths, self.height, self.screens[kept])
 
     def evenly_read(self, n: int) -> Floats:
         """Where `n` points would lie if they were spread evenly along the text."""
@@ -75,7 +75,7 @@ class Page:
         return np.sort(self.screens)[np.arange(n) * len(self.screens) // n]
 
 
-def pages(study: Study) -> dict[str, Page]:
+def pages(study: Study) -> dict[str, TextLayout]:
     """The page of each trial that shows words in boxes."""
     width = pl.col("width").clip(lower_bound=1)
     words = (
@@ -94,7 +94,7 @@ def pages(study: Study) -> dict[str, Page]:
     trials = study.trials.select("trial", "layout", "item").join(study.items, on="item")
     trials = trials.join(study.words.group_by("text").len(), on="text")
     made = {
-        layout: Page(
+        layout: TextLayout(
             size,
             own["word"].to_numpy(),
             own["x", "y"].to_numpy(),

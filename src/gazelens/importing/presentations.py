@@ -12,18 +12,18 @@ from gazelens.errors import count, some
 from gazelens.importing import spelling, word_rows
 from gazelens.importing.layouts import Layouts, NotLoadedError
 from gazelens.importing.matching import SAME_TEXT, Catalogue
-from gazelens.importing.screens import Screen, later_trial
-from gazelens.study.boxes import Box, are_letters
+from gazelens.importing.screens import ScreenBoxes, later_trial
+from gazelens.study.boxes import WordBox, are_letters
 from gazelens.study.schema import PAUSE
 from gazelens.study.words import Span, is_unspaced, split_words
 
 
 @dataclass
-class Showing:
+class Presentation:
     """A trial, or the part of one that showed one text."""
 
     trial: dict[str, Any]
-    screens: list[Screen]
+    screens: list[ScreenBoxes]
     labels: word_rows.Labels = field(default_factory=dict)
     text: str | None = None
     item: str | None = None
@@ -43,7 +43,7 @@ class Problems:
     def __init__(self) -> None:
         self._names: dict[tuple[str, str], list[str]] = defaultdict(list)
 
-    def add(self, showing: Showing, what: str, advice: str = "") -> None:
+    def add(self, showing: Presentation, what: str, advice: str = "") -> None:
         self._names[what, advice].append(showing.name)
 
     def notes(self) -> list[str]:
@@ -65,12 +65,12 @@ class TextFinder:
 
     def showings(
         self, trial: dict[str, Any], person: str, labels: word_rows.Labels
-    ) -> list[Showing]:
+    ) -> list[Presentation]:
         if trial["task"] == PAUSE:
-            return [Showing(trial, [])]
+            return [Presentation(trial, [])]
         stimulus = trial["stimulus"] or ""
         named, item = self._find(stimulus, "") if len(stimulus) < 200 else (None, None)
-        showing = Showing(trial, [], labels)
+        showing = Presentation(trial, [], labels)
         try:
             names = [name for name in (stimulus, item, named) if name]
             showing.screens = self.layouts.screens(trial, names, person)
@@ -83,7 +83,7 @@ class TextFinder:
         self._match(showing)
         return [showing]
 
-    def _by_text(self, showing: Showing, named: str | None) -> list[Showing]:
+    def _by_text(self, showing: Presentation, named: str | None) -> list[Presentation]:
         """Screens that show no given text, such as questions, are left out."""
         trial, found = showing.trial, []
         texts = [
@@ -97,18 +97,18 @@ class TextFinder:
             item = self._find(trial["stimulus"], "")[1] if text == named else None
             item = item or self._catalogue.item_of(text, trial.get("question"))
             found.append(
-                Showing(own, [screen for _, screen in run], {}, text, item, of_several=True)
+                Presentation(own, [screen for _, screen in run], {}, text, item, of_several=True)
             )
         if found:
             self.counts["found a given text on their screens"] += len(found)
         return found
 
-    def _match(self, showing: Showing) -> None:
+    def _match(self, showing: Presentation) -> None:
         boxes = [box for screen in showing.screens for box in screen.boxes]
         shown = " ".join(_distinct([spelling.spelt(screen.boxes) for screen in showing.screens]))
         strings = list(showing.labels.values())
         if any(strings) and are_letters(strings) and not is_unspaced("".join(strings)):
-            boxes = boxes or [Box(label, 0, 0, 0, 0) for label in strings]
+            boxes = boxes or [WordBox(label, 0, 0, 0, 0) for label in strings]
             shown = spelling.spelt(boxes)
         elif any(strings):
             boxes, (shown, words) = [], spelling.text_of_words(strings)
@@ -135,7 +135,7 @@ class TextFinder:
                 showing, "had measures of words, and no text", "Give it with --texts."
             )
 
-    def _doubt(self, showing: Showing) -> None:
+    def _doubt(self, showing: Presentation) -> None:
         if spelling.is_garbled(showing.spelt):
             what = "had labels with garbled letters"
             self._problems.add(showing, what, "Name the right --encoding, or give --texts.")
@@ -147,7 +147,7 @@ class TextFinder:
             self._problems.add(showing, what, "With --texts, only those that show a text count.")
 
 
-def _pages(screens: list[Screen]) -> list[Screen]:
+def _pages(screens: list[ScreenBoxes]) -> list[ScreenBoxes]:
     """Those with words. A lone box is a button, and unlabelled pages cannot be placed."""
     pages = [screen for screen in screens if len(screen.boxes) > 1 and spelling.spelt(screen.boxes)]
     return pages or [max(screens, key=lambda screen: len(screen.boxes))]

@@ -11,10 +11,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from gazelens.models.batching import by_budget, padded
 from gazelens.progress import track
-from gazelens.scanpaths import chance
-from gazelens.scanpaths.core import Core
+from gazelens.scanpaths import random_numbers
+from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.gru import ScanpathGru
 from gazelens.scanpaths.network import padded_paths
-from gazelens.scanpaths.reader import Reader
 from gazelens.scanpaths.sampling import for_training
 from gazelens.scanpaths.tokens import Tokenised
 
@@ -32,13 +32,13 @@ CPU_BUDGET, GPU_BUDGET = 2048, 16_384
 """Padded tokens in one pass. With a base-size encoder, training then stays well under 8 GB."""
 
 
-class Paths(NamedTuple):
+class ScanpathBatch(NamedTuple):
     owner: Tensor
     words: Tensor
     shares: Tensor | None = None
 
 
-class Model(nn.Module):
+class ClassifierModel(nn.Module):
     """If `plain`, the encoder has a head of its own, and that alone makes the predictions."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Model(nn.Module):
         arm: str,
         n: int,
         plain: bool,
-        core: Core | None,
+        core: GeneratorModel | None,
     ) -> None:
         super().__init__()
         self.encoder, self.tokenizer = encoder, tokenizer
@@ -57,7 +57,7 @@ class Model(nn.Module):
         self.n_in_training = n
         self.stand_in = "default"
         """The bundled generator that reads texts without recordings, for the arm `real`."""
-        self.reader = None if arm == "none" else Reader(encoder.config.hidden_size, outputs)
+        self.reader = None if arm == "none" else ScanpathGru(encoder.config.hidden_size, outputs)
         self.generator = core.network.requires_grad_(arm != "frozen") if core else None
 
     @property
@@ -124,31 +124,31 @@ class Model(nn.Module):
                 "synthetic ones from a bundled generator.",
                 stacklevel=2,
             )
-            self.core = Core.load(self.stand_in, self.encoder.device)
+            self.core = GeneratorModel.load(self.stand_in, self.encoder.device)
         sampled = self.core.sample([(text.words, text.language) for text in texts], self.n, seed)
         return [[path.words for path in own] for own in sampled]
 
-    def _draw(self, texts: Sequence[Tokenised], seed: int) -> Paths:
+    def _draw(self, texts: Sequence[Tokenised], seed: int) -> ScanpathBatch:
         if self.core is None:
             return self._stack([own[: self.n_in_training] for own in self.scanpaths(texts, seed)])
         words = [text.words for text in texts]
         vectors = self.core.vectors(words, [text.language for text in texts])
-        keys = chance.keys_for(words, self.n_in_training, seed)
+        keys = random_numbers.keys_for(words, self.n_in_training, seed)
         paths, shares = for_training(self.core.network, vectors, keys, learns=self.arm != "frozen")
         owner = torch.arange(len(paths), device=paths.device) // self.n_in_training
-        return Paths(owner, paths, shares)
+        return ScanpathBatch(owner, paths, shares)
 
     def _encode(self, texts: Sequence[Tokenised], *, states: bool) -> Any:
         inputs = padded([text.inputs for text in texts], self.tokenizer.pad_token_id)
         inputs = {key: value.to(self.encoder.device) for key, value in inputs.items()}
         return self.encoder(**inputs, output_hidden_states=states and self.plain)
 
-    def _stack(self, scanpaths: Sequence[Sequence[np.ndarray]]) -> Paths:
+    def _stack(self, scanpaths: Sequence[Sequence[np.ndarray]]) -> ScanpathBatch:
         device = self.encoder.device
         owner = torch.tensor([row for row, own in enumerate(scanpaths) for _ in own], device=device)
-        return Paths(owner, padded_paths([p for own in scanpaths for p in own], device))
+        return ScanpathBatch(owner, padded_paths([p for own in scanpaths for p in own], device))
 
-    def _read(self, states: Tensor, texts: Sequence[Tokenised], paths: Paths) -> Tensor:
+    def _read(self, states: Tensor, texts: Sequence[Tokenised], paths: ScanpathBatch) -> Tensor:
         assert self.reader is not None
         tokens = pad_sequence([torch.from_numpy(text.tokens) for text in texts], batch_first=True)
         logits: Tensor = self.reader(states, tokens.to(states.device), *paths)
@@ -157,4 +157,6 @@ class Model(nn.Module):
 
 def _orders(text: Tokenised, n: int, size: int, seed: int) -> np.ndarray:
     """`n` random orders of `size` things."""
-    return chance.uniform(chance.keys_for([text.words], n, seed), 0, np.arange(size)).argsort()
+    return random_numbers.uniform(
+        random_numbers.keys_for([text.words], n, seed), 0, np.arange(size)
+    ).argsort()
