@@ -28,7 +28,7 @@ from gazelens.explain.tasks import TaskOptions, task_for
 from gazelens.explain.tasks.base import TargetedWindows
 from gazelens.study.words import word_of_tokens
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import peer
 from closeness import ONE_PASS, reference_prompt
 

@@ -26,7 +26,7 @@ from gazelens.explain.tasks import TaskInput, task_for
 from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 import peer
 
 

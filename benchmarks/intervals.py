@@ -2,7 +2,7 @@
 
     python benchmarks/intervals.py [--audits N] [--items N ...] [--people N] [--readers N]
 
-Each audit is of a new study from `tests/planted.py`, through `gazelens.audit`. The truth is the
+Each audit is of a new study from `tests/support/planted.py`, through `gazelens.audit`. The truth is the
 mean estimate over all audits of that size.
 """
 
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from planted import coverage, simulated_audit
 
 parser = argparse.ArgumentParser(description=__doc__)

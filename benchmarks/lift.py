@@ -18,7 +18,7 @@ from scipy.stats import spearmanr
 
 import gazelens
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
 from planted import as_frame, from_passages, nearness, smooth_noise, with_noise
 
 QA_MODEL = "distilbert/distilbert-base-cased-distilled-squad"

@@ -2,7 +2,7 @@
 
 import pytest
 from exports import BOXES, TEXTS, as_csv, gaze_table, write_all
-from test_screens import OWLS, letters, report, totals
+from imported import OWLS, letters, report, totals
 
 import gazelens
 from gazelens import GazelensError

@@ -4,6 +4,7 @@ import string
 
 import numpy as np
 import polars as pl
+import torch
 
 from gazelens import Study
 
@@ -14,7 +15,6 @@ MARKED = ["wonderful", "dreadful"]
 
 def save_encoder(folder, layers=1, positions=64):
     """Words outside the three lists are spelt out, a token a letter."""
-    import torch
     import transformers
 
     letters = list(string.ascii_lowercase + string.digits)
@@ -93,3 +93,21 @@ def reading_study(texts=40, readers=5):
         fixations=fixations,
         simulated=True,
     )
+
+
+PARAGRAPH = (
+    "The ferry leaves the harbour a little after six, when the fish market is still being hosed "
+    "down and the first buses have not yet started. Most of the passengers are regulars who work "
+    "on the mainland, and they take the same seats every morning without appearing to choose them. "
+    "A nurse sleeps against the window, two carpenters share a flask of coffee, and a teacher "
+    "marks exercise books with a pencil because the ink smudges in rough weather. Halfway across, "
+    "the boat passes a rock where seals lie in the sun, though only visitors get up to look. The "
+    "crossing takes fifty minutes in summer and rather longer in winter, when the captain has to "
+    "steer around the ice. For years the council has promised a bridge, and for years the "
+    "islanders have voted against it, saying that they would miss the only quiet hour of their "
+    "whole day."
+)
+
+
+def paths_of(study):
+    return dict(study.fixations.group_by("trial").agg(pl.struct("word", "duration")).rows())

@@ -9,7 +9,6 @@ import subprocess
 import threading
 import time
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,6 +16,7 @@ import pytest
 import uvicorn
 from fastapi import Response
 from matplotlib import cbook
+from places import ROOT
 from visits import EYES, Person, write_squad
 
 import gazelens
@@ -24,7 +24,7 @@ from gazelens.collect.app import make_app
 from gazelens.collect.server import address_of, listening
 
 pytestmark = pytest.mark.slow
-HERE = Path(__file__).parent
+HERE = ROOT / "tests/support"
 AUTOPILOT = (HERE / "autopilot.js").read_text()
 
 

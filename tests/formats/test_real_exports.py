@@ -2,11 +2,11 @@
 
 import re
 import runpy
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+from places import ROOT
 
 import gazelens
 
@@ -109,7 +109,7 @@ def test_raw_exports_agree_with_the_publisher_s_processed_ones(take, exports, re
 
 
 def test_drift_correction_against_the_answer_key(data_folder):
-    benchmark = runpy.run_path(Path(__file__).parents[1] / "benchmarks/drift.py")
+    benchmark = runpy.run_path(ROOT / "benchmarks/drift.py")
     found = benchmark["agreement"](data_folder / "drift")
     assert np.median(found["nearest line"]) == pytest.approx(0.92, abs=0.001)
     assert np.median(found["line model"]) >= 0.97

@@ -8,10 +8,12 @@ import numpy as np
 import polars as pl
 import pytest
 from pages import latex_faults
+from places import RELEASED, ROOT
 from readings import question_study, reading_study, reviews
 from scipy import stats
 from sklearn.model_selection import KFold
 
+from gazelens import GazelensError
 from gazelens.compare.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
@@ -150,11 +152,31 @@ def test_a_fix_to_the_code_makes_its_runs_stale_and_those_that_need_them(tiny, r
 
 
 def test_a_run_that_the_first_release_stored_still_opens(tmp_path):
-    shutil.copytree(Path(__file__).parent / "released/run-store-1", tmp_path / "runs")
+    shutil.copytree(RELEASED / "run-store-1", tmp_path / "runs")
     store = RunStore(tmp_path / "runs")
     trained, audited = (Run(kind, kind, {"seed": 1}, "abc") for kind in ("classifier", "audit"))
     assert store.result(trained) == store.result(audited) == {"test": {"f1": 0.5}}
     assert store.unfinished([trained, audited]) == (audited,)
+
+
+def test_packed_runs_are_found_and_a_later_result_wins(tmp_path):
+    shutil.copytree(RELEASED / "run-store-1", tmp_path / "runs")
+    trained, audited = (Run(kind, kind, {"seed": 1}, "abc") for kind in ("classifier", "audit"))
+    RunStore(tmp_path / "runs").pack()
+    assert list(tmp_path.glob("runs/results/*")) == []
+    store = RunStore(tmp_path / "runs")
+    assert store.result(trained) == {"test": {"f1": 0.5}}
+    assert store.unfinished([trained, audited]) == (audited,)
+
+    store.save(audited, {"test": {"f1": 0.75}})
+    assert store.result(audited) == {"test": {"f1": 0.75}}
+    store.pack()
+    assert RunStore(tmp_path / "runs").result(audited) == {"test": {"f1": 0.75}}
+
+    with (tmp_path / "runs/runs.jsonl").open("a") as file:
+        file.write("\n{}\n")
+    with pytest.raises(GazelensError, match=r"runs\.jsonl, line 4"):
+        RunStore(tmp_path / "runs").result(trained)
 
 
 def test_a_scale_without_a_search_reports_no_choices(tiny, run):
@@ -359,8 +381,8 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
 def test_the_committed_tables_are_those_of_the_committed_results(
     real_data, run, tmp_path, folder, chosen
 ):
-    kept = Path(__file__).parents[1] / folder
-    (tmp_path / "results").symlink_to(kept / "results")
+    kept = ROOT / folder
+    shutil.copy(kept / "runs.jsonl", tmp_path)
     assert run("reproduce", *chosen.split(), "--report-only", "--out", tmp_path)[0] == 0
     assert (tmp_path / "tables.md").read_text("utf-8") == (kept / "tables.md").read_text("utf-8")
     assert latex_faults(tmp_path / "tables.tex") == []

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 import scipy.stats
 import torch
-from readings import LONG, SHORT, reading_study, reviews
+from readings import LONG, PARAGRAPH, SHORT, paths_of, reading_study, reviews
 
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator
@@ -24,22 +24,6 @@ from gazelens.scanpaths.sampling import draw, relaxed
 from gazelens.scanpaths.vectors import WordVectors
 
 CPU = torch.device("cpu")
-PARAGRAPH = (
-    "The ferry leaves the harbour a little after six, when the fish market is still being hosed "
-    "down and the first buses have not yet started. Most of the passengers are regulars who work "
-    "on the mainland, and they take the same seats every morning without appearing to choose them. "
-    "A nurse sleeps against the window, two carpenters share a flask of coffee, and a teacher "
-    "marks exercise books with a pencil because the ink smudges in rough weather. Halfway across, "
-    "the boat passes a rock where seals lie in the sun, though only visitors get up to look. The "
-    "crossing takes fifty minutes in summer and rather longer in winter, when the captain has to "
-    "steer around the ice. For years the council has promised a bridge, and for years the "
-    "islanders have voted against it, saying that they would miss the only quiet hour of their "
-    "whole day."
-)
-
-
-def paths_of(study):
-    return dict(study.fixations.group_by("trial").agg(pl.struct("word", "duration")).rows())
 
 
 @pytest.fixture(params=["eyettention", "features"])

@@ -1,11 +1,11 @@
 import json
 import shutil
-from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
 import pytest
 from makers import tiny_model
+from places import RELEASED
 
 import gazelens
 from gazelens import Explainer, Study
@@ -162,7 +162,7 @@ def test_tables_come_as_csv_and_a_users_own_is_not_replaced(report, tmp_path):
 
 
 def test_all_that_the_first_release_wrote_is_still_written(report, tmp_path):
-    released = Path(__file__).parent / "released/audit-results-1.json"
+    released = RELEASED / "audit-results-1.json"
     old, new = (json.loads(path.read_text()) for path in (released, report[1] / "results.json"))
     assert old.keys() <= new.keys()
     assert old["settings"].keys() <= new["settings"].keys()

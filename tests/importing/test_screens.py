@@ -3,38 +3,22 @@
 import polars as pl
 import pytest
 from exports import end, fixation, sample, start
-from test_exports import assert_same
+from imported import (
+    ASKED,
+    BATS,
+    OPENING,
+    OWLS,
+    areas,
+    assert_same,
+    evenly,
+    letters,
+    message,
+    read,
+    report,
+    totals,
+)
 
 import gazelens
-
-OWLS, BATS, ASKED = "Owls hunt at night", "Bats sleep by day", "Do they see well?"
-
-
-def message(time, text):
-    return f"MSG\t{time} {text}\n"
-
-
-def areas(time, text):
-    return "".join(
-        message(time, f"!V IAREA RECTANGLE {n} {100 * n} 300 {100 * n + 100} 340 {word}")
-        for n, word in enumerate(text.split(), start=1)
-    )
-
-
-def read(time, duration=200):
-    """A fixation on each of four words, which ends within a second."""
-    return "".join(fixation(time + 240 * n, duration, 150 + 100 * n, 318 + n) for n in range(4))
-
-
-def totals(study):
-    return gazelens.reading_measures(study)["string", "total_time"].rows()
-
-
-def evenly(text, duration=200):
-    return [(word, duration) for word in text.split()]
-
-
-OPENING = message(1000, "TRIALID 1") + areas(1000, OWLS) + start(1000)
 
 
 def test_a_question_after_the_trial_s_result_is_no_reading(take, capsys):
@@ -104,17 +88,6 @@ def test_a_page_s_common_words_stay_on_that_page(take):
     file += areas(2000, second + " slept") + read(2010) + end(3000)
     study, _ = take({"p.asc": file}, texts=f"id,text\n1,{first} ran {second} slept\n")
     assert [time for _, time in totals(study)] == [0] * 6 + [200] * 4 + [0] * 2
-
-
-def letters(text, offset=0, first=1):
-    return "".join(
-        f"{offset} RECTANGLE\t{first + n}\t{100 + 20 * n}\t300\t{120 + 20 * n}\t340\t{letter}\n"
-        for n, letter in enumerate(text)
-    )
-
-
-def report(*rows):
-    return "stimulus,time,duration,x,y\n" + "".join(f"owls,{t},{d},{x},320\n" for t, d, x in rows)
 
 
 @pytest.mark.parametrize("clock", [0, 50_000])

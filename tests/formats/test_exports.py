@@ -18,21 +18,13 @@ from exports import (
     samples,
     tobii,
 )
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
+from imported import REUSED, SHOWN, assert_same
 from polars.testing import assert_frame_equal
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.study.schema import TABLES
-
-SHOWN = {"texts": TEXTS, "boxes": BOXES}
-REUSED = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
-
-
-def assert_same(first, second):
-    for name in TABLES:
-        assert_frame_equal(getattr(first, name), getattr(second, name))
 
 
 def longest_read(study):

@@ -5,16 +5,15 @@ import io
 import json
 import shutil
 import unicodedata
-from pathlib import Path
 
 import polars as pl
 import pytest
 from exports import TEXTS, as_csv, gaze_table, jspsych_rows
 from hypothesis import given
 from hypothesis import strategies as st
+from imported import REUSED, marked
+from places import RELEASED
 from polars.testing import assert_frame_equal
-from test_exports import REUSED
-from test_importing import marked
 
 import gazelens
 from gazelens import GazelensError
@@ -173,7 +172,7 @@ def test_any_cells_come_back_in_blocks_of_any_size(tmp_path, monkeypatch, rows, 
 
 
 def test_a_released_study_opens_whole_and_takes_new_readers(take, tmp_path):
-    released = Path(__file__).parent / "released"
+    released = RELEASED
     shutil.copytree(released / "study-1", tmp_path / "study")
     shutil.copy(released / "study-1.key.json", tmp_path / "study.key.json")
     old = gazelens.load(tmp_path / "study")

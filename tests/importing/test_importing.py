@@ -8,18 +8,13 @@ import sys
 import polars as pl
 import pytest
 from exports import BOXES, SENTENCES, TEXTS, as_csv, gaze_table, jspsych_rows, write_all
-from test_exports import SHOWN, assert_same
+from imported import SHOWN, assert_same, marked
 
 import gazelens
 from gazelens import GazelensError
 from gazelens.formats.recordings.source import LARGEST_BYTES
 
 ONE, TWO = ({f"p{n}.csv": as_csv(jspsych_rows(n))} for n in (1, 2))
-
-
-def marked(study):
-    rows = study.items.join(study.texts, on="text", maintain_order="left")["string", "rationale"]
-    return [[text[span["start"] : span["end"]] for span in spans] for text, spans in rows.rows()]
 
 
 def test_the_order_of_imports_does_not_matter_and_repeating_changes_nothing(take, tmp_path):

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httpx
 import polars as pl
 import pytest
-from visits import ANSWERS, TEXTS, VALIDATION, Reader, served
+from visits import ANSWERS, TEXTS, VALIDATION, Reader, researcher, served, text_of
 
 import gazelens
 from gazelens import GazelensError
@@ -19,16 +19,6 @@ from gazelens.collect import database, libraries
 from gazelens.collect.uploads import MOST_BYTES, MOST_SAMPLES
 from gazelens.collect.visits import REQUESTS_A_MINUTE
 from gazelens.collect.wording import ENGLISH, read_wording
-
-
-def researcher(collection, client):
-    own = Reader(client)
-    own.token = collection.database.token
-    return own
-
-
-def text_of(item):
-    return "".join(word + after for word, after in item["words"])
 
 
 def test_a_visit_becomes_a_study_without_the_readers_id(start, tmp_path):

@@ -2,7 +2,6 @@
 
 import math
 import re
-from pathlib import Path
 
 import numpy as np
 import peer
@@ -11,6 +10,7 @@ import pytest
 import torch
 from closeness import DEVICES, assert_close, reference_prompt
 from makers import DECODERS, changed, save_tiny_model, tiny_model, word_study
+from places import ROOT
 from planted import as_frame, nearness
 from scipy import stats
 
@@ -180,7 +180,7 @@ def test_a_faulty_method_is_named(methods, message):
 
 
 def test_the_docs_method_is_one_file(tmp_path, monkeypatch, run):
-    page = (Path(__file__).parents[1] / "docs/explanations.md").read_text("utf-8")
+    page = (ROOT / "docs/explanations.md").read_text("utf-8")
     (code,) = [
         block for block in re.findall("```python\n(.*?)```", page, re.S) if "class " in block
     ]

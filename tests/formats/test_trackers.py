@@ -8,8 +8,7 @@ import polars as pl
 import pymovements
 import pytest
 from exports import BOXES, TEXTS, as_csv, asc, end, fixation, gaze_table, sample, start, tobii
-from test_exports import SHOWN, assert_same
-from test_screens import BATS, OPENING, OWLS, evenly, message, read, totals
+from imported import BATS, OPENING, OWLS, SHOWN, assert_same, evenly, message, read, totals
 
 import gazelens
 from gazelens import GazelensError

@@ -3,13 +3,12 @@
 import io
 import zipfile
 from collections import Counter
-from pathlib import Path
 
 import polars as pl
 import pytest
+from places import RELEASED
 from polars.testing import assert_frame_equal
-from test_collect_server import researcher, text_of
-from visits import TEXTS, Reader, upload
+from visits import TEXTS, Reader, researcher, text_of, upload
 
 import gazelens
 from gazelens import GazelensError
@@ -91,7 +90,7 @@ def test_later_commands_need_no_flags(start, run, items):
 
 
 def test_a_released_collection_goes_on(run, start, tmp_path):
-    zipfile.ZipFile(Path(__file__).parent / "released/collection-1.zip").extractall(tmp_path)
+    zipfile.ZipFile(RELEASED / "collection-1.zip").extractall(tmp_path)
     before = gazelens.load(tmp_path / "study")
     code, said = run("collect", "items.json", "--out", "study", "--no-serve")
     after = gazelens.load("study")

@@ -186,3 +186,13 @@ class Person:
 
 
 EYES = Path(__file__).with_name("eyes.js")
+
+
+def researcher(collection, client):
+    own = Reader(client)
+    own.token = collection.database.token
+    return own
+
+
+def text_of(item):
+    return "".join(word + after for word, after in item["words"])

@@ -2,16 +2,15 @@
 
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 import scipy.stats
 import wordfreq
+from places import RELEASED
 from polars.testing import assert_frame_equal
-from readings import LONG, SHORT, reading_study, reviews
-from test_generator import PARAGRAPH, paths_of
+from readings import LONG, PARAGRAPH, SHORT, paths_of, reading_study, reviews
 
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator, Study
@@ -164,7 +163,7 @@ def test_the_commands_write_in_parts_and_a_killed_sample_goes_on(
 
 @pytest.mark.filterwarnings("ignore")
 def test_released_models_keep_their_outputs(tmp_path):
-    zipfile.ZipFile(Path(__file__).parent / "released/models-1.zip").extractall(tmp_path)
+    zipfile.ZipFile(RELEASED / "models-1.zip").extractall(tmp_path)
     before = json.loads((tmp_path / "outputs.json").read_text())
     for name, generator in (
         ("fixations", tmp_path / "frozen/generator"),
