@@ -42,7 +42,8 @@ def has_gpus(ray: Any, device: str | None) -> bool:
 
 def _kept_to_this_machine(home: Path) -> dict[str, str]:
     """Ray listens on the network unless clusters are switched off. And even without usage
-    statistics it asks cloud providers who they are, unless it finds this file in its home."""
+    statistics it asks cloud providers who they are, unless it finds this file in its home.
+    """
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     return dict.fromkeys(_HOME, str(home)) | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",

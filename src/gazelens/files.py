@@ -38,8 +38,7 @@ def unzipped(path: Path) -> Path:
 
 
 def suffix_of(path: Path) -> str:
-    """
-    >>> suffix_of(Path("P01.ASC.gz"))
+    """>>> suffix_of(Path("P01.ASC.gz"))
     '.asc'
     """
     return unzipped(path).suffix.lower()

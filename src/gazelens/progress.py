@@ -16,8 +16,7 @@ def track(steps: Iterable[T], description: str, total: int | None = None) -> Ite
 
 
 def duration(seconds: float) -> str:
-    """
-    >>> duration(50), duration(4000), duration(400_000)
+    """>>> duration(50), duration(4000), duration(400_000)
     ('1 min', '67 min', '111 h')
     """
     return f"{seconds / 3600:,.0f} h" if seconds >= 7200 else f"{max(1, round(seconds / 60))} min"

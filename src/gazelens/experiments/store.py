@@ -16,6 +16,7 @@ from gazelens.saving import writing
 from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
+PACKED = "runs.jsonl"
 KEPT = "kept"
 """In a run's work folder, what other runs use. All else there is deleted when it ends."""
 _LIBRARIES = ("gazelens", "torch", "transformers", "numpy", "polars")
@@ -58,7 +59,10 @@ class Run:
 
 
 class RunStore:
-    """`results/` has a small file for each finished run. `work/` has models, and may be deleted."""
+    """`results/` has a small file for each finished run. `work/` has models, and may be deleted.
+
+    `pack` gathers those files into `runs.jsonl`. A run's own file wins over its line there.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -72,13 +76,42 @@ class RunStore:
         stored = self._stored(run)
         return stored is not None and stored.get("code", {}) != run.code
 
+    @cached_property
+    def _packed(self) -> dict[str, dict[str, Any]]:
+        """The records of `runs.jsonl`, by their runs' keys."""
+        path, records = self.folder / PACKED, {}
+        lines = path.read_text("utf-8").split("\n") if path.exists() else []
+        for number, line in enumerate(lines, 1):
+            try:
+                if line.strip():
+                    record = json.loads(line)
+                    records[record["key"]] = record
+            except (ValueError, KeyError, TypeError) as error:
+                raise GazelensError(f"{path}, line {number}: this is no run.") from error
+        return records
+
+    def pack(self) -> None:
+        """Move every run's file into `runs.jsonl`. Nothing else may be running in the folder."""
+        files = sorted(self.folder.glob("results/*.json"))
+        self._packed.update({file.stem: {"key": file.stem} | read_json(file) for file in files})
+        records = sorted(self._packed.values(), key=lambda record: (record["name"], record["key"]))
+        with writing(self.folder / PACKED) as scratch:
+            lines = [json.dumps(record, ensure_ascii=False) + "\n" for record in records]
+            scratch.write_text("".join(lines), encoding="utf-8", newline="\n")
+        for file in files:
+            file.unlink()
+
     def _stored(self, run: Run) -> dict[str, Any] | None:
-        path = self._path(run)
-        if run.waits_for or (run.key not in self._read and not path.exists()):
+        if run.waits_for:
             return None
         if run.key in self._read:
             return self._read[run.key]
-        record = read_json(path)
+        if (path := self._path(run)).exists():
+            record = read_json(path)
+        elif run.key in self._packed:
+            path, record = self.folder / PACKED, self._packed[run.key]
+        else:
+            return None
         found = record.get("format_version") if isinstance(record, dict) else None
         if not isinstance(found, int) or "result" not in record:
             raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")

@@ -36,8 +36,7 @@ def column_name(written: str) -> str:
 
 
 def without_unit(name: str) -> str:
-    """
-    >>> without_unit(column_name("Recording timestamp [ms]"))
+    """>>> without_unit(column_name("Recording timestamp [ms]"))
     'recording_timestamp'
     """
     return _UNIT.sub("", name)
