@@ -18,6 +18,17 @@ import gazelens
 LEFT, FIRST_LINE, CHARACTER, SPACING = 360, 155, 16, 64
 
 
+def word_boxes(layout, lines):
+    """The box of each word of a passage, which was shown in a monospaced font."""
+    boxes = []
+    for row, line in enumerate(lines):
+        for word in re.finditer(r"\S+", line):
+            left, top = LEFT + CHARACTER * word.start(), FIRST_LINE + SPACING * (row - 0.5)
+            size = {"width": CHARACTER * len(word[0]), "height": SPACING}
+            boxes.append({"layout": layout, "word": len(boxes), "x": left, "y": top, **size})
+    return boxes
+
+
 def read(folder):
     """The recordings as a study, and the key's height for each fixation."""
     passages, sample, gold = (
@@ -25,35 +36,34 @@ def read(folder):
         for name in ("passages", "fixations/sample", "fixations/gold")
     )
     lines = {name: passage["__TextBlock__"]["text"] for name, passage in passages.items()}
-    boxes = [
-        {"layout": name, "word": word, "x": LEFT + CHARACTER * match.start()}
-        | {"y": FIRST_LINE + SPACING * (row - 0.5), "width": CHARACTER * len(match[0])}
-        | {"height": SPACING}
-        for name, own in lines.items()
-        for word, (row, match) in enumerate(
-            (row, match) for row, line in enumerate(own) for match in re.finditer(r"\S+", line)
-        )
-    ]
+    boxes = [box for name, text in lines.items() for box in word_boxes(name, text)]
     study = gazelens.Study(
         "drift",
-        texts=[{"text": n, "string": " ".join(own), "language": "it"} for n, own in lines.items()],
+        texts=[
+            {"text": n, "string": " ".join(text), "language": "it"} for n, text in lines.items()
+        ],
         items=[{"item": name, "text": name} for name in lines],
         readers=[{"reader": name} for name in sample],
         trials=[
-            {"trial": name, "reader": name, "item": own["passage_id"], "layout": own["passage_id"]}
-            for name, own in sample.items()
+            {
+                "trial": name,
+                "reader": name,
+                "item": trial["passage_id"],
+                "layout": trial["passage_id"],
+            }
+            for name, trial in sample.items()
         ],
         boxes=boxes,
         fixations=[
             {"trial": name, "time": f["start"], "duration": f["end"] - f["start"]}
             | {"x": f["x"], "y": f["y"]}
-            for name, own in sample.items()
-            for f in own["fixations"]["__FixationSequence__"]
+            for name, trial in sample.items()
+            for f in trial["fixations"]["__FixationSequence__"]
         ],
     )
     key = {
-        name: [np.nan if f.get("discarded") else f["y"] for f in own["fixations"].popitem()[1]]
-        for name, own in gold.items()
+        name: [np.nan if f.get("discarded") else f["y"] for f in trial["fixations"].popitem()[1]]
+        for name, trial in gold.items()
     }
     return study, key
 
@@ -61,14 +71,14 @@ def read(folder):
 def agreement(folder):
     """For the model and for the nearest line, each trial's share of fixations on the key's line."""
     study, key = read(folder)
-    found = {"line model": [], "nearest line": []}
-    for (trial,), own in gazelens.correct_drift(study).fixations.group_by("trial"):
+    shares = {"line model": [], "nearest line": []}
+    for (trial,), fixations in gazelens.correct_drift(study).fixations.group_by("trial"):
         wanted = np.array(key[trial])
-        nearest = FIRST_LINE + SPACING * np.rint((own["recorded_y"] - FIRST_LINE) / SPACING)
-        found["line model"].append(np.mean(own["y"].to_numpy() == wanted))
+        nearest = FIRST_LINE + SPACING * np.rint((fixations["recorded_y"] - FIRST_LINE) / SPACING)
+        shares["line model"].append(np.mean(fixations["y"].to_numpy() == wanted))
         nearest = np.clip(nearest.to_numpy(), FIRST_LINE, np.nanmax(wanted))
-        found["nearest line"].append(np.mean(nearest == wanted))
-    return found
+        shares["nearest line"].append(np.mean(nearest == wanted))
+    return shares
 
 
 if __name__ == "__main__":

@@ -46,8 +46,8 @@ def write(folder, size, rate, asc, readers):
         gaze.write_csv(folder / "gaze", float_precision=1)
         return
     with (folder / "gaze").open("w") as file:
-        for (_, item), own in gaze.group_by("trial", "item", maintain_order=True):
-            rows = own.select("time", "x", "y", pupil=900.0)
+        for (_, item), samples in gaze.group_by("trial", "item", maintain_order=True):
+            rows = samples.select("time", "x", "y", pupil=900.0)
             file.write(f"MSG\t0 TRIALID {item}\nSTART\t0\tLEFT\tSAMPLES\n")
             file.write(rows.write_csv(separator="\t", include_header=False, float_precision=1))
             file.write("END\t0\n")

@@ -31,9 +31,9 @@ def examples():
             commands = [line for line in lines if line.startswith("gazelens ")]
             steps += [("python", code)] if language == "python" else [("sh", c) for c in commands]
         for real in (False, True):
-            own = [step for step in steps if bool(CORPUS.search(step[1])) == real]
-            if own:
-                yield pytest.param(own, real, id=page.name + ("-corpora" if real else ""))
+            example = [step for step in steps if bool(CORPUS.search(step[1])) == real]
+            if example:
+                yield pytest.param(example, real, id=page.name + ("-corpora" if real else ""))
 
 
 def let_readers_come(collection, *_):
@@ -80,7 +80,7 @@ def test_links_lead_somewhere(page):
         assert target.exists()
         if anchor:
             headings = re.findall("^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", own).replace(" ", "-") for own in headings]
+            assert anchor in [re.sub(r"[^\w -]", "", title).replace(" ", "-") for title in headings]
 
 
 def test_every_table_and_study_column_is_described():

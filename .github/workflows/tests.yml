@@ -31,4 +31,6 @@ jobs:
       - run: uv pip install --system --torch-backend cpu --requirement requirements-dev.txt
       - if: runner.os == 'Linux'
         run: ruff check && ruff format --check && mypy && lint-imports
+      - if: runner.os == 'Linux'
+        run: sphinx-build --quiet --fail-on-warning --conf-dir docs . build/site
       - run: pytest --numprocesses 2 --dist loadfile
