@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazelens.audit.recipes import RECIPES, Recipe, usual_recipe
+from gazelens.audit.recipes import Recipe, default_recipe, registry
 from gazelens.controls import choose_donors
 from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
@@ -14,38 +14,41 @@ from gazelens.study import Study
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
 from gazelens.study.study import restrict
 
+_FURTHER_DONORS = 3
+
+# A language gets a note if it has fewer readers or paragraphs, or this share of words unboxed.
 _FEW_READERS = 4
 _FEW_PARAGRAPHS = 6
-_FURTHER_DONORS = 3
 _MANY_WITHOUT_A_BOX = 0.1
-_FITTED_ON = {"WebQAmGaze": {"de", "en", "es"}}
 
 
 @dataclass
 class HumanGaze:
+    """Recorded gaze as word scores for each trial."""
+
     study: Study
-    """The trials that are in, and the items that they read. Without any gaze, every item."""
+    """The trials that have scores, and the items that they read. Without any gaze, every item."""
     trials: pl.DataFrame
     """All selected trials on those items, joined to their readers.
 
     Those without gaze have no `reading_time`. They still count for tracker and task accuracy.
     """
     scores: dict[str, TrialScores]
-    """Of gaze, and of gaze borrowed from other texts."""
+    """By source: gaze, and the controls that take gaze from other texts."""
     recipe: str
     notes: list[str]
 
     @property
     def fitted_languages(self) -> list[str]:
-        """Those whose rationales the recipe's parameters were fitted on."""
-        fitted = _FITTED_ON.get(self.study.name, set()) if self.recipe == "robust" else set()
-        return sorted(fitted & set(self.study.languages))
+        """The study's languages whose rationales the recipe's parameters were fitted on."""
+        fitted = registry()[self.recipe].fitted_on.get(self.study.name, ())
+        return sorted(set(fitted) & set(self.study.languages))
 
 
 def measure_gaze(
-    whole: Study,
+    whole_study: Study,
     selection: TrialSelection,
-    name: str | None = None,
+    recipe_name: str | None = None,
     *,
     measure: str = "total_time",
     mixed_donors: bool = False,
@@ -54,30 +57,19 @@ def measure_gaze(
     """Apply a recipe to the selected trials. Those without gaze leave the selection.
 
     Args:
-        whole: The study. Trials outside the selection may still tell about their readers.
+        whole_study: Its trials outside the selection may still tell about their readers.
         selection: The trials to score.
-        name: Of the recipe. By default the one that suits the tracker.
-        measure: The reading time that makes the scores.
-        mixed_donors: Borrow other texts' gaze from anyone, and not from the same reader.
-        for_lift: Also average the gaze of several other texts.
+        recipe_name: By default the recipe that suits the tracker.
+        measure: The reading measure that the scores are made from.
+        mixed_donors: Take other texts' gaze from anyone, and not from the same reader.
+        for_lift: Also sum the gaze of several other texts.
     """
-    study, candidates = whole, selection.trials
+    study, candidates = whole_study, selection.trials
     if study.trials.height:
         study = restrict(study, items=candidates["item"], trials=candidates["trial"])
-    name = name or (usual_recipe(study) if measure == "total_time" else "published")
-    recipe = RECIPES[name](whole, study, measure)
-    times = recipe.times
-
-    def among(trials: pl.Series) -> pl.Expr:
-        return pl.col("trial").is_in(trials.unique().implode())
-
-    seen = study.samples.select("trial", "x", "y").drop_nulls()
-    recorded = pl.concat([seen["trial"].rle().struct.field("value"), study.fixations["trial"]])
-    in_words = among(study.measures["trial"])
-    selection.keep(among(recorded) | in_words, "no gaze recorded")
-    placed = pl.col("layout").is_not_null() | in_words | among(times["trial"])
-    selection.keep(placed, "no word boxes")
-    selection.keep(among(times["trial"]), recipe.lacking)
+    recipe_name = recipe_name or default_recipe(study, measure)
+    recipe = registry()[recipe_name](study, whole_study, measure)
+    _drop_unscored_trials(selection, study, recipe)
 
     trials, notes = selection.trials, list(recipe.notes)
     if trials.height < candidates.height:
@@ -89,42 +81,68 @@ def measure_gaze(
         study = restrict(study, items=trials["item"], trials=trials["trial"])
 
     donors = choose_donors(study, draw=0 if mixed_donors else None)
-    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.borrowed(study, donors)}
+    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, donors)}
     if for_lift:
-        scores[OTHER_TEXTS] = _several_donors(recipe, study, donors)
+        scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
-    selected = selected.join(times, on="trial", how="left", maintain_order="left")
-    return HumanGaze(study, selected, scores, name, notes)
+    selected = selected.join(recipe.reading_times, on="trial", how="left", maintain_order="left")
+    return HumanGaze(study, selected, scores, recipe_name, notes)
 
 
-def _several_donors(recipe: Recipe, study: Study, first: dict[str, str]) -> TrialScores:
-    """One donor's gaze is as noisy as the trial's own, and so takes out too little of the page."""
+def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recipe) -> None:
+    """Remove the trials that the recipe could not score, each under the first reason that holds."""
+
+    def among(trials: pl.Series) -> pl.Expr:
+        return pl.col("trial").is_in(trials.unique().implode())
+
+    tracked_samples = study.samples.select("trial", "x", "y").drop_nulls()
+    # A trial's samples lie together, so run lengths find the trials faster than `unique` does.
+    trials_with_samples = tracked_samples["trial"].rle().struct.field("value")
+    has_positions = among(pl.concat([trials_with_samples, study.fixations["trial"]]))
+    has_measures = among(study.measures["trial"])
+    has_boxes = pl.col("layout").is_not_null()
+    is_scored = among(recipe.reading_times["trial"])
+
+    selection.keep(has_positions | has_measures, "no gaze recorded")
+    selection.keep(has_boxes | has_measures | is_scored, "no word boxes")
+    selection.keep(is_scored, recipe.exclusion_reason)
+
+
+def _sum_over_further_donors(
+    recipe: Recipe, study: Study, first_donors: dict[str, str]
+) -> TrialScores:
+    """One donor's gaze is as noisy as the trial's, and so controls too weakly for the layout."""
     sums: TrialScores = {}
-    for donors in further_donors(study, first, _FURTHER_DONORS):
-        for trial, scores in recipe.borrowed(study, donors).items():
+    for donors in further_donors(study, first_donors, _FURTHER_DONORS):
+        for trial, scores in recipe.other_text_scores(study, donors).items():
             sums[trial] = sums[trial] + scores if trial in sums else scores
     return sums
 
 
 def size_notes(gaze: HumanGaze) -> list[str]:
-    """Name the languages that have too little gaze to go by."""
-    study, notes = gaze.study, []
+    """Name the languages that have too little gaze for firm conclusions."""
+    study = gaze.study
     items = study.items.join(study.texts, on="text")
-    read = gaze.trials.drop_nulls("reading_time").join(items, on="item")
-    shown = read.unique(["layout", "text"]).drop_nulls("layout").join(study.words, on="text")
-    boxless = shown.join(study.boxes, on=["layout", "word"], how="anti")
+    trials = gaze.trials.drop_nulls("reading_time").join(items, on="item")
+    words = trials.unique(["layout", "text"]).drop_nulls("layout").join(study.words, on="text")
+    unboxed = words.join(study.boxes, on=["layout", "word"], how="anti")
+
+    notes = []
     for code in study.languages:
         paragraphs = items.filter(language=code)["paragraph"].n_unique()
         if 1 < paragraphs < _FEW_PARAGRAPHS:
             notes.append(f"With {count(paragraphs, 'paragraph')} in '{code}', intervals are wide.")
-        if 0 < (people := read.filter(language=code)["person"].n_unique()) < _FEW_READERS:
+        people = trials.filter(language=code)["person"].n_unique()
+        if 0 < people < _FEW_READERS:
             notes.append(
-                f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell the "
-                "reading from the reader."
+                f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell what "
+                "readers share from their individual habits."
             )
-        lost = boxless.filter(language=code).height / max(shown.filter(language=code).height, 1)
-        if lost >= _MANY_WITHOUT_A_BOX:
-            notes.append(f"In '{code}', {lost:.0%} of the words match no box, and lack their gaze.")
+        share = unboxed.filter(language=code).height / max(words.filter(language=code).height, 1)
+        if share >= _MANY_WITHOUT_A_BOX:
+            notes.append(
+                f"In '{code}', {share:.0%} of the words match no box, and lack their gaze."
+            )
     return notes
 
 
@@ -134,13 +152,13 @@ def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
         return []
     marked = {key.item: scores for key, scores in rationales.items()}
     unmarked = study.items.filter(~pl.col("item").is_in(list(marked)))
-    groups = {
+    items_by_reason = {
         "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
         "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
         "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
     }
     return [
-        f"Left out of decoding because {why}: {count(len(items), 'item')} ({some(items)})."
-        for why, items in groups.items()
+        f"Left out of decoding because {reason}: {count(len(items), 'item')} ({some(items)})."
+        for reason, items in items_by_reason.items()
         if items
     ]

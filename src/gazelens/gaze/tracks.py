@@ -44,6 +44,11 @@ class GazeTrack:
     """How this reader's gaze correlates with time, down the page: near 0 if lines are not told
     apart."""
 
+    @property
+    def duration_ms(self) -> float:
+        """The time in steps that have gaze."""
+        return self.step_ms * len(self.points)
+
 
 def tracks(study: Study) -> dict[str, GazeTrack]:
     """The track of each trial that has samples and word boxes."""
