@@ -13,7 +13,7 @@ from unittest.mock import patch
 from gazelens.errors import GazelensError, first_line
 
 RETRIES = 3
-_HOME = ("HOME", "USERPROFILE")
+_HOME_VARIABLES = ("HOME", "USERPROFILE")
 # Ray reads its token once, so all local clusters of one process must share it.
 _TOKEN = secrets.token_hex()
 
@@ -21,16 +21,19 @@ _TOKEN = secrets.token_hex()
 @contextmanager
 def ray_at(address: str) -> Iterator[Any]:
     """The module `ray`, connected. The address `local` starts a cluster for this block alone."""
-    folders = {name: os.environ.get(name) for name in ("GAZELENS_DATA", "GAZELENS_CACHE")}
-    shared = {name: str(Path(own).expanduser().resolve()) for name, own in folders.items() if own}
+    worker_environment = {}
+    for name in ("GAZELENS_DATA", "GAZELENS_CACHE"):
+        if folder := os.environ.get(name):
+            worker_environment[name] = str(Path(folder).expanduser().resolve())
     with ExitStack() as stack:
-        options, environment = {}, {"RAY_USAGE_STATS_ENABLED": "0"}
+        options = {}
+        environment = {"RAY_USAGE_STATS_ENABLED": "0"}
         if address == "local":
             options = {"include_dashboard": False}
-            environment |= _kept_to_this_machine(Path(stack.enter_context(TemporaryDirectory())))
-            shared |= dict.fromkeys(_HOME, str(Path.home()))
+            environment |= _local_only_environment(Path(stack.enter_context(TemporaryDirectory())))
+            worker_environment |= dict.fromkeys(_HOME_VARIABLES, str(Path.home()))
         with patch.dict(os.environ, environment):
-            ray = _started(address, runtime_env={"env_vars": shared}, **options)
+            ray = _connect(address, runtime_env={"env_vars": worker_environment}, **options)
         stack.callback(ray.shutdown)
         yield ray
 
@@ -40,12 +43,14 @@ def has_gpus(ray: Any, device: str | None) -> bool:
     return device != "cpu" and bool(ray.cluster_resources().get("GPU", 0))
 
 
-def _kept_to_this_machine(home: Path) -> dict[str, str]:
-    """Ray listens on the network unless clusters are switched off. And even without usage
-    statistics it asks cloud providers who they are, unless it finds this file in its home.
+def _local_only_environment(home: Path) -> dict[str, str]:
+    """Environment variables that keep a local cluster off the network.
+
+    Ray listens on the network unless clusters are switched off. Even without usage statistics it
+    asks cloud providers who they are, unless it finds a bootstrap file in its `home`.
     """
     (home / "ray_bootstrap_config.yaml").write_text("{}")
-    return dict.fromkeys(_HOME, str(home)) | {
+    return dict.fromkeys(_HOME_VARIABLES, str(home)) | {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
         # These two would otherwise be looked for in that home.
         "RAY_AUTH_TOKEN": _TOKEN,
@@ -53,7 +58,7 @@ def _kept_to_this_machine(home: Path) -> dict[str, str]:
     }
 
 
-def _started(address: str, **options: Any) -> Any:
+def _connect(address: str, **options: Any) -> Any:
     try:
         import ray
     except ImportError as error:

@@ -8,7 +8,11 @@ class GazelensError(Exception):
 
 
 def some(values: Iterable[object], limit: int = 5) -> str:
-    """Name the first few values in a message, and count the others."""
+    """List the first few values for a message, and count the others.
+
+    >>> some("abcd", limit=2)
+    'a, b and 2 more'
+    """
     names = [str(value) for value in values]
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
@@ -20,5 +24,5 @@ def count(number: int, noun: str) -> str:
 
 
 def first_line(error: BaseException) -> str:
-    """The part of a library's exception that is worth quoting in one of ours."""
+    """The first line of a library's exception, to quote in a `GazelensError`."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

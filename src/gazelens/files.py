@@ -19,14 +19,15 @@ UTF8 = "utf-8-sig"
 LARGEST_BYTES = 1 << 30
 BLOCK_CHARACTERS = 1 << 22
 
+# JSON's escapes. The group `half` is a UTF-16 surrogate that is not part of a pair.
 _SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(?P<half>ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 def cache_folder() -> Path:
     """`GAZELENS_CACHE`, or the user's cache folder on this system."""
-    if chosen := os.environ.get("GAZELENS_CACHE"):
-        return Path(chosen).expanduser()
+    if folder := os.environ.get("GAZELENS_CACHE"):
+        return Path(folder).expanduser()
     import pooch
 
     return Path(pooch.os_cache("gazelens"))
@@ -38,7 +39,9 @@ def unzipped(path: Path) -> Path:
 
 
 def suffix_of(path: Path) -> str:
-    """>>> suffix_of(Path("P01.ASC.gz"))
+    """The suffix in lower case, ignoring a final `.gz`.
+
+    >>> suffix_of(Path("P01.ASC.gz"))
     '.asc'
     """
     return unzipped(path).suffix.lower()
@@ -46,7 +49,7 @@ def suffix_of(path: Path) -> str:
 
 @contextmanager
 def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
-    """A text file, gzipped if its name says so."""
+    """Open a text file, gzipped if its name says so. Failures become a `GazelensError`."""
     try:
         opener: Any = open if unzipped(path) == path else gzip.open
         with opener(path, "rt", encoding=encoding) as file:
@@ -75,12 +78,16 @@ def read_text(path: Path, encoding: str = UTF8) -> str:
 
 
 def blocks_of(path: Path, encoding: str, largest: int, skipped: int = 0) -> Iterator[str]:
-    """A text file in pieces of whole lines, after its first `skipped` lines."""
+    """A text file in blocks of whole lines, after its first `skipped` lines.
+
+    Raises an error once more than `largest` characters have been read.
+    """
     with open_text(path, encoding) as file:
         size = sum(len(file.readline()) for _ in range(skipped))
         while block := file.read(BLOCK_CHARACTERS):
             block += file.readline(largest)
-            if (size := size + len(block)) > largest:
+            size += len(block)
+            if size > largest:
                 raise too_large(path, largest)
             yield block
 
@@ -102,7 +109,9 @@ def parse_json(path: Path, text: str) -> Any:
 
 def check_characters(path: Path, text: str) -> None:
     """JSON writes an emoji as two escapes. One alone is no character, and cannot be stored."""
-    for escape in _ESCAPE.finditer(text) if _SURROGATE.search(text) else ():
+    if not _SURROGATE.search(text):
+        return
+    for escape in _ESCAPE.finditer(text):
         if escape["half"]:
             line = text.count("\n", 0, escape.start()) + 1
             column = escape.start() - text.rfind("\n", 0, escape.start())
@@ -113,6 +122,7 @@ def check_characters(path: Path, text: str) -> None:
 
 
 def digest_of(path: Path) -> str:
+    """A short SHA-256 hash of a file's content."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
@@ -128,7 +138,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def listed(value: object) -> list[Any]:
-    """For an argument that takes nothing, one value or a list of them."""
+    """An argument that takes None, one value or several, as a list."""
     if isinstance(value, Iterator | list | tuple):
         return list(value)
     return [] if value is None else [value]

@@ -16,7 +16,12 @@ def track(steps: Iterable[T], description: str, total: int | None = None) -> Ite
 
 
 def duration(seconds: float) -> str:
-    """>>> duration(50), duration(4000), duration(400_000)
+    """A rough duration for people to read: in minutes, or from two hours on in hours.
+
+    >>> duration(50), duration(4000), duration(400_000)
     ('1 min', '67 min', '111 h')
     """
-    return f"{seconds / 3600:,.0f} h" if seconds >= 7200 else f"{max(1, round(seconds / 60))} min"
+    hours = seconds / 3600
+    if hours >= 2:
+        return f"{hours:,.0f} h"
+    return f"{max(1, round(seconds / 60))} min"

@@ -5,12 +5,12 @@ from pathlib import Path
 from gazelens.errors import GazelensError
 
 
-def check_version(path: Path, found: object, newest: int) -> None:
+def check_version(path: Path, version: object, newest: int) -> None:
     """Refuse a file that names no version, or one from a later release."""
-    if not isinstance(found, int):
+    if not isinstance(version, int):
         raise GazelensError(f"{path} names no format_version. It is {newest} today.")
-    if found > newest:
+    if version > newest:
         raise GazelensError(
-            f"{path} has format version {found}, and this gazelens reads up to {newest}. "
+            f"{path} has format version {version}, and this gazelens reads up to {newest}. "
             "Upgrade gazelens."
         )

@@ -86,8 +86,8 @@ def test_overwrite_replaces_a_user_s_file_and_never_an_input(run, tmp_path):
     audit = ["audit", "example", "--limit=3", "--resamples=100", "--out=."]
     assert run(*audit, "--no-model", "--overwrite")[0] == 0
     assert "holds report.html" in run("reproduce", "deng-etsa", "--out=.")[1]
-    for given in ("scores.parquet", f"mine={tmp_path}/scores.parquet"):
-        assert "is an input" in run(*audit, "--explanations", given, "--overwrite")[1]
+    for argument in ("scores.parquet", f"mine={tmp_path}/scores.parquet"):
+        assert "is an input" in run(*audit, "--explanations", argument, "--overwrite")[1]
     (tmp_path / "texts.csv").write_text("text\nHello")
     assert "is an input" in run("predict", "m", "texts.csv", "--out", tmp_path / "texts.csv")[1]
     run("data", "example", "--out", "s")
@@ -97,8 +97,8 @@ def test_overwrite_replaces_a_user_s_file_and_never_an_input(run, tmp_path):
 def test_every_file_of_an_audit_is_in_its_layout(example, tmp_path):
     scores = example.items.select("item", source=pl.lit("mine"), word=0, score=1.0)
     gazelens.audit(example, explanations=scores, resamples=100).save(tmp_path / "out")
-    known = {file for name in folders.AUDIT.patterns for file in (tmp_path / "out").glob(name)}
-    assert known == set((tmp_path / "out").rglob("[!.]*.*"))
+    in_layout = {file for name in folders.AUDIT.patterns for file in (tmp_path / "out").glob(name)}
+    assert in_layout == set((tmp_path / "out").rglob("[!.]*.*"))
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,8 @@ def test_locating_an_answer(answer, hint, span):
 def test_ocr_words_find_their_place():
     text = "The theory of Größe and a well-known fact"
     labels = ["theory", "0f", "GroBe", "a", "well-", "known", "=======", "fact"]
-    found = strings(text, align_words(labels, text, split_words(text)))
-    assert found == ["theory", "of", "Größe", "a", "well-", "known", None, "fact"]
+    aligned = strings(text, align_words(labels, text, split_words(text)))
+    assert aligned == ["theory", "of", "Größe", "a", "well-", "known", None, "fact"]
 
 
 @given(st.text("abcİß ", min_size=1), st.lists(st.integers(0, 30)))

@@ -1,4 +1,4 @@
-"""All writing goes through here: whole or not at all, and never over a user's own file."""
+"""All writing goes through here: it is atomic, and never replaces a user's own file."""
 
 from gazelens.saving.atomic import remove_leftovers, write_text, writing
 from gazelens.saving.checks import check_file_out, check_new, check_writable

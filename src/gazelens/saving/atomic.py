@@ -35,7 +35,7 @@ def writing(path: Path, *, tidy: bool = True) -> Iterator[Path]:
     with scratch_path(path / "new" if is_folder else path, path, tidy=tidy) as scratch:
         yield scratch
         if is_folder and scratch.is_dir():
-            # A folder is known by its JSON manifest, so that comes last.
+            # A folder counts as complete once it has its JSON manifest, so that comes last.
             for entry in sorted(scratch.iterdir(), key=lambda entry: entry.suffix == ".json"):
                 entry.replace(path / entry.name)
         else:
@@ -44,7 +44,7 @@ def writing(path: Path, *, tidy: bool = True) -> Iterator[Path]:
 
 @contextmanager
 def scratch_path(beside: Path, target: Path, *, tidy: bool = True) -> Iterator[Path]:
-    """A hidden path that is removed afterwards. A failure to write is told of `target`."""
+    """A hidden path next to `beside`, removed afterwards. An error in writing names `target`."""
     scratch = beside.with_name(f".{beside.name}.{os.getpid()}-{uuid.uuid4().hex[:8]}.partial")
     try:
         beside.parent.mkdir(parents=True, exist_ok=True)
@@ -73,9 +73,9 @@ def write_text(path: Path, text: str) -> None:
 def remove_leftovers(path: Path) -> None:
     """Remove the scratch copies of `path`, but for those that another process is writing."""
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-        if name := SCRATCH_NAME.fullmatch(leftover.name):
-            writer = int(name["process"] or os.getpid())
-            if writer == os.getpid() or not psutil.pid_exists(writer):
+        if match := SCRATCH_NAME.fullmatch(leftover.name):
+            writer_pid = int(match["process"] or os.getpid())
+            if writer_pid == os.getpid() or not psutil.pid_exists(writer_pid):
                 _remove(leftover)
 
 
@@ -86,6 +86,7 @@ def _remove(path: Path) -> None:
 
 
 def _system_error(error: BaseException | None) -> str | None:
+    """The operating system's reason for an error, or None if it is another kind of error."""
     if quoted := _QUOTED_ERROR.search(str(error)):
         return os.strerror(int(quoted[1] or quoted[2]))
     return (error.strerror or str(error)) if isinstance(error, OSError) else None

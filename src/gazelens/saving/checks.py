@@ -1,4 +1,4 @@
-"""Find out that an output is unusable now, and not after the work."""
+"""Check an output path before the work starts, so that no work is lost."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError
 from gazelens.saving.atomic import SCRATCH_NAME
 
 # A fresh volume, or a folder that was opened once, holds these.
-_OF_THE_SYSTEM = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
+_SYSTEM_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def check_writable(folder: Path) -> None:
@@ -25,14 +25,14 @@ def check_writable(folder: Path) -> None:
 
 
 def check_new(folder: Path) -> None:
-    """For a study or a model, which never replaces anything."""
+    """Raise unless the folder is new or empty. A study or a model never replaces anything."""
     check_writable(folder.parent if os.path.isfile(folder) else folder)  # noqa: PTH113
     if folder.is_file() or (folder.is_dir() and any(map(_is_content, folder.iterdir()))):
         raise GazelensError(f"{folder} already exists. Choose a new or empty folder.")
 
 
 def _is_content(path: Path) -> bool:
-    return path.name not in _OF_THE_SYSTEM and not SCRATCH_NAME.fullmatch(path.name)
+    return path.name not in _SYSTEM_FILES and not SCRATCH_NAME.fullmatch(path.name)
 
 
 def check_file_out(path: Path, inputs: Iterable[object] = ()) -> None:
@@ -47,8 +47,8 @@ def check_file_out(path: Path, inputs: Iterable[object] = ()) -> None:
 
 
 def check_not_input(path: Path, inputs: Iterable[object]) -> None:
-    """`inputs` may hold values that are no paths, such as data frames and models' ids."""
-    files = [given for given in inputs if isinstance(given, str | os.PathLike)]
+    """Raise if `path` is one of the `inputs`. Those that are no paths are ignored."""
+    files = [value for value in inputs if isinstance(value, str | os.PathLike)]
     # Unlike Path.is_file, this takes a string that is too long for a file's name.
     if path.exists() and any(os.path.isfile(f) and path.samefile(f) for f in files):  # noqa: PTH113
         raise GazelensError(f"{path} is an input, and would be replaced. Choose another --out.")

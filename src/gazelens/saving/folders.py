@@ -27,13 +27,13 @@ class FolderLayout:
 
     command: str
     patterns: Sequence[str]
-    """Globs for all its files. The first is the page that people open, if there is one."""
+    """Globs for all its files. The first is the main report, if there is one."""
     unlisted: Callable[[Path], Iterable[str]] = lambda _: ()
-    """Its files in a folder from before there were lists."""
+    """Finds its files in a folder that an early release wrote, which has no list."""
 
 
 @dataclass
-class _List:
+class _FileList:
     format_version: int = FORMAT_VERSION
     commands: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """For each command and file, the digests that it may have: two while it is being replaced."""
@@ -41,16 +41,20 @@ class _List:
 
 @dataclass
 class OutputFolder:
+    """The folder into which one command writes its results."""
+
     path: Path
     layout: FolderLayout
     overwrite: bool = False
+    """Whether to replace files that the command did not write, or that were edited since."""
     inputs: Sequence[object] = ()
+    """What the command reads. These files are never replaced."""
 
     def check(self) -> None:
         """Raise if the command could not write its files."""
         check_writable(self.path)
-        found = [file for pattern in self.layout.patterns for file in self.path.glob(pattern)]
-        self._check_files([file.relative_to(self.path).as_posix() for file in found])
+        existing = [file for pattern in self.layout.patterns for file in self.path.glob(pattern)]
+        self._check_files([file.relative_to(self.path).as_posix() for file in existing])
         for subfolder in {Path(pattern).parent for pattern in self.layout.patterns}:
             check_writable(self.path / subfolder)
 
@@ -58,8 +62,8 @@ class OutputFolder:
     def writing(self) -> Iterator[Path]:
         """Yield an empty folder, whose files then take the place of the command's earlier ones.
 
-        All old files go before any new one comes, the page first; and the new page comes last. So
-        even after a kill, a page stands only beside its own numbers.
+        All old files go before any new one comes, the main report first; and the new report comes
+        last. So even after a kill, a report is never found beside another run's tables.
         """
         check_writable(self.path)
         with locked(self.path), scratch_path(self.path / "new", self.path) as scratch:
@@ -68,16 +72,16 @@ class OutputFolder:
             files = [file for file in scratch.rglob("*") if file.is_file()]
             new = {file.relative_to(scratch).as_posix(): [digest_of(file)] for file in files}
             self._check_files([name for name in new if (self.path / name).exists()])
-            old = self._earlier()
+            old = self._unchanged_files()
             for name in old:
                 check_not_input(self.path / name, self.inputs)
 
             self._save_list({name: old.get(name, []) + new.get(name, []) for name in old | new})
-            page = self.layout.patterns[0]
-            for name in sorted(old | new, key=lambda name: name != page):
+            report = self.layout.patterns[0]
+            for name in sorted(old | new, key=lambda name: name != report):
                 (self.path / name).unlink(missing_ok=True)
                 remove_leftovers(self.path / name)
-            for name in sorted(new, key=lambda name: name == page):
+            for name in sorted(new, key=lambda name: name == report):
                 (self.path / name).parent.mkdir(exist_ok=True)
                 (scratch / name).replace(self.path / name)
             self._save_list(new)
@@ -87,14 +91,14 @@ class OutputFolder:
             check_not_input(self.path / name, self.inputs)
             if (self.path / name).is_dir():
                 raise GazelensError(f"Cannot write {self.path / name}: it is a folder.")
-        if not self.overwrite and (foreign := sorted(set(names) - set(self._earlier()))):
+        if not self.overwrite and (foreign := sorted(set(names) - set(self._unchanged_files()))):
             raise GazelensError(
                 f"{self.path} holds {some(foreign)}, which `gazelens {self.layout.command}` did "
                 "not write as it stands, and would replace. Choose another folder, or pass "
                 "--overwrite."
             )
 
-    def _earlier(self) -> dict[str, list[str]]:
+    def _unchanged_files(self) -> dict[str, list[str]]:
         """The command's files that are as it left them, with their digests."""
         listed = self._load_list().commands.get(self.layout.command)
         names = self.layout.unlisted(self.path) if listed is None else listed
@@ -102,18 +106,22 @@ class OutputFolder:
         possible = {file for pattern in self.layout.patterns for file in self.path.glob(pattern)}
         files = {name: self.path / name for name in names if self.path / name in possible}
         digests = {name: digest_of(file) for name, file in files.items() if file.is_file()}
-        return {n: [digest] for n, digest in digests.items() if not listed or digest in listed[n]}
+        return {
+            name: [digest]
+            for name, digest in digests.items()
+            if not listed or digest in listed[name]
+        }
 
-    def _load_list(self) -> _List:
+    def _load_list(self) -> _FileList:
         """Without a readable list, no file is known to be ours."""
-        found = _List()
+        file_list = _FileList()
         with suppress(OSError, msgspec.DecodeError):
-            found = msgspec.json.decode((self.path / LIST).read_bytes(), type=_List)
-        check_version(self.path / LIST, found.format_version, FORMAT_VERSION)
-        return found
+            file_list = msgspec.json.decode((self.path / LIST).read_bytes(), type=_FileList)
+        check_version(self.path / LIST, file_list.format_version, FORMAT_VERSION)
+        return file_list
 
     def _save_list(self, files: dict[str, list[str]]) -> None:
-        content = self._load_list()
-        content.commands[self.layout.command] = files
+        file_list = self._load_list()
+        file_list.commands[self.layout.command] = files
         with writing(self.path / LIST) as scratch:
-            scratch.write_bytes(msgspec.json.encode(content))
+            scratch.write_bytes(msgspec.json.encode(file_list))

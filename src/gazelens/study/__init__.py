@@ -1,4 +1,4 @@
-"""The two things that all rooms share: a study, and word scores over its words."""
+"""The two things that all subpackages share: a study, and word scores over its words."""
 
 from gazelens.study.study import Study
 

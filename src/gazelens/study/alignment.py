@@ -8,8 +8,8 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from gazelens.study.words import Span
 
-# Characters that a misread piece may consist of and still count as the text at its place.
-_SHORT = 3
+# A piece of up to this length is aligned even if none of its characters match, as with OCR errors.
+_MOST_MISREAD_CHARACTERS = 3
 
 
 def align_pieces(pieces: Sequence[str], text: str) -> list[Span | None]:
@@ -21,19 +21,26 @@ def align_pieces(pieces: Sequence[str], text: str) -> list[Span | None]:
     [(0, 2), (2, 8), (8, 12)]
     """
     folded = [fold(piece) for piece in pieces]
-    owner = [index for index, piece in enumerate(folded) for _ in piece]
-    origin = [index for index, character in enumerate(text) for _ in _fold_character(character)]
+    piece_of_character = [index for index, piece in enumerate(folded) for _ in piece]
+    text_offsets = [
+        index for index, character in enumerate(text) for _ in _fold_character(character)
+    ]
 
     spans: list[Span | None] = [None] * len(pieces)
-    recognised = [len(piece) <= _SHORT for piece in folded]
+    recognised = [len(piece) <= _MOST_MISREAD_CHARACTERS for piece in folded]
     for edit in Levenshtein.opcodes("".join(folded), fold(text)):
         if edit.tag in ("equal", "replace"):
-            owners = owner[edit.src_start : edit.src_end]
-            for piece, place in zip(owners, origin[edit.dest_start : edit.dest_end], strict=True):
+            source_pieces = piece_of_character[edit.src_start : edit.src_end]
+            for piece, offset in zip(
+                source_pieces, text_offsets[edit.dest_start : edit.dest_end], strict=True
+            ):
                 span = spans[piece]
-                spans[piece] = (span[0] if span else place, place + 1)
+                spans[piece] = (span[0] if span else offset, offset + 1)
                 recognised[piece] |= edit.tag == "equal"
-    return [span if known else None for span, known in zip(spans, recognised, strict=True)]
+    return [
+        span if is_recognised else None
+        for span, is_recognised in zip(spans, recognised, strict=True)
+    ]
 
 
 def align_words(labels: Sequence[str], text: str, words: Sequence[Span]) -> list[Span | None]:
@@ -43,14 +50,16 @@ def align_words(labels: Sequence[str], text: str, words: Sequence[Span]) -> list
     pull letters from its neighbours. Characters decide only between anchors.
     """
     spans: list[Span | None] = [None] * len(labels)
-    ours = [fold(text[start:end]) for start, end in words]
-    blocks = Indel.opcodes([fold(label) for label in labels], ours).as_matching_blocks()
+    folded_words = [fold(text[start:end]) for start, end in words]
+    blocks = Indel.opcodes([fold(label) for label in labels], folded_words).as_matching_blocks()
     label = word = 0
     for block in blocks:
         if label < block.a and word < block.b:
             start, end = words[word][0], words[block.b - 1][1]
             between = align_pieces(labels[label : block.a], text[start:end])
-            spans[label : block.a] = [s and (s[0] + start, s[1] + start) for s in between]
+            spans[label : block.a] = [
+                None if span is None else (span[0] + start, span[1] + start) for span in between
+            ]
         label, word = block.a + block.size, block.b + block.size
         spans[block.a : label] = words[block.b : word]
     return spans
@@ -69,10 +78,10 @@ def fold(text: str) -> str:
 @functools.cache
 def _fold_character(character: str) -> str:
     parts = unicodedata.normalize("NFKD", character.casefold())
-    return "".join(
-        part
-        for part in parts
-        if not (
-            part.isspace() or "\u0300" <= part <= "\u036f" or unicodedata.category(part) == "Cf"
-        )
-    )
+    return "".join(part for part in parts if not _is_ignored(part))
+
+
+def _is_ignored(character: str) -> bool:
+    is_accent = "\u0300" <= character <= "\u036f"
+    is_invisible = unicodedata.category(character) == "Cf"
+    return character.isspace() or is_accent or is_invisible

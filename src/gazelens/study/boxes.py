@@ -28,33 +28,43 @@ def place_boxes(boxes: list[WordBox], text: str, words: list[Span] | None = None
     The boxes of a word's parts share the word. A box with several words is cut between them, in
     proportion to their characters. A box that matches nothing keeps no word.
     """
-    labels, words = [box.label for box in boxes], words or split_words(text)
+    labels = [box.label for box in boxes]
+    words = words or split_words(text)
     spans = align_pieces(labels, text) if are_letters(labels) else align_words(labels, text, words)
     ranges = zip(*covered(words, [span or (0, 0) for span in spans]), strict=True)
     placed = []
     for box, span, (first, stop) in zip(boxes, spans, ranges, strict=True):
         if span is None or first == stop:
             placed.append(box)
-            continue
-        if stop == first + 1:
+        elif stop == first + 1:
             placed.append(box._replace(word=int(first)))
-            continue
-        shares = [(start - span[0]) / (span[1] - span[0]) for start, _ in words[first + 1 : stop]]
-        order = list(range(first, stop))
-        if _RIGHT_TO_LEFT.search(box.label):
-            shares, order = [1 - share for share in shares], order[::-1]
-        # Cut on half pixels: fixations lie on whole ones, and none may fall between two parts.
-        cuts = [math.floor(box.x + share * box.width) + 0.5 for share in shares]
-        edges = sorted([box.x, *cuts, box.x + box.width])
-        for word, left, right in zip(order, edges, edges[1:], strict=False):
-            label = text[slice(*words[word])]
-            placed.append(box._replace(label=label, x=left, width=right - left, word=word))
+        else:
+            placed += _split_box(box, span, range(first, stop), text, words)
     return placed
 
 
+def _split_box(
+    box: WordBox, span: Span, indices: range, text: str, words: list[Span]
+) -> list[WordBox]:
+    """Cut a box that shows `span` of the text into one box for each word in `indices`."""
+    start, end = span
+    shares = [(words[word][0] - start) / (end - start) for word in indices[1:]]
+    if _RIGHT_TO_LEFT.search(box.label):
+        shares = [1 - share for share in shares]
+        indices = indices[::-1]
+    # Cut on half pixels: fixations lie on whole ones, and none may fall between two parts.
+    cuts = [math.floor(box.x + share * box.width) + 0.5 for share in shares]
+    edges = sorted([box.x, *cuts, box.x + box.width])
+    return [
+        box._replace(label=text[slice(*words[word])], x=left, width=right - left, word=word)
+        for word, left, right in zip(indices, edges, edges[1:], strict=False)
+    ]
+
+
 def are_letters(labels: list[str]) -> bool:
-    """Whether there is a box for each character."""
-    return len(labels) > 3 and sum(len(label) > 1 for label in labels) < len(labels) / 20
+    """Whether there is a box for each character: fewer than one label in 20 is longer."""
+    longer_labels = sum(len(label) > 1 for label in labels)
+    return len(labels) > 3 and longer_labels < len(labels) / 20
 
 
 def in_reading_order(boxes: list[WordBox]) -> list[WordBox]:

@@ -9,15 +9,15 @@ Tables = dict[str, pl.DataFrame]
 
 
 def check_ids(tables: Tables) -> None:
-    """Required values are there, keys are unique, and every id leads somewhere."""
+    """Required values are there, keys are unique, and ids are in the tables they refer to."""
     for name, frame in tables.items():
-        table = TABLES[name]
-        for column in table.required:
+        schema = TABLES[name]
+        for column in schema.required:
             _refuse(name, frame, pl.col(column).is_null(), f"'{column}' is empty")
-        if table.key:
-            repeated = ~pl.struct(table.key).is_first_distinct()
-            _refuse(name, frame, repeated, f"its {' and '.join(table.key)} came before")
-        for column, target in table.refers_to.items():
+        if schema.key:
+            repeated = ~pl.struct(schema.key).is_first_distinct()
+            _refuse(name, frame, repeated, f"its {' and '.join(schema.key)} came before")
+        for column, target in schema.refers_to.items():
             unknown = ~pl.col(column).is_in(tables[target][column].unique().implode())
             _refuse(name, frame, unknown, f"its {column} is not in the table {target}")
 
@@ -70,12 +70,14 @@ def _join(left: pl.DataFrame, right: pl.DataFrame, on: str) -> pl.DataFrame:
 
 
 def _refuse(table: str, frame: pl.DataFrame, wrong: pl.Expr, why: str) -> None:
+    """Raise for the first row in which `wrong` holds, naming the row's ids."""
     rows = frame.select(pl.arg_where(wrong)).to_series()
     if rows.is_empty():
         return
     first = frame.row(rows[0], named=True)
-    ids = [name for name in ("item", "trial", "reader", "layout", "text") if first.get(name)]
-    which = ", ".join(f"{name} '{first[name]}'" for name in ids)
+    where = f"Table {table}, row {first.get('_row', rows[0]) + 1}"
+    id_columns = ("item", "trial", "reader", "layout", "text")
+    if ids := [f"{name} '{first[name]}'" for name in id_columns if first.get(name)]:
+        where += f" ({', '.join(ids)})"
     more = f" ({len(rows) - 1} more rows too)" if len(rows) > 1 else ""
-    row = first.get("_row", rows[0]) + 1
-    raise GazelensError(f"Table {table}, row {row}{f' ({which})' if which else ''}: {why}{more}.")
+    raise GazelensError(f"{where}: {why}{more}.")

@@ -1,4 +1,4 @@
-"""Word scores as shades behind their words."""
+"""Heat maps over text: word scores as background colours."""
 
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -8,11 +8,16 @@ from numpy.typing import ArrayLike
 
 from gazelens.study.words import Span
 
-WARM, COOL = (240, 120, 30), (60, 130, 220)
+# The RGB colours of the strongest positive and negative scores.
+WARM = (240, 120, 30)
+COOL = (60, 130, 220)
 
 
 def shades(scores: ArrayLike) -> list[int]:
-    """From -100 to 100. White is 0 or, if all scores are above that, the lowest; or no score."""
+    """Scores scaled to run from -100 to 100.
+
+    A missing score counts as 0, which is white. If all scores are positive, the lowest is white.
+    """
     values = np.nan_to_num(np.asarray(scores, dtype=np.float64))
     if 0 < values.min() < values.max():
         values = values - values.min()
@@ -24,13 +29,14 @@ def shaded_pieces(
     text: str, words: Sequence[Span], scores: ArrayLike
 ) -> Iterator[tuple[str, tuple[int, ...] | None]]:
     """The whole text in order: each word with its colour, and what lies between with None."""
-    done = 0
+    previous_end = 0
     for (start, end), shade in zip(words, shades(scores), strict=True):
-        full, share = WARM if shade > 0 else COOL, abs(shade) / 100
-        yield text[done:start], None
-        yield text[start:end], tuple(round(255 - share * (255 - channel)) for channel in full)
-        done = end
-    yield text[done:], None
+        colour = WARM if shade > 0 else COOL
+        strength = abs(shade) / 100
+        yield text[previous_end:start], None
+        yield text[start:end], tuple(round(255 - strength * (255 - channel)) for channel in colour)
+        previous_end = end
+    yield text[previous_end:], None
 
 
 def heat_map_html(text: str, words: Sequence[Span], scores: ArrayLike) -> str:

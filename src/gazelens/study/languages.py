@@ -13,17 +13,17 @@ def language_code(name: str | None) -> str:
     ['en', 'en', 'en', 'en', 'de', 'de']
     """
     written = (name or "").strip().lower().replace("_", "-") or UNKNOWN
-    first = written.partition("-")[0]
-    if len(first) == 2 or first == UNKNOWN:
-        return first
+    subtag = written.partition("-")[0]
+    if len(subtag) == 2 or subtag == UNKNOWN:
+        return subtag
 
     import langcodes
     from language_data.names import name_to_code
 
-    if len(first) == 3 and langcodes.tag_is_valid(first):
-        return langcodes.Language.get(first).language or UNKNOWN
-    named: str | None = name_to_code("language", written) if len(written) > 3 else None
-    return named.partition("-")[0] if named else written
+    if len(subtag) == 3 and langcodes.tag_is_valid(subtag):
+        return langcodes.Language.get(subtag).language or UNKNOWN
+    code: str | None = name_to_code("language", written) if len(written) > 3 else None
+    return code.partition("-")[0] if code else written
 
 
 def is_known(code: str) -> bool:

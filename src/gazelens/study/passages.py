@@ -1,4 +1,4 @@
-"""An item joined to its text and words: the form in which sources take their input."""
+"""An item joined to its text and words: the input of everything that scores words."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from gazelens.study.study import Study
 class Passage:
     text: str
     words: NDArray[np.int64]
-    """One row a word: its start and end."""
+    """One row for each word: its start and end, in characters."""
     language: str
     paragraph: str
     question: str | None
@@ -30,14 +30,13 @@ def passages(study: Study) -> dict[str, Passage]:
     """Each item's passage, in the order of the items."""
     spans = study.words.select("start", "end").to_numpy()
     sizes = study.words.group_by("text", maintain_order=True).len()
-    words = dict(
-        zip(sizes["text"], np.split(spans, sizes["len"].cum_sum().to_numpy()), strict=False)
-    )
+    spans_of_texts = np.split(spans, sizes["len"].cum_sum().to_numpy())
+    words = dict(zip(sizes["text"], spans_of_texts, strict=False))
     texts = study.texts.rows_by_key("text", named=True, unique=True)
-    found = {}
+    by_item = {}
     for item in study.items.iter_rows(named=True):
         text = texts[item["text"]]
-        found[item["item"]] = Passage(
+        by_item[item["item"]] = Passage(
             text=text["string"],
             words=words[item["text"]],
             language=text["language"],
@@ -47,4 +46,4 @@ def passages(study: Study) -> dict[str, Passage]:
             label=item["label"],
             pair_start=item.get("pair_start"),
         )
-    return found
+    return by_item

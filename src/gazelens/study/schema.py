@@ -19,6 +19,8 @@ WEBGAZER = "WebGazer"
 
 @dataclass(frozen=True)
 class TableSchema:
+    """A table's columns with their types, and the columns that identify a row (`key`)."""
+
     required: dict[str, Any]
     optional: dict[str, Any] = field(default_factory=dict)
     key: tuple[str, ...] = ()
@@ -44,7 +46,7 @@ MEASURES = (
     | {"skipped": pl.Boolean}
 )
 CONDITION = "condition_"
-"""How the columns begin that hold an experiment's conditions."""
+"""The prefix of the columns that hold an experiment's conditions."""
 MEAN_IF_FIXATED = "mean_if_fixated"
 """Marks a reader whose measures are means over the people who fixated each word."""
 
@@ -109,21 +111,21 @@ def page_of(table: pl.DataFrame) -> pl.Expr:
     return page.cast(pl.Int64).fill_null(0).alias("page")
 
 
-def conform(name: str, given: Any) -> pl.DataFrame:
+def conform(name: str, data: Any) -> pl.DataFrame:
     """Give a table all its columns, in their types. Further columns are kept."""
-    table = TABLES[name]
+    schema = TABLES[name]
     try:
-        frame = pl.DataFrame(given)
+        frame = pl.DataFrame(data)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise GazelensError(f"{name} is not a table: {first_line(error)}") from error
     if frame.is_empty():
-        return pl.DataFrame(schema=table.columns)
+        return pl.DataFrame(schema=schema.columns)
 
     columns = []
-    for column, dtype in table.columns.items():
+    for column, dtype in schema.columns.items():
         if column in frame.columns:
             columns.append(_cast(name, frame[column], dtype))
-        elif column in table.required:
+        elif column in schema.required:
             raise GazelensError(f"The table {name} lacks the column '{column}'.")
         else:
             columns.append(pl.repeat(None, frame.height, dtype=dtype, eager=True).alias(column))
@@ -131,7 +133,7 @@ def conform(name: str, given: Any) -> pl.DataFrame:
         frame = frame.with_columns(_cast(name, frame["page"], pl.Int64))
     if "pair_start" in frame.columns and name == "items":
         frame = frame.with_columns(_cast(name, frame["pair_start"], pl.Int64))
-    extra = [column for column in frame if column.name not in table.columns]
+    extra = [column for column in frame if column.name not in schema.columns]
     return pl.DataFrame(columns + extra)
 
 

@@ -1,4 +1,4 @@
-"""Word scores: the one table in which rationales, gaze, explanations and controls meet."""
+"""Word scores: the common form of rationales, gaze, explanations and controls."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -101,7 +101,7 @@ class Explanations:
 
 
 def source_label(source: str) -> str:
-    """A source's name as people read it."""
+    """A source's name as reports show it."""
     return _LABELS.get(source, source)
 
 
@@ -124,18 +124,20 @@ def is_reserved(source: str) -> bool:
 
 
 def model_of(run: str) -> str:
-    """Runs named `model#seed` are seeds of one model."""
+    """The model of a run. Runs named `model#seed` are seeds of one model."""
     return run.rpartition("#")[0] or run
 
 
-def score_table(shown: Mapping[str, Passage], scores: WordScores) -> pl.DataFrame:
-    """The long table, with a row for each word. `shown` holds each item's passage."""
+def score_table(item_passages: Mapping[str, Passage], scores: WordScores) -> pl.DataFrame:
+    """The scores as a long table, with a row for each word."""
     if not scores:
         return SCORES.to_frame()
-    keys = pl.DataFrame(list(map(tuple, scores)), dict(list(SCORES.items())[:3]), orient="row")
-    spans = [shown[key.item].words for key in scores]
+    key_schema = {name: SCORES[name] for name in ScoreKey._fields}
+    keys = pl.DataFrame(list(map(tuple, scores)), key_schema, orient="row")
+    spans = [item_passages[key.item].words for key in scores]
     start, end = np.concatenate(spans).T
-    return keys[np.repeat(np.arange(len(spans)), [len(words) for words in spans])].with_columns(
+    key_of_row = np.repeat(np.arange(len(spans)), [len(words) for words in spans])
+    return keys[key_of_row].with_columns(
         word=np.concatenate([np.arange(len(words), dtype=np.int64) for words in spans]),
         start=start,
         end=end,
@@ -145,9 +147,10 @@ def score_table(shown: Mapping[str, Passage], scores: WordScores) -> pl.DataFram
 
 def rationale_scores(study: Study) -> WordScores:
     """1 for each word that a rationale touches and 0 for the rest, where an item has one."""
-    scores, shown = {}, passages(study)
+    item_passages = passages(study)
+    scores = {}
     for item, spans in study.items.select("item", "rationale").iter_rows():
-        words = shown[item].words
+        words = item_passages[item].words
         marked = np.zeros(len(words))
         ranges = covered(words, [(span["start"], span["end"]) for span in spans or []])
         for first, stop in zip(*ranges, strict=True):
@@ -158,7 +161,7 @@ def rationale_scores(study: Study) -> WordScores:
 
 
 def write_scores(
-    shown: Mapping[str, Passage],
+    item_passages: Mapping[str, Passage],
     scores: WordScores,
     path: Path,
     predictions: pl.DataFrame | None = None,
@@ -167,10 +170,10 @@ def write_scores(
     pairs = list(scores.items())
     parts = [dict(pairs[n : n + _TEXTS_AT_ONCE]) for n in range(0, len(pairs), _TEXTS_AT_ONCE)]
     table = pl.concat(
-        pl.defer(partial(score_table, shown, part), schema=SCORES) for part in parts or [{}]
+        pl.defer(partial(score_table, item_passages, part), schema=SCORES) for part in parts or [{}]
     )
     if predictions is not None:
-        about = predictions.select(*PREDICTIONS).lazy()
-        table = table.join(about, on=["item", "run"], maintain_order="left")
+        prediction_rows = predictions.select(*PREDICTIONS).lazy()
+        table = table.join(prediction_rows, on=["item", "run"], maintain_order="left")
     with writing(path) as scratch:
         table.sink_parquet(scratch, metadata={VERSION_KEY: str(FORMAT_VERSION)})

@@ -26,7 +26,7 @@ def write_folder(
 ) -> None:
     """A lazy table is streamed into its file."""
     check_new(folder)
-    _write(folder, description, tables, also=())
+    _write(folder, description, tables, keep_empty=())
 
 
 def update_folder(
@@ -37,16 +37,17 @@ def update_folder(
     The new files first appear together in `PENDING`, where `read_folder` prefers them, and are
     then moved into place. So whenever the process is killed, the study is the old or the new one.
     """
-    _settle(folder)
-    there = _stored_tables(folder, read_json(folder / MANIFEST))
-    for name in set(_LATER_TABLES) - set(there):
+    _finish_update(folder)
+    stored = _stored_tables(folder, read_json(folder / MANIFEST))
+    for name in set(_LATER_TABLES) - set(stored):
         if tables[name].height and (file := folder / f"{name}.parquet").exists():
             raise GazelensError(f"{file} is no part of the study, and would be replaced. Move it.")
-    _write(folder / PENDING, description, tables, also=there)
-    _settle(folder)
+    _write(folder / PENDING, description, tables, keep_empty=stored)
+    _finish_update(folder)
 
 
-def _settle(folder: Path) -> None:
+def _finish_update(folder: Path) -> None:
+    """Move the files of a pending update into place."""
     remove_leftovers(folder / PENDING)
     if (pending := folder / PENDING).is_dir():
         for file in list(pending.iterdir()):
@@ -58,13 +59,13 @@ def _write(
     folder: Path,
     description: dict[str, Any],
     tables: Mapping[str, pl.DataFrame | pl.LazyFrame],
-    also: Sequence[str],
+    keep_empty: Sequence[str],
 ) -> None:
-    """Empty tables are left out, but for those named in `also`."""
+    """Empty tables are left out, but for those named in `keep_empty`."""
     present = [
         name
         for name, table in tables.items()
-        if isinstance(table, pl.LazyFrame) or table.height or name in also
+        if isinstance(table, pl.LazyFrame) or table.height or name in keep_empty
     ]
     manifest = {"format_version": FORMAT_VERSION, **description, "tables": present}
     with writing(folder) as scratch:
@@ -84,20 +85,21 @@ def read_folder(folder: Path) -> dict[str, Any]:
     version = manifest.get("format_version") if isinstance(manifest, dict) else None
     check_version(path, version, FORMAT_VERSION)
 
-    found: dict[str, Any] = {"name": folder.resolve().name}
+    arguments: dict[str, Any] = {"name": folder.resolve().name}
     for key, kind in DESCRIPTION.items():
         if manifest.get(key) is not None:
             if not isinstance(manifest[key], kind):
                 raise GazelensError(f"In {path}, '{key}' must be a {kind.__name__}.")
-            found[key] = manifest[key]
+            arguments[key] = manifest[key]
     for name in _stored_tables(folder, manifest):
         if not (file := _newest(folder, f"{name}.parquet")).exists():
             raise GazelensError(f"{file} is missing, though {MANIFEST} lists it.")
-        found[name] = read_parquet(file)
-    return found
+        arguments[name] = read_parquet(file)
+    return arguments
 
 
 def _newest(folder: Path, name: str) -> Path:
+    """The path of a study's file. One that is in a pending update wins."""
     return pending if (pending := folder / PENDING / name).exists() else folder / name
 
 
@@ -105,8 +107,10 @@ def _stored_tables(folder: Path, manifest: dict[str, Any]) -> list[str]:
     listed = manifest.get("tables") or []
     if not isinstance(listed, list):
         raise GazelensError(f"In {folder / MANIFEST}, 'tables' must be a list.")
-    unlisted = [name for name in TABLES if _newest(folder, f"{name}.parquet").exists()]
-    return [n for n in TABLES if n in listed or (n in unlisted and n not in _LATER_TABLES)]
+    on_disk = [name for name in TABLES if _newest(folder, f"{name}.parquet").exists()]
+    return [
+        name for name in TABLES if name in listed or (name in on_disk and name not in _LATER_TABLES)
+    ]
 
 
 def read_parquet(path: Path) -> pl.DataFrame:

@@ -18,17 +18,52 @@ from gazelens.study.words import locate_answer, split_words
 class Study:
     """Texts, tasks on them, readers and their gaze, as checked Polars tables.
 
-    Each table may be given as anything that `polars.DataFrame` accepts; `docs/studies.md` lists
-    the columns. A table that is not given is empty. Texts without rows in `words` are split into
-    words, and an item with an answer and no rationale gets the answer's place in its text.
+    Each table may be given as anything that `polars.DataFrame` accepts, and is then the attribute
+    of the same name, as are the other arguments. A table that is not given is empty. Optional
+    columns that are not given are null, and further columns are kept. Times are in milliseconds,
+    and positions in pixels from the top left.
 
-    >>> study = Study(
-    ...     "tiny",
-    ...     texts=[{"text": "t", "string": "Bees dance to give directions.", "language": "en"}],
-    ...     items=[{"item": "q", "text": "t", "question": "What do bees do?", "answer": "dance"}],
-    ... )
-    >>> study.items["rationale"].to_list()
-    [[{'start': 5, 'end': 10}]]
+    Args:
+        name: What reports call the study.
+        texts: A row for each text: `text` (its id), `string` and `language`. Optionally
+            `paragraph`, which translations and repeats of one text share.
+        words: A row for each word: `text`, `word` (from 0), and `start` and `end` in characters.
+            Texts without rows here are split into words.
+        items: A row for each task on a text: `item` and `text`. Optionally `question`, `answer`,
+            `label`, `source_id`, `pair_start` and `rationale` (a list of `start` and `end`). An
+            item with an answer and no rationale gets the answer's place in its text.
+        readers: A row for each session of a participant: `reader`. Optionally `person`, `cohort`,
+            `tracker`, `exclusion` (a reason), `accuracy` (percent), `error_degrees`, `offset_x`,
+            `offset_y`, `spread`, `sample_rate`, `age` and `glasses`.
+        trials: A row for each reading of an item: `trial` and `reader`. Optionally `item`,
+            `layout`, `task`, `stimulus`, `answer`, `correct`, `duration` and `estimated_times`.
+        boxes: A row for each word's rectangle (interest area): `layout`, `x`, `y`, `width` and
+            `height`. Optionally `word` and `label`.
+        samples: A row for each gaze sample: `trial`, `time` and, unless it was lost, `x` and `y`.
+        fixations: A row for each fixation: `trial`, `time` and `duration`. Optionally `x`, `y`
+            and `word`.
+        screens: A row for each period in which a trial's text showed: `trial`, and optionally
+            `start`, `end` and `page`. In a trial without rows here, it showed throughout.
+        measures: Reading measures from a table of words, a row for each word in a trial: `trial`,
+            and optionally `word`, `label`, `first_fixation`, `gaze_duration`, `go_past`,
+            `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`.
+        licence: The licence of the data.
+        citation: How to cite the data.
+        simulated: Whether the gaze was made by a program. Reports then say so.
+        notes: Remarks on the data, which are stored with it.
+
+    Raises:
+        GazelensError: If a required column or value is missing, an id is repeated or unknown, or
+            a position lies outside its text. The message names the table and the row.
+
+    Example:
+        >>> study = Study(
+        ...     "tiny",
+        ...     texts=[{"text": "t", "string": "Bees dance to guide others.", "language": "en"}],
+        ...     items=[{"item": "q", "text": "t", "question": "They do what?", "answer": "dance"}],
+        ... )
+        >>> study.items["rationale"].to_list()
+        [[{'start': 5, 'end': 10}]]
     """
 
     texts: pl.DataFrame
@@ -67,19 +102,28 @@ class Study:
         self.simulated = simulated
         self.notes = list(notes)
 
-        given = (texts, words, items, readers, trials, boxes, samples, fixations, screens, measures)
-        tables = {name: conform(name, table) for name, table in zip(TABLES, given, strict=True)}
+        data = (texts, words, items, readers, trials, boxes, samples, fixations, screens, measures)
+        tables = {name: conform(name, table) for name, table in zip(TABLES, data, strict=True)}
         checks.check_ids(tables)
-        tables |= _completed(tables)
+        tables |= _fill_in_defaults(tables)
         checks.check_positions(tables)
         vars(self).update(tables)
 
     @property
     def languages(self) -> list[str]:
+        """The codes of the texts' languages, sorted."""
         return self.texts["language"].unique().sort().to_list()
 
     def save(self, folder: PathLike) -> None:
-        """Write the study to a new or empty folder, from which `gazelens.load` reads it."""
+        """Write the study to a folder, from which `gazelens.load` reads it.
+
+        Args:
+            folder: A new or empty folder. It gets `study.json`, and a Parquet file for each table
+                that has rows.
+
+        Raises:
+            GazelensError: If the folder holds anything already, or cannot be written.
+        """
         storage.write_folder(Path(folder), *parts_of(self))
 
     def __repr__(self) -> str:
@@ -100,23 +144,24 @@ class Study:
         return f"{', '.join(sizes)} ({', '.join(self.languages) or 'no texts'}){simulated}"
 
     def _repr_html_(self) -> str:
-        first = self.items.head(5).join(self.texts, on="text", maintain_order="left")
-        rows = "".join(
-            "<tr>"
-            + "".join(f'<td dir="auto" style="text-align:start">{escape(c)}</td>' for c in row)
-            + "</tr>"
-            for row in first.select(
-                "item",
-                pl.coalesce("question", pl.lit("")),
-                pl.coalesce("answer", "label", pl.lit("")),
-                pl.col("string").str.replace(r"(?s)^(.{120}).+", "${1}…"),
-            ).iter_rows()
+        first_items = self.items.head(5).join(self.texts, on="text", maintain_order="left")
+        preview = first_items.select(
+            "item",
+            pl.coalesce("question", pl.lit("")),
+            pl.coalesce("answer", "label", pl.lit("")),
+            pl.col("string").str.replace(r"(?s)^(.{120}).+", "${1}…"),
         )
+        rows = "".join(map(_html_row, preview.iter_rows()))
         return (
             f"<p><b>{escape(self.name)}</b>: {escape(self._summary())}</p><table><tr><th>item</th>"
             f"<th>question</th><th>answer or label</th><th>text</th></tr>{rows}</table>"
             f"<p><small>{escape(self.citation)} {escape(self.licence)}</small></p>"
         )
+
+
+def _html_row(values: Sequence[str]) -> str:
+    cells = (f'<td dir="auto" style="text-align:start">{escape(value)}</td>' for value in values)
+    return f"<tr>{''.join(cells)}</tr>"
 
 
 def parts_of(study: Study) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:
@@ -158,7 +203,7 @@ def restrict(
     return part
 
 
-def _completed(tables: checks.Tables) -> checks.Tables:
+def _fill_in_defaults(tables: checks.Tables) -> checks.Tables:
     """Fill in what follows from the rest, and put the rows of a text or trial together."""
     texts, items = tables["texts"], tables["items"]
     unsplit = texts.join(tables["words"], on="text", how="anti", maintain_order="left")
@@ -190,17 +235,22 @@ def _completed(tables: checks.Tables) -> checks.Tables:
 
 
 def _in_time_order(gaze: pl.DataFrame) -> pl.DataFrame:
-    """Recordings nearly always are, and checking that costs far less than sorting."""
-    rows = rows_of_trials(gaze)
-    together = sum(own.stop - own.start for own in rows.values()) == gaze.height
+    """Sort by trial and time, unless each trial's rows are together and in order already.
+
+    They nearly always are, and checking that costs far less than sorting.
+    """
+    trial_rows = rows_of_trials(gaze)
+    together = sum(rows.stop - rows.start for rows in trial_rows.values()) == gaze.height
     times = gaze["time"]
-    if together and all(times[own].is_sorted() for own in rows.values()):
+    if together and all(times[rows].is_sorted() for rows in trial_rows.values()):
         return gaze
     return gaze.sort("trial", "time", maintain_order=True)
 
 
 def rows_of_trials(gaze: pl.DataFrame) -> dict[Any, slice]:
     """Where each trial's rows are. A study keeps them together."""
-    sizes, names = gaze["trial"].rle().struct.unnest()
+    sizes, trials = gaze["trial"].rle().struct.unnest()
     ends = sizes.cast(pl.Int64).cum_sum()
-    return {n: slice(end - size, end) for n, size, end in zip(names, sizes, ends, strict=True)}
+    return {
+        trial: slice(end - size, end) for trial, size, end in zip(trials, sizes, ends, strict=True)
+    }

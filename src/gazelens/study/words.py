@@ -1,4 +1,4 @@
-"""Words as character spans, and how other spans meet them."""
+"""Words as character spans, and how tokens and other spans map onto them."""
 
 from collections.abc import Sequence
 
@@ -41,13 +41,14 @@ def split_words(text: str) -> list[Span]:
 
 def _word_starts(chunk: str) -> list[int]:
     """An opening bracket or quote belongs to the word after it."""
-    starts, place = [], 0
+    starts = []
+    offset = 0
     # ICU's own offsets count UTF-16 units, so the segments' lengths are added up here.
     for segment in WordBreaker(chunk, "und"):
         if _LETTER.search(segment):
-            opening = _OPENING.match(chunk, 0, place)
-            starts.append(opening.start() if opening else place)
-        place += len(segment)
+            opening = _OPENING.match(chunk, 0, offset)
+            starts.append(opening.start() if opening else offset)
+        offset += len(segment)
     return starts
 
 
@@ -73,9 +74,10 @@ def word_of_tokens(words: Spans, tokens: Spans) -> NDArray[np.intp]:
 
 
 def token_words(words: Spans, tokens: Spans) -> NDArray[np.bool_]:
-    """(token, word): the words that each token touches or, if none, the word after it."""
+    """A (token, word) mask of the words that each token touches or, if none, the word after it."""
     stop = covered(words, tokens)[1][:, None]
-    first, word = word_of_tokens(words, tokens)[:, None], np.arange(len(words))
+    first = word_of_tokens(words, tokens)[:, None]
+    word = np.arange(len(words))
     return np.asarray((word == first) | ((word > first) & (word < stop)))
 
 
@@ -86,16 +88,20 @@ def pool(words: Spans, spans: Spans, scores: NDArray[np.floating]) -> NDArray[np
     belongs to the word that follows it.
     """
     first, stop = covered(words, spans)
-    width = np.minimum(np.maximum(stop, first + 1), len(words)) - first
-    within = np.arange(width.sum()) - np.repeat(np.cumsum(width) - width, width)
+    word_counts = np.minimum(np.maximum(stop, first + 1), len(words)) - first
+    # One entry for each pair of a span and a word that it covers.
+    first_pair = np.cumsum(word_counts) - word_counts
+    place_in_span = np.arange(word_counts.sum()) - np.repeat(first_pair, word_counts)
+    word_of_pair = np.repeat(first, word_counts) + place_in_span
     pooled = np.full(len(words), np.nan)
-    np.fmax.at(pooled, np.repeat(first, width) + within, np.repeat(scores, width))
+    np.fmax.at(pooled, word_of_pair, np.repeat(scores, word_counts))
     return pooled
 
 
 def locate_answer(text: str, answer: str, hint: int | None = None) -> Span | None:
     """Where an answer stands in its text: nearest to `hint`, or else first, as a whole word."""
-    if not (answer := answer.strip()):
+    answer = answer.strip()
+    if not answer:
         return None
     if hint is not None:
         starts = [text.rfind(answer, 0, hint + len(answer)), text.find(answer, hint)]
