@@ -29,8 +29,8 @@ def study():
 def read(study, tmp_path):
     def read(content, name="made.csv", study=study):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        found = read_explanations(tmp_path / name, study)
-        return replace(found, scores=score_table(passages(study), found.scores))
+        explanations = read_explanations(tmp_path / name, study)
+        return replace(explanations, scores=score_table(passages(study), explanations.scores))
 
     return read
 
@@ -121,11 +121,11 @@ def test_lists_of_tokens_as_brandl_and_colleagues_saved_them(read):
     raw = [3.0, 0.0, 1.0, 2.0, 0.5]
     row = {"xquad_id": "007", "model": "m", "seed": 3, "answer_f1": 40.0, "lrp": [1, -1, -2, 0, 4]}
     row |= {"tokens": ["Salt", "melt", "##s", "ice", "."], "rollout_first": [0.2] * 5}
-    found = read(json.dumps(row | {"rollout_last": softmax(raw).tolist()}), "saved.jsonl")
-    assert found.predictions["run", "f1"].rows() == [("m#3", 0.4)]
-    assert set(found.scores["source"]) == {"lrp", "rollout"}
-    assert found.scores.filter(source="lrp")["score"].to_list() == [1, -1, 4]
-    np.testing.assert_allclose(found.scores.filter(source="rollout")["score"], [3, 1, 2])
+    explanations = read(json.dumps(row | {"rollout_last": softmax(raw).tolist()}), "saved.jsonl")
+    assert explanations.predictions["run", "f1"].rows() == [("m#3", 0.4)]
+    assert set(explanations.scores["source"]) == {"lrp", "rollout"}
+    assert explanations.scores.filter(source="lrp")["score"].to_list() == [1, -1, 4]
+    np.testing.assert_allclose(explanations.scores.filter(source="rollout")["score"], [3, 1, 2])
 
     for fault, message in (
         ({"lrp": [1]}, "number for each token"),

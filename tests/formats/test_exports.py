@@ -235,16 +235,16 @@ def test_what_is_doubtful_is_named(take, content, note):
     unit=st.sampled_from([("time", 1), ("time (s)", 1000), ("time_us", 0.001)]),
 )
 def test_a_table_as_people_save_it(take, rows, separator, title, lost, spelling, unit):
-    wanted = [
+    expected = [
         (20.0 * n, *([v / 4 for v in row] if row else [None] * 2)) for n, row in enumerate(rows)
     ]
     mark = "," if separator == ";" else "."
     lines = [[spelling(name) for name in (unit[0], "gaze x", "gaze-y")]] + [
         [lost if v is None else f"{v:.4f}".replace(".", mark) for v in (time / unit[1], x, y)]
-        for time, x, y in wanted
+        for time, x, y in expected
     ]
     study, _ = take({"s.csv": title + "\n\n".join(map(separator.join, lines))})
-    assert study.samples["time", "x", "y"].rows() == wanted
+    assert study.samples["time", "x", "y"].rows() == expected
 
 
 @REUSED

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import gazelens
 from gazelens import GazelensError
 
-HERE = (500.0, 300.0)
+POINT = (500.0, 300.0)
 
 
 def test_trials_fixations_validation_and_the_text_that_the_areas_spell(take):
@@ -29,7 +29,7 @@ def test_texts_that_come_later_replace_those_that_the_areas_spell(take):
 def test_an_eye_that_is_lost_leaves_the_other(take):
     left, right = (100.0, 200.0), (110.0, 210.0)
     eyes = [(left, right), (None, None), (None, None), (left, None), (left, right)]
-    rows = "".join(sample(n, *own) for n, own in enumerate(eyes))
+    rows = "".join(sample(n, *pair) for n, pair in enumerate(eyes))
     study, _ = take({"s.asc": start(0, "LEFT\tRIGHT") + rows + end(5)})
     assert study.samples["x"].to_list() == [105, None, None, 100, 105]
     assert study.samples["right_x"].null_count() == 3
@@ -38,7 +38,7 @@ def test_an_eye_that_is_lost_leaves_the_other(take):
 @pytest.mark.parametrize("eyes", [1, 2])
 def test_lost_samples_without_flags_at_the_start(take, eyes):
     rows = [sample(n, *[None] * eyes, flags=False) for n in (1, 2)]
-    rows += [sample(n, *[HERE] * eyes) for n in (3, 4)]
+    rows += [sample(n, *[POINT] * eyes) for n in (3, 4)]
     study, _ = take(
         {"s.asc": start(1, "\t".join(["LEFT", "RIGHT"][:eyes])) + "".join(rows) + end(5)}
     )
@@ -47,7 +47,9 @@ def test_lost_samples_without_flags_at_the_start(take, eyes):
 
 def test_a_trial_without_gaze_is_named_and_the_next_one_loads(take):
     first = "MSG\t1 TRIALID a\n" + start(1) + sample(1, None) + sample(2, None) + end(3)
-    second = "MSG\t9 TRIALID b\n" + start(9) + sample(9, HERE) + fixation(9, 200, -4, 80) + end(300)
+    second = (
+        "MSG\t9 TRIALID b\n" + start(9) + sample(9, POINT) + fixation(9, 200, -4, 80) + end(300)
+    )
     study, notes = take({"s.asc": first + second})
     assert "s.asc: no gaze in trial a" in notes
     assert study.fixations["trial", "duration", "x"].rows() == [("r001/2", 200, -4)]
@@ -58,7 +60,7 @@ def test_a_calibration_s_numbers_are_no_samples(take):
     calibration = ">>>>>>> CALIBRATION (HV9,P-CR) FOR RIGHT: <<<<<<<<<\n"
     calibration += "5063.2  190.9  -18.0  0.2  0.1\n   67.0  3.3  165.3\n"
     blocks = [
-        start(t) + "".join(sample(t + n, HERE) for n in range(size))
+        start(t) + "".join(sample(t + n, POINT) for n in range(size))
         for t, size in ((1, 3), (90, 2))
     ]
     study, notes = take({"s.asc": blocks[0] + calibration + blocks[1] + end(92)})
@@ -67,7 +69,7 @@ def test_a_calibration_s_numbers_are_no_samples(take):
 
 
 def test_at_2000_hz_equal_times_are_half_a_millisecond_apart(take):
-    rows = "".join(sample(time, HERE) for time in (50, 50, 51, 51, 52, 52))
+    rows = "".join(sample(time, POINT) for time in (50, 50, 51, 51, 52, 52))
     study, _ = take({"s.asc": start(50, rate=2000) + rows + end(53)})
     assert study.samples["time"].to_list() == [50, 50.5, 51, 51.5, 52, 52.5]
     assert gazelens.check_gaze(study).readers["sample_rate"][0] == 2000
@@ -76,13 +78,17 @@ def test_at_2000_hz_equal_times_are_half_a_millisecond_apart(take):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_messages_keep_their_letters(take, encoding):
     area = "MSG\t1 TRIALID \ufeff1\nMSG\t1 !V IAREA RECTANGLE 1 400 200 600 400 Größe\n"
-    study, _ = take({"s.asc": area + start(1) + sample(1, HERE) + end(2)}, encoding=encoding)
+    study, _ = take({"s.asc": area + start(1) + sample(1, POINT) + end(2)}, encoding=encoding)
     assert study.texts["string"].to_list() == ["Größe"]
 
 
 def test_a_trialid_after_its_start_claims_the_block(take):
     blocks = [
-        start(t) + sample(t, HERE) + f"MSG\t{t} TRIALID {name}\n" + sample(t + 1, HERE) + end(t + 2)
+        start(t)
+        + sample(t, POINT)
+        + f"MSG\t{t} TRIALID {name}\n"
+        + sample(t + 1, POINT)
+        + end(t + 2)
         for t, name in ((10, "a"), (20, "b"))
     ]
     study, _ = take({"s.asc": "".join(blocks)})
@@ -92,7 +98,7 @@ def test_a_trialid_after_its_start_claims_the_block(take):
 
 def test_one_eye_s_fixations_count(take):
     both = fixation(1, 200, 100, 100, "L") + fixation(1, 210, 104, 100, "R")
-    file = {"s.asc": start(1, "LEFT\tRIGHT") + sample(1, HERE, None) + both + end(300)}
+    file = {"s.asc": start(1, "LEFT\tRIGHT") + sample(1, POINT, None) + both + end(300)}
     study, notes = take(file)
     assert study.fixations["duration"].to_list() == [200]
     assert "the left eye's" in notes
@@ -116,7 +122,7 @@ def test_an_area_file_is_found_though_the_folder_moved(take, tmp_path):
 
 
 def test_damage_and_a_cut_are_named_by_line(take):
-    rows = sample(1, HERE) + "2\t 5x0.0\n" + sample(3, HERE) + "EFIX R 1\n4\t  50"
+    rows = sample(1, POINT) + "2\t 5x0.0\n" + sample(3, POINT) + "EFIX R 1\n4\t  50"
     study, notes = take({"s.asc": start(1) + rows})
     assert study.samples["time"].to_list() == [1, 3]
     assert "line 7: the file breaks off" in notes
@@ -125,7 +131,7 @@ def test_damage_and_a_cut_are_named_by_line(take):
 
 def test_positions_that_are_no_pixels_are_refused(take):
     with pytest.raises(GazelensError, match="line 2: positions are HREF"):
-        take({"s.asc": start(1).replace("GAZE", "HREF") + sample(1, HERE)})
+        take({"s.asc": start(1).replace("GAZE", "HREF") + sample(1, POINT)})
 
 
 points = st.none() | st.tuples(*[st.integers(-500, 2000).filter(bool).map(float)] * 2)
@@ -137,10 +143,11 @@ blocks = st.lists(
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(blocks)
 def test_any_blocks_of_one_or_two_eyes_come_back(take, blocks):
-    text, wanted = "", []
-    for number, (both, own) in enumerate(blocks, start=1):
+    text, expected = "", []
+    for number, (both, positions) in enumerate(blocks, start=1):
         text += start(100 * number, "LEFT\tRIGHT" if both else "RIGHT")
-        text += "".join(sample(100 * number + n, *[p] * (1 + both)) for n, p in enumerate(own))
+        eyes = 2 if both else 1
+        text += "".join(sample(100 * number + n, *[p] * eyes) for n, p in enumerate(positions))
         text += end(100 * number + 9)
-        wanted += [(f"r001/{number}", *(p or (None, None))) for p in own]
-    assert take({"s.asc": text})[0].samples.select(pl.col("trial", "x", "y")).rows() == wanted
+        expected += [(f"r001/{number}", *(p or (None, None))) for p in positions]
+    assert take({"s.asc": text})[0].samples.select(pl.col("trial", "x", "y")).rows() == expected

@@ -89,8 +89,8 @@ def test_two_eyes_on_a_table_of_boxes(take, exports):
 
 def test_raw_exports_agree_with_the_publisher_s_processed_ones(take, exports, real_data):
     corpus = gazelens.load("webqamgaze", language="en")
-    own = pl.col("layout").str.starts_with("EN_v02/")
-    boxes = corpus.boxes.filter(own).with_columns(pl.col("layout").str.strip_prefix("EN_v02/"))
+    in_set = pl.col("layout").str.starts_with("EN_v02/")
+    boxes = corpus.boxes.filter(in_set).with_columns(pl.col("layout").str.strip_prefix("EN_v02/"))
     study, _ = take(sorted(exports.glob("jspsych-webqamgaze/*.csv")), boxes=boxes.write_csv())
     assert study.trials["item"].count() == 30
     readers = gazelens.check_gaze(study).readers
@@ -110,9 +110,9 @@ def test_raw_exports_agree_with_the_publisher_s_processed_ones(take, exports, re
 
 def test_drift_correction_against_the_answer_key(data_folder):
     benchmark = runpy.run_path(ROOT / "benchmarks/drift.py")
-    found = benchmark["agreement"](data_folder / "drift")
-    assert np.median(found["nearest line"]) == pytest.approx(0.92, abs=0.001)
-    assert np.median(found["line model"]) >= 0.97
+    agreement = benchmark["agreement"](data_folder / "drift")
+    assert np.median(agreement["nearest line"]) == pytest.approx(0.92, abs=0.001)
+    assert np.median(agreement["line model"]) >= 0.97
 
 
 def test_onestop_s_report_of_words_alone(take, exports, tmp_path, monkeypatch):
@@ -134,10 +134,10 @@ def test_onestop_s_fixations_give_data_viewer_s_times_and_skips(take, exports):
     study, _ = take([exports / "onestop/fixations.csv"], "study", boxes=[report])
     fixations = pl.read_csv(exports / "onestop/fixations.csv", infer_schema=False)
     trials = fixations["participant_id", "TRIAL_INDEX"].unique(maintain_order=True)
-    theirs = trials.join(
+    data_viewer = trials.join(
         pl.read_csv(report, infer_schema=False), on=trials.columns, maintain_order="left_right"
     )
-    ours = gazelens.reading_measures(study)
-    assert ours.height == 2_614
-    assert ours["total_time"].to_list() == theirs["IA_DWELL_TIME"].cast(int).to_list()
-    assert ours["skipped"].to_list() == (theirs["IA_SKIP"] == "1").to_list()
+    measures = gazelens.reading_measures(study)
+    assert measures.height == 2_614
+    assert measures["total_time"].to_list() == data_viewer["IA_DWELL_TIME"].cast(int).to_list()
+    assert measures["skipped"].to_list() == (data_viewer["IA_SKIP"] == "1").to_list()

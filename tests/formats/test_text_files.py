@@ -19,6 +19,7 @@ import gazelens
 from gazelens import GazelensError
 from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
+from gazelens.formats.explanations import read_explanations
 from gazelens.formats.labels import choose_classes
 from gazelens.formats.tables import read_table
 
@@ -128,7 +129,7 @@ def test_an_id_is_one_person_however_it_is_typed(take):
 
 def test_labels_that_look_alike_or_like_missing_ones(tmp_path):
     labels = ["é", unicodedata.normalize("NFD", "é"), "NA", "EU", "None"] * 2
-    (tmp_path / "l.csv").write_text("text,label\n" + "".join(f"a b,{own}\n" for own in labels))
+    (tmp_path / "l.csv").write_text("text,label\n" + "".join(f"a b,{label}\n" for label in labels))
     examples = open_texts(tmp_path / "l.csv", Columns(), training=True).examples
     assert choose_classes(examples, None)[0] == ["EU", "NA", "None", "é"]
     (tmp_path / "l.csv").write_text("text,label\na,good\nb,NA\n")
@@ -146,11 +147,12 @@ def test_a_model_s_inputs_are_no_methods_and_whole_numbers_are_scores(take, tmp_
     row = {"item": "bees", "tokens": study.texts["string"][0].split(), "shap": [0, 0.5] + [0] * 6}
     row |= {"input_ids": list(range(8)), "attention_mask": [1] * 8}
     (tmp_path / "e.jsonl").write_text(json.dumps(row))
-    from gazelens.formats.explanations import read_explanations
 
-    found = read_explanations(tmp_path / "e.jsonl", study)
-    assert [(key.source, own[1]) for key, own in found.scores.items()] == [("shap", 0.5)]
-    assert "no methods: input_ids, attention_mask" in found.notes[0]
+    explanations = read_explanations(tmp_path / "e.jsonl", study)
+    assert [(key.source, scores[1]) for key, scores in explanations.scores.items()] == [
+        ("shap", 0.5)
+    ]
+    assert "no methods: input_ids, attention_mask" in explanations.notes[0]
 
 
 @REUSED
@@ -172,11 +174,10 @@ def test_any_cells_come_back_in_blocks_of_any_size(tmp_path, monkeypatch, rows, 
 
 
 def test_a_released_study_opens_whole_and_takes_new_readers(take, tmp_path):
-    released = RELEASED
-    shutil.copytree(released / "study-1", tmp_path / "study")
-    shutil.copy(released / "study-1.key.json", tmp_path / "study.key.json")
+    shutil.copytree(RELEASED / "study-1", tmp_path / "study")
+    shutil.copy(RELEASED / "study-1.key.json", tmp_path / "study.key.json")
     old = gazelens.load(tmp_path / "study")
-    for file in (released / "study-1").glob("*.parquet"):
+    for file in (RELEASED / "study-1").glob("*.parquet"):
         assert_frame_equal(getattr(old, file.stem), pl.read_parquet(file))
 
     files = {"again.csv": as_csv(jspsych_rows(1, subject="Kim"))}

@@ -76,22 +76,26 @@ def test_an_eye_that_changes_between_trials_keeps_its_fixations(take):
 def test_asc_samples_equal_pymovements_across_blocks_of_text(take, tmp_path, monkeypatch):
     monkeypatch.setattr("gazelens.files.BLOCK_CHARACTERS", 5000)
     study, _ = take({"s.asc": asc()})
-    theirs = pymovements.gaze.from_asc(tmp_path / "s.asc").samples
-    assert study.samples["time"].to_list() == theirs["time"].to_list()
-    assert study.samples["x", "y"].to_numpy().tolist() == theirs["pixel"].to_list()
+    reference = pymovements.gaze.from_asc(tmp_path / "s.asc").samples
+    assert study.samples["time"].to_list() == reference["time"].to_list()
+    assert study.samples["x", "y"].to_numpy().tolist() == reference["pixel"].to_list()
 
 
 @pytest.mark.parametrize("name", ["test_raw.edf", "test_raw_binocular.edf"])
 def test_edf_equals_eyelinkio_s_own_reader(take, name):
     eyelinkio = pytest.importorskip("eyelinkio")
     path = Path(eyelinkio.__file__).parent / "tests/data" / name
-    study, theirs = take([path], eye="left")[0], eyelinkio.read_edf(path)
-    fields = theirs["info"]["sample_fields"]
-    their_x = theirs["samples"][fields.index("xpos_left" if "xpos_left" in fields else "xpos")]
-    ours = study.samples.get_column("left_x", default=study.samples["x"]).to_numpy()
-    assert np.isnan(ours).tolist() == np.isnan(their_x).tolist()
-    assert ours[~np.isnan(ours)] == pytest.approx(their_x[~np.isnan(ours)], abs=0.06)
-    fixations = theirs["discrete"]["fixations"]
+    study, reference = take([path], eye="left")[0], eyelinkio.read_edf(path)
+    fields = reference["info"]["sample_fields"]
+    reference_x = reference["samples"][
+        fields.index("xpos_left" if "xpos_left" in fields else "xpos")
+    ]
+    imported_x = study.samples.get_column("left_x", default=study.samples["x"]).to_numpy()
+    assert np.isnan(imported_x).tolist() == np.isnan(reference_x).tolist()
+    assert imported_x[~np.isnan(imported_x)] == pytest.approx(
+        reference_x[~np.isnan(imported_x)], abs=0.06
+    )
+    fixations = reference["discrete"]["fixations"]
     assert study.fixations["x"].to_numpy() == pytest.approx(
         fixations["axp"][fixations["eye"] == 0], abs=0.06
     )
@@ -135,15 +139,15 @@ def test_validity_can_be_named_in_any_table(take, marks, lost):
 
 
 def smi(stimulus=True):
+    header_end, row_end = ("\tStimulus", "\towls.bmp") if stimulus else ("", "")
     rows = [
         "## [iView]",
         "## Subject:\tKim",
-        "Time\tType\tTrial\tL POR X [px]\tL POR Y [px]" + "\tStimulus" * stimulus,
+        "Time\tType\tTrial\tL POR X [px]\tL POR Y [px]" + header_end,
     ]
     rows.append("5000000000\tMSG\t1\t# Message: owls.bmp")
     rows += [
-        f"{5_000_001_000 + 4000 * n}\tSMP\t1\t{300 + n}.10\t410.20" + "\towls.bmp" * stimulus
-        for n in range(12)
+        f"{5_000_001_000 + 4000 * n}\tSMP\t1\t{300 + n}.10\t410.20" + row_end for n in range(12)
     ]
     return "\n".join(rows) + "\n"
 
@@ -178,7 +182,7 @@ def studio():
         }
         | {"FixationPointX (MCSpx)": 400, "FixationPointY (MCSpx)": 160}
         | {"GazePointX (ADCSpx)": 600, "GazePointY (ADCSpx)": 260}
-        | {"ValidityLeft": 4 * (n > 20), "ValidityRight": 4 * (n > 22)}
+        | {"ValidityLeft": 4 if n > 20 else 0, "ValidityRight": 4 if n > 22 else 0}
         for n in range(25)
     ]
     event = {"ParticipantName": "P1", "RecordingTimestamp": 0, "StudioEvent": "ImageStart"}

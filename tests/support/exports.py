@@ -52,17 +52,15 @@ def jspsych_rows(seed=0, *, as_list=False, scale=1, **added):
     selector = "#jspsych-image-keyboard-response-stimulus"
     for name in SENTENCES:
         gaze = samples(name, seed, 40)
+        points = [{"x": left + scale * x, "y": top + scale * y, "t": t} for t, x, y in gaze]
+        targets = [sides | {"selector": selector}] if as_list else {selector: sides}
         rows.append(
-            {"trial_type": "image-keyboard-response", "stimulus": f"img/{name}.png", "rt": 3120}
-            | {
-                "webgazer_data": [
-                    {"x": left + scale * x, "y": top + scale * y, "t": t} for t, x, y in gaze
-                ]
-            }
-            | {
-                "webgazer_targets": [sides | {"selector": selector}]
-                if as_list
-                else {selector: sides}
+            {
+                "trial_type": "image-keyboard-response",
+                "stimulus": f"img/{name}.png",
+                "rt": 3120,
+                "webgazer_data": points,
+                "webgazer_targets": targets,
             }
         )
     return [row | {"trial_index": n, "ip": "192.0.2.7"} | added for n, row in enumerate(rows)]
@@ -91,7 +89,9 @@ def sample(time, *eyes, flags=True):
     cells = [
         f"{eye[0]:7.1f}\t{eye[1]:7.1f}\t 900.0" if eye else "   .\t   .\t    0.0" for eye in eyes
     ]
-    return "\t".join([str(time), *cells, *["." * (1 + 2 * len(eyes))] * flags]) + "\n"
+    if flags:
+        cells.append("..." if len(eyes) == 1 else ".....")
+    return "\t".join([str(time), *cells]) + "\n"
 
 
 def fixation(time, duration, x, y, eye="R"):
@@ -132,7 +132,8 @@ def tobii(unit="ms"):
     head += ["Eye movement type", "Eye movement type index", "Eye movement event duration [ms]"]
     head += ["Fixation point X [DACS px]", "Fixation point Y [DACS px]"]
     head += [f"Presented Media {part} [DACS px]" for part in ("position X", "position Y", "width")]
-    scale, rows = {"ms": 1, "μs": 1000}[unit], []
+    scale = {"ms": 1, "μs": 1000}[unit]
+    rows = []
     for n in range(30):
         gaze = ["0,5", f"{PICTURE[0] + 400},5", PICTURE[1] + 150 + n] if n < 25 else [""] * 3
         kind = (
@@ -172,8 +173,10 @@ def word_rows(readers=("ann", "bo", "cy", "di")):
         for trial, name in enumerate(SENTENCES, start=1):
             for area, word in enumerate(SENTENCES[name].split(), start=1):
                 first = int(rng.integers(150, 250))
-                times = [first, first + 10 * len(word), first + 10 * len(word) + 900 * (area == 2)]
-                first, gaze, total = (".", ".", 0) if area == 3 else times
+                gaze = first + 10 * len(word)
+                total = gaze + 900 if area == 2 else gaze
+                if area == 3:
+                    first, gaze, total = ".", ".", 0
                 rows.append(
                     {"RECORDING_SESSION_LABEL": reader, "TRIAL_INDEX": trial, "item": name}
                     | {"IA_ID": area, "IA_LABEL": word, "IA_FIRST_FIXATION_DURATION": first}

@@ -1,1 +1,1 @@
-"""Other people's files, read into our tables."""
+"""Read users' files (recordings, texts, boxes, labels, explanations), and write tables for them."""

@@ -33,73 +33,80 @@ NAMES: Names = {
     "area": "area ia_id aoi",
 }
 
+# Boxes are letters if more than this share of words have as many boxes as letters.
+_SPELT_OUT_SHARE = 0.8
+
 
 def box_table(frame: pl.DataFrame) -> pl.DataFrame:
+    """Boxes with `x`, `y`, `width` and `height`, given all other columns of `BOXES` too."""
     return pl.concat([BOXES.to_frame(), frame], how="diagonal_relaxed").cast(BOXES)
 
 
 def read_boxes(
-    path: Path, columns: Mapping[str, str], encoding: str, entry: FileReceipt
+    path: Path, columns: Mapping[str, str], encoding: str, receipt: FileReceipt
 ) -> pl.DataFrame:
-    """Boxes with their `stimulus`, and their `reader` if the file has each reader's own.
+    """Boxes with their `stimulus`, and their `reader` if the file has boxes for each reader.
 
-    A file that names no stimulus is about the one that it is named after.
+    If the file names no stimulus, its file name is taken for that.
     """
     check_file(path)
     if suffix_of(path) == ".ias" and not _has_header(path, encoding):
-        entry.format = "interest areas"
+        receipt.format = "interest areas"
         boxes = in_screens(read_areas(path, encoding))
         boxes = boxes.with_columns(
             pl.lit(None, pl.String).alias(name) for name in ("stimulus", "reader")
         )
     else:
-        entry.format = "table of boxes"
-        boxes = _of_table(
-            read_table(path, ["x", *all_names(NAMES, columns)], encoding), columns, entry
-        )
+        receipt.format = "table of boxes"
+        table = read_table(path, ["x", *all_names(NAMES, columns)], encoding)
+        boxes = _boxes_from_table(table, columns, receipt)
     if boxes["stimulus"].null_count():
-        entry.guess("the file's name is that of its stimulus")
-    entry.found["boxes"] += boxes.height
+        receipt.guess("the file's name is that of its stimulus")
+    receipt.found["boxes"] += boxes.height
     return boxes.with_columns(pl.col("stimulus").fill_null(unzipped(path).stem))
 
 
 def _has_header(path: Path, encoding: str) -> bool:
     with open_text(path, encoding) as file:
         first = next((line for line in file if line.strip() and not line.startswith("#")), "")
-    return not is_area(first) and bool(
-        set(map(column_name, first.split())) & set(all_names(SIDES, {}))
-    )
+    cells = set(map(column_name, first.split()))
+    return not is_area(first) and not cells.isdisjoint(all_names(SIDES, {}))
 
 
-def _of_table(table: UserTable, columns: Mapping[str, str], entry: FileReceipt) -> pl.DataFrame:
-    chosen = dict(columns)
+def _boxes_from_table(
+    table: UserTable, columns: Mapping[str, str], receipt: FileReceipt
+) -> pl.DataFrame:
+    user_columns = dict(columns)
     for axis, side in (("x", "left"), ("y", "top")):
-        if side not in chosen and column_name(chosen.get(axis, "")) in table.frame.columns:
-            chosen[side] = chosen[axis]
-            entry.used.add(f"column {axis}")
-    roles = find_roles(table.frame.columns, NAMES, chosen, entry)
-    if "trial" in chosen and "stimulus" not in roles and "trial" in roles:
+        if (
+            side not in user_columns
+            and column_name(user_columns.get(axis, "")) in table.frame.columns
+        ):
+            user_columns[side] = user_columns[axis]
+            receipt.used.add(f"column {axis}")
+    roles = find_roles(table.frame.columns, NAMES, user_columns, receipt)
+    if "trial" in user_columns and "stimulus" not in roles and "trial" in roles:
         roles["stimulus"] = roles.pop("trial")
     if roles.get("area") == "aoi" and not table.holds_numbers("aoi"):
         roles.setdefault("label", roles.pop("area"))
-    entry.take_columns(roles, table.written)
-    entry.units |= dict.fromkeys(SIDES, "px")
+    receipt.take_columns(roles, table.written)
+    receipt.units |= dict.fromkeys(SIDES, "px")
 
-    names = table.strings(roles.get("stimulus"), required="stimulus" in roles)
-    names = names.replace({name: stimulus_name(name) for name in names.drop_nulls().unique()})
-    found = rectangles(table, roles) | _labels(table, roles, entry)
-    found["area"] = table.numbers(roles.get("area"), whole=True)
-    boxes = box_table(pl.DataFrame(found))
-    boxes = boxes.with_columns(stimulus=names, reader=table.strings(roles.get("reader")))
+    stimuli = table.strings(roles.get("stimulus"), required="stimulus" in roles)
+    stimuli = stimuli.replace({name: stimulus_name(name) for name in stimuli.drop_nulls().unique()})
+    box_columns = rectangles(table, roles) | _labels(table, roles, receipt)
+    box_columns["area"] = table.numbers(roles.get("area"), whole=True)
+    boxes = box_table(pl.DataFrame(box_columns))
+    boxes = boxes.with_columns(stimulus=stimuli, reader=table.strings(roles.get("reader")))
     trial = pl.lit(table.strings(roles.get("trial")))
-    first = boxes.with_columns(trial=trial).filter(
+    first_showing = boxes.with_columns(trial=trial).filter(
         pl.col("trial").eq_missing(pl.first("trial").over("stimulus", "reader"))
     )
-    entry.drop(boxes.height - first.height, "boxes of a stimulus that was shown again")
-    return first.drop("trial")
+    receipt.drop(boxes.height - first_showing.height, "boxes of a stimulus that was shown again")
+    return first_showing.drop("trial")
 
 
-def _labels(table: UserTable, roles: dict[str, str], entry: FileReceipt) -> dict[str, pl.Series]:
+def _labels(table: UserTable, roles: dict[str, str], receipt: FileReceipt) -> dict[str, pl.Series]:
     """What each box shows, and the number of its word. A letter's box may name its whole word."""
     labels = table.strings(roles.get("label"), "prose")
     if "word" in roles and table.holds_numbers(roles["word"]):
@@ -109,9 +116,11 @@ def _labels(table: UserTable, roles: dict[str, str], entry: FileReceipt) -> dict
     letters, numbers = _letter_by_letter(runs)
     if "word" in roles and "label" in roles:
         return {"label": labels, "word": pl.Series(numbers)}
-    fitting = sum(size - len(word) in (0, 1) for word, size in runs)
-    if fitting > 0.8 * len(runs) > 1 and any(size > 2 for _, size in runs):
-        entry.guess("each box is one letter of the word that it names")
+    # A word has a box for each letter, and may have one for the space after it.
+    spelt_out = sum(size - len(word) in (0, 1) for word, size in runs)
+    has_long_run = any(size > 2 for _, size in runs)
+    if len(runs) > 1 and spelt_out > _SPELT_OUT_SHARE * len(runs) and has_long_run:
+        receipt.guess("each box is one letter of the word that it names")
         return {"label": pl.Series(letters).str.strip_chars(), "word": pl.Series(numbers)}
     return {"label": words}
 
@@ -121,22 +130,24 @@ def _letter_by_letter(runs: list[tuple[str, int]]) -> tuple[list[str], list[int]
 
     A word may come twice in a row, and the space after it may have a box too.
     """
-    letters, numbers, first = [], [], 0
+    letters, numbers = [], []
+    next_number = 0
     for word, size in runs:
-        spelt = word if size % len(word) == 0 and size != len(word) + 1 else word + " "
-        letters += [spelt[place % len(spelt)] for place in range(size)]
-        numbers += [first + place // len(spelt) for place in range(size)]
-        first = numbers[-1] + 1
+        spelling = word if size % len(word) == 0 and size != len(word) + 1 else word + " "
+        letters += [spelling[place % len(spelling)] for place in range(size)]
+        numbers += [next_number + place // len(spelling) for place in range(size)]
+        next_number = numbers[-1] + 1
     return letters, numbers
 
 
 def rectangles(table: UserTable, roles: dict[str, str]) -> dict[str, pl.Series]:
-    x, width = _side(table, roles, "left", "width", "right")
-    y, height = _side(table, roles, "top", "height", "bottom")
+    """`x`, `y`, `width` and `height`, from a corner and a size or from two corners."""
+    x, width = _start_and_size(table, roles, "left", "width", "right")
+    y, height = _start_and_size(table, roles, "top", "height", "bottom")
     return {"x": x, "y": y, "width": width, "height": height}
 
 
-def _side(
+def _start_and_size(
     table: UserTable, roles: dict[str, str], start: str, size: str, end: str
 ) -> tuple[pl.Series, pl.Series]:
     if start not in roles or not {size, end} & roles.keys():

@@ -18,7 +18,9 @@ from gazelens.study.words import locate_answer
 DOCUMENTS = "docs.jsonl"
 
 
-def read_eraser(path: Path, language: str, encoding: str, entry: FileReceipt) -> tuple[Rows, Rows]:
+def read_eraser(
+    path: Path, language: str, encoding: str, receipt: FileReceipt
+) -> tuple[Rows, Rows]:
     """Rows for `texts` and `items`. An annotation on two documents gets them as a pair."""
     records, unit = read_records(path, encoding)
     documents = _Documents(path.parent, encoding)
@@ -26,7 +28,7 @@ def read_eraser(path: Path, language: str, encoding: str, entry: FileReceipt) ->
     for number, record in records.items():
         place = f"{path}, {unit} {number}"
         try:
-            text, item = _annotation(record, documents, place, entry)
+            text, item = _annotation(record, documents, place, receipt)
         except (KeyError, TypeError, AttributeError) as error:
             why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise GazelensError(f"{place} is not in ERASER's layout: {why}.") from error
@@ -36,14 +38,16 @@ def read_eraser(path: Path, language: str, encoding: str, entry: FileReceipt) ->
 
 
 def _annotation(
-    record: Any, documents: "_Documents", place: str, entry: FileReceipt
+    record: Any, documents: "_Documents", place: str, receipt: FileReceipt
 ) -> tuple[str, dict[str, Any]]:
     evidences = [evidence for group in record["evidences"] for evidence in group]
     cited = [str(evidence["docid"]) for evidence in evidences]
     names = record.get("docids") or documents.of_annotation(str(record["annotation_id"]), cited)
-    text, parts = "", {}
+    text = ""
+    parts = {}  # For each document, its offset in the text and its content.
     for name in dict.fromkeys(map(str, names)):
-        text += "\n" * bool(text)
+        if text:
+            text += "\n"
         parts[name] = len(text), documents.read(name, place).strip()
         text += parts[name][1]
     rationale = set()
@@ -52,21 +56,23 @@ def _annotation(
         if span := _span(evidence, document, place):
             rationale.add((offset + span[0], offset + span[1]))
         else:
-            entry.drop(1, "evidences with neither a place nor a text that is in their document")
+            receipt.drop(1, "evidences with neither a place nor a text that is in their document")
     label = record.get("classification")
-    item = {
+    item: dict[str, Any] = {
         "item": str(record["annotation_id"]),
         "text": "+".join(parts),
         "question": record.get("query") or None,
         "label": None if label in (None, "") else str(label),
         "rationale": [{"start": start, "end": end} for start, end in sorted(rationale)],
     }
-    starts = [start for start, own in parts.values() if own]
-    return text, item | ({"pair_start": starts[1]} if len(starts) == 2 else {})
+    starts = [start for start, document in parts.values() if document]
+    if len(starts) == 2:
+        item["pair_start"] = starts[1]
+    return text, item
 
 
 def _span(evidence: dict[str, Any], document: str, place: str) -> tuple[int, int] | None:
-    """By its tokens. If those are -1, which is ERASER's default, by its sentences or its text."""
+    """An evidence's characters, by its tokens or, if those are -1, by its sentences or its text."""
     for unit, pattern in (("token", r"[^ \n]+"), ("sentence", r"[^\s][^\n]*")):
         first, stop = (evidence.get(f"{side}_{unit}") for side in ("start", "end"))
         if first is None or stop is None or -1 in (first, stop):
@@ -82,21 +88,26 @@ def _span(evidence: dict[str, Any], document: str, place: str) -> tuple[int, int
 
 
 class _Documents:
-    """They are in `docs.jsonl`, or each in a file of the folder `docs`."""
+    """The annotations' documents: in `docs.jsonl`, or each in a file of the folder `docs`."""
 
     def __init__(self, folder: Path, encoding: str) -> None:
-        self._folder, self._encoding = folder, encoding
+        self._folder = folder
+        self._encoding = encoding
         self._files = {path.name: path for path in (folder / "docs").glob("*")}
-        listed = (
-            read_records(folder / DOCUMENTS, encoding)[0] if (folder / DOCUMENTS).is_file() else {}
-        )
-        self._listed = {str(r.get("docid")): r for r in listed.values() if isinstance(r, dict)}
+        self._listed: dict[str, dict[str, Any]] = {}
+        if (folder / DOCUMENTS).is_file():
+            records, _ = read_records(folder / DOCUMENTS, encoding)
+            for record in records.values():
+                if isinstance(record, dict):
+                    self._listed[str(record.get("docid"))] = record
 
     def of_annotation(self, name: str, cited: list[str]) -> list[str]:
         """For an annotation that lists none: those named after it, and those of its evidences."""
         possible = [name, f"{name}_premise", f"{name}_hypothesis"]
-        known = [own for own in possible if own in self._listed or own in self._files]
-        return [*known, *cited] if set(cited) <= set(known) and known else cited or [name]
+        existing = [docid for docid in possible if docid in self._listed or docid in self._files]
+        if existing and set(cited) <= set(existing):
+            return [*existing, *cited]
+        return cited or [name]
 
     def read(self, name: str, place: str) -> str:
         if name in self._listed:
@@ -111,24 +122,36 @@ class _Documents:
 
 def write_eraser(
     path: Path,
-    shown: Mapping[str, Passage],
+    passages: Mapping[str, Passage],
     spans: Mapping[str, Sequence[tuple[int, int]]],
     origin: str,
 ) -> None:
     """Annotations at `path`, and `docs.jsonl` beside it. `spans` count words, as tokens."""
     documents, annotations = [], []
-    for item, own in spans.items():
-        passage, words = shown[item], shown[item].strings
+    for item, item_spans in spans.items():
+        passage = passages[item]
+        words = passage.strings
         documents.append({"docid": item, "document": " ".join(words)})
         evidences = [
-            {"docid": item, "text": " ".join(words[first:stop])}
-            | {"start_token": first, "end_token": stop, "start_sentence": 0, "end_sentence": 1}
-            for first, stop in own
+            {
+                "docid": item,
+                "text": " ".join(words[first:stop]),
+                "start_token": first,
+                "end_token": stop,
+                "start_sentence": 0,
+                "end_sentence": 1,
+            }
+            for first, stop in item_spans
         ]
         annotations.append(
-            {"annotation_id": item, "docids": [item], "evidences": [evidences]}
-            | {"query": passage.question or "", "query_type": origin}
-            | {"classification": passage.label or passage.answer or ""}
+            {
+                "annotation_id": item,
+                "docids": [item],
+                "evidences": [evidences],
+                "query": passage.question or "",
+                "query_type": origin,
+                "classification": passage.label or passage.answer or "",
+            }
         )
     for file, rows in ((path.with_name(DOCUMENTS), documents), (path, annotations)):
         with writing(file) as scratch:

@@ -22,7 +22,7 @@ class Example:
     """A text, or the two of a pair."""
     label: str | None
     place: str
-    """Where it stands, for messages."""
+    """Its file and line, for messages."""
     item: str | None = None
     """Its item, if it is from a study."""
 
@@ -54,21 +54,21 @@ def _is_header(line: str, wanted: list[str]) -> bool:
 
 
 def examples_of(table: UserTable, columns: Columns, *, labelled: bool) -> list[Example]:
-    """If the table need not be `labelled`, rows may lack their label, and it its column."""
-    has = table.frame.columns
-    names = [columns.text or TEXT, columns.pair or (PAIR if PAIR in has else None)]
+    """An example for each row. Unless `labelled`, labels and their column may be missing."""
+    available = table.frame.columns
+    names = [columns.text or TEXT, columns.pair or (PAIR if PAIR in available else None)]
     label = columns.label or (LABEL if labelled else None)
     for name, flag in zip((*names, label), ("text", "pair", "label"), strict=True):
-        if name and column_name(name) not in has:
+        if name and column_name(name) not in available:
             raise GazelensError(
-                f"{table.path} lacks the column '{name}'. It has {some(has, 12)}. "
+                f"{table.path} lacks the column '{name}'. It has {some(available, 12)}. "
                 f"Name the right one with --{flag}-column."
             )
     parts = [_texts(table, column_name(name)) for name in names if name]
     labels = _labels(table, column_name(label or LABEL), labelled)
     return [
-        Example(tuple(own), label, table.place(row))
-        for row, (label, *own) in enumerate(zip(labels, *parts, strict=True))
+        Example(tuple(texts), label, table.place(row))
+        for row, (label, *texts) in enumerate(zip(labels, *parts, strict=True))
     ]
 
 
@@ -81,6 +81,7 @@ def _texts(table: UserTable, column: str) -> list[str]:
 
 
 def _labels(table: UserTable, column: str, required: bool) -> list[str | None]:
+    """The labels as text. Numbers are respelt, so that `1,5` and `1.50` are one label."""
     labels = table.strings(column, "label", required=required)
     if labels.str.contains(_NUMBER).all() and labels.str.contains("[.,−]").any():
         labels = table.numbers(column).cast(pl.String).str.strip_suffix(".0")

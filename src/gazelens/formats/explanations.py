@@ -25,6 +25,7 @@ from gazelens.study.scores import (
     VERSION_KEY,
     Explanations,
     ScoreKey,
+    WordScores,
     is_known,
     is_reserved,
 )
@@ -32,36 +33,36 @@ from gazelens.study.words import Span, pool
 from gazelens.versions import check_version
 
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
-_ABOUT = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
+_RUN_COLUMNS = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
 _MODEL_INPUT = re.compile(r"(.*_)?(ids|mask|offsets|offset_mapping|positions|labels)")
 
-Scored = tuple[ScoreKey, NDArray[np.float64]]
+KeyedScores = tuple[ScoreKey, NDArray[np.float64]]
 
 
-def read_explanations(given: Any, study: Study, model: str | None = None) -> Explanations:
+def read_explanations(data: Any, study: Study, model: str | None = None) -> Explanations:
     """Word scores for the study's items. Rows for other items are counted in a note.
 
     Args:
-        given: The path of a file, or a data frame.
+        data: The path of a file, or a data frame.
         study: Whose items the rows name.
         model: The run of rows that name none. By default, the file's name.
     """
-    table = _table(given)
+    table = _open_table(data)
     path = table.path
-    # A row for each word says the same about its item many times over. It is read once.
-    about = [name for name in (*_ID_COLUMNS, *_ABOUT) if name in table.frame.columns]
+    # Rows for words repeat their item and run. Each block of such rows is read from its first.
+    block_columns = [name for name in (*_ID_COLUMNS, *_RUN_COLUMNS) if name in table.frame.columns]
     in_tokens = "tokens" in table.frame.columns
-    blocks = pl.int_range(pl.len()) if in_tokens else pl.struct(about).rle_id()
-    block_of = table.frame.select(blocks).to_series().to_numpy()
-    starts = np.unique(block_of, return_index=True)[1]
-    heads = table.rows(pl.Series(starts))
-    rows = _labelled_rows(heads, model or path.stem)
-    matched = _match(heads, rows, study)
+    block_number = pl.int_range(pl.len()) if in_tokens else pl.struct(block_columns).rle_id()
+    block_of_row = table.frame.select(block_number).to_series().to_numpy()
+    starts = np.unique(block_of_row, return_index=True)[1]
+    first_rows = table.rows(pl.Series(starts))
+    rows = _items_and_runs(first_rows, model or path.stem)
+    matched = _match_items(first_rows, rows, study)
     notes = []
-    if others := rows.join(matched, on="row", how="anti")["id"].unique().sort().to_list():
+    if unmatched := rows.join(matched, on="row", how="anti")["id"].unique().sort().to_list():
         notes.append(
-            f"{path.name} also names {count(len(others), 'item')} outside this audit: "
-            f"{some(others, 3)}."
+            f"{path.name} also names {count(len(unmatched), 'item')} outside this audit: "
+            f"{some(unmatched, 3)}."
         )
 
     if in_tokens:
@@ -72,22 +73,29 @@ def read_explanations(given: Any, study: Study, model: str | None = None) -> Exp
         table = replace(table, frame=table.frame.drop(inputs))
         scores = dict(_from_tokens(table, matched, study))
     else:
-        scores = dict(_from_spans(table, heads, np.append(starts, len(block_of)), matched, study))
+        scores = dict(
+            _from_spans(table, first_rows, np.append(starts, len(block_of_row)), matched, study)
+        )
     if not scores:
         raise GazelensError(f"{path} holds no explanations, only gaze, rationales or controls.")
-    explained = pl.DataFrame([(k.item, k.run) for k in scores], ["item", "run"], orient="row")
-    predictions = (
+    return Explanations(scores, _predictions(matched, scores), notes)
+
+
+def _predictions(matched: pl.DataFrame, scores: WordScores) -> pl.DataFrame:
+    """The prediction and F1 of each item and run that has scores."""
+    explained = pl.DataFrame([(key.item, key.run) for key in scores], ["item", "run"], orient="row")
+    return (
         matched.join(explained, on=["item", "run"], how="semi", maintain_order="left")
         .group_by("item", "run", maintain_order=True)
         .agg(pl.col("prediction", "f1").drop_nulls().first())
+        .select(*PREDICTIONS)
     )
-    return Explanations(scores, predictions.select(*PREDICTIONS), notes)
 
 
-def _table(given: Any) -> UserTable:
-    if not isinstance(given, str | os.PathLike):
-        return checked(table_of_data(given, "explanations"), _ID_COLUMNS)
-    path = Path(given)
+def _open_table(data: Any) -> UserTable:
+    if not isinstance(data, str | os.PathLike):
+        return checked(table_of_data(data, "explanations"), _ID_COLUMNS)
+    path = Path(data)
     table = read_table(path, _ID_COLUMNS)
     if path.suffix.lower() == ".parquet":
         version = pl.read_parquet_metadata(path).get(VERSION_KEY, "1")
@@ -95,8 +103,8 @@ def _table(given: Any) -> UserTable:
     return table
 
 
-def _labelled_rows(table: UserTable, unnamed: str) -> pl.DataFrame:
-    """For each row, whom it is about and who made it."""
+def _items_and_runs(table: UserTable, default_model: str) -> pl.DataFrame:
+    """For each row, the id of its item, its language and run, and the run's prediction and F1."""
     columns = table.frame.columns
     f1 = table.numbers("f1") if "f1" in columns else table.numbers("answer_f1") / 100
     table.refuse(
@@ -104,17 +112,19 @@ def _labelled_rows(table: UserTable, unnamed: str) -> pl.DataFrame:
     )
     rows = pl.DataFrame(
         {
-            "id": table.strings(next(c for c in _ID_COLUMNS if c in columns), required=True),
+            "id": table.strings(
+                next(name for name in _ID_COLUMNS if name in columns), required=True
+            ),
             "f1": f1,
             "prediction": table.strings("prediction", "label"),
-            **{c: table.strings(c) for c in ("language", "run", "model", "seed")},
+            **{name: table.strings(name) for name in ("language", "run", "model", "seed")},
         }
     ).with_row_index("row")
-    model = pl.coalesce("run", "model", pl.lit(unnamed))
+    model = pl.coalesce("run", "model", pl.lit(default_model))
     return rows.with_columns(run=pl.concat_str(model, "seed", separator="#", ignore_nulls=True))
 
 
-def _match(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
+def _match_items(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
     """The rows that are about the study, once for each `item` that they name."""
     items = study.items.join(study.texts, on="text", maintain_order="left")
     names = pl.concat(
@@ -122,12 +132,12 @@ def _match(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
         for column in ("item", "source_id")
     ).unique(maintain_order=True)
     written = {*rows["language"].drop_nulls(), *study.languages}
-    theirs, ours = (
+    row_language, text_language = (
         pl.col(column).replace({name: language_code(name) for name in written})
         for column in ("language", "text_language")
     )
     matched = rows.join(names, on="id", maintain_order="left_right").filter(
-        theirs.is_null() | (theirs == ours)
+        row_language.is_null() | (row_language == text_language)
     )
     if matched.is_empty():
         named = some(rows["id"].unique(maintain_order=True), 3)
@@ -135,42 +145,48 @@ def _match(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataFrame:
             f"{table.path} names none of this audit's items. It has {named}; "
             f"the audit has {some(study.items['item'], 3)}."
         )
-    unclear = matched.filter(pl.col("text_language").n_unique().over("row") > 1)
-    if unclear.height:
+    ambiguous = matched.filter(pl.col("text_language").n_unique().over("row") > 1)
+    if ambiguous.height:
         raise table.error(
-            unclear["row"][0],
-            f"the item '{unclear['id'][0]}' exists in several languages. Add a 'language' column, "
-            "or audit one language",
+            ambiguous["row"][0],
+            f"the item '{ambiguous['id'][0]}' exists in several languages. Add a 'language' "
+            "column, or audit one language",
         )
     return matched
 
 
 def _from_spans(
-    table: UserTable, heads: UserTable, edges: np.ndarray, matched: pl.DataFrame, study: Study
-) -> Iterator[Scored]:
-    """`heads` has the first row of each block. Block n runs from `edges[n]` to `edges[n + 1]`."""
+    table: UserTable, first_rows: UserTable, edges: np.ndarray, matched: pl.DataFrame, study: Study
+) -> Iterator[KeyedScores]:
+    """Word scores from a row for each span or word.
+
+    Block n runs from `edges[n]` to `edges[n + 1]`, and `first_rows` has the first row of each.
+    """
     columns = table.frame.columns
     by_span = "start" in columns or "end" in columns or "word" not in columns
-    place = ("start", "end") if by_span else ("word",)
-    for column in ("source", *place, "score"):
+    position_columns = ("start", "end") if by_span else ("word",)
+    for column in ("source", *position_columns, "score"):
         if column not in columns:
             raise GazelensError(
                 f"{table.path} lacks the column '{column}'. It has {some(columns, 12)}."
             )
-    source = heads.strings("source", required=True)
-    known = {s: s.lower() for s in source.unique() if is_known(s.lower())}
-    blocks = matched.with_columns(source=source.replace(known).gather(matched["row"]))
+    source = first_rows.strings("source", required=True)
+    standard_names = {name: name.lower() for name in source.unique() if is_known(name.lower())}
+    blocks = matched.with_columns(source=source.replace(standard_names).gather(matched["row"]))
     scores = table.numbers("score", required=True).to_numpy()
-    places = [table.numbers(column, required=True, whole=True).to_numpy() for column in place]
+    positions = [
+        table.numbers(column, required=True, whole=True).to_numpy() for column in position_columns
+    ]
 
-    shown = passages(study)
+    item_passages = passages(study)
     groups = blocks.group_by("item", "source", "run", maintain_order=True).agg("row")
-    for item, name, run, members in groups.iter_rows():
+    for item, name, run, block_numbers in groups.iter_rows():
         if is_reserved(name):
             continue  # An audit's own scores.parquet holds these too; they are made anew.
-        words, length = shown[item].words, len(shown[item].text)
-        numbers = np.concatenate([np.arange(edges[n], edges[n + 1]) for n in members])
-        spans = np.column_stack([column[numbers] for column in places])
+        words = item_passages[item].words
+        length = len(item_passages[item].text)
+        rows = np.concatenate([np.arange(edges[n], edges[n + 1]) for n in block_numbers])
+        spans = np.column_stack([column[rows] for column in positions])
         if by_span:
             wrong = (spans[:, 0] < 0) | (spans[:, 1] < spans[:, 0]) | (spans[:, 1] > length)
             why = f"the span is not within the {length} characters of the text of '{item}'"
@@ -178,32 +194,43 @@ def _from_spans(
             wrong = (spans[:, 0] < 0) | (spans[:, 0] >= len(words))
             why = f"the words of '{item}' are numbered from 0 to {len(words) - 1}"
         if wrong.any():
-            raise table.error(int(numbers[wrong.argmax()]), why)
-        # Neighbouring tokens may share a character's span. Any other repeat is a second run.
-        repeated = np.ones(len(spans), dtype=bool)
-        repeated[np.unique(spans[:, 0] * (length + 1) + spans[:, -1], return_index=True)[1]] = False
-        if by_span:
-            repeated[1:] &= (spans[1:] != spans[:-1]).any(axis=1)
+            raise table.error(int(rows[wrong.argmax()]), why)
+        repeated = _repeats(spans, length, allow_adjacent=by_span)
         if repeated.any():
             why = f"this place in '{item}' came before. Name each run under 'run'"
-            raise table.error(int(numbers[repeated.argmax()]), why)
+            raise table.error(int(rows[repeated.argmax()]), why)
         spans = spans if by_span else words[spans[:, 0]]
-        yield ScoreKey(item, name, run), pool(words, spans, scores[numbers])
+        yield ScoreKey(item, name, run), pool(words, spans, scores[rows])
 
 
-def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterator[Scored]:
+def _repeats(spans: np.ndarray, text_length: int, *, allow_adjacent: bool) -> NDArray[np.bool_]:
+    """Which spans came before: a sign of two runs under one name.
+
+    With `allow_adjacent`, neighbours may be equal, as tokens that share a character are.
+    """
+    span_ids = spans[:, 0] * (text_length + 1) + spans[:, -1]
+    _, first_occurrences = np.unique(span_ids, return_index=True)
+    repeated = np.ones(len(spans), dtype=bool)
+    repeated[first_occurrences] = False
+    if allow_adjacent:
+        repeated[1:] &= (spans[1:] != spans[:-1]).any(axis=1)
+    return repeated
+
+
+def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Iterator[KeyedScores]:
+    """Word scores from a row for each item, with its `tokens` and a list for each method."""
     frame = table.frame
-    lists = [
+    method_columns = [
         name
         for name, kind in frame.schema.items()
         if isinstance(kind, pl.List) and kind.inner.is_numeric()
     ]
-    if frame["tokens"].dtype != pl.List(pl.String) or not lists:
+    if frame["tokens"].dtype != pl.List(pl.String) or not method_columns:
         raise GazelensError(
             f"{table.path} must hold a list of strings under 'tokens', and a list of numbers for "
             "each method. Use Parquet or JSON Lines for lists."
         )
-    sources = {name: name for name in lists}
+    sources = {name: name for name in method_columns}
     # Brandl et al. saved rollout through the first layer too; their rankings use the last.
     from_brandl = {"rollout_first", "rollout_last"} <= sources.keys()
     if from_brandl:
@@ -216,23 +243,24 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
     if repeated.height:
         raise table.error(repeated["row"][0], "this item came before. Name each run under 'run'")
 
-    shown = passages(study)
+    item_passages = passages(study)
     aligned: dict[str, dict[tuple[str, ...], list[Span | None] | None]] = defaultdict(dict)
     for number, item, run in matched.select("row", "item", "run").iter_rows():
-        row, text = frame.row(number, named=True), shown[item].text
+        row = frame.row(number, named=True)
+        text = item_passages[item].text
         tokens = tuple(token or "" for token in row["tokens"] or ())
         if tokens not in aligned[text]:
             aligned[text][tokens] = token_spans(tokens, text)
         if (spans := aligned[text][tokens]) is None:
             raise table.error(number, f"the tokens do not spell the text of '{item}', and only it")
-        found = [index for index, span in enumerate(spans) if span]
+        located = [index for index, span in enumerate(spans) if span]
         for column, source in sources.items():
             scores = np.array(row[column] or [], dtype=np.float64)
             if len(scores) != len(tokens) or not np.isfinite(scores).all():
                 raise table.error(number, f"'{column}' needs a finite number for each token")
             if from_brandl and source in ("attention_first", "attention_last", "rollout"):
                 scores = _before_softmax(scores)
-            pooled = pool(shown[item].words, list(filter(None, spans)), scores[found])
+            pooled = pool(item_passages[item].words, list(filter(None, spans)), scores[located])
             yield ScoreKey(item, source, run), pooled
 
 

@@ -17,32 +17,36 @@ _LABELS = {"0": "hatespeech", "1": "normal", "2": "offensive"}
 
 
 def posts_of(records: dict[int, Any]) -> dict[str, Any]:
-    """By their ids, from one object of all posts or from a record for each. Or else empty."""
+    """The posts by id, from one object of all or a record for each. Empty for other layouts."""
     first = next(iter(records.values()), None)
     if not isinstance(first, dict):
         return {}
     if _TOKENS in first:
-        ids = (
-            isinstance(post, dict) and (post.get("post_id") or post.get("id"))
-            for post in records.values()
-        )
-        return {str(own or n): post for own, (n, post) in zip(ids, records.items(), strict=True)}
+        return {_post_id(post, number): post for number, post in records.items()}
     inner = next(iter(first.values()), None)
     return first if isinstance(inner, dict) and _TOKENS in inner else {}
 
 
+def _post_id(post: Any, number: int) -> str:
+    if not isinstance(post, dict):
+        return str(number)
+    return str(post.get("post_id") or post.get("id") or number)
+
+
 def read_posts(
-    path: Path, posts: dict[str, Any], language: str, entry: FileReceipt
+    path: Path, posts: dict[str, Any], language: str, receipt: FileReceipt
 ) -> tuple[Rows, Rows]:
     """Rows for `texts` and `items`."""
-    entry.guess("the label is the majority's; a rationale is what at least half of the lists mark")
+    receipt.guess(
+        "the label is the majority's; a rationale is what at least half of the lists mark"
+    )
     texts, items = [], []
     for name, post in posts.items():
         try:
             tokens = post[_TOKENS]
             texts.append({"text": name, "string": " ".join(tokens), "language": language})
-            rationale = _rationale(tokens, post.get("rationales") or [], entry)
-            label = _label(post.get("annotators") or [], entry)
+            rationale = _rationale(tokens, post.get("rationales") or [], receipt)
+            label = _label(post.get("annotators") or [], receipt)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
             raise GazelensError(
@@ -52,25 +56,26 @@ def read_posts(
     return texts, items
 
 
-def _label(annotators: Any, entry: FileReceipt) -> str | None:
+def _label(annotators: Any, receipt: FileReceipt) -> str | None:
     labels = (
         annotators["label"]
         if isinstance(annotators, dict)
-        else [own["label"] for own in annotators]
+        else [annotator["label"] for annotator in annotators]
     )
     for label, votes in Counter(map(plain_name, labels)).most_common(1):
         if 2 * votes > len(labels):
             return _LABELS.get(label, label)
-    entry.found["posts without a majority, and so without a label"] += 1
+    receipt.found["posts without a majority, and so without a label"] += 1
     return None
 
 
-def _rationale(tokens: list[str], lists: list[list[int]], entry: FileReceipt) -> Rows:
-    fitting = [list(map(truth, marks)) for marks in lists if len(marks) == len(tokens)]
-    if any(None in marks for marks in fitting):
+def _rationale(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) -> Rows:
+    """The character spans of the runs of tokens that at least half of the annotators marked."""
+    votes = [list(map(truth, marks)) for marks in lists if len(marks) == len(tokens)]
+    if any(None in marks for marks in votes):
         raise ValueError("a mark is neither 0 nor 1")
-    entry.drop(len(lists) - len(fitting), "lists of marks that are not as long as their post")
-    marked = np.array(fitting).mean(axis=0) >= 0.5 if fitting else np.zeros(len(tokens), dtype=bool)
+    receipt.drop(len(lists) - len(votes), "lists of marks that are not as long as their post")
+    marked = np.array(votes).mean(axis=0) >= 0.5 if votes else np.zeros(len(tokens), dtype=bool)
     starts = np.cumsum([0, *(len(token) + 1 for token in tokens)])
     edges = starts[np.flatnonzero(np.diff(marked, prepend=False, append=False))]
     spans = [(start, end - 1) for start, end in edges.reshape(-1, 2).tolist()]

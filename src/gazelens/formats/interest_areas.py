@@ -45,7 +45,8 @@ def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
     """
     rows = []
     for number, line in lines:
-        if not (line := line.strip()) or line.startswith("#"):
+        line = line.strip()
+        if not line or line.startswith("#"):
             continue
         if match := _AREA.fullmatch(line):
             points = match["points"].replace(",", ".").split()
@@ -57,30 +58,35 @@ def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
             )
         xs, ys = ([float(value) for value in points[axis::2]] for axis in (0, 1))
         rectangle = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
-        rows.append(
-            (*rectangle, None, match["label"], int(match["id"]), -int(match["offset"] or 0))
-        )
+        onset = -int(match["offset"] or 0)
+        rows.append((*rectangle, None, match["label"], int(match["id"]), onset))
     if not rows:
         raise GazelensError(f"{path} holds no interest areas.")
     return pl.DataFrame(rows, BOXES | {"onset": pl.Float64}, orient="row")
 
 
 def in_screens(boxes: pl.DataFrame) -> pl.DataFrame:
-    """In the order of their screens and ids. They keep an `onset` only with several screens.
+    """Group boxes into screens, and sort them. With several, `onset` is that of a box's screen.
 
-    A new screen begins where an id comes again, or where several boxes appear after a pause. A box
-    that appears alone, such as a button, joins the screen that shows.
+    With one screen there is no column `onset`. A new screen begins where an id comes again, or
+    where several boxes appear after a pause. A box that appears alone, such as a button, joins the
+    screen that shows.
     """
     boxes = boxes.sort("onset", maintain_order=True)
     onsets, ids = boxes["onset"].to_list(), boxes["area"].to_list()
-    paused = [False, *(boxes["onset"].diff()[1:] > _PAUSE_BETWEEN_SCREENS_MS), True]
-    screens, starts = [], [onsets[0]]
+    follows_pause = [False, *(boxes["onset"].diff()[1:] > _PAUSE_BETWEEN_SCREENS_MS), True]
+    screen_of_box = []
+    screen_onsets = [onsets[0]]
     seen: dict[int, float] = {}
     for row, (onset, area) in enumerate(zip(onsets, ids, strict=True)):
-        if seen.get(area, onset) < onset or (paused[row] and not paused[row + 1]):
-            starts.append(onset)
+        id_returns = seen.get(area, onset) < onset
+        group_after_pause = follows_pause[row] and not follows_pause[row + 1]
+        if id_returns or group_after_pause:
+            screen_onsets.append(onset)
             seen = {}
         seen.setdefault(area, onset)
-        screens.append(starts[-1])
-    boxes = boxes.with_columns(onset=pl.Series(screens)).sort("onset", "area", maintain_order=True)
-    return boxes if len(starts) > 1 else boxes.drop("onset")
+        screen_of_box.append(screen_onsets[-1])
+    boxes = boxes.with_columns(onset=pl.Series(screen_of_box)).sort(
+        "onset", "area", maintain_order=True
+    )
+    return boxes if len(screen_onsets) > 1 else boxes.drop("onset")

@@ -42,92 +42,116 @@ def read_items(
     language: str,
     encoding: str,
     columns: Mapping[str, str],
-    entry: FileReceipt,
-    further: Names | None = None,
+    receipt: FileReceipt,
+    extra_roles: Names | None = None,
 ) -> tuple[Rows, Rows]:
     """Rows for the tables `texts` and `items`. Items without an id get their row's number.
 
-    From a table, items also get the `further` roles that it has, as text.
+    From a table, items also get the `extra_roles` roles that it has, as text.
     """
     check_file(path)
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
     first = next(iter(records.values()), None)
     if isinstance(first, dict) and "evidences" in first:
-        entry.format = "ERASER"
-        texts, items = read_eraser(path, language, encoding, entry)
+        receipt.format = "ERASER"
+        texts, items = read_eraser(path, language, encoding, receipt)
     elif isinstance(first, dict) and "data" in first:
-        entry.format = "SQuAD"
+        receipt.format = "SQuAD"
         texts, items = _named_by_content(*read_squad(path, language, encoding))
     elif posts := hatexplain.posts_of(records):
-        entry.format = "HateXplain"
-        texts, items = hatexplain.read_posts(path, posts, language, entry)
+        receipt.format = "HateXplain"
+        texts, items = hatexplain.read_posts(path, posts, language, receipt)
     else:
-        entry.format = TABLE
+        receipt.format = TABLE
         table = read_table(path, ["text", *all_names(NAMES, columns)], encoding)
-        texts, items = _of_table(table, language, columns, entry, further or {})
-    if entry.format != TABLE:
-        entry.took["id"] = "the file's own"
-        entry.used.add("language")
-    entry.found.update(texts=len(texts), items=len(items))
-    unplaced = sum(bool(item.get("answer")) and not item["rationale"] for item in items)
-    entry.found.update({"answers that are not in their text": unplaced} if unplaced else {})
+        extra_roles = extra_roles or {}
+        roles = _find_text_roles(table, columns, receipt, extra_roles)
+        texts, items = _items_from_table(table, roles, language, receipt, extra_roles)
+    if receipt.format != TABLE:
+        receipt.took["id"] = "the file's own"
+        receipt.used.add("language")
+    receipt.found.update(texts=len(texts), items=len(items))
+    if unplaced := sum(bool(item.get("answer")) and not item["rationale"] for item in items):
+        receipt.found["answers that are not in their text"] += unplaced
     return texts, items
 
 
-def _of_table(
-    table: UserTable, language: str, chosen: Mapping[str, str], entry: FileReceipt, further: Names
-) -> tuple[Rows, Rows]:
-    has_ids = set(NAMES["id"].split()) & set(table.frame.columns) or "id" in chosen
-    stimulus = column_name(chosen.get("stimulus", ""))
-    if not has_ids and stimulus in table.frame.columns and stimulus not in NAMES["text"].split():
-        chosen = {**chosen, "id": stimulus}
-        entry.used.add("column stimulus")
-    roles = find_roles(table.frame.columns, {**NAMES, **further}, chosen, entry)
+def _find_text_roles(
+    table: UserTable, user_columns: Mapping[str, str], receipt: FileReceipt, extra_roles: Names
+) -> dict[str, str]:
+    """Without a column of ids, the one that the user named for `stimulus` stands in."""
+    columns = table.frame.columns
+    has_ids = "id" in user_columns or not set(NAMES["id"].split()).isdisjoint(columns)
+    stimulus = column_name(user_columns.get("stimulus", ""))
+    if not has_ids and stimulus in columns and stimulus not in NAMES["text"].split():
+        user_columns = {**user_columns, "id": stimulus}
+        receipt.used.add("column stimulus")
+    roles = find_roles(columns, {**NAMES, **extra_roles}, user_columns, receipt)
     if "text" not in roles:
         raise GazelensError(
-            f"{table.path} lacks the column 'text'. It has {some(table.frame.columns)}. Name the "
+            f"{table.path} lacks the column 'text'. It has {some(columns)}. Name the "
             "right one with --column text=NAME."
         )
-    entry.take_columns(roles, table.written)
+    receipt.take_columns(roles, table.written)
+    return roles
+
+
+def _values_by_role(
+    table: UserTable, roles: dict[str, str], extra_roles: list[str]
+) -> dict[str, pl.Series]:
+    """A role that has no column is all null."""
     if "answers" in roles and "answer" not in roles:
         table = _with_first_answer(table, roles["answers"])
-        roles |= {"answer": "answer", "answer_start": "answer_start"}
-    columns = {
-        role: table.strings(roles.get(role), "prose", required=role == "text") for role in _PROSE
-    }
-    columns |= {
-        role: table.strings(roles.get(role), "label")
-        for role in ("label", "language", "task", "paragraph")
-    }
+        roles = roles | {"answer": "answer", "answer_start": "answer_start"}
+    columns = {}
+    for role in _PROSE:
+        columns[role] = table.strings(roles.get(role), "prose", required=role == "text")
+    for role in ("label", "language", "task", "paragraph"):
+        columns[role] = table.strings(roles.get(role), "label")
     columns["id"] = table.strings(roles.get("id"), "prose", required="id" in roles)
     columns["answer_start"] = table.numbers(roles.get("answer_start"), whole=True)
-    added = [role for role in further if role in roles]
-    lists = pl.col(pl.List(pl.String)).list.join("|")
-    columns |= {
-        role: replace(table, frame=table.frame.with_columns(lists)).strings(roles[role], "prose")
-        for role in added
-    }
+    for role in extra_roles:
+        lists_joined = table.frame.with_columns(pl.col(pl.List(pl.String)).list.join("|"))
+        columns[role] = replace(table, frame=lists_joined).strings(roles[role], "prose")
+    return columns
+
+
+def _items_from_table(
+    table: UserTable, roles: dict[str, str], language: str, receipt: FileReceipt, extra_roles: Names
+) -> tuple[Rows, Rows]:
+    extras = [role for role in extra_roles if role in roles]
+    columns = _values_by_role(table, roles, extras)
     if columns["language"].null_count():
-        entry.used.add("language")
+        receipt.used.add("language")
 
     texts: dict[str, dict[str, Any]] = {}
     items: dict[str, dict[str, Any]] = {}
-    labels: dict[str, str] = {}
+    first_spellings: dict[str, str] = {}
     for number, values in enumerate(zip(*columns.values(), strict=True)):
         row = dict(zip(columns, values, strict=True))
         row["string"] = "\n".join(filter(None, [row["text"], row["text_pair"]]))
-        name, text = stimulus_name(row["id"]) or str(number + 1), text_id(row["string"])
+        name = stimulus_name(row["id"]) or str(number + 1)
         if name in items:
             raise table.error(number, f"the id '{name}' came before")
         if not split_words(row["string"]):
             raise table.error(number, "the text holds only invisible characters")
-        texts[text] = {"text": text, "string": row["string"], "paragraph": row["paragraph"]}
-        texts[text]["language"] = language_code(row["language"] or language)
-        items[name] = {key: row[key] for key in ("question", "answer", "task", *added)}
-        items[name]["label"] = row["label"] and labels.setdefault(
-            plain_name(row["label"]), row["label"]
-        )
-        items[name] |= {"item": name, "text": text, "rationale": _rationale(table, number, row)}
+        text = text_id(row["string"])
+        texts[text] = {
+            "text": text,
+            "string": row["string"],
+            "paragraph": row["paragraph"],
+            "language": language_code(row["language"] or language),
+        }
+        label = row["label"]
+        if label:
+            label = first_spellings.setdefault(plain_name(label), label)
+        items[name] = {
+            **{role: row[role] for role in ("question", "answer", "task", *extras)},
+            "label": label,
+            "item": name,
+            "text": text,
+            "rationale": _rationale(table, number, row),
+        }
         if row["text_pair"]:
             items[name]["pair_start"] = len(row["text"]) + 1
     return list(texts.values()), list(items.values())
@@ -136,21 +160,21 @@ def _of_table(
 def _with_first_answer(table: UserTable, column: str) -> UserTable:
     """Hugging Face keeps a list of answers and one of their starts; SQuAD, a list of both."""
     answers = []
-    for row, given in enumerate(table.frame[column].to_list()):
+    for row, cell in enumerate(table.frame[column].to_list()):
         try:
-            given = ast.literal_eval(given) if isinstance(given, str) else given
-            if isinstance(given, dict):
-                starts = given.get("answer_start") or [None]
-                given = [{"text": text, "answer_start": starts[0]} for text in given["text"] or []]
-            first = given[0] if given else {}
+            cell = ast.literal_eval(cell) if isinstance(cell, str) else cell
+            if isinstance(cell, dict):
+                starts = cell.get("answer_start") or [None]
+                cell = [{"text": text, "answer_start": starts[0]} for text in cell["text"] or []]
+            first = cell[0] if cell else {}
             answers.append((first.get("text"), first.get("answer_start")))
         except (ValueError, SyntaxError, KeyError, TypeError, AttributeError) as error:
             why = f"'{column}' must hold a list under 'text' and one under 'answer_start'"
             raise table.error(row, why) from error
-    found = pl.DataFrame(
+    first_answers = pl.DataFrame(
         answers, dict.fromkeys(["answer", "answer_start"], pl.String), orient="row"
     )
-    return replace(table, frame=table.frame.with_columns(found))
+    return replace(table, frame=table.frame.with_columns(first_answers))
 
 
 def tasks_of(items: pl.DataFrame) -> dict[str, str]:
@@ -173,9 +197,12 @@ def text_id(string: str) -> str:
 
 
 def _named_by_content(texts: Rows, items: Rows) -> tuple[Rows, Rows]:
-    """SQuAD's paragraphs have only their places for names, and another file has the same."""
+    """Give texts ids from their content: SQuAD's positions would collide with another file's."""
     ids = {text["text"]: text_id(text["string"]) for text in texts}
-    renamed = {ids[t["text"]]: t | {"text": ids[t["text"]], "paragraph": None} for t in texts}
+    renamed = {}
+    for text in texts:
+        new_id = ids[text["text"]]
+        renamed[new_id] = text | {"text": new_id, "paragraph": None}
     items = [item | {"text": ids[item["text"]], "item": item["source_id"]} for item in items]
     return list(renamed.values()), items
 
@@ -187,8 +214,7 @@ def _rationale(table: UserTable, number: int, row: dict[str, Any]) -> Rows | Non
         if not (span := locate_answer(row["string"], quote)):
             raise table.error(number, f"the rationale '{quote.strip()}' is not in the text")
         spans.append(span)
-    if not spans and (
-        span := locate_answer(row["string"], row["answer"] or "", row["answer_start"])
-    ):
-        spans.append(span)
+    if not spans:
+        answer = locate_answer(row["string"], row["answer"] or "", row["answer_start"])
+        spans = [answer] if answer else []
     return [{"start": start, "end": end} for start, end in spans] or None

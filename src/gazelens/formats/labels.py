@@ -20,14 +20,14 @@ def choose_classes(
     numbers = [_number(label) for label in labels]
     if regression is None and any(number is not None and number % 1 for number in numbers):
         regression = numbers.count(None) < len(numbers) / 2
-    if len(set(map(_key, labels))) < 2:
+    if len(set(map(_class_key, labels))) < 2:
         raise GazelensError(f"Every label is '{next(iter(labels))}', so there is nothing to learn.")
     if regression:
         return [], []
 
     spellings: dict[object, list[str]] = defaultdict(list)
     for label, _ in labels.most_common():
-        spellings[_key(label)].append(label)
+        spellings[_class_key(label)].append(label)
     if len(spellings) > max(2, len(examples) / 2):
         raise GazelensError(
             f"There are {len(spellings):,} different labels in {count(len(examples), 'row')} "
@@ -35,32 +35,33 @@ def choose_classes(
             "column, name the right one with --label-column."
         )
     notes = [
-        f"The labels {some(map(repr, own))} count as one class, '{own[0]}'."
-        for own in spellings.values()
-        if len(own) > 1
+        f"The labels {some(map(repr, variants))} count as one class, '{variants[0]}'."
+        for variants in spellings.values()
+        if len(variants) > 1
     ]
-    classes = [own[0] for own in spellings.values()]
+    classes = [variants[0] for variants in spellings.values()]
     return sorted(classes, key=lambda name: (_number(name) or 0, name.casefold())), notes
 
 
 def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> list[float]:
-    """Each label as its class's place or, without classes, as a number."""
-    places = {_key(name): float(place) for place, name in enumerate(classes)}
+    """Each label as the index of its class or, without classes, as a number."""
+    indices = {_class_key(name): float(index) for index, name in enumerate(classes)}
     targets = []
     for example in examples:
         label = example.label
         if label is None:
             raise GazelensError(f"{example.place}: there is no label.")
-        if (target := places.get(_key(label)) if classes else _number(label)) is None:
-            why = f"was not seen in training, which had {some(classes, 8)}"
-            raise GazelensError(
-                f"{example.place}: the label '{label}' {why if classes else 'is not a number'}."
-            )
+        target = indices.get(_class_key(label)) if classes else _number(label)
+        if target is None:
+            unseen = f"was not seen in training, which had {some(classes, 8)}"
+            why = unseen if classes else "is not a number"
+            raise GazelensError(f"{example.place}: the label '{label}' {why}.")
         targets.append(target)
     return targets
 
 
-def _key(label: str) -> object:
+def _class_key(label: str) -> object:
+    """Equal for labels that differ only in spelling, such as `1` and `1.0`, or `Yes` and `yes`."""
     number = _number(label)
     return plain_name(label) if number is None else number
 

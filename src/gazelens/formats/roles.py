@@ -1,4 +1,7 @@
-"""Which column of a user's table plays which role."""
+"""Which column of a user's table plays which role.
+
+A role is what gazelens needs from a column, such as `time`, `x` or `reader`, whatever its name.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,33 +22,35 @@ _UNIT = re.compile(rf"(?:_|_?[\[(])({'|'.join(_UNITS)})[\])]?$")
 _FILE_NAME = re.compile(r"(?:.*[/\\])?([^/\\<>]+)\.(png|jpe?g|bmp|gif|svg|webp|tiff?|txt)", re.I)
 
 
-def all_names(names: Names, chosen: Mapping[str, str]) -> list[str]:
-    """Every name by which a header may be known."""
-    known = [name for own in names.values() for name in own.split()]
-    timed = [f"{name}_{unit}" for name in known for unit in _UNITS]
-    return [*known, *timed, *map(column_name, chosen.values())]
+def all_names(names: Names, user_columns: Mapping[str, str]) -> list[str]:
+    """Every name by which a header may be recognised: the usual ones, and the user's."""
+    usual = [name for aliases in names.values() for name in aliases.split()]
+    with_unit = [f"{name}_{unit}" for name in usual for unit in _UNITS]
+    return [*usual, *with_unit, *map(column_name, user_columns.values())]
 
 
 def find_roles(
-    has: Sequence[str], names: Names, chosen: Mapping[str, str], entry: FileReceipt
+    columns: Sequence[str], names: Names, user_columns: Mapping[str, str], receipt: FileReceipt
 ) -> dict[str, str]:
-    """The column for each role that has one. A name may end in its unit.
+    """The column for each role that has one. A column's name may end in its unit.
 
-    A `chosen` name may be meant for another file, so `entry` only records whether it is here.
+    The `user_columns` win over the usual `names`. One of them may be meant for another file, so
+    its absence is no error here; the `receipt` records it.
     """
-    plain = {_UNIT.sub("", without_unit(name)): name for name in reversed(has)}
-    plain |= {name: name for name in has}
+    by_name = {_UNIT.sub("", without_unit(column)): column for column in reversed(columns)}
+    by_name |= {column: column for column in columns}
     roles = {}
-    for role, name in chosen.items():
-        if role in names and column_name(name) in plain:
-            roles[role] = plain[column_name(name)]
-            entry.used.add(f"column {role}")
+    for role, name in user_columns.items():
+        if role in names and column_name(name) in by_name:
+            roles[role] = by_name[column_name(name)]
+            receipt.used.add(f"column {role}")
         elif role in names:
-            entry.lacked[role] = list(has)
-    for role, own in names.items():
-        free = [plain[n] for n in own.split() if n in plain and plain[n] not in roles.values()]
-        if free:
-            roles.setdefault(role, free[0])
+            receipt.lacked[role] = list(columns)
+    for role, aliases in names.items():
+        candidates = [by_name[alias] for alias in aliases.split() if alias in by_name]
+        unclaimed = [column for column in candidates if column not in roles.values()]
+        if unclaimed:
+            roles.setdefault(role, unclaimed[0])
     return {role: roles[role] for role in names if role in roles}
 
 
@@ -70,4 +75,5 @@ def stimulus_name(written: object) -> str | None:
         return match[1]
     if isinstance(written, float):
         name = name.removesuffix(".0")
-    return name if name and "<" not in name and not name.startswith(("blob:", "data:")) else None
+    is_content = "<" in name or name.startswith(("blob:", "data:"))
+    return name if name and not is_content else None

@@ -26,6 +26,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
+    """Raise unless this is a file of at most `largest` bytes, and no pickle."""
     if not path.is_file():
         raise GazelensError(
             f"{path} is a folder." if path.is_dir() else f"There is no file {path}."
@@ -37,7 +38,7 @@ def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
 
 
 def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserTable:
-    """Read Parquet, a workbook, JSON, JSON Lines or separated text, whose header names `one_of`."""
+    """Read Parquet, a workbook, JSON, JSON Lines or delimited text, whose header names `one_of`."""
     check_file(path, LARGEST_BYTES)
     suffix = suffix_of(path)
     if suffix == ".parquet":
@@ -47,7 +48,7 @@ def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserT
     elif suffix in JSON_SUFFIXES:
         table = table_of_records(path, *read_records(path, encoding))
     else:
-        table = table_of_separated(DelimitedFile(path, one_of, encoding))
+        table = table_of_delimited(DelimitedFile(path, one_of, encoding))
     return checked(table, one_of)
 
 
@@ -69,15 +70,17 @@ def table_of_frame(frame: pl.DataFrame, path: Path) -> UserTable:
     return UserTable(path, renamed, places, written=written)
 
 
-def table_of_separated(
+def table_of_delimited(
     file: DelimitedFile,
     keep: Sequence[str] | None = None,
     numbers: Collection[str] = (),
     repetitive: Collection[str] = (),
 ) -> UserTable:
-    """To save memory, columns of `numbers` are parsed as they come, and `repetitive` ones coded.
+    """Read the columns to `keep`, with as little memory as they allow.
 
-    If some are no plain numbers, all stay text, so that the whole column can settle or name that.
+    Columns of `numbers` are parsed as they come, and `repetitive` ones become categories. If a
+    batch's numbers do not parse, the file is read again as text: only a whole column can settle
+    what a comma in a number means.
     """
     frames, places = [], []
     for frame, lines in file.batches(keep):
@@ -85,9 +88,9 @@ def table_of_separated(
         try:
             parsed = [batch.numbers(name) for name in numbers]
         except GazelensError:
-            return table_of_separated(file, keep, (), repetitive)
-        coded = (pl.col(name).cast(pl.Categorical) for name in repetitive)
-        frames.append(frame.with_columns(*parsed, *coded))
+            return table_of_delimited(file, keep, (), repetitive)
+        categorical = (pl.col(name).cast(pl.Categorical) for name in repetitive)
+        frames.append(frame.with_columns(*parsed, *categorical))
         places.append(lines)
     return UserTable(file.path, pl.concat(frames), pl.concat(places), "line", file.written)
 
@@ -110,7 +113,7 @@ def read_records(
     text = read_text(path, encoding)
     if all_stored:
         check_characters(path, text)
-    if suffix_of(path) not in (".jsonl", ".ndjson") and not _is_in_lines(text):
+    if suffix_of(path) not in (".jsonl", ".ndjson") and not _is_json_lines(text):
         content = parse_json(path, text)
         return dict(enumerate(content if isinstance(content, list) else [content], 1)), "record"
     records = {}
@@ -123,7 +126,7 @@ def read_records(
     return records, "line"
 
 
-def _is_in_lines(text: str) -> bool:
+def _is_json_lines(text: str) -> bool:
     """Hugging Face and pandas write JSON Lines into files named `.json`."""
     first, _, rest = text.lstrip().partition("\n")
     return first.rstrip().endswith(("}", "]")) and rest.lstrip().startswith(("{", "["))
@@ -136,7 +139,7 @@ def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTabl
         if not isinstance(record, dict):
             raise GazelensError(f"{path}, {unit} {number}: expected one JSON object for each row.")
         names = dict(zip(column_names(path, list(record)), record, strict=True))
-        rows.append({name: _alike(record[key]) for name, key in names.items()})
+        rows.append({name: _ints_as_floats(record[key]) for name, key in names.items()})
         written |= names
     try:
         frame = pl.DataFrame(rows, infer_schema_length=None)
@@ -145,8 +148,8 @@ def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTabl
     return UserTable(path, frame, list(records), unit, written)
 
 
-def _alike(value: Any) -> Any:
-    """In a list of numbers, 0 and 0.5 are of one kind."""
+def _ints_as_floats(value: Any) -> Any:
+    """In a list that holds floats, make the integers floats too, so that it has one type."""
     if isinstance(value, list) and any(type(part) is float for part in value):
         return [float(part) if type(part) is int else part for part in value]
     return value

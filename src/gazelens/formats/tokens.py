@@ -9,6 +9,7 @@ _UNKNOWN = {"[UNK]", "<unk>"}
 _SPECIAL = {"[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"}
 # A piece that matches no character, and so takes the place of whatever its neighbours leave.
 _ANYTHING = "\ufffd"
+_QUESTION_MARK = ord("?")
 LEAST_SIMILARITY = 0.7
 
 # Byte-level tokenizers write each byte as a visible character: as itself, or else from U+0100 on.
@@ -37,7 +38,12 @@ def token_spans(tokens: Sequence[str], text: str) -> list[Span | None] | None:
     return spans
 
 
+def _bytes_of(token: str) -> bytes:
+    return bytes(_BYTE_OF.get(character, _QUESTION_MARK) for character in token)
+
+
 def _pieces(tokens: Sequence[str]) -> list[str]:
+    """The text that each token stands for, without the tokenizer's markers."""
     byte_level = any(token.startswith("Ġ") for token in tokens)
     pieces = []
     for token in tokens:
@@ -46,7 +52,7 @@ def _pieces(tokens: Sequence[str]) -> list[str]:
         elif token in _UNKNOWN:
             pieces.append(_ANYTHING)
         elif byte_level:
-            pieces.append(bytes(_BYTE_OF.get(c, 0x3F) for c in token).decode(errors="replace"))
+            pieces.append(_bytes_of(token).decode(errors="replace"))
         else:
             pieces.append(token.removeprefix("##").replace("▁", " "))
     return pieces

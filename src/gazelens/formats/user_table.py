@@ -9,32 +9,42 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.formats.values import Kind, present
 
-_GROUPED = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
+_POINTS_AS_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
+
+# How many rows are looked at to tell how a table writes its numbers.
+_ROWS_TO_INSPECT = 1000
 
 
 @dataclass(frozen=True)
 class UserTable:
-    """Columns are named in lower case with underscores. Messages name the file and the place."""
+    """A table whose errors name the file and the line.
+
+    Attributes:
+        path: The file.
+        frame: The cells. Columns are named in lower case with underscores.
+        places: Each row's number in the file.
+        unit: What those numbers count: `row`, `line` or `record`.
+        written: Each column's name as the user wrote it.
+    """
 
     path: Path
     frame: pl.DataFrame
     places: Sequence[int] | pl.Series
     unit: str = "row"
     written: dict[str, str] = field(default_factory=dict)
-    """Each column's name as the user wrote it."""
 
-    def rows(self, chosen: pl.Series | slice) -> "UserTable":
+    def rows(self, selection: pl.Series | slice) -> "UserTable":
         """Some of the rows, by their numbers or a mask. They keep their places."""
-        if isinstance(chosen, pl.Series) and chosen.dtype == pl.Boolean:
-            if chosen.all(ignore_nulls=False):
+        if isinstance(selection, pl.Series) and selection.dtype == pl.Boolean:
+            if selection.all(ignore_nulls=False):
                 return self
-            chosen = chosen.arg_true()
+            selection = selection.arg_true()
         places = self.places if isinstance(self.places, pl.Series) else pl.Series(self.places)
-        return replace(self, frame=self.frame[chosen], places=places[chosen])
+        return replace(self, frame=self.frame[selection], places=places[selection])
 
     def runs(self, columns: Sequence[str]) -> tuple["UserTable", pl.Series]:
         """The first row of each run in which these columns keep their values, and its length."""
-        starts = [pl.Series([0][: self.frame.height], dtype=pl.Int64)]
+        starts = [pl.Series([0] if self.frame.height else [], dtype=pl.Int64)]
         for column in set(columns) & set(self.frame.columns):
             lengths = self.frame[column].to_physical().rle().struct.field("len")
             starts.append(lengths.cast(pl.Int64).cum_sum()[:-1])
@@ -70,6 +80,11 @@ class UserTable:
     def numbers(
         self, column: str | None, *, required: bool = False, whole: bool = False
     ) -> pl.Series:
+        """A column as floats or, if `whole`, as integers. Null where values are missing.
+
+        Decimal commas are understood. A cell that is no number is an error, and so is a missing
+        one if the values are `required`.
+        """
         if column is None or column not in self.frame.columns:
             values = self.strings(column).cast(pl.Float64)
         elif whole and self.frame[column].dtype.is_integer():
@@ -96,21 +111,22 @@ class UserTable:
         return bool(self.strings(column, "number").str.contains(r"^-?\d+([.,]0+)?$").all())
 
     def _plain_numbers(self, column: str) -> pl.Series | None:
-        """The quick way, for a column that leaves nothing to decide."""
-        given = self.frame[column]
-        if given.dtype == pl.String:
-            pointed = given.filter(given.str.contains(".", literal=True)).head(1000)
-            if len(pointed) and pointed.str.contains(_GROUPED).all():
+        """The fast path: a plain cast. None if the column's way of writing numbers is in doubt."""
+        cells = self.frame[column]
+        if cells.dtype == pl.String:
+            with_point = cells.filter(cells.str.contains(".", literal=True)).head(_ROWS_TO_INSPECT)
+            if len(with_point) and with_point.str.contains(_POINTS_AS_THOUSANDS).all():
                 return None
-        elif not given.dtype.is_numeric():
+        elif not cells.dtype.is_numeric():
             return None
-        values = given.cast(pl.Float64, strict=False)
-        odd = ~values.is_finite().fill_null(False) & given.is_not_null()
-        if not odd.any():
+        values = cells.cast(pl.Float64, strict=False)
+        unparsed = ~values.is_finite().fill_null(False) & cells.is_not_null()
+        if not unparsed.any():
             return values
-        return None if present(given.filter(odd), "number").count() else values.fill_nan(None)
+        return None if present(cells.filter(unparsed), "number").count() else values.fill_nan(None)
 
     def _written_numbers(self, column: str) -> pl.Series:
+        """The slow path, for decimal commas, typeset minus signs and spaces between thousands."""
         written = self.strings(column, "number")
         plain = written.str.replace("−", "-", literal=True)
         plain = plain.str.replace_all("[\u00a0\u202f]", "").str.normalize("NFKC")
@@ -118,12 +134,12 @@ class UserTable:
             self._check_points(column, plain)
         if plain.str.contains(",", literal=True).any():
             # "1,234" is a thousand or about one. Another value in the column must settle which.
-            unsure = plain.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
-            sure = plain.str.contains(",", literal=True) & ~unsure
-            if not sure.any() or plain.str.contains(".", literal=True).any():
+            ambiguous = plain.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
+            decimal_comma = plain.str.contains(",", literal=True) & ~ambiguous
+            if not decimal_comma.any() or plain.str.contains(".", literal=True).any():
                 self.refuse(
                     plain.str.contains(",", literal=True),
-                    lambda row: _unsure("comma", written[row], column),
+                    lambda row: _ambiguous_mark("comma", written[row], column),
                 )
             plain = plain.str.replace(",", ".", literal=True)
         values = plain.cast(pl.Float64, strict=False)
@@ -135,16 +151,21 @@ class UserTable:
 
     def _check_points(self, column: str, values: pl.Series) -> None:
         """Beside "960" or "2,5", the point in "1.200" may well mark thousands."""
-        pointed = values.str.contains(".", literal=True).fill_null(False)
-        if not pointed.any() or not values.filter(pointed).str.contains(_GROUPED).all():
+        with_point = values.str.contains(".", literal=True).fill_null(False)
+        if (
+            not with_point.any()
+            or not values.filter(with_point).str.contains(_POINTS_AS_THOUSANDS).all()
+        ):
             return
-        texts = self.frame.head(1000).select(pl.col(pl.String, pl.Categorical).cast(pl.String))
-        commas = any(own.str.contains(r"^-?\d+,\d+$").any() for own in texts)
+        texts = self.frame.head(_ROWS_TO_INSPECT).select(
+            pl.col(pl.String, pl.Categorical).cast(pl.String)
+        )
+        commas = any(cells.str.contains(r"^-?\d+,\d+$").any() for cells in texts)
         if commas or values.str.contains(r"^[-+]?\d{3}$").any():
-            self.refuse(pointed, lambda row: _unsure("point", values[row], column))
+            self.refuse(with_point, lambda row: _ambiguous_mark("point", values[row], column))
 
 
-def _unsure(mark: str, value: str, column: str) -> str:
+def _ambiguous_mark(mark: str, value: str, column: str) -> str:
     return (
         f"the {mark} in '{value}' under '{column}' could mark decimals or thousands. Write all "
         "numbers with a decimal point and no other mark"

@@ -1,4 +1,4 @@
-"""What a cell means, decided once for every reader: whether it is missing, and whom it names."""
+"""What a cell means, in any format: whether it is missing, true or false, and whom it names."""
 
 import re
 import unicodedata
@@ -7,6 +7,7 @@ from typing import Literal
 import polars as pl
 
 Kind = Literal["prose", "label", "id", "number"]
+"""What a column holds. That decides which cells count as missing: "null" is a word in prose."""
 
 _NO_LABEL = ["#n/a", "undefinednull"]
 _NO_ID = [*_NO_LABEL, "nan", "null", "."]
@@ -41,13 +42,14 @@ def present(cells: pl.Series, kind: Kind) -> pl.Series:
 
 
 def is_missing(value: object, kind: Kind) -> bool:
-    """The same for one value, where there is no column."""
+    """Whether one value is missing, by the rules of `present`."""
     if not isinstance(value, str):
-        return value is None or value != value
+        is_nan = value != value
+        return value is None or is_nan
     written = value.strip()
-    return not written or (
-        kind != "prose" and (written == "NA" or written.lower() in _MISSING[kind])
-    )
+    if not written:
+        return True
+    return kind != "prose" and (written == "NA" or written.lower() in _MISSING[kind])
 
 
 def plain_name(name: object) -> str:
@@ -61,4 +63,5 @@ def plain_name(name: object) -> str:
 
 
 def truth(value: object) -> bool | None:
+    """True for `true`, `1` and `yes`; False for their opposites; otherwise None."""
     return _TRUTH.get(plain_name(value))

@@ -27,27 +27,40 @@ def read_workbook(path: Path, one_of: Sequence[str]) -> UserTable:
     sheets = {name: sheet for name, sheet in sheets.items() if sheet.height}
     if not sheets:
         raise GazelensError(f"{path} is empty.")
-    headers = {name: _header(sheet, one_of) for name, sheet in sheets.items()}
-    best = max(known for known, _ in headers.values())
-    if not best:
-        raise no_header(path, one_of, [cell or "" for cell in next(iter(sheets.values())).row(0)])
-    fitting = [name for name, (known, _) in headers.items() if 2 * known > best]
-    if len(fitting) > 1:
-        raise GazelensError(
-            f"{path} has several sheets that could be meant ({some(fitting)}). Save each as a file."
-        )
-    sheet, place = sheets[fitting[0]], headers[fitting[0]][1]
-    written = [cell or "" for cell in sheet.row(place)]
+    sheet, header_row = _sheet_with_header(path, sheets, one_of)
+    written = [cell or "" for cell in sheet.row(header_row)]
     names = column_names(path, written)
-    body = sheet[place + 1 :].select(**{name: pl.nth(n) for n, name in enumerate(names) if name})
-    rows = pl.int_range(place + 2, sheet.height + 1, eager=True)
+    body = sheet[header_row + 1 :].select(
+        **{name: pl.nth(n) for n, name in enumerate(names) if name}
+    )
+    rows = pl.int_range(header_row + 2, sheet.height + 1, eager=True)
     table = UserTable(path, body, rows, "row", dict(zip(names, written, strict=True)))
     filled = pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")
     return table.rows(body.select(filled).to_series())
 
 
-def _header(sheet: pl.DataFrame, one_of: Sequence[str]) -> tuple[int, int]:
+def _sheet_with_header(
+    path: Path, sheets: dict[str, pl.DataFrame], one_of: Sequence[str]
+) -> tuple[pl.DataFrame, int]:
+    """The sheet whose header has clearly the most of the names, and the row of that header."""
+    headers = {name: _find_header(sheet, one_of) for name, sheet in sheets.items()}
+    most = max(matches for matches, _ in headers.values())
+    if not most:
+        first_row = next(iter(sheets.values())).row(0)
+        raise no_header(path, one_of, [cell or "" for cell in first_row])
+    candidates = [name for name, (matches, _) in headers.items() if matches > most / 2]
+    if len(candidates) > 1:
+        raise GazelensError(
+            f"{path} has several sheets that could be meant ({some(candidates)}). "
+            "Save each as a file."
+        )
+    _, header_row = headers[candidates[0]]
+    return sheets[candidates[0]], header_row
+
+
+def _find_header(sheet: pl.DataFrame, one_of: Sequence[str]) -> tuple[int, int]:
     """How many of the names the likeliest header has, and its row."""
-    rows = enumerate(sheet.head(HEADER_WITHIN).iter_rows())
-    (known, _), negative = max((header_score(filter(None, row), one_of), -n) for n, row in rows)
-    return known, -negative
+    rows = sheet.head(HEADER_WITHIN).iter_rows()
+    scores = [header_score(filter(None, row), one_of) for row in rows]
+    best = max(scores)
+    return best.expected_names, scores.index(best)

@@ -1,4 +1,4 @@
-"""Tables for users to open."""
+"""Write tables as CSV, TSV, JSON Lines or Parquet."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -34,7 +34,8 @@ def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> int:
 
     In CSV and TSV, text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
-    suffix, rows = path.suffix.lower(), 0
+    suffix = path.suffix.lower()
+    rows = 0
     with writing(path) as scratch:
         if suffix == ".parquet":
             frame = pl.concat(parts)
@@ -47,23 +48,24 @@ def write_parts(parts: Iterable[pl.DataFrame], path: Path) -> int:
                     frame.write_ndjson(file)
                 else:
                     separator = "," if suffix == ".csv" else "\t"
-                    _flat(frame).write_csv(file, separator=separator, include_header=not number)
+                    _for_csv(frame).write_csv(file, separator=separator, include_header=number == 0)
     return rows
 
 
 def as_csv(frame: pl.DataFrame) -> str:
-    return _flat(frame).write_csv()
+    return _for_csv(frame).write_csv()
 
 
-def _flat(frame: pl.DataFrame) -> pl.DataFrame:
-    names = pl.DataFrame({"name": frame.columns}).select(_inert(pl.col("name")))
-    flat = frame.with_columns(_as_json(c) for c in frame if c.dtype.is_nested())
-    flat = flat.with_columns(_inert(cs.string() | cs.categorical() | cs.enum()))
+def _for_csv(frame: pl.DataFrame) -> pl.DataFrame:
+    """Nested values become JSON, and formulas in cells and names are escaped."""
+    names = pl.DataFrame({"name": frame.columns}).select(_escape_formulas(pl.col("name")))
+    flat = frame.with_columns(_as_json(column) for column in frame if column.dtype.is_nested())
+    flat = flat.with_columns(_escape_formulas(cs.string() | cs.categorical() | cs.enum()))
     flat.columns = names.to_series().to_list()
     return flat
 
 
-def _inert(columns: pl.Expr) -> pl.Expr:
+def _escape_formulas(columns: pl.Expr) -> pl.Expr:
     text = columns.cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return pl.when(~risky).then(text).otherwise(text.str.replace("^", "'")).name.keep()

@@ -15,25 +15,31 @@ def parse_samples(rows: pl.DataFrame, eyes: tuple[str, ...]) -> tuple[pl.DataFra
     text = rows["text"]
     if not text.str.contains("\t", literal=True).all():
         text = text.str.replace_all(r"\s+", "\t")
-    # Without a header, the flags tell: there are three for one eye and five for two.
-    both = len(eyes) == 2 if eyes else len(text[-1].split()) >= 7
-    places = {"time": 0} | (
-        dict(zip(EYES, (1, 2, 4, 5), strict=True)) if both else {"x": 1, "y": 2}
+    # Without a header, the number of cells tells: two eyes take at least seven.
+    is_binocular = len(eyes) == 2 if eyes else len(text[-1].split()) >= 7
+    if is_binocular:
+        places = {"time": 0, "left_x": 1, "left_y": 2, "right_x": 4, "right_y": 5}
+        last_pupil = 6
+    else:
+        places = {"time": 0, "x": 1, "y": 2}
+        last_pupil = 3
+    cells = (
+        text.str.split_exact("\t", last_pupil).struct.unnest().select(pl.all().str.strip_chars())
     )
-    last = 6 if both else 3
-    cells = text.str.split_exact("\t", last).struct.unnest().select(pl.all().str.strip_chars())
     values = cells.select(
         **{name: pl.nth(n).cast(pl.Float64, strict=False) for name, n in places.items()}
     )
-    whole = cells.to_series(last).str.len_bytes() > 0
+    is_intact = cells.to_series(last_pupil).str.len_bytes() > 0
     for name, place in places.items():
-        whole &= values[name].is_finite().fill_null(False) | (cells.to_series(place) == _LOST)
-    whole = whole.fill_null(False)
-    return values.with_columns(rows["line"]).filter(whole), rows["line"].filter(~whole).to_list()
+        is_intact &= values[name].is_finite().fill_null(False) | (cells.to_series(place) == _LOST)
+    is_intact = is_intact.fill_null(False)
+    return values.with_columns(rows["line"]).filter(is_intact), rows["line"].filter(
+        ~is_intact
+    ).to_list()
 
 
-def joined(parts: list[tuple[tuple[str, ...], pl.DataFrame]]) -> pl.DataFrame:
-    """One table from blocks with these eyes. If any has two, the columns name the eye."""
+def join_samples(parts: list[tuple[tuple[str, ...], pl.DataFrame]]) -> pl.DataFrame:
+    """One table from blocks and their eyes. If any block has both, the columns name the eye."""
     schema = {"line": pl.UInt32} | dict.fromkeys(["time", "x", "y"], pl.Float64)
     frames = [frame for _, frame in parts]
     if any(EYES[0] in frame.columns for frame in frames):

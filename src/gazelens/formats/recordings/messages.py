@@ -13,6 +13,7 @@ OFFSETS = ("DISPLAY OFF", "TEXT_OFFSET", "STIMULUS_OFFSET", "image_offset", "bla
 ENDS = ("TRIAL_RESULT", "TRIAL OK", "stop_trial")
 """After one of these, no text of the trial shows again."""
 SAME_MOMENT_MS = 100
+_END_OF_WORD = r"(?![^\W_])"
 
 Message = tuple[float, str]
 """Its time and its text."""
@@ -27,47 +28,52 @@ def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[
         options.entry.found["trials without the onset message, which count from their start"] += 1
     # A trial may begin by blanking the screen, or with the last trial's result.
     opening = min(onsets, default=messages[0][0] + SAME_MOMENT_MS if messages else 0)
-    last = min((time for time in ends if time > opening or not onsets), default=math.inf)
+    trial_end = min((time for time in ends if time > opening or not onsets), default=math.inf)
     starts: list[float] = []
     for time in onsets:
-        if time < last and not (starts and time - starts[-1] <= SAME_MOMENT_MS):
+        is_repeat = bool(starts) and time - starts[-1] <= SAME_MOMENT_MS
+        if time < trial_end and not is_repeat:
             starts.append(time)
     if not starts:
         # Without an onset, all but the last of the usual offsets may come before the text.
-        own = [time for time in (offsets if options.offsets else offsets[-1:]) if time > opening]
-        end = min([*own, last])
+        candidates = offsets if options.offsets else offsets[-1:]
+        end = min([trial_end, *(time for time in candidates if time > opening)])
         return [] if end == math.inf else [(None, end)]
-    closings = [min(time for time in [*starts, *offsets, last] if time > start) for start in starts]
-    return [
-        (start, None if end == math.inf else end)
-        for start, end in zip(starts, closings, strict=True)
-    ]
+    spans: list[TimeSpan] = []
+    for start in starts:
+        end = min(time for time in [*starts, *offsets, trial_end] if time > start)
+        spans.append((start, None if end == math.inf else end))
+    return spans
 
 
 def _times(
     messages: Iterable[Message], names: Sequence[str], role: str, options: RecordingOptions
 ) -> list[float]:
-    """A message counts if it begins with a name, in any case, and with spaces or underscores."""
-    found = []
+    """The times of messages that begin with one of the names, ignoring case and underscores."""
+    all_times = []
     for name in names:
-        pattern = re.compile(
-            "[ _]+".join(map(re.escape, re.split("[ _]+", name.strip()))) + r"(?![^\W_])", re.I
-        )
+        words = map(re.escape, re.split("[ _]+", name.strip()))
+        pattern = re.compile("[ _]+".join(words) + _END_OF_WORD, re.IGNORECASE)
         if times := [time for time, text in messages if pattern.match(text)]:
-            found += times
+            all_times += times
             options.entry.used.add(f"{role} {name}")
-            known = options.entry.took.get(role, "").split(", ")
-            options.entry.took[role] = ", ".join(dict.fromkeys(filter(None, [*known, name])))
-    return sorted(found)
+            earlier_names = options.entry.took.get(role, "").split(", ")
+            options.entry.took[role] = ", ".join(
+                dict.fromkeys(filter(None, [*earlier_names, name]))
+            )
+    return sorted(all_times)
 
 
 def apply_named_messages(
     recording: Recording, messages: Sequence[Message], options: RecordingOptions
 ) -> None:
-    """For tables, whose trials are known already: only the user's own messages narrow them."""
+    """Set when each trial's text showed, from the messages named by `--onset` and `--offset`.
+
+    This is for tables, whose trials are known already. Without those options it does nothing.
+    """
     if not (options.onsets or options.offsets):
         return
     extents = recording.samples.group_by("trial").agg(first=pl.min("time"), last=pl.max("time"))
     for number, first, last in extents.sort("trial").iter_rows():
-        own = [message for message in messages if first - SAME_MOMENT_MS <= message[0] <= last]
-        recording.trials[number].shown = spans_shown(own, options)
+        in_trial = [message for message in messages if first - SAME_MOMENT_MS <= message[0] <= last]
+        recording.trials[number].shown = spans_shown(in_trial, options)

@@ -1,4 +1,4 @@
-"""One person's sitting as a file gives it, and what a user can say about such files."""
+"""What reading a file gives (`Recording`, `RecordedTrial`), and the user's options for it."""
 
 import codecs
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +14,9 @@ from gazelens.formats.receipt import FileReceipt
 from gazelens.study.schema import MEASURES
 
 MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 0.001}
+"""The milliseconds in each unit of time."""
+
+# The schemas of a recording's `samples`, `fixations` and `measures`.
 SAMPLES = pl.Schema({"trial": pl.UInt32} | dict.fromkeys(["time", "x", "y"], pl.Float64))
 FIXATIONS = pl.Schema(SAMPLES | {"duration": pl.Float64})
 WORD_ROWS = pl.Schema({"trial": pl.UInt32, "label": pl.String, "area": pl.Int64} | MEASURES)
@@ -24,28 +27,41 @@ TimeSpan = tuple[float | None, float | None]
 
 @dataclass
 class RecordingOptions:
+    """What the user said about the files of an import.
+
+    Attributes:
+        columns: For a role such as `x` or `reader`, the column that the user named.
+        time_unit: `s`, `ms` or `us`, for times whose header names no unit.
+        screen: The screen's width and height in pixels, for positions that are shares of it.
+        eye: `left` or `right`: whose fixations count.
+        encoding: The encoding of the file that is being read.
+        file_encodings: For a file's name or path, or a pattern such as `*.txt`, its encoding.
+        onsets: How the messages begin that say that a text appears.
+        offsets: How the messages begin that say that it disappears.
+        conditions: The columns or trial variables to keep with each trial.
+        entry: The receipt of the file that is being read. A format that uses an option adds
+            its name to the receipt's `used`, or the user is told that it had no effect.
+    """
+
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The column that the user named for a role."""
     time_unit: str | None = None
     screen: tuple[float, float] | None = None
     eye: str | None = None
     encoding: str = UTF8
     file_encodings: Mapping[str, str] = field(default_factory=dict)
-    """For a file's name or path, or a pattern such as `*.txt`, its own encoding."""
     onsets: Sequence[str] = ()
     offsets: Sequence[str] = ()
     conditions: Sequence[str] = ()
     entry: FileReceipt = field(default_factory=FileReceipt)
-    """The receipt of the file that is being read."""
 
     def __post_init__(self) -> None:
-        for name, value, known in (
+        for name, value, choices in (
             ("time unit", self.time_unit, MILLISECONDS),
             ("eye", self.eye, ("left", "right")),
         ):
-            if value and value not in known:
+            if value and value not in choices:
                 raise GazelensError(
-                    f"There is no {name} '{value}'. Choose from {', '.join(known)}."
+                    f"There is no {name} '{value}'. Choose from {', '.join(choices)}."
                 )
         if "" in self.file_encodings or not all(map(str.strip, [*self.onsets, *self.offsets])):
             raise GazelensError("A message or a file is named by an empty string.")
@@ -53,15 +69,17 @@ class RecordingOptions:
         self.file_encodings = {file: _codec(name) for file, name in self.file_encodings.items()}
 
     def for_file(self, name: str) -> "RecordingOptions":
-        """With that file's encoding, and a new entry for it."""
-        entry, encoding, path = FileReceipt(name), self.encoding, Path(name)
-        for pattern, own in self.file_encodings.items():
+        """A copy of the options with that file's encoding, and a new receipt for it."""
+        receipt = FileReceipt(name)
+        encoding = self.encoding
+        path = Path(name)
+        for pattern, file_encoding in self.file_encodings.items():
             if path.resolve() == Path(pattern).resolve() or path.match(pattern):
-                entry.used.add(f"encoding {pattern}")
-                encoding = own
+                receipt.used.add(f"encoding {pattern}")
+                encoding = file_encoding
         if encoding != UTF8:
-            entry.took["encoding"] = encoding
-        return replace(self, encoding=encoding, entry=entry)
+            receipt.took["encoding"] = encoding
+        return replace(self, encoding=encoding, entry=receipt)
 
 
 def _codec(name: str) -> str:
@@ -74,37 +92,66 @@ def _codec(name: str) -> str:
 
 @dataclass
 class RecordedTrial:
+    """One trial of a recording. Most formats need only `name` and `stimulus`.
+
+    Attributes:
+        name: What the file calls the trial, for messages.
+        stimulus: The name of what was shown. It links the trial to the text with that id in
+            `--texts`, and to the boxes with that stimulus in `--boxes`.
+        duration: How long the trial took, in milliseconds.
+        task: The reading task, if the file says. `PAUSE` marks a stretch that is no trial, such
+            as a calibration.
+        correct: Whether the participant answered correctly.
+        estimated_times: Whether the file lacked the times of its gaze, so that they are estimates.
+        picture: Where a picture of the text stood on the screen: its left, its top, its width,
+            and its width before scaling if that is known.
+        boxes: Word boxes that came with the recording, as `formats.boxes.box_table` makes them.
+            If the text took several screens, the column `onset` says when each box appeared.
+        shown: The periods in which the text showed. Without any, it showed throughout.
+        about: Further columns for the study's table of trials, such as conditions.
+    """
+
     name: str
-    """What the file calls it."""
     stimulus: str | None = None
     duration: float | None = None
     task: str | None = None
     correct: bool | None = None
     estimated_times: bool = False
     picture: tuple[float, float, float, float | None] | None = None
-    """Where a picture of the text stood: its left, its top, its width, and its width unscaled."""
     boxes: pl.DataFrame | None = None
-    """Those of a later screen have its `onset`."""
     shown: list[TimeSpan] = field(default_factory=list)
-    """When a text showed. Without any, it showed throughout."""
     about: dict[str, Any] = field(default_factory=dict)
-    """Further columns for the table of trials, such as conditions."""
 
 
 @dataclass
 class Recording:
-    """In `samples`, `fixations` and `measures`, `trial` is a place in `trials`."""
+    """One participant's session, as a file gives it.
+
+    Fill in whichever of `samples`, `fixations` and `measures` the file has. In all three, the
+    column `trial` is an index into `trials`, from 0. Times are in milliseconds, and positions in
+    pixels from the screen's top left.
+
+    Attributes:
+        place: Where the recording is from, for messages: usually the file's path.
+        person: The participant's id, if the file holds one; otherwise the file's name stands in.
+            The study gets a pseudonym for it.
+        reader: Columns for the study's table of readers, such as `tracker` or `error_degrees`.
+        trials: The trials, in order.
+        samples: `trial`, `time`, `x` and `y`, in the schema `SAMPLES`. A lost position is null.
+        fixations: The same columns and `duration`, in the schema `FIXATIONS`. `time` is the start.
+        notes: Warnings for the user about this recording.
+        measures: Ready-made reading measures in the schema `WORD_ROWS`, a row for each word in the
+            text's order. `area` numbers the words from 1.
+    """
 
     place: str
     person: str | None
-    """The reader's id, if the file holds one."""
     reader: dict[str, Any]
     trials: list[RecordedTrial]
     samples: pl.DataFrame = field(default_factory=SAMPLES.to_frame)
     fixations: pl.DataFrame = field(default_factory=FIXATIONS.to_frame)
     notes: list[str] = field(default_factory=list)
     measures: pl.DataFrame = field(default_factory=WORD_ROWS.to_frame)
-    """The rows of a table of words, in the text's order. Areas count from 1."""
 
 
 RecordingLoader = Callable[[], Recording]
@@ -112,4 +159,5 @@ RecordingLoader = Callable[[], Recording]
 
 
 def cut_short(place: object, line: int) -> str:
+    """The note for a file that is truncated at this line."""
     return f"{place}, line {line}: the file breaks off here. What came before is imported."

@@ -19,37 +19,39 @@ def rectangles(targets: dict[str, Any] | list[dict[str, Any]] | None) -> Rectang
     """Each selector's `x, y, width, height`. Older versions give a list, newer ones an object."""
     if isinstance(targets, list):
         targets = {str(target.get("selector")): target for target in targets}
-    found = {}
+    by_selector = {}
     for selector, target in (targets or {}).items():
-        sides = [
-            isinstance(target, dict) and target.get(s) for s in ("left", "top", "right", "bottom")
-        ]
+        if not isinstance(target, dict):
+            continue
+        sides = [target.get(side) for side in ("left", "top", "right", "bottom")]
         if all(type(side) in (int, float) for side in sides):
             left, top, right, bottom = map(float, sides)  # type: ignore[arg-type]
-            found[selector] = (left, top, right - left, bottom - top)
-    return found
+            by_selector[selector] = (left, top, right - left, bottom - top)
+    return by_selector
 
 
 def picture_of(targets: Rectangles) -> tuple[float, float, float, None] | None:
     """A picture that had not loaded when it was measured has no height, and a wrong place."""
-    pictures = [own for selector, own in targets.items() if _PICTURE.search(selector)]
+    pictures = [rectangle for selector, rectangle in targets.items() if _PICTURE.search(selector)]
     if len(pictures) != 1:
         return None
     x, y, width, height = pictures[0]
     return x, y, width if height > 0 else 0, None
 
 
-def word_boxes(targets: Rectangles, page: str) -> pl.DataFrame | None:
+def word_boxes(targets: Rectangles, html: str) -> pl.DataFrame | None:
     """Targets are words if the page gives each a few, or if they are named like `#word-3`."""
     parser = _TextById()
-    parser.feed(page)
+    parser.feed(html)
     rows = [
         (" ".join(words), *targets[f"#{name}"])
         for name, text in parser.texts.items()
         if f"#{name}" in targets and 0 < len(words := text.split()) <= _MOST_WORDS_IN_A_BOX
     ]
     if len(rows) < 2:
-        numbered = sorted((int(m[1]), name) for name in targets if (m := _WORD.fullmatch(name)))
+        numbered = sorted(
+            (int(match[1]), name) for name in targets if (match := _WORD.fullmatch(name))
+        )
         rows = [(None, *targets[name]) for _, name in numbered]  # type: ignore[misc]
     if len(rows) < 2:
         return None
@@ -63,12 +65,14 @@ class _TextById(HTMLParser):
         super().__init__()
         self.texts: dict[str, str] = {}
         self._open: tuple[str, str] | None = None
+        """The tag and the id of the element that is being read."""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if name := dict(attrs).get("id"):
             if self._open:
                 self.texts.pop(self._open[1], None)
-            self._open, self.texts[name] = (tag, name), ""
+            self._open = (tag, name)
+            self.texts[name] = ""
 
     def handle_endtag(self, tag: str) -> None:
         if self._open and tag == self._open[0]:

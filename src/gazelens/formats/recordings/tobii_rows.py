@@ -39,7 +39,7 @@ from gazelens.study.schema import PAUSE
 
 _PICTURE = ("picture_x", "picture_y", "picture_width", "unscaled_width")
 _NUMBERS = ("time", "index", "duration", "fixation_x", "fixation_y", "error", *_PICTURE, *POSITIONS)
-# No tracker of Tobii's samples more slowly than this in milliseconds, or faster in microseconds.
+# From these medians on, steps between samples and durations of events are in microseconds.
 _MICROSECONDS_FROM = {"time": 200, "duration": 10_000}
 
 
@@ -64,16 +64,16 @@ def _recording(
     }
     recording = Recording(place_of(table, person), person, reader, [])
 
-    of_run, lengths = trial_runs(table, roles, may_return=False)
-    numbers = spread(of_run, lengths)
-    starts = (lengths.cum_sum() - lengths).filter(of_run.is_first_distinct())
+    trial_of_run, lengths = trial_runs(table, roles, may_return=False)
+    trial_of_row = spread(trial_of_run, lengths)
+    starts = (lengths.cum_sum() - lengths).filter(trial_of_run.is_first_distinct())
     recording.trials = _trials(table.rows(starts), roles)
-    note_stray_rows(table, of_run, lengths, recording)
-    keep_conditions(table, roles, numbers, recording)
+    note_stray_rows(table, trial_of_run, lengths, recording)
+    keep_conditions(table, roles, trial_of_row, recording)
     unit = _likely_unit(table.numbers(roles["time"]).head(1000).diff(), "time")
     time = times(table, roles, "time", options, unit, required=True)
     recording.samples = pl.DataFrame(
-        {"trial": numbers, "time": time, **positions(table, roles, options)}
+        {"trial": trial_of_row, "time": time, **positions(table, roles, options)}
     )
     recording.fixations = _fixations(table, roles, recording.samples, options)
     if "message" in roles and (options.onsets or options.offsets):
@@ -85,20 +85,21 @@ def _recording(
 def _are_samples(table: UserTable, roles: Roles) -> pl.Series:
     if "sensor" in roles:
         return table.strings(roles["sensor"]).str.to_lowercase() == "eye tracker"
-    events = [table.strings(roles.get(role)).is_null() for role in ("message", "mouse", "key")]
-    return (events[0] & events[1] & events[2]) | table.numbers(roles["x"]).is_not_null()
+    message, mouse, key = (table.strings(roles.get(role)) for role in ("message", "mouse", "key"))
+    has_no_event = message.is_null() & mouse.is_null() & key.is_null()
+    return has_no_event | table.numbers(roles["x"]).is_not_null()
 
 
 def _likely_unit(values: pl.Series, role: str) -> str:
-    usual = cast(float | None, values.filter(values > 0).median())
-    return "us" if usual and usual >= _MICROSECONDS_FROM[role] else "ms"
+    median = cast(float | None, values.filter(values > 0).median())
+    return "us" if median and median >= _MICROSECONDS_FROM[role] else "ms"
 
 
-def _trials(firsts: UserTable, roles: Roles) -> list[RecordedTrial]:
-    trials = trials_at(firsts, roles)
-    pictures = zip(*(firsts.numbers(roles.get(role)) for role in _PICTURE), strict=True)
+def _trials(first_rows: UserTable, roles: Roles) -> list[RecordedTrial]:
+    trials = trials_at(first_rows, roles)
+    pictures = zip(*(first_rows.numbers(roles.get(role)) for role in _PICTURE), strict=True)
     for trial, name, picture in zip(
-        trials, firsts.strings(roles.get("stimulus")), pictures, strict=True
+        trials, first_rows.strings(roles.get("stimulus")), pictures, strict=True
     ):
         if "stimulus" in roles and (name is None or name.lower() == "eyetracker calibration"):
             trial.stimulus, trial.task = None, PAUSE
@@ -112,26 +113,26 @@ def _fixations(
     """A fixation that a change of stimulus cuts in two is shared between the trials."""
     unit = _likely_unit(table.numbers(roles.get("duration")), "duration")
     # Pro Lab can write its clock in microseconds, and durations in milliseconds beside it.
-    own = replace(options, time_unit=None) if options.time_unit == "us" else options
+    duration_options = replace(options, time_unit=None) if options.time_unit == "us" else options
     point = {}
     for axis in "xy":
         point[axis] = table.numbers(roles.get(f"fixation_{axis}"))
-        if "mcs" in roles.get(f"fixation_{axis}", ""):
-            corner = table.numbers(roles.get(f"picture_{axis}"))
-            point[axis] += corner if f"picture_{axis}" in roles else 0
+        # Media coordinates (MCS) count from the picture's corner.
+        if "mcs" in roles.get(f"fixation_{axis}", "") and f"picture_{axis}" in roles:
+            point[axis] += table.numbers(roles[f"picture_{axis}"])
     rows = samples.select(
         "trial",
         "time",
         index=table.numbers(roles.get("index")),
-        duration=times(table, roles, "duration", own, unit),
+        duration=times(table, roles, "duration", duration_options, unit),
         x=point["x"],
         y=point["y"],
         sample_x="x",
         sample_y="y",
     )
     if "kind" in roles:
-        firsts, lengths = table.runs([roles["kind"]])
-        is_fixation = plain_names(firsts.strings(roles["kind"])).str.starts_with("fixation")
+        first_rows, lengths = table.runs([roles["kind"]])
+        is_fixation = plain_names(first_rows.strings(roles["kind"])).str.starts_with("fixation")
         rows = rows.filter(spread(is_fixation.fill_null(False), lengths) == 1)
     return (
         rows.group_by("trial", "index", maintain_order=True)

@@ -26,6 +26,10 @@ from gazelens.formats.recordings.source import (
 _CONVERTER = Path(__file__).parents[1] / "edf_to_asc.py"
 
 
+def recognises(source: RecordingSource) -> bool:
+    return source.suffix == ".edf"
+
+
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     if unzipped(source.path) != source.path:
         raise GazelensError(f"{source.path}: unpack an EDF file before you import it.")
@@ -41,14 +45,15 @@ def _recording(source: RecordingSource) -> Recording:
     with tempfile.TemporaryDirectory() as folder:
         asc = Path(folder, source.path.name).with_suffix(".asc")
         command = [sys.executable, "-P", *map(str, (_CONVERTER, source.path.resolve(), asc))]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        if done.returncode:
-            why = (done.stderr.strip().splitlines() or ["SR Research's library crashed"])[-1]
+        process = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        if process.returncode:
+            errors = process.stderr.strip().splitlines()
+            why = errors[-1] if errors else "SR Research's library crashed"
             raise GazelensError(f"Cannot read {source.path} as an EDF file: {why}.")
         blocks = blocks_of(asc, source.options.encoding, LARGEST_BYTES)
         return read_asc(source.path, blocks, source.options)
 
 
 FORMAT = RecordingFormat(
-    "EyeLink EDF", lambda source: source.suffix == ".edf", read, order=DetectionOrder.BY_CONTENT
+    "EyeLink EDF", recognises, read, order=DetectionOrder.BY_CONTENT, suffixes=(".edf",)
 )

@@ -12,8 +12,8 @@ from gazelens.errors import GazelensError, some
 from gazelens.files import blocks_of
 from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.columns import EYES, spread
-from gazelens.formats.recordings.eyelink_scan import Scan
-from gazelens.formats.recordings.eyelink_trials import parts_of, trial_of
+from gazelens.formats.recordings.eyelink_scan import AscContents
+from gazelens.formats.recordings.eyelink_trials import trial_of, trial_sections
 from gazelens.formats.recordings.recording import (
     FIXATIONS,
     Recording,
@@ -31,9 +31,9 @@ _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILIN
 
 
 def recognises(source: RecordingSource) -> bool:
-    return bool(source.opening) and (
-        source.suffix == ".asc" or bool(_OPENING.search(source.opening))
-    )
+    if not source.opening:
+        return False
+    return source.suffix == ".asc" or bool(_OPENING.search(source.opening))
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
@@ -43,42 +43,45 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
 
 def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Recording:
     """`blocks` are the file's text, in pieces of whole lines."""
-    scan = Scan(path, blocks)
-    if scan.samples.is_empty() and scan.fixations.is_empty():
+    contents = AscContents(path, blocks)
+    if contents.samples.is_empty() and contents.fixations.is_empty():
         raise GazelensError(f"{path} holds neither samples nor fixations.")
     options.entry.took |= {"gaze": "samples and EFIX lines"}
     options.entry.units |= {"gaze": "px, ms"}
-    parts = parts_of(scan, options)
-    later = pl.Series([part.line for part in parts[1:]], dtype=pl.UInt32)
+    sections = trial_sections(contents, options)
+    section_starts = pl.Series([section.line for section in sections[1:]], dtype=pl.UInt32)
 
     def with_trials(gaze: pl.DataFrame) -> pl.DataFrame:
-        edges = np.concatenate([[0], gaze["line"].search_sorted(later), [gaze.height]])
-        trials = spread(pl.int_range(len(parts), eager=True), pl.Series(np.diff(edges).astype(int)))
+        edges = np.concatenate([[0], gaze["line"].search_sorted(section_starts), [gaze.height]])
+        trials = spread(
+            pl.int_range(len(sections), eager=True), pl.Series(np.diff(edges).astype(int))
+        )
         return gaze.drop("line").with_columns(trial=trials)
 
-    eye = options.eye or _better_eye(scan.samples, scan.fixations)
-    reader = {"tracker": "EyeLink", "eye": eye, "error_degrees": scan.errors.get(eye.upper())}
-    recording = Recording(
-        str(path), None, reader, [], with_trials(scan.samples), notes=scan.notes()
-    )
-    recording.fixations = _of_one_eye(with_trials(scan.fixations), eye, recording, options)
+    eye = options.eye or _better_eye(contents.samples, contents.fixations)
+    reader = {"tracker": "EyeLink", "eye": eye, "error_degrees": contents.errors.get(eye.upper())}
+    samples = with_trials(contents.samples)
+    recording = Recording(str(path), None, reader, [], samples, notes=contents.notes())
+    recording.fixations = _of_one_eye(with_trials(contents.fixations), eye, recording, options)
     missing: list[str] = []
     recording.trials = [
-        trial_of(path, n, part, options, missing) for n, part in enumerate(parts, 1)
+        trial_of(path, number, section, options, missing)
+        for number, section in enumerate(sections, 1)
     ]
     if missing:
         recording.notes.append(
             f"{path}: its interest-area files were not found in or below its folder "
             f"({some(dict.fromkeys(missing))})."
         )
-    _reach_constant_height(recording, options)
+    _extend_boxes_to_constant_y(recording, options)
     return cleaned(recording, options, units_known=True)
 
 
 def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
-    lefts = int((fixations["eye"] == "L").sum())
+    """The eye with more samples or, where those cannot tell, with more fixations."""
+    left_fixations = int((fixations["eye"] == "L").sum())
     if fixations["eye"].n_unique() == 1 or EYES[0] not in samples.columns:
-        return "left" if 2 * lefts > fixations.height else "right"
+        return "left" if 2 * left_fixations > fixations.height else "right"
     return "left" if samples["left_x"].count() > samples["right_x"].count() else "right"
 
 
@@ -86,8 +89,10 @@ def _of_one_eye(
     fixations: pl.DataFrame, eye: str, recording: Recording, options: RecordingOptions
 ) -> pl.DataFrame:
     """A trial that was recorded with the other eye alone keeps that eye's, unless one was named."""
-    chosen = pl.col("eye") == eye[0].upper()
-    kept = fixations.filter(chosen if options.eye else chosen | ~chosen.any().over("trial"))
+    is_that_eye = pl.col("eye") == eye[0].upper()
+    kept = fixations.filter(
+        is_that_eye if options.eye else is_that_eye | ~is_that_eye.any().over("trial")
+    )
     if fixations.height and not kept.height:
         raise GazelensError(f"{recording.place} has no fixations of the {eye} eye.")
     options.entry.used.add("eye")
@@ -96,24 +101,29 @@ def _of_one_eye(
         recording.notes.append(
             f"{recording.place}: fixations are the {eye} eye's. --eye chooses the other."
         )
-    if others := kept.filter(~chosen)["trial"].n_unique():
+    if others := kept.filter(~is_that_eye)["trial"].n_unique():
         options.entry.found["trials that have only the other eye's fixations"] += others
     return kept.select(FIXATIONS.names())
 
 
-def _reach_constant_height(recording: Recording, options: RecordingOptions) -> None:
-    """A calibration along one line gives no height. So a one-line text's boxes reach up to gaze."""
-    heights = recording.fixations["y"].drop_nulls()
-    if len(heights) < 3 or heights.n_unique() > 1:
+def _extend_boxes_to_constant_y(recording: Recording, options: RecordingOptions) -> None:
+    """A horizontal calibration gives one y for all gaze. Stretch one-line texts to cover it."""
+    all_y = recording.fixations["y"].drop_nulls()
+    if len(all_y) < 3 or all_y.n_unique() > 1:
         return
-    y, bottom = pl.col("y"), pl.col("y") + pl.col("height")
-    top, end = pl.min_horizontal(y, heights[0]), pl.max_horizontal(bottom, heights[0] + 1)
+    gaze_y = all_y[0]
+    top = pl.col("y")
+    bottom = top + pl.col("height")
+    new_top = pl.min_horizontal(top, gaze_y)
+    new_bottom = pl.max_horizontal(bottom, gaze_y + 1)
     for trial in recording.trials:
         if trial.boxes is None or trial.boxes["y"].n_unique() > 1:
             continue
-        if trial.boxes.filter((heights[0] < y) | (heights[0] >= bottom)).height:
-            trial.boxes = trial.boxes.with_columns(y=top, height=end - top)
+        if trial.boxes.filter((gaze_y < top) | (gaze_y >= bottom)).height:
+            trial.boxes = trial.boxes.with_columns(y=new_top, height=new_bottom - new_top)
             options.entry.guess("y never changes, so on a text of one line only x counts")
 
 
-FORMAT = RecordingFormat("EyeLink ASC", recognises, read, order=DetectionOrder.BY_CONTENT)
+FORMAT = RecordingFormat(
+    "EyeLink ASC", recognises, read, order=DetectionOrder.BY_CONTENT, suffixes=(".asc",)
+)

@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, some
 from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.columns import (
     POSITIONS,
-    WHO_AND_WHAT,
+    READER_AND_TRIAL_NAMES,
     Roles,
     by_reader,
     place_of,
@@ -24,7 +24,7 @@ from gazelens.formats.roles import Names
 from gazelens.formats.user_table import UserTable
 
 NAMES: Names = {
-    **WHO_AND_WHAT,
+    **READER_AND_TRIAL_NAMES,
     "time": "time timestamp t onset start start_time current_fix_start",
     "duration": "duration fixation_duration fix_duration dur current_fix_duration",
     "end": "end offset end_time current_fix_end",
@@ -43,6 +43,7 @@ NAMES: Names = {
     "area_label": "area_label ia_label current_fix_interest_area_label",
     "message": "message sample_message",
 }
+_DATA_VIEWER_PREFIXES = ("current_fix_", "recording_session")
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
@@ -53,12 +54,15 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
 
 
 def _check_roles(source: RecordingSource, roles: Roles) -> None:
-    fixations = "duration" in roles or {"time", "end"} <= roles.keys()
-    placed = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
-    if fixations and (placed or {"word", "area"} & roles.keys()):
+    """Samples need times and positions. Fixations need durations, and positions or words."""
+    are_fixations = "duration" in roles or {"time", "end"} <= roles.keys()
+    has_positions = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
+    if are_fixations and (has_positions or {"word", "area"} & roles.keys()):
         return
-    if lacking := ["x", "y"] * (not placed) + ["time"] * (not fixations and "time" not in roles):
-        lacking = [role for role in lacking if role not in roles]
+    needed = [] if has_positions else ["x", "y"]
+    if not are_fixations:
+        needed.append("time")
+    if lacking := [role for role in needed if role not in roles]:
         raise GazelensError(
             f"{source.path} has no column for {' or '.join(lacking)}. It has "
             f"{some(source.columns, 15)}. Name the right one, as in --column {lacking[0]}=NAME or, "
@@ -77,10 +81,9 @@ def read_gaze_table(
 def _recording(
     roles: Roles, options: RecordingOptions, table: UserTable, person: str | None
 ) -> Recording:
-    lab = any(name.startswith(("current_fix_", "recording_session")) for name in roles.values())
-    recording = Recording(
-        place_of(table, person), person, {"tracker": "EyeLink" if lab else None}, []
-    )
+    from_data_viewer = any(name.startswith(_DATA_VIEWER_PREFIXES) for name in roles.values())
+    reader = {"tracker": "EyeLink" if from_data_viewer else None}
+    recording = Recording(place_of(table, person), person, reader, [])
     if "eye" in roles:
         table = _of_one_eye(table, roles["eye"], recording, options)
     gaze = pl.DataFrame(positions(table, roles, options))
@@ -128,7 +131,8 @@ def _fixations(
     else:
         durations = times(table, roles, "end", options, required=True) - gaze["time"]
     table.refuse(durations < 0, lambda _: "the fixation's duration is negative")
-    gaze, duration = gaze.with_columns(duration=durations), pl.col("duration")
+    gaze = gaze.with_columns(duration=durations)
+    duration = pl.col("duration")
     if "time" not in roles:
         gaze = gaze.with_columns(time=(duration.cum_sum() - duration).over("trial"))
     steps = pl.col("time").diff().abs().over("trial").median()
@@ -138,13 +142,20 @@ def _fixations(
             f"have different units. If they are samples, remove the column "
             f"'{roles.get('duration') or roles['end']}'."
         )
+    return _with_stated_words(table, roles, gaze, options)
 
+
+def _with_stated_words(
+    table: UserTable, roles: Roles, gaze: pl.DataFrame, options: RecordingOptions
+) -> pl.DataFrame:
+    """Add the word or the interest area that the table names for each fixation."""
     if "word" in roles and table.holds_numbers(roles["word"]):
         words = table.numbers(roles["word"], whole=True)
         gaze = gaze.with_columns(stated_word=words.set(words < 0, None))
         options.entry.units["word"] = "from 0"
     elif "word" in roles:
         if not gaze["x"].count() and "area" not in roles:
+            # Nothing else places the fixations, so raise for the first cell that is no number.
             table.numbers(roles["word"])
         options.entry.guess(f"'{roles['word']}' holds no numbers of words, and is not used")
     if "area" in roles:

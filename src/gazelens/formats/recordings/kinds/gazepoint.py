@@ -9,7 +9,7 @@ import polars as pl
 from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.columns import (
     POSITIONS,
-    WHO_AND_WHAT,
+    READER_AND_TRIAL_NAMES,
     Roles,
     by_reader,
     place_of,
@@ -24,7 +24,7 @@ from gazelens.formats.roles import READER, STIMULUS, Names
 from gazelens.formats.user_table import UserTable
 
 NAMES: Names = {
-    **WHO_AND_WHAT,
+    **READER_AND_TRIAL_NAMES,
     "reader": f"{READER} user_name",
     "trial": "media_id",
     "stimulus": f"media_name {STIMULUS}",
@@ -45,9 +45,8 @@ _FILE = re.compile(r"(.+)_(?:all_gaze|fixations)\..*", re.IGNORECASE)
 
 
 def recognises(source: RecordingSource) -> bool:
-    return source.has("time", "bpogx", "bpogy") or source.has(
-        "time", "fpogx", "fpogy", "fpogs", "fpogd"
-    )
+    has_samples = source.has("time", "bpogx", "bpogy")
+    return has_samples or source.has("time", "fpogx", "fpogy", "fpogs", "fpogd")
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
@@ -67,8 +66,8 @@ def _recording(
     roles: Roles, options: RecordingOptions, table: UserTable, person: str | None
 ) -> Recording:
     recording = Recording(place_of(table, person), person, {"tracker": "Gazepoint"}, [])
-    if not person and (named := _FILE.fullmatch(table.path.name)):
-        recording.person = named[1]
+    if not person and (file_name := _FILE.fullmatch(table.path.name)):
+        recording.person = file_name[1]
     time = times(table, roles, "time", options, "s", required=True)
     trial = number_trials(table, roles, time, recording, options)
     index = table.numbers(roles.get("index", roles.get("fixation_start")))

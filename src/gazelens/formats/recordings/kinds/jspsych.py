@@ -1,6 +1,7 @@
 """jsPsych's export, with gaze from its WebGazer extension. One row is one trial."""
 
 import json
+import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -28,10 +29,21 @@ from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, plain_name, truth
 from gazelens.study.schema import CONDITION, WEBGAZER
 
-MARK = "webgazer_data"
+GAZE_COLUMN = "webgazer_data"
 # No other column is read, so none that a host adds, such as an IP address, can reach a study.
-_OWN = "trial_index time_elapsed rt percent_in_roi average_offset webgazer_targets"
-NAMES: Names = {name: name for name in (MARK, *_OWN.split(), "correct", "original_filename")} | {
+_JSPSYCH_COLUMNS = (
+    GAZE_COLUMN,
+    "trial_index",
+    "time_elapsed",
+    "rt",
+    "percent_in_roi",
+    "average_offset",
+    "webgazer_targets",
+    "correct",
+    "original_filename",
+)
+NAMES: Names = {
+    **{name: name for name in _JSPSYCH_COLUMNS},
     "page": "stimulus",
     "reader": f"prolific_pid worker_id workerid {READER}",
     "stimulus": STIMULUS.removesuffix(" text"),
@@ -52,13 +64,14 @@ class JsPsychRow:
     values: dict[str, Any]
 
     def get(self, role: str, kind: Any = Any) -> Any:
+        """A role's value, converted to the type `kind`. None if it is missing."""
         value = self.values.get(role)
         if is_missing(value, "id"):
             return None
         if isinstance(value, str) and kind is Any:
             return value.encode(errors="replace").decode()
         try:
-            if isinstance(value, str) and kind is not Any:
+            if isinstance(value, str):
                 value = json.loads(value)
             return msgspec.convert(value, kind)
         except (ValueError, msgspec.ValidationError) as error:
@@ -72,22 +85,24 @@ class JsPsychRow:
 
 def recognises(source: RecordingSource) -> bool:
     if source.is_json:
-        return any(MARK in row for _, row in _json_rows(source))
-    return source.has(MARK) or source.has("trial_type", "internal_node_id")
+        return any(GAZE_COLUMN in row for _, row in _json_rows(source))
+    return source.has(GAZE_COLUMN) or source.has("trial_type", "internal_node_id")
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     """In JSON, values differ in kind from row to row, so they do not make a table."""
-    listed = list(_json_rows(source)) if source.is_json else []
-    columns = {name: name for _, row in listed for name in row} or source.columns
-    if MARK not in columns:
-        raise GazelensError(f"{source.path} is a jsPsych export without the column '{MARK}'.")
+    json_rows = list(_json_rows(source)) if source.is_json else []
+    columns = {name: name for _, row in json_rows for name in row} or source.columns
+    if GAZE_COLUMN not in columns:
+        raise GazelensError(
+            f"{source.path} is a jsPsych export without the column '{GAZE_COLUMN}'."
+        )
     roles = source.roles(NAMES, columns)
     if "stimulus" in columns:
         roles["page"] = "stimulus"
     rows = [
         JsPsychRow(place, {role: row.get(name) for role, name in roles.items()})
-        for place, row in listed
+        for place, row in json_rows
     ]
     rows = rows or _table_rows(source.table(roles, repetitive=False), roles)
     return _by_person(source.path, rows, source.options)
@@ -113,10 +128,12 @@ def _table_rows(table: UserTable, roles: dict[str, str]) -> list[JsPsychRow]:
         for role in ("trial_index", "time_elapsed")
         if role in roles
     )
-    if "rt" in roles and frame[MARK].dtype == pl.String:
-        gazed = table.strings(roles[MARK]).is_not_null().arg_true()
+    if "rt" in roles and frame[GAZE_COLUMN].dtype == pl.String:
+        with_gaze = table.strings(roles[GAZE_COLUMN]).is_not_null().arg_true()
         times = pl.repeat(None, frame.height, dtype=pl.Float64, eager=True)
-        frame = frame.with_columns(rt=times.scatter(gazed, table.rows(gazed).numbers(roles["rt"])))
+        frame = frame.with_columns(
+            rt=times.scatter(with_gaze, table.rows(with_gaze).numbers(roles["rt"]))
+        )
     return [JsPsychRow(table.place(n), row) for n, row in enumerate(frame.iter_rows(named=True))]
 
 
@@ -124,18 +141,24 @@ def _by_person(
     path: object, rows: list[JsPsychRow], options: RecordingOptions
 ) -> Iterator[RecordingLoader]:
     """Several people's rows may follow one another. Each starts counting trials anew."""
-    runs: list[list[JsPsychRow]] = []
+    sessions: list[list[JsPsychRow]] = []
     person, index = None, None
     for row in rows:
-        own, number = _person(row), row.get("trial_index", float)
-        restarted = number is not None and index is not None and number < index
-        if not runs or restarted or (own is not None and person not in (None, own)):
-            runs.append([])
+        row_person = _person(row)
+        row_index = row.get("trial_index", float)
+        restarted = row_index is not None and index is not None and row_index < index
+        person_changed = row_person is not None and person not in (None, row_person)
+        if not sessions or restarted or person_changed:
+            sessions.append([])
             person = None
-        runs[-1].append(row)
-        person, index = own or person, index if number is None else number
-    for run in runs:
-        yield partial(_recording, str(path) if len(runs) == 1 else run[0].place, run, options)
+        sessions[-1].append(row)
+        person = row_person or person
+        if row_index is not None:
+            index = row_index
+    for session in sessions:
+        yield partial(
+            _recording, str(path) if len(sessions) == 1 else session[0].place, session, options
+        )
 
 
 def _person(row: JsPsychRow) -> str | None:
@@ -143,22 +166,22 @@ def _person(row: JsPsychRow) -> str | None:
 
 
 def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) -> Recording:
-    ids = [own for own in map(_person, rows) if own is not None]
-    recording = Recording(place, ids[0] if ids else None, _reader(rows), [])
+    ids = [person for person in map(_person, rows) if person is not None]
+    recording = Recording(place, ids[0] if ids else None, _validation_results(rows), [])
     points: list[tuple[int, float | None, float | None, float | None]] = []
     elapsed = None
     for row in rows:
-        before, elapsed = elapsed, row.get("time_elapsed", float)
-        if (samples := row.get(MARK, list[_Sample])) is not None:
-            points += [(len(recording.trials), s.t, s.x, s.y) for s in samples]
+        previously_elapsed, elapsed = elapsed, row.get("time_elapsed", float)
+        if (samples := row.get(GAZE_COLUMN, list[_Sample])) is not None:
+            points += [(len(recording.trials), sample.t, sample.x, sample.y) for sample in samples]
             trial = _trial(row, len(recording.trials))
-            if trial.duration is None and before is not None and elapsed is not None:
-                trial.duration = elapsed - before
+            if trial.duration is None and previously_elapsed is not None and elapsed is not None:
+                trial.duration = elapsed - previously_elapsed
             recording.trials.append(trial)
     if not recording.trials:
-        raise GazelensError(f"{place}: no row holds any '{MARK}'.")
+        raise GazelensError(f"{place}: no row holds any '{GAZE_COLUMN}'.")
     options.entry.drop(len(rows) - len(recording.trials), "rows without gaze")
-    options.entry.units[MARK] = f"px, {options.time_unit or 'ms'}"
+    options.entry.units[GAZE_COLUMN] = f"px, {options.time_unit or 'ms'}"
     options.entry.used.add("time_unit")
     recording.samples = (
         pl.DataFrame(points, SAMPLES, orient="row")
@@ -168,17 +191,17 @@ def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) ->
     return cleaned(recording, options, units_known=True)
 
 
-def _trial(row: JsPsychRow, place: int) -> RecordedTrial:
-    number, page = row.get("trial_index", float), row.get("page")
+def _trial(row: JsPsychRow, index: int) -> RecordedTrial:
+    number, html = row.get("trial_index", float), row.get("page")
     names = (stimulus_name(row.get(role)) for role in ("stimulus", "original_filename", "page"))
     targets = rectangles(row.get("webgazer_targets", dict[str, Any] | list[dict[str, Any]]))
     return RecordedTrial(
-        name=f"{place + 1 if number is None else number:.0f}",
+        name=f"{index + 1 if number is None else number:.0f}",
         stimulus=next(filter(None, names), None),
         duration=row.get("rt", float),
         correct=truth(row.get("correct")),
         picture=picture_of(targets),
-        boxes=word_boxes(targets, page if isinstance(page, str) else ""),
+        boxes=word_boxes(targets, html if isinstance(html, str) else ""),
         about={
             role: str(row.get(role)).strip()
             for role in row.values
@@ -187,20 +210,23 @@ def _trial(row: JsPsychRow, place: int) -> RecordedTrial:
     )
 
 
-def _reader(rows: list[JsPsychRow]) -> dict[str, Any]:
-    """The last validation counts, as in WebQAmGaze. Offsets are means of their sizes."""
+def _validation_results(rows: list[JsPsychRow]) -> dict[str, Any]:
+    """Columns for the table of readers, from the last validation, as in WebQAmGaze.
 
-    def mean(values: Any) -> float | None:
-        known = [abs(value) for value in values if value is not None and value == value]
-        return statistics.mean(known) if known else None
+    An offset is the mean of its absolute values over the validation's points.
+    """
+
+    def mean_size(values: Any) -> float | None:
+        sizes = [abs(value) for value in values if value is not None and not math.isnan(value)]
+        return statistics.mean(sizes) if sizes else None
 
     reader: dict[str, Any] = {"tracker": WEBGAZER, "validations": 0}
     for row in rows:
         if (shares := row.get("percent_in_roi", list[float | None])) is not None:
             offsets = row.get("average_offset", list[dict[str, float | None]]) or []
-            reader |= {"accuracy": mean(shares), "validations": reader["validations"] + 1}
+            reader |= {"accuracy": mean_size(shares), "validations": reader["validations"] + 1}
             for name, key in (("offset_x", "x"), ("offset_y", "y"), ("spread", "r")):
-                reader[name] = mean(offset.get(key) for offset in offsets)
+                reader[name] = mean_size(offset.get(key) for offset in offsets)
     return reader
 
 

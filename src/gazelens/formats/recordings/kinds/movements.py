@@ -21,16 +21,25 @@ if TYPE_CHECKING:
 
 
 def to_pymovements(study: Study) -> "pymovements.Gaze":
-    """A study's samples, with its fixations as events. Both have `reader`, `trial` and `item`."""
+    """Convert a study's gaze for analysis in pymovements.
+
+    Args:
+        study: A study with samples.
+
+    Returns:
+        A `pymovements.Gaze` whose trial columns are `reader` and `trial`. Its samples have
+        `reader`, `trial`, `item`, `time` in milliseconds and `pixel`. Its events are the study's
+        fixations, with the same three ids, `word`, `onset`, `offset` and `location`.
+    """
     import pymovements
 
-    about = study.trials.select("trial", "reader", "item")
+    trial_ids = study.trials.select("trial", "reader", "item")
     samples, fixations = (
-        gaze.join(about, on="trial", maintain_order="left")
+        gaze.join(trial_ids, on="trial", maintain_order="left")
         for gaze in (study.samples, study.fixations)
     )
     events = fixations.select(
-        *about.columns,
+        *trial_ids.columns,
         "word",
         name=pl.lit("fixation"),
         onset="time",
@@ -38,7 +47,7 @@ def to_pymovements(study: Study) -> "pymovements.Gaze":
         location=pl.concat_list("x", "y"),
     )
     return pymovements.Gaze(
-        samples.select(*about.columns, "time", "x", "y"),
+        samples.select(*trial_ids.columns, "time", "x", "y"),
         events=pymovements.Events(events, trial_columns=["reader", "trial"]),
         trial_columns=["reader", "trial"],
         time_column="time",
@@ -48,69 +57,74 @@ def to_pymovements(study: Study) -> "pymovements.Gaze":
 
 
 def recognises(source: RecordingSource) -> bool:
-    return type(source.given).__module__.startswith("pymovements")
+    return type(source.data).__module__.startswith("pymovements")
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     """Its samples in pixels, and any events that are fixations."""
-    gaze, name, options = source.given, source.path, source.options
+    gaze = source.data
+    name = source.path
+    options = source.options
     samples = gaze.samples
     if "pixel" not in samples.columns:
         raise GazelensError(f"{name} has no positions in pixels. Call its deg2pix() first.")
     # With six components, the last two are the tracker's own mean of the eyes.
-    width = samples["pixel"].list.len().max() or 2
-    names = dict(enumerate(EYES)) if width == 4 else {width - 2: "x", width - 1: "y"}
+    components = samples["pixel"].list.len().max() or 2
+    axes = dict(enumerate(EYES)) if components == 4 else {components - 2: "x", components - 1: "y"}
     frame = samples.with_columns(
-        pl.col("pixel").list.get(place).alias(axis) for place, axis in names.items()
+        pl.col("pixel").list.get(place).alias(axis) for place, axis in axes.items()
     )
     table = table_of_frame(frame, name)
-    known = {role: own for role, own in NAMES.items() if role not in ("duration", "end")}
-    roles = source.roles(known, table.written)
-    keys = [c for c in gaze.trial_columns or [] if c != table.written.get(roles.get("reader", ""))]
-    if keys:
-        trials = frame.select(pl.concat_str(keys, separator="/", ignore_nulls=True))
+    sample_names = {role: NAMES[role] for role in NAMES if role not in ("duration", "end")}
+    roles = source.roles(sample_names, table.written)
+    reader_column = table.written.get(roles.get("reader", ""))
+    trial_columns = [column for column in gaze.trial_columns or [] if column != reader_column]
+    if trial_columns:
+        trials = frame.select(pl.concat_str(trial_columns, separator="/", ignore_nulls=True))
         table = replace(table, frame=table.frame.with_columns(trial=trials.to_series()))
         roles["trial"] = "trial"
 
     events = gaze.events.frame if gaze.events is not None else pl.DataFrame({"name": [""]})
     events = events.filter(pl.col("name").str.starts_with("fixation"))
-    reader = table.written.get(roles.get("reader", ""))
     if "eye" in events.columns:
         options.entry.used.add("eye")
-    for reading in read_gaze_table(table, roles, replace(options, time_unit="ms")):
-        yield partial(_with_fixations, reading, events, reader, keys, options.eye)
+    for load in read_gaze_table(table, roles, replace(options, time_unit="ms")):
+        yield partial(_with_fixations, load, events, reader_column, trial_columns, options.eye)
 
 
 def _with_fixations(
-    reading: RecordingLoader,
+    load: RecordingLoader,
     events: pl.DataFrame,
-    reader: str | None,
-    keys: list[str],
+    reader_column: str | None,
+    trial_columns: list[str],
     eye: str | None,
 ) -> Recording:
     """An event without a `location` lies at the mean of its samples."""
-    recording = reading()
-    if reader in events.columns:
-        ids = [own for own in events[reader].unique() if plain_name(own) == recording.person]
-        events = events.filter(pl.col(reader).is_in(ids))
+    recording = load()
+    if reader_column in events.columns:
+        ids = [
+            name for name in events[reader_column].unique() if plain_name(name) == recording.person
+        ]
+        events = events.filter(pl.col(reader_column).is_in(ids))
     if "eye" in events.columns and len(eyes := events["eye"].drop_nulls().unique()) > 1:
         events = events.filter(eye=eye or eyes.max())
     if events.is_empty():
         return recording
-    named = keys and set(keys) <= set(events.columns)
-    trial = pl.concat_str(keys, separator="/", ignore_nulls=True) if named else pl.lit(None)
+    events_name_trials = bool(trial_columns) and set(trial_columns) <= set(events.columns)
     rows = []
-    for (number,), own in recording.samples.sort("time").group_by("trial", maintain_order=True):
-        time = own["time"]
-        within = pl.col("onset").is_between(time[0], time[-1])
-        chosen = events.filter(trial == recording.trials[number].name if named else within)
-        for event in chosen.iter_rows(named=True):
-            part = own[
-                time.search_sorted(event["onset"], "left") : time.search_sorted(
-                    event["offset"], "right"
-                )
-            ]
-            x, y = event.get("location") or (part["x"].mean(), part["y"].mean())
+    by_trial = recording.samples.sort("time").group_by("trial", maintain_order=True)
+    for (number,), samples in by_trial:
+        time = samples["time"]
+        if events_name_trials:
+            trial_name = pl.concat_str(trial_columns, separator="/", ignore_nulls=True)
+            in_trial = trial_name == recording.trials[number].name
+        else:
+            in_trial = pl.col("onset").is_between(time[0], time[-1])
+        for event in events.filter(in_trial).iter_rows(named=True):
+            first = time.search_sorted(event["onset"], "left")
+            stop = time.search_sorted(event["offset"], "right")
+            during = samples[first:stop]
+            x, y = event.get("location") or (during["x"].mean(), during["y"].mean())
             rows.append((number, event["onset"], x, y, event["offset"] - event["onset"]))
     recording.fixations = pl.DataFrame(rows, recording.fixations.schema, orient="row")
     return recording

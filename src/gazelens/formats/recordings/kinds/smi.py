@@ -11,7 +11,7 @@ from gazelens.formats.recordings.cleaning import cleaned
 from gazelens.formats.recordings.columns import (
     EYES,
     POSITIONS,
-    WHO_AND_WHAT,
+    READER_AND_TRIAL_NAMES,
     Roles,
     by_reader,
     place_of,
@@ -26,7 +26,7 @@ from gazelens.formats.roles import Names, is_file_name, stimulus_name
 from gazelens.formats.user_table import UserTable
 
 NAMES: Names = {
-    **WHO_AND_WHAT,
+    **READER_AND_TRIAL_NAMES,
     "time": "time recordingtime",
     "kind": "type category_group",
     "x": "b_por_x point_of_regard_binocular_x",
@@ -39,7 +39,7 @@ NAMES: Names = {
     "left_valid": "",
     "right_valid": "",
 }
-_SAMPLE = ["smp", "eye"]
+_SAMPLE_KINDS = ["smp", "eye"]
 _SUBJECT = re.compile(r"^## Subject:[ \t]*(\S.*)$", re.MULTILINE)
 _MESSAGE = r"^#\s*Message:\s*"
 
@@ -55,11 +55,10 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     if roles.get("kind") == "type" and len(source.columns) > 3:
         # A message's row has its time, type and trial, and then its text under any header.
         roles["message"] = list(source.columns)[3]
-    subject = _SUBJECT.search(source.opening)
+    match = _SUBJECT.search(source.opening)
+    subject = match[1] if match else None
     table = source.table(roles, ("time", *POSITIONS))
-    return by_reader(
-        table, roles, partial(_recording, roles, source.options, subject and subject[1])
-    )
+    return by_reader(table, roles, partial(_recording, roles, source.options, subject))
 
 
 def _recording(
@@ -69,13 +68,18 @@ def _recording(
     rows: UserTable,
     person: str | None,
 ) -> Recording:
-    is_sample = rows.strings(roles.get("kind")).str.to_lowercase().is_in(_SAMPLE).fill_null(True)
-    table, others = rows.rows(is_sample), rows.rows(~is_sample)
-    options.entry.drop(others.frame.height, "rows of messages, which are no samples")
+    is_sample = (
+        rows.strings(roles.get("kind")).str.to_lowercase().is_in(_SAMPLE_KINDS).fill_null(True)
+    )
+    table = rows.rows(is_sample)
+    message_rows = rows.rows(~is_sample)
+    options.entry.drop(message_rows.frame.height, "rows of messages, which are no samples")
     recording = Recording(place_of(table, person), person or subject, {"tracker": "SMI"}, [])
     time = times(table, roles, "time", options, "us", required=True)
-    texts = others.strings(roles.get("message"), "prose").str.replace(_MESSAGE, "")
-    messages = pl.DataFrame({"time": times(others, roles, "time", options, "us"), "text": texts})
+    texts = message_rows.strings(roles.get("message"), "prose").str.replace(_MESSAGE, "")
+    messages = pl.DataFrame(
+        {"time": times(message_rows, roles, "time", options, "us"), "text": texts}
+    )
     messages = messages.drop_nulls()
     if "stimulus" not in roles:
         table, roles = _with_pictures(table, roles, time, messages, options)
@@ -95,13 +99,14 @@ def _with_pictures(
     options: RecordingOptions,
 ) -> tuple[UserTable, Roles]:
     """Experiment Center names each picture in a message as it appears."""
-    shown = [
+    onsets = [
         (moment, stimulus_name(text)) for moment, text in messages.rows() if is_file_name(text)
     ]
-    if not shown:
+    if not onsets:
         return table, roles
-    moments, names = zip(*sorted(shown), strict=True)
-    stimulus = pl.Series([None, *names]).gather(pl.Series(moments).search_sorted(time, "right"))
+    moments, names = zip(*sorted(onsets), strict=True)
+    pictures_so_far = pl.Series(moments).search_sorted(time, "right")
+    stimulus = pl.Series([None, *names]).gather(pictures_so_far)
     options.entry.took["stimulus"] = "the last message that names a picture"
     frame = table.frame.with_columns(stimulus=stimulus)
     return UserTable(table.path, frame, table.places, table.unit), roles | {"stimulus": "stimulus"}

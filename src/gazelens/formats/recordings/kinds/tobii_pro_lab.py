@@ -6,7 +6,7 @@ from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
-MARK = "recording_timestamp"
+TIME_COLUMN = "recording_timestamp"
 # Each is also offered in millimetres or as a share of the picture. The pixels come first.
 NAMES: Names = {
     "reader": "participant_name participant",
@@ -14,7 +14,7 @@ NAMES: Names = {
     "trial": "",
     "stimulus": "presented_stimulus_name presented_media_name",
     "correct": "",
-    "time": MARK,
+    "time": TIME_COLUMN,
     "sensor": "sensor",
     "message": "event",
     "x": "gaze_point_x_[dacs_px] gaze_point_x",
@@ -34,7 +34,7 @@ NAMES: Names = {
 
 
 def recognises(source: RecordingSource) -> bool:
-    return source.has(MARK) and not source.has("gaze_event_type")
+    return source.has(TIME_COLUMN) and not source.has("gaze_event_type")
 
 
 FORMAT = RecordingFormat("Tobii Pro Lab", recognises, partial(read_tobii, names=NAMES), NAMES)

@@ -7,7 +7,7 @@ from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
 from gazelens.formats.roles import Names
 
-_IN_WORDS: Names = {
+_SPACED_NAMES: Names = {
     "reader": "participant_name",
     "sitting": "recording_name",
     "trial": "",
@@ -32,7 +32,9 @@ _IN_WORDS: Names = {
     "picture_width": "media_width",
 }
 # Studio writes no spaces between the words, but people add them.
-NAMES = {role: f"{re.sub(r'_(?=[a-z])', '', names)} {names}" for role, names in _IN_WORDS.items()}
+NAMES = {
+    role: f"{re.sub(r'_(?=[a-z])', '', names)} {names}" for role, names in _SPACED_NAMES.items()
+}
 
 
 def recognises(source: RecordingSource) -> bool:

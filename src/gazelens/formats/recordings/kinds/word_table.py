@@ -12,7 +12,7 @@ from gazelens.errors import GazelensError, some
 from gazelens.formats import boxes
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.columns import (
-    WHO_AND_WHAT,
+    READER_AND_TRIAL_NAMES,
     Roles,
     by_reader,
     place_of,
@@ -49,7 +49,7 @@ _COUNTS: Names = {
     "regressions_out": "regressions_out ia_regression_out_full_count ia_regression_out_count",
 }
 NAMES: Names = {
-    **WHO_AND_WHAT,
+    **READER_AND_TRIAL_NAMES,
     "stimulus": f"{STIMULUS} sentence_id sent_id trialid",
     "label": "ia_label word_text token string ia word label",
     "word": "word word_index word_id word_idx word_number word_nr word_n word_pos ianum position",
@@ -63,27 +63,33 @@ NAMES: Names = {
     **boxes.SIDES,
 }
 _IN_ANSWER = ("true", "1", "yes", "critical")
+# A median time below this cannot be in milliseconds.
+_SHORTEST_MEDIAN_MS = 10
+# If more than this share of a trial's rows repeat a word, the text was read again.
+_REREAD_SHARE = 0.3
 
 
 def recognises(source: RecordingSource) -> bool:
     """A table of fixations or samples may have a word's measures too, on each of its rows."""
-    columns, chosen = list(source.columns), source.options.columns
-    own, gaze = (
-        find_roles(columns, names, chosen, FileReceipt()) for names in (NAMES, gaze_table.NAMES)
-    )
-    measures = _TIMES.keys() & own.keys()
-    is_gaze = "duration" in gaze or {"time", "x", "y"} <= gaze.keys()
-    return bool(measures & chosen.keys()) or (bool(measures) and not is_gaze)
+    columns = list(source.columns)
+    user_columns = source.options.columns
+    word_roles = find_roles(columns, NAMES, user_columns, FileReceipt())
+    gaze_roles = find_roles(columns, gaze_table.NAMES, user_columns, FileReceipt())
+    measures = _TIMES.keys() & word_roles.keys()
+    if measures & user_columns.keys():
+        return True
+    is_gaze = "duration" in gaze_roles or {"time", "x", "y"} <= gaze_roles.keys()
+    return bool(measures) and not is_gaze
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
     table = source.table(roles, (*_TIMES, *_COUNTS, *boxes.SIDES, "area"))
-    roles = _settled(table, roles)
-    source.options.entry.took = {
-        r: c for r, c in source.options.entry.took.items() if r not in NAMES
-    }
-    source.options.entry.take_columns(roles, source.columns)
+    roles = _roles_by_content(table, roles)
+    # The receipt still has the roles that the header alone suggested.
+    receipt = source.options.entry
+    receipt.took = {role: column for role, column in receipt.took.items() if role not in NAMES}
+    receipt.take_columns(roles, source.columns)
     if not {"label", "word", "area"} & roles.keys():
         raise GazelensError(
             f"{source.path} has no column for the word. It has {some(source.columns, 15)}. Name "
@@ -92,8 +98,12 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     return read_word_table(table, roles, source.options)
 
 
-def _settled(table: UserTable, roles: Roles) -> Roles:
-    """A column called `word` holds words or their numbers. Means over readers are no counts."""
+def _roles_by_content(table: UserTable, roles: Roles) -> Roles:
+    """Correct the roles by what their columns hold.
+
+    A column called `word` may hold words or their numbers. A count with decimals is a mean over
+    readers, and is not used.
+    """
     roles = dict(roles)
     if roles.get("label") == "word" and table.holds_numbers("word"):
         roles["word"] = roles.pop("label")
@@ -114,48 +124,48 @@ def read_word_table(
         options.entry.units[numbered] = f"from {0 if from_zero else 1}, assumed"
     else:
         options.entry.guess("no column numbers the words, so the order of the rows does")
-    column = roles.get(numbered or "")
-    return by_reader(table, roles, partial(_recording, roles, options, column, int(from_zero)))
+    number_column = roles[numbered] if numbered else None
+    shift = 1 if from_zero else 0
+    return by_reader(table, roles, partial(_recording, roles, options, number_column, shift))
 
 
 def _recording(
     roles: Roles,
     options: RecordingOptions,
-    numbers: str | None,
+    number_column: str | None,
     shift: int,
     table: UserTable,
     person: str | None,
 ) -> Recording:
-    lab = any(name.startswith("ia_") for name in roles.values())
-    recording = Recording(
-        place_of(table, person), person, {"tracker": "EyeLink" if lab else None}, []
-    )
-    rows = pl.DataFrame(
-        {
-            "label": table.strings(roles.get("label"), "prose"),
-            "area": table.numbers(numbers, whole=True, required="label" not in roles) + shift,
-            **_measures(table, roles, options),
-        }
-    )
+    """`shift` is added to the words' numbers, so that they count from 1."""
+    from_data_viewer = any(name.startswith("ia_") for name in roles.values())
+    reader = {"tracker": "EyeLink" if from_data_viewer else None}
+    recording = Recording(place_of(table, person), person, reader, [])
+    labels = table.strings(roles.get("label"), "prose")
+    areas = table.numbers(number_column, whole=True, required="label" not in roles) + shift
+    rows = pl.DataFrame({"label": labels, "area": areas, **_measures(table, roles, options)})
     rows = rows.with_columns(trial=_number_trials(table, roles, rows))
     if "in_answer" in roles:
         marks = plain_names(table.strings(roles["in_answer"]))
         rows = rows.with_columns(in_answer=marks.is_in(_IN_ANSWER).fill_null(False))
 
-    firsts = table.rows(rows["trial"].arg_unique())
-    recording.trials = trials_at(firsts, roles)
-    questions = firsts.strings(roles.get("question"), "id")
-    previews = firsts.strings(roles.get("question_first"))
+    first_rows = table.rows(rows["trial"].arg_unique())
+    recording.trials = trials_at(first_rows, roles)
+    questions = first_rows.strings(roles.get("question"), "id")
+    previews = first_rows.strings(roles.get("question_first"))
     for trial, question, preview in zip(recording.trials, questions, previews, strict=True):
-        trial.about |= {"question": question} if question else {}
-        trial.about |= {"question_first": truth(preview)} if preview else {}
+        if question:
+            trial.about["question"] = question
+        if preview:
+            trial.about["question_first"] = truth(preview)
     keep_conditions(table, roles, rows["trial"], recording)
     if "reader" not in roles:
         note_several_people(recording, options)
 
     area = pl.col("area")
-    is_numbered = area.n_unique() == pl.len(), area.null_count() == 0
-    place = pl.when(*is_numbered).then(area).otherwise(pl.int_range(1, pl.len() + 1)).over("trial")
+    is_numbered = (area.n_unique() == pl.len()) & (area.null_count() == 0)
+    row_order = pl.int_range(1, pl.len() + 1)
+    place = pl.when(is_numbered).then(area).otherwise(row_order).over("trial")
     rows = rows.with_columns(area=place).with_row_index("row").sort("trial", "area")
     _add_boxes(table.rows(rows["row"]), roles, rows, recording)
     recording.measures = pl.concat([WORD_ROWS.to_frame(), rows.drop("row")], how="diagonal")
@@ -163,16 +173,16 @@ def _recording(
 
 
 def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
-    found = {role: times(table, roles, role, options) for role in _TIMES}
-    found |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
-    for role, values in found.items():
+    measures = {role: times(table, roles, role, options) for role in _TIMES}
+    measures |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
+    for role, values in measures.items():
         if (values < 0).any():
             raise table.error((values < 0).arg_true()[0], f"'{roles[role]}' is negative")
     for role in _TIMES:
-        usual = found[role].filter(found[role] > 0).median()
-        if isinstance(usual, float) and usual < 10:
+        median = measures[role].filter(measures[role] > 0).median()
+        if isinstance(median, float) and median < _SHORTEST_MEDIAN_MS:
             raise GazelensError(
-                f"{table.path}: most of '{roles[role]}' is near {usual:.2g} ms. If these are "
+                f"{table.path}: most of '{roles[role]}' is near {median:.2g} ms. If these are "
                 "seconds, pass --time-unit s. Logarithms and shares must be converted first."
             )
     marks = table.strings(roles.get("skipped"), "number")
@@ -182,31 +192,37 @@ def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
         marks.is_not_null() & skipped.is_null(),
         lambda row: f"'{marks[row]}' under '{roles['skipped']}' is neither 0 nor 1",
     )
-    return found | {"skipped": skipped}
+    return measures | {"skipped": skipped}
 
 
 def _number_trials(table: UserTable, roles: Roles, rows: pl.DataFrame) -> pl.Series:
-    """Rows may come in any order. If most of a trial's come again, that is another reading."""
+    """Each row's trial. Rows may come in any order, and a text that is read again is a new one."""
     keys = {role: plain_names(table.strings(roles.get(role))) for role in ("trial", "stimulus")}
     rows = rows.select("area", "label", **keys)
     if not {"trial", "stimulus"} & roles.keys():
-        rows = rows.with_columns(trial=(pl.col("area").diff() < 0).fill_null(False).cum_sum())
-    lap = pl.int_range(pl.len()).over("trial", "stimulus", "area", "label")
-    if not rows["area"].count():
-        lap = pl.struct("trial", "stimulus").rle_id() if "trial" not in roles else pl.lit(0)
-    rows = rows.with_columns(lap=lap).with_columns(
-        pl.when((pl.col("lap") > 0).mean() > 0.3).then("lap").otherwise(0).over("trial", "stimulus")
+        numbers_restart = (pl.col("area").diff() < 0).fill_null(False)
+        rows = rows.with_columns(trial=numbers_restart.cum_sum())
+
+    if rows["area"].count():
+        repetition = pl.int_range(pl.len()).over("trial", "stimulus", "area", "label")
+    elif "trial" in roles:
+        repetition = pl.lit(0)
+    else:
+        repetition = pl.struct("trial", "stimulus").rle_id()
+    is_reread = (pl.col("repetition") > 0).mean() > _REREAD_SHARE
+    rows = rows.with_columns(repetition=repetition).with_columns(
+        pl.when(is_reread).then("repetition").otherwise(0).over("trial", "stimulus")
     )
-    first = pl.col("row").first().over("trial", "stimulus", "lap")
-    return rows.with_row_index("row").select(first.rank("dense") - 1).to_series()
+    first_row = pl.col("row").first().over("trial", "stimulus", "repetition")
+    return rows.with_row_index("row").select(first_row.rank("dense") - 1).to_series()
 
 
 def _add_boxes(table: UserTable, roles: Roles, rows: pl.DataFrame, recording: Recording) -> None:
     sides = [roles[role] for role in boxes.SIDES if role in roles]
     if len(sides) >= 4 and not any(table.numbers(side).null_count() for side in sides):
-        found = rows.select("trial", "label", "area", **boxes.rectangles(table, roles))
-        for (number,), own in found.group_by("trial"):
-            recording.trials[number].boxes = boxes.box_table(own.drop("trial"))
+        all_boxes = rows.select("trial", "label", "area", **boxes.rectangles(table, roles))
+        for (number,), trial_boxes in all_boxes.group_by("trial"):
+            recording.trials[number].boxes = boxes.box_table(trial_boxes.drop("trial"))
 
 
 FORMAT = RecordingFormat(

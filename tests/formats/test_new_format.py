@@ -1,0 +1,47 @@
+"""A format of recording is one module in `kinds/`, and needs no entry anywhere else."""
+
+import gzip
+import sys
+
+import pytest
+
+from gazelens.formats.recordings import formats, kinds, recording_suffixes
+
+MODULE = """
+import polars as pl
+
+from gazelens.formats.recordings.recording import SAMPLES, RecordedTrial, Recording
+from gazelens.formats.recordings.source import RecordingFormat
+
+
+def read(source):
+    rows = [(0, *map(float, line.split())) for line in source.lines()]
+    samples = pl.DataFrame(rows, SAMPLES, orient="row")
+    yield lambda: Recording(str(source.path), None, {}, [RecordedTrial("1")], samples)
+
+
+FORMAT = RecordingFormat("Dots", lambda source: source.suffix == ".dots", read, suffixes=(".dots",))
+"""
+DOTS = "0 500 300\n10 510 300\n"
+
+
+@pytest.fixture(autouse=True)
+def new_format(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("kinds")
+    (folder / "dots.py").write_text(MODULE)
+    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
+    formats.cache_clear()
+    yield
+    formats.cache_clear()
+    sys.modules.pop(f"{kinds.__name__}.dots", None)
+
+
+def test_a_file_that_is_no_table_reaches_the_format_with_its_suffix(take, tmp_path):
+    (tmp_path / "b.DOTS.gz").write_bytes(gzip.compress(DOTS.encode()))
+    for files in ({"a.dots": DOTS}, [tmp_path / "b.DOTS.gz"]):
+        study, _ = take(files)
+        assert study.samples["time", "x"].rows() == [(0, 500), (10, 510)]
+
+
+def test_its_suffix_is_among_those_of_recordings():
+    assert {".asc", ".dots", ".edf"} <= set(recording_suffixes())
