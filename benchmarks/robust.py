@@ -6,7 +6,7 @@ WebQAmGaze's English, Spanish and German items fall into ten folds by XQuAD para
 translations share a fold. Each fold is scored with parameters chosen on the other nine, one
 parameter at a time from the values in `CHOICES`. The last line is the fit on all folds.
 
-The recipe's form and those values were settled on the paragraphs that `explored` picks. The figure
+The recipe's form and those values were settled on the paragraphs that `explored` picks. The result
 for the other half is free of that.
 """
 
@@ -29,7 +29,7 @@ from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.lines import line_chances
 from gazelens.gaze.reading import reading_times, trial_scores
 from gazelens.gaze.tracks import tracks
-from gazelens.report.wording import figure
+from gazelens.report.wording import format_estimate
 from gazelens.study.scores import rationale_scores
 from gazelens.study.study import restrict
 
@@ -92,23 +92,23 @@ def with_gaze(track, parameters):
 
 def on_lines(track):
     """The track with each point at the height that the line model expects."""
-    page, points = track.page, robust.placed(track, START)
-    heights = line_chances(points, page, noise=1.5) @ page.lines[:, 0]
-    correction = np.stack([track.correction[:, 0], heights - page.middle[1] - track.points[:, 1]])
+    layout, points = track.page, robust.placed(track, START)
+    heights = line_chances(points, layout, noise=1.5) @ layout.lines[:, 0]
+    correction = np.stack([track.correction[:, 0], heights - layout.middle[1] - track.points[:, 1]])
     return replace(track, correction=correction.T)
 
 
 class Data:
     def __init__(self):
         whole = gazelens.load("webqamgaze", language=["de", "en", "es"])
-        found, trials = tracks(whole), select(whole).trials
+        all_tracks, trials = tracks(whole), select(whole).trials
         marks = rationale_scores(whole)
         self.marks = {key.item: words > 0 for key, words in marks.items() if not words.all()}
         self.trials = trials.filter(
-            pl.col("trial").is_in(list(found)), pl.col("item").is_in(list(self.marks))
+            pl.col("trial").is_in(list(all_tracks)), pl.col("item").is_in(list(self.marks))
         )
         self.study = restrict(whole, items=self.trials["item"], trials=self.trials["trial"])
-        self.tracks = {trial: found[trial] for trial in self.trials["trial"]}
+        self.tracks = {trial: all_tracks[trial] for trial in self.trials["trial"]}
         self.items = self.study.items.join(self.study.texts, on="text", maintain_order="left")
         self.trials_of = dict(self.trials.group_by("item").agg("trial").rows())
         order = sorted(set(self.items["paragraph"]), key=lambda name: digest(name)[1:])
@@ -116,25 +116,25 @@ class Data:
 
 
 class Search:
-    def __init__(self, data, score=with_gaze, own=None):
-        self.data, self.score, self.tracks = data, score, own or data.tracks
-        self.merits = functools.cache(self._merits)
+    def __init__(self, data, score=with_gaze, trial_tracks=None):
+        self.data, self.score, self.tracks = data, score, trial_tracks or data.tracks
+        self.soft_aucs = functools.cache(self._soft_aucs)
 
-    def _merits(self, parameters):
+    def _soft_aucs(self, parameters):
         """Each item's ROC-AUC, softened so that a near miss counts."""
-        merits = []
+        soft_aucs = []
         for item in self.data.items["item"]:
-            own = [self.score(self.tracks[t], parameters) for t in self.data.trials_of[item]]
-            logs, marked = np.log(np.sum(own, axis=0)), self.data.marks[item]
+            scores = [self.score(self.tracks[t], parameters) for t in self.data.trials_of[item]]
+            logs, marked = np.log(np.sum(scores, axis=0)), self.data.marks[item]
             lead = (logs[marked, None] - logs[~marked]) / (logs.std() + 1e-9)
-            merits.append(np.mean(1 / (1 + np.exp(-3 * lead))))
-        return np.array(merits)
+            soft_aucs.append(np.mean(1 / (1 + np.exp(-3 * lead))))
+        return np.array(soft_aucs)
 
     def fit(self, among, start=START, fixed=(), sweeps=2):
         best = replace(start, **dict(fixed))
         for name in [name for name in CHOICES if name not in fixed] * sweeps:
             tried = [replace(best, **{name: value}) for value in CHOICES[name]]
-            best = max(tried, key=lambda parameters: self.merits(parameters)[among].mean())
+            best = max(tried, key=lambda parameters: self.soft_aucs(parameters)[among].mean())
         return best
 
     def by_fold(self, starts=(START,) * FOLDS, **options):
@@ -142,13 +142,13 @@ class Search:
 
     def scores(self, source, fits):
         """Each trial's word scores, under the parameters that were chosen without its fold."""
-        own = {
+        by_trial = {
             trial: self.score(self.tracks[trial], fits[fold])
             for item, fold in zip(self.data.items["item"], self.data.fold, strict=True)
             for trial in self.data.trials_of[item]
             if trial in self.tracks
         }
-        return {source: own}
+        return {source: by_trial}
 
 
 def report(data, parts, items, title, sources=None):
@@ -162,16 +162,16 @@ def report(data, parts, items, title, sources=None):
         )
 
     print(f"\n{title}: {items.height} items, {items['paragraph'].n_unique()} paragraphs")
-    ours = decoding("robust")
+    robust_aucs = decoding("robust")
     for name in sources or parts:
-        own = decoding(name)
-        lead = figure(panel.resampling.mean(ours - own), 3, signed=True)
-        print(f"  {name:44}{figure(panel.resampling.mean(own), 3)}   {lead}", flush=True)
+        aucs = decoding(name)
+        lead = format_estimate(panel.resampling.mean(robust_aucs - aucs), 3, signed=True)
+        print(f"  {name:44}{format_estimate(panel.resampling.mean(aucs), 3)}   {lead}", flush=True)
 
 
 def split_half(data, scores):
     panel = ScorePanel(data.items, data.trials, {}, {"gaze": scores})
-    return figure(next(noise_ceiling(panel)))
+    return format_estimate(noise_ceiling(panel)["split_half"])
 
 
 def main():
@@ -182,7 +182,9 @@ def main():
     search, blind = Search(data), Search(data, without_gaze)
     fits = search.by_fold()
     borrowed, mixed = (
-        Search(data, own=other_text_tracks(data.tracks, choose_donors(data.study, draw=draw)))
+        Search(
+            data, trial_tracks=other_text_tracks(data.tracks, choose_donors(data.study, draw=draw))
+        )
         for draw in (None, 0)
     )
     fixations = fixations_of(data.study)
@@ -209,7 +211,9 @@ def main():
         parts = {"robust": parts["robust"]}
         for name, fixed in WITHOUT.items():
             parts |= search.scores(f"without {name}", search.by_fold(fits, fixed=fixed, sweeps=1))
-        lined = Search(data, own={trial: on_lines(own) for trial, own in data.tracks.items()})
+        lined = Search(
+            data, trial_tracks={trial: on_lines(track) for trial, track in data.tracks.items()}
+        )
         fixed = {"recalibration": 1, "drift": 0}
         parts |= lined.scores("with a line model", lined.by_fold(fits, fixed=fixed, sweeps=1))
         report(data, parts, data.items, "Ingredients")

@@ -20,6 +20,7 @@ from sklearn.linear_model import LinearRegression, RidgeCV
 
 import gazelens
 from gazelens.compare.paired import mean_with_interval
+from gazelens.report.wording import format_estimate
 from gazelens.scanpaths.features import OWN
 from gazelens.scanpaths.times import TimesNetwork, log_times
 from gazelens.scanpaths.vectors import WordVectors
@@ -49,10 +50,10 @@ def predict(network, table):
 
 def centred_logs(table):
     logs = np.log(table.means[:, 1].numpy().clip(min=1))
-    return logs - logs[known(table)].mean()
+    return logs - logs[fixated(table)].mean()
 
 
-def known(table):
+def fixated(table):
     return table.readers[:, 1].numpy() > 0
 
 
@@ -78,11 +79,11 @@ def held_out(meco, languages, others, vectors):
             torch.manual_seed(0)
             network = TimesNetwork()
             fit_times(network, training + [t for t in others if t.language != code], 0, fresh=True)
-            used = np.concatenate([known(table) for table in training])
+            used = np.concatenate([fixated(table) for table in training])
             logs = np.concatenate([centred_logs(table) for table in training])[used]
             lexical = np.concatenate([t.features[0][:, LEXICAL] for t in training])[used]
             strings = [w for p in passages(parts[code, fold, True]).values() for w in p.strings]
-            found = {
+            columns = {
                 "people": test.means[:, 1].numpy(),
                 "length": [len(word) for word in strings],
                 "length and frequency": LinearRegression()
@@ -91,13 +92,14 @@ def held_out(meco, languages, others, vectors):
                 "generator": predict(network, test) - float(network.level[1].detach()),
             }
             if vectors:
-                fitted = np.concatenate([(p := predict(network, t)) - p.mean() for t in training])
+                predicted = [predict(network, table) for table in training]
+                fitted = np.concatenate([times - times.mean() for times in predicted])
                 ridge = RidgeCV(np.logspace(2, 6, 9))
                 ridge.fit(np.concatenate([encoded(key) for key in keys])[used], logs - fitted[used])
-                found["with the encoder"] = found["generator"] + ridge.predict(
+                columns["with the encoder"] = columns["generator"] + ridge.predict(
                     encoded((code, fold, True))
                 )
-            rows.append(pl.DataFrame(found).filter(known(test)))
+            rows.append(pl.DataFrame(columns).filter(fixated(test)))
         words = pl.concat(rows)
         yield {"language": code} | {
             n: spearman(words[n], words["people"]) for n in words.columns[1:]
@@ -117,11 +119,16 @@ def unseen(study):
     read = gazelens.reading_measures(generator.sample(study, n=50))
     drawn = read.group_by(id="item", word="word").agg(sampled=total.mean())
     words = words.join(means, on=["id", "word"]).join(drawn, on=["id", "word"])
-    for people, ours in (("people", "total_time_if_fixated"), ("with_skips", "total_time")):
-        own = words.drop_nulls(people)
-        figures = {name: spearman(own[name], own[people]) for name in ("length", ours, "sampled")}
+    for people, predicted in (("people", "total_time_if_fixated"), ("with_skips", "total_time")):
+        observed = words.drop_nulls(people)
+        correlations = {
+            name: spearman(observed[name], observed[people])
+            for name in ("length", predicted, "sampled")
+        }
         print(
-            study.name, people, ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+            study.name,
+            people,
+            ", ".join(f"{name} {value:.3f}" for name, value in correlations.items()),
         )
     agreement = spearman(words["sampled"], words["total_time"])
     levels = f"{words['sampled'].mean():.0f} and {words['total_time'].mean():.0f} ms"
@@ -161,9 +168,7 @@ def main():
         print(pl.concat([table, table.mean()]))
     for name in table.drop("language", "generator").columns:
         gap = mean_with_interval((table["generator"] - table[name]).to_list())
-        print(
-            f"generator less {name}: {gap['estimate']:+.3f} [{gap['low']:+.3f}, {gap['high']:+.3f}]"
-        )
+        print(f"generator minus {name}: {format_estimate(gap, 3, signed=True)}")
     sampled_english(studies[-1])
     unseen(gazelens.load("zuco"))
     if options.onestop:

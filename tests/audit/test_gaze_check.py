@@ -42,11 +42,11 @@ def one_trial(words, *, string="a b c d e f", **tables):
 )
 def test_reading_measures_equal_pymovements(words):
     study = one_trial([{"word": word} for word in words])
-    theirs = pymovements.measure.reading.compute_reading_measures(
+    expected = pymovements.measure.reading.compute_reading_measures(
         study.fixations.select("duration", onset="time", word_idx="word"),
         pl.DataFrame({"word_idx": range(6), "word": list("abcdef")}),
     )
-    ours = gazelens.reading_measures(study).fill_null(0)
+    measures = gazelens.reading_measures(study).fill_null(0)
     names = {
         "first_fixation": "FFD",
         "gaze_duration": "FPRT",
@@ -55,8 +55,8 @@ def test_reading_measures_equal_pymovements(words):
     }
     names |= {"fixations": "TFC", "regressions_in": "TRC_in", "regressions_out": "TRC_out"}
     for name, other in names.items():
-        assert ours[name].to_list() == theirs[other].to_list(), name
-    assert ours["skipped"].to_list() == (theirs["FPF"] == 0).to_list()
+        assert measures[name].to_list() == expected[other].to_list(), name
+    assert measures["skipped"].to_list() == (expected["FPF"] == 0).to_list()
 
 
 def test_fixations_in_fast_samples_are_found_by_speed(take):
@@ -109,13 +109,13 @@ def test_readers_needed_follow_from_a_known_signal_and_noise():
         return dict(zip(trials["trial"], rows, strict=True))
 
     scores = {"gaze": by_trial(signal + layout, 18), "control_other_text": by_trial(layout, 19)}
-    found = reliability(trials.with_columns(paragraph="item"), scores, 0)
-    curve = found.curve.filter(source="gaze")
+    result = reliability(trials.with_columns(paragraph="item"), scores, 0)
+    curve = result.curve.filter(source="gaze")
     assert curve["estimate"].to_list() == pytest.approx(
         [k / (k + 9) for k in range(1, 7)], abs=0.04
     )
-    assert found.needed["whole"]["estimate"] == pytest.approx(7 / 3 * 9, rel=0.2)
-    assert found.needed["beyond_layout"]["estimate"] == pytest.approx(7 / 3 * 18, rel=0.3)
+    assert result.needed["whole"].value == pytest.approx(7 / 3 * 9, rel=0.2)
+    assert result.needed["beyond_layout"].value == pytest.approx(7 / 3 * 18, rel=0.3)
 
 
 def test_the_plan_is_for_each_language_and_counts_only_usable_readers(example, tmp_path):
@@ -135,7 +135,7 @@ def test_the_plan_is_for_each_language_and_counts_only_usable_readers(example, t
     assert check.plan["usable"].to_list() == [0.75, 0.75]
     assert set(check.reliability["language"]) == {"de", "en"}
     needed = check.plan["needed"][0]
-    assert f"German: you have 9 readers an item; plan for {needed:.0f};" in check.verdict[0]
+    assert f"German: you have 9 readers per item; plan for {needed:.0f};" in check.verdict[0]
     assert "task: information_seeking" in check.save(tmp_path, pictures=0).read_text()
 
     (tmp_path / "plan.csv").write_text("mine")
@@ -147,9 +147,9 @@ def test_people_to_recruit_follow_from_each_items_lack_and_the_share_that_is_usa
     pairs = [(item, f"r{n}") for n in range(8) for item in "abc"]
     recorded = pl.DataFrame(pairs, ["item", "reader"], orient="row").with_columns(person="reader")
     usable = recorded.filter((pl.col("reader") < "r4") | (pl.col("item") == "c")).head(16)
-    plan = plan_readers(recorded, usable, {"estimate": 7, "low": 5, "high": 12})
+    plan = plan_readers(recorded, usable, 7, (5, 12))
     # Two items lack three readers. A sitting gives three trials, of which two are usable.
-    assert (plan["readers"], plan["more"], plan["sittings"]) == (4, 3, 3)
+    assert (plan.readers, plan.more, plan.sittings) == (4, 3, 3)
 
 
 def test_gaze_that_only_jitters_is_frozen(example):
@@ -164,7 +164,8 @@ def test_gaze_that_only_jitters_is_frozen(example):
 
 def scores_of(study):
     return {
-        t: robust.word_scores(own, robust.RobustParameters()) for t, own in tracks(study).items()
+        t: robust.word_scores(track, robust.RobustParameters())
+        for t, track in tracks(study).items()
     }
 
 
@@ -173,13 +174,13 @@ def test_robust_sees_no_word_question_answer_or_rationale(example):
     blind.texts = example.texts.with_columns(pl.col("string").str.replace_all(r"\S", "x"))
     blind.items = example.items.with_columns(question=None, answer=None, rationale=None)
     blind.trials = example.trials.with_columns(correct=None)
-    seeing, found = scores_of(example), scores_of(blind)
-    assert all(np.array_equal(seeing[trial], found[trial]) for trial in seeing)
+    seeing, unseeing = scores_of(example), scores_of(blind)
+    assert all(np.array_equal(seeing[trial], unseeing[trial]) for trial in seeing)
 
 
-@pytest.mark.parametrize("known", ["spread", "accuracy", "nothing"])
-def test_robust_gives_the_same_scores_at_twice_the_pixels(example, known):
-    unknown = {"spread": [], "accuracy": ["spread"], "nothing": ["spread", "accuracy"]}[known]
+@pytest.mark.parametrize("validation", ["spread", "accuracy", "nothing"])
+def test_robust_gives_the_same_scores_at_twice_the_pixels(example, validation):
+    unknown = {"spread": [], "accuracy": ["spread"], "nothing": ["spread", "accuracy"]}[validation]
     study = changed(example, readers=example.readers.drop(unknown))
     doubled = changed(
         study,
@@ -189,7 +190,7 @@ def test_robust_gives_the_same_scores_at_twice_the_pixels(example, known):
     )
     small, large = (gazelens.audit(one, recipe="robust") for one in (study, doubled))
     np.testing.assert_allclose(large.scores["score"], small.scores["score"], rtol=1e-4)
-    assert any("No validation" in note for note in small.notes) == (known == "nothing")
+    assert any("No validation" in note for note in small.notes) == (validation == "nothing")
 
 
 @pytest.mark.parametrize(
@@ -235,8 +236,8 @@ def test_robust_survives_an_offset_that_ruins_the_published_recipe(example):
     study.samples = example.samples.with_columns(pl.col("x") * 0.7 + 330, pl.col("y") - 110)
 
     def decoding(study, recipe):
-        found = gazelens.audit(study, recipe=recipe, resamples=100).decoding
-        return found.filter(source="gaze")["estimate"].item()
+        table = gazelens.audit(study, recipe=recipe, resamples=100).decoding
+        return table.filter(source="gaze")["estimate"].item()
 
     assert decoding(study, None) > 0.75
     assert decoding(study, None) > decoding(example, "robust") - 0.05
@@ -276,12 +277,12 @@ def test_drift_past_the_next_line_is_corrected(direction):
 
 def test_rationales_are_scored_by_hand_and_read_back(take, tmp_path):
     study, _ = take({"a.asc": asc(1), "b.asc": asc(2)}, texts=TEXTS)
-    found = gazelens.gaze_rationales(study, spans=1, words=2)
-    assert found.spans["text"].to_list() == ["Bees dance", "The moon"]
-    assert found.scores.filter(source="gaze")["estimate"].to_list() == pytest.approx(
+    rationales = gazelens.gaze_rationales(study, spans=1, words=2)
+    assert rationales.spans["text"].to_list() == ["Bees dance", "The moon"]
+    assert rationales.scores.filter(source="gaze")["estimate"].to_list() == pytest.approx(
         [0.5, 1, 2 / 3]
     )
-    found.save(tmp_path / "out")
+    rationales.save(tmp_path / "out")
     first = json.loads((tmp_path / "out/rationales.jsonl").read_text().splitlines()[0])
     assert first["evidences"][0][0]["end_token"] == 2
     back, _ = take({}, texts=[tmp_path / "out/rationales.jsonl"])

@@ -73,19 +73,19 @@ def test_lift_and_its_jackknife_equal_a_regression_that_is_refitted_each_time():
         {"gaze": {f"{i}/{p}": gaze[i][p] for i in range(len(sizes)) for p in range(people)}},
     )
     lifts = Lifts(panel, features.__getitem__, lambda item: {"m": method[item][None]})
-    ours = lifts.lift("m", 1.0 * explained[None])
+    lift = lifts.lift("m", 1.0 * explained[None])
 
     value, perfect = by_formula(range(len(sizes)), slice(None))
-    assert ours.value == pytest.approx(value)
+    assert lift.value == pytest.approx(value)
     without = [
         by_formula(np.flatnonzero(paragraphs != p), slice(None), perfect)[0] for p in "abcde"
     ]
     changes = (value - np.array(without)) * (3 / 4) ** 0.5
-    assert ours.changes["paragraphs"].levels == pytest.approx(changes)
+    assert lift.changes["paragraphs"].levels == pytest.approx(changes)
     # People's part is taken to first order.
     without = [by_formula(range(6), np.arange(people) != p, perfect)[0] for p in range(people)]
     changes = (np.mean(without) - np.array(without)) * (3 / 4) ** 0.5
-    assert ours.changes["people"].levels == pytest.approx(changes, abs=0.1 * np.abs(changes).max())
+    assert lift.changes["people"].levels == pytest.approx(changes, abs=0.1 * np.abs(changes).max())
 
 
 def test_the_better_method_is_chosen_and_rationales_agree(study, noisy):
@@ -190,9 +190,9 @@ def test_too_few_items_cannot_tell_and_about_as_many_more_as_it_says_can():
         study = simulated_study(rng, items, people=200, readers=4, interest=1)
         return answer(audit(study, only=with_noise(rng, nearness(study), 0.4)))
 
-    pilots = [found for seed in range(6) if (found := outcome(seed, 5))["more_items"]]
+    pilots = [advice for seed in range(6) if (advice := outcome(seed, 5))["more_items"]]
     assert len(pilots) >= 3
-    planned = 5 + int(np.median([found["more_items"] for found in pilots]))
+    planned = 5 + int(np.median([advice["more_items"] for advice in pilots]))
     assert planned < 100
     assert sum(outcome(seed, planned)["outcome"] == "use" for seed in range(6)) >= 4
 

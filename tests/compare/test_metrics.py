@@ -39,8 +39,8 @@ def test_alignment_is_the_area_under_the_curve(how, values):
     levels = np.unique(explanation)[::-1]
     x = [0, *(mass[explanation >= level].sum() / mass.sum() for level in levels)]
     y = [0, *(evidence[explanation >= level].sum() / evidence.sum() for level in levels)]
-    found = metrics.to_shares(evidence) @ metrics.alignment_weights(explanation, how)
-    assert found == pytest.approx(np.trapezoid(y, x), abs=1e-12)
+    area = metrics.to_shares(evidence) @ metrics.alignment_weights(explanation, how)
+    assert area == pytest.approx(np.trapezoid(y, x), abs=1e-12)
 
 
 def test_only_the_positive_normalisation_ignores_scale():
@@ -54,8 +54,8 @@ def test_only_the_positive_normalisation_ignores_scale():
     [([1, 2, 3, 4, 5], 1), ([2, 1, 3, 4, 5], 5), ([2, 1, 4, 3, 5], 8), ([5, 4, 3, 2, 1], 120)],
 )
 def test_the_exact_test_matches_the_table_for_five(order, orders_as_good):
-    found = metrics.permutation_p(np.arange(5.0), np.array(order, dtype=float))
-    assert found == pytest.approx(orders_as_good / 120)
+    p = metrics.permutation_p(np.arange(5.0), np.array(order, dtype=float))
+    assert p == pytest.approx(orders_as_good / 120)
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The audit's figures on studies whose truth is known."""
+"""The audit's estimates on studies whose truth is known."""
 
 import numpy as np
 import polars as pl
@@ -41,15 +41,15 @@ def vectors(result, source):
     return dict(result.scores.filter(source=source).group_by("item").agg("score").rows())
 
 
-def test_figures_are_means_of_the_peer_libraries_over_items(example):
+def test_estimates_are_means_of_the_peer_libraries_over_items(example):
     result = audit(example)
     gaze, marks, length = (vectors(result, s) for s in ("gaze", "rationale", "control_length"))
-    found = {
+    rows = {
         "auc": one(result.decoding, source="gaze"),
         "rho": one(result.tables["agreement"], source="control_length"),
         "entropy": one(result.tables["breakdowns"], level="all", measure="entropy"),
     }
-    assert {name: row["estimate"] for name, row in found.items()} == pytest.approx(
+    assert {name: row["estimate"] for name, row in rows.items()} == pytest.approx(
         {
             "auc": np.mean([roc_auc_score(marks[i], gaze[i]) for i in gaze]),
             "rho": np.mean([stats.spearmanr(length[i], gaze[i]).statistic for i in gaze]),
@@ -77,7 +77,7 @@ def test_gaze_that_is_noise_does_not():
     assert "Readers do not clearly agree" in agree
 
 
-def test_added_value_is_that_of_scikit_learn_on_held_out_paragraphs():
+def test_added_value_scores_each_paragraph_by_a_fit_to_the_other_folds():
     result = audit(planted(1, effect=120))
     sources = sorted(set(result.scores["source"]) - {"rationale", "gaze"})
     marks = vectors(result, "rationale")
@@ -94,8 +94,8 @@ def test_added_value_is_that_of_scikit_learn_on_held_out_paragraphs():
                 inputs[rest, :, :width].reshape(-1, width), targets[rest].ravel()
             )
             scores.append(roc_auc_score(targets[item], fit.decision_function(words)))
-        found = one(result.tables["added_value"], measure=name)["estimate"]
-        assert found == pytest.approx(np.mean(scores), abs=0.003)
+        estimate = one(result.tables["added_value"], measure=name)["estimate"]
+        assert estimate == pytest.approx(np.mean(scores), abs=0.003)
 
 
 def test_intervals_cover_the_truth_and_are_not_idly_wide():
@@ -113,24 +113,24 @@ def test_readers_noise_is_counted_once_and_their_habits_too(items, shared):
     """Each item is the mean of twelve people's values, who may each have a level of their own."""
     rng, people = np.random.default_rng(0), 12
     resampling = Resampling([str(n) for n in range(items)], [range(people)] * items)
-    figures = []
+    means = []
     for _ in range(600):
         values = rng.normal(size=(people, items)) + shared * rng.normal(size=(people, 1))
         without = (values.sum(axis=0) - values) / (people - 1)
-        figures.append(resampling.mean(np.vstack([values.mean(axis=0), without])[:, None]))
-    assert 0.93 <= np.mean([row["low"] <= 0 <= row["high"] for row in figures]) <= 0.98
+        means.append(resampling.mean(np.vstack([values.mean(axis=0), without])[:, None]))
+    assert 0.93 <= np.mean([mean.direction == 0 for mean in means]) <= 0.98
 
 
 def test_without_readers_the_interval_is_students():
     values = np.random.default_rng(0).normal(size=7)
-    ours = Resampling(list("abcdefg")).mean(values[None, None])
-    theirs = stats.ttest_1samp(values, 0).confidence_interval()
-    assert (ours["low"], ours["high"]) == pytest.approx(tuple(theirs))
+    mean = Resampling(list("abcdefg")).mean(values[None, None])
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert mean.interval == pytest.approx(tuple(expected))
 
 
 def test_equal_values_claim_no_certainty_and_a_wide_interval_is_called_uninformative():
     perfect = Resampling(list("abcde")).mean(np.ones((1, 1, 5)), UNIT)
-    assert perfect["low"] == pytest.approx(stats.binomtest(5, 5).proportion_ci().low)
+    assert perfect.interval.low == pytest.approx(stats.binomtest(5, 5).proportion_ci().low)
     few = audit(planted(0, effect=0, texts=2))
     assert one(few.decoding, source="gaze")["uninformative"]
     assert "(uninformative)" in few.verdict[1]
@@ -163,7 +163,7 @@ def test_copies_of_a_paragraph_or_of_a_person_do_not_narrow_the_interval():
     names = list("abcdefghij")
     once = Resampling(names).mean(values[None, None])
     thrice = Resampling(names * 3).mean(np.tile(values, 3)[None, None])
-    assert (thrice["low"], thrice["high"]) == pytest.approx((once["low"], once["high"]))
+    assert thrice.interval == pytest.approx(tuple(once.interval))
 
     study = planted(0, effect=60, readers=4)
     again = pl.col("trial", "reader") + "-again"
@@ -225,12 +225,12 @@ def test_erasers_measures_by_hand_and_by_scikit_learn():
     for name, top in {"a": [2, 3, 4], "b": [10, 11, 0], "c": [5, 7, 19]}.items():
         scores[name][top] = 1
     result = audit(study, explanations=as_frame({"m": scores}))
-    found = dict(result.tables["eraser"].filter(source="m")["measure", "estimate"].rows())
+    measures = dict(result.tables["eraser"].filter(source="m")["measure", "estimate"].rows())
 
     marks = vectors(result, "rationale")
     curves = [precision_recall_curve(marks[name], scores[name]) for name in answers]
     precision, recall = (1 + 1 / 2 + 0) / 3, 2 / 3
-    assert found == pytest.approx(
+    assert measures == pytest.approx(
         {
             "token_f1": (4 / 5 + 4 / 7 + 2 / 6) / 3,
             "iou_f1": 2 * precision * recall / (precision + recall),
@@ -255,9 +255,9 @@ def test_rankings_and_paired_differences_recover_a_planted_order(tmp_path):
     ).write_csv(tmp_path / "made.csv")
     result = audit(study, explanations=tmp_path / "made.csv")
 
-    own = {"model": "good", "normalisation": "softmax", "reference": "gaze"}
-    assert result.ranking.filter(**own)["rank"].to_list() == [1, 2, 3, 4, 5]
-    agreement = one(result.tables["rank_agreement"], **own)
+    key = {"model": "good", "normalisation": "softmax", "reference": "gaze"}
+    assert result.ranking.filter(**key)["rank"].to_list() == [1, 2, 3, 4, 5]
+    agreement = one(result.tables["rank_agreement"], **key)
     assert (agreement["estimate"], agreement["p"]) == pytest.approx((1, 1 / 120))
     differences = result.tables["differences"].filter(measure="decoding", source="b")
     assert one(differences, model="good", other_model="poor")["low"] > 0

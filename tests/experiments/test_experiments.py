@@ -11,7 +11,6 @@ from pages import latex_faults
 from places import RELEASED, ROOT
 from readings import question_study, reading_study, reviews
 from scipy import stats
-from sklearn.model_selection import KFold
 
 from gazelens import GazelensError
 from gazelens.compare.paired import mean_with_interval, paired_test
@@ -49,7 +48,7 @@ def tiny(monkeypatch, encoder):
         good = (texts["label"] == "good").cast(int)
         columns = {task.columns.text: texts["text"], task.columns.pair: texts["text"].reverse()}
         columns[task.columns.label] = good * 2.5 if task.metric == "spearman" else good
-        frame = pl.DataFrame({name: own for name, own in columns.items() if name})
+        frame = pl.DataFrame({name: values for name, values in columns.items() if name})
         return table_of_frame(frame, Path(task.folder)), []
 
     scale = Scale(
@@ -103,33 +102,39 @@ def test_every_experiment_runs_to_its_table_and_is_then_skipped(tiny, run):
     assert table.filter(measure="Rank by lift").height == 5
     assert not re.search("deng-.* has no results for it", Path("runs/tables.md").read_text())
 
-    found = {record["name"]: record for record in records("runs")}
+    by_name = {record["name"]: record for record in records("runs")}
     plain, joint, repeated = (
-        [found[f"etsa fold={fold} arm={arm}"]["result"] for fold in (1, 2)]
+        [by_name[f"etsa fold={fold} arm={arm}"]["result"] for fold in (1, 2)]
         for arm in ("none", "joint n=2", "as-published n=2")
     )
     row = table.filter(experiment="deng-etsa", source="Synthetic, joint", measure="ROC-AUC")
-    ours, theirs = (np.mean([own["test"]["roc_auc"] for own in arm]) for arm in (joint, plain))
-    assert row["estimate", "gap"].row(0) == pytest.approx((100 * ours, 100 * (ours - theirs)))
+    with_gaze, control = (
+        np.mean([result["test"]["roc_auc"] for result in arm]) for arm in (joint, plain)
+    )
+    assert row["estimate", "gap"].row(0) == pytest.approx(
+        (100 * with_gaze, 100 * (with_gaze - control))
+    )
     assert row["published", "low", "high"].row(0) == (94.9, None, None)
     on_parts = table.filter(experiment="deng-glue-all", setting="STS-B", source="Synthetic, joint")
-    ours, theirs = (
-        np.mean(found[name]["result"]["parts"])
+    with_gaze, control = (
+        np.mean(by_name[name]["result"]["parts"])
         for arm in ("joint", "shuffled")
-        for name in found
+        for name in by_name
         if "stsb size=all" in name and f"arm={arm}" in name
     )
-    assert on_parts["shuffled_gap"].item() == pytest.approx(100 * (ours - theirs))
+    assert on_parts["shuffled_gap"].item() == pytest.approx(100 * (with_gaze - control))
     assert next(iter(joint[0]["validation"])) == "loss"
     assert joint[0]["training_texts"] == repeated[0]["training_texts"]
 
     searched = {
-        own["config"]["learning_rate"]: own["result"]["validation"]["spearman"]
-        for name, own in found.items()
+        record["config"]["learning_rate"]: record["result"]["validation"]["spearman"]
+        for name, record in by_name.items()
         if "stsb size=all" in name and "arm=none" in name
     }
     used = {
-        own["config"]["learning_rate"] for name, own in found.items() if "stsb size=200" in name
+        record["config"]["learning_rate"]
+        for name, record in by_name.items()
+        if "stsb size=200" in name
     }
     assert len(searched) == 2
     assert used == {max(searched, key=searched.get)}
@@ -234,13 +239,16 @@ def test_gaze_helps_only_if_it_beats_every_control(joint, shuffled, headline):
     plain, noise = np.array([70.0, 80, 75, 72]), np.array([1, -1, 0.5, -0.5])
     scores = {"none": plain, "left-to-right": plain, "shuffled": plain + shuffled}
     scores["joint"] = plain + joint + noise
-    assert verdict({arm: own.tolist() for arm, own in scores.items()}, 1 / 3).startswith(headline)
+    assert verdict({arm: values.tolist() for arm, values in scores.items()}, 1 / 3).startswith(
+        headline
+    )
 
 
 def test_folds_are_the_authors():
+    """They cut one permutation of the sentences, from the seed 42, into consecutive parts."""
     folds = authors_folds(994, 10)
-    for fold, (_, tested) in enumerate(KFold(10, shuffle=True, random_state=42).split(folds)):
-        assert np.flatnonzero(folds == fold).tolist() == tested.tolist()
+    for fold, tested in enumerate(np.array_split(np.random.RandomState(42).permutation(994), 10)):
+        assert np.flatnonzero(folds == fold).tolist() == sorted(tested)
 
 
 def test_copies_of_a_text_share_a_fold_and_classes_are_dealt_evenly():
@@ -262,15 +270,13 @@ def test_a_changed_fixation_changes_the_data_s_digest():
 
 def test_the_paired_test_equals_scipy_s_and_widens_with_overlap():
     first, second = np.random.default_rng(0).normal(size=(2, 10)).tolist()
-    ours, theirs = paired_test([*first, None], [*second, 1]), stats.ttest_rel(first, second)
-    assert (ours["p"], ours["gap_low"], ours["gap_high"]) == pytest.approx(
-        (theirs.pvalue, *theirs.confidence_interval())
+    test, expected = paired_test([*first, None], [*second, 1]), stats.ttest_rel(first, second)
+    assert (test.p, *test.gap.interval) == pytest.approx(
+        (expected.pvalue, *expected.confidence_interval())
     )
-    corrected = theirs.statistic * np.sqrt((1 / 10) / (1 / 10 + 1 / 9))
-    assert paired_test(first, second, 1 / 9)["p"] == pytest.approx(
-        2 * stats.t.sf(abs(corrected), 9)
-    )
-    assert mean_with_interval([3])["low"] is None
+    corrected = expected.statistic * np.sqrt((1 / 10) / (1 / 10 + 1 / 9))
+    assert paired_test(first, second, 1 / 9).p == pytest.approx(2 * stats.t.sf(abs(corrected), 9))
+    assert mean_with_interval([3]).interval is None
 
 
 @pytest.mark.parametrize(
@@ -282,9 +288,9 @@ def test_the_paired_test_equals_scipy_s_and_widens_with_overlap():
     ],
 )
 def test_gaps_that_differ_only_by_rounding_give_no_test(first, second):
-    found = paired_test(first, second)
-    assert (found["p"], found["gap_low"], found["gap_uninformative"]) == (None, None, True)
-    assert mean_with_interval(np.subtract(first, second))["low"] is None
+    test = paired_test(first, second)
+    assert (test.p, test.gap.interval, test.gap.uninformative) == (None, None, True)
+    assert mean_with_interval(np.subtract(first, second)).interval is None
 
 
 def test_two_folds_are_called_uninformative_and_never_no_effect():
@@ -311,18 +317,18 @@ def test_a_published_finding_gets_its_outcome_from_the_runs(gaps, outcome):
     table = ExperimentTable(
         [], [], tests={"joint-none": [lead(setting, [0] * 4) for setting in gaps]}
     )
-    found = outcomes([Section("deng-sentences", "", table, 1, 1)])
-    assert [own.outcome for own in found if own.experiment == "deng-sentences"] == [outcome]
-    assert {own.outcome for own in found if own.experiment != "deng-sentences"} == {"not run"}
-    assert all(own.paper.startswith("Deng") for own in found)
+    rows = outcomes([Section("deng-sentences", "", table, 1, 1)])
+    assert [row.outcome for row in rows if row.experiment == "deng-sentences"] == [outcome]
+    assert {row.outcome for row in rows if row.experiment != "deng-sentences"} == {"not run"}
+    assert all(row.paper.startswith("Deng") for row in rows)
 
 
 def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
     scores = {"none": [70, 80, 75, 72], "real": [75, 81, 80, 60], "shuffled": [74, 82, 76, None]}
     rows = list(arm_rows(scores, "", "F1", {}))
-    theirs = stats.ttest_rel(scores["real"][:3], scores["shuffled"][:3])
-    low, high = theirs.confidence_interval()
-    assert rows[1]["shuffled_p"] == pytest.approx(theirs.pvalue)
+    expected = stats.ttest_rel(scores["real"][:3], scores["shuffled"][:3])
+    low, high = expected.confidence_interval()
+    assert rows[1]["shuffled_p"] == pytest.approx(expected.pvalue)
     header, *body = ExperimentTable(rows, [], digits=1, against="text only").cells()
     shown = [row[header.index("Minus shuffled")] for row in body]
     assert shown == ["", f"+1.3 [−{-low:.1f}, +{high:.1f}]", ""]
@@ -331,7 +337,7 @@ def test_arms_are_set_against_shuffled_words_on_the_folds_that_both_have():
 @pytest.mark.parametrize("planned", [2, 3])
 def test_two_runs_of_an_unfinished_arm_have_a_gap_but_no_test(planned):
     scores = {"none": [70, 80, 90], "joint": [72, 82.5, None], "shuffled": [71, 81, 91]}
-    _, row, _ = arm_rows({arm: own[:planned] for arm, own in scores.items()}, "", "F1", {})
+    _, row, _ = arm_rows({arm: values[:planned] for arm, values in scores.items()}, "", "F1", {})
     assert (row["gap"], row["shuffled_gap"]) == (2.25, 1.25)
     for name in ("gap_low", "gap_high", "p"):
         assert (row[name] is None) == (row[f"shuffled_{name}"] is None) == (planned == 3)
@@ -344,7 +350,7 @@ def test_an_interval_stays_within_its_measure_s_scale(measure, least):
 
 
 @pytest.mark.parametrize(
-    ("given", "shown"),
+    ("cells", "shown"),
     [
         ({"estimate": 80.0}, "80.0"),
         ({"estimate": 71.0, "whole": True}, "71"),
@@ -352,8 +358,8 @@ def test_an_interval_stays_within_its_measure_s_scale(measure, least):
         ({"estimate": 2.0, "low": 1.5, "high": 3.0, "whole": True}, "2.00 [1.50, 3.00]"),
     ],
 )
-def test_only_counts_and_untied_ranks_lose_their_decimals(given, shown):
-    row = {"setting": "", "source": "", "measure": ""} | given
+def test_only_counts_and_untied_ranks_lose_their_decimals(cells, shown):
+    row = {"setting": "", "source": "", "measure": ""} | cells
     assert ExperimentTable([row], []).cells() == [["Ours"], [shown]]
 
 
@@ -370,7 +376,7 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "chosen"),
+    ("folder", "arguments"),
     [
         ("results", "all"),
         ("results/paper", "brandl-decoding brandl-ranking deng-etsa --scale paper"),
@@ -379,10 +385,10 @@ def test_a_user_s_name_stays_text_in_every_table(tmp_path):
     ],
 )
 def test_the_committed_tables_are_those_of_the_committed_results(
-    real_data, run, tmp_path, folder, chosen
+    real_data, run, tmp_path, folder, arguments
 ):
     kept = ROOT / folder
     shutil.copy(kept / "runs.jsonl", tmp_path)
-    assert run("reproduce", *chosen.split(), "--report-only", "--out", tmp_path)[0] == 0
+    assert run("reproduce", *arguments.split(), "--report-only", "--out", tmp_path)[0] == 0
     assert (tmp_path / "tables.md").read_text("utf-8") == (kept / "tables.md").read_text("utf-8")
     assert latex_faults(tmp_path / "tables.tex") == []

@@ -29,26 +29,26 @@ def done(monkeypatch):
     return names
 
 
-def made(name, x, *needs):
+def make_run(name, x, *needs):
     return Run(name, "generator", {"x": x}, "data", needs)
 
 
-def go(folder, *runs):
+def run_locally(folder, *runs):
     store = RunStore(folder)
     return run_all(lambda: runs, store, LocalExecutor(store, Machine()))
 
 
 def test_a_key_goes_by_configuration_data_and_needs_and_not_by_name_or_place():
-    run = made("a", 1)
+    run = make_run("a", 1)
     assert replace(run, name="b", places={"encoder": "/elsewhere"}).key == run.key
-    others = [made("a", 2), replace(run, data="other"), made("a", 1, made("b", 3))]
-    assert len({own.key for own in [run, *others]}) == 4
+    others = [make_run("a", 2), replace(run, data="other"), make_run("a", 1, make_run("b", 3))]
+    assert len({each.key for each in [run, *others]}) == 4
 
 
 def test_what_is_done_is_skipped_and_records_its_circumstances(tmp_path, done):
-    first = made("first", 2)
-    assert go(tmp_path, made("second", 4, first), first) == {}
-    assert go(tmp_path, made("second", 4, first), made("third", 5)) == {}
+    first = make_run("first", 2)
+    assert run_locally(tmp_path, make_run("second", 4, first), first) == {}
+    assert run_locally(tmp_path, make_run("second", 4, first), make_run("third", 5)) == {}
     assert done == ["first", "second", "third"]
     record = RunStore(tmp_path).record(first)
     assert record["result"] == {"inverse": 0.5}
@@ -57,29 +57,29 @@ def test_what_is_done_is_skipped_and_records_its_circumstances(tmp_path, done):
 
 
 def test_a_failure_stops_only_what_needs_it_and_is_tried_again(tmp_path, done):
-    bad = made("bad", 0)
-    runs = [bad, made("after", 1, bad), made("other", 2)]
-    assert go(tmp_path, *runs) == {"bad": "ZeroDivisionError: division by zero"}
+    bad = make_run("bad", 0)
+    runs = [bad, make_run("after", 1, bad), make_run("other", 2)]
+    assert run_locally(tmp_path, *runs) == {"bad": "ZeroDivisionError: division by zero"}
     assert "Traceback" in RunStore(tmp_path).failure(bad).read_text()
-    go(tmp_path, *runs)
+    run_locally(tmp_path, *runs)
     assert done == ["bad", "other", "bad"]
 
 
 def test_deleted_models_are_made_again_only_for_runs_that_need_them(tmp_path, done):
-    first = made("first", 1)
-    go(tmp_path, made("second", 2, first))
+    first = make_run("first", 1)
+    run_locally(tmp_path, make_run("second", 2, first))
     (RunStore(tmp_path).work(first) / KEPT).rmdir()
-    assert outstanding([first, made("second", 2, first)], RunStore(tmp_path)) == []
-    go(tmp_path, made("third", 3, first))
+    assert outstanding([first, make_run("second", 2, first)], RunStore(tmp_path)) == []
+    run_locally(tmp_path, make_run("third", 3, first))
     assert done == ["first", "second", "first", "third"]
 
 
 def test_a_result_of_a_later_format_is_refused(tmp_path, done):
-    go(tmp_path, made("a", 1))
+    run_locally(tmp_path, make_run("a", 1))
     (path,) = (tmp_path / "results").iterdir()
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format_version": 2}))
     with pytest.raises(GazelensError, match="format version 2"):
-        go(tmp_path, made("a", 1))
+        run_locally(tmp_path, make_run("a", 1))
 
 
 @pytest.mark.slow
@@ -121,7 +121,10 @@ def test_on_ray_a_killed_worker_s_run_goes_on_and_results_equal_a_serial_run_s(
 
 
 def test_time_is_estimated_from_runs_on_the_same_kind_of_device(tmp_path):
-    store, runs = RunStore(tmp_path), [replace(made("run", x), operations=1e9) for x in range(7)]
+    store, runs = (
+        RunStore(tmp_path),
+        [replace(make_run("run", x), operations=1e9) for x in range(7)],
+    )
     for run, (device, seconds) in zip(runs, [("cpu", 600), ("cuda:1", 20)] * 3, strict=False):
         store.save(run, {}, device=device, seconds=seconds)
     (slow,), (fast,) = (

@@ -11,35 +11,36 @@ from sklearn.metrics import f1_score
 
 from gazelens import Study
 from gazelens.compare.repeats import resampled_scores, with_interval
-from gazelens.experiments.screen import CONTROLS, verdict
+from gazelens.experiments.arms import CONTROLS
+from gazelens.experiments.screen import verdict
 
 
 def test_scores_equal_scikit_learn_s_and_scipy_s():
     rng, groups = np.random.default_rng(0), np.arange(60)
     predicted, targets = rng.integers(3, size=(2, 60)), rng.integers(3, size=60)
-    wanted = [100 * f1_score(targets, own, average="macro") for own in predicted]
+    wanted = [100 * f1_score(targets, repeat, average="macro") for repeat in predicted]
     assert resampled_scores(predicted, targets, groups, 3)[0] == pytest.approx(wanted)
-    wanted = [100 * scipy.stats.spearmanr(own, targets)[0] for own in predicted]
+    wanted = [100 * scipy.stats.spearmanr(repeat, targets)[0] for repeat in predicted]
     assert resampled_scores(predicted, targets, groups, 0)[0] == pytest.approx(wanted)
 
 
 def arms(rng, size, gains):
     """Simulated arms, which find the same examples hard, and each have their own luck."""
     targets, ease = rng.integers(2, size=size), rng.normal(0.8, 1, size)
-    found = {}
+    scores = {}
     for arm, gain in gains.items():
         right = ease + gain + rng.normal(0, 0.3, size) + rng.normal(0, 0.3, (4, size)) > 0
-        found[arm] = resampled_scores(
+        scores[arm] = resampled_scores(
             np.where(right, targets, 1 - targets), targets, np.arange(size), 2
         )
-    return found
+    return scores
 
 
 def test_the_paired_interval_covers_a_gain_of_nothing():
     rng = np.random.default_rng(0)
     pairs = (arms(rng, 200, {"a": 0, "b": 0}) for _ in range(100))
-    gaps = [with_interval(own["a"] - own["b"]) for own in pairs]
-    assert 0.9 <= np.mean([gap["low"] <= 0 <= gap["high"] for gap in gaps]) <= 0.995
+    gaps = [with_interval(pair["a"] - pair["b"]) for pair in pairs]
+    assert 0.9 <= np.mean([gap.direction == 0 for gap in gaps]) <= 0.995
 
 
 @pytest.mark.parametrize(

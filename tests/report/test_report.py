@@ -56,7 +56,7 @@ def test_the_files_hold_every_number(report):
     assert scores.equals(result.scores)
 
 
-def test_every_figure_lies_in_its_interval(report):
+def test_every_estimate_lies_in_its_interval(report):
     for name, table in report[0].tables.items():
         if "estimate" in table.columns:
             inside = pl.col("estimate").is_between(pl.col("low") - 1e-9, pl.col("high") + 1e-9)
@@ -120,13 +120,13 @@ def test_a_text_can_be_found_linked_to_and_returned_to(report, open_page, tmp_pa
     def state():
         return page.input_value("#item"), page.input_value("#run"), page.inner_html("#maps")
 
-    chosen, link = state(), page.locator("#link").evaluate("link => link.href")
-    assert chosen[:2] == ("canal-2", "b")
+    selection, link = state(), page.locator("#link").evaluate("link => link.href")
+    assert selection[:2] == ("canal-2", "b")
     (tmp_path / "other.html").write_text("<p>Elsewhere")
     for come_back in (page.go_back, lambda: page.goto(link)):
         page.goto((tmp_path / "other.html").as_uri())
         come_back()
-        assert state() == chosen
+        assert state() == selection
     page.fill("#search", "no such words")
     assert page.inner_text("#question") == "No text matches."
 

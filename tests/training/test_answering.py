@@ -41,8 +41,8 @@ def squad_file(path, study, lead=""):
 def test_only_a_window_that_holds_the_whole_answer_is_labelled_with_it():
     offsets = np.array([[3 * n, 3 * n + 2] for n in range(10)])
     first, second = (
-        SimpleNamespace(offsets=offsets[own], context=slice(3, 9))
-        for own in (slice(0, 6), slice(4, 10))
+        SimpleNamespace(offsets=offsets[tokens], context=slice(3, 9))
+        for tokens in (slice(0, 6), slice(4, 10))
     )
     w5_w6 = (15, 20)
     assert answer_tokens(first, w5_w6) == (0, 0)
@@ -61,10 +61,10 @@ def test_it_learns_answers_past_the_first_window_and_the_folder_is_a_plain_model
     scores = json.loads((tmp_path / "model/gazelens.json").read_text())["scores"]
     assert [(row["measure"], row["estimate"]) for row in scores] == [("f1", 1), ("exact_match", 1)]
     transformers.AutoModelForQuestionAnswering.from_pretrained(tmp_path / "model")
-    found = gazelens.Explainer(tmp_path / "model").explain(
+    explanation = gazelens.Explainer(tmp_path / "model").explain(
         context="of it " * 50 + "dreadful umbrella", question="it ?", methods=["lrp"]
     )
-    assert found.prediction == "dreadful"
+    assert explanation.prediction == "dreadful"
 
 
 def test_a_study_s_texts_are_left_out_whatever_their_spacing_and_are_scored(encoder, tmp_path):
@@ -82,8 +82,10 @@ def test_a_study_s_texts_are_left_out_whatever_their_spacing_and_are_scored(enco
 def test_a_translation_of_a_study_s_text_is_left_out_too():
     study = restrict(question_study(4), items=pl.Series(["0"]))
     study.items = study.items.with_columns(source_id=pl.lit("q0"))
-    asked = [Question(id, "¿Qué?", f"texto {id}", "es", ("texto",), (0, 5)) for id in ("q0", "q1")]
-    assert used_by(study, asked) == {"texto q0"}
+    questions = [
+        Question(id, "¿Qué?", f"texto {id}", "es", ("texto",), (0, 5)) for id in ("q0", "q1")
+    ]
+    assert used_by(study, questions) == {"texto q0"}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The check of recordings, before any model is involved."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from gazelens.audit.people import measure_gaze
 from gazelens.audit.recipes import check_recipe
+from gazelens.compare.estimates import Estimate
 from gazelens.compare.subsampling import reliability
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
@@ -26,16 +28,37 @@ from gazelens.study.scores import GAZE
 
 
 class GazeCheck:
-    """What `check_gaze` found. `docs/gaze.md` describes the tables."""
+    """The result of `check_gaze`: advice on each reader, and a plan for recruiting more.
+
+    The guide to gaze describes every column of the tables.
+
+    Args:
+        findings: What `check_gaze` computed. Call that function rather than this class.
+
+    Attributes:
+        verdict: The findings, as a list of sentences.
+        settings: The filters, recipe and seed that were used.
+        readers: A row for each `reader`: measures of data quality such as `sample_rate` and
+            `data_loss`, the `advice` (`keep`, `check` or `drop`), and the `reasons` for it.
+        trials: The measures of data quality for each `trial`.
+        plan: A row for each `language`: the `readers` per item that it has, how many are `needed`
+            (with a 95% interval), how many `more` that is, and the `sittings` to recruit.
+        reliability: The rank correlation between the mean gaze of two separate groups of
+            `readers`, by `language`, `source` and group size, with a 95% interval.
+    """
 
     def __init__(self, findings: GazeFindings) -> None:
         self._findings = findings
-        self.verdict, self.settings = sentences(findings), findings.settings
-        self.readers, self.trials = findings.readers, findings.trials
-        self.plan, self.reliability = findings.plan, findings.curve
+        self.verdict = sentences(findings)
+        self.settings = findings.settings
+        self.readers = findings.readers
+        self.trials = findings.trials
+        self.plan = findings.plan
+        self.reliability = findings.curve
 
     @cached_property
     def measures(self) -> pl.DataFrame:
+        """The reading measures of each word in each trial, as `reading_measures` gives them."""
         return reading_measures(self._findings.study)
 
     def save(self, folder: PathLike, *, pictures: int = 12, overwrite: bool = False) -> Path:
@@ -47,7 +70,7 @@ class GazeCheck:
             overwrite: Also replace files there that a check did not write.
 
         Returns:
-            The page.
+            The path of `gaze.html`.
         """
         from gazelens.report.check_page import write_check
 
@@ -67,34 +90,38 @@ def check_gaze(
     recipe: str | None = None,
     seed: int = 0,
 ) -> GazeCheck:
-    """Judge each reader's recording, and say for each language how many readers to recruit.
+    """Assess each reader's recording, and say for each language how many readers to recruit.
 
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
         language: ISO codes. By default, all.
         task: The trials to plan for. By default `information_seeking` if the study has it.
         drop_unfit: Changes nothing: the plan never counts the readers who are to be dropped.
-        recipe: `published` or `robust`. By default `robust` for webcams, and else `published`.
+        recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
+            and else `published`.
         seed: For the random groups of readers.
 
     Returns:
         The advice on each reader, the plan, and the tables behind them.
+
+    Raises:
+        GazelensError: If the study has no trials.
     """
     check_recipe(recipe)
-    whole = opened(study, language)
-    trials = trial_quality(whole)
+    loaded = opened(study, language)
+    trials = trial_quality(loaded)
     if trials.is_empty():
-        raise GazelensError(f"{whole.name} has no trials, so there is no gaze to check.")
-    filters = {"languages": whole.languages, "tasks": listed(task) or usual_tasks(whole)}
+        raise GazelensError(f"{loaded.name} has no trials, so there is no gaze to check.")
+    filters = {"languages": loaded.languages, "tasks": listed(task) or usual_tasks(loaded)}
     settings = {**filters, "drop_unfit": True, "recipe": recipe, "seed": seed}
-    findings = GazeFindings(whole, judge_readers(whole, trials), trials, settings)
-    if not whole.trials["item"].count():
+    findings = GazeFindings(loaded, judge_readers(loaded, trials), trials, settings)
+    if not loaded.trials["item"].count():
         findings.obstacle = (
             "No trial has a text yet. Add them with gazelens import --texts --boxes."
         )
         return GazeCheck(findings)
 
-    selection = select(whole, tasks=listed(task), keep_excluded=True)
+    selection = select(loaded, tasks=listed(task), keep_excluded=True)
     try:
         _plan(findings, selection)
     except GazelensError as error:
@@ -104,22 +131,27 @@ def check_gaze(
 
 def _plan(findings: GazeFindings, selection: TrialSelection) -> None:
     """Fill in the plan, the curve of reliability and the scores."""
-    whole, settings = findings.study, findings.settings
-    texts = whole.items.join(whole.texts, on="text")["item", "paragraph", "language"]
+    study, settings = findings.study, findings.settings
+    texts = study.items.join(study.texts, on="text")["item", "paragraph", "language"]
     recorded = selection.trials.join(texts, on="item")
     unfit = findings.readers.filter(advice=DROP)["reader"]
     selection.keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check")
-    gaze = measure_gaze(whole, selection, settings["recipe"], mixed_donors=True)
+    gaze = measure_gaze(study, selection, settings["recipe"], mixed_donors=True)
     usable = gaze.trials.drop_nulls("reading_time").join(texts, on="item")
 
-    plans, curves = [], [findings.curve]
+    plans = []
+    curves = [findings.curve]
     for language in recorded["language"].unique().sort():
         trials = usable.filter(language=language)
-        found = reliability(trials, gaze.scores, abs(settings["seed"]))
-        needed = found.needed.get("beyond_layout", found.needed.get("whole"))
-        row = plan_readers(recorded.filter(language=language), trials, needed)
-        plans.append(row | {"language": language})
-        curves.append(found.curve.with_columns(language=pl.lit(language)))
-    findings.plan, findings.curve = pl.DataFrame(plans, PLAN), pl.concat(curves)
+        agreement = reliability(trials, gaze.scores, abs(settings["seed"]))
+        needed = agreement.needed.get("beyond_layout", agreement.needed.get("whole", Estimate()))
+        plan = plan_readers(
+            recorded.filter(language=language), trials, needed.value, needed.interval
+        )
+        plans.append(asdict(plan) | {"language": language})
+        curves.append(agreement.curve.with_columns(language=pl.lit(language)))
+    findings.plan = pl.DataFrame(plans, PLAN)
+    findings.curve = pl.concat(curves)
     findings.scores = average_readers(gaze.study, gaze.scores[GAZE], GAZE, count_skips=True)
-    findings.notes, settings["recipe"] = gaze.notes, gaze.recipe
+    findings.notes = gaze.notes
+    settings["recipe"] = gaze.recipe

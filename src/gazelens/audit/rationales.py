@@ -17,6 +17,7 @@ from gazelens.files import PathLike, listed
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
 from gazelens.gaze.filters import select
+from gazelens.report.wording import language_name, listing
 from gazelens.saving import FolderLayout, OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -30,10 +31,26 @@ _SPANS = pl.Schema(
 
 
 class Rationales:
-    """`spans` has a row for each span. `scores` compares them with marked rationales, if any."""
+    """The result of `gaze_rationales`: for each item, the spans that drew most gaze.
+
+    Args:
+        study: The items and trials that the spans come from.
+
+    Attributes:
+        spans: A row for each span: its `item`, `text` and `rank` within the item, and where it
+            lies in words (`start_word`, `end_word`) and in characters (`start`, `end`). Ends are
+            exclusive.
+        scores: Word-level `precision`, `recall` and `f1` against the marked rationales, for gaze
+            and each control (`source`), with 95% intervals. `lead` is gaze minus that control.
+            Empty if the study has no marked rationales.
+        notes: What was assumed or left out, as sentences.
+    """
 
     def __init__(self, study: Study, spans: pl.DataFrame, scores: pl.DataFrame, notes: list[str]):
-        self._study, self.spans, self.scores, self.notes = study, spans, scores, notes
+        self._study = study
+        self.spans = spans
+        self.scores = scores
+        self.notes = notes
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
         """Write ERASER's `rationales.jsonl` and `docs.jsonl`, and both tables.
@@ -50,8 +67,8 @@ class Rationales:
             write_eraser(scratch / "rationales.jsonl", passages(self._study), spans, origin)
             for name, table in (("spans", self.spans), ("scores", self.scores)):
                 if table.height:
-                    marked = table.with_columns(simulated=self._study.simulated)
-                    write_table(marked, scratch / f"{name}.csv")
+                    labelled = table.with_columns(simulated=self._study.simulated)
+                    write_table(labelled, scratch / f"{name}.csv")
 
 
 def gaze_rationales(
@@ -65,25 +82,44 @@ def gaze_rationales(
     recipe: str | None = None,
     seed: int = 0,
 ) -> Rationales:
-    """For each item, the `spans` runs of `words` words with the most gaze. They do not overlap.
+    """Extract rationales from gaze: for each item, the spans that readers looked at most.
 
-    The other arguments are as in `audit`.
+    Args:
+        study: A `Study`, or the folder or dataset name to load one from.
+        spans: How many spans to take from each item. They do not overlap.
+        words: The length of a span, in words.
+        language: ISO codes. By default, all.
+        task: The trials to use. By default `information_seeking` if the study has it.
+        drop_unfit: Leave out the readers whom `check_gaze` advises to drop.
+        recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
+            and else `published`.
+        seed: For any random draws in the comparison with marked rationales.
+
+    Returns:
+        The spans, and how well they match the study's marked rationales.
+
+    Raises:
+        GazelensError: If the study has no gaze on any text, or `spans` or `words` is below 1.
     """
     check_recipe(recipe)
     if min(spans, words) < 1:
         raise GazelensError("There must be at least one span, of at least one word.")
-    whole = opened(study, language)
-    if not whole.trials["item"].count():
-        raise GazelensError(f"{whole.name} has no gaze on any text.")
-    gaze = measure_gaze(whole, select(whole, tasks=listed(task), drop_unfit=drop_unfit), recipe)
-    part, shown = gaze.study, passages(gaze.study)
-    items = part.items.join(part.texts, on="text", maintain_order="left")
-    fixed = rationale_scores(part) | text_controls(part)
-    panel = ScorePanel(items, gaze.trials, fixed, gaze.scores, seed=abs(seed), count_skips=True)
+    loaded = opened(study, language)
+    if not loaded.trials["item"].count():
+        raise GazelensError(f"{loaded.name} has no gaze on any text.")
+    gaze = measure_gaze(loaded, select(loaded, tasks=listed(task), drop_unfit=drop_unfit), recipe)
+    selected = gaze.study
+    passage_of = passages(selected)
+    items = selected.items.join(selected.texts, on="text", maintain_order="left")
+    text_scores = rationale_scores(selected) | text_controls(selected)
+    panel = ScorePanel(
+        items, gaze.trials, text_scores, gaze.scores, seed=abs(seed), count_skips=True
+    )
 
     rows = []
     for number, item in enumerate(panel.items):
-        passage, size = shown[item], min(words, len(shown[item].words))
+        passage = passage_of[item]
+        size = min(words, len(passage.words))
         scores = np.asarray(panel.scores(ScoreSource(GAZE), number))[0, 0]
         for rank, first in enumerate(top_spans(scores, spans, size).tolist(), start=1):
             if first >= 0:
@@ -91,8 +127,9 @@ def gaze_rationales(
                 rows.append((item, passage.text[start:end], rank, first, first + size, start, end))
     table = pl.DataFrame(rows, _SPANS, orient="row")
     if gaze.fitted_languages:
+        languages = listing([language_name(code) for code in gaze.fitted_languages])
         gaze.notes.append(
-            "The robust recipe was fitted on WebQAmGaze's English, Spanish and German rationales, "
-            "so these figures are a little optimistic."
+            f"The {gaze.recipe} recipe was fitted on this study's {languages} rationales, "
+            "so these scores are a little optimistic."
         )
-    return Rationales(part, table, span_scores(panel, spans, words), gaze.notes)
+    return Rationales(selected, table, span_scores(panel, spans, words), gaze.notes)

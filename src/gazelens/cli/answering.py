@@ -1,4 +1,4 @@
-"""`gazelens train qa`"""
+"""The command `gazelens train qa`."""
 
 from typing import Annotated
 
@@ -6,7 +6,8 @@ import typer
 
 from gazelens.cli import options
 from gazelens.cli.printing import print_table
-from gazelens.report.wording import figure
+from gazelens.compare.estimates import Estimate
+from gazelens.report.wording import format_estimate
 
 
 def train(
@@ -31,7 +32,7 @@ def train(
     learning_rate: options.LearningRate = 2e-5,
     patience: options.Patience = 7,
 ) -> None:
-    """Fine-tune an encoder to find answers. After a kill, the same command goes on."""
+    """Fine-tune an encoder to find answers. The same command resumes an interrupted run."""
     from gazelens.training.answering import ENCODER, train_qa
 
     scores = train_qa(
@@ -47,12 +48,8 @@ def train(
         seed=seed,
         device=device,
     )
-    rows = [
-        [
-            f"{split}, {code}",
-            f"{own['questions'][0]:,}",
-            *(figure(row, 3) for row in own.to_dicts()),
-        ]
-        for (split, code), own in scores.group_by("split", "language", maintain_order=True)
-    ]
+    rows = []
+    for (split, code), measures in scores.group_by("split", "language", maintain_order=True):
+        cells = [format_estimate(Estimate.from_row(row), 3) for row in measures.to_dicts()]
+        rows.append([f"{split}, {code}", f"{measures['questions'][0]:,}", *cells])
     print_table(["", "Questions", "F1", "Exact match"], rows)

@@ -9,7 +9,7 @@ from gazelens.report.results import Results
 from gazelens.report.verdict import faithfulness_finding, gaze_findings
 from gazelens.report.wording import SIMULATED, language_name
 
-_NOTES = 3
+_MOST_NOTES = 3
 
 
 def print_answer(results: Results, page: Path) -> None:
@@ -20,18 +20,18 @@ def print_answer(results: Results, page: Path) -> None:
 
     if results.study["simulated"]:
         say(SIMULATED, end="\n\n")
-    found = answers(results)
-    if len(found) == 1:
-        (answer,) = found
+    model_answers = answers(results)
+    if len(model_answers) == 1:
+        (answer,) = model_answers
         say(f"{language_name(answer.language)}, {answer.model}")
         say(answer.headline, "bold", end="\n\n")
         lines = [answer.scale, *answer.sentences]
-        if faithful := faithfulness_finding(results, answer.language, answer.model):
-            lines.append(f"{faithful.headline} {faithful.detail}")
+        if faithfulness := faithfulness_finding(results, answer.language, answer.model):
+            lines.append(f"{faithfulness.headline} {faithfulness.detail}")
         for line in filter(None, lines):
             say(line, end="\n\n")
-    elif found:
-        header, *rows = summary_cells(found, ("Answer", "Rationales pick"))
+    elif model_answers:
+        header, *rows = summary_cells(model_answers, ("Answer", "Rationales pick"))
         print_table(header, rows)
     else:
         for language in results.languages:
@@ -40,8 +40,8 @@ def print_answer(results: Results, page: Path) -> None:
             say(finding.detail, end="\n\n")
         say("To rank explanation methods, add --model or --explanations.", end="\n\n")
 
-    for note in results.notes[:_NOTES]:
+    for note in results.notes[:_MOST_NOTES]:
         say(f"Note: {note}")
-    if len(results.notes) > _NOTES:
-        say(f"The report has {count(len(results.notes) - _NOTES, 'more note')}.")
+    if len(results.notes) > _MOST_NOTES:
+        say(f"The report has {count(len(results.notes) - _MOST_NOTES, 'more note')}.")
     console.print(f"Report: {page}", soft_wrap=True)

@@ -1,4 +1,4 @@
-"""`gazelens train classifier` and `gazelens predict`"""
+"""The commands `gazelens train classifier` and `gazelens predict`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,10 +6,11 @@ from typing import Annotated
 import typer
 
 from gazelens.cli import options
+from gazelens.compare.estimates import Estimate
 from gazelens.errors import GazelensError, count
 from gazelens.formats.examples import Columns
 from gazelens.formats.writing import check_table_path, write_table
-from gazelens.report.wording import figure
+from gazelens.report.wording import format_estimate
 
 
 def train(
@@ -60,7 +61,7 @@ def train(
     learning_rate: options.LearningRate = 2e-5,
     patience: options.Patience = 3,
 ) -> None:
-    """Train a classifier that reads along scanpaths. After a kill, the same command goes on."""
+    """Train a scanpath-augmented classifier. The same command resumes an interrupted run."""
     from gazelens.training.classifier import ENCODER, train_classifier
 
     train_classifier(
@@ -93,7 +94,8 @@ def predict(
         str, typer.Argument(help="A folder or Hugging Face id from train classifier.")
     ],
     texts: Annotated[
-        str, typer.Argument(metavar="FILE", help=f"{options.TEXTS_HELP} Or a .txt, a text a line.")
+        str,
+        typer.Argument(metavar="FILE", help=f"{options.TEXTS_HELP} Or a .txt, one text per line."),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV, TSV, JSONL or Parquet file.")],
     truncate: options.Truncate = False,
@@ -114,6 +116,6 @@ def predict(
     if any(example.label for example in prediction.texts.examples):
         try:
             for row in prediction.scores().to_dicts():
-                typer.echo(f"{row['measure']:10}{figure(row, 3)}")
+                typer.echo(f"{row['measure']:10}{format_estimate(Estimate.from_row(row), 3)}")
         except GazelensError as error:
             typer.echo(f"Note: The predictions are not scored. {error}", err=True)

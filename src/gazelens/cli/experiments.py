@@ -1,4 +1,4 @@
-"""`gazelens reproduce` and `gazelens compare`"""
+"""The commands `gazelens reproduce` and `gazelens compare`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,18 +21,22 @@ from gazelens.report.tables import Section, write_tables
 from gazelens.saving import OutputFolder
 
 
-def _running(text: str, *names: str, **settings: Any) -> Any:
+def _running_option(text: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Running", **settings)
 
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="For finished runs and the report.")]
 DryRun = Annotated[
-    bool, _running("List the runs that are left, and estimate their time.", "--dry-run")
+    bool, _running_option("List the runs that are left, and estimate their time.", "--dry-run")
 ]
-ReportOnly = Annotated[bool, _running("Run nothing, and report on what is done.", "--report-only")]
-Ray = Annotated[str | None, _running("A Ray cluster, or local to start one.", metavar="ADDRESS")]
+ReportOnly = Annotated[
+    bool, _running_option("Run nothing, and report on what is done.", "--report-only")
+]
+Ray = Annotated[
+    str | None, _running_option("A Ray cluster, or local to start one.", metavar="ADDRESS")
+]
 Threads = Annotated[
-    int | None, _running("For each run. By default all, and on Ray 1.", metavar="N", min=1)
+    int | None, _running_option("For each run. By default all, and on Ray 1.", metavar="N", min=1)
 ]
 
 
@@ -48,7 +52,7 @@ def reproduce(
     out: Out = Path("gazelens-runs"),
     only: Annotated[
         list[str] | None,
-        _running("Runs named with this, such as fold=1. May repeat.", metavar="WORD"),
+        _running_option("Runs named with this, such as fold=1. May repeat.", metavar="WORD"),
     ] = None,
     dry_run: DryRun = False,
     report_only: ReportOnly = False,
@@ -64,14 +68,14 @@ def reproduce(
         return
     if scale not in SCALES:
         raise GazelensError(f"There is no scale '{scale}'. Choose {' or '.join(SCALES)}.")
-    chosen = SCALES[scale].with_encoder(encoder)
+    scale_settings = SCALES[scale].with_encoder(encoder)
     batch = ExperimentBatch(
-        find_experiments(experiments), chosen, out, Machine(device, threads), only or ()
+        find_experiments(experiments), scale_settings, out, Machine(device, threads), only or ()
     )
     report = OutputFolder(out, folders.REPRODUCE, overwrite)
     if not dry_run:
         report.check()
-    _carry_out(
+    _run_and_report(
         batch, report, f"The papers' experiments at {scale} scale", dry_run, report_only, ray
     )
 
@@ -118,7 +122,8 @@ def compare(
         report.check()
     training: dict[str, object] = {"encoder": encoder, "n": n, "truncate": truncate, "seed": seed}
     training |= {"epochs": epochs, "learning_rate": learning_rate}
-    training |= {"language": language} if language else {}
+    if language:
+        training["language"] = language
     columns = Columns(text_column, pair_column, label_column)
     if screen:
         if report_only or ray:
@@ -127,7 +132,7 @@ def compare(
             )
         if (epochs, learning_rate) != (SCALES["laptop"].epochs, SCALES["laptop"].etsa_rate):
             typer.echo("Note: the screen has its own epochs and learning rate.", err=True)
-        quick = ScreeningComparison(
+        screening = ScreeningComparison(
             texts,
             columns,
             encoder,
@@ -141,13 +146,13 @@ def compare(
             language,
             seed,
         )
-        _screen(quick, report, Machine(device, threads), dry_run)
+        _screen(screening, report, Machine(device, threads), dry_run)
         return
     comparison = Comparison(texts, columns, arm or (), folds, generator, regression, training)
     batch = ExperimentBatch(
         {"compare": comparison.experiment}, SCALES["laptop"], out, Machine(device, threads)
     )
-    _carry_out(batch, report, "Scanpaths against their controls", dry_run, report_only, ray)
+    _run_and_report(batch, report, "Scanpaths against their controls", dry_run, report_only, ray)
 
 
 def _screen(
@@ -169,7 +174,21 @@ def _screen(
     print_findings([*table.notes, f"Report: {page}"], [], table.verdict)
 
 
-def _carry_out(
+def _print_remaining(batch: ExperimentBatch) -> None:
+    remaining = batch.remaining()
+    for run, seconds in remaining:
+        waiting = " (after a search)" if run.waits_for else ""
+        typer.echo(f"{duration(seconds):>8}  {run.name}{waiting}")
+    if not remaining:
+        typer.echo("0 runs left.")
+        return
+    total = duration(sum(seconds for _, seconds in remaining))
+    typer.echo(f"{count(len(remaining), 'run')} left, roughly {total} one after another.")
+    if "compare" in batch.experiments:
+        typer.echo("With --screen, a first answer takes minutes.")
+
+
+def _run_and_report(
     batch: ExperimentBatch,
     report: OutputFolder,
     title: str,
@@ -178,30 +197,21 @@ def _carry_out(
     ray: str | None,
 ) -> None:
     if dry_run:
-        left = batch.remaining()
-        for run, seconds in left:
-            typer.echo(
-                f"{duration(seconds):>8}  {run.name}" + " (after a search)" * bool(run.waits_for)
-            )
-        total = f", roughly {duration(sum(s for _, s in left))} one after another" * bool(left)
-        typer.echo(f"{count(len(left), 'run')} left{total}.")
-        if left and "compare" in batch.experiments:
-            typer.echo("With --screen, a first answer takes minutes.")
+        _print_remaining(batch)
         return
     failures = {} if report_only else batch.run(ray)
     sections = batch.sections()
-    found = outcomes(sections)
+    all_outcomes = outcomes(sections)
     # One experiment's table can be read on a terminal. Of several, the findings are enough.
-    for section in sections if len(sections) == 1 else []:
-        if cells := section.table.cells():
-            print_table(cells[0], cells[1:], section.name)
-    if named := [outcome for outcome in found if outcome.experiment in batch.experiments]:
-        print_table(["Published finding", "Outcome"], [[o.finding, o.outcome] for o in named])
+    if len(sections) == 1 and (cells := sections[0].table.cells()):
+        print_table(cells[0], cells[1:], sections[0].name)
+    if tested := [outcome for outcome in all_outcomes if outcome.experiment in batch.experiments]:
+        print_table(["Published finding", "Outcome"], [[o.finding, o.outcome] for o in tested])
     verdicts = [section.table.verdict for section in sections if section.table.verdict]
     for section in sections:
         if section.status:
             typer.echo(f"{section.name}: {section.status}")
-    print_findings(verdicts, [], f"Report: {write_tables(title, sections, report, found)}")
+    print_findings(verdicts, [], f"Report: {write_tables(title, sections, report, all_outcomes)}")
     if failures:
         listed = "".join(f"\n  {name}: {why}" for name, why in failures.items())
         raise GazelensError(

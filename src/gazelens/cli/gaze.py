@@ -1,4 +1,4 @@
-"""`gazelens gaze` and `gazelens rationales`"""
+"""The commands `gazelens gaze` and `gazelens rationales`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,11 +9,12 @@ from gazelens.audit.check import check_gaze
 from gazelens.audit.rationales import LAYOUT, gaze_rationales
 from gazelens.cli import options
 from gazelens.cli.printing import print_findings, print_table
+from gazelens.compare.estimates import Estimate
 from gazelens.compare.spans import MEASURES
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.report import folders
-from gazelens.report.wording import SIMULATED, figure
+from gazelens.report.wording import SIMULATED, format_estimate
 from gazelens.saving import OutputFolder
 from gazelens.study.scores import source_label
 
@@ -43,11 +44,11 @@ def check(
 ) -> None:
     """Check each reader's recording, draw it, and say how many more readers to recruit."""
     OutputFolder(out, folders.CHECK, overwrite).check()
-    found = check_gaze(
+    result = check_gaze(
         study, language=language, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed
     )
-    page = found.save(out, pictures=pictures, overwrite=overwrite)
-    print_findings(found.verdict, [], f"Report: {page}")
+    page = result.save(out, pictures=pictures, overwrite=overwrite)
+    print_findings(result.verdict, [], f"Report: {page}")
 
 
 def rationales(
@@ -64,17 +65,17 @@ def rationales(
 ) -> None:
     """Export the spans that drew most gaze as ERASER rationales, and score them on marked ones."""
     OutputFolder(out, LAYOUT, overwrite).check()
-    whole = load(study, language=language)
-    found = gaze_rationales(
-        whole, spans=spans, words=words, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed
+    loaded = load(study, language=language)
+    result = gaze_rationales(
+        loaded, spans=spans, words=words, task=task, drop_unfit=drop_unfit, recipe=recipe, seed=seed
     )
-    found.save(out, overwrite=overwrite)
-    if found.scores.height:
-        rows = [
-            [source_label(str(source)), *(figure(row, 3) for row in own.to_dicts())]
-            for (source,), own in found.scores.group_by("source", maintain_order=True)
-        ]
-        marked = count(found.scores["items"][0], "marked item")
+    result.save(out, overwrite=overwrite)
+    if result.scores.height:
+        rows = []
+        for (source,), measures in result.scores.group_by("source", maintain_order=True):
+            cells = [format_estimate(Estimate.from_row(row), 3) for row in measures.to_dicts()]
+            rows.append([source_label(str(source)), *cells])
+        marked = count(result.scores["items"][0], "marked item")
         print_table(["", *MEASURES], rows, f"Over words, on {marked}; 95% intervals")
-    saved = f"Rationales for {count(found.spans['item'].n_unique(), 'item')}: {out}"
-    print_findings([SIMULATED] * whole.simulated, found.notes, saved)
+    saved = f"Rationales for {count(result.spans['item'].n_unique(), 'item')}: {out}"
+    print_findings([SIMULATED] if loaded.simulated else [], result.notes, saved)

@@ -10,16 +10,16 @@ from gazelens.study.scores import GAZE
 
 def agreement(panel: ScorePanel) -> dict[ScoreSource, Floats]:
     """Each source's Spearman correlation with gaze over an item's words."""
-    values: dict[ScoreSource, list[Floats | None]] = {
+    correlations: dict[ScoreSource, list[Floats | None]] = {
         s: [] for s in panel.sources if s.name != GAZE
     }
     for item in range(len(panel.items)):
         gaze = panel.scores(ScoreSource(GAZE), item)
         ranks = None if gaze is None else metrics.unit_ranks(gaze)
-        for source, found in values.items():
+        for source, by_item in correlations.items():
             scores = panel.scores(source, item)
             if ranks is None or scores is None:
-                found.append(None)
+                by_item.append(None)
             else:
-                found.append(np.einsum("...w,...w->...", ranks, metrics.unit_ranks(scores)))
-    return {source: panel.stack(source, found) for source, found in values.items()}
+                by_item.append(np.einsum("...w,...w->...", ranks, metrics.unit_ranks(scores)))
+    return {source: panel.stack(source, by_item) for source, by_item in correlations.items()}

@@ -11,10 +11,10 @@ from gazelens.compare.ceiling import noise_ceiling
 from gazelens.compare.choice import LiftRanking, choose_by_rationales
 from gazelens.compare.differences import differences
 from gazelens.compare.eraser import eraser_measures
-from gazelens.compare.estimates import ANY, SIGNED, UNIT, Bounds, Estimate
+from gazelens.compare.estimates import ANY, SIGNED, UNIT, Bounds
 from gazelens.compare.metrics import NORMALISATIONS, Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
-from gazelens.compare.tables import TableRow
+from gazelens.compare.tables import Row, TableRow
 from gazelens.study.passages import Passage
 from gazelens.study.scores import GAZE, RATIONALE, model_of
 
@@ -54,14 +54,18 @@ def analyse(
 def _eraser(panel: ScorePanel) -> Iterator[TableRow]:
     for name, measures in eraser_measures(panel).items():
         for source, measure in measures.items():
-            figure = panel.resampling.mean(measure, UNIT)
-            yield "eraser", {"measure": name} | source.columns() | figure
+            mean = panel.resampling.mean(measure, UNIT)
+            yield "eraser", {"measure": name} | source.columns() | mean.columns()
 
 
 def _gaze(panel: ScorePanel) -> Iterator[TableRow]:
     yield from _compared(panel, "agreement", agreement.agreement(panel), SIGNED)
-    yield from _rows("ceiling", noise_ceiling(panel))
-    yield from _rows("added_value", added_value(panel))
+    for table, estimates in (
+        ("ceiling", noise_ceiling(panel)),
+        ("added_value", added_value(panel)),
+    ):
+        for measure, estimate in estimates.items():
+            yield table, {"measure": measure} | estimate.columns()
     yield from _rows("breakdowns", decoding.by_readers(panel))
     entropy = decoding.entropy(panel)
     yield from _per_item(panel, "entropy", {ScoreSource(GAZE): entropy})
@@ -72,8 +76,11 @@ def _gaze(panel: ScorePanel) -> Iterator[TableRow]:
         trials=pl.len(),
         trials_with_gaze=pl.count("reading_time"),
     ).row(0, named=True)
-    yield "tracker", {"measure": "median_accuracy"} | sizes | readers.median_accuracy(panel)
-    yield "tracker", {"measure": "mean_accuracy"} | sizes | readers.mean_accuracy(panel)
+    yield (
+        "tracker",
+        {"measure": "median_accuracy"} | sizes | readers.median_accuracy(panel).columns(),
+    )
+    yield "tracker", {"measure": "mean_accuracy"} | sizes | readers.mean_accuracy(panel).columns()
 
 
 def _rankings(panel: ScorePanel) -> Iterator[TableRow]:
@@ -96,24 +103,23 @@ def _rankings(panel: ScorePanel) -> Iterator[TableRow]:
 def _performance(panel: ScorePanel, predictions: pl.DataFrame) -> Iterator[TableRow]:
     runs = predictions["run"].unique(maintain_order=True)
     for model in dict.fromkeys(map(model_of, runs)):
-        own = [run for run in runs if model_of(run) == model]
-        rows = predictions.filter(pl.col("run").is_in(own))
-        figure = panel.resampling.mean(_measure(panel, own, rows, "f1"), UNIT)
+        model_runs = [run for run in runs if model_of(run) == model]
+        rows = predictions.filter(pl.col("run").is_in(model_runs))
+        f1 = panel.resampling.mean(_measure(panel, model_runs, rows, "f1"), UNIT)
         kept = rows.filter("kept")["item"].n_unique()
-        sizes = {"items": rows["item"].n_unique(), "kept": kept, "runs": len(own)}
-        yield "performance", {"model": model} | figure | sizes
+        sizes = {"items": rows["item"].n_unique(), "kept": kept, "runs": len(model_runs)}
+        yield "performance", {"model": model} | f1.columns() | sizes
 
 
 def _faithfulness(panel: ScorePanel, faithfulness: pl.DataFrame) -> Iterator[TableRow]:
     for name in faithfulness["measure"].unique(maintain_order=True):
         rows = faithfulness.filter(measure=name)
-        measures = {
-            ScoreSource(source, model): _measure(panel, runs, rows.filter(source=source), "value")
-            for model, runs in panel.runs.items()
-            for source in rows.filter(pl.col("run").is_in(runs))["source"].unique(
-                maintain_order=True
-            )
-        }
+        measures = {}
+        for model, runs in panel.runs.items():
+            sources = rows.filter(pl.col("run").is_in(runs))["source"].unique(maintain_order=True)
+            for source in sources:
+                measure = _measure(panel, runs, rows.filter(source=source), "value")
+                measures[ScoreSource(source, model)] = measure
         yield from _compared(panel, name, measures, ANY, table="faithfulness")
 
 
@@ -131,8 +137,8 @@ def _compared(
 ) -> Iterator[TableRow]:
     """A measure's mean for each source, its paired differences, and its value for each item."""
     for source, measure in measures.items():
-        figure = panel.resampling.mean(measure, bounds)
-        yield table or name, {"measure": name} | source.columns() | figure
+        mean = panel.resampling.mean(measure, bounds)
+        yield table or name, {"measure": name} | source.columns() | mean.columns()
     yield from _rows("differences", differences(panel, measures, bounds), measure=name)
     yield from _per_item(panel, name, measures)
 
@@ -147,6 +153,6 @@ def _per_item(
             yield "per_item", row | {"run": run_name, "value": float(measure[0, run, item])}
 
 
-def _rows(table: str, figures: Iterable[Estimate], **labels: str) -> Iterator[TableRow]:
-    for figure in figures:
-        yield table, labels | figure
+def _rows(table: str, rows: Iterable[Row], **labels: str) -> Iterator[TableRow]:
+    for row in rows:
+        yield table, labels | row

@@ -1,4 +1,4 @@
-"""How right a prediction is."""
+"""F1 and exact match for extractive question answering."""
 
 from collections import Counter
 
@@ -27,9 +27,9 @@ def answer_f1(prediction: str, answer: str, language: str) -> float:
     >>> answer_f1("the Dead Sea.", "Dead Sea scrolls", "en")
     0.8
     """
-    ours, theirs = (Counter(_tokens(text, language)) for text in (prediction, answer))
-    total = ours.total() + theirs.total()
-    return 2 * (ours & theirs).total() / total if total else 1.0
+    predicted, expected = (Counter(_tokens(text, language)) for text in (prediction, answer))
+    total = predicted.total() + expected.total()
+    return 2 * (predicted & expected).total() / total if total else 1.0
 
 
 def exact_match(prediction: str, answer: str, language: str) -> float:

@@ -1,12 +1,12 @@
 """The noise ceiling: how well could any source agree with this gaze?"""
 
-from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import SIGNED, UNIT, Estimate, figure_of
+from gazelens.compare.estimates import SIGNED, UNIT, Estimate
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE
@@ -16,39 +16,30 @@ _SPLITS_IN_A_RESAMPLE = 2
 _GAZE = ScoreSource(GAZE)
 
 
-def noise_ceiling(panel: ScorePanel) -> Iterator[Estimate]:
-    """How well halves of an item's readers agree, the reliability of all, and its square root.
+def noise_ceiling(panel: ScorePanel) -> dict[str, Estimate]:
+    """The `split_half` correlation of readers, the `reliability` of all, and its square root.
 
-    That root is the correlation with gaze to expect from a source that knew the noise-free pattern.
+    That root, the `ceiling`, is the correlation with gaze to expect from a source that knew the
+    noise-free pattern.
     """
     rng, items = panel.random(), range(len(panel.items))
     halves = panel.stack(_GAZE, [_split_half(panel, item, rng) for item in items])
     split_half = panel.resampling.mean(halves, SIGNED)
-    yield {"measure": "split_half"} | split_half
-    if split_half["estimate"] is None:
-        return
+    if split_half.value is None:
+        return {"split_half": split_half}
 
-    is_plain_mean = panel.count_skips or all(panel.readings(_GAZE, i)[1].all() for i in items)
+    is_plain_mean = panel.count_skips or all(panel.readings(_GAZE, i).scores.all() for i in items)
     if is_plain_mean:
-        ceiling = _transformed(split_half, lambda r: _spearman_brown(r, 2) ** 0.5)
+        ceiling = split_half.mapped(lambda r: _spearman_brown(max(r, 0.0)) ** 0.5).clipped(UNIT)
     else:
         ceiling = _ceiling_without_skips(panel, halves)
-    yield {"measure": "reliability"} | _transformed(ceiling, lambda root: root**2)
-    yield {"measure": "ceiling"} | ceiling
+    reliability = ceiling.mapped(lambda root: max(root, 0.0) ** 2).clipped(UNIT)
+    return {"split_half": split_half, "reliability": reliability, "ceiling": ceiling}
 
 
-def _spearman_brown(reliability: float, times: float) -> float:
-    """The reliability of a plain mean over so many `times` the readers."""
-    return times * reliability / (1 + (times - 1) * reliability)
-
-
-def _transformed(figure: Estimate, rising: Callable[[float], float]) -> Estimate:
-    """A rising function carries an interval over. Negative values count as 0."""
-    estimate, low, high = (
-        None if figure[end] is None else rising(max(figure[end], 0))
-        for end in ("estimate", "low", "high")
-    )
-    return figure | figure_of(np.nan if estimate is None else estimate, low, high, UNIT)
+def _spearman_brown(split_half: float) -> float:
+    """The reliability of a plain mean over both halves of the readers."""
+    return 2 * split_half / (1 + split_half)
 
 
 def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Floats | None:
@@ -57,14 +48,14 @@ def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Float
     distinct, person = np.unique(people, return_inverse=True)
     if len(distinct) < 2:
         return None
-    first = rng.random((SPLITS, len(distinct))).argsort(axis=1)[:, person] % 2 == 0
+    in_first_half = rng.random((SPLITS, len(distinct))).argsort(axis=1)[:, person] % 2 == 0
     resamples = panel.leaving_out(item, people)[1:, None]
 
     def means(half: np.ndarray) -> Floats:
         without_each = (resamples * half[:_SPLITS_IN_A_RESAMPLE]).reshape(-1, len(people))
         return panel.average(np.vstack([half, without_each]), shares)
 
-    rho = metrics.spearman(means(first), means(~first))
+    rho = metrics.spearman(means(in_first_half), means(~in_first_half))
     resampled = metrics.known_mean(rho[SPLITS:].reshape(-1, _SPLITS_IN_A_RESAMPLE), axis=1)
     return np.concatenate([[metrics.known_mean(rho[:SPLITS])], resampled])[:, None]
 
@@ -87,28 +78,31 @@ def _ceiling_without_skips(panel: ScorePanel, halves: Floats) -> Estimate:
     are often skipped. So the step from half of the readers to all is measured, and not assumed: by
     how much better a further person's reading correlates with all than with half.
     """
-    found = [_correlations(panel, item) for item in range(len(panel.items))]
-    known = [item for item in found if item is not None]
+    by_item = [_correlations(panel, item) for item in range(len(panel.items))]
+    measured = [item for item in by_item if item is not None]
 
     # The blend of times and skips that says most about the mean. The ridge is the table's error.
-    tables = np.array([item.with_one for item in known])
-    ridge = 2 * tables.std(axis=0).max() / len(known) ** 0.5 + 1e-9
+    tables = np.array([item.with_one for item in measured])
+    ridge = 2 * tables.std(axis=0).max() / len(measured) ** 0.5 + 1e-9
     variances, axes = np.linalg.eigh(tables.mean(axis=0))
-    target = np.mean([item.with_all[0] for item in known], axis=0)
+    target = np.mean([item.with_all[0] for item in measured], axis=0)
     blend = axes @ (axes.T @ target / (variances.clip(min=0) + ridge))
 
-    with_half = panel.stack(_GAZE, [item and item.with_half @ blend[:, None] for item in found])
-    with_all = panel.stack(_GAZE, [item and item.with_all @ blend[:, None] for item in found])
+    def blended(correlations: list[Floats | None]) -> Floats:
+        return panel.stack(_GAZE, [None if c is None else c @ blend[:, None] for c in correlations])
+
+    with_half = blended([None if item is None else item.with_half for item in by_item])
+    with_all = blended([None if item is None else item.with_all for item in by_item])
     lacking = np.isnan(halves[0])
     split, half, whole = (
         float(metrics.known_mean(measure[0][~lacking])) for measure in (halves, with_half, with_all)
     )
     if min(split, half, whole) <= 0:
-        return figure_of(0.0) | {"items": len(known)}
+        return replace(Estimate.point(0), items=len(measured))
     ceiling = min(split**0.5 * whole / half, 1.0)
-    # Each item's part in that product, to first order.
-    parts = ceiling * (1 / 2 + halves / split / 2 + with_all / whole - with_half / half)
-    return panel.resampling.mean(parts, UNIT)
+    # Each item's contribution to that product, to first order.
+    contributions = ceiling * (1 / 2 + halves / split / 2 + with_all / whole - with_half / half)
+    return panel.resampling.mean(contributions, UNIT)
 
 
 def _correlations(panel: ScorePanel, item: int) -> _Correlations | None:

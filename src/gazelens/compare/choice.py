@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
 from gazelens.compare import impostors, metrics
 from gazelens.compare.differences import difference_row
-from gazelens.compare.estimates import SIGNED, Estimate, direction, prefixed
+from gazelens.compare.estimates import SIGNED
 from gazelens.compare.lift import LIFT, Lifts
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
@@ -22,7 +22,7 @@ from gazelens.compare.recommendation import (
     recommend,
 )
 from gazelens.compare.resampling import Statistic, joint_draws
-from gazelens.compare.tables import TableRow
+from gazelens.compare.tables import Row, TableRow
 from gazelens.controls.surface import SurfaceFeatures, blurred
 from gazelens.study.passages import Passage
 from gazelens.study.scores import (
@@ -35,7 +35,8 @@ from gazelens.study.scores import (
 )
 
 BASELINES = (ScoreSource(QUESTION_WORDS), ScoreSource(NAMES_AND_NUMBERS))
-_FOR_SCALE = (ScoreSource(RATIONALE), ScoreSource(SYNTHETIC_GAZE))
+_REFERENCES = (ScoreSource(RATIONALE), ScoreSource(SYNTHETIC_GAZE))
+"""Their lift is reported beside the methods', for scale."""
 _TEXTS_FOR_IMPOSTORS = 500
 
 
@@ -44,25 +45,27 @@ def choose_by_rationales(
 ) -> Iterator[TableRow]:
     """For a language without gaze. `decoded` holds each source's ROC-AUC for the rationale."""
     for model in panel.runs:
-        found, items = Recommendation(CANNOT_TELL, "no_items"), 0
+        recommendation = Recommendation(CANNOT_TELL, "no_items")
+        items = 0
         if scores := _above_chance(panel, model, decoded):
-            found = recommend(Evidence(scores, strict=scores, blurred=scores))
+            recommendation = recommend(Evidence(scores, strict=scores, blurred=scores))
             items = next(iter(scores.values())).items
-        yield "recommendation", {"model": model, "by": RATIONALE, "items": items} | asdict(found)
+        summary = {"model": model, "by": RATIONALE, "items": items}
+        yield "recommendation", summary | asdict(recommendation)
 
 
 def _above_chance(
     panel: ScorePanel, model: str, decoded: dict[ScoreSource, Floats]
 ) -> dict[str, Statistic]:
-    """Each method's ROC-AUC less 0.5, on the items that all of them have, if any."""
+    """Each method's ROC-AUC minus 0.5, on the items that all of them have, if any."""
     measures = {method.name: decoded.get(method) for method in panel.methods(model)}
-    known = {name: measure for name, measure in measures.items() if measure is not None}
-    lacking = np.any([np.isnan(measure) for measure in known.values()], axis=0)
-    if len(known) < len(measures) or not known or lacking.all():
+    available = {name: measure for name, measure in measures.items() if measure is not None}
+    lacking = np.any([np.isnan(measure) for measure in available.values()], axis=0)
+    if len(available) < len(measures) or not available or lacking.all():
         return {}
     return {
         name: panel.resampling.statistic(np.where(lacking, np.nan, measure - 0.5), model)
-        for name, measure in known.items()
+        for name, measure in available.items()
     }
 
 
@@ -95,7 +98,7 @@ class LiftRanking:
         return np.vstack([self._controls(item), self._surface(item).further_controls()])
 
     def _orders(self, item: int) -> dict[ScoreSource, Floats]:
-        scores = {s: self._panel.scores(s, item) for s in (*_FOR_SCALE, *self._methods)}
+        scores = {s: self._panel.scores(s, item) for s in (*_REFERENCES, *self._methods)}
         baselines = self._surface(item).baselines()
         orders = {source: values[0] for source, values in scores.items() if values is not None}
         return orders | {ScoreSource(name): values[None] for name, values in baselines.items()}
@@ -111,16 +114,17 @@ class LiftRanking:
     def rows(self, decoded: dict[ScoreSource, Floats]) -> Iterator[TableRow]:
         """For the tables `lift`, `differences` and `recommendation`."""
         baselines = []
-        for source in (*BASELINES, *_FOR_SCALE):
+        for source in (*BASELINES, *_REFERENCES):
             weights = np.ones((1, len(self._panel.items))) * self._lifts.has((source, "sharp"))
             # A baseline that tells no words apart, as where there are no questions, is left out.
             lift = self._lift(source, weights)
             if lift.items and (lift.value or lift.error):
-                baselines += [source] if source in BASELINES else []
-                yield "lift", source.columns() | lift.figure(LIFT)
+                if source in BASELINES:
+                    baselines.append(source)
+                yield "lift", source.columns() | lift.estimate(LIFT).columns()
         for model in self._panel.runs:
             yield from self._model_rows(model, baselines, decoded)
-        for difference in self._between_models():
+        for difference in chain(self._between_models(), self._between_seeds()):
             yield "differences", {"measure": "lift"} | difference
 
     def _lift(self, source: ScoreSource, weights: Floats) -> Statistic:
@@ -129,20 +133,22 @@ class LiftRanking:
     def _model_rows(
         self, model: str, baselines: list[ScoreSource], decoded: dict[ScoreSource, Floats]
     ) -> Iterator[TableRow]:
-        methods, weights = self._panel.methods(model), self._weights[model]
-        about = {"model": model, "by": GAZE, "items": 0}
+        methods = self._panel.methods(model)
+        weights = self._weights[model]
+        summary = {"model": model, "by": GAZE, "items": 0}
         if not self._lift(methods[0], weights).items:
             reason = "no_excess" if weights.any() else "no_items"
-            yield "recommendation", about | asdict(Recommendation(CANNOT_TELL, reason))
+            yield "recommendation", summary | asdict(Recommendation(CANNOT_TELL, reason))
             return
 
         evidence = self._evidence(model)
         lifts = evidence.scores
         draws = joint_draws(list(lifts.values()), self._panel.resamples, self._panel.random())
         for method, place in zip(methods, places(draws), strict=True):
-            row = method.columns() | lifts[method.name].figure(LIFT) | place
-            row |= prefixed(evidence.strict[method.name].figure(LIFT), "strict")
-            yield "lift", row | prefixed(evidence.blurred[method.name].figure(LIFT), "blurred")
+            row = method.columns() | lifts[method.name].estimate(LIFT).columns() | place.columns()
+            row |= evidence.strict[method.name].estimate(LIFT).columns("strict")
+            row |= evidence.blurred[method.name].estimate(LIFT).columns("blurred")
+            yield "lift", row
 
         compared = {method: lifts[method.name] for method in methods}
         compared |= {b: self._lifts.lift((b, "sharp"), weights, model) for b in baselines}
@@ -152,13 +158,19 @@ class LiftRanking:
                 yield "differences", {"measure": "lift"} | row
 
         used = np.flatnonzero(weights.any(axis=0)).tolist()
-        readers = np.mean([len(set(self._panel.readings(ScoreSource(GAZE), i)[0])) for i in used])
-        found = recommend(evidence, float(readers))
-        about |= {"items": len(used), "readers": float(readers)} | asdict(found)
-        yield "recommendation", about | self._second_opinion(model, found, lifts, decoded)
+        readers = np.mean(
+            [len(set(self._panel.readings(ScoreSource(GAZE), i).people)) for i in used]
+        )
+        recommendation = recommend(evidence, float(readers))
+        summary |= {"items": len(used), "readers": float(readers)} | asdict(recommendation)
+        yield (
+            "recommendation",
+            summary | self._choice_by_rationales(model, recommendation, lifts, decoded),
+        )
 
     def _evidence(self, model: str) -> Evidence:
-        panel, weights = self._panel, self._weights[model]
+        panel = self._panel
+        weights = self._weights[model]
         methods = panel.methods(model)
 
         # One item of each paragraph: a method that ignores the question would repeat itself.
@@ -168,8 +180,13 @@ class LiftRanking:
         forms = [self._surface(item).forms for item in sample]
 
         def scores_of(name: str) -> list[Floats]:
-            found = [(panel.scores(ScoreSource(name, model), item), item) for item in sample]
-            return [s[0, weights[:, item].argmax()] for s, item in found if s is not None]
+            """For each sampled item, the method's scores from the first run that has it."""
+            by_item = {item: panel.scores(ScoreSource(name, model), item) for item in sample}
+            return [
+                scores[0, weights[:, item].argmax()]
+                for item, scores in by_item.items()
+                if scores is not None
+            ]
 
         return Evidence(
             scores={m.name: self._lift(m, weights) for m in methods},
@@ -180,44 +197,56 @@ class LiftRanking:
             is_blurred_copy=lambda a, b: impostors.is_blurred_copy(scores_of(a), scores_of(b)),
         )
 
-    def _second_opinion(
+    def _choice_by_rationales(
         self,
         model: str,
-        found: Recommendation,
+        recommendation: Recommendation,
         lifts: dict[str, Statistic],
         decoded: dict[ScoreSource, Floats],
-    ) -> Estimate:
+    ) -> Row:
         """What the rationales pick, and how their ranking agrees with that by lift."""
-        marks = _above_chance(self._panel, model, decoded)
-        if len(marks) < 2:
+        aucs = _above_chance(self._panel, model, decoded)
+        if len(aucs) < 2:
             return {}
-        pick = max(marks, key=lambda name: marks[name].value)
-        row: Estimate = {"rationale_pick": pick}
-        if ours := found.methods or list(filter(None, [found.leader])):
-            gaps = [(marks[pick] - marks[name]).figure(SIGNED) for name in ours]
-            is_close = any(direction(gap) <= 0 for gap in gaps)
-            row["rationales"] = "same" if pick in ours else "close" if is_close else "other"
-        if len(marks) > 2:
-            together = [*lifts.values(), *marks.values()]
+        pick = max(aucs, key=lambda name: aucs[name].value)
+        row: Row = {"rationale_pick": pick}
+        best_by_lift = recommendation.methods or (
+            [recommendation.leader] if recommendation.leader else []
+        )
+        if pick in best_by_lift:
+            row["rationales"] = "same"
+        elif best_by_lift:
+            leads = [(aucs[pick] - aucs[name]).estimate(SIGNED) for name in best_by_lift]
+            row["rationales"] = "other" if all(lead.direction > 0 for lead in leads) else "close"
+        if len(aucs) > 2:
+            together = [*lifts.values(), *aucs.values()]
             draws = joint_draws(together, self._panel.resamples, self._panel.random())
-            row |= prefixed(rank_correlation(*np.hsplit(draws, 2)), "spearman")
+            row |= rank_correlation(*np.hsplit(draws, 2)).columns("spearman")
         return row
 
-    def _between_models(self) -> Iterator[Estimate]:
-        """Method by method: models on the items that both have, and each model's seeds."""
+    def _between_models(self) -> Iterator[Row]:
+        """Each method under two models, on the items that both have."""
         for first, second in combinations(self._methods, 2):
-            if first.name == second.name:
-                ours, theirs = (self._weights[str(source.model)] for source in (first, second))
-                both = ours.any(axis=0) & theirs.any(axis=0)
-                lifts = [
-                    self._lift(source, both * weights / np.maximum(weights.sum(axis=0), 1))
-                    for source, weights in ((first, ours), (second, theirs))
-                ]
-                yield difference_row(first, second, lifts[0] - lifts[1], LIFT)
+            if first.name != second.name:
+                continue
+            weights = {source: self._weights[str(source.model)] for source in (first, second)}
+            shared = weights[first].any(axis=0) & weights[second].any(axis=0)
+            lifts = {}
+            for source, by_run in weights.items():
+                runs_per_item = np.maximum(by_run.sum(axis=0), 1)
+                lifts[source] = self._lift(source, shared * by_run / runs_per_item)
+            yield difference_row(first, second, lifts[first] - lifts[second], LIFT)
+
+    def _between_seeds(self) -> Iterator[Row]:
+        """Each method under two seeds of one model, on the items that both have."""
         for method in self._methods:
-            runs, weights = self._panel.runs[str(method.model)], self._weights[str(method.model)]
+            runs = self._panel.runs[str(method.model)]
+            weights = self._weights[str(method.model)]
             for pair in combinations(range(len(runs)), 2):
-                both = weights[pair[0]] * weights[pair[1]]
-                lifts = [self._lift(method, np.eye(len(runs))[run, :, None] * both) for run in pair]
-                one, other = (method._replace(model=runs[run]) for run in pair)
-                yield difference_row(one, other, lifts[0] - lifts[1], LIFT)
+                lifts = []
+                for run in pair:
+                    this_run_only = np.zeros_like(weights)
+                    this_run_only[run] = weights[pair[0]] * weights[pair[1]]
+                    lifts.append(self._lift(method, this_run_only))
+                first, second = (method._replace(model=runs[run]) for run in pair)
+                yield difference_row(first, second, lifts[0] - lifts[1], LIFT)

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import POSITIVE, UNIT, Estimate
+from gazelens.compare.estimates import POSITIVE, UNIT
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.readers import mean_accuracy
 from gazelens.compare.resampling import Mask
+from gazelens.compare.tables import Row
 from gazelens.study.scores import GAZE, is_control
 
 ACCURACY_THRESHOLD = 20
@@ -31,24 +32,25 @@ def entropy(panel: ScorePanel, among: Mask | None = None) -> Floats:
     return panel.measure(ScoreSource(GAZE), lambda scores, _: metrics.entropy(scores), among)
 
 
-def by_readers(panel: ScorePanel) -> Iterator[Estimate]:
+def by_readers(panel: ScorePanel) -> Iterator[Row]:
     """Gaze decoding, gaze entropy and tracker accuracy within groups of readers."""
     for factor, level, among in _reader_groups(panel):
         if not among.any():
             continue
         readers = panel.trials.filter(among)["reader"].n_unique()
-        figures = {
+        estimates = {
             "decoding": panel.resampling.mean(decoding(panel, ScoreSource(GAZE), among), UNIT),
             "entropy": panel.resampling.mean(entropy(panel, among), POSITIVE),
             "tracker_accuracy": mean_accuracy(panel, among),
         }
-        for measure, figure in figures.items():
+        for measure, estimate in estimates.items():
             group = {"factor": factor, "level": level, "measure": measure, "readers": readers}
-            yield group | ScoreSource(GAZE).columns() | figure
+            yield group | ScoreSource(GAZE).columns() | estimate.columns()
 
 
 def _reader_groups(panel: ScorePanel) -> Iterator[tuple[str, str, Mask]]:
-    accurate, limit = pl.col("accuracy") > ACCURACY_THRESHOLD, f"{ACCURACY_THRESHOLD}%"
+    accurate = pl.col("accuracy") > ACCURACY_THRESHOLD
+    limit = f"{ACCURACY_THRESHOLD}%"
     for level, condition in (
         ("all", pl.col("trial").is_not_null()),
         (f"{limit} or less", ~accurate),
@@ -64,12 +66,12 @@ def _reader_groups(panel: ScorePanel) -> Iterator[tuple[str, str, Mask]]:
             continue
         # Groups are compared on the items that all of them read, if there are any.
         shared = group.drop_nulls().n_unique().over("item") == len(levels)
+        comparable = shared if panel.where(shared).any() else pl.lit(True)
         for level in levels:
-            fair = shared if panel.where(shared).any() else pl.lit(True)
-            yield factor, level, panel.where((group == level) & fair)
+            yield factor, level, panel.where((group == level) & comparable)
 
 
-def by_items(panel: ScorePanel, decoded: dict[ScoreSource, Floats]) -> Iterator[Estimate]:
+def by_items(panel: ScorePanel, decoded: dict[ScoreSource, Floats]) -> Iterator[Row]:
     """Decoding from gaze and each method, by the answer's position and length and text length."""
     features = np.full((3, len(panel.items)), np.nan)
     for item in range(len(panel.items)):
@@ -90,14 +92,14 @@ def by_items(panel: ScorePanel, decoded: dict[ScoreSource, Floats]) -> Iterator[
             for source, measure in decoded.items():
                 if not is_control(source.name):
                     group = {"factor": factor, "level": level, "measure": "decoding"}
-                    figure = panel.resampling.mean(np.where(members, measure, np.nan), UNIT)
-                    yield group | source.columns() | figure
+                    estimate = panel.resampling.mean(np.where(members, measure, np.nan), UNIT)
+                    yield group | source.columns() | estimate.columns()
 
 
 def _equal_bins(values: Floats, bins: int) -> list[Mask]:
     """Groups of about equal size. Equal values stay together, so there may be fewer."""
-    known = ~np.isnan(values)
-    if not known.any():
+    has_value = ~np.isnan(values)
+    if not has_value.any():
         return []
-    index = np.searchsorted(np.quantile(values[known], np.arange(1, bins) / bins), values)
-    return [known & (index == number) for number in np.unique(index[known])]
+    index = np.searchsorted(np.quantile(values[has_value], np.arange(1, bins) / bins), values)
+    return [has_value & (index == number) for number in np.unique(index[has_value])]

@@ -5,17 +5,18 @@ from itertools import combinations
 
 import numpy as np
 
-from gazelens.compare.estimates import Bounds, Estimate
+from gazelens.compare.estimates import Bounds
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Statistic
+from gazelens.compare.tables import Row
 from gazelens.study.scores import GAZE, is_control
 
 
 def differences(
     panel: ScorePanel, measures: dict[ScoreSource, Floats], bounds: Bounds
-) -> Iterator[Estimate]:
-    """Every contrast that a reader of the report may ask for, as `source` minus `other_source`.
+) -> Iterator[Row]:
+    """Every contrast that the report shows, as `source` minus `other_source`.
 
     Those are: gaze against each control; each method against gaze, each control and its model's
     other methods; and, method by method, models against each other and a model's seeds.
@@ -24,10 +25,10 @@ def differences(
     for first, second in combinations(measures, 2):
         a, b = measures[first], measures[second]
         if first.name == second.name:
-            both = has_items(a) & has_items(b)
-            ours = mean(np.where(both, a, np.nan), str(first.model), by_item=True)
-            theirs = mean(np.where(both, b, np.nan), str(second.model), by_item=True)
-            yield difference_row(first, second, ours - theirs, bounds)
+            shared = has_items(a) & has_items(b)
+            first_mean = mean(np.where(shared, a, np.nan), str(first.model), by_item=True)
+            second_mean = mean(np.where(shared, b, np.nan), str(second.model), by_item=True)
+            yield difference_row(first, second, first_mean - second_mean, bounds)
         elif second.is_method and first.model is None:
             if first.name == GAZE or is_control(first.name):
                 yield difference_row(second, first, mean(b - a), bounds)
@@ -43,9 +44,10 @@ def differences(
 
 def difference_row(
     first: ScoreSource, second: ScoreSource, difference: Statistic, bounds: Bounds
-) -> Estimate:
+) -> Row:
     """A row of the table `differences`. The `bounds` are those of the measure itself."""
-    return first.columns() | second.columns("other_") | difference.figure(bounds.of_differences)
+    estimate = difference.estimate(bounds.of_differences)
+    return first.columns() | second.columns("other_") | estimate.columns()
 
 
 def has_items(measure: Floats) -> np.ndarray:

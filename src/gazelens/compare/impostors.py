@@ -29,7 +29,9 @@ def follows_surface(scores: Sequence[Floats], forms: Sequence[Sequence[str]]) ->
     """
     ranks = np.concatenate([metrics.percentiles(values) for values in scores])
     text_of = np.repeat(np.arange(len(scores)), [len(values) for values in scores])
-    return any(_share_fixed(ranks, keys, text_of) >= SURFACE_SHARE for keys in _groupings(forms))
+    return any(
+        _variance_explained(ranks, keys, text_of) >= SURFACE_SHARE for keys in _groupings(forms)
+    )
 
 
 def _groupings(forms: Sequence[Sequence[str]]) -> Iterator[list[str]]:
@@ -39,10 +41,10 @@ def _groupings(forms: Sequence[Sequence[str]]) -> Iterator[list[str]]:
     yield [f"{place} of {len(text)}" for text in forms for place in range(len(text))]
 
 
-def _share_fixed(ranks: Floats, keys: list[str], text_of: np.ndarray) -> float:
-    """One less the variance within groups over all variance, among the keys that recur."""
-    numbers: dict[str, int] = {}
-    group = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+def _variance_explained(ranks: Floats, keys: list[str], text_of: np.ndarray) -> float:
+    """One minus the variance within groups over all variance, among the keys that recur."""
+    group_of_key: dict[str, int] = {}
+    group = np.array([group_of_key.setdefault(key, len(group_of_key)) for key in keys])
     sizes = np.bincount(group)
     recurs = sizes[group] > 1
     if len(np.unique(text_of[recurs])) < _FEWEST_TEXTS or not ranks[recurs].var():
@@ -61,7 +63,7 @@ def is_blurred_copy(scores: Sequence[Floats], originals: Sequence[Floats]) -> bo
     if not steps.any():
         return False
 
-    def likeness(others: Sequence[Floats]) -> float:
+    def cosine(others: Sequence[Floats]) -> float:
         other_steps = _steps(others)
         lengths = np.linalg.norm(steps) * np.linalg.norm(other_steps)
         return float(steps @ other_steps / lengths) if lengths else 0.0
@@ -70,12 +72,13 @@ def is_blurred_copy(scores: Sequence[Floats], originals: Sequence[Floats]) -> bo
     # The original's sizes are unknown: they may be as even as ranks, or have peaks at both ends.
     peaked = [1 / (0.5 - rank) - 1 / (0.5 + rank) for rank in ranks]
     best = max(
-        likeness([blurred(values, words) for values in sizes])
+        cosine([blurred(values, words) for values in sizes])
         for sizes in (ranks, peaked)
         for words in _BLURS
     )
-    return best >= _COPY_CORRELATION and best > likeness(ranks)
+    return best >= _COPY_CORRELATION and best > cosine(ranks)
 
 
 def _steps(scores: Sequence[Floats]) -> Floats:
+    """1 where a score rises to the next word's, and -1 where it falls."""
     return np.concatenate([np.sign(np.diff(values)) for values in scores])

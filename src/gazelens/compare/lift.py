@@ -1,4 +1,4 @@
-"""Gaze lift: how much more gaze a method's top words drew than the page and the words explain.
+"""Gaze lift: how much more gaze a method's top words drew than layout and word features explain.
 
 Gaze is regressed on its controls, and what is left is *excess gaze*. A method's lift is the mean
 product of its percentiles with that excess, as a share of what a perfect order of the words would
@@ -20,7 +20,7 @@ from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS
 
 Key = TypeVar("Key", bound=Hashable)
 
-LIFT = Bounds(-1, 1, vague=0.5)
+LIFT = Bounds(-1, 1, uninformative_width=0.5)
 # Controls may repeat one another, or not vary at all. This only makes the equations solvable.
 _RIDGE = 1e-12
 _NO_EXCESS = 1e-6
@@ -66,20 +66,15 @@ class Lifts(Generic[Key]):
             orders: For an item, the scores of each order that it has, with the axes (run, word).
         """
         self._panel, self._features = panel, features
-        items = [i for i in range(len(panel.items)) if len(panel.readings(ScoreSource(GAZE), i)[0])]
-        gram, moments = np.float64(0), np.float64(0)
-        for item in items:
-            gaze, _, controls = self._data(item)
-            gram = gram + controls @ controls.T / controls.shape[1]
-            moments = moments + controls @ gaze[0] / controls.shape[1]
-        self._gram = gram + _RIDGE * len(items) * np.eye(len(np.atleast_1d(moments)))
-        slopes = np.linalg.solve(self._gram, moments)
+        items = [i for i in range(len(panel.items)) if panel.has_readers(i)]
+        self._gram, slopes = self._fit(items)
 
-        resampling, size = panel.resampling, (len(panel.items), len(slopes))
+        resampling = panel.resampling
+        size = (len(panel.items), len(slopes))
         self._perfect = _Products.empty(resampling.size, 1, *size)
         self._orders: dict[Key, _Products] = {}
         # What each control has in common with the excess: (resample, item, control).
-        self._leftovers = np.zeros((resampling.size, *size))
+        self._excess_moments = np.zeros((resampling.size, *size))
         # How the slopes change when a paragraph is left out: (paragraph, control).
         self._refits = np.zeros((resampling.paragraphs, len(slopes)))
 
@@ -87,34 +82,48 @@ class Lifts(Generic[Key]):
         for item in items:
             by_paragraph.setdefault(resampling.paragraph_of[item], []).append(item)
         for paragraph, members in by_paragraph.items():
-            rest = self._gram.copy()
+            gram_without = self._gram.copy()
             for item in members:
-                gaze, borrowed, controls = self._data(item)
+                gaze, other_gaze, controls = self._data(item)
                 excess = gaze - slopes @ controls
-                excess -= np.einsum("c,crw->rw", slopes[:2], borrowed - borrowed[:, :1])
+                # The first two controls are other texts' gaze, which changes with the resample.
+                excess -= np.einsum("c,crw->rw", slopes[:2], other_gaze - other_gaze[:, :1])
                 self._perfect.put(item, metrics.percentiles(excess[:1]), excess, controls)
                 for key, scores in orders(item).items():
                     if key not in self._orders:
                         self._orders[key] = _Products.empty(resampling.size, len(scores), *size)
                     self._orders[key].put(item, metrics.percentiles(scores), excess, controls)
                 words = controls.shape[1]
-                self._leftovers[: len(excess), item] = np.nan_to_num(excess) @ controls.T / words
-                rest -= controls @ controls.T / words
+                self._excess_moments[: len(excess), item] = (
+                    np.nan_to_num(excess) @ controls.T / words
+                )
+                gram_without -= controls @ controls.T / words
             if len(by_paragraph) > 1:
-                leftover = self._leftovers[0, members].sum(axis=0)
-                self._refits[paragraph] = -np.linalg.solve(rest, leftover)
+                moment = self._excess_moments[0, members].sum(axis=0)
+                self._refits[paragraph] = -np.linalg.solve(gram_without, moment)
+
+    def _fit(self, items: list[int]) -> tuple[Floats, Floats]:
+        """The controls' Gram matrix, and the slopes of gaze on them by least squares."""
+        gram, moments = np.float64(0), np.float64(0)
+        for item in items:
+            gaze, _, controls = self._data(item)
+            gram = gram + controls @ controls.T / controls.shape[1]
+            moments = moments + controls @ gaze[0] / controls.shape[1]
+        with_ridge = gram + _RIDGE * len(items) * np.eye(len(np.atleast_1d(moments)))
+        return with_ridge, np.asarray(np.linalg.solve(with_ridge, moments), dtype=np.float64)
 
     def _data(self, item: int) -> tuple[Floats, Floats, Floats]:
-        """Shares of gaze and of borrowed gaze in each resample, and all controls as observed."""
+        """Gaze and other texts' gaze in each resample, and all controls as observed."""
         scores = self._panel.scores(ScoreSource(GAZE), item)
         assert scores is not None
-        gaze, borrowed = _shares(scores[:, 0]), np.zeros((2, len(scores), scores.shape[-1]))
+        gaze = _shares(scores[:, 0])
+        other_gaze = np.zeros((2, len(scores), scores.shape[-1]))
         for place, name in enumerate((OTHER_TEXT, OTHER_TEXTS)):
             if (scores := self._panel.scores(ScoreSource(name), item)) is not None:
                 shares = _shares(scores[:, 0])
-                borrowed[place] = np.where(np.isnan(shares), shares[0], shares)
+                other_gaze[place] = np.where(np.isnan(shares), shares[0], shares)
         features = metrics.percentiles(self._features(item))
-        return gaze, borrowed, np.vstack([borrowed[:, 0], features])
+        return gaze, other_gaze, np.vstack([other_gaze[:, 0], features])
 
     def has(self, key: Key) -> Mask:
         """Which runs of an order have which items. All is False for an order that no item has."""
@@ -132,18 +141,22 @@ class Lifts(Generic[Key]):
             model: Whose seeds the runs are.
         """
         if not weights.any():
-            return Statistic(np.nan, {}, 0, 0)
-        resampling, ours, perfect = self._panel.resampling, self._orders[key], self._perfect
+            return Statistic.undefined()
+        resampling = self._panel.resampling
+        order, perfect = self._orders[key], self._perfect
 
         def by_item(values: Floats) -> Floats:
             return np.asarray((weights * np.nan_to_num(values)).sum(axis=-2))
 
-        reached, possible = by_item(ours.excess[0]), by_item(perfect.excess[0])
-        total, used = possible.sum(), np.asarray(weights.any(axis=0))
+        reached, possible = by_item(order.excess[0]), by_item(perfect.excess[0])
+        total = possible.sum()
+        used = np.asarray(weights.any(axis=0))
         if total <= _NO_EXCESS * weights.sum():
-            return Statistic(np.nan, {}, 0, 0)
+            return Statistic.undefined()
         value = float(reached.sum() / total)
-        crossed = [(weights[..., None] * part.controls).sum(axis=0) for part in (ours, perfect)]
+        control_products = [
+            (weights[..., None] * part.controls).sum(axis=0) for part in (order, perfect)
+        ]
 
         def without_paragraph(sums: Floats, with_controls: Floats) -> Floats:
             rest = with_controls.sum(axis=0) - resampling.by_paragraph(with_controls)
@@ -151,22 +164,29 @@ class Lifts(Generic[Key]):
             return np.asarray(sums.sum() - resampling.by_paragraph(sums) - refitted)
 
         jackknifed = metrics.ratio(
-            without_paragraph(reached, crossed[0]), without_paragraph(possible, crossed[1])
+            without_paragraph(reached, control_products[0]),
+            without_paragraph(possible, control_products[1]),
         )
 
         # Losing a reader changes their item's excess, and through the slopes that of all items.
-        through_slopes = np.linalg.solve(self._gram, (crossed[0] - value * crossed[1]).sum(axis=0))
-        parts = by_item(ours.excess - value * perfect.excess) - self._leftovers @ through_slopes
-        by_person = np.where(np.isnan(perfect.excess[1:, 0]), np.nan, parts[0] - parts[1:])
-        by_person = resampling.with_lone_readers(by_person, parts[0]) / total
+        through_slopes = np.linalg.solve(
+            self._gram, (control_products[0] - value * control_products[1]).sum(axis=0)
+        )
+        contributions = (
+            by_item(order.excess - value * perfect.excess) - self._excess_moments @ through_slopes
+        )
+        by_person = np.where(
+            np.isnan(perfect.excess[1:, 0]), np.nan, contributions[0] - contributions[1:]
+        )
+        by_person = resampling.with_lone_readers(by_person, contributions[0]) / total
 
         item_means = np.nan_to_num(metrics.ratio(reached, weights.sum(axis=0)))
-        by_seed = weights * (np.nan_to_num(ours.excess[0]) - item_means) / total
+        by_seed = weights * (np.nan_to_num(order.excess[0]) - item_means) / total
         return resampling.assemble(
             value, used, np.nan_to_num(jackknifed, nan=value), by_person, by_seed, model
         )
 
 
 def _shares(gaze: Floats) -> Floats:
-    """Each word's gaze over the item's mean, less 1."""
+    """Each word's gaze over the item's mean, minus 1."""
     return metrics.ratio(gaze, gaze.mean(axis=-1, keepdims=True)) - 1

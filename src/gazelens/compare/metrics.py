@@ -1,6 +1,8 @@
 """Measures on word scores. Words run along the last axis; leading axes are resamples.
 
 An undefined result is NaN here. `Resampling` leaves those out of its means, and counts the rest.
+ROC-AUC, Spearman's correlation and entropy equal scikit-learn's and SciPy's. They are written out
+because each runs for every item and source, vectorised over resamples.
 """
 
 import itertools
@@ -13,11 +15,12 @@ Floats = NDArray[np.float64]
 
 NORMALISATIONS = ("softmax", "positive")
 MOST_PERMUTED = 8
+_MOST_COMPARED_DIRECTLY = 12
 
 
-def ratio(top: Any, bottom: Any) -> Floats:
-    """`top / bottom`, and NaN where `bottom` is zero."""
-    return np.asarray(top / np.where(bottom == 0, np.nan, bottom), dtype=np.float64)
+def ratio(numerator: Any, denominator: Any) -> Floats:
+    """The quotient, and NaN where the denominator is zero."""
+    return np.asarray(numerator / np.where(denominator == 0, np.nan, denominator), dtype=np.float64)
 
 
 def known_mean(values: Floats, axis: int | None = None) -> Floats:
@@ -28,7 +31,7 @@ def known_mean(values: Floats, axis: int | None = None) -> Floats:
 def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
     """For each value, the weight of all smaller ones plus half the weight of the equal ones.
 
-    With equal weights this is the mid-rank, less one half.
+    With equal weights this is the mid-rank, minus one half.
 
     >>> weight_below(np.array([5.0, 1.0, 5.0])).tolist()
     [2.0, 0.5, 2.0]
@@ -70,11 +73,11 @@ def percentiles(scores: Floats) -> Floats:
 def roc_auc(scores: Floats, marked: NDArray[np.bool_]) -> Floats:
     """The chance that a marked word outscores an unmarked one; a tie counts half."""
     positives, negatives = int(marked.sum()), int((~marked).sum())
-    if positives > 12:
+    if positives > _MOST_COMPARED_DIRECTLY:
         wins = weight_below(scores)[..., marked].sum(axis=-1) - positives**2 / 2
     else:  # For a short rationale, comparing directly is several times faster than sorting.
-        own, others = scores[..., marked, None], scores[..., None, ~marked]
-        wins = ((own > others).sum(axis=(-1, -2)) + (own >= others).sum(axis=(-1, -2))) / 2
+        inside, outside = scores[..., marked, None], scores[..., None, ~marked]
+        wins = ((inside > outside).sum(axis=(-1, -2)) + (inside >= outside).sum(axis=(-1, -2))) / 2
     return np.where(np.isnan(scores[..., 0]), np.nan, ratio(wins, positives * negatives))
 
 

@@ -1,6 +1,7 @@
 """Means and paired tests over a few folds or seeds."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,20 @@ from gazelens.compare.estimates import (
     Bounds,
     Estimate,
     critical_value,
-    figure_of,
-    prefixed,
 )
+from gazelens.compare.tables import Row
 
 _STORED_ROUNDING = 3e-4
+
+
+class PairedTest(NamedTuple):
+    """A mean paired difference, with the two-sided `p` of Student's test."""
+
+    gap: Estimate
+    p: float | None
+
+    def columns(self, prefix: str = "") -> Row:
+        return self.gap.columns(f"{prefix}gap") | {f"{prefix}p": self.p}
 
 
 def mean_with_interval(
@@ -27,9 +37,9 @@ def mean_with_interval(
     """
     mean = float(np.mean(values)) if len(values) else np.nan
     if (error := _standard_error(values, overlap)) is None:
-        return figure_of(mean)
-    reach = critical_value(len(values) - 1) * error
-    return figure_of(mean, mean - reach, mean + reach, bounds)
+        return Estimate.point(mean)
+    margin = critical_value(len(values) - 1) * error
+    return Estimate.within(mean, mean - margin, mean + margin, bounds)
 
 
 def paired_test(
@@ -37,8 +47,8 @@ def paired_test(
     second: Sequence[float | None],
     overlap: float = 0.0,
     bounds: Bounds = ANY,
-) -> Estimate:
-    """The `gap`, first less second, over the pairs that have both; and its two-sided `p`.
+) -> PairedTest:
+    """First minus second, over the pairs that have both.
 
     The `bounds` are those of the scores themselves.
     """
@@ -46,10 +56,10 @@ def paired_test(
 
     gaps = [a - b for a, b in zip(first, second, strict=True) if a is not None and b is not None]
     gap = mean_with_interval(gaps, overlap, bounds.of_differences)
-    p = None
-    if (error := _standard_error(gaps, overlap)) is not None:
-        p = float(2 * stdtr(len(gaps) - 1, -abs(gap["estimate"]) / error))
-    return prefixed(gap, "gap") | {"p": p}
+    error = _standard_error(gaps, overlap)
+    if gap.value is None or error is None:
+        return PairedTest(gap, p=None)
+    return PairedTest(gap, p=float(2 * stdtr(len(gaps) - 1, -abs(gap.value) / error)))
 
 
 def _standard_error(values: Sequence[float], overlap: float) -> float | None:

@@ -34,6 +34,14 @@ class ScoreSource(NamedTuple):
         return {f"{prefix}source": self.name, f"{prefix}model": self.model}
 
 
+class Readings(NamedTuple):
+    """The trials on one item."""
+
+    people: Indices
+    scores: Floats
+    """(trial, word)"""
+
+
 class ScorePanel:
     """Scores by source and item. Gaze is averaged anew without each of an item's people."""
 
@@ -63,37 +71,42 @@ class ScorePanel:
         self.items: list[str] = items["item"].to_list()
         self.trials = trials.join(items, on="item", how="semi", maintain_order="left")
         self.resamples, self.seed, self.count_skips = resamples, seed, count_skips
-        place = {item: index for index, item in enumerate(self.items)}
-        self.item_of = np.array([place[item] for item in self.trials["item"]], dtype=np.intp)
+        index_of = {item: index for index, item in enumerate(self.items)}
+        self.item_of = np.array([index_of[item] for item in self.trials["item"]], dtype=np.intp)
         self.person_of = np.unique(self.trials["person"].to_numpy(), return_inverse=True)[1]
 
         order = np.argsort(self.item_of, kind="stable")
-        self.trials_of = np.split(order, self.item_of[order].searchsorted(range(1, len(place))))
+        self.trials_of = np.split(order, self.item_of[order].searchsorted(range(1, len(index_of))))
         self.people = [np.unique(self.person_of[rows]) for rows in self.trials_of]
         self.resampling = Resampling(items["paragraph"].to_list(), self.people)
 
         self.runs: dict[str, list[str]] = {}
-        for run in dict.fromkeys(key.run for key in scores if key.item in place):
+        for run in dict.fromkeys(key.run for key in scores if key.item in index_of):
             if run is not None:
                 self.runs.setdefault(model_of(run), []).append(run)
-        self._fixed: dict[ScoreSource, dict[int, dict[str | None, Floats]]] = {}
+        self._without_readers: dict[ScoreSource, dict[int, dict[str | None, Floats]]] = {}
         for (item, name, run), values in scores.items():
-            if item in place:
-                by_item = self._fixed.setdefault(ScoreSource(name, run and model_of(run)), {})
-                by_item.setdefault(place[item], {})[run] = values
+            if item in index_of:
+                source = ScoreSource(name, model_of(run) if run else run)
+                by_item = self._without_readers.setdefault(source, {})
+                by_item.setdefault(index_of[item], {})[run] = values
 
-        names = self.trials["trial"].to_list()
-        self._read = {
-            ScoreSource(name): [by_trial.get(trial) for trial in names]
+        trial_ids = self.trials["trial"].to_list()
+        self._by_trial = {
+            ScoreSource(name): [by_trial.get(trial) for trial in trial_ids]
             for name, by_trial in trial_scores.items()
-            if any(trial in by_trial for trial in names)
+            if any(trial in by_trial for trial in trial_ids)
         }
 
     @property
     def sources(self) -> list[ScoreSource]:
         """Sources without a model first, then each model's methods."""
         models = [None, *self.runs]
-        reported = [source for source in (*self._fixed, *self._read) if source.name != OTHER_TEXTS]
+        reported = [
+            source
+            for source in (*self._without_readers, *self._by_trial)
+            if source.name != OTHER_TEXTS
+        ]
         return sorted(reported, key=lambda s: (models.index(s.model), source_order(s.name)))
 
     def methods(self, model: str) -> list[ScoreSource]:
@@ -101,7 +114,11 @@ class ScorePanel:
 
     @property
     def has_gaze(self) -> bool:
-        return ScoreSource(GAZE) in self._read
+        return ScoreSource(GAZE) in self._by_trial
+
+    def has_readers(self, item: int) -> bool:
+        """Whether any trial on the item has gaze."""
+        return len(self.readings(ScoreSource(GAZE), item).people) > 0
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that one analysis does not change the draws of the next."""
@@ -109,7 +126,7 @@ class ScorePanel:
 
     def marked(self, item: int) -> Mask | None:
         """Which words are in the item's rationale."""
-        scores = self._fixed.get(ScoreSource(RATIONALE), {}).get(item)
+        scores = self._without_readers.get(ScoreSource(RATIONALE), {}).get(item)
         return None if scores is None else scores[None] > 0
 
     def where(self, condition: pl.Expr) -> Mask:
@@ -121,8 +138,8 @@ class ScorePanel:
 
         A run that lacks the item has NaN.
         """
-        if source in self._fixed:
-            if (by_run := self._fixed[source].get(item)) is None:
+        if source in self._without_readers:
+            if (by_run := self._without_readers[source].get(item)) is None:
                 return None
             if source.model is None:
                 return by_run[None][None, None]
@@ -133,16 +150,14 @@ class ScorePanel:
             return None
         return self.average(self.leaving_out(item, people), shares)[:, None]
 
-    def readings(
-        self, source: ScoreSource, item: int, among: Mask | None = None
-    ) -> tuple[Indices, Floats]:
+    def readings(self, source: ScoreSource, item: int, among: Mask | None = None) -> Readings:
         """For each trial on an item, its person and its row of scores."""
-        if (by_trial := self._read.get(source)) is None:
-            return np.empty(0, dtype=np.intp), np.empty((0, 0))
+        if (by_trial := self._by_trial.get(source)) is None:
+            return Readings(np.empty(0, dtype=np.intp), np.empty((0, 0)))
         rows = self.trials_of[item]
         rows = rows if among is None else rows[among[rows]]
         kept = [row for row in rows.tolist() if by_trial[row] is not None]
-        return self.person_of[kept], np.array([by_trial[row] for row in kept])
+        return Readings(self.person_of[kept], np.array([by_trial[row] for row in kept]))
 
     def leaving_out(self, item: int, people: Indices) -> Floats:
         """Weights for the trials of these people, with a row for each resample.
@@ -176,9 +191,9 @@ class ScorePanel:
 
     def stack(self, source: ScoreSource, values: Sequence[Floats | None]) -> Floats:
         """Join one (resample, run) array for each item into a measure."""
-        has_readers = any(value is not None and len(value) > 1 for value in values)
+        is_resampled = any(value is not None and len(value) > 1 for value in values)
         runs = len(self.runs[source.model]) if source.model else 1
-        measure = np.full((self.resampling.size if has_readers else 1, runs, len(values)), np.nan)
+        measure = np.full((self.resampling.size if is_resampled else 1, runs, len(values)), np.nan)
         for item, value in enumerate(values):
             if value is not None:
                 measure[: len(value), :, item] = value

@@ -1,15 +1,17 @@
 """Rank explanation methods by their alignment with gaze, with rationales and with controls."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from gazelens.compare import metrics
-from gazelens.compare.estimates import SIGNED, UNIT, Estimate, percentile_interval, prefixed
+from gazelens.compare.estimates import SIGNED, UNIT, Estimate, percentile_interval
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.resampling import Mask, joint_draws
+from gazelens.compare.tables import Row
 from gazelens.study.scores import GAZE, RATIONALE
 
 Areas = dict[str, dict[ScoreSource, Floats]]
@@ -38,12 +40,14 @@ def alignment(panel: ScorePanel, normalisation: str) -> Areas:
         for reference in references:
             evidence = panel.scores(reference, item, not_wrong) if weights else None
             shares = None if evidence is None else metrics.to_shares(evidence[:, 0])
-            for method, found in values[reference.name].items():
-                own = weights.get(method)
-                found.append(None if shares is None or own is None else shares @ own.T)
+            for method, by_item in values[reference.name].items():
+                method_weights = weights.get(method)
+                by_item.append(
+                    None if shares is None or method_weights is None else shares @ method_weights.T
+                )
 
     areas = {
-        reference: {method: panel.stack(method, found) for method, found in by_method.items()}
+        reference: {method: panel.stack(method, by_item) for method, by_item in by_method.items()}
         for reference, by_method in values.items()
     }
     areas = {
@@ -68,31 +72,38 @@ def _on_shared_items(areas: Areas) -> Areas:
     }
 
 
-def places(draws: Floats) -> list[Estimate]:
-    """For each column of `joint_draws`: its `rank`, and how often it is `first`."""
+class Place(NamedTuple):
+    """A method's place in a ranking."""
+
+    rank: Estimate
+    first: float | None
+    """The share of resamples in which it ranks first."""
+
+    def columns(self) -> Row:
+        return self.rank.columns("rank") | {"first": self.first}
+
+
+def places(draws: Floats) -> list[Place]:
+    """One for each column of `joint_draws`."""
     ranks = metrics.weight_below(-draws) + 0.5
     is_first = ranks == ranks.min(axis=1, keepdims=True)
     return [
-        prefixed(percentile_interval(rank), "rank")
-        | {"first": float(first[1:].mean()) if len(draws) > 1 else None}
+        Place(percentile_interval(rank), float(first[1:].mean()) if len(draws) > 1 else None)
         for rank, first in zip(ranks.T, is_first.T, strict=True)
     ]
 
 
 def rank_correlation(draws: Floats, other: Floats) -> Estimate:
-    """Spearman's correlation of two rankings of the same methods, from their `joint_draws`.
-
-    `p` is exact and one-sided: the share of all orders of the methods that would agree as well.
-    """
-    figure = percentile_interval(metrics.spearman(draws, other), SIGNED)
-    return figure | {"p": metrics.permutation_p(draws[0], other[0])}
+    """Spearman's correlation of two rankings of the same methods, from their `joint_draws`."""
+    return percentile_interval(metrics.spearman(draws, other), SIGNED)
 
 
 class Ranking:
     """One model's methods under one normalisation."""
 
     def __init__(self, panel: ScorePanel, areas: Areas, model: str) -> None:
-        self._model, self._methods = model, panel.methods(model)
+        self._model = model
+        self._methods = panel.methods(model)
         means = {
             reference: [panel.resampling.statistic(by_method[m]) for m in self._methods]
             for reference, by_method in areas.items()
@@ -107,24 +118,35 @@ class Ranking:
             draws = joint_draws(together, panel.resamples, panel.random())
             self._draws = dict(zip(self._means, np.hsplit(draws, len(self._means)), strict=True))
 
-    def places(self) -> Iterator[Estimate]:
+    def places(self) -> Iterator[Row]:
         """Each method's alignment and rank, by each reference."""
         for reference, means in self._means.items():
             ranked = zip(self._methods, means, places(self._draws[reference]), strict=True)
             for method, mean, place in ranked:
-                yield method.columns() | {"reference": reference} | place | mean.figure(UNIT)
+                yield (
+                    method.columns()
+                    | {"reference": reference}
+                    | place.columns()
+                    | mean.estimate(UNIT).columns()
+                )
 
-    def correlations(self) -> Iterator[Estimate]:
-        """Each reference's ranking against the rationale's. `gain` is gaze's, less a control's."""
+    def correlations(self) -> Iterator[Row]:
+        """Each reference's ranking against the rationale's.
+
+        `gain` is gaze's correlation minus a control's. `p` is exact and one-sided: the share of all
+        orders of the methods that would agree as well.
+        """
         if RATIONALE not in self._draws or len(self._methods) < 3:
             return
-        target, items = self._draws[RATIONALE], self._means[RATIONALE][0].items
+        target = self._draws[RATIONALE]
+        items = self._means[RATIONALE][0].items
         for reference, draws in self._draws.items():
             if reference == RATIONALE:
                 continue
-            row = {"model": self._model, "reference": reference, "items": items}
-            row |= rank_correlation(draws, target)
+            row: Row = {"model": self._model, "reference": reference, "items": items}
+            row |= rank_correlation(draws, target).columns()
+            row["p"] = metrics.permutation_p(draws[0], target[0])
             if GAZE in self._draws and reference != GAZE:
                 gain = metrics.spearman(self._draws[GAZE], target) - metrics.spearman(draws, target)
-                row |= prefixed(percentile_interval(gain), "gain")
+                row |= percentile_interval(gain).columns("gain")
             yield row

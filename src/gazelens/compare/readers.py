@@ -1,6 +1,7 @@
-"""Figures about readers: how well they were tracked, and how hard they found the task."""
+"""Statistics of readers: how well they were tracked, and how hard they found the task."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -10,12 +11,12 @@ from gazelens.compare.estimates import (
     PERCENT,
     SIGNED,
     Estimate,
-    figure_of,
     percentile_interval,
 )
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel
 from gazelens.compare.resampling import Indices, Mask, Resampling
+from gazelens.compare.tables import Row
 
 _FEWEST_PAIRS = 4
 
@@ -24,21 +25,23 @@ def mean_accuracy(panel: ScorePanel, among: Mask | None = None) -> Estimate:
     """The mean of the readers' tracker accuracy. A person's sittings are resampled together."""
     readers = _validated(panel, among)
     accuracy = readers["accuracy"].to_numpy()
-    figure = Resampling(readers["person"].to_list()).mean(accuracy[None, None], PERCENT)
-    return figure | {"items": None}
+    mean = Resampling(readers["person"].to_list()).mean(accuracy[None, None], PERCENT)
+    return replace(mean, items=None)
 
 
 def median_accuracy(panel: ScorePanel) -> Estimate:
     """The median, with its interval from a bootstrap of people."""
     readers = _validated(panel).sort("accuracy")
     if readers.is_empty():
-        return figure_of(np.nan)
+        return Estimate()
     accuracy = readers["accuracy"].to_numpy()
     people, person = np.unique(readers["person"].to_numpy(), return_inverse=True)
     size = len(people)
-    drawn = panel.random().multinomial(size, [1 / size] * size, panel.resamples if size > 1 else 0)
-    counted = drawn[:, person].cumsum(axis=1)
-    medians = accuracy[(counted < counted[:, -1:] / 2).sum(axis=1)]
+    resamples = panel.resamples if size > 1 else 0
+    drawn = panel.random().multinomial(size, [1 / size] * size, resamples)
+    cumulative_counts = drawn[:, person].cumsum(axis=1)
+    below_median = (cumulative_counts < cumulative_counts[:, -1:] / 2).sum(axis=1)
+    medians = accuracy[below_median]
     return percentile_interval(np.append(np.median(accuracy), medians), PERCENT)
 
 
@@ -47,7 +50,7 @@ def _validated(panel: ScorePanel, among: Mask | None = None) -> pl.DataFrame:
     return trials.drop_nulls("accuracy").unique("reader", maintain_order=True)
 
 
-def difficulty(panel: ScorePanel, entropy: Floats) -> Iterator[Estimate]:
+def difficulty(panel: ScorePanel, entropy: Floats) -> Iterator[Row]:
     """Task accuracy against reading time and gaze entropy.
 
     The paper does not say whether its reading times are those of items or of readers, so both
@@ -61,22 +64,22 @@ def difficulty(panel: ScorePanel, entropy: Floats) -> Iterator[Estimate]:
     by_item = (panel.trials_of, panel.person_of, panel.people)
     accuracy = _group_means(correct, *by_item)
     for measure, values in (("entropy", entropy), ("reading_time", _group_means(time, *by_item))):
-        figure = _rank_correlation(panel.resampling, accuracy, values)
-        yield {"measure": measure, "over": "items"} | figure
+        correlation = _rank_correlation(panel.resampling, accuracy, values)
+        yield {"measure": measure, "over": "items"} | correlation
 
-    # The same with the parts changed: a person's sittings go together, and share paragraphs.
+    # The same with the roles swapped: a person's sittings go together, and share paragraphs.
     readers = panel.trials.with_row_index().group_by("reader", maintain_order=True)
     sittings = readers.agg("index", pl.first("person"))
     trials_of = [np.array(rows, dtype=np.intp) for rows in sittings["index"].to_list()]
     paragraph_of = panel.resampling.paragraph_of[panel.item_of]
     paragraphs = [np.unique(paragraph_of[rows]) for rows in trials_of]
     by_reader = (trials_of, paragraph_of, paragraphs)
-    figure = _rank_correlation(
+    correlation = _rank_correlation(
         Resampling(sittings["person"].to_list(), paragraphs),
         _group_means(correct, *by_reader),
         _group_means(time, *by_reader),
     )
-    yield {"measure": "reading_time", "over": "readers"} | figure
+    yield {"measure": "reading_time", "over": "readers"} | correlation
 
 
 def _group_means(
@@ -91,21 +94,21 @@ def _group_means(
     return means
 
 
-def _rank_correlation(resampling: Resampling, first: Floats, second: Floats) -> Estimate:
-    """Spearman's correlation of two measures, from each unit's part in it to first order."""
-    known = ~np.isnan(first[0, 0] + second[0, 0])
-    size = int(known.sum())
-    if size < 2 or not (np.ptp(first[0, 0, known]) and np.ptp(second[0, 0, known])):
-        return figure_of(np.nan) | {"n": size}
+def _rank_correlation(resampling: Resampling, first: Floats, second: Floats) -> Row:
+    """Spearman's correlation of two measures, with its `n`. The interval is by linearisation."""
+    paired = ~np.isnan(first[0, 0] + second[0, 0])
+    size = int(paired.sum())
+    if size < 2 or not (np.ptp(first[0, 0, paired]) and np.ptp(second[0, 0, paired])):
+        return Estimate().columns() | {"n": size}
 
     def standard_ranks(measure: Floats) -> Floats:
-        observed = measure[0, 0, known]
+        observed = measure[0, 0, paired]
         ranks, order = metrics.unit_ranks(observed) * size**0.5, observed.argsort()
-        return np.where(known, np.interp(measure, observed[order], ranks[order]), np.nan)
+        return np.where(paired, np.interp(measure, observed[order], ranks[order]), np.nan)
 
     a, b = standard_ranks(first), standard_ranks(second)
     rho = float(np.nanmean(a[0] * b[0]))
     if size < _FEWEST_PAIRS:
-        return figure_of(rho) | {"n": size}
-    parts = rho + a * b - rho * (a**2 + b**2) / 2
-    return resampling.mean(parts, SIGNED) | {"n": size}
+        return Estimate.point(rho).columns() | {"n": size}
+    contributions = rho + a * b - rho * (a**2 + b**2) / 2
+    return resampling.mean(contributions, SIGNED).columns() | {"n": size}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from gazelens.compare.estimates import LEVEL, SIGNED, critical_value, direction
+from gazelens.compare.estimates import LEVEL, SIGNED, critical_value
 from gazelens.compare.resampling import Statistic
 
 USE, TIED, CANNOT_TELL = "use", "tied", "cannot_tell"
@@ -13,6 +13,8 @@ LEAST_LIFT = 0.05
 """Surface features that are not controls still get a few percent from a lab tracker's gaze."""
 # Standard errors between an effect and zero for it to show at 95% in four studies of five.
 _POWER = 0.84
+# A study that cannot tell is advised to grow by at least this factor.
+_LEAST_GROWTH = 1.25
 _ONE_SIDED = 2 * LEVEL - 1
 
 
@@ -50,48 +52,50 @@ def recommend(evidence: Evidence, readers: float = 0) -> Recommendation:
 
     Args:
         evidence: On one model's methods, all measured on the same items.
-        readers: How many an item has, to say how many more it would need.
+        readers: Readers per item, to say how many more are needed.
     """
     scores = evidence.scores
     ranked = sorted(scores, key=lambda name: -scores[name].value)
     set_aside = [name for name in ranked if evidence.follows_surface(name)]
-    if not (ranked := [name for name in ranked if name not in set_aside]):
+    ranked = [name for name in ranked if name not in set_aside]
+    if not ranked:
         return Recommendation(CANNOT_TELL, "surface", set_aside=set_aside)
 
     leader, *rivals = ranked
-    found = Recommendation(CANNOT_TELL, leader=leader, set_aside=set_aside)
+    advice = Recommendation(CANNOT_TELL, leader=leader, set_aside=set_aside)
     # Of many useless methods one would look good by luck, so chance is tested as Bonferroni does.
     level = 1 - (1 - LEVEL) / len(scores)
     if scores[leader].paragraphs < 2:
-        found.reason = "one_paragraph"
+        advice.reason = "one_paragraph"
     elif not _beats_chance(evidence, leader, level):
-        found.reason = _why_not_above_chance(evidence, leader)
-        if found.reason == "noise":
-            weakest = min(scores[leader], evidence.strict[leader], key=_clearness)
+        advice.reason = _why_not_above_chance(evidence, leader)
+        if advice.reason == "noise":
+            weakest = min(scores[leader], evidence.strict[leader], key=_z_score)
             effect = max(weakest.value, LEAST_LIFT)
-            found.more_items, found.more_readers = _more_needed(weakest, effect, level, readers)
+            advice.more_items, advice.more_readers = _more_needed(weakest, effect, level, readers)
     else:
         doubts = {rival: _doubt_about_lead(evidence, leader, rival) for rival in rivals}
         close = [rival for rival in rivals if doubts[rival]]
         tied = [rival for rival in close if _beats_chance(evidence, rival, level)]
-        found.undecided = [rival for rival in close if rival not in tied]
+        advice.undecided = [rival for rival in close if rival not in tied]
         if tied or not close:
-            found.outcome, found.methods = TIED if tied else USE, [leader, *tied]
+            advice.outcome = TIED if tied else USE
+            advice.methods = [leader, *tied]
         if close:
             nearest = (tied or close)[0]
-            found.reason = doubts[nearest]
-            if found.reason == "close" and not tied:
+            advice.reason = doubts[nearest]
+            if advice.reason == "close" and not tied:
                 lead = scores[leader] - scores[nearest]
                 effect = max(lead.value, LEAST_LIFT)
-                found.more_items, found.more_readers = _more_needed(lead, effect, LEVEL, readers)
-    return found
+                advice.more_items, advice.more_readers = _more_needed(lead, effect, LEVEL, readers)
+    return advice
 
 
 def _is_positive(statistic: Statistic, level: float = LEVEL) -> bool:
-    return direction(statistic.figure(SIGNED, level)) > 0
+    return statistic.estimate(SIGNED, level).direction > 0
 
 
-def _clearness(statistic: Statistic) -> float:
+def _z_score(statistic: Statistic) -> float:
     return statistic.value / max(statistic.error, 1e-12)
 
 
@@ -103,8 +107,8 @@ def _beats_chance(evidence: Evidence, name: str, level: float) -> bool:
 
 def _why_not_above_chance(evidence: Evidence, leader: str) -> str:
     score, strict = evidence.scores[leader], evidence.strict[leader]
-    best_possible = score.figure(SIGNED)["high"]
-    if score.is_constant or best_possible < evidence.least:
+    interval = score.estimate(SIGNED).interval
+    if score.is_constant or (interval is not None and interval.high < evidence.least):
         return "chance"
     if _is_positive(score) and min(score.value, strict.value) < evidence.least:
         return "controls"
@@ -117,7 +121,7 @@ def _doubt_about_lead(evidence: Evidence, leader: str, rival: str) -> str | None
         scores[leader] - scores[rival]
         for scores in (evidence.scores, evidence.strict, evidence.blurred)
     )
-    if lead.is_constant and lead.figure()["estimate"] == 0:
+    if lead.is_constant and lead.estimate().value == 0:
         return "identical"
     if not _is_positive(lead):
         return "close"
@@ -131,18 +135,18 @@ def _doubt_about_lead(evidence: Evidence, leader: str, rival: str) -> str | None
 def _more_needed(
     statistic: Statistic, effect: float, level: float, readers: float
 ) -> tuple[int, int | None]:
-    """Further items with new readers, or further readers an item, for an `effect` to show.
+    """Further items with new readers, or further readers per item, for an `effect` to show.
 
     The second is None where no number of readers will do, since the items themselves vary too much.
     """
-    allowed = (effect / (critical_value(math.inf, level) + _POWER)) ** 2
+    target_variance = (effect / (critical_value(math.inf, level) + _POWER)) ** 2
     # An estimate that rests on few paragraphs or people can be unclear even within that variance.
-    variance = max(statistic.error**2, 1.25 * allowed)
-    items = _round_up(statistic.items * (variance / allowed - 1))
-    room = allowed - (variance - statistic.reader_variance)
-    if not readers or room <= 0:
+    variance = max(statistic.error**2, _LEAST_GROWTH * target_variance)
+    items = _round_up(statistic.items * (variance / target_variance - 1))
+    for_readers = target_variance - (variance - statistic.reader_variance)
+    if not readers or for_readers <= 0:
         return items, None
-    return items, _round_up(readers * (statistic.reader_variance / room - 1))
+    return items, _round_up(readers * (statistic.reader_variance / for_readers - 1))
 
 
 def _round_up(number: float) -> int:

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.stats
 
-from gazelens.compare.estimates import ANY, Bounds, Estimate, critical_value, figure_of
+from gazelens.compare.estimates import ANY, Bounds, Estimate, critical_value
 from gazelens.compare.metrics import Floats
 
 RESAMPLES = 1000
@@ -16,19 +16,21 @@ def resampled_scores(
 
     `predictions` has a row for each repeat. Row 0 of the result is for the examples as they are.
     The others draw whole `groups`, the same ones in every call, so that two arms' scores pair up.
+    Both metrics are written out, since they are vectorised over the resamples.
     """
     size, rng = groups.max() + 1, np.random.default_rng(0)
     draws = rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)
     weights = np.vstack([np.ones(size), draws])[:, groups]
     score = _macro_f1 if classes else _spearman
-    return 100 * np.stack([score(weights, own, targets) for own in predictions], axis=1)
+    return 100 * np.stack([score(weights, repeat, targets) for repeat in predictions], axis=1)
 
 
 def _macro_f1(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
     classes = np.unique(np.concatenate([predicted, targets]))
-    chosen, true = predicted[:, None] == classes, targets[:, None] == classes
-    both, either = weights @ (chosen & true), weights @ chosen + weights @ true
-    return np.asarray((2 * both / np.maximum(either, 1)).sum(axis=1) / (either > 0).sum(axis=1))
+    is_predicted, is_true = predicted[:, None] == classes, targets[:, None] == classes
+    hits = weights @ (is_predicted & is_true)
+    total = weights @ is_predicted + weights @ is_true
+    return np.asarray((2 * hits / np.maximum(total, 1)).sum(axis=1) / (total > 0).sum(axis=1))
 
 
 def _spearman(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
@@ -48,11 +50,13 @@ def with_interval(scores: Floats, bounds: Bounds = ANY) -> Estimate:
     The variance is that of drawing examples plus that of the mean over repeats, whose folds and
     first weights differ. The degrees of freedom are Satterthwaite's.
     """
-    estimate, repeats = scores[0].mean(), scores.shape[1]
-    of_examples, of_repeats = scores[1:].mean(axis=1).var(), scores[0].var(ddof=1) / repeats
+    mean = scores[0].mean()
+    repeats = scores.shape[1]
+    of_examples = scores[1:].mean(axis=1).var()
+    of_repeats = scores[0].var(ddof=1) / repeats
     variance = of_examples + of_repeats
     if variance == 0:
-        return figure_of(estimate, estimate, estimate, bounds)
+        return Estimate.within(mean, mean, mean, bounds)
     freedom = variance**2 / (of_repeats**2 / (repeats - 1) + of_examples**2 / RESAMPLES)
-    reach = critical_value(freedom) * np.sqrt(variance)
-    return figure_of(estimate, estimate - reach, estimate + reach, bounds)
+    margin = critical_value(freedom) * np.sqrt(variance)
+    return Estimate.within(mean, mean - margin, mean + margin, bounds)

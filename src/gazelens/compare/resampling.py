@@ -24,7 +24,6 @@ from gazelens.compare.estimates import (
     Bounds,
     Estimate,
     constant_interval,
-    figure_of,
     student_interval,
 )
 from gazelens.compare.metrics import Floats, ratio
@@ -36,27 +35,31 @@ PARAGRAPHS, PEOPLE = "paragraphs", "people"
 
 
 class Changes(NamedTuple):
-    """What an estimate owes to each level of a factor: a paragraph, a person or a seed."""
+    """How an estimate changes without each level of a factor: a paragraph, person or seed."""
 
     levels: Floats
     cells: Floats
-    """To each level within each paragraph. Leaving out paragraphs has counted these already."""
+    """The same for each level within each paragraph, which the paragraphs' changes include."""
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """An estimate with its jackknife. The difference of two is a paired difference."""
+    """A value with its jackknife. The difference of two is a paired difference."""
 
     value: float
     changes: dict[str, Changes]
     items: int
     paragraphs: int
 
+    @classmethod
+    def undefined(cls) -> "Statistic":
+        return cls(np.nan, {}, items=0, paragraphs=0)
+
     def __sub__(self, other: "Statistic") -> "Statistic":
         changes = dict(self.changes)
         for factor, (levels, cells) in other.changes.items():
-            ours = changes.get(factor, Changes(0 * levels, 0 * cells))
-            changes[factor] = Changes(ours.levels - levels, ours.cells - cells)
+            before = changes.get(factor, Changes(np.zeros_like(levels), np.zeros_like(cells)))
+            changes[factor] = Changes(before.levels - levels, before.cells - cells)
         return replace(self, value=self.value - other.value, changes=changes)
 
     def variances(self) -> Iterator[tuple[float, int]]:
@@ -80,19 +83,19 @@ class Statistic:
     def is_constant(self) -> bool:
         return self.error <= ROUNDING * max(abs(self.value), 1)
 
-    def figure(self, bounds: Bounds = ANY, level: float = LEVEL) -> Estimate:
-        """The estimate with its interval, and the number of items behind it."""
+    def estimate(self, bounds: Bounds = ANY, level: float = LEVEL) -> Estimate:
+        """The value with its confidence interval, and the number of items behind it."""
         value = 0.0 if abs(self.value) < ROUNDING else self.value
         if self.paragraphs < 2 or np.isnan(value):
-            figure = figure_of(value)
+            estimate = Estimate.point(value)
         elif self.is_constant:
-            figure = constant_interval(value, self.paragraphs, bounds, level)
+            estimate = constant_interval(value, self.paragraphs, bounds, level)
         else:
             # Satterthwaite: a variance that rests on a few people or seeds is itself uncertain.
             freedom = self.error**4 / sum(part**2 / size for part, size in self.variances())
             freedom = min(freedom, self.paragraphs - 1)
-            figure = student_interval(value, self.error, freedom, self.paragraphs, bounds, level)
-        return figure | {"items": self.items}
+            estimate = student_interval(value, self.error, freedom, self.paragraphs, bounds, level)
+        return replace(estimate, items=self.items)
 
 
 class Resampling:
@@ -117,7 +120,7 @@ class Resampling:
 
     def mean(self, measure: Floats, bounds: Bounds = ANY) -> Estimate:
         """The mean over runs and items, with its interval."""
-        return self.statistic(measure).figure(bounds)
+        return self.statistic(measure).estimate(bounds)
 
     def statistic(self, measure: Floats, model: str = "", *, by_item: bool = False) -> Statistic:
         """The mean over runs and items.
@@ -130,8 +133,9 @@ class Resampling:
         weights = (~np.isnan(measure[0])).astype(np.float64)
         used = weights.any(axis=0)
         if not used.any():
-            return Statistic(np.nan, {}, 0, 0)
-        weights /= np.maximum(weights.sum(axis=0), 1) if by_item else 1
+            return Statistic.undefined()
+        if by_item:
+            weights /= np.maximum(weights.sum(axis=0), 1)
         observed = np.nan_to_num(measure[0])
         value = float(np.average(observed, weights=weights))
         weights /= weights.sum()
@@ -212,13 +216,12 @@ def joint_draws(statistics: Sequence[Statistic], size: int, rng: np.random.Gener
         return values[None]
     noise = np.zeros((size, len(values)))
     for factor in dict.fromkeys(name for statistic in statistics for name in statistic.changes):
-        has = [place for place, statistic in enumerate(statistics) if factor in statistic.changes]
-        levels, cells = map(
-            np.array, zip(*(statistics[place].changes[factor] for place in has), strict=True)
-        )
+        columns = [n for n, statistic in enumerate(statistics) if factor in statistic.changes]
+        levels = np.array([statistics[n].changes[factor].levels for n in columns])
+        cells = np.array([statistics[n].changes[factor].cells for n in columns])
         variances, axes = np.linalg.eigh(levels @ levels.T - cells @ cells.T)
         root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
-        noise[:, has] += rng.normal(size=(size, len(has))) @ root
+        noise[:, columns] += rng.normal(size=(size, len(columns))) @ root
     noise /= np.sqrt(rng.chisquare(freedom, (size, 1)) / freedom)
     # Rounded, so that sources which are equal stay tied.
     return np.vstack([values, values + noise]).round(6)

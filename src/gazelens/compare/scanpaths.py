@@ -12,24 +12,28 @@ from gazelens.gaze.sequences import Scanpath
 SHORT, LONG = 3, 7
 """Words of at most, and of at least, this many characters."""
 END = 0.9
+"""A scanpath reaches the end if it gets this far through the text."""
+_PREDICTORS = 3
 
 Sums = dict[str, Floats]
-"""For each measure, one row for each trial. `estimate` turns weighted totals into figures."""
+"""For each measure, one row for each trial. `estimate` turns weighted totals into its value."""
 
 
 def behaviour(paths: Sequence[Scanpath], lengths: Floats, zipf: Floats | None) -> Sums:
     """How scanpaths move over one text, whose words have these lengths and frequencies."""
-    size, rows = len(lengths), []
+    size = len(lengths)
+    rows = []
     for path in paths:
-        words, steps = path.words, np.diff(path.words)
+        words = path.words
+        saccades = np.diff(path.words)
         totals = {"fixations": np.bincount(words, minlength=size)}
         skipped = totals["fixations"] == 0
         row: dict[str, Sequence[float] | Floats] = {
             "fixations": (len(words), 1),
             "skips": (skipped.sum(), size),
             "first_pass_skips": (size - len(set(np.maximum.accumulate(words))), size),
-            "regressions": ((steps < 0).sum(), len(steps)),
-            "refixations": ((steps == 0).sum(), len(steps)),
+            "regressions": ((saccades < 0).sum(), len(saccades)),
+            "refixations": ((saccades == 0).sum(), len(saccades)),
             "reaches_end": (words.max() + 1 >= END * size, 1),
             "skips_short": (skipped[lengths <= SHORT].sum(), (lengths <= SHORT).sum()),
             "skips_long": (skipped[lengths >= LONG].sum(), (lengths >= LONG).sum()),
@@ -38,11 +42,21 @@ def behaviour(paths: Sequence[Scanpath], lengths: Floats, zipf: Floats | None) -
             row["duration"] = (path.durations.sum(), len(words))
             totals["ms"] = np.bincount(words, path.durations, size)
         for name, total in totals.items():
-            terms = np.stack([np.ones(size), lengths, lengths * 0 if zipf is None else zipf])
-            products = (terms @ np.vstack([terms, total]).T).ravel() * (zipf is not None)
-            row[f"{name}_per_letter"] = row[f"{name}_per_zipf"] = products
+            sums = _regression_sums(total, lengths, zipf)
+            row[f"{name}_per_letter"] = row[f"{name}_per_zipf"] = sums
         rows.append(row)
     return {name: np.array([row[name] for row in rows], dtype=np.float64) for name in rows[0]}
+
+
+def _regression_sums(observed: np.ndarray, lengths: Floats, zipf: Floats | None) -> Floats:
+    """`X'X` beside `X'y`, flattened, for an intercept, word length and Zipf frequency.
+
+    A text without frequencies adds nothing to the regression.
+    """
+    if zipf is None:
+        return np.zeros(_PREDICTORS * (_PREDICTORS + 1))
+    predictors = np.stack([np.ones(len(lengths)), lengths, zipf])
+    return np.asarray(predictors @ np.vstack([predictors, observed]).T).ravel()
 
 
 def distances(paths: Sequence[Scanpath], others: Sequence[Scanpath], allowed: np.ndarray) -> Floats:
@@ -61,7 +75,8 @@ def estimate(name: str, totals: Floats) -> Floats:
     """A measure in each resample, from its totals: a ratio, or a slope of least squares."""
     if "_per_" not in name:
         return ratio(totals[:, 0], totals[:, 1])
-    products = totals.reshape(-1, 3, 4)
-    slopes = np.linalg.pinv(products[..., :3]) @ products[..., 3:]
-    solvable = np.linalg.matrix_rank(products[..., :3]) == 3
-    return np.where(solvable, slopes[:, 1 if name.endswith("letter") else 2, 0], np.nan)
+    sums = totals.reshape(-1, _PREDICTORS, _PREDICTORS + 1)
+    gram, moments = sums[..., :-1], sums[..., -1:]
+    _, per_letter, per_zipf = (np.linalg.pinv(gram) @ moments)[..., 0].T
+    solvable = np.linalg.matrix_rank(gram) == _PREDICTORS
+    return np.where(solvable, per_letter if name.endswith("letter") else per_zipf, np.nan)

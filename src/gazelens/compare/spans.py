@@ -5,7 +5,7 @@ import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from gazelens.compare.estimates import UNIT, prefixed
+from gazelens.compare.estimates import UNIT
 from gazelens.compare.metrics import Floats
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE, RATIONALE
@@ -25,12 +25,12 @@ def top_spans(scores: Floats, spans: int, words: int) -> NDArray[np.intp]:
     [1, 4, -1]
     """
     sums = sliding_window_view(scores, words, axis=-1).sum(axis=-1)
-    found = []
+    starts = []
     for _ in range(min(spans, scores.shape[-1])):
         best = sums.argmax(axis=-1, keepdims=True)
-        found.append(np.where(np.take_along_axis(sums, best, axis=-1) > -np.inf, best, -1))
+        starts.append(np.where(np.take_along_axis(sums, best, axis=-1) > -np.inf, best, -1))
         sums = np.where(np.abs(np.arange(sums.shape[-1]) - best) < words, -np.inf, sums)
-    return np.concatenate(found, axis=-1)
+    return np.concatenate(starts, axis=-1)
 
 
 def span_scores(panel: ScorePanel, spans: int, words: int) -> pl.DataFrame:
@@ -44,19 +44,26 @@ def span_scores(panel: ScorePanel, spans: int, words: int) -> pl.DataFrame:
         starts = top_spans(scores, spans, size)
         hits = np.where(starts >= 0, sliding_window_view(marked, size).sum(axis=1)[starts], 0)
         hits = np.where(np.isnan(scores[..., 0]), np.nan, hits.sum(axis=-1))
-        chosen = np.maximum((starts >= 0).sum(axis=-1) * size, 1)
-        return np.stack([hits / chosen, hits / marked.sum(), 2 * hits / (chosen + marked.sum())])
+        selected = np.maximum((starts >= 0).sum(axis=-1) * size, 1)
+        return np.stack(
+            [hits / selected, hits / marked.sum(), 2 * hits / (selected + marked.sum())]
+        )
 
-    rows, ours = [], {}
-    for source in (source for source in panel.sources if source.name != RATIONALE):
-        found = [matches(source, item) for item in range(len(panel.items))]
-        for place, name in enumerate(MEASURES):
-            measure = panel.stack(source, [None if own is None else own[place] for own in found])
-            row = {"source": source.name, "measure": name} | panel.resampling.mean(measure, UNIT)
+    rows = []
+    gaze_measures = {}
+    for source in panel.sources:
+        if source.name == RATIONALE:
+            continue
+        by_item = [matches(source, item) for item in range(len(panel.items))]
+        for index, name in enumerate(MEASURES):
+            measure = panel.stack(source, [None if m is None else m[index] for m in by_item])
+            mean = panel.resampling.mean(measure, UNIT)
+            row = {"source": source.name, "measure": name} | mean.columns()
             if source.name == GAZE:
-                ours[name] = measure
+                gaze_measures[name] = measure
             else:
-                lead = panel.resampling.mean(ours[name] - measure, UNIT.of_differences)
-                row |= prefixed(lead, "lead")
-            rows += [row] if row["items"] else []
+                lead = panel.resampling.mean(gaze_measures[name] - measure, UNIT.of_differences)
+                row |= lead.columns("lead")
+            if mean.items:
+                rows.append(row)
     return pl.DataFrame(rows, SCHEMA)

@@ -50,35 +50,37 @@ def reliability(trials: pl.DataFrame, scores: Mapping[str, TrialScores], seed: i
     paragraph_of = dict(trials["item", "paragraph"].iter_rows())
     resampling = Resampling([paragraph_of[item] for item in items])
 
-    rng, rows, odds = np.random.default_rng(seed), [], {}
+    rng = np.random.default_rng(seed)
+    rows = []
+    odds = {}
     for source, by_item in people.items():
         curves = np.array([_curve(by_item.get(item), largest, rng) for item in items])
         for size, values in enumerate(curves.T, start=1):
-            figure = resampling.mean(values[None, None], SIGNED)
-            if figure["estimate"] is not None:
-                rows.append({"source": source, "readers": size} | figure)
+            correlation = resampling.mean(values[None, None], SIGNED)
+            if correlation.value is not None:
+                rows.append({"source": source, "readers": size} | correlation.columns())
         if not np.isnan(curves[:, -1]).all():
             odds[source] = _odds(curves[:, -1]) / largest
 
     # By Spearman and Brown, the odds of reliability grow in proportion to the readers. They are a
-    # ratio of shared to own variance, so the layout's share can be subtracted.
-    shares = {"whole": odds[GAZE]} if GAZE in odds else {}
+    # ratio of shared to individual variance, so the layout's share can be subtracted.
+    odds_of = {"whole": odds[GAZE]} if GAZE in odds else {}
     if len(odds) == 2:
-        shares["beyond_layout"] = odds[GAZE] - odds[OTHER_TEXT]
+        odds_of["beyond_layout"] = odds[GAZE] - odds[OTHER_TEXT]
     needed = {
-        name: _readers_needed(resampling.mean(parts[None, None])) for name, parts in shares.items()
+        name: _readers_needed(resampling.mean(parts[None, None])) for name, parts in odds_of.items()
     }
     return Reliability(pl.DataFrame(rows, CURVE), needed)
 
 
 def _by_person(trials: pl.DataFrame, scores: TrialScores) -> dict[str, Floats]:
     """For each item, a row of scores for each person."""
-    found: dict[str, list[Floats]] = {}
+    by_item: dict[str, list[Floats]] = {}
     readings = trials.group_by("item", "person").agg("trial").sort("item", "person")
     for item, _, names in readings.iter_rows():
-        if known := [scores[trial] for trial in names if trial in scores]:
-            found.setdefault(item, []).append(np.mean(known, axis=0))
-    return {item: np.array(rows) for item, rows in found.items()}
+        if trial_rows := [scores[trial] for trial in names if trial in scores]:
+            by_item.setdefault(item, []).append(np.mean(trial_rows, axis=0))
+    return {item: np.array(rows) for item, rows in by_item.items()}
 
 
 def _curve(people: Floats | None, largest: int, rng: np.random.Generator) -> Floats:
@@ -90,17 +92,14 @@ def _curve(people: Floats | None, largest: int, rng: np.random.Generator) -> Flo
 
 
 def _odds(correlations: Floats) -> Floats:
-    """Each item's part, to first order, in the odds of the mean correlation."""
+    """Each item's contribution, to first order, to the odds of the mean correlation."""
     mean = float(metrics.known_mean(correlations))
-    kept = min(max(mean, 0), _MOST_RELIABLE)
-    return kept / (1 - kept) + (correlations - mean) / (1 - kept) ** 2
+    clipped = min(max(mean, 0), _MOST_RELIABLE)
+    return clipped / (1 - clipped) + (correlations - mean) / (1 - clipped) ** 2
 
 
-def _readers_needed(odds: Estimate) -> Estimate:
-    def readers(value: float | None) -> float | None:
-        if value is None:
-            return None
-        return math.ceil(TARGET / (1 - TARGET) / value) if value > 0 else math.inf
-
-    ends = readers(odds["estimate"]), readers(odds["high"]), readers(odds["low"])
-    return dict(zip(("estimate", "low", "high"), ends, strict=True))
+def _readers_needed(odds_per_reader: Estimate) -> Estimate:
+    target_odds = TARGET / (1 - TARGET)
+    return odds_per_reader.mapped(
+        lambda odds: math.ceil(target_odds / odds) if odds > 0 else math.inf
+    )

@@ -4,9 +4,9 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.compare.estimates import Estimate
-
-TableRow = tuple[str, Estimate]
+Row = dict[str, Any]
+"""A table's row, by column."""
+TableRow = tuple[str, Row]
 """The name of a table in `TABLES`, and a row for it."""
 
 

@@ -1,35 +1,48 @@
 """The classifiers that are compared, and their rows in a table."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from gazelens.compare.estimates import PERCENT, SIGNED_PERCENT, Bounds
-from gazelens.compare.paired import mean_with_interval, paired_test
+from gazelens.compare.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
+from gazelens.compare.paired import PairedTest, mean_with_interval, paired_test
+from gazelens.compare.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, RunStore
-from gazelens.report.results import Row
-from gazelens.report.wording import figure, gap_of
+from gazelens.report.tables import FindingTest
+from gazelens.report.wording import format_estimate, listing
+
+
+class Arm(NamedTuple):
+    """One of the classifiers that an experiment compares."""
+
+    label: str
+    options: dict[str, Any]
+    """Arguments of `train_classifier`."""
+
 
 BASELINE, SHUFFLED = "none", "shuffled"
-ARMS: dict[str, tuple[str, dict[str, Any]]] = {
-    "none": ("Text only", {"scanpaths": "none"}),
-    "real": ("Real scanpaths", {"scanpaths": "real"}),
-    "joint": ("Synthetic, joint", {"scanpaths": "joint"}),
-    "frozen": ("Generator frozen", {"scanpaths": "frozen"}),
-    "untrained": ("Generator not pretrained", {"scanpaths": "untrained"}),
-    "left-to-right": ("Left to right", {"scanpaths": "left-to-right"}),
-    "shuffled": ("Shuffled", {"scanpaths": "shuffled"}),
-    "auxiliary": ("Auxiliary loss", {"scanpaths": "joint", "supervision_only": True}),
-    "as-published": ("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
+CONTROLS = (BASELINE, "left-to-right", SHUFFLED)
+ARMS = {
+    "none": Arm("Text only", {"scanpaths": "none"}),
+    "real": Arm("Real scanpaths", {"scanpaths": "real"}),
+    "joint": Arm("Synthetic, joint", {"scanpaths": "joint"}),
+    "frozen": Arm("Generator frozen", {"scanpaths": "frozen"}),
+    "untrained": Arm("Generator not pretrained", {"scanpaths": "untrained"}),
+    "left-to-right": Arm("Left to right", {"scanpaths": "left-to-right"}),
+    "shuffled": Arm("Shuffled", {"scanpaths": "shuffled"}),
+    "auxiliary": Arm("Auxiliary loss", {"scanpaths": "joint", "supervision_only": True}),
+    "as-published": Arm("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
 }
+ONE_SCANPATH_ARMS = ("none", "left-to-right")
 _USUAL_EPOCHS = 6
+_FEWEST_FOR_INTERVAL = 3
 
 Scores = Mapping[str, Sequence[float | None]]
 """For each arm, its score in each fold or seed."""
 
 
 def uses_generator(arm: str) -> bool:
-    return ARMS[arm][1]["scanpaths"] in ("joint", "frozen", "untrained")
+    return ARMS[arm].options["scanpaths"] in ("joint", "frozen", "untrained")
 
 
 def classifier_run(
@@ -43,14 +56,24 @@ def classifier_run(
     places: Mapping[str, Any] | None = None,
 ) -> Run:
     """`config` has the `split` and arguments of `train_classifier`; `words` counts one epoch's."""
-    encoder, generated = config["encoder"], uses_generator(arm)
-    n = 1 if arm in ("none", "left-to-right") else config["n"]
-    passes, paths = (n, 1) if arm == "as-published" else (1, n * (arm != "none"))
+    encoder = config["encoder"]
+    generated = uses_generator(arm)
+    name = f"{where} arm={arm}"
+    n = 1
+    if arm not in ONE_SCANPATH_ARMS:
+        n = config["n"]
+        name += f" n={n}"
+    if arm == BASELINE:
+        passes, paths = 1, 0
+    elif arm == "as-published":
+        passes, paths = n, 1
+    else:
+        passes, paths = 1, n
     words *= passes * min(config["epochs"], _USUAL_EPOCHS)
     return Run(
-        f"{where} arm={arm}" + f" n={n}" * (arm not in ("none", "left-to-right")),
+        name,
         "classifier",
-        config | ARMS[arm][1] | {"n": n, "encoder": data.model_name(encoder)},
+        config | ARMS[arm].options | {"n": n, "encoder": data.model_name(encoder)},
         digest,
         (generator,) if generator and generated else (),
         costs.training_operations(encoder, words, paths, generated),
@@ -61,8 +84,12 @@ def classifier_run(
 
 def scores_of(runs: Sequence[Run], store: RunStore, measure: str) -> list[float | None]:
     """In percent; None for a run that is not done."""
-    results = (store.result(run) or {"test": {}} for run in runs)
-    return [None if measure not in own["test"] else 100 * own["test"][measure] for own in results]
+    scores = []
+    for run in runs:
+        result = store.result(run)
+        score = result["test"].get(measure) if result else None
+        scores.append(None if score is None else 100 * score)
+    return scores
 
 
 def bounds_of(measure: str) -> Bounds:
@@ -78,46 +105,66 @@ def arm_rows(
     bounds: Bounds = PERCENT,
 ) -> Iterator[Row]:
     """Each arm's mean over folds or seeds, and its paired differences."""
-    for arm, own in scores.items():
-        done = [score for score in own if score is not None]
-        row: Row = {"setting": setting, "source": ARMS[arm][0], "measure": measure}
-        row |= {"published": published.get(arm), "done": len(done), "planned": len(own)}
-        row |= mean_with_interval(done, overlap, bounds) | gaps(arm, scores, overlap, bounds)
-        if len(done) < 3:
+    for arm, planned in scores.items():
+        done = [score for score in planned if score is not None]
+        row: Row = {"setting": setting, "source": ARMS[arm].label, "measure": measure}
+        row |= {"published": published.get(arm), "done": len(done), "planned": len(planned)}
+        mean = mean_with_interval(done, overlap, bounds)
+        if len(done) < _FEWEST_FOR_INTERVAL:
             # Student's interval for two scores is often wider than the whole scale.
-            row |= {"low": None, "high": None}
-        if len(done) < min(3, len(own)):
-            # The first two gaps of an unfinished arm may agree by luck, and pass for a finding.
-            row |= {name: None for name in row if name.endswith(("gap_low", "gap_high", "_p"))}
-            row |= {"p": None}
+            mean = mean.without_interval()
+        row |= mean.columns()
+        for prefix, test in paired_tests(arm, scores, overlap, bounds).items():
+            if _too_early(len(done), len(planned)):
+                test = PairedTest(test.gap.without_interval(), p=None)
+            row |= test.columns(prefix)
         yield row
 
 
-def gaps(arm: str, scores: Scores, overlap: float = 0.0, bounds: Bounds = PERCENT) -> Row:
-    """From text only, and from shuffled words: as many scanpaths, with nothing of gaze in them."""
+def _too_early(done: int, planned: int) -> bool:
+    """The first two gaps of an unfinished arm may agree by luck, and pass for a finding."""
+    return done < min(_FEWEST_FOR_INTERVAL, planned)
+
+
+def paired_tests(
+    arm: str, scores: Scores, overlap: float = 0.0, bounds: Bounds = PERCENT
+) -> dict[str, PairedTest]:
+    """Against text only and against shuffled words, by the prefix of their columns in a table.
+
+    Shuffled words give as many scanpaths, with nothing of gaze in them.
+    """
     if arm == BASELINE:
         return {}
-    found = paired_test(scores[arm], scores[BASELINE], overlap, bounds)
+    tests = {"": paired_test(scores[arm], scores[BASELINE], overlap, bounds)}
     if arm != SHUFFLED and SHUFFLED in scores:
-        test = paired_test(scores[arm], scores[SHUFFLED], overlap, bounds)
-        found |= {f"shuffled_{name}": value for name, value in test.items()}
-    return found
+        tests["shuffled_"] = paired_test(scores[arm], scores[SHUFFLED], overlap, bounds)
+    return tests
 
 
 def lead(
     first: Sequence[float | None], second: Sequence[float | None], overlap: float = 0.0
-) -> Row:
-    """The paired difference in percent behind a finding. It is partial while runs are missing."""
+) -> FindingTest:
+    """The paired difference in percent behind a finding."""
     pairs = sum(None not in pair for pair in zip(first, second, strict=True))
-    found = gap_of(paired_test(first, second, overlap, PERCENT))
-    if pairs < min(3, len(first)):
-        found |= {"low": None, "high": None}
-    return found | {"is_partial": pairs < len(first)}
+    gap = paired_test(first, second, overlap, PERCENT).gap
+    if _too_early(pairs, len(first)):
+        gap = gap.without_interval()
+    return FindingTest(gap, is_partial=pairs < len(first))
 
 
 def against_shuffled(arm: str, scores: Scores, overlap: float = 0.0) -> str:
     """The caveat of a gain over text only: one that shuffled words give too is not from gaze."""
-    found = lead(scores[arm], scores[SHUFFLED], overlap)
-    if found["estimate"] is None:
+    gap = lead(scores[arm], scores[SHUFFLED], overlap).effect
+    if gap.value is None:
         return ""
-    return f"Against words in shuffled order: {figure(found, 1, signed=True)}."
+    return f"Against words in shuffled order: {format_estimate(gap, 1, signed=True)}."
+
+
+def describe_gaps(gaps: Mapping[str, Estimate]) -> str:
+    """An arm's differences from these other arms, as part of a sentence."""
+    return listing(
+        [
+            f"{format_estimate(gap, 1, signed=True)} against {ARMS[other].label.lower()}"
+            for other, gap in gaps.items()
+        ]
+    )

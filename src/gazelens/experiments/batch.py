@@ -20,17 +20,19 @@ EXPERIMENTS = brandl.EXPERIMENTS | brandl_models.EXPERIMENTS | etsa.EXPERIMENTS 
 
 def find_experiments(names: Sequence[str]) -> dict[str, Experiment]:
     """A name may also be the start of several, such as `brandl` or `deng-glue`, or `all`."""
-    found: dict[str, Experiment] = {}
+    experiments: dict[str, Experiment] = {}
     for name in map(str.lower, names):
-        own = {
-            k: v for k, v in EXPERIMENTS.items() if name in ("all", k) or k.startswith(f"{name}-")
+        matching = {
+            key: experiment
+            for key, experiment in EXPERIMENTS.items()
+            if name in ("all", key) or key.startswith(f"{name}-")
         }
-        if not own:
+        if not matching:
             raise GazelensError(
                 f"There is no experiment '{name}'. `gazelens reproduce` lists them."
             )
-        found |= own
-    return found
+        experiments |= matching
+    return experiments
 
 
 @dataclass
@@ -40,28 +42,30 @@ class ExperimentBatch:
     folder: Path
     machine: Machine
     only: Sequence[str] = ()
-    """Words of runs' names, such as `fold=1`. A run needs one of those given for each left side."""
+    """Words of runs' names, such as `fold=1`. For each name before `=`, a run must match one."""
 
     def __post_init__(self) -> None:
         self.store = RunStore(self.folder)
 
     def plan(self) -> list[Run]:
         runs = [
-            run for own in self.experiments.values() for run in own.plan(self.scale, self.store)
+            run
+            for experiment in self.experiments.values()
+            for run in experiment.plan(self.scale, self.store)
         ]
         if self.only:
             runs += [needed for run in runs for needed in run.needs]
         wanted: dict[str, set[str]] = {}
         for word in self.only:
             wanted.setdefault(word.partition("=")[0], set()).add(word)
-        chosen = [
-            run for run in runs if all(own & set(run.name.split()) for own in wanted.values())
+        selected = [
+            run for run in runs if all(words & set(run.name.split()) for words in wanted.values())
         ]
-        if runs and not chosen:
+        if runs and not selected:
             raise GazelensError(
                 f"No run is named with {', '.join(self.only)}. --dry-run lists them."
             )
-        return chosen
+        return selected
 
     def remaining(self) -> list[tuple[Run, float]]:
         """The runs that are left, each with its estimated seconds."""
@@ -72,20 +76,20 @@ class ExperimentBatch:
         )
 
     def run(self, address: str | None) -> dict[str, str]:
-        here = nullcontext(LocalExecutor(self.store, self.machine))
-        with connected(address, self.store, self.machine) if address else here as executor:
+        local = nullcontext(LocalExecutor(self.store, self.machine))
+        with connected(address, self.store, self.machine) if address else local as executor:
             return run_all(self.plan, self.store, executor)
 
     def sections(self) -> list[Section]:
         sections = []
-        for name, own in self.experiments.items():
-            runs = list({run.name: run for run in own.plan(self.scale, self.store)}.values())
+        for name, experiment in self.experiments.items():
+            runs = list({run.name: run for run in experiment.plan(self.scale, self.store)}.values())
             missing = [run for run in runs if self.store.result(run) is None]
             sections.append(
                 Section(
                     name,
-                    own.summary,
-                    own.table(self.scale, self.store),
+                    experiment.summary,
+                    experiment.table(self.scale, self.store),
                     done=len(runs) - len(missing),
                     planned=len(runs),
                     missing=describe_runs([r.name for r in missing], [r.name for r in runs]),
@@ -95,22 +99,25 @@ class ExperimentBatch:
         return sections
 
 
-def describe_runs(chosen: Sequence[str], everything: Sequence[str]) -> str:
+def describe_runs(names: Sequence[str], everything: Sequence[str]) -> str:
     """The fewest words that tell some runs from the others, or else some of their names.
 
     >>> names = ["fold=1 arm=a", "fold=1 arm=b", "fold=2 arm=a", "fold=2 arm=b"]
     >>> describe_runs(names[1::2], names), describe_runs(names[1:], names)
     ('all with arm=b', 'all with arm=b or fold=2')
     """
-    done_words = {word for name in set(everything) - set(chosen) for word in name.split()}
-    left, words = list(chosen), []
-    while counts := Counter(w for name in left for w in name.split() if w not in done_words):
+    done_words = {word for name in set(everything) - set(names) for word in name.split()}
+    undescribed = list(names)
+    words = []
+    while counts := Counter(w for name in undescribed for w in name.split() if w not in done_words):
         words.append(max(counts, key=lambda word: (counts[word], word)))
-        left = [name for name in left if words[-1] not in name.split()]
-    in_order = dict.fromkeys(word for name in chosen for word in name.split() if word in words)
+        undescribed = [name for name in undescribed if words[-1] not in name.split()]
+    in_order = dict.fromkeys(word for name in names for word in name.split() if word in words)
     values: dict[str, list[str]] = {}
     for key, _, value in (word.partition("=") for word in in_order):
         values.setdefault(key, []).append(value)
     kinds = [f"{key}={', '.join(listed)}".removesuffix("=") for key, listed in values.items()]
     parts = [f"all with {' or '.join(kinds)}"] if kinds else []
-    return "; ".join(parts + ([some(left, 3)] if left else []))
+    if undescribed:
+        parts.append(some(undescribed, 3))
+    return "; ".join(parts)

@@ -1,25 +1,16 @@
 """Brandl et al. (2024): what needs no model."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gazelens.compare.estimates import (
-    PERCENT,
-    UNIT,
-    Bounds,
-    direction,
-    figure_of,
-    prefixed,
-    unpaired_difference,
-)
+from gazelens.compare.estimates import PERCENT, UNIT, Estimate, unpaired_difference
+from gazelens.compare.tables import Row
 from gazelens.experiments import data
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.store import Run, RunStore
-from gazelens.report.results import Row
-from gazelens.report.tables import ExperimentTable
-from gazelens.report.wording import language_name, listing, negated
+from gazelens.report.tables import ExperimentTable, FindingTest
+from gazelens.report.wording import language_name, listing
 from gazelens.study.scores import GAZE, source_label
 
 _DESCRIPTION: dict[str, dict[str, float]] = {
@@ -67,29 +58,24 @@ def audit_run(
     )
 
 
-def found(store: RunStore, run: Run, table: str, **wanted: Any) -> list[Row]:
+def stored_rows(store: RunStore, run: Run, table: str, **wanted: Any) -> list[Row]:
     """The rows of one of an audit's tables that have the `wanted` values."""
     rows = (store.result(run) or {}).get(table, [])
     return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
 
 
 def row_of(
-    figure: Row, setting: str, source: str, measure: str, published: float | None = None
+    estimate: Estimate, setting: str, source: str, measure: str, published: float | None = None
 ) -> Row:
-    ends = {end: figure.get(end) for end in ("estimate", "low", "high", "uninformative")}
-    return ends | {"setting": setting, "source": source, "measure": measure, "published": published}
+    labels = {"setting": setting, "source": source, "measure": measure, "published": published}
+    return estimate.columns() | labels
 
 
-def as_test(stored: Row, bounds: Bounds, label: str) -> Row:
-    """A figure as the test of a finding. Runs from earlier code do not say if it is informative."""
-    estimate = math.nan if stored["estimate"] is None else stored["estimate"]
-    return figure_of(estimate, stored["low"], stored["high"], bounds) | {"label": label}
-
-
-def above_chance(decoding: Row, label: str) -> Row:
+def above_chance(decoding: Row, label: str) -> FindingTest:
     """A ROC-AUC as the test of a finding."""
-    known = [end for end in ("estimate", "low", "high") if decoding[end] is not None]
-    return as_test(decoding, UNIT, label) | {end: decoding[end] - 0.5 for end in known}
+    # Older runs do not store whether an interval is informative. Clipping works that out.
+    auc = Estimate.from_row(decoding).clipped(UNIT)
+    return FindingTest(auc.mapped(lambda value: value - 0.5), label)
 
 
 def _descriptions(scale: Scale, _: RunStore) -> list[Run]:
@@ -105,12 +91,12 @@ def _descriptions(scale: Scale, _: RunStore) -> list[Run]:
 
 
 def _dataset(scale: Scale, store: RunStore) -> ExperimentTable:
-    rows = [
-        row_of(figure, language_name(language), "", measure, _DESCRIPTION[measure].get(language))
-        | {"whole": measure in _COUNTS}
-        for language, run in zip(scale.languages, _descriptions(scale, store), strict=True)
-        for measure, figure in (store.result(run) or {}).items()
-    ]
+    rows = []
+    for language, run in zip(scale.languages, _descriptions(scale, store), strict=True):
+        for measure, stored in (store.result(run) or {}).items():
+            published = _DESCRIPTION[measure].get(language)
+            row = row_of(Estimate.from_row(stored), language_name(language), "", measure, published)
+            rows.append(row | {"whole": measure in _COUNTS})
     note = "The information-seeking task. We split words at spaces, and the paper counts tokens."
     return ExperimentTable(rows, [note], digits=1)
 
@@ -119,26 +105,36 @@ def _crowd(scale: Scale, _: RunStore) -> list[Run]:
     return [audit_run(scale, language, "crowd") for language in scale.languages]
 
 
+def _by_accuracy(store: RunStore, run: Run, language: str) -> Iterator[Row]:
+    """Entropy and decoding under the paper's filters, which keep the more accurate readers."""
+    for measure in ("entropy", "decoding"):
+        for group in stored_rows(store, run, "breakdowns", factor="accuracy", measure=measure):
+            level = group["level"]
+            if level.endswith("or less"):
+                continue
+            source = "Gaze" if level == "all" else f"Gaze, accuracy {level}"
+            published = _DECODING.get(language) if (level, measure) == ("all", "decoding") else None
+            estimate = Estimate.from_row(group)
+            yield row_of(estimate, language_name(language), source, _MEASURES[measure], published)
+
+
 def _gaze(scale: Scale, store: RunStore) -> ExperimentTable:
-    rows, tests, as_good = [], [], []
+    rows: list[Row] = []
+    tests: list[FindingTest] = []
+    as_good = []
     for language, run in zip(scale.languages, _crowd(scale, store), strict=True):
         name = language_name(language)
-        tests += [above_chance(row, name) for row in found(store, run, "decoding", source=GAZE)]
-        for measure in ("entropy", "decoding"):
-            for figure in found(store, run, "breakdowns", factor="accuracy", measure=measure):
-                level = figure["level"]
-                published = (
-                    _DECODING.get(language) if (level, measure) == ("all", "decoding") else None
-                )
-                source = "Gaze" if level == "all" else f"Gaze, accuracy {level}"
-                rows += [row_of(figure, name, source, _MEASURES[measure], published)] * (
-                    "less" not in level
-                )
-        for lead in found(store, run, "differences", measure="decoding", source=GAZE):
-            (figure,) = found(store, run, "decoding", source=lead["other_source"])
-            gap = prefixed({"uninformative": None} | negated(lead), "gap")
-            rows.append(row_of(figure, name, source_label(figure["source"]), "Decoding") | gap)
-            if figure["source"] == "control_length" and direction(lead) <= 0:
+        rows += _by_accuracy(store, run, language)
+        tests += [
+            above_chance(row, name) for row in stored_rows(store, run, "decoding", source=GAZE)
+        ]
+        for difference in stored_rows(store, run, "differences", measure="decoding", source=GAZE):
+            control = difference["other_source"]
+            (decoding,) = stored_rows(store, run, "decoding", source=control)
+            gaze_lead = Estimate.from_row(difference)
+            row = row_of(Estimate.from_row(decoding), name, source_label(control), "Decoding")
+            rows.append(row | gaze_lead.negated().columns("gap"))
+            if control == "control_length" and gaze_lead.direction <= 0:
                 as_good.append(name)
     notes = [f"Crowd readers, and the published recipe. The paper gives one digit. {INTERVALS}"]
     table = ExperimentTable(rows, notes, against="gaze", tests={"decoding": tests})
@@ -150,25 +146,18 @@ def _gaze(scale: Scale, store: RunStore) -> ExperimentTable:
 
 
 def _difficulty(scale: Scale, store: RunStore) -> ExperimentTable:
-    rows = [
-        row_of(
-            figure,
-            language_name(language),
-            f"{figure['measure'].replace('_', ' ').capitalize()}, over {figure['over']}",
-            "Spearman with task accuracy",
-            _DIFFICULTY.get((figure["measure"], language)) if figure["over"] == "items" else None,
-        )
-        for language, run in zip(scale.languages, _crowd(scale, store), strict=True)
-        for figure in found(store, run, "difficulty")
-    ]
-    tests = {
-        measure: [
-            row | {"label": row["setting"]}
-            for row in rows
-            if row["published"] is not None and row["source"].lower().startswith(start)
-        ]
-        for measure, start in (("reading_time", "reading time"), ("entropy", "entropy"))
-    }
+    rows = []
+    tests: dict[str, list[FindingTest]] = {"reading_time": [], "entropy": []}
+    for language, run in zip(scale.languages, _crowd(scale, store), strict=True):
+        name = language_name(language)
+        for stored in stored_rows(store, run, "difficulty"):
+            measure, unit = stored["measure"], stored["over"]
+            correlation = Estimate.from_row(stored)
+            published = _DIFFICULTY.get((measure, language)) if unit == "items" else None
+            source = f"{measure.replace('_', ' ').capitalize()}, over {unit}"
+            rows.append(row_of(correlation, name, source, "Spearman with task accuracy", published))
+            if published is not None:
+                tests[measure].append(FindingTest(correlation, name, published))
     return ExperimentTable(rows, [f"Crowd readers. {INTERVALS}"], tests=tests)
 
 
@@ -178,10 +167,14 @@ def _english(scale: Scale, _: RunStore) -> list[Run]:
 
 def _groups(store: RunStore, run: Run, factor: str, measures: Sequence[str]) -> Iterator[Row]:
     for measure in measures:
-        for figure in found(store, run, "breakdowns", factor=factor, measure=measure):
-            published = _ACCURACY.get(figure["level"]) if measure == "tracker_accuracy" else None
+        for group in stored_rows(store, run, "breakdowns", factor=factor, measure=measure):
+            published = _ACCURACY.get(group["level"]) if measure == "tracker_accuracy" else None
             yield row_of(
-                figure, factor.capitalize(), figure["level"], _MEASURES[measure], published
+                Estimate.from_row(group),
+                factor.capitalize(),
+                group["level"],
+                _MEASURES[measure],
+                published,
             )
 
 
@@ -195,12 +188,14 @@ def _breakdowns(scale: Scale, store: RunStore) -> ExperimentTable:
         "English. Cohorts are compared on the items that they share, glasses within the lab, and "
         f"the rest within the crowd. {INTERVALS}"
     )
-    groups = found(store, lab, "breakdowns", factor="glasses", measure="tracker_accuracy")
-    by_level = {row["level"]: row for row in groups}
+    groups = stored_rows(store, lab, "breakdowns", factor="glasses", measure="tracker_accuracy")
+    by_level = {row["level"]: Estimate.from_row(row) for row in groups}
     table = ExperimentTable(rows, [note])
     if len(by_level) == 2:
         gap = unpaired_difference(by_level["with"], by_level["without"], PERCENT)
-        table.tests["glasses"] = [gap | {"published": _ACCURACY["with"] - _ACCURACY["without"]}]
+        table.tests["glasses"] = [
+            FindingTest(gap, published=_ACCURACY["with"] - _ACCURACY["without"])
+        ]
     return table
 
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from gazelens.compare.estimates import PERCENT, SIGNED, direction
+from gazelens.compare.estimates import PERCENT, SIGNED, Estimate
 from gazelens.compare.paired import mean_with_interval
+from gazelens.compare.tables import Row
 from gazelens.experiments import costs, data
-from gazelens.experiments.brandl import INTERVALS, above_chance, as_test, audit_run, found, row_of
+from gazelens.experiments.brandl import INTERVALS, above_chance, audit_run, row_of, stored_rows
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import DISTILBERT, MBERT, XLMR, XLMR_LARGE, Scale
 from gazelens.experiments.store import Run, RunStore
-from gazelens.report.results import Row
-from gazelens.report.tables import ExperimentTable
-from gazelens.report.wording import gap_of, in_percent, in_sentence, language_name, listing
+from gazelens.report.tables import ExperimentTable, FindingTest
+from gazelens.report.wording import in_sentence, language_name, listing
 from gazelens.study.heat import heat_map_html
 from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE, METHODS, RATIONALE, source_label
@@ -67,70 +67,55 @@ def _setting(encoder: str, language: str) -> str:
 
 def _decoding(scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
-    tests: list[Row] = []
+    tests: list[FindingTest] = []
     for encoder, language, audit in _audits(scale):
         setting = _setting(encoder, language)
         seeds = [
-            {end: own[end] and 100 * own[end] for end in ("estimate", "low", "high")}
+            Estimate.from_row(score).in_percent()
             for run in audit.needs
-            for own in found(store, run, "scores", split="excluded", measure="f1")
+            for score in stored_rows(store, run, "scores", split="excluded", measure="f1")
         ]
-        estimates = [own["estimate"] for own in seeds]
-        f1 = seeds[0] if len(seeds) == 1 else mean_with_interval(estimates, bounds=PERCENT)
+        values = [seed.value for seed in seeds if seed.value is not None]
+        f1 = seeds[0] if len(seeds) == 1 else mean_with_interval(values, bounds=PERCENT)
         row = row_of(f1, setting, "Answers", "F1", _F1.get(encoder, {}).get(language))
         rows.append(row | {"done": len(seeds), "planned": len(audit.needs)})
-        tests += [above_chance(r, setting) for r in found(store, audit, "decoding", source="lrp")]
-        for figure in found(store, audit, "decoding"):
-            if figure["source"] in (GAZE, *METHODS):
-                rows.append(row_of(figure, setting, source_label(figure["source"]), "Decoding"))
-        for figure in found(store, audit, "breakdowns", factor="answer length", source="lrp"):
-            rows.append(row_of(figure, setting, f"LRP, answers of {figure['level']}", "Decoding"))
+        tests += [
+            above_chance(r, setting) for r in stored_rows(store, audit, "decoding", source="lrp")
+        ]
+        for stored in stored_rows(store, audit, "decoding"):
+            if stored["source"] in (GAZE, *METHODS):
+                source = source_label(stored["source"])
+                rows.append(row_of(Estimate.from_row(stored), setting, source, "Decoding"))
+        for stored in stored_rows(store, audit, "breakdowns", factor="answer length", source="lrp"):
+            source = f"LRP, answers of {stored['level']}"
+            rows.append(row_of(Estimate.from_row(stored), setting, source, "Decoding"))
     note = "F1 is over every question on the study's texts, and decoding over those with F1 ≥ 50."
     return ExperimentTable(rows, [f"{note} {INTERVALS}"], tests={"lrp": tests})
 
 
 def _ranking(scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
-    tests: list[Row] = []
+    tests: list[FindingTest] = []
     as_good: dict[str, None] = {}
     lacks_lift = False
     for encoder, language, audit in _audits(scale):
         setting = _setting(encoder, language)
-        for reference, ranks in zip(
-            (GAZE, RATIONALE), _RANKS.get(encoder, {}).get(language, ("00000",) * 2), strict=True
-        ):
-            published = {
-                method: int(rank) or None for method, rank in zip(METHODS, ranks, strict=True)
-            }
-            for figure in found(
-                store, audit, "ranking", reference=reference, normalisation="softmax"
-            ):
-                rank = {
-                    "estimate": figure["rank"],
-                    "low": figure["rank_low"],
-                    "high": figure["rank_high"],
-                }
-                source = source_label(figure["source"])
-                rows.append(row_of(figure, setting, source, f"Alignment with {reference}"))
-                rows.append(
-                    row_of(
-                        rank, setting, source, f"Rank by {reference}", published[figure["source"]]
-                    )
-                    | {"whole": True}
-                )
-        for figure in found(store, audit, "rank_agreement"):
-            measure = f"Spearman with the rationale's ranks, {figure['normalisation']}"
-            rows.append(
-                row_of(figure, setting, source_label(figure["reference"]), measure)
-                | {"p": figure["p"]}
-            )
-        for figure in found(store, audit, "rank_agreement", normalisation="softmax"):
-            if figure["reference"] == GAZE:
-                tests.append(as_test(figure, SIGNED, setting))
-            elif direction(gap_of(figure, "gain")) <= 0:
-                as_good[in_sentence(figure["reference"])] = None
+        rows += _alignment_rows(store, audit, setting, _RANKS.get(encoder, {}).get(language))
+        for stored in stored_rows(store, audit, "rank_agreement"):
+            agreement = Estimate.from_row(stored)
+            measure = f"Spearman with the rationale's ranks, {stored['normalisation']}"
+            row = row_of(agreement, setting, source_label(stored["reference"]), measure)
+            rows.append(row | {"p": stored["p"]})
+            if stored["normalisation"] != "softmax":
+                continue
+            if stored["reference"] == GAZE:
+                tests.append(FindingTest(agreement.clipped(SIGNED), setting))
+            elif Estimate.from_row(stored, "gain").direction <= 0:
+                as_good[in_sentence(stored["reference"])] = None
         rows += _lift_rows(store, audit, setting)
-        lacks_lift |= "lift" not in (store.result(audit) or {"lift": []})
+        result = store.result(audit)
+        if result and "lift" not in result:
+            lacks_lift = True
 
     notes = [
         "Alignment is the paper's area, which rewards flat explanations. p is exact and one-sided: "
@@ -146,18 +131,39 @@ def _ranking(scale: Scale, store: RunStore) -> ExperimentTable:
     return table
 
 
+def _alignment_rows(
+    store: RunStore, audit: Run, setting: str, published_ranks: tuple[str, str] | None
+) -> Iterator[Row]:
+    for index, reference in enumerate((GAZE, RATIONALE)):
+        published = {}
+        if published_ranks:
+            published = dict(zip(METHODS, map(int, published_ranks[index]), strict=True))
+        for stored in stored_rows(
+            store, audit, "ranking", reference=reference, normalisation="softmax"
+        ):
+            source = source_label(stored["source"])
+            yield row_of(Estimate.from_row(stored), setting, source, f"Alignment with {reference}")
+            rank = Estimate.from_row(stored, "rank")
+            row = row_of(
+                rank, setting, source, f"Rank by {reference}", published.get(stored["source"])
+            )
+            yield row | {"whole": True}
+
+
 def _lift_rows(store: RunStore, audit: Run, setting: str) -> Iterator[Row]:
-    for lift in found(store, audit, "lift"):
+    for lift in stored_rows(store, audit, "lift"):
         source = source_label(lift["source"])
-        yield row_of(in_percent(lift), setting, source, "Gaze lift, %")
+        yield row_of(Estimate.from_row(lift).in_percent(), setting, source, "Gaze lift, %")
         if lift["rank"] is not None:
-            yield row_of(gap_of(lift, "rank"), setting, source, "Rank by lift") | {"whole": True}
-    for choice in found(store, audit, "recommendation"):
+            yield row_of(Estimate.from_row(lift, "rank"), setting, source, "Rank by lift") | {
+                "whole": True
+            }
+    for advice in stored_rows(store, audit, "recommendation"):
         measure = "Spearman with the ranks by decoding"
-        yield row_of(gap_of(choice, "spearman"), setting, "Gaze lift", measure)
+        yield row_of(Estimate.from_row(advice, "spearman"), setting, "Gaze lift", measure)
 
 
-def _first(scale: Scale, _: RunStore) -> list[Run]:
+def _first_audit(scale: Scale, _: RunStore) -> list[Run]:
     return [next(_audits(scale))[2]]
 
 
@@ -183,6 +189,6 @@ EXPERIMENTS = {
         "Methods ranked by gaze and by rationale (their Figures 5 and 10)", _plan, _ranking
     ),
     "brandl-heat-maps": Experiment(
-        "Rationale, gaze and LRP on one text (their Figure 1)", _first, _heat_maps
+        "Rationale, gaze and LRP on one text (their Figure 1)", _first_audit, _heat_maps
     ),
 }

@@ -1,19 +1,20 @@
-"""Does gaze help on a user's own labelled texts?"""
+"""Does gaze help on a user's labelled texts?"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gazelens.compare.estimates import direction
 from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
     ARMS,
     BASELINE,
+    CONTROLS,
     arm_rows,
     bounds_of,
     classifier_run,
+    describe_gaps,
     lead,
     scores_of,
     uses_generator,
@@ -24,10 +25,8 @@ from gazelens.experiments.store import Run, RunStore
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.report.tables import ExperimentTable
-from gazelens.report.wording import figure, listing
 from gazelens.scanpaths.provenance import BUNDLED
 
-CONTROLS = (BASELINE, "left-to-right", "shuffled")
 _FEWEST_IN_A_FOLD = 4
 
 
@@ -46,20 +45,18 @@ class Comparison:
         opened = open_texts(self.texts, self.columns, training=True)
         classes, _ = choose_classes(opened.examples, self.regression)
         targets_of(opened.examples, classes)
-        self.regression, self._name, self._pool = (
-            not classes,
-            opened.name,
-            data.ExamplePool.of(opened),
-        )
-        recorded = opened.study is not None and opened.study.fixations.height > 0
+        self.regression = not classes
+        self._name = opened.name
+        self._pool = data.ExamplePool.of(opened)
+        has_recordings = opened.study is not None and opened.study.fixations.height > 0
+        available = [arm for arm in ARMS if arm != "real" or has_recordings]
         for arm in self.arms:
-            if arm not in ARMS or (arm == "real" and not recorded):
-                known = [name for name in ARMS if name != "real" or recorded]
+            if arm not in available:
                 raise GazelensError(
-                    f"There is no arm '{arm}' here. Choose from {', '.join(known)}."
+                    f"There is no arm '{arm}' here. Choose from {', '.join(available)}."
                 )
-        chosen = {BASELINE, *self.arms} if self.arms else set(ARMS) - {"real" * (not recorded)}
-        self.arms = [arm for arm in ARMS if arm in chosen]
+        wanted = {BASELINE, *(self.arms or available)}
+        self.arms = [arm for arm in ARMS if arm in wanted]
         if not 2 <= self.folds <= len(self._pool) / _FEWEST_IN_A_FOLD:
             raise GazelensError(
                 f"There must be at least 2 folds, of {_FEWEST_IN_A_FOLD} texts or more. "
@@ -76,7 +73,7 @@ class Comparison:
         # The bundled generator goes by its content, since a release may bring another.
         name = self.generator or "default"
         name = str(BUNDLED[name]) if name == "default" and not Path(name).is_dir() else name
-        path = self.generator and data.located(self.generator)
+        path = data.located(self.generator) if self.generator else None
         places = {"texts": data.located(self.texts), "columns": vars(self.columns)}
         return {
             arm: [
@@ -100,7 +97,7 @@ class Comparison:
 
     def _table(self, _: Scale, store: RunStore) -> ExperimentTable:
         measure, label = ("spearman", "Spearman") if self.regression else ("macro_f1", "Macro F1")
-        scores = {arm: scores_of(own, store, measure) for arm, own in self._runs().items()}
+        scores = {arm: scores_of(runs, store, measure) for arm, runs in self._runs().items()}
         overlap = 1 / (self.folds - 1)
         note = (
             f"Means over {self.folds} folds, in percent. Intervals and paired tests allow for the "
@@ -115,27 +112,24 @@ class Comparison:
 def verdict(scores: dict[str, list[float | None]], overlap: float) -> str:
     """It rests on one arm, so that the best of many cannot pass for a finding."""
     arm = next((arm for arm in ("joint", *ARMS) if arm in scores and arm not in CONTROLS), None)
-    if arm is None or any(None in scores[own] for own in (arm, *CONTROLS) if own in scores):
+    if arm is None or any(None in scores[name] for name in (arm, *CONTROLS) if name in scores):
         return "There is no verdict until an arm with gaze and its controls have run on every fold."
     leads = {
-        control: lead(scores[arm], scores[control], overlap)
+        control: lead(scores[arm], scores[control], overlap).effect
         for control in CONTROLS
         if control in scores
     }
-    signs = [direction(gap) for gap in leads.values()]
-    if leads[BASELINE]["uninformative"]:
+    controls_beaten = sum(gap.direction > 0 for gap in leads.values())
+    if leads[BASELINE].uninformative:
         headline = "These folds cannot tell whether gaze helps here. Use more folds, or more texts."
-    elif signs[0] < 0:
+    elif leads[BASELINE].direction < 0:
         headline = "Gaze does harm here."
-    elif signs[0] == 0:
+    elif leads[BASELINE].direction == 0:
         headline = "There is no evidence that gaze helps here."
-    elif signs == [1] * len(CONTROLS):
+    elif controls_beaten == len(CONTROLS):
         headline = "Gaze helps here."
     else:
         headline = (
             "Reading along scanpaths helps here, but it is not shown that gaze is the reason."
         )
-    against = [
-        f"{figure(gap, 1, signed=True)} against {ARMS[c][0].lower()}" for c, gap in leads.items()
-    ]
-    return f"{headline} The arm “{ARMS[arm][0]}” scores {listing(against)}."
+    return f"{headline} The arm “{ARMS[arm].label}” scores {describe_gaps(leads)}."

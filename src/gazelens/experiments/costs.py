@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from gazelens.experiments.runner import Machine
 from gazelens.experiments.store import Run, RunStore
 
-TOKENS_A_WORD = 1.4
+TOKENS_PER_WORD = 1.4
 GENERATOR_WEIGHTS = 2.5e6
 # Recurrences run far below the speed of a large matrix product, and so does a whole training step.
 _RECURRENT, _EFFICIENCY = 2.5, 0.5
 _LEAST_SECONDS = 10
+_FEWEST_TIMED_RUNS = 3
 
 
 @functools.cache
 def encoder_size(name: str) -> tuple[float, int]:
-    """The weights that a token meets, and the width of its state."""
+    """The number of weights outside the embeddings, and the hidden size."""
     import transformers
 
     from gazelens.models.loading import quietly
@@ -31,8 +32,10 @@ def training_operations(
 ) -> float:
     """For so many words, over all epochs. A weight takes six operations for each token."""
     weights, width = encoder_size(encoder)
-    along = _RECURRENT * (3 * width**2 * TOKENS_A_WORD + generated * GENERATOR_WEIGHTS)
-    return 6 * words * (TOKENS_A_WORD * weights + scanpaths * along)
+    gru_weights = 3 * width**2 * TOKENS_PER_WORD
+    generator_weights = GENERATOR_WEIGHTS if generated else 0
+    per_scanpath = _RECURRENT * (gru_weights + generator_weights)
+    return 6 * words * (TOKENS_PER_WORD * weights + scanpaths * per_scanpath)
 
 
 def estimates(
@@ -46,7 +49,7 @@ def estimates(
         if run.operations and (record := store.record(run)) and record["device"].startswith(kind)
     ]
     seconds = sum(record["seconds"] for _, record in done)
-    if len(done) >= 3 and seconds:
+    if len(done) >= _FEWEST_TIMED_RUNS and seconds:
         speed = sum(run.operations for run, _ in done) / seconds
     else:
         speed = _EFFICIENCY * _speed(machine) if any(run.operations for run in left) else 1
@@ -54,12 +57,14 @@ def estimates(
 
 
 def _speed(machine: Machine) -> float:
+    """Floating-point operations per second, in a matrix product."""
     import torch
 
     from gazelens.models.loading import choose_device
 
     torch.set_num_threads(machine.threads or torch.get_num_threads())
-    matrix, times = torch.ones(1024, 1024, device=choose_device(machine.device)), []
+    matrix = torch.ones(1024, 1024, device=choose_device(machine.device))
+    times = []
     for _ in range(5):
         start = time.perf_counter()
         (matrix @ matrix)[0, 0].item()

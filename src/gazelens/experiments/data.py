@@ -22,7 +22,7 @@ STAND_IN_ROWS = 1000
 
 @dataclass
 class ExamplePool:
-    """Labelled texts, from which a run takes some by their places."""
+    """Labelled texts, from which a run takes some by index."""
 
     rows: pl.DataFrame
     study: Study | None = None
@@ -41,8 +41,8 @@ class ExamplePool:
     def __len__(self) -> int:
         return self.rows.height
 
-    def take(self, places: Sequence[int] | np.ndarray) -> Any:
-        rows = self.rows[np.asarray(places)]
+    def take(self, indices: Sequence[int] | np.ndarray) -> Any:
+        rows = self.rows[np.asarray(indices)]
         return restrict(self.study, items=rows["item"]) if self.study else rows.drop("item")
 
     @functools.cached_property
@@ -51,7 +51,7 @@ class ExamplePool:
 
     @functools.cached_property
     def words(self) -> float:
-        """In a usual row."""
+        """The mean number in a row."""
         texts = self.rows.select(pl.col("^text.*$").str.count_matches(r"\S+"))
         return float(texts.sum_horizontal().to_numpy().mean())
 
@@ -76,10 +76,8 @@ def etsa() -> ExamplePool:
 @functools.cache
 def glue_task(name: str) -> tuple[ExamplePool, ExamplePool]:
     """The training set, and the development set that serves as the test."""
-    task, training = (
-        glue.TASKS[name],
-        ExamplePool.of(open_texts(f"glue/{name}", Columns(), training=True)),
-    )
+    task = glue.TASKS[name]
+    training = ExamplePool.of(open_texts(f"glue/{name}", Columns(), training=True))
     if provided(f"glue/{task.folder}/train.tsv") and not provided(
         f"glue/{task.folder}/{task.development}"
     ):
@@ -87,21 +85,20 @@ def glue_task(name: str) -> tuple[ExamplePool, ExamplePool]:
             f"This copy of {task.folder} has no development set. The last {STAND_IN_ROWS:,} "
             "training rows stand in for it, so its figures do not compare with published ones."
         )
-        return ExamplePool(training.rows[:-STAND_IN_ROWS]), ExamplePool(
-            training.rows[-STAND_IN_ROWS:], notes=[note]
-        )
+        stand_in = ExamplePool(training.rows[-STAND_IN_ROWS:], notes=[note])
+        return ExamplePool(training.rows[:-STAND_IN_ROWS]), stand_in
     return training, ExamplePool.of(open_texts(f"glue/{name}", Columns()))
 
 
-def study_digest(own: Study) -> str:
+def study_digest(corpus: Study) -> str:
     """Gaze enters by its sums for each trial."""
     tables = [
-        own.texts.select("text", "string").sort("text"),
-        own.items.select("item", "text", "question", "answer", "label").sort("item"),
-        own.trials.select("trial", "item", "correct").sort("trial"),
-        own.boxes.select(pl.len(), pl.sum("word", "x", "y").round()),
-        own.samples.group_by("trial").agg(pl.sum("time", "x", "y").round()).sort("trial"),
-        own.fixations.group_by("trial").agg(pl.sum("duration", "word").round()).sort("trial"),
+        corpus.texts.select("text", "string").sort("text"),
+        corpus.items.select("item", "text", "question", "answer", "label").sort("item"),
+        corpus.trials.select("trial", "item", "correct").sort("trial"),
+        corpus.boxes.select(pl.len(), pl.sum("word", "x", "y").round()),
+        corpus.samples.group_by("trial").agg(pl.sum("time", "x", "y").round()).sort("trial"),
+        corpus.fixations.group_by("trial").agg(pl.sum("duration", "word").round()).sort("trial"),
     ]
     return _digest("".join(table.write_csv() for table in tables))
 

@@ -1,8 +1,11 @@
 """Deng et al. (2023) on ETSA: their Table 1, and Figures 2 and 3."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
+from gazelens.compare.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.arms import (
     ARMS,
@@ -17,7 +20,6 @@ from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import AUTHORS_SEED
 from gazelens.experiments.store import Run, RunStore
-from gazelens.report.results import Row
 from gazelens.report.tables import ExperimentTable
 
 SCANPATHS = 7
@@ -27,44 +29,51 @@ PUBLISHED = {
     "f1": {"none": 82.93, "real": 85.81, "joint": 85.35, "frozen": 84.52, "untrained": 85.03},
     "roc_auc": {"none": 92.42, "real": 94.79, "joint": 94.90, "frozen": 94.50, "untrained": 94.77},
 }
+_TRAINING_SHARE = 0.85
 _MEASURES = {"f1": "F1", "roc_auc": "ROC-AUC"}
 _CONTROLLED = ("none", "joint", "left-to-right", "shuffled")
 
-Setting = tuple[str, Sequence[str], int, int | None]
-"""A name, the arms, the number of scanpaths and the number of training sentences."""
+
+class Setting(NamedTuple):
+    name: str
+    arms: Sequence[str]
+    scanpaths: int
+    sentences: int | None = None
+    """How many to train on. By default all."""
 
 
 def generator_run(scale: Scale) -> Run:
     """UCL stands in for CELER, which needs a licence."""
     config = {"corpus": "ucl", "encoder": data.model_name(scale.encoder)}
-    moves = data.study("ucl").fixations.height * scale.generator_epochs
+    fixations = data.study("ucl").fixations.height * scale.generator_epochs
     return Run(
         "generator corpus=ucl",
         "generator",
         config | {"epochs": scale.generator_epochs, "seed": AUTHORS_SEED},
         data.named_digest("ucl"),
-        operations=9 * costs.GENERATOR_WEIGHTS * moves / 2,
+        operations=9 * costs.GENERATOR_WEIGHTS * fixations / 2,
         places={"encoder": data.located(scale.encoder)},
     )
 
 
 def _runs(scale: Scale, setting: Setting) -> dict[str, list[Run]]:
     _, arms, n, size = setting
+    size_label = f" size={size}" if size else ""
     pool, generator = data.etsa(), generator_run(scale)
     config = {"encoder": scale.encoder, "epochs": scale.epochs, "learning_rate": scale.etsa_rate}
     config |= {"n": n, "examples": size, "truncate": False}
-    # So do the authors on ETSA. On GLUE they stop by the task's metric, at a constant rate.
+    # As in the paper, the loss decides when to stop and the learning rate decays.
     config |= {"metric": "loss", "decay": True}
     return {
         arm: [
             classifier_run(
-                f"etsa fold={fold + 1}" + f" size={size}" * bool(size),
+                f"etsa fold={fold + 1}{size_label}",
                 arm,
                 config
                 | {"seed": AUTHORS_SEED + fold}
                 | {"split": {"data": "etsa", "folds": scale.folds, "fold": fold}},
                 pool.digest,
-                pool.words * (size or 0.85 * len(pool)),
+                pool.words * (size or _TRAINING_SHARE * len(pool)),
                 generator,
             )
             for fold in range(scale.folds)
@@ -76,11 +85,12 @@ def _runs(scale: Scale, setting: Setting) -> dict[str, list[Run]]:
 def _settings(name: str, scale: Scale) -> list[Setting]:
     if name == "scanpaths":
         return [
-            (f"{n} a sentence", ("none", "real", "joint", "shuffled"), n, None) for n in scale.sweep
+            Setting(f"{n} per sentence", ("none", "real", "joint", "shuffled"), n)
+            for n in scale.sweep
         ]
     if name == "sentences":
-        return [(f"{size} sentences", _CONTROLLED, SCANPATHS, size) for size in SIZES]
-    return [("", list(ARMS), SCANPATHS, None)]
+        return [Setting(f"{size} sentences", _CONTROLLED, SCANPATHS, size) for size in SIZES]
+    return [Setting("", list(ARMS), SCANPATHS)]
 
 
 def _plan(name: str, scale: Scale, _: RunStore) -> list[Run]:
@@ -92,21 +102,25 @@ def _plan(name: str, scale: Scale, _: RunStore) -> list[Run]:
 def _table(name: str, scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     f1: dict[str, Scores] = {}
+    overlap = 1 / (scale.folds - 1)
     for setting in _settings(name, scale):
-        runs = _runs(scale, setting)
-        for measure, label in list(_MEASURES.items())[: 2 if name == "arms" else 1]:
-            published = PUBLISHED[measure] if setting[2:] == (SCANPATHS, None) else {}
-            published = published | {"as-published": published["joint"]} if published else {}
-            scores = {arm: scores_of(own, store, measure) for arm, own in runs.items()}
-            rows += arm_rows(scores, setting[0], label, published, 1 / (scale.folds - 1))
-            f1.setdefault(setting[0], scores)
+        by_arm = _runs(scale, setting)
+        is_published = setting.scanpaths == SCANPATHS and setting.sentences is None
+        for measure in _MEASURES if name == "arms" else ["f1"]:
+            published = {}
+            if is_published:
+                published = PUBLISHED[measure] | {"as-published": PUBLISHED[measure]["joint"]}
+            scores = {arm: scores_of(runs, store, measure) for arm, runs in by_arm.items()}
+            rows += arm_rows(scores, setting.name, _MEASURES[measure], published, overlap)
+            if measure == "f1":
+                f1[setting.name] = scores
     notes = [
         f"Encoder {data.model_name(scale.encoder)}; means over folds, in percent. The published "
         "figures are for bert-base-cased, with the data repeated for each scanpath. Intervals and "
         "paired tests allow for the overlap of folds, and not for the number of comparisons."
     ]
     table = ExperimentTable(rows, notes, digits=1, against="text only", curve=name != "arms")
-    _add_tests(table, name, f1, 1 / (scale.folds - 1))
+    _add_tests(table, name, f1, overlap)
     return table
 
 
@@ -117,16 +131,17 @@ def _add_tests(table: ExperimentTable, name: str, f1: dict[str, Scores], overlap
         table.tests["more"] = [lead(joint[-1], joint[0], overlap)]
     elif name == "sentences":
         table.tests["joint-none"] = [
-            lead(scores["joint"], scores["none"], overlap) | {"label": setting}
+            replace(lead(scores["joint"], scores["none"], overlap), label=setting)
             for setting, scores in f1.items()
         ]
     else:
-        scores, published = f1[""], PUBLISHED["f1"]
+        scores = f1[""]
+        published = PUBLISHED["f1"]
         others = ("none", "real", "frozen", "untrained")
         for first, second in [("real", "none"), *(("joint", other) for other in others)]:
             test = lead(scores[first], scores[second], overlap)
             gain = published[first] - published[second]
-            table.tests[f"{first}-{second}"] = [test | {"published": gain}]
+            table.tests[f"{first}-{second}"] = [replace(test, published=gain)]
         for test_name, arm in (
             ("real-none", "real"),
             ("joint-none", "joint"),

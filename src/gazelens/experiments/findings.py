@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gazelens.compare.estimates import direction
-from gazelens.report.results import Row
-from gazelens.report.tables import FindingOutcome, Section
-from gazelens.report.wording import figure, is_borderline
+from gazelens.report.tables import FindingOutcome, FindingTest, Section
+from gazelens.report.wording import format_estimate
 
 HOLDS, NOT_SHOWN, CONTRADICTED, NOT_RUN = "holds", "not shown", "contradicted", "not run"
 
@@ -22,7 +20,7 @@ DENG = (
 
 @dataclass(frozen=True)
 class PublishedFinding:
-    """An experiment's table holds its `tests`: figures that are 0 if there is nothing to it."""
+    """An experiment's table holds the evidence, in `tests` under the name `test`."""
 
     experiment: str
     test: str
@@ -40,7 +38,7 @@ def _brandl(experiment: str, test: str, text: str, measure: str, sign: int = 1) 
 
 
 FINDINGS = [
-    _brandl("gaze", "decoding", "Gaze singles out the answer.", "ROC-AUC less chance"),
+    _brandl("gaze", "decoding", "Gaze singles out the answer.", "ROC-AUC minus chance"),
     _brandl(
         "difficulty",
         "reading_time",
@@ -63,7 +61,7 @@ FINDINGS = [
         -1,
     ),
     _brandl(
-        "decoding", "lrp", "The answer can be read off LRP's explanations.", "ROC-AUC less chance"
+        "decoding", "lrp", "The answer can be read off LRP's explanations.", "ROC-AUC minus chance"
     ),
     _brandl(
         "ranking",
@@ -128,49 +126,50 @@ def outcomes(sections: Sequence[Section]) -> list[FindingOutcome]:
     papers = {"brandl": BRANDL, "deng": DENG}
     present = {name.partition("-")[0] for name in by_name}
     return [
-        FindingOutcome(papers[paper], finding.text, finding.experiment, *_judge(finding, by_name))
+        FindingOutcome(papers[paper], finding.text, finding.experiment, *_outcome(finding, by_name))
         for finding in FINDINGS
         if (paper := finding.experiment.partition("-")[0]) in present
     ]
 
 
-def _judge(finding: PublishedFinding, sections: dict[str, Section]) -> tuple[str, str]:
+def _outcome(finding: PublishedFinding, sections: dict[str, Section]) -> tuple[str, str]:
     if (section := sections.get(finding.experiment)) is None:
         return NOT_RUN, f"This report does not include {finding.experiment}."
-    tests = [t for t in section.table.tests.get(finding.test, []) if t["estimate"] is not None]
+    tests = [t for t in section.table.tests.get(finding.test, []) if t.effect.value is not None]
     if not tests:
         return NOT_RUN, f"{finding.experiment} has no results for it yet."
 
-    sides = {_side(finding, test) for test in tests if not test["uninformative"]}
+    sides = {_side(finding, test) for test in tests if not test.effect.uninformative}
     if sides == {1}:
         outcome = HOLDS
+    elif -1 in sides and 1 not in sides:
+        outcome = CONTRADICTED
     else:
-        outcome = CONTRADICTED if -1 in sides and 1 not in sides else NOT_SHOWN
+        outcome = NOT_SHOWN
     parts = [f"{finding.measure}: {'; '.join(_describe(finding, test) for test in tests)}."]
     if finding.margin is not None:
         parts.append(f"It holds if they are clearly less than {finding.margin:g} behind.")
     if caveat := section.table.caveats.get(finding.test):
         parts.append(caveat)
-    if any(test.get("is_partial") for test in tests):
+    if any(test.is_partial for test in tests):
         parts.append("Not all of its runs are done.")
     if section.stale:
         parts.append("Some runs are from earlier code.")
     return outcome, " ".join(parts)
 
 
-def _side(finding: PublishedFinding, test: Row) -> int:
+def _side(finding: PublishedFinding, test: FindingTest) -> int:
     """1 if the test bears the finding out, -1 if it goes against it, and 0 if it cannot tell."""
-    if test["low"] is None:
-        return 0
-    if finding.margin is not None:
-        return 1 if test["low"] > -finding.margin else -1 if test["high"] < -finding.margin else 0
-    return finding.sign * direction(test)
+    margin = finding.margin
+    if margin is not None:
+        return test.effect.mapped(lambda gap: gap + margin).direction
+    return finding.sign * test.effect.direction
 
 
-def _describe(finding: PublishedFinding, test: Row) -> str:
-    text = f"{test.get('label', '')} {figure(test, finding.digits, signed=True)}".strip()
-    if finding.margin is None and direction(test) and is_borderline(test):
+def _describe(finding: PublishedFinding, test: FindingTest) -> str:
+    text = f"{test.label} {format_estimate(test.effect, finding.digits, signed=True)}".strip()
+    if finding.margin is None and test.effect.direction and test.effect.is_borderline:
         text += " (borderline)"
-    if (published := test.get("published")) is not None:
-        text += f", published {published:+.{finding.digits}f}".replace("-", "−")
+    if test.published is not None:
+        text += f", published {test.published:+.{finding.digits}f}".replace("-", "−")
     return text

@@ -1,22 +1,25 @@
 """Deng et al. (2023) on GLUE: their Tables 2 and 3."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from statistics import mean
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from gazelens.compare.estimates import SIGNED_PERCENT
 from gazelens.compare.paired import mean_with_interval
+from gazelens.compare.tables import Row
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
     BASELINE,
+    ONE_SCANPATH_ARMS,
     against_shuffled,
     arm_rows,
     bounds_of,
     classifier_run,
-    gaps,
     lead,
+    paired_tests,
     scores_of,
 )
 from gazelens.experiments.etsa import generator_run
@@ -24,29 +27,38 @@ from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import AUTHORS_SEED
 from gazelens.experiments.store import Run, RunStore
-from gazelens.report.results import Row
 from gazelens.report.tables import ExperimentTable
 
 ORDER = ("mnli", "qqp", "qnli", "sst2", "cola", "stsb", "mrpc", "rte")
 ARMS = ("none", "joint", "left-to-right", "shuffled", "auxiliary", "as-published")
-# For each size, in that order of tasks: text only, with scanpaths, and the number that was chosen.
-PUBLISHED: dict[int | None, tuple[tuple[float, ...], ...]] = {
-    200: (
+
+
+class Published(NamedTuple):
+    """The paper's results for one training size, each in the `ORDER` of the tasks."""
+
+    text_only: tuple[float, ...]
+    with_scanpaths: tuple[float, ...]
+    scanpaths: tuple[int, ...]
+    """The number that its search chose."""
+
+
+PUBLISHED = {
+    200: Published(
         (42.90, 57.42, 73.07, 78.78, 16.95, 79.43, 81.18, 54.30),
         (48.97, 61.63, 70.46, 80.76, 24.08, 74.94, 81.85, 59.35),
         (5, 3, 3, 7, 3, 7, 3, 7),
     ),
-    500: (
+    500: Published(
         (52.09, 65.13, 77.04, 82.55, 35.61, 83.14, 81.53, 60.72),
         (56.48, 67.81, 77.60, 84.63, 36.41, 81.99, 82.32, 61.88),
         (7, 5, 3, 3, 3, 7, 3, 7),
     ),
-    1000: (
+    1000: Published(
         (58.97, 67.35, 78.88, 85.80, 39.89, 85.42, 84.18, 63.39),
         (61.28, 70.65, 80.74, 86.06, 41.19, 85.13, 84.61, 64.55),
         (3, 5, 5, 7, 3, 5, 7, 7),
     ),
-    None: (
+    None: Published(
         (82.9, 69.7, 90.1, 93.1, 53.9, 84.8, 87.7, 66.1),
         (83.6, 69.6, 90.1, 93.8, 50.2, 85.8, 87.7, 67.3),
         (2, 2, 4, 2, 3, 3, 3, 3),
@@ -61,36 +73,32 @@ class Grid:
     """One task at one size. The learning rate is settled first, and then the scanpaths."""
 
     def __init__(self, scale: Scale, store: RunStore, task: str, size: int | None) -> None:
-        self._scale, self._store, self._task, self.metric = scale, store, task, TASKS[task].metric
-        rates = {rate: self._runs(BASELINE, None, rate, 1, ()) for rate in scale.glue_rates}
-        self.rate, self.rate_waits_for = self._best(rates)
+        self._scale, self._store, self._task = scale, store, task
+        self.metric = TASKS[task].metric
+
+        by_rate = {rate: self._runs(BASELINE, None, rate, 1, ()) for rate in scale.glue_rates}
+        self.rate, self.rate_waits_for = self._best(by_rate)
         numbers = scale.few_scanpaths if size else scale.all_scanpaths
-        joint = {n: self._runs("joint", size, self.rate, n, self.rate_waits_for) for n in numbers}
-        self.n, left = self._best(joint)
-        self.n_waits_for = left and self.rate_waits_for + left
-        self.searches = [
-            run
-            for tried in (rates, joint)
-            if len(tried) > 1
-            for own in tried.values()
-            for run in own
-        ]
-        self.runs = {
-            arm: self._runs(
-                arm,
-                size,
-                self.rate,
-                self.n,
-                (arm not in (BASELINE, "left-to-right") and self.n_waits_for)
-                or self.rate_waits_for,
-            )
-            for arm in ARMS
-        }
+        by_n = {n: self._runs("joint", size, self.rate, n, self.rate_waits_for) for n in numbers}
+        self.n, unfinished = self._best(by_n)
+        self.n_waits_for = self.rate_waits_for + unfinished if unfinished else ()
+
+        self.searches: list[Run] = []
+        for candidates in (by_rate, by_n):
+            if len(candidates) > 1:
+                self.searches += [run for runs in candidates.values() for run in runs]
+        self.runs = {}
+        for arm in ARMS:
+            waits_for = self.rate_waits_for
+            if self.n_waits_for and arm not in ONE_SCANPATH_ARMS:
+                waits_for = self.n_waits_for
+            self.runs[arm] = self._runs(arm, size, self.rate, self.n, waits_for)
 
     def _runs(
         self, arm: str, size: int | None, rate: float, n: int, waits_for: tuple[Run, ...]
     ) -> list[Run]:
-        scale, (training, test) = self._scale, data.glue_task(self._task)
+        scale = self._scale
+        training, test = data.glue_task(self._task)
         split = {"data": "glue", "task": self._task, "size": size or scale.most_training}
         split |= {"validation": scale.validation, "test": scale.most_test}
         config = {"encoder": scale.encoder, "epochs": scale.epochs, "learning_rate": rate, "n": n}
@@ -107,47 +115,58 @@ class Grid:
                 generator_run(scale),
                 waits_for,
             )
-            for seed in scale.data_seeds[: None if size else 1]
+            for seed in (scale.data_seeds if size else scale.data_seeds[:1])
         ]
 
-    def _best(self, tried: dict[T, list[Run]]) -> tuple[T, tuple[Run, ...]]:
-        """The best on the validation texts; or the first, and the runs that have yet to tell."""
-        left = self._store.unfinished(run for own in tried.values() for run in own)
-        if len(tried) == 1 or left:
-            return next(iter(tried)), left * (len(tried) > 1)
-        results = {choice: map(self._store.result, own) for choice, own in tried.items()}
-        merit = {
-            c: mean(r["validation"][self.metric] for r in own if r) for c, own in results.items()
-        }
-        return max(merit, key=merit.__getitem__), ()
+    def _best(self, candidates: dict[T, list[Run]]) -> tuple[T, tuple[Run, ...]]:
+        """The best on the validation texts; or the first, and the runs that are still to finish."""
+        first = next(iter(candidates))
+        if len(candidates) == 1:
+            return first, ()
+        if unfinished := self._store.unfinished(
+            run for runs in candidates.values() for run in runs
+        ):
+            return first, unfinished
+
+        def validation_score(candidate: T) -> float:
+            results = map(self._store.result, candidates[candidate])
+            return float(mean(result["validation"][self.metric] for result in results if result))
+
+        return max(candidates, key=validation_score), ()
 
 
 def _plan(size: int | None, scale: Scale, store: RunStore) -> list[Run]:
     grids = [Grid(scale, store, task, size) for task in ORDER]
     by_seed = zip(*(runs for grid in grids for runs in grid.runs.values()), strict=True)
-    return [run for grid in grids for run in grid.searches] + [
-        run for own in by_seed for run in own
-    ]
+    searches = [run for grid in grids for run in grid.searches]
+    return searches + [run for runs in by_seed for run in runs]
 
 
 def _published(size: int | None, tasks: Sequence[int]) -> dict[str, float]:
-    plain, gaze = (mean(row[task] for task in tasks) for row in PUBLISHED[size][:2])
+    plain = mean(PUBLISHED[size].text_only[task] for task in tasks)
+    gaze = mean(PUBLISHED[size].with_scanpaths[task] for task in tasks)
     return {BASELINE: plain, "joint": gaze, "as-published": gaze}
 
 
 def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
     rows: list[Row] = []
     by_task = []
-    for place, task in enumerate(ORDER):
+    for index, task in enumerate(ORDER):
         grid = Grid(scale, store, task, size)
-        by_task.append({arm: scores_of(own, store, grid.metric) for arm, own in grid.runs.items()})
-        about = TASKS[task].folder, _LABELS[grid.metric], _published(size, [place])
-        own = arm_rows(by_task[-1], *about, bounds=bounds_of(grid.metric))
-        rows += own if size else _over_parts(own, grid, store)
+        scores = {arm: scores_of(runs, store, grid.metric) for arm, runs in grid.runs.items()}
+        by_task.append(scores)
+        task_rows = arm_rows(
+            scores,
+            TASKS[task].folder,
+            _LABELS[grid.metric],
+            _published(size, [index]),
+            bounds=bounds_of(grid.metric),
+        )
+        rows += task_rows if size else _over_parts(task_rows, grid, store)
     averages = {
         arm: [
             None if None in seed else mean(seed)
-            for seed in zip(*(own[arm] for own in by_task), strict=True)
+            for seed in zip(*(scores[arm] for scores in by_task), strict=True)
         ]
         for arm in ARMS
     }
@@ -159,10 +178,10 @@ def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
         else "Intervals and paired tests are over tenths of the test set. The published figures "
         "are from the leaderboard's hidden test sets, and do not compare with ours."
     )
+    limit = f" (at most {scale.most_test:,} rows of each)" if scale.most_test else ""
     notes = [
-        f"Encoder {data.model_name(scale.encoder)}; in percent, on GLUE's development sets"
-        + f" (at most {scale.most_test or 0:,} rows of each)" * bool(scale.most_test)
-        + f". The published figures are for bert-base-cased. {spread}"
+        f"Encoder {data.model_name(scale.encoder)}; in percent, on GLUE's development sets{limit}. "
+        f"The published figures are for bert-base-cased. {spread}"
     ]
     if scale.most_training and not size:
         notes.append(f"At this scale, all means at most {scale.most_training:,} examples.")
@@ -173,7 +192,7 @@ def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
         # One run for each task: the tasks stand in for seeds.
         test = lead([task["joint"][0] for task in by_task], [task[BASELINE][0] for task in by_task])
     table = ExperimentTable(rows, notes, digits=1, against="text only")
-    table.tests["joint-none"] = [test | {"published": published["joint"] - published[BASELINE]}]
+    table.tests["joint-none"] = [replace(test, published=published["joint"] - published[BASELINE])]
     table.caveats["joint-none"] = against_shuffled("joint", averages)
     return table
 
@@ -185,14 +204,17 @@ def _over_parts(rows: Iterable[Row], grid: Grid, store: RunStore) -> Iterator[Ro
         for arm, runs in grid.runs.items()
         if (result := store.result(runs[0]))
     }
+    bounds = bounds_of(grid.metric)
     for arm, row in zip(ARMS, rows, strict=True):
         if arm in parts:
             # The mean of the parts' scores is not quite the score of the whole set.
             shift = row["estimate"] - mean(parts[arm])
             shifted = [part + shift for part in parts[arm]]
-            figure = mean_with_interval(shifted, bounds=bounds_of(grid.metric))
-            row |= {end: figure[end] for end in ("low", "high", "uninformative")}
-            row |= gaps(arm, parts, bounds=bounds_of(grid.metric)) if BASELINE in parts else {}
+            over_parts = mean_with_interval(shifted, bounds=bounds)
+            row |= replace(over_parts, value=row["estimate"]).columns()
+            if BASELINE in parts:
+                for prefix, test in paired_tests(arm, parts, bounds=bounds).items():
+                    row |= test.columns(prefix)
         yield row
 
 
@@ -209,13 +231,14 @@ def _choices(scale: Scale, store: RunStore) -> ExperimentTable:
     if not _searches(scale, store):
         return ExperimentTable([], [], verdict="This scale has no search.")
     rows: list[Row] = []
-    for place, task in enumerate(ORDER):
+    for index, task in enumerate(ORDER):
         for size, published in PUBLISHED.items():
             grid = Grid(scale, store, task, size)
             row = {"setting": TASKS[task].folder, "source": f"{size or 'All'} examples"}
             n = None if grid.n_waits_for else grid.n
             rows.append(
-                row | {"measure": "Scanpaths", "estimate": n, "published": published[2][place]}
+                row
+                | {"measure": "Scanpaths", "estimate": n, "published": published.scanpaths[index]}
             )
         rate = None if grid.rate_waits_for else grid.rate * 1e5
         rows.append(

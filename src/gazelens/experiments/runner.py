@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from filelock import FileLock
 
@@ -57,7 +57,7 @@ class LocalExecutor:
 
 def outstanding(runs: Iterable[Run], store: RunStore) -> list[Run]:
     """What remains, each after those that it needs. A run whose files are gone is done again."""
-    found: dict[object, Run] = {}
+    remaining: dict[object, Run] = {}
 
     def add(run: Run) -> None:
         for other in run.needs:
@@ -65,11 +65,11 @@ def outstanding(runs: Iterable[Run], store: RunStore) -> list[Run]:
                 add(other)
         for other in run.waits_for:
             add(other)
-        found.setdefault(run.name if run.waits_for else run.key, run)
+        remaining.setdefault(run.name if run.waits_for else run.key, run)
 
     for run in store.unfinished(runs):
         add(run)
-    return list(found.values())
+    return list(remaining.values())
 
 
 def run_all(
@@ -85,9 +85,9 @@ def run_all(
     runs = plan()
     while True:
         left = outstanding(runs, store)
-        keys = {run.key for run in left if not run.waits_for}
+        pending = {run.key for run in left if not run.waits_for}
         for run in left:
-            blocked = run.waits_for or any(other.key in keys for other in run.needs)
+            blocked = run.waits_for or any(other.key in pending for other in run.needs)
             if not blocked and run.key not in tried and executor.has_room():
                 tried.add(run.key)
                 running.add(run.key)
@@ -100,7 +100,7 @@ def run_all(
         if reason:
             failures[run.name] = reason
             _say(f"Failed: {run.name}: {reason}")
-        if any(own.waits_for for own in left):
+        if any(waiting.waits_for for waiting in left):
             runs = plan()
 
 
@@ -110,36 +110,39 @@ def perform(run: Run, folder: Path, machine: Machine) -> str | None:
 
     from gazelens.experiments.tasks import TASKS
 
-    store, start = RunStore(folder), time.monotonic()
+    store = RunStore(folder)
+    start = time.monotonic()
     work = store.work(run)
     if machine.threads:
         torch.set_num_threads(machine.threads)
     try:
         work.mkdir(parents=True, exist_ok=True)
         with FileLock(work.with_suffix(".lock")):
-            if store.record(run) is None or (
-                run.kind in ("generator", "answering") and not (work / KEPT).exists()
-            ):
+            lacks_files = run.kind in ("generator", "answering") and not (work / KEPT).exists()
+            if store.record(run) is None or lacks_files:
                 needed = [store.work(other) / KEPT for other in run.needs]
                 result = TASKS[run.kind](run, work, needed, machine.device)
-                seconds, threads = round(time.monotonic() - start), torch.get_num_threads()
+                seconds = round(time.monotonic() - start)
+                threads = torch.get_num_threads()
                 device = machine.chosen_device()
                 store.save(run, result, seconds=seconds, threads=threads, device=device)
-            _tidy(work)
+            _delete_scratch_files(work)
     except Exception as error:
         with writing(store.failure(run)) as scratch:
             scratch.write_text(f"{run.name}\n\n{traceback.format_exc()}", encoding="utf-8")
-        kind = "" if isinstance(error, GazelensError) else f"{type(error).__name__}: "
-        return kind + first_line(error)
+        error_type = "" if isinstance(error, GazelensError) else f"{type(error).__name__}: "
+        return error_type + first_line(error)
     store.failure(run).unlink(missing_ok=True)
     return None
 
 
-def _tidy(work: Path) -> None:
+def _delete_scratch_files(work: Path) -> None:
     for path in work.iterdir():
         if path.name != KEPT:
-            remove: Any = shutil.rmtree if path.is_dir() else Path.unlink
-            remove(path)
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()
 
 
 def _say(message: str) -> None:

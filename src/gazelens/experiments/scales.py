@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Scale:
+    """The models, training lengths and numbers of repeats that the experiments use."""
+
     name: str
     encoder: str
     epochs: int
@@ -18,6 +20,7 @@ class Scale:
     all_scanpaths: tuple[int, ...] = (2, 3, 4)
     """The numbers that are searched on GLUE: with few examples, and with all."""
     sweep: tuple[int, ...] = (1, 2, 3, 4, 5, 6, 7)
+    """The numbers of scanpaths that are compared on ETSA."""
     folds: int = 10
     validation: int = 1000
     most_training: int | None = None

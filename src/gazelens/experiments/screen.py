@@ -3,27 +3,36 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gazelens.compare.estimates import direction, prefixed
+from gazelens.compare.estimates import Estimate
 from gazelens.compare.metrics import Floats
 from gazelens.compare.repeats import resampled_scores, with_interval
+from gazelens.compare.tables import Row
 from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError, count
-from gazelens.experiments.arms import ARMS, BASELINE, SHUFFLED, bounds_of, uses_generator
+from gazelens.experiments.arms import (
+    ARMS,
+    BASELINE,
+    CONTROLS,
+    SHUFFLED,
+    bounds_of,
+    describe_gaps,
+    uses_generator,
+)
 from gazelens.experiments.data import ExamplePool
 from gazelens.experiments.splits import grouped_folds
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.progress import track
-from gazelens.report.results import Row
 from gazelens.report.tables import ExperimentTable
-from gazelens.report.wording import figure, listing
 from gazelens.scanpaths.provenance import text_mark
 
-CONTROLS = (BASELINE, "left-to-right", SHUFFLED)
+if TYPE_CHECKING:
+    from gazelens.training.frozen import FrozenTask
+
 WITH_GAZE = ("joint", "frozen", "real")
 MOST_TEXTS, FEWEST_IN_A_FOLD = 3000, 4
 _DRAWS = 6
@@ -59,25 +68,23 @@ class ScreeningComparison:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        self._opened = open_texts(self.texts, self.columns, training=True)
-        self._classes, self._notes = choose_classes(self._opened.examples, self.regression)
-        self._targets = np.array(targets_of(self._opened.examples, self._classes))
-        size, study = len(self._targets), self._opened.study
-        self._chosen = np.sort(np.random.default_rng(abs(self.seed)).permutation(size)[:MOST_TEXTS])
+        self._dataset = open_texts(self.texts, self.columns, training=True)
+        self._classes, self._notes = choose_classes(self._dataset.examples, self.regression)
+        self._targets = np.array(targets_of(self._dataset.examples, self._classes))
+        size = len(self._targets)
+        study = self._dataset.study
+        self._sample = np.sort(np.random.default_rng(abs(self.seed)).permutation(size)[:MOST_TEXTS])
         if size > MOST_TEXTS:
             self._notes.append(f"Of {size:,} texts, {MOST_TEXTS:,} were drawn at random.")
-        known = [
-            *CONTROLS,
-            "joint",
-            "frozen",
-            *(["real"] if study and study.fixations.height else []),
-        ]
-        if unknown := [arm for arm in self.arms if arm not in known]:
+        available = [*CONTROLS, "joint", "frozen"]
+        if study and study.fixations.height:
+            available.append("real")
+        if unknown := [arm for arm in self.arms if arm not in available]:
             raise GazelensError(
-                f"The screen has no arm '{unknown[0]}' here. Choose from {', '.join(known)}."
+                f"The screen has no arm '{unknown[0]}' here. Choose from {', '.join(available)}."
             )
-        self._asked = set(self.arms)
-        wanted = {*CONTROLS, *(self.arms or known)}
+        self._requested_arms = set(self.arms)
+        wanted = {*CONTROLS, *(self.arms or available)}
         self.arms = [arm for arm in ARMS if arm in wanted]
         if not wanted & set(WITH_GAZE):
             raise GazelensError("The controls always run. Name an arm with gaze, such as joint.")
@@ -89,19 +96,19 @@ class ScreeningComparison:
 
     @property
     def title(self) -> str:
-        return f"Does gaze help on {self._opened.name}?"
+        return f"Does gaze help on {self._dataset.name}?"
 
     @property
     def runs(self) -> int:
         return len(self.arms) * self.folds * self.repeats
 
     def run(self, device: str | None) -> ExperimentTable:
-        targets = self._targets[self._chosen]
-        parts = [repr(self._opened.examples[place].parts) for place in self._chosen]
+        targets = self._targets[self._sample]
+        parts = [repr(self._dataset.examples[index].parts) for index in self._sample]
         groups = np.unique(parts, return_inverse=True)[1]
         scores = {
-            arm: resampled_scores(own, targets, groups, len(self._classes))
-            for arm, own in self._predictions(device).items()
+            arm: resampled_scores(predictions, targets, groups, len(self._classes))
+            for arm, predictions in self._predictions(self._task(device)).items()
         }
         note = (
             f"This is a screen: {self.encoder} is frozen, and only small classifiers on its states "
@@ -115,10 +122,9 @@ class ScreeningComparison:
             rows, [note, *self._notes], digits=1, against="text only", verdict=answer
         )
 
-    def _predictions(self, device: str | None) -> dict[str, Floats]:
-        """For each arm, as (repeat, text): the prediction of the fold that did not see it."""
+    def _task(self, device: str | None) -> "FrozenTask":
+        """Encode the texts, once for all arms and folds."""
         import torch
-        from joblib import Parallel, delayed, parallel_config
 
         from gazelens.models.loading import choose_device, load_encoder, token_limit
         from gazelens.scanpaths.generator import check_scanpaths
@@ -129,34 +135,50 @@ class ScreeningComparison:
         check_scanpaths(self.n)
         encoder, tokenizer = load_encoder(self.encoder)
         limit = token_limit(encoder, tokenizer)
-        texts, cut = tokenise(self._opened, tokenizer, limit, self.truncate, self.language)
-        self._notes += self._opened.notes + cut
+        texts, truncation_notes = tokenise(
+            self._dataset, tokenizer, limit, self.truncate, self.language
+        )
+        self._notes += self._dataset.notes + truncation_notes
         if "real" in self.arms:
-            texts = with_recordings(texts, self._opened)
+            texts = with_recordings(texts, self._dataset)
             self._check_recordings(sum(not text.recorded for text in texts))
-        texts = [texts[place] for place in self._chosen]
+        texts = [texts[index] for index in self._sample]
         data = encode(encoder.to(choose_device(device)), tokenizer.pad_token_id, texts)
-        core, vectors, inputs = None, [], dict.fromkeys(self.arms, data)
+        inputs = dict.fromkeys(self.arms, data)
+        generator = None
+        vectors = []
         if any(map(uses_generator, self.arms)):
-            core = GeneratorModel.load(self.generator, torch.device("cpu"))
-            vectors = core.vectors(
+            generator = GeneratorModel.load(self.generator, torch.device("cpu"))
+            vectors = generator.vectors(
                 [text.words for text in texts], [text.language for text in texts]
             )
             # A view would take its whole storage along to another process.
             vectors = [of_text.clone() for of_text in vectors]
-            self._note_seen_texts(core.config.provenance.texts)
-        if core and "frozen" in self.arms:
-            drawn = core.sample([(t.words, t.language) for t in texts], _DRAWS * self.n, self.seed)
+            self._note_seen_texts(generator.config.provenance.texts)
+        if generator and "frozen" in self.arms:
+            drawn = generator.sample(
+                [(t.words, t.language) for t in texts], _DRAWS * self.n, self.seed
+            )
             pairs = zip(texts, drawn, strict=True)
-            read = [replace(text, recorded=[path.words for path in own]) for text, own in pairs]
-            inputs["frozen"] = replace(data, texts=read)
+            with_paths = [
+                replace(text, recorded=[path.words for path in paths]) for text, paths in pairs
+            ]
+            inputs["frozen"] = replace(data, texts=with_paths)
 
-        targets = torch.tensor(self._targets[self._chosen]).float()
+        targets = torch.tensor(self._targets[self._sample]).float()
         if not self._classes:
             targets = (targets - targets.mean()) / targets.std()
         # A copy leaves behind the generator's encoder, whose work is done.
-        generator = core.copy(torch.device("cpu")) if core else None
-        task = FrozenTask(inputs, targets, max(1, len(self._classes)), self.n, generator, vectors)
+        network_only = generator.copy(torch.device("cpu")) if generator else None
+        return FrozenTask(
+            inputs, targets, max(1, len(self._classes)), self.n, network_only, vectors
+        )
+
+    def _predictions(self, task: "FrozenTask") -> dict[str, Floats]:
+        """For each arm, as (repeat, text): the prediction of the fold that did not see it."""
+        import torch
+        from joblib import Parallel, delayed, parallel_config
+
         splits = self._splits()
 
         # These models are too small to keep several threads busy, so each gets a process.
@@ -165,7 +187,7 @@ class ScreeningComparison:
         results = workers(
             delayed(task.held_out_logits)(split.tested, split.seed) for split in splits
         )
-        predictions = {arm: np.zeros((self.repeats, len(texts))) for arm in self.arms}
+        predictions = {arm: np.zeros((self.repeats, len(self._sample))) for arm in self.arms}
         for split, by_arm in zip(splits, track(results, "Screening", len(splits)), strict=True):
             for arm, logits in by_arm.items():
                 predicted = logits.argmax(axis=1) if self._classes else logits[:, 0]
@@ -173,7 +195,7 @@ class ScreeningComparison:
         return predictions
 
     def _splits(self) -> list[Split]:
-        pool = ExamplePool(ExamplePool.of(self._opened).rows[self._chosen])
+        pool = ExamplePool(ExamplePool.of(self._dataset).rows[self._sample])
         splits = []
         for repeat in range(self.repeats):
             seed = (self.seed * self.repeats + repeat) * self.folds
@@ -189,16 +211,18 @@ class ScreeningComparison:
 
     def _check_recordings(self, lacking: int) -> None:
         why = f"Real scanpaths need a recording of every text, and {lacking:,} have none."
-        if lacking and "real" in self._asked:
+        if lacking and "real" in self._requested_arms:
             raise GazelensError(why)
         if lacking:
             self.arms = [arm for arm in self.arms if arm != "real"]
             self._notes.append(f"{why} So that arm is left out.")
 
     def _note_seen_texts(self, marks: list[str]) -> None:
-        known = set(marks)
-        examples = (self._opened.examples[place] for place in self._chosen)
-        if seen := sum(not known.isdisjoint(map(text_mark, example.parts)) for example in examples):
+        seen_marks = set(marks)
+        examples = (self._dataset.examples[index] for index in self._sample)
+        if seen := sum(
+            not seen_marks.isdisjoint(map(text_mark, example.parts)) for example in examples
+        ):
             self._notes.append(
                 f"The generator learnt from recordings of {count(seen, 'text')} here, though not "
                 "from their labels. A gain may be overstated: confirm it with a --generator that "
@@ -208,41 +232,43 @@ class ScreeningComparison:
     def _rows(self, scores: dict[str, Floats]) -> Iterator[Row]:
         measure, label = ("macro_f1", "Macro F1") if self._classes else ("spearman", "Spearman")
         runs = self.folds * self.repeats
-        for arm, own in scores.items():
-            row: Row = {"setting": "", "source": ARMS[arm][0], "measure": label}
+        for arm, arm_scores in scores.items():
+            row: Row = {"setting": "", "source": ARMS[arm].label, "measure": label}
             row |= {"published": None, "done": runs, "planned": runs}
-            row |= with_interval(own, bounds_of(measure))
+            row |= with_interval(arm_scores, bounds_of(measure)).columns()
             if arm != BASELINE:
-                row |= prefixed(with_interval(own - scores[BASELINE]), "gap")
+                row |= with_interval(arm_scores - scores[BASELINE]).columns("gap")
             if arm not in (BASELINE, SHUFFLED):
-                row |= prefixed(with_interval(own - scores[SHUFFLED]), "shuffled_gap")
+                row |= with_interval(arm_scores - scores[SHUFFLED]).columns("shuffled_gap")
             yield row
 
 
 def verdict(scores: dict[str, Floats], texts: int) -> str:
-    """It rests on one arm. Gaze helps only if that beats every control.
-
-    So its gain is at most the least of its upper limits against them.
-    """
+    """It rests on one arm. Gaze helps only if that beats every control."""
     arm = next(arm for arm in WITH_GAZE if arm in scores)
     gaps = {control: with_interval(scores[arm] - scores[control]) for control in CONTROLS}
-    most = min(gap["high"] for gap in gaps.values())
-    if all(direction(gap) > 0 for gap in gaps.values()):
-        headline = "Gaze helps."
-    elif most < USEFUL_POINTS and texts >= FEWEST_TO_BOUND:
-        headline = (
-            f"Any gain from gaze is below {max(0.1, math.floor(10 * most + 1) / 10):.1f} points."
-        )
-    else:
-        reach = max(gap["high"] - gap["estimate"] for gap in gaps.values())
-        needed = max(FEWEST_TO_BOUND, texts * (2 * reach / USEFUL_POINTS) ** 2, 1.5 * texts)
-        headline = f"There are too few examples to tell. Try about {float(f'{needed:.2g}'):,.0f}."
-    against = [
-        f"{figure(gap, 1, signed=True)} against {ARMS[control][0].lower()}"
-        for control, gap in gaps.items()
-    ]
-    sentences = [f"In this screen, the arm “{ARMS[arm][0]}” scores {listing(against)}."]
-    real = [with_interval(scores["real"] - scores[own]) for own in CONTROLS if "real" in scores]
-    if arm != "real" and real and all(direction(gap) > 0 for gap in real):
-        sentences.append("Recorded scanpaths beat every control; --arm real goes by those.")
-    return " ".join([*sentences, headline])
+    sentences = [f"In this screen, the arm “{ARMS[arm].label}” scores {describe_gaps(gaps)}."]
+    if arm != "real" and "real" in scores:
+        real_gaps = [with_interval(scores["real"] - scores[control]) for control in CONTROLS]
+        if all(gap.direction > 0 for gap in real_gaps):
+            sentences.append("Recorded scanpaths beat every control; --arm real goes by those.")
+    return " ".join([*sentences, _headline(list(gaps.values()), texts)])
+
+
+def _headline(gaps: list[Estimate], texts: int) -> str:
+    """The gain from gaze is at most the least of its upper limits against the controls."""
+    if all(gap.direction > 0 for gap in gaps):
+        return "Gaze helps."
+    upper_limits, margins = [], []
+    for gap in gaps:
+        assert gap.value is not None and gap.interval is not None
+        upper_limits.append(gap.interval.high)
+        margins.append(gap.interval.high - gap.value)
+    if min(upper_limits) < USEFUL_POINTS and texts >= FEWEST_TO_BOUND:
+        next_tenth = math.floor(10 * min(upper_limits) + 1) / 10
+        return f"Any gain from gaze is below {max(0.1, next_tenth):.1f} points."
+    # A margin shrinks with the square root of the number of texts.
+    for_useful_margin = texts * (2 * max(margins) / USEFUL_POINTS) ** 2
+    needed = max(FEWEST_TO_BOUND, for_useful_margin, 1.5 * texts)
+    rounded = float(f"{needed:.2g}")
+    return f"There are too few examples to tell. Try about {rounded:,.0f}."

@@ -15,15 +15,18 @@ AUTHORS_SEED = 42
 
 
 def split_of(run: Run) -> tuple[Any, Any, Any]:
-    """Validation is None where a tenth of the training texts is to serve."""
+    """Training, validation and test texts.
+
+    Validation is None where a tenth of the training texts is to serve.
+    """
     split = run.config["split"]
     if split["data"] == "glue":
         training, test = data.glue_task(split["task"])
         order = np.random.default_rng(split["data_seed"]).permutation(len(training))
         size = min(split["size"] or len(order), len(order) - split["validation"])
         tested = np.random.default_rng(0).permutation(len(test))[: split["test"]]
-        checked = order[size : size + split["validation"]]
-        return training.take(order[:size]), training.take(checked), test.take(tested)
+        validated = order[size : size + split["validation"]]
+        return training.take(order[:size]), training.take(validated), test.take(tested)
     if split["data"] == "etsa":
         pool = data.etsa()
         folds = authors_folds(len(pool), split["folds"])
@@ -37,24 +40,26 @@ def split_of(run: Run) -> tuple[Any, Any, Any]:
 
 
 def authors_folds(size: int, folds: int) -> np.ndarray:
-    """Each text's fold under scikit-learn's `KFold(folds, shuffle=True, random_state=42)`."""
-    found = np.empty(size, dtype=int)
-    order = np.random.RandomState(AUTHORS_SEED).permutation(size)
-    for fold, own in enumerate(np.array_split(order, folds)):
-        found[own] = fold
-    return found
+    """Each text's fold in the cross-validation of Deng et al."""
+    from sklearn.model_selection import KFold
+
+    fold_of = np.empty(size, dtype=int)
+    splitter = KFold(folds, shuffle=True, random_state=AUTHORS_SEED)
+    for fold, (_, tested) in enumerate(splitter.split(fold_of)):
+        fold_of[tested] = fold
+    return fold_of
 
 
 def grouped_folds(pool: ExamplePool, folds: int, seed: int, regression: bool) -> np.ndarray:
     """Copies of a text share a fold, and each class is dealt out evenly."""
     copies = defaultdict(list)
     texts, labels = pool.rows.drop("label", "item").rows(), pool.rows["label"].to_list()
-    for place in np.random.default_rng(seed).permutation(len(pool)).tolist():
-        copies[texts[place]].append(place)
+    for index in np.random.default_rng(seed).permutation(len(pool)).tolist():
+        copies[texts[index]].append(index)
     groups = sorted(
-        copies.values(), key=lambda own: "" if regression else labels[own[0]].casefold()
+        copies.values(), key=lambda group: "" if regression else labels[group[0]].casefold()
     )
-    found = np.empty(len(pool), dtype=int)
-    for number, own in enumerate(groups):
-        found[own] = number % folds
-    return found
+    fold_of = np.empty(len(pool), dtype=int)
+    for number, group in enumerate(groups):
+        fold_of[group] = number % folds
+    return fold_of

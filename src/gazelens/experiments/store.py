@@ -1,4 +1,4 @@
-"""Runs, and the folder that keeps what they found."""
+"""Runs, and the folder that keeps their results."""
 
 import hashlib
 import json
@@ -47,8 +47,8 @@ class Run:
 
     @cached_property
     def key(self) -> str:
-        about = [self.kind, self.config, self.data, [run.key for run in self.needs]]
-        return hashlib.sha256(json.dumps(about, sort_keys=True).encode()).hexdigest()[:16]
+        identity = [self.kind, self.config, self.data, [run.key for run in self.needs]]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
     @property
     def code(self) -> dict[str, int]:
@@ -66,7 +66,7 @@ class RunStore:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
-        self._read: dict[str, dict[str, Any]] = {}
+        self._cache: dict[str, dict[str, Any]] = {}
 
     def record(self, run: Run) -> dict[str, Any] | None:
         """What is stored of a run that is done, and not stale."""
@@ -79,7 +79,8 @@ class RunStore:
     @cached_property
     def _packed(self) -> dict[str, dict[str, Any]]:
         """The records of `runs.jsonl`, by their runs' keys."""
-        path, records = self.folder / PACKED, {}
+        path = self.folder / PACKED
+        records = {}
         lines = path.read_text("utf-8").split("\n") if path.exists() else []
         for number, line in enumerate(lines, 1):
             try:
@@ -104,21 +105,21 @@ class RunStore:
     def _stored(self, run: Run) -> dict[str, Any] | None:
         if run.waits_for:
             return None
-        if run.key in self._read:
-            return self._read[run.key]
+        if run.key in self._cache:
+            return self._cache[run.key]
         if (path := self._path(run)).exists():
             record = read_json(path)
         elif run.key in self._packed:
             path, record = self.folder / PACKED, self._packed[run.key]
         else:
             return None
-        found = record.get("format_version") if isinstance(record, dict) else None
-        if not isinstance(found, int) or "result" not in record:
+        stored_version = record.get("format_version") if isinstance(record, dict) else None
+        if not isinstance(stored_version, int) or "result" not in record:
             raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")
-        check_version(path, found, FORMAT_VERSION)
+        check_version(path, stored_version, FORMAT_VERSION)
         # A stale record is not remembered, since another process may be about to replace it.
         if record.get("code", {}) == run.code:
-            self._read[run.key] = record
+            self._cache[run.key] = record
         return dict(record)
 
     def result(self, run: Run) -> Result | None:
@@ -138,7 +139,7 @@ class RunStore:
         with writing(self._path(run)) as scratch:
             text = json.dumps(_rounded(record | {"result": result}), ensure_ascii=False)
             scratch.write_text(text + "\n", encoding="utf-8")
-        self._read.pop(run.key, None)
+        self._cache.pop(run.key, None)
 
     def work(self, run: Run) -> Path:
         """Each revision has its own folder, so that no stale model or checkpoint is taken up."""
@@ -154,7 +155,7 @@ class RunStore:
 
 def _rounded(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _rounded(own) for key, own in value.items()}
+        return {key: _rounded(member) for key, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_rounded(own) for own in value]
+        return [_rounded(member) for member in value]
     return float(f"{value:.6g}") if isinstance(value, float) else value

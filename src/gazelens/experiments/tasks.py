@@ -30,15 +30,16 @@ from gazelens.training.generator import train_generator
 TEST_PARTS = 10
 
 
-def generator(run: Run, work: Path, _: list[Path], device: str | None) -> Result:
+def run_generator(run: Run, work: Path, _: list[Path], device: str | None) -> Result:
     if not (work / KEPT).exists():
         options = {name: run.config[name] for name in ("epochs", "seed")}
-        corpus, encoder = data.study(run.config["corpus"]), run.places["encoder"]
+        corpus = data.study(run.config["corpus"])
+        encoder = run.places["encoder"]
         train_generator(corpus, work / KEPT, encoder=encoder, hold_out=0, device=device, **options)
     return dict(read_json(work / KEPT / MANIFEST)["training"]["validation"])
 
 
-def classifier(run: Run, work: Path, needed: list[Path], device: str | None) -> Result:
+def run_classifier(run: Run, work: Path, needed: list[Path], device: str | None) -> Result:
     """Scoring refuses any test text that the generator learnt from."""
     training, validation, test = split_of(run)
     if not (work / "model").exists():
@@ -54,24 +55,23 @@ def classifier(run: Run, work: Path, needed: list[Path], device: str | None) -> 
             device=device,
             **options,
         )
-    model, account = (
-        Classifier(work / "model", device=device),
-        read_json(work / "model" / MANIFEST)["training"],
-    )
-    logits, targets = Prediction(
-        model, test, Columns(), 0, run.config["truncate"]
-    ).logits_and_targets()
+    model = Classifier(work / "model", device=device)
+    prediction = Prediction(model, test, Columns(), 0, run.config["truncate"])
+    logits, targets = prediction.logits_and_targets()
+    training_record = read_json(work / "model" / MANIFEST)["training"]
     kept = ("validation", "best_epoch", "steps_per_epoch", "training_texts", "notes")
-    found = {name: account[name] for name in kept} | {"epochs": len(account["history"])}
-    found |= {"test_texts": len(targets), "test": prediction_scores(logits, targets)}
+    result = {name: training_record[name] for name in kept} | {
+        "epochs": len(training_record["history"])
+    }
+    result |= {"test_texts": len(targets), "test": prediction_scores(logits, targets)}
     if run.config["split"]["data"] == "glue":
         parts = np.array_split(np.arange(len(targets)), min(TEST_PARTS, len(targets)))
         metric = run.config["metric"]
-        found["parts"] = [prediction_scores(logits[own], targets[own])[metric] for own in parts]
-    return found
+        result["parts"] = [prediction_scores(logits[part], targets[part])[metric] for part in parts]
+    return result
 
 
-def answering(run: Run, work: Path, _: list[Path], device: str | None) -> Result:
+def run_answering(run: Run, work: Path, _: list[Path], device: str | None) -> Result:
     """Fine-tune without the study's texts, and keep the explanations of its questions."""
     language = run.config["language"]
     study = data.study("webqamgaze", language)
@@ -87,15 +87,15 @@ def answering(run: Run, work: Path, _: list[Path], device: str | None) -> Result
         )
     searched = restrict(study, items=study.trials.filter(task=INFORMATION_SEEKING)["item"])
     name = f"{run.config['encoder']}#{run.config['seed']}"
-    found = gather_runs(searched, {name: work / "model"}, None, RunOptions(device=device))
+    explained = gather_runs(searched, {name: work / "model"}, None, RunOptions(device=device))
     write_scores(
-        passages(searched), found.scores, work / KEPT / "scores.parquet", found.predictions
+        passages(searched), explained.scores, work / KEPT / "scores.parquet", explained.predictions
     )
-    about = read_json(work / "model" / MANIFEST)
-    return {"scores": about["scores"], "questions": about["training"]["questions"]}
+    manifest = read_json(work / "model" / MANIFEST)
+    return {"scores": manifest["scores"], "questions": manifest["training"]["questions"]}
 
 
-def audited(run: Run, _: Path, needed: list[Path], __: str | None) -> Result:
+def run_audit(run: Run, _: Path, needed: list[Path], __: str | None) -> Result:
     config = run.config
     result = audit(
         data.study("webqamgaze", config["language"]),
@@ -106,18 +106,17 @@ def audited(run: Run, _: Path, needed: list[Path], __: str | None) -> Result:
         seed=config["seed"],
     )
     names = config["tables"] + (["lift", "recommendation"] if needed else [])
-    found: Result = {name: result.tables[name].drop("language").to_dicts() for name in names}
+    tables: Result = {name: result.tables[name].drop("language").to_dicts() for name in names}
     if needed:
-        found["map"] = _best_answered(result.scores, result.tables["predictions"])
-    return found
+        tables["map"] = _best_answered(result.scores, result.tables["predictions"])
+    return tables
 
 
 def _best_answered(scores: pl.DataFrame, predictions: pl.DataFrame) -> Result:
     """The scores for a heat map: of the first item among those that the first run answers best."""
-    own = predictions.filter(pl.col("run") == pl.col("run").first())
-    item, run = own.sort("f1", descending=True, nulls_last=True, maintain_order=True)[
-        "item", "run"
-    ].row(0)
+    first_run = predictions.filter(pl.col("run") == pl.col("run").first())
+    ranked = first_run.sort("f1", descending=True, nulls_last=True, maintain_order=True)
+    item, run = ranked["item", "run"].row(0)
     rows = scores.filter(pl.col("run").is_null() | (pl.col("run") == run), item=item)
     return {"item": item} | {
         source: rows.filter(source=source)["score"].round(4).to_list()
@@ -125,7 +124,7 @@ def _best_answered(scores: pl.DataFrame, predictions: pl.DataFrame) -> Result:
     }
 
 
-def described(run: Run, _: Path, __: list[Path], ___: str | None) -> Result:
+def run_description(run: Run, _: Path, __: list[Path], ___: str | None) -> Result:
     """The texts and people of the information-seeking task."""
     study = data.study("webqamgaze", run.config["language"])
     trials = study.trials.filter(task=INFORMATION_SEEKING)
@@ -138,7 +137,7 @@ def described(run: Run, _: Path, __: list[Path], ___: str | None) -> Result:
         if not rows:
             return {"estimate": None}
         groups, values = zip(*rows, strict=True)
-        return Resampling(groups).mean(np.array(values, dtype=float)[None, None])
+        return Resampling(groups).mean(np.array(values, dtype=float)[None, None]).columns()
 
     return {
         "Texts": {"estimate": len(texts)},
@@ -152,9 +151,9 @@ def described(run: Run, _: Path, __: list[Path], ___: str | None) -> Result:
 
 
 TASKS: dict[str, Callable[[Run, Path, list[Path], str | None], Result]] = {
-    "generator": generator,
-    "classifier": classifier,
-    "answering": answering,
-    "audit": audited,
-    "description": described,
+    "generator": run_generator,
+    "classifier": run_classifier,
+    "answering": run_answering,
+    "audit": run_audit,
+    "description": run_description,
 }

@@ -1,7 +1,7 @@
 """From the readers that an item needs to the people to recruit."""
 
 import math
-from typing import Any
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -13,30 +13,48 @@ PLAN = pl.Schema(
 )
 
 
+@dataclass
+class ReaderPlan:
+    """One language's row of `PLAN`, which `docs/gaze.md` describes."""
+
+    items: int
+    readers: int
+    items_a_sitting: float
+    usable: float
+    needed: float | None = None
+    needed_low: float | None = None
+    needed_high: float | None = None
+    more: float | None = None
+    sittings: int | None = None
+
+
 def plan_readers(
-    recorded: pl.DataFrame, usable: pl.DataFrame, needed: dict[str, Any] | None
-) -> dict[str, Any]:
-    """One language's row of `PLAN`, which `docs/gaze.md` describes.
+    recorded: pl.DataFrame,
+    usable: pl.DataFrame,
+    needed: float | None,
+    interval: tuple[float, float] | None = None,
+) -> ReaderPlan:
+    """How many more readers and sittings one language needs.
 
     Args:
         recorded: All its trials of the chosen task, with `item` and `reader`.
         usable: Those with gaze from a reader who is not to be dropped. They also have `person`.
-        needed: Readers an item, with `estimate`, `low` and `high`; None if that is unknown.
+        needed: Readers per item. None if that is unknown, and infinite if no number will do.
+        interval: The confidence interval of `needed`.
     """
     people = dict(usable.group_by("item").agg(pl.n_unique("person")).iter_rows())
     sizes = sorted(people.get(item, 0) for item in recorded["item"].unique())
-    has = sizes[len(sizes) // 2]
-    items_a_sitting = recorded.unique(["reader", "item"]).height / recorded["reader"].n_unique()
-    share = usable.height / recorded.height
-    row = {"items": len(sizes), "readers": has, "items_a_sitting": items_a_sitting, "usable": share}
-    if needed is None:
-        return row
-    goal = needed["estimate"]
-    row |= {"needed": goal, "needed_low": needed["low"], "needed_high": needed["high"]}
-    if math.isfinite(goal):
-        lacking = sum(max(goal - size, 0) for size in sizes)
-        row |= {
-            "more": max(goal - has, 0),
-            "sittings": math.ceil(lacking / items_a_sitting / share),
-        }
-    return row
+    plan = ReaderPlan(
+        items=len(sizes),
+        readers=sizes[len(sizes) // 2],
+        items_a_sitting=recorded.unique(["reader", "item"]).height / recorded["reader"].n_unique(),
+        usable=usable.height / recorded.height,
+        needed=needed,
+    )
+    if interval is not None:
+        plan.needed_low, plan.needed_high = interval
+    if needed is not None and math.isfinite(needed):
+        missing_trials = sum(max(needed - size, 0) for size in sizes)
+        plan.more = max(needed - plan.readers, 0)
+        plan.sittings = math.ceil(missing_trials / plan.items_a_sitting / plan.usable)
+    return plan

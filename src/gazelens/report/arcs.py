@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterator
 from html import escape
 from itertools import pairwise
+from typing import NamedTuple
 
 import polars as pl
 import regex
@@ -15,13 +16,25 @@ from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.study import restrict
 
-_WIDTH, _MARGIN, _CHARACTER, _LINE, _TITLE = 960, 16, 8.5, 84, 22
+# In pixels. The last three are measured from the top of a line.
+_WIDTH = 960
+_MARGIN = 16
+_CHARACTER_WIDTH = 8.5
+_LINE_HEIGHT = 84
+_TITLE_HEIGHT = 22
+_FIXATIONS_Y = 30
+_TEXT_Y = 50
+_REGRESSIONS_Y = 56
+_DEFAULT_DURATION_MS = 200.0
 _FORWARD, _BACK = "#0072b2", "#d55e00"
 _DOT = 'fill="#555" fill-opacity=".5"'
 _NOT_XML = regex.compile(r"[\p{Cc}\ufffe\uffff]")
 
-WordPosition = tuple[float, float, int]
-"""A word's centre, its width and its line."""
+
+class WordPosition(NamedTuple):
+    centre: float
+    width: float
+    line: int
 
 
 class ScanpathDrawing(str):
@@ -32,32 +45,42 @@ class ScanpathDrawing(str):
 
 
 def draw_scanpaths(*studies: Study, item: str | None = None, n: int = 3) -> str:
-    """The first `n` scanpaths of each study on one item, as SVG. A notebook shows the picture.
+    """Draw scanpaths as arcs over their text, to compare recorded and synthetic ones by eye.
 
-    `item` is by default the first that the first study has gaze on.
+    Args:
+        *studies: Recorded studies, or samples from a `ScanpathGenerator`.
+        item: The id of the item to draw. By default the first that the first study has gaze on.
+        n: How many scanpaths to draw from each study.
+
+    Returns:
+        The text of an SVG file. A notebook shows it as a picture.
+
+    Raises:
+        GazelensError: If a study has no scanpath on the item.
     """
     if not studies or n < 1:
         raise GazelensError("Drawing needs a study, and at least one scanpath from it.")
-    parts, top = [], float(_MARGIN)
+    parts = []
+    top = float(_MARGIN)
     for study in studies:
-        read = study.trials["item"].drop_nulls().unique(maintain_order=True)
-        item = next(iter(read), "") if item is None else str(item)
-        own = restrict(study, items=pl.Series([item]))
-        if not (found := recordings(own)[:n]):
-            has = f"It has trials on {some(read)}" if len(read) else "It has no trials"
-            raise GazelensError(f"{study.name} has no scanpath on the item '{item}'. {has}.")
-        words = passages(own)[item].strings
+        item_ids = study.trials["item"].drop_nulls().unique(maintain_order=True)
+        item = next(iter(item_ids), "") if item is None else str(item)
+        on_item = restrict(study, items=pl.Series([item]))
+        if not (scanpaths := recordings(on_item)[:n]):
+            hint = f"It has trials on {some(item_ids)}" if len(item_ids) else "It has no trials"
+            raise GazelensError(f"{study.name} has no scanpath on the item '{item}'. {hint}.")
+        words = passages(on_item)[item].strings
         boxes = _lay_out(words)
-        for recording in found:
+        for recording in scanpaths:
             title = f"{study.name}, item {item}, reader {recording.person}"
             title += " (simulated)" if study.simulated else ""
             body = "".join([*_saccades(recording.path, boxes), *_words(words, boxes)])
             parts.append(
                 f'<g transform="translate(0 {top})">{_label(title, 12)}'
-                f'<g transform="translate(0 {_TITLE})">{body}</g></g>'
+                f'<g transform="translate(0 {_TITLE_HEIGHT})">{body}</g></g>'
             )
-            top += _TITLE + _LINE * (boxes[-1][2] + 1)
-    key = (
+            top += _TITLE_HEIGHT + _LINE_HEIGHT * (boxes[-1].line + 1)
+    legend = (
         "Blue arcs go forward and orange ones back; dotted lines change line. A dot's area is the "
         "fixation's duration, and a ring marks the first."
     )
@@ -65,21 +88,23 @@ def draw_scanpaths(*studies: Study, item: str | None = None, n: int = 3) -> str:
     return ScanpathDrawing(
         f'<svg xmlns="http://www.w3.org/2000/svg" {size}>'
         '<rect width="100%" height="100%" fill="#fff"/>'
-        f"{''.join(parts)}{_label(key, top + 14)}</svg>"
+        f"{''.join(parts)}{_label(legend, top + 14)}</svg>"
     )
 
 
 def _lay_out(words: list[str]) -> list[WordPosition]:
-    boxes, x, line = [], float(_MARGIN), 0
+    boxes = []
+    x, line = float(_MARGIN), 0
     for word in words:
-        width = min(_CHARACTER * max(1, sum(map(_columns, word))), _WIDTH - 2 * _MARGIN)
+        width = min(_CHARACTER_WIDTH * max(1, sum(map(_columns, word))), _WIDTH - 2 * _MARGIN)
         if x + width > _WIDTH - _MARGIN:
             x, line = _MARGIN, line + 1
-        boxes.append((x + width / 2, width, line))
-        x += width + _CHARACTER
+        boxes.append(WordPosition(x + width / 2, width, line))
+        x += width + _CHARACTER_WIDTH
     directions = map(unicodedata.bidirectional, "".join(words))
-    if next((d for d in directions if d in ("L", "R", "AL")), "L") != "L":
-        return [(_WIDTH - centre, width, line) for centre, width, line in boxes]
+    first_strong_direction = next((d for d in directions if d in ("L", "R", "AL")), "L")
+    if first_strong_direction != "L":
+        return [box._replace(centre=_WIDTH - box.centre) for box in boxes]
     return boxes
 
 
@@ -92,30 +117,36 @@ def _columns(character: str) -> int:
 def _words(words: list[str], boxes: list[WordPosition]) -> Iterator[str]:
     yield '<g font-family="monospace" font-size="14" text-anchor="middle" fill="#111">'
     for word, (centre, _, line) in zip(words, boxes, strict=True):
-        yield f'<text x="{centre:.1f}" y="{line * _LINE + 50}">{_safe(word)}</text>'
+        yield f'<text x="{centre:.1f}" y="{line * _LINE_HEIGHT + _TEXT_Y}">{_safe(word)}</text>'
     yield "</g>"
 
 
 def _saccades(path: Scanpath, boxes: list[WordPosition]) -> Iterator[str]:
     # A word's fixations are spread along it, so that returns and refixations can be told apart.
-    words, points = path.words.tolist(), []
+    words = path.words.tolist()
+    points = []
     for index, word in enumerate(words):
         centre, width, line = boxes[word]
         share = (words[:index].count(word) + 1) / (words.count(word) + 1) - 0.5
-        points.append((word, centre + share * width, line * _LINE + 30))
+        points.append((word, centre + share * width, line * _LINE_HEIGHT + _FIXATIONS_Y))
 
-    for (word, x, y), (goal, to_x, to_y) in pairwise(points):
-        style = f'fill="none" stroke="{_BACK if goal < word else _FORWARD}" stroke-opacity=".75"'
+    for (word, x, y), (next_word, to_x, to_y) in pairwise(points):
+        style = (
+            f'fill="none" stroke="{_BACK if next_word < word else _FORWARD}" stroke-opacity=".75"'
+        )
         rise = min(8 + 2.2 * math.sqrt(abs(to_x - x)), 56)
         if y != to_y:
             yield f'<path d="M{x:.1f} {y}L{to_x:.1f} {to_y}" {style} stroke-dasharray="1 4"/>'
-        elif goal < word:
-            curve = f"Q{(x + to_x) / 2:.1f} {y + 26 + rise * 0.8:.1f} {to_x:.1f} {y + 26}"
-            yield f'<path d="M{x:.1f} {y + 26}{curve}" {style}/>'
+        elif next_word < word:
+            below = y - _FIXATIONS_Y + _REGRESSIONS_Y
+            curve = f"Q{(x + to_x) / 2:.1f} {below + rise * 0.8:.1f} {to_x:.1f} {below}"
+            yield f'<path d="M{x:.1f} {below}{curve}" {style}/>'
         else:
             curve = f"Q{(x + to_x) / 2:.1f} {y - rise:.1f} {to_x:.1f} {y}"
             yield f'<path d="M{x:.1f} {y}{curve}" {style}/>'
-    durations = [200.0] * len(words) if path.durations is None else path.durations.tolist()
+    durations = (
+        [_DEFAULT_DURATION_MS] * len(words) if path.durations is None else path.durations.tolist()
+    )
     for index, ((_, x, y), duration) in enumerate(zip(points, durations, strict=True)):
         ring = "" if index else ' stroke="#111" stroke-width="1.5"'
         radius = min(math.sqrt(duration) / 4, 12)

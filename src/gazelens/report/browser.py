@@ -20,19 +20,20 @@ def browser_data(results: Results) -> dict[str, Any]:
     items: dict[str, dict[str, Any]] = {}
     for name in _shown_items(results):
         passage = results.passages[name]
-        cuts = [0, *passage.words.ravel().tolist(), len(passage.text)]
+        boundaries = [0, *passage.words.ravel().tolist(), len(passage.text)]
         items[name] = {
             "name": name,
             "language": passage.language,
             "question": passage.question,
             "expected": passage.answer or passage.label,
-            "pieces": [passage.text[a:b] for a, b in pairwise(cuts)],
+            "pieces": [passage.text[a:b] for a, b in pairwise(boundaries)],
             "maps": [],
             "predictions": [],
         }
 
     decoded = results.tables["per_item"].filter(measure="decoding")
-    auc = {row[:3]: row[3] for row in decoded.select("item", "source", "run", "value").iter_rows()}
+    rows = decoded.select("item", "source", "run", "value").iter_rows()
+    auc = {(item, source, run): value for item, source, run, value in rows}
     keys = [key for key in results.scores if key.item in items]
     for key in sorted(keys, key=lambda key: source_order(key.source)):
         as_bytes = np.array(shades(results.scores[key]), dtype=np.int8).tobytes()

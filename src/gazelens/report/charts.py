@@ -1,32 +1,45 @@
 """Dot plots as data. A page draws them in HTML, and `figures` as SVG for a paper."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gazelens.report.results import Results, Row
-from gazelens.report.wording import NORMALISATIONS, in_percent
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
+from gazelens.report.results import Results
+from gazelens.report.wording import NORMALISATIONS
 from gazelens.study.scores import GAZE, RATIONALE, is_control, source_label
 
 
 @dataclass(frozen=True)
-class Plot:
-    """Each row is a figure with a `label`, a `kind` for its colour, and a `model` or None."""
+class Dot:
+    """One row of a dot plot."""
 
+    label: str
+    estimate: Estimate
+    kind: str
+    """For its colour: `human`, `control`, `method` or `chosen`."""
+    group: str | None = None
+    """The heading that it stands under, which is usually a model's name."""
+
+
+@dataclass(frozen=True)
+class Plot:
     axis: str
-    rows: list[Row]
+    dots: list[Dot]
     title: str = ""
     line: float | None = None
     """Where chance lies."""
-    ceiling: Row | None = None
+    ceiling: Estimate | None = None
     digits: int = 2
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
-        rows = [*self.rows, *filter(None, [self.ceiling])]
-        values = [row[end] for row in rows for end in ("estimate", "low", "high")]
-        known = [value for value in [*values, self.line] if value is not None]
-        margin = (max(known) - min(known)) / 25 or 1
-        return min(known) - margin, max(known) + margin
+        values = [self.line]
+        for estimate in [*(dot.estimate for dot in self.dots), self.ceiling or Estimate()]:
+            values += [estimate.value, *(estimate.interval or ())]
+        shown = [value for value in values if value is not None]
+        margin = (max(shown) - min(shown)) / 25 or 1
+        return min(shown) - margin, max(shown) + margin
 
     def at(self, value: float) -> float:
         """A value's place along the axis, in percent."""
@@ -40,77 +53,89 @@ class Chart:
     plots: list[Plot]
 
 
-def plot_rows(results: Results, table: str, **values: object) -> list[Row]:
-    """The rows that have a figure, labelled by their source."""
+def _dot(row: Row) -> Dot:
+    if is_control(row["source"]):
+        kind = "control"
+    elif row["model"]:
+        kind = "method"
+    else:
+        kind = "human"
+    return Dot(source_label(row["source"]), Estimate.from_row(row), kind, row["model"])
 
-    def kind(row: Row) -> str:
-        return "control" if is_control(row["source"]) else "method" if row["model"] else "human"
 
-    return [
-        row | {"label": source_label(row["source"]), "kind": kind(row)}
-        for row in results.rows(table, **values)
-        if row["estimate"] is not None
-    ]
+def _rows_with_estimates(results: Results, table: str, **values: object) -> list[Row]:
+    return [row for row in results.rows(table, **values) if row["estimate"] is not None]
+
+
+def _lift_plot(dots: list[Dot]) -> Plot:
+    in_percent = [replace(dot, estimate=dot.estimate.in_percent()) for dot in dots]
+    return Plot("Gaze lift, %", in_percent, line=0, digits=1)
 
 
 def answer_plot(results: Results, language: str, model: str) -> Plot | None:
     """A model's methods, best first, and below them what needs no model."""
-    choice = next(iter(results.rows("recommendation", language=language, model=model)), None)
-    if choice is None or not choice["items"]:
+    advice = next(iter(results.rows("recommendation", language=language, model=model)), None)
+    if advice is None or not advice["items"]:
         return None
-    table = "lift" if choice["by"] == GAZE else "decoding"
-    methods = plot_rows(results, table, language=language, model=model)
-    rows = [
-        row | {"model": None, "kind": "chosen" if row["source"] in choice["methods"] else "method"}
-        for row in sorted(methods, key=lambda row: -row["estimate"])
-    ]
-    others = plot_rows(results, table, language=language, model=None)
-    for row in others:
-        label = "The marked words (rationale)" if row["source"] == RATIONALE else row["label"]
-        rows.append(row | {"model": "Without a model, on all items", "label": label})
-    if table == "lift":
-        return Plot("Gaze lift, %", [in_percent(row) for row in rows], line=0, digits=1)
-    return Plot("ROC-AUC for the rationale", rows, line=0.5)
+    table = "lift" if advice["by"] == GAZE else "decoding"
+    dots = []
+    methods = _rows_with_estimates(results, table, language=language, model=model)
+    for row in sorted(methods, key=lambda row: -row["estimate"]):
+        kind = "chosen" if row["source"] in advice["methods"] else "method"
+        dots.append(replace(_dot(row), kind=kind, group=None))
+    for row in _rows_with_estimates(results, table, language=language, model=None):
+        dot = _dot(row)
+        label = "The marked words (rationale)" if row["source"] == RATIONALE else dot.label
+        dots.append(replace(dot, label=label, group="Without a model, on all items"))
+    return (
+        _lift_plot(dots) if table == "lift" else Plot("ROC-AUC for the rationale", dots, line=0.5)
+    )
 
 
 def charts(results: Results, language: str) -> dict[str, Chart]:
     """One language's charts, by kind. One without data is absent."""
 
-    def rows(table: str, **values: object) -> list[Row]:
-        return plot_rows(results, table, language=language, **values)
+    def dots(table: str, **values: object) -> list[Dot]:
+        rows = _rows_with_estimates(results, table, language=language, **values)
+        return [_dot(row) for row in rows]
 
-    def groups(measure: str) -> list[Row]:
-        found = rows("breakdowns", measure=measure, source=GAZE)
-        return [row | {"label": f"{row['factor'].capitalize()}: {row['level']}"} for row in found]
+    def groups(measure: str) -> list[Dot]:
+        rows = _rows_with_estimates(
+            results, "breakdowns", language=language, measure=measure, source=GAZE
+        )
+        return [
+            replace(_dot(row), label=f"{row['factor'].capitalize()}: {row['level']}")
+            for row in rows
+        ]
 
-    ceiling = results.row("ceiling", language=language, measure="ceiling")
+    ceiling = results.estimate("ceiling", language=language, measure="ceiling")
     planned = {
         "lift": Chart(
             "Each method's gaze lift. 0 is chance, and 100 a perfect order of the words.",
-            [Plot("Gaze lift, %", [in_percent(row) for row in rows("lift")], line=0, digits=1)],
+            [_lift_plot(dots("lift"))],
         ),
         "alignment": Chart(
             "The paper's areas, with gaze and with the rationale, under both normalisations.",
             [
-                Plot("Area", rows("ranking", reference=r, normalisation=n), f"By {r}, {n}", 0.5)
+                Plot("Area", dots("ranking", reference=r, normalisation=n), f"By {r}, {n}", 0.5)
                 for n in NORMALISATIONS
                 for r in (GAZE, RATIONALE)
             ],
         ),
         "decoding": Chart(
             "The dashed line is chance, and controls are grey.",
-            [Plot("ROC-AUC for the rationale", rows("decoding"), line=0.5, digits=3)],
+            [Plot("ROC-AUC for the rationale", dots("decoding"), line=0.5, digits=3)],
         ),
         "agreement": Chart(
             "The band is the noise ceiling: what a source that knew the readers' true pattern "
             "would reach.",
-            [Plot("Spearman correlation with gaze", rows("agreement"), line=0, ceiling=ceiling)],
+            [Plot("Spearman correlation with gaze", dots("agreement"), line=0, ceiling=ceiling)],
         ),
         "faithfulness": Chart(
             "The fall in the prediction's probability when a method's top words are hidden "
             "(comprehensiveness), or all other words (sufficiency).",
             [
-                Plot(f"{name.capitalize()} ({good} is better)", rows("faithfulness", measure=name))
+                Plot(f"{name.capitalize()} ({good} is better)", dots("faithfulness", measure=name))
                 for name, good in (("comprehensiveness", "higher"), ("sufficiency", "lower"))
             ],
         ),
@@ -127,5 +152,5 @@ def charts(results: Results, language: str) -> dict[str, Chart]:
     return {
         kind: Chart(chart.caption, plots)
         for kind, chart in planned.items()
-        if (plots := [plot for plot in chart.plots if plot.rows])
+        if (plots := [plot for plot in chart.plots if plot.dots])
     }

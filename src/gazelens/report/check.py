@@ -7,15 +7,15 @@ from typing import Any
 import polars as pl
 
 from gazelens.compare.subsampling import CURVE, TARGET
+from gazelens.compare.tables import Row
 from gazelens.errors import count
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
 from gazelens.gaze.planning import PLAN
-from gazelens.report import wording
-from gazelens.report.results import Row
+from gazelens.report.wording import language_name
 from gazelens.study import Study
 from gazelens.study.scores import WordScores
 
-_NAMED = 5
+_MOST_NAMED = 5
 RELIABILITY_MEANS = (
     f"The plan aims at a reliability of {TARGET}: the correlation between two such groups of "
     "readers, beyond what the page's layout alone would give. Readers to drop are not counted."
@@ -37,7 +37,8 @@ class GazeFindings:
 
 
 def sentences(findings: GazeFindings) -> list[str]:
-    simulated = ["The gaze is simulated. It says nothing about people."] * findings.study.simulated
+    warning = "The gaze is simulated. It says nothing about people."
+    simulated = [warning] if findings.study.simulated else []
     plans = [" ".join(filter(None, pair)) for pair in plan_sentences(findings)]
     return simulated + plans + reader_sentences(findings)
 
@@ -45,14 +46,14 @@ def sentences(findings: GazeFindings) -> list[str]:
 def reader_sentences(findings: GazeFindings) -> list[str]:
     readers = findings.readers
     sizes = {advice: readers.filter(advice=advice).height for advice in (KEEP, CHECK, DROP)}
-    found = [
+    lines = [
         f"Of {count(readers.height, 'reader')}: keep {sizes[KEEP]}, check {sizes[CHECK]}, "
         f"drop {sizes[DROP]}."
     ]
     doubtful = pl.concat([readers.filter(advice=DROP), readers.filter(advice=CHECK)])
-    if doubtful.height <= _NAMED:
+    if doubtful.height <= _MOST_NAMED:
         rows = doubtful["reader", "advice", "reasons"].rows()
-        return found + [f"{advice.capitalize()} {name}: {why}." for name, advice, why in rows]
+        return lines + [f"{advice.capitalize()} {name}: {why}." for name, advice, why in rows]
     for advice in (DROP, CHECK):
         advised = readers.filter(advice=advice)
         causes = {
@@ -60,20 +61,20 @@ def reader_sentences(findings: GazeFindings) -> list[str]:
             for name, rule in RULES.items()
         } | {"excluded by the study": int(advised["reasons"].str.contains("excluded by").sum())}
         if listed := [f"{cause} ({n})" for cause, n in causes.items() if n]:
-            found.append(f"Reasons to {advice}: {', '.join(listed)}.")
-    return found
+            lines.append(f"Reasons to {advice}: {', '.join(listed)}.")
+    return lines
 
 
 def plan_sentences(findings: GazeFindings) -> list[tuple[str, str]]:
-    """For each language, what to do and then the particulars."""
+    """For each language, what to do and then the details."""
     if findings.obstacle:
         return [("How many readers you need cannot be estimated.", findings.obstacle)]
     return [_plan(row) for row in findings.plan.iter_rows(named=True)]
 
 
 def _plan(row: Row) -> tuple[str, str]:
-    language = wording.language_name(row["language"])
-    has = f"{language}: you have {count(row['readers'], 'reader')} an item"
+    language = language_name(row["language"])
+    has = f"{language}: you have {count(row['readers'], 'reader')} per item"
     if row["needed"] is None:
         why = "That takes two usable readers on the same text; about six make a fair pilot."
         return f"{has}, too few to say how many you need.", why
@@ -92,7 +93,8 @@ def _plan(row: Row) -> tuple[str, str]:
     else:
         detail = f"The need may be from {row['needed_low']:,.0f} to {row['needed_high']:,.0f}."
     if row["sittings"]:
-        sittings = round(row["sittings"], 2 - len(str(row["sittings"])))
+        two_significant_digits = 2 - len(str(row["sittings"]))
+        sittings = round(row["sittings"], two_significant_digits)
         each = count(round(row["items_a_sitting"]), "item")
         detail += (
             f" To bring all {count(row['items'], 'item')} to the plan takes about "

@@ -5,11 +5,12 @@ from pathlib import Path
 import polars as pl
 from markupsafe import Markup
 
+from gazelens.compare.estimates import Estimate
 from gazelens.formats.writing import write_table
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
 from gazelens.report import check
-from gazelens.report.charts import Plot
-from gazelens.report.over_text import drawings, thumbnails
+from gazelens.report.charts import Dot, Plot
+from gazelens.report.over_text import gaze_overlays, thumbnails
 from gazelens.report.page import render
 from gazelens.report.wording import language_name
 from gazelens.saving import OutputFolder, write_text
@@ -26,13 +27,15 @@ def write_check(
 ) -> Path:
     """Replace an earlier check in the folder, and leave all other files alone."""
     out.check()
-    study, shown = findings.study, passages(findings.study)
-    maps = [
-        (item, shown[item], Markup(heat_map_html(shown[item].text, shown[item].words.tolist(), v)))
-        for (item, *_), v in list(findings.scores.items())[:pictures]
-    ]
-    read = study.trials.join(study.items, on="item").join(study.texts, on="text")
-    languages = read.group_by("reader").agg(pl.col("language").unique().sort().str.join(" "))
+    study = findings.study
+    passage_of = passages(study)
+    maps = []
+    for key, scores in list(findings.scores.items())[:pictures]:
+        passage = passage_of[key.item]
+        heat_map = heat_map_html(passage.text, passage.words.tolist(), scores)
+        maps.append((key.item, passage, Markup(heat_map)))
+    trials = study.trials.join(study.items, on="item").join(study.texts, on="text")
+    languages = trials.group_by("reader").agg(pl.col("language").unique().sort().str.join(" "))
     readers = findings.readers.join(languages, on="reader", how="left", maintain_order="left")
     readers = readers.with_columns(urgency=pl.col("advice").replace_strict(_URGENCY))
     page = render(
@@ -47,15 +50,15 @@ def write_check(
         rules={name: rule for name, rule in RULES.items() if readers[name].count()},
         thumbnails=thumbnails(study) if pictures else {},
         curves=_curves(findings.curve),
-        drawings=drawings(restrict(study, trials=_to_draw(findings, pictures))),
+        drawings=gaze_overlays(restrict(study, trials=_to_draw(findings, pictures))),
         maps=maps,
     )
     tables = {"readers": findings.readers, "trials": findings.trials, "measures": measures}
     tables |= {"reliability": findings.curve, "plan": findings.plan}
     with out.writing() as folder:
         for name, table in tables.items():
-            marked = table.with_columns(simulated=True) if study.simulated else table
-            write_table(marked, folder / f"{name}.csv")
+            labelled = table.with_columns(simulated=True) if study.simulated else table
+            write_table(labelled, folder / f"{name}.csv")
         write_text(folder / "gaze.html", page)
     return out.path / "gaze.html"
 
@@ -63,17 +66,14 @@ def write_check(
 def _curves(curve: pl.DataFrame) -> list[Plot]:
     plots = []
     for (language,), part in curve.group_by("language", maintain_order=True):
-        rows = [
-            row
-            | {"label": f"Groups of {row['readers']}"}
-            | (
-                {"kind": "human", "model": "Their gaze on this text"}
-                if row["source"] == GAZE
-                else {"kind": "control", "model": "Gaze from other texts: the layout alone"}
-            )
-            for row in part.iter_rows(named=True)
-        ]
-        plots.append(Plot("Rank correlation", rows, language_name(str(language)), line=0))
+        dots = []
+        for row in part.iter_rows(named=True):
+            if row["source"] == GAZE:
+                kind, group = "human", "Their gaze on this text"
+            else:
+                kind, group = "control", "Gaze from other texts: the layout alone"
+            dots.append(Dot(f"Groups of {row['readers']}", Estimate.from_row(row), kind, group))
+        plots.append(Plot("Rank correlation", dots, language_name(str(language)), line=0))
     return plots
 
 

@@ -1,4 +1,4 @@
-"""Which files each kind of report has, and how one from the first release is known."""
+"""Which files each kind of report has, and how one from the first release is recognised."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +33,7 @@ def _audit_files(folder: Path) -> list[str]:
         return ["report.html"]
 
 
-def _known_by_page(command: str, files: list[str], title: str, *later: str) -> FolderLayout:
+def _recognised_by_page(command: str, files: list[str], title: str, *later: str) -> FolderLayout:
     def unlisted(folder: Path) -> list[str]:
         return files if _is_our_page(folder / files[0], title) else []
 
@@ -49,6 +49,6 @@ AUDIT = FolderLayout(
     ],
     _audit_files,
 )
-CHECK = _known_by_page("gaze", _CHECK_FILES, "Gaze in ", "plan.csv")
-REPRODUCE = _known_by_page("reproduce", _EXPERIMENT_FILES, "The papers")
-COMPARE = _known_by_page("compare", _EXPERIMENT_FILES, "Scanpaths against")
+CHECK = _recognised_by_page("gaze", _CHECK_FILES, "Gaze in ", "plan.csv")
+REPRODUCE = _recognised_by_page("reproduce", _EXPERIMENT_FILES, "The papers")
+COMPARE = _recognised_by_page("compare", _EXPERIMENT_FILES, "Scanpaths against")

@@ -7,10 +7,15 @@ from collections.abc import Iterator, Sequence
 PREAMBLE = "% These tables need \\usepackage{booktabs}.\n"
 
 # In points, at \footnotesize in an 11 pt article on A4 with two columns.
-_CHARACTER, _BROAD, _SLIM, _GAP = 4.8, 7.6, 3.1, 8
-_COLUMN, _PAGE = 215, 445
+_USUAL_LETTER, _BROAD_LETTER, _SLIM_LETTER = 4.8, 7.6, 3.1
+_CELL_GAP = 8
+_COLUMN_WIDTH, _PAGE_WIDTH = 215, 445
 _MOST_LINES = 44
+_SPARE_LINES = 3
 _CAPTION_CHARACTERS = 45
+_CAPTION_LINE_HEIGHT = 1.3
+# Wrapped lines are ragged, so a cell takes this much more room than its text.
+_WRAPPING_SLACK = 1.25
 _LONGEST_PIECE = 8
 # LaTeX holds only so many tables back at once.
 _MOST_WAITING = 16
@@ -39,10 +44,12 @@ def latex_table(
     groups = [row[0] if grouped else "" for row in cells[1:]]
     header, *rows = [row[1:] if grouped else row for row in cells]
     natural = [max(_width(row[n]) for row in [header, *rows]) for n in range(len(header))]
-    room = _PAGE - _GAP * len(header)
+    room = _PAGE_WIDTH - _CELL_GAP * len(header)
     widths = _narrowed(natural, room)
-    is_narrow = sum(widths) + _GAP * len(header) <= _COLUMN and len(rows) <= _MOST_LINES / 2
-    is_narrow &= max(map(_width, groups)) <= _COLUMN
+    is_narrow = (
+        sum(widths) + _CELL_GAP * len(header) <= _COLUMN_WIDTH and len(rows) <= _MOST_LINES / 2
+    )
+    is_narrow &= max(map(_width, groups)) <= _COLUMN_WIDTH
     environment = "table" if is_narrow else "table*"
     wraps = [width < full for width, full in zip(widths, natural, strict=True)]
     columns = "".join(
@@ -55,42 +62,54 @@ def latex_table(
 
     def height(row: Sequence[str]) -> int:
         needed = [_width(cell) / width for cell, width in zip(row, widths, strict=True)]
-        return 1 if max(needed) <= 1 else math.ceil(1.25 * max(needed))
+        return 1 if max(needed) <= 1 else math.ceil(_WRAPPING_SLACK * max(needed))
 
     caption_lines = len(caption) / _CAPTION_CHARACTERS / (1 if is_narrow else 2)
-    lines = _MOST_LINES - height(header) - math.ceil(1.3 * caption_lines)
-    span = (_COLUMN if is_narrow else _PAGE) - _GAP
+    lines = _MOST_LINES - height(header) - math.ceil(_CAPTION_LINE_HEIGHT * caption_lines)
+    span = (_COLUMN_WIDTH if is_narrow else _PAGE_WIDTH) - _CELL_GAP
     floats = []
-    for part, chosen in enumerate(_pages([height(row) for row in rows], groups, lines)):
+    for part, page_rows in enumerate(_pages([height(row) for row in rows], groups, lines)):
         body = ""
-        for n in chosen:
-            if groups[n] and (n == chosen[0] or groups[n] != groups[n - 1]):
-                fits = _width(groups[n]) <= span
-                column = "l" if fits else f"p{{{span}pt}}"
-                name = escaped(groups[n]) if fits else _wrapping(groups[n])
-                body += f"\\multicolumn{{{len(header)}}}{{{column}}}{{\\itshape {name}}} \\\\\n"
+        for n in page_rows:
+            if groups[n] and (n == page_rows[0] or groups[n] != groups[n - 1]):
+                body += _group_heading(groups[n], len(header), span)
             body += line(rows[n])
         name = re.sub(r"[^\w-]", "-", label, flags=re.ASCII) + (f"-{part + 1}" if part else "")
         text = f"{caption.partition('. ')[0].rstrip('.')}, continued." if part else caption
-        floats.append(
-            f"\n\\begin{{{environment}}}[tp]\n\\centering\\footnotesize"
-            f"\\setlength{{\\tabcolsep}}{{{_GAP // 2}pt}}\n\\begin{{tabular}}{{{columns}}}\n"
-            f"\\toprule\n{line(header)}\\midrule\n{body}\\bottomrule\n\\end{{tabular}}\n"
-            f"\\caption{{{escaped(text)}}}\n\\label{{tab:{name}}}\n\\end{{{environment}}}\n"
-        )
+        tabular = f"\\toprule\n{line(header)}\\midrule\n{body}\\bottomrule\n"
+        floats.append(_float(environment, columns, tabular, text, name))
     return floats
 
 
+def _group_heading(text: str, columns: int, width: float) -> str:
+    if _width(text) <= width:
+        alignment, content = "l", escaped(text)
+    else:
+        alignment, content = f"p{{{width}pt}}", _wrapping(text)
+    return f"\\multicolumn{{{columns}}}{{{alignment}}}{{\\itshape {content}}} \\\\\n"
+
+
+def _float(environment: str, columns: str, rows: str, caption: str, label: str) -> str:
+    return (
+        f"\n\\begin{{{environment}}}[tp]\n"
+        f"\\centering\\footnotesize\\setlength{{\\tabcolsep}}{{{_CELL_GAP // 2}pt}}\n"
+        f"\\begin{{tabular}}{{{columns}}}\n{rows}\\end{{tabular}}\n"
+        f"\\caption{{{escaped(caption)}}}\n"
+        f"\\label{{tab:{label}}}\n"
+        f"\\end{{{environment}}}\n"
+    )
+
+
 def latex_file(floats: Sequence[str]) -> str:
-    lots = [floats[n : n + _MOST_WAITING] for n in range(0, len(floats), _MOST_WAITING)]
-    return PREAMBLE + "\n\\clearpage\n".join("".join(lot) for lot in lots)
+    batches = [floats[n : n + _MOST_WAITING] for n in range(0, len(floats), _MOST_WAITING)]
+    return PREAMBLE + "\n\\clearpage\n".join("".join(batch) for batch in batches)
 
 
 def _width(text: str) -> float:
     """In points, and rather too much than too little."""
     broad = sum(letter.isupper() or letter in "mw+−×%<>≥≤=&" for letter in text)
     slim = sum(letter in " .,:[]il" for letter in text)
-    return _BROAD * broad + _SLIM * slim + _CHARACTER * (len(text) - broad - slim)
+    return _BROAD_LETTER * broad + _SLIM_LETTER * slim + _USUAL_LETTER * (len(text) - broad - slim)
 
 
 def _narrowed(widths: list[float], room: float) -> list[float]:
@@ -115,13 +134,17 @@ def _wrapping(cell: str) -> str:
 def _pages(heights: list[int], groups: list[str], lines: int) -> Iterator[list[int]]:
     """The rows of each float, in about equal parts. A heading takes a line."""
     total = sum(heights) + len(set(groups))
-    lines = min(lines, math.ceil(total / math.ceil(total / max(lines - 3, 1))) + 3)
+    pages = math.ceil(total / max(lines - _SPARE_LINES, 1))
+    lines = min(lines, math.ceil(total / pages) + _SPARE_LINES)
     page: list[int] = []
     used = 0
     for row, height in enumerate(heights):
         if page and used + height + 1 > lines:
             yield page
             page, used = [], 0
-        used += height + (bool(groups[row]) and (not page or groups[row] != groups[row - 1]))
+        used += height
+        starts_group = not page or groups[row] != groups[row - 1]
+        if groups[row] and starts_group:
+            used += 1
         page.append(row)
     yield page

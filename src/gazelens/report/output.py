@@ -18,13 +18,17 @@ FORMAT_VERSION = 1
 
 def write_report(results: Results, out: OutputFolder) -> Path:
     """Replace an earlier report in the folder, and leave all other files alone."""
-    from gazelens.report.figures import pictures
+    from gazelens.report.figures import svg_figures
     from gazelens.report.page import render_page
     from gazelens.report.paper import paper_tables
 
     out.check()
-    drawn = {language: pictures(results, language) for language in results.languages}
-    figures = {f"figures/{p.name}.svg": p.svg for found in drawn.values() for p in found.values()}
+    drawn = {language: svg_figures(results, language) for language in results.languages}
+    figures = {
+        f"figures/{figure.name}.svg": figure.svg
+        for by_kind in drawn.values()
+        for figure in by_kind.values()
+    }
     latex = {f"tables/{name}.tex": text for name, text in paper_tables(results).items()}
     tables = {f"tables/{name}.csv": rows for name, rows in results.tables.items() if rows.height}
     page = render_page(results, drawn)
@@ -43,8 +47,8 @@ def write_report(results: Results, out: OutputFolder) -> Path:
         _write_json(content, results.tables, folder / "results.json")
         write_scores(results.passages, results.scores, folder / "scores.parquet")
         for name, table in tables.items():
-            marked = table.with_columns(simulated=True) if results.study["simulated"] else table
-            write_table(marked, folder / name)
+            labelled = table.with_columns(simulated=True) if results.study["simulated"] else table
+            write_table(labelled, folder / name)
         for name, text in (figures | latex | {"report.html": page}).items():
             write_text(folder / name, text)
     return out.path / "report.html"
@@ -60,8 +64,8 @@ def _write_json(content: dict[str, Any], tables: dict[str, pl.DataFrame], path: 
         file.write("{\n")
         file.writelines(f" {encode(key)}: {encode(value)},\n" for key, value in content.items())
         file.write(' "tables": {')
-        for place, (name, table) in enumerate(tables.items()):
-            file.write(f"{',' if place else ''}\n  {encode(name)}: [")
+        for index, (name, table) in enumerate(tables.items()):
+            file.write(f"{',' if index else ''}\n  {encode(name)}: [")
             for number, row in enumerate(table.iter_rows(named=True)):
                 file.write(f"{',' if number else ''}\n   {encode(row)}")
             file.write("]")

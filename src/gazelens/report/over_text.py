@@ -16,13 +16,15 @@ from gazelens.study.passages import passages
 from gazelens.study.schema import page_of
 
 _CELLS = 160
+_BLUR_CELLS = 4
+_FRAME_GREY = 0.4
 _MARGIN = 60
 _THUMBNAIL = (36, 64)
 
 
 @dataclass
 class GazeOverlay:
-    """Everything is in the trial's own pixels. The page's template turns it into SVG."""
+    """Everything is in the trial's screen pixels. The page's template turns it into SVG."""
 
     trial: dict[str, Any]
     view: tuple[float, float, float, float]
@@ -34,32 +36,37 @@ class GazeOverlay:
     """The share of gaze that lies beyond the picture."""
 
 
-def drawings(study: Study) -> list[GazeOverlay]:
+def gaze_overlays(study: Study) -> list[GazeOverlay]:
     """For each trial whose gaze has positions."""
     from matplotlib import colormaps, colors
 
-    shown, fixations, found = passages(study), fixations_of(study).drop_nulls(["x", "y"]), []
+    passage_of = passages(study)
+    fixations = fixations_of(study).drop_nulls(["x", "y"])
+    overlays = []
     study = while_shown(study)
     for trial in study.trials.iter_rows(named=True):
-        own = fixations.filter(trial=trial["trial"])
+        trial_fixations = fixations.filter(trial=trial["trial"])
         points = study.samples.filter(trial=trial["trial"]).drop_nulls(["x", "y"])
-        points = points.with_columns(duration=1.0) if points.height else own
+        points = points.with_columns(duration=1.0) if points.height else trial_fixations
         if points.is_empty():
             continue
         boxes = study.boxes.filter(pl.col("layout") == pl.lit(trial["layout"], pl.String))
-        own, points, boxes = (_stacked(table, boxes) for table in (own, points, boxes))
-        strings = shown[trial["item"]].strings if trial["item"] else []
+        trial_fixations, points, boxes = (
+            _stacked(table, boxes) for table in (trial_fixations, points, boxes)
+        )
+        strings = passage_of[trial["item"]].strings if trial["item"] else []
         words = [
             box | {"label": box["label"] or ("" if box["word"] is None else strings[box["word"]])}
             for box in boxes.iter_rows(named=True)
         ]
-        view = _view(own if own.height else points, boxes)
+        view = _view(trial_fixations if trial_fixations.height else points, boxes)
         path = [
-            fixation | {"colour": colors.to_hex(colormaps["viridis"](0.9 * n / own.height))}
-            for n, fixation in enumerate(own.iter_rows(named=True))
+            fixation
+            | {"colour": colors.to_hex(colormaps["viridis"](0.9 * n / trial_fixations.height))}
+            for n, fixation in enumerate(trial_fixations.iter_rows(named=True))
         ]
-        found.append(GazeOverlay(trial, view, words, _font(words), path, *_heat(points, view)))
-    return found
+        overlays.append(GazeOverlay(trial, view, words, _font(words), path, *_heat(points, view)))
+    return overlays
 
 
 def thumbnails(study: Study) -> dict[str, str]:
@@ -92,17 +99,18 @@ def thumbnails(study: Study) -> dict[str, str]:
         .len()
         .collect()
     )
-    found = {}
+    images = {}
     for (reader,), cells in counts.group_by("reader"):
         density = np.zeros(_THUMBNAIL)
         density[cells["row"], cells["column"]] = np.sqrt(cells["len"].to_numpy())
         pixels = colormaps["Oranges"](np.ceil(8 * density / density.max()) / 8)
         top, left = rows // 4, columns // 4
-        pixels[[top, -top], left:-left, :3] = pixels[top:-top, [left, -left], :3] = 0.4
+        pixels[[top, -top], left:-left, :3] = _FRAME_GREY
+        pixels[top:-top, [left, -left], :3] = _FRAME_GREY
         image = io.BytesIO()
         imsave(image, pixels, format="png")
-        found[str(reader)] = base64.b64encode(image.getvalue()).decode()
-    return found
+        images[str(reader)] = base64.b64encode(image.getvalue()).decode()
+    return images
 
 
 def _stacked(table: pl.DataFrame, boxes: pl.DataFrame) -> pl.DataFrame:
@@ -113,11 +121,14 @@ def _stacked(table: pl.DataFrame, boxes: pl.DataFrame) -> pl.DataFrame:
 
 def _view(points: pl.DataFrame, boxes: pl.DataFrame) -> tuple[float, float, float, float]:
     """The text and nearly all gaze, and never a narrow strip."""
-    corners = [np.quantile(points["x", "y"].to_numpy(), [0.03, 0.97], axis=0)]
-    corners += [start := boxes["x", "y"].to_numpy(), start + boxes["width", "height"].to_numpy()]
-    low, high = np.concatenate(corners).min(axis=0), np.concatenate(corners).max(axis=0)
+    gaze_corners = np.quantile(points["x", "y"].to_numpy(), [0.03, 0.97], axis=0)
+    top_left = boxes["x", "y"].to_numpy()
+    bottom_right = top_left + boxes["width", "height"].to_numpy()
+    corners = np.concatenate([gaze_corners, top_left, bottom_right])
+    low, high = corners.min(axis=0), corners.max(axis=0)
     size = high - low + 2 * _MARGIN
-    size = np.maximum(size, size[::-1] * (1, 0.25))
+    width, height = size
+    size = np.array([max(width, height), max(height, width / 4)])
     left, top = (low + high - size) / 2
     return round(left), round(top), round(size[0]), round(size[1])
 
@@ -127,7 +138,13 @@ def _font(words: list[dict[str, Any]]) -> float:
     return float(np.median(sizes)) if sizes else 0.0
 
 
+def _gaussian_kernel(cells: int) -> np.ndarray:
+    distances = np.arange(cells)[:, None] - np.arange(cells)
+    return np.asarray(np.exp(-((distances / _BLUR_CELLS) ** 2)))
+
+
 def _heat(points: pl.DataFrame, view: tuple[float, float, float, float]) -> tuple[str, float]:
+    """The heat map as a PNG in base64, and the share of gaze that lies outside the view."""
     from matplotlib.image import imsave
 
     left, top, width, height = view
@@ -136,8 +153,7 @@ def _heat(points: pl.DataFrame, view: tuple[float, float, float, float]) -> tupl
     counts = np.histogram2d(
         y, x, cells, [(top, top + height), (left, left + width)], weights=weights
     )[0]
-    rows, columns = (np.exp(-(((np.arange(n)[:, None] - np.arange(n)) / 4) ** 2)) for n in cells)
-    density = rows @ counts @ columns
+    density = _gaussian_kernel(cells[0]) @ counts @ _gaussian_kernel(cells[1])
     image = io.BytesIO()
     imsave(image, density, cmap="Oranges", vmin=0, vmax=1.3 * density.max() or 1, format="png")
     return base64.b64encode(image.getvalue()).decode(), 1 - counts.sum() / (weights.sum() or 1)

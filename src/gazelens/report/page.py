@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from gazelens.compare.estimates import direction
+from gazelens.compare.estimates import Estimate
 from gazelens.errors import count
 from gazelens.report import wording
 from gazelens.report.answer import answers, summary_cells
@@ -35,11 +35,9 @@ def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
     environment.filters |= {
         "number": wording.number,
-        "bounds": wording.bounds,
-        "in_percent": wording.in_percent,
-        "part": wording.gap_of,
+        "estimate": Estimate.from_row,
+        "interval": wording.format_interval,
         "filters_used": wording.filters_used,
-        "direction": direction,
         "label": source_label,
         "language": wording.language_name,
         "counted": count,
@@ -57,16 +55,19 @@ def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
 
 def render_page(results: Results, pictures: dict[str, dict[str, "SvgFigure"]]) -> str:
     """The audit's report. `pictures` holds each language's figures as SVG."""
-    found, languages = answers(results), results.languages
+    model_answers = answers(results)
+    languages = results.languages
     return render(
         "report.html",
         ("browser.js",),
         results=results,
         normalisations=wording.NORMALISATIONS,
-        answers=found,
-        summary=summary_cells(found) if len(found) > 1 else None,
-        answer_plots=[answer_plot(results, a.language, a.model) for a in found],
-        faithful=[faithfulness_finding(results, a.language, a.model) for a in found],
+        answers=model_answers,
+        summary=summary_cells(model_answers) if len(model_answers) > 1 else None,
+        answer_plots=[answer_plot(results, a.language, a.model) for a in model_answers],
+        faithfulness_findings=[
+            faithfulness_finding(results, a.language, a.model) for a in model_answers
+        ],
         findings={language: gaze_findings(results, language) for language in languages},
         charts={language: charts(results, language) for language in languages},
         eraser={language: eraser_cells(results, language=language) for language in languages},

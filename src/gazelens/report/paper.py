@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Iterator
 
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
 from gazelens.report import wording
 from gazelens.report.answer import LIFT_MEANS, answers, summary_cells
 from gazelens.report.latex import latex_file, latex_table
-from gazelens.report.results import Results, Row
+from gazelens.report.results import Results
 from gazelens.study.scores import GAZE, RATIONALE, source_label
 
 ERASER_LABELS = {"token_f1": "Token F1", "iou_f1": "IOU F1", "auprc": "AUPRC"}
@@ -17,9 +19,9 @@ Cells = list[list[str]]
 def paper_tables(results: Results) -> dict[str, str]:
     """The LaTeX of each table that has rows, by its name."""
     simulated = " The gaze is simulated." if results.study["simulated"] else ""
-    about = f" Data: {results.study['name']}.{simulated} Brackets hold 95% intervals."
+    footnote = f" Data: {results.study['name']}.{simulated} Brackets hold 95% intervals."
     return {
-        name: latex_file(latex_table(cells, caption + about, name, grouped=True))
+        name: latex_file(latex_table(cells, caption + footnote, name, grouped=True))
         for name, caption, cells in _layouts(results)
         if len(cells) > 1
     }
@@ -29,9 +31,9 @@ def _layouts(results: Results) -> Iterator[tuple[str, str, Cells]]:
     def one_column(table: str, heading: str) -> Cells:
         return by_source(results.rows(table), lambda _: heading)
 
-    if found := answers(results):
-        yield "recommendation", "Which explanation method to use.", summary_cells(found)
-    lifts = [wording.in_percent(row) for row in results.rows("lift")]
+    if model_answers := answers(results):
+        yield "recommendation", "Which explanation method to use.", summary_cells(model_answers)
+    lifts = [row | Estimate.from_row(row).in_percent().columns() for row in results.rows("lift")]
     yield (
         "lift",
         f"Methods by gaze lift. {LIFT_MEANS}",
@@ -55,7 +57,7 @@ def _layouts(results: Results) -> Iterator[tuple[str, str, Cells]]:
         [
             wording.language_name(row["language"]),
             _ADDED_LABELS[row["measure"]],
-            wording.figure(row, 3),
+            wording.format_estimate(Estimate.from_row(row), 3),
         ]
         for row in results.rows("added_value")
     ]
@@ -73,13 +75,13 @@ def eraser_cells(results: Results, **values: object) -> Cells:
 def by_source(rows: list[Row], column_of: Callable[[Row], str], digits: int = 2) -> Cells:
     """A row for each language, model and source, whose first cell names the first two."""
     columns = list(dict.fromkeys(map(column_of, rows)))
-    found: dict[str, dict[str, dict[str, str]]] = {}
+    groups: dict[str, dict[str, dict[str, str]]] = {}
     for row in rows:
         group = ", ".join(filter(None, [wording.language_name(row["language"]), row["model"]]))
-        figures = found.setdefault(group, {}).setdefault(source_label(row["source"]), {})
-        figures[column_of(row)] = wording.figure(row, digits)
+        by_column = groups.setdefault(group, {}).setdefault(source_label(row["source"]), {})
+        by_column[column_of(row)] = wording.format_estimate(Estimate.from_row(row), digits)
     return [["", "Source", *columns]] + [
-        [group, source, *(figures.get(column, "") for column in columns)]
-        for group, sources in found.items()
-        for source, figures in sources.items()
+        [group, source, *(by_column.get(column, "") for column in columns)]
+        for group, sources in groups.items()
+        for source, by_column in sources.items()
     ]

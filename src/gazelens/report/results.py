@@ -5,10 +5,10 @@ from typing import Any
 
 import polars as pl
 
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
 from gazelens.study.passages import Passage
 from gazelens.study.scores import WordScores
-
-Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -33,5 +33,10 @@ class Results:
         return self.tables[table].filter(True, *matches).to_dicts()
 
     def row(self, table: str, **values: object) -> Row | None:
-        """The first such row that has a figure."""
+        """The first such row that has an estimate."""
         return next((r for r in self.rows(table, **values) if r["estimate"] is not None), None)
+
+    def estimate(self, table: str, **values: object) -> Estimate | None:
+        """The estimate in that `row`."""
+        row = self.row(table, **values)
+        return None if row is None else Estimate.from_row(row)

@@ -1,12 +1,13 @@
-"""A generator's evaluation, as people read it."""
+"""Format a generator's evaluation as tables."""
 
 from collections.abc import Iterator
 
 import polars as pl
 
-from gazelens.compare.estimates import direction
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
 from gazelens.errors import count
-from gazelens.report.wording import figure, number
+from gazelens.report.wording import format_estimate, number
 
 SPLITS = {"new_texts": "New texts", "new_readers": "New readers", "both_new": "Both new"}
 SOURCES = {
@@ -18,9 +19,9 @@ SOURCES = {
 }
 # For each measure: its name, the factor by which it is shown, and its decimals.
 MEASURES = {
-    "bits": ("Bits a move", 1, 2),
+    "bits": ("Bits per fixation", 1, 2),
     "distance_to_humans": ("Distance to humans", 1, 3),
-    "distance_among_own": ("Distance among its own", 1, 3),
+    "distance_among_own": ("Distance within the source", 1, 3),
     "fixations": ("Fixations", 1, 1),
     "skips": ("Skipped words, %", 100, 1),
     "skips_short": ("… of short words", 100, 1),
@@ -30,42 +31,41 @@ MEASURES = {
     "refixations": ("Refixations, %", 100, 1),
     "reaches_end": ("Reaches the end, %", 100, 1),
     "duration": ("Duration, ms", 1, 0),
-    "fixations_per_letter": ("Fixations a letter", 1, 3),
-    "fixations_per_zipf": ("Fixations a Zipf unit", 1, 3),
-    "ms_per_letter": ("Ms a letter", 1, 1),
-    "ms_per_zipf": ("Ms a Zipf unit", 1, 1),
+    "fixations_per_letter": ("Fixations per letter", 1, 3),
+    "fixations_per_zipf": ("Fixations per Zipf unit", 1, 3),
+    "ms_per_letter": ("Ms per letter", 1, 1),
+    "ms_per_zipf": ("Ms per Zipf unit", 1, 1),
 }
 
 
 def split_tables(evaluation: pl.DataFrame) -> Iterator[tuple[str, list[list[str]], str]]:
     """For each split: a title, rows of cells under a header, and a sentence on the likelihood."""
     for (split,), part in evaluation.partition_by("split", as_dict=True).items():
-        found = {(row["measure"], row["source"]): row for row in part.to_dicts()}
-        rows = [["", *SOURCES.values(), "Generator − humans"]]
-        for measure, (name, factor, digits) in MEASURES.items():
-            if (measure, "generator") in found:
-                own = [found.get((measure, source)) for source in SOURCES]
-                cells = [number(row["estimate"] * factor, digits) if row else "" for row in own]
-                gap = figure(_gap(own[0], factor), digits, signed=True) if own[0] else ""
-                rows.append([name, *cells, gap])
+        row_of = {(row["measure"], row["source"]): row for row in part.to_dicts()}
+        cells = [["", *SOURCES.values(), "Generator − humans"]]
+        for measure in MEASURES:
+            if (measure, "generator") in row_of:
+                by_source = {source: row_of.get((measure, source)) for source in SOURCES}
+                cells.append(_measure_cells(measure, by_source))
 
-        rival = found["bits", "saccade_distribution"]
-        sizes = ", ".join(count(rival[f"{noun}s"], noun) for noun in ("trial", "text", "reader"))
-        simulated = "; the study's gaze is simulated" if rival["simulated"] else ""
-        gap_row = _gap(rival, -1)
-        verb = ("is not clearly different from", "beats", "is behind")[direction(gap_row)]
+        baseline = row_of["bits", "saccade_distribution"]
+        sizes = ", ".join(count(baseline[f"{noun}s"], noun) for noun in ("trial", "text", "reader"))
+        simulated = "; the study's gaze is simulated" if baseline["simulated"] else ""
+        saved = Estimate.from_row(baseline, "gap").negated()
+        verb = {1: "beats", 0: "is not clearly different from", -1: "is behind"}[saved.direction]
         yield (
             f"{SPLITS[str(split)]} ({sizes}{simulated})",
-            rows,
+            cells,
             f"The generator {verb} the saccade distribution: it saves "
-            f"{figure(gap_row, signed=True)} bits a move.",
+            f"{format_estimate(saved, signed=True)} bits per fixation.",
         )
 
 
-def _gap(row: dict[str, float], factor: float) -> dict[str, float | None]:
-    ends = [row[end] * factor for end in ("gap_low", "gap_high") if row[end] is not None]
-    return {
-        "estimate": row["gap"] * factor,
-        "low": min(ends, default=None),
-        "high": max(ends, default=None),
-    }
+def _measure_cells(measure: str, by_source: dict[str, Row | None]) -> list[str]:
+    """Its name, each source's value, and the generator's difference from humans."""
+    name, factor, digits = MEASURES[measure]
+    values = [number(row["estimate"] * factor, digits) if row else "" for row in by_source.values()]
+    if by_source["humans"] is None:
+        return [name, *values, ""]
+    gap = Estimate.from_row(by_source["humans"], "gap").mapped(lambda value: value * factor)
+    return [name, *values, format_estimate(gap, digits, signed=True)]

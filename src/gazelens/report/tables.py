@@ -1,4 +1,4 @@
-"""An experiment's figures beside the published ones: as a page, CSV, LaTeX and Markdown."""
+"""An experiment's results beside the published ones: as a page, CSV, LaTeX and Markdown."""
 
 import re
 from collections.abc import Sequence
@@ -7,12 +7,12 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.compare.estimates import direction
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
 from gazelens.formats.writing import write_table
-from gazelens.report.charts import Plot
+from gazelens.report.charts import Dot, Plot
 from gazelens.report.latex import latex_file, latex_table
-from gazelens.report.results import Row
-from gazelens.report.wording import figure, gap_of, number
+from gazelens.report.wording import format_estimate, number
 from gazelens.saving import OutputFolder, write_text
 
 OUTCOMES_MEAN = (
@@ -36,6 +36,17 @@ SCHEMA = pl.Schema(
 
 
 @dataclass(frozen=True)
+class FindingTest:
+    """An effect that is 0 if there is nothing to a published finding."""
+
+    effect: Estimate
+    label: str = ""
+    published: float | None = None
+    is_partial: bool = False
+    """Whether some of the runs behind it are not done."""
+
+
+@dataclass(frozen=True)
 class FindingOutcome:
     paper: str
     finding: str
@@ -56,8 +67,8 @@ class ExperimentTable:
     """Whether the settings are steps along an axis."""
     maps: dict[str, str] = field(default_factory=dict)
     verdict: str = ""
-    tests: dict[str, list[Row]] = field(default_factory=dict)
-    """The figures behind each published finding, with a `label` and perhaps the `published` one."""
+    tests: dict[str, list[FindingTest]] = field(default_factory=dict)
+    """The evidence on each published finding."""
     caveats: dict[str, str] = field(default_factory=dict)
     """What the controls say of such a finding."""
 
@@ -76,15 +87,15 @@ class ExperimentTable:
     @property
     def plot(self) -> Plot | None:
         """Each source across the settings, if those are steps along an axis."""
-        known = [row for row in self.rows if row["estimate"] is not None]
-        if not (self.curve and known):
+        finished = [row for row in self.rows if row["estimate"] is not None]
+        if not (self.curve and finished):
             return None
-        sources = list(dict.fromkeys(row["source"] for row in known))
-        rows = [
-            row | {"model": row["source"], "label": row["setting"], "kind": "method"}
-            for row in sorted(known, key=lambda row: sources.index(row["source"]))
+        sources = list(dict.fromkeys(row["source"] for row in finished))
+        dots = [
+            Dot(row["setting"], Estimate.from_row(row), "method", group=row["source"])
+            for row in sorted(finished, key=lambda row: sources.index(row["source"]))
         ]
-        return Plot(rows[0]["measure"], rows, digits=self.digits)
+        return Plot(finished[0]["measure"], dots, digits=self.digits)
 
     def cells(self) -> list[list[str]]:
         """The header and the rows that have a result, without columns that would be empty."""
@@ -103,31 +114,42 @@ class ExperimentTable:
         used = [place for place in range(len(header)) if any(row[place] for row in body)]
         return [[row[place] for place in used] for row in [header, *body]] if body else []
 
-    def _cells(self, given: Row) -> list[str]:
-        row: Row = dict.fromkeys(SCHEMA) | given
+    def _cells(self, partial_row: Row) -> list[str]:
+        row: Row = dict.fromkeys(SCHEMA) | partial_row
         digits = 1 if abs(row["estimate"]) >= 10 and self.digits > 1 else self.digits
-        if row.get("whole") and not any((row[end] or 0) % 1 for end in ("estimate", "low", "high")):
+        has_fraction = any((row[end] or 0) % 1 for end in ("estimate", "low", "high"))
+        if row.get("whole") and not has_fraction:
             digits = 0
-        ours = number(row["estimate"], digits) if row["low"] is None else figure(row, digits)
+        result = (
+            number(row["estimate"], digits)
+            if row["low"] is None
+            else format_estimate(Estimate.from_row(row), digits)
+        )
         return [
             row["setting"],
             row["source"],
             row["measure"],
-            ours,
+            result,
             "" if row["published"] is None else f"{round(row['published'], 2):g}".replace("-", "−"),
             _gap(row, "gap", digits),
-            "" if row["p"] is None else "<0.001" if row["p"] < 0.001 else number(row["p"], 3),
+            _p_value(row["p"]),
             _gap(row, "shuffled_gap", digits),
             f"{row['done']} of {row['planned']}" if row["done"] != row["planned"] else "",
         ]
 
 
+def _p_value(p: float | None) -> str:
+    if p is None:
+        return ""
+    return "<0.001" if p < 0.001 else number(p, 3)
+
+
 def _gap(row: Row, name: str, digits: int) -> str:
     if row[name] is None:
         return ""
-    gap = gap_of(row, name)
-    text = figure(gap, digits, signed=True).removesuffix(" [no interval]")
-    return f"{text}*" if direction(gap) else text
+    gap = Estimate.from_row(row, name)
+    text = format_estimate(gap, digits, signed=True).removesuffix(" [no interval]")
+    return f"{text}*" if gap.direction else text
 
 
 @dataclass
@@ -150,7 +172,8 @@ class Section:
         parts = []
         if self.done < self.planned:
             parts.append(f"Incomplete: {self.done:,} of {self.planned:,} runs are done.")
-            parts += [f"Missing: {self.missing}."] if self.missing else []
+            if self.missing:
+                parts.append(f"Missing: {self.missing}.")
         if self.stale:
             parts.append(
                 f"From earlier code: {self.stale:,} of {self.done:,} runs, which are shown until "
@@ -217,8 +240,14 @@ def _markdown_outcomes(outcomes: Sequence[FindingOutcome]) -> str:
 
 
 def _markdown(section: Section) -> str:
-    table, cells = section.table, section.table.cells()
-    about = [f"{section.title.rstrip('?')}.", section.status, table.verdict]
-    about += table.all_notes if cells else []
-    parts = [f"## {section.name}", _escaped(" ".join(filter(None, about))), _markdown_table(cells)]
+    table = section.table
+    cells = section.table.cells()
+    sentences = [f"{section.title.rstrip('?')}.", section.status, table.verdict]
+    if cells:
+        sentences += table.all_notes
+    parts = [
+        f"## {section.name}",
+        _escaped(" ".join(filter(None, sentences))),
+        _markdown_table(cells),
+    ]
     return "".join(f"\n{part}\n" for part in parts if part)

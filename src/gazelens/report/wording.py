@@ -1,16 +1,15 @@
-"""Figures and names as people read them."""
+"""Format estimates and names for reports."""
 
 from collections.abc import Sequence
 
-from gazelens.compare.estimates import direction
+from gazelens.compare.estimates import Estimate
+from gazelens.compare.tables import Row
 from gazelens.errors import count
-from gazelens.report.results import Row
 from gazelens.study.languages import UNKNOWN, is_known
 from gazelens.study.scores import source_label
 
 NORMALISATIONS = {"softmax": "softmax, as in the paper", "positive": "positive part, scale-free"}
-SIMULATED = "The gaze in this study is simulated. These figures say nothing about real readers."
-_BORDER = 0.1
+SIMULATED = "The gaze in this study is simulated. These results say nothing about real readers."
 
 
 def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str:
@@ -19,81 +18,63 @@ def number(value: float | None, digits: int = 2, *, signed: bool = False) -> str
     return f"{value:{'+' if signed else ''}z.{digits}f}".replace("-", "−")
 
 
-def bounds(row: Row, digits: int = 2, *, signed: bool = False) -> str:
-    if row["low"] is None:
-        return "" if row["estimate"] is None else "[no interval]"
-    low, high = (number(row[end], digits, signed=signed) for end in ("low", "high"))
-    return f"[{low}, {high}]" + (" (uninformative)" if row.get("uninformative") else "")
+def format_interval(estimate: Estimate, digits: int = 2, *, signed: bool = False) -> str:
+    """Such as `[0.56, 0.66]`."""
+    if estimate.interval is None:
+        return "" if estimate.value is None else "[no interval]"
+    low, high = (number(end, digits, signed=signed) for end in estimate.interval)
+    return f"[{low}, {high}]" + (" (uninformative)" if estimate.uninformative else "")
 
 
-def figure(row: Row, digits: int = 2, *, signed: bool = False) -> str:
-    """An estimate with its interval, such as `0.61 [0.56, 0.66]`."""
-    estimate = number(row["estimate"], digits, signed=signed)
-    return f"{estimate} {bounds(row, digits, signed=signed)}".strip()
+def format_estimate(estimate: Estimate, digits: int = 2, *, signed: bool = False) -> str:
+    """Such as `0.61 [0.56, 0.66]`."""
+    value = number(estimate.value, digits, signed=signed)
+    return f"{value} {format_interval(estimate, digits, signed=signed)}".strip()
 
 
-def in_percent(row: Row) -> Row:
-    return row | {end: row[end] and 100 * row[end] for end in ("estimate", "low", "high")}
+def format_percent(share: Estimate) -> str:
+    """Such as `13.9% [8.3, 19.5]`."""
+    percent = share.in_percent()
+    return f"{number(percent.value, 1)}% {format_interval(percent, 1)}".strip()
 
 
-def percent(row: Row) -> str:
-    """A share with its interval, such as `13.9% [8.3, 19.5]`."""
-    row = in_percent(row)
-    return f"{number(row['estimate'], 1)}% {bounds(row, 1)}".strip()
+def format_points(difference: Estimate) -> str:
+    """A difference of shares in percentage points, such as `+3.1 points [−2.0, +8.2]`."""
+    points = difference.in_percent()
+    interval = format_interval(points, 1, signed=True)
+    return f"{number(points.value, 1, signed=True)} points {interval}"
 
 
-def points(row: Row) -> str:
-    """A difference of shares, such as `+3.1 points [−2.0, +8.2]`."""
-    row = in_percent(row)
-    return f"{number(row['estimate'], 1, signed=True)} points {bounds(row, 1, signed=True)}"
-
-
-def gap_of(row: Row, name: str = "gap") -> Row:
-    """A row's second figure, such as a paired difference, as an estimate with its interval."""
-    ends = {"estimate": row[name], "low": row[f"{name}_low"], "high": row[f"{name}_high"]}
-    return ends | {"uninformative": row.get(f"{name}_uninformative")}
-
-
-def negated(row: Row) -> Row:
-    """A difference with its sides changed."""
-    ends = {"estimate": row["estimate"], "low": row["high"], "high": row["low"]}
-    return row | {end: value and -value for end, value in ends.items()}
-
-
-def is_borderline(row: Row) -> bool:
-    """Whether an interval ends so near zero that slightly other data would change the verdict."""
-    if row["low"] is None:
-        return False
-    return bool(min(abs(row["low"]), abs(row["high"])) < _BORDER * (row["high"] - row["low"]))
-
-
-def standing(difference: Row) -> str:
-    """The verb for a difference, which never takes a wide interval for a sign of no effect."""
-    if difference["low"] is None or difference.get("uninformative"):
+def comparison_verb(difference: Estimate) -> str:
+    """Such as `is ahead of`. A wide interval is never taken for a sign of no effect."""
+    if difference.interval is None or difference.uninformative:
         return "has too few data to be compared with"
-    side = direction(difference)
-    if side == 0:
+    if difference.direction == 0:
         return "is not clearly different from"
-    narrowly = "only just " if is_borderline(difference) else ""
-    return f"is {narrowly}{'ahead of' if side > 0 else 'behind'}"
+    narrowly = "only just " if difference.is_borderline else ""
+    return f"is {narrowly}{'ahead of' if difference.direction > 0 else 'behind'}"
 
 
 def in_sentence(source: str) -> str:
     """A source's name after the start of a sentence."""
     label = source_label(source)
-    return label[0].lower() + label[1:] if label != source and label[1:].islower() else label
+    is_users_name = label == source
+    is_proper_name = not label[1:].islower()
+    return label if is_users_name or is_proper_name else label[0].lower() + label[1:]
 
 
 def listing(parts: Sequence[str], word: str = "and") -> str:
-    return f" {word} ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    """Such as `a, b and c`."""
+    *leading, last = parts
+    return f"{', '.join(leading)} {word} {last}" if leading else last
 
 
 def language_name(code: str) -> str:
     import langcodes
 
-    return (
-        langcodes.Language.get(code).display_name() if code != UNKNOWN and is_known(code) else code
-    )
+    if code == UNKNOWN or not is_known(code):
+        return code
+    return langcodes.Language.get(code).display_name()
 
 
 def filters_used(settings: Row) -> str:

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from gazelens.compare.estimates import prefixed
 from gazelens.compare.resampling import Resampling
 from gazelens.compare.scanpaths import Sums, behaviour, distances, estimate
+from gazelens.compare.tables import Row
 from gazelens.controls.scanpaths import ScanpathBaseline
 from gazelens.controls.text import zipf_frequencies
 from gazelens.datasets import load
@@ -22,6 +21,7 @@ from gazelens.scanpaths.provenance import person_mark, text_mark
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
 
+# By whether the text, and the reader, are new to the generator.
 SPLITS = {(True, False): "new_texts", (False, True): "new_readers", (True, True): "both_new"}
 SOURCES = ("humans", "generator", "saccade_distribution", "uniform", "left_to_right")
 SCHEMA = pl.Schema(
@@ -32,67 +32,78 @@ SCHEMA = pl.Schema(
 )
 
 
-def evaluate(core: GeneratorModel, source: Study | PathLike, seed: int) -> pl.DataFrame:
+def evaluate(generator: GeneratorModel, source: Study | PathLike, seed: int) -> pl.DataFrame:
+    """A row of `SCHEMA` for each split, measure and source of scanpaths."""
     study = source if isinstance(source, Study) else load(source)
-    shown, read = passages(study), recordings(study)
-    if not read:
+    passage_of = passages(study)
+    recorded = recordings(study)
+    if not recorded:
         raise GazelensError(f"{study.name} has no fixations on words to compare a generator with.")
-    seen_texts, seen_people = set(core.config.provenance.texts), set(core.config.provenance.people)
+    seen_texts = set(generator.config.provenance.texts)
+    seen_people = set(generator.config.provenance.people)
     by_item: dict[str, list[RecordedScanpath]] = defaultdict(list)
-    for recording in read:
+    for recording in recorded:
         by_item[recording.item].append(recording)
 
     def split_of(recording: RecordedScanpath) -> str | None:
-        new_text = text_mark(shown[recording.item].strings) not in seen_texts
-        return SPLITS.get((new_text, person_mark(study.name, recording.person) not in seen_people))
+        new_text = text_mark(passage_of[recording.item].strings) not in seen_texts
+        new_reader = person_mark(study.name, recording.person) not in seen_people
+        return SPLITS.get((new_text, new_reader))
 
-    tested = {item: [r for r in own if split_of(r)] for item, own in by_item.items()}
-    if not (tested := {item: own for item, own in tested.items() if own}):
+    tested = {}
+    for item, item_trials in by_item.items():
+        if held_out := [recording for recording in item_trials if split_of(recording)]:
+            tested[item] = held_out
+    if not tested:
         raise GazelensError(
-            f"The generator '{core.name}' learnt from all texts and readers of {study.name}, so it "
-            "cannot be evaluated there. Train one that holds some out."
+            f"The generator '{generator.name}' learnt from all texts and readers of "
+            f"{study.name}, so it cannot be evaluated there. Train one that holds some out."
         )
 
-    samples = _samples(core, {item: (shown[item], len(own)) for item, own in tested.items()}, seed)
+    samples = _samples(
+        generator,
+        {item: (passage_of[item], len(item_trials)) for item, item_trials in tested.items()},
+        seed,
+    )
     rng = np.random.default_rng([abs(seed)])
-    parts = [
-        _measure(core, shown[item], own, by_item[item], samples[item], rng)
-        for item, own in track(tested.items(), "Evaluating")
+    item_sums = [
+        _measure(generator, passage_of[item], item_trials, by_item[item], samples[item], rng)
+        for item, item_trials in track(tested.items(), "Evaluating")
     ]
     sums = {
-        (name, measure): np.concatenate([part[name][measure] for part in parts])
+        (name, measure): np.concatenate([of_item[name][measure] for of_item in item_sums])
         for name in SOURCES
-        for measure in parts[0][name]
+        for measure in item_sums[0][name]
     }
-    trials = [recording for own in tested.values() for recording in own]
+    trials = [recording for item_trials in tested.values() for recording in item_trials]
     splits = np.array([split_of(recording) for recording in trials])
-    rows = [
-        row | {"split": split, "simulated": study.simulated}
-        for split in SPLITS.values()
-        if (chosen := np.flatnonzero(splits == split)).size
-        for row in _figures(
-            {key: values[chosen] for key, values in sums.items()},
-            [trials[index].person for index in chosen],
-            [shown[trials[index].item].paragraph for index in chosen],
-        )
-    ]
+    rows = []
+    for split in SPLITS.values():
+        members = np.flatnonzero(splits == split)
+        if not members.size:
+            continue
+        split_sums = {key: values[members] for key, values in sums.items()}
+        people = [trials[index].person for index in members]
+        paragraphs = [passage_of[trials[index].item].paragraph for index in members]
+        for row in _rows(split_sums, people, paragraphs):
+            rows.append(row | {"split": split, "simulated": study.simulated})
     return pl.DataFrame(rows, SCHEMA)
 
 
 def _samples(
-    core: GeneratorModel, wanted: dict[str, tuple[Passage, int]], seed: int
+    generator: GeneratorModel, requests: dict[str, tuple[Passage, int]], seed: int
 ) -> dict[str, list[Scanpath]]:
-    """One scanpath for each trial of an item, and one more so that each has another to meet."""
-    found: dict[str, list[Scanpath]] = {}
-    for n in sorted({n for _, n in wanted.values()}):
-        items = [item for item, (_, own) in wanted.items() if own == n]
-        texts = [(tuple(wanted[item][0].strings), wanted[item][0].language) for item in items]
-        found |= dict(zip(items, core.sample(texts, n + 1, seed), strict=True))
-    return found
+    """One scanpath for each trial of an item, and one more, so that each has a distance."""
+    samples: dict[str, list[Scanpath]] = {}
+    for n in sorted({n for _, n in requests.values()}):
+        items = [item for item, (_, trials) in requests.items() if trials == n]
+        texts = [(tuple(requests[item][0].strings), requests[item][0].language) for item in items]
+        samples |= dict(zip(items, generator.sample(texts, n + 1, seed), strict=True))
+    return samples
 
 
 def _measure(
-    core: GeneratorModel,
+    generator: GeneratorModel,
     passage: Passage,
     tested: Sequence[RecordedScanpath],
     everyone: Sequence[RecordedScanpath],
@@ -102,47 +113,59 @@ def _measure(
     """For each source, a row for each tested trial of one item."""
     size, n = len(passage.words), len(tested)
     human, all_human = [r.path for r in tested], [r.path for r in everyone]
-    others = np.array([[own.person != other.person for other in everyone] for own in tested])
-    walkers = {
-        "saccade_distribution": ScanpathBaseline(core.config.provenance.saccades),
+    is_other_person = np.array(
+        [[trial.person != other.person for other in everyone] for trial in tested]
+    )
+    baselines = {
+        "saccade_distribution": ScanpathBaseline(generator.config.provenance.saccades),
         "uniform": ScanpathBaseline(),
     }
     paths = {"generator": generated, "left_to_right": [Scanpath(np.arange(size))] * (n + 1)}
-    paths |= {name: walker.sample(size, n + 1, rng) for name, walker in walkers.items()}
+    paths |= {name: baseline.sample(size, n + 1, rng) for name, baseline in baselines.items()}
 
-    bits = {name: walker.bits(size, human) for name, walker in walkers.items()}
-    bits["generator"] = core.bits(tuple(passage.strings), human, passage.language)
-    moves = [len(path.words) + 1 for path in human]
-    between = distances(human, all_human, others)
-    found = {"humans": {"distance_to_humans": between, "distance_among_own": between}}
-    for name, own in paths.items():
-        found[name] = {"bits": np.stack([bits[name], moves], axis=1)} if name in bits else {}
-        found[name]["distance_among_own"] = distances(own[:n], own, ~np.eye(n, n + 1, dtype=bool))
-        found[name]["distance_to_humans"] = distances(human, own, np.ones((n, n + 1), dtype=bool))
+    bits = {name: baseline.bits(size, human) for name, baseline in baselines.items()}
+    bits["generator"] = generator.bits(tuple(passage.strings), human, passage.language)
+    # Stopping counts as one more prediction.
+    predictions = [len(path.words) + 1 for path in human]
+    between_people = distances(human, all_human, is_other_person)
+    sums = {"humans": {"distance_to_humans": between_people, "distance_among_own": between_people}}
+    for name, scanpaths in paths.items():
+        sums[name] = {"bits": np.stack([bits[name], predictions], axis=1)} if name in bits else {}
+        sums[name]["distance_among_own"] = distances(
+            scanpaths[:n], scanpaths, ~np.eye(n, n + 1, dtype=bool)
+        )
+        sums[name]["distance_to_humans"] = distances(
+            human, scanpaths, np.ones((n, n + 1), dtype=bool)
+        )
 
-    lengths, zipf = np.diff(passage.words)[:, 0].astype(np.float64), zipf_frequencies(passage)
-    for name, own in (paths | {"humans": human}).items():
-        found[name] |= behaviour(own[:n], lengths, zipf)
-    return found
+    lengths = np.diff(passage.words)[:, 0].astype(np.float64)
+    zipf = zipf_frequencies(passage)
+    for name, scanpaths in (paths | {"humans": human}).items():
+        sums[name] |= behaviour(scanpaths[:n], lengths, zipf)
+    return sums
 
 
-def _figures(
+def _rows(
     sums: dict[tuple[str, str], np.ndarray], people: list[str], paragraphs: list[str]
-) -> Iterator[dict[str, Any]]:
-    resampling = Resampling(paragraphs, np.unique(people, return_inverse=True)[1][:, None].tolist())
-    values = {key: resampling.statistic(_parts(key[1], rows)) for key, rows in sums.items()}
+) -> Iterator[Row]:
+    person_of = np.unique(people, return_inverse=True)[1]
+    resampling = Resampling(paragraphs, [[person] for person in person_of])
+    statistics = {
+        key: resampling.statistic(_pseudo_values(key[1], rows)) for key, rows in sums.items()
+    }
     sizes = {"trials": len(people), "texts": len(set(paragraphs)), "readers": len(set(people))}
-    for measure in (measure for name, measure in values if name == "generator"):
+    for measure in (measure for name, measure in statistics if name == "generator"):
         for name in SOURCES:
-            value = values.get((name, measure))
-            if value is not None and value.items:
-                row = {"measure": measure, "source": name} | sizes | value.figure()
+            statistic = statistics.get((name, measure))
+            if statistic is not None and statistic.items:
+                row = {"measure": measure, "source": name} | sizes | statistic.estimate().columns()
                 if name != "generator":
-                    row |= prefixed((values["generator", measure] - value).figure(), "gap")
+                    gap = statistics["generator", measure] - statistic
+                    row |= gap.estimate().columns("gap")
                 yield row
 
 
-def _parts(measure: str, rows: np.ndarray) -> np.ndarray:
+def _pseudo_values(measure: str, rows: np.ndarray) -> np.ndarray:
     """Each trial's jackknife pseudo-value, centred so that their mean is the estimate."""
     total = rows.sum(axis=0, keepdims=True)
     (value,) = estimate(measure, total)

@@ -45,11 +45,10 @@ def train_qa(
     seed: int = 0,
     device: str | None = None,
 ) -> pl.DataFrame:
-    """Train a model, save it in the new folder `out` as a plain `transformers` one, and score it.
+    """Fine-tune an encoder for extractive question answering, save it, and score it.
 
-    The result has F1 and exact match, with 95% intervals, for each language of each `split`: the
-    `validation` tenth of the contexts, which chose the epoch, and those that were `excluded`. A
-    killed run goes on when it is started again with the same arguments.
+    The saved folder is a plain `transformers` model. An interrupted run resumes when it is started
+    again with the same arguments.
 
     Args:
         questions: A file in SQuAD's layout, a study, or a dataset such as `xquad`.
@@ -63,46 +62,56 @@ def train_qa(
         patience: Stop after this many epochs without a better F1.
         seed: For the split, the new weights, the order of batches and dropout.
         device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
+
+    Returns:
+        A row for each `split`, `language` and `measure` (`f1` or `exact_match`), with the
+        `estimate`, its 95% interval from `low` to `high`, and the number of `questions`. The splits
+        are `validation`, a tenth of the contexts, which chose the epoch; and `excluded`.
+
+    Raises:
+        GazelensError: If `out` is not empty, or too few questions are left to train and validate.
     """
     settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
     trainer = Trainer(Path(out), settings, device)
-    asked = read_questions(questions, language)
-    excluded = set() if exclude is None else used_by(opened(exclude, None), asked)
-    splits = _split(asked, excluded, seed)
+    all_questions = read_questions(questions, language)
+    excluded = set() if exclude is None else used_by(opened(exclude, None), all_questions)
+    splits = _split(all_questions, excluded, seed)
     model, tokenizer = loading.load_encoder(encoder, loading.SPAN)
     job = AnsweringJob(model, tokenizer, splits)
-    sizes = {name: len(own) for name, own in splits.items()}
+    sizes = {name: len(members) for name, members in splits.items()}
     trainer.say("Questions: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()) + ".")
-    if lost := [q.id for q in asked if q.answers and not q.span]:
-        which = f"{count(len(lost), 'question')} ({some(lost)})"
+    if unlocated := [q.id for q in all_questions if q.answers and not q.span]:
+        which = f"{count(len(unlocated), 'question')} ({some(unlocated)})"
         trainer.say(f"Note: Not trained on, as the answer is not in the text: {which}.")
 
     identity = [os.fspath(encoder), [window.inputs for _, window in job.windows], job.targets]
-    account = trainer.fit(job, identity) | {"questions": sizes}
+    training_record = trainer.fit(job, identity) | {"questions": sizes}
     scores = pl.concat(
-        job.scores(own, trainer.outputs(job, own)).select(pl.lit(name).alias("split"), pl.all())
+        job.scores(members, trainer.outputs(job, members)).select(
+            pl.lit(name).alias("split"), pl.all()
+        )
         for name in ("validation", "excluded")
-        if (own := job.examples[name])
+        if (members := job.examples[name])
     )
     hub_id = None if Path(encoder).is_dir() else os.fspath(encoder)
 
-    def save(place: Path) -> None:
+    def save(target: Path) -> None:
         with loading.silenced():
-            model.save_pretrained(place)
-            tokenizer.save_pretrained(place)
-        about = {"encoder": hub_id, "training": account, "scores": scores.to_dicts()}
+            model.save_pretrained(target)
+            tokenizer.save_pretrained(target)
+        description = {"encoder": hub_id, "training": training_record, "scores": scores.to_dicts()}
         folder.write_description(
-            place, folder.QUESTION_ANSWERING, about, answering_card(hub_id, account)
+            target, folder.QUESTION_ANSWERING, description, answering_card(hub_id, training_record)
         )
 
     trainer.finish(save)
     return scores
 
 
-def _split(asked: list[Question], excluded: set[str], seed: int) -> dict[str, list[Question]]:
+def _split(questions: list[Question], excluded: set[str], seed: int) -> dict[str, list[Question]]:
     """By context. Translations share their questions' ids, and stay on one side."""
     first_id: dict[str, str] = {}
-    for question in asked:
+    for question in questions:
         if question.context not in excluded:
             first_id.setdefault(question.context, question.id)
     groups = np.random.default_rng(seed).permutation(sorted(set(first_id.values())))
@@ -110,13 +119,15 @@ def _split(asked: list[Question], excluded: set[str], seed: int) -> dict[str, li
         raise GazelensError(
             f"{count(len(groups), 'context')} left: too few to both train and validate."
         )
-    checked = set(groups[: max(1, round(VALIDATION_SHARE * len(groups)))])
+    validation_ids = set(groups[: max(1, round(VALIDATION_SHARE * len(groups)))])
     splits: dict[str, list[Question]] = {"training": [], "validation": [], "excluded": []}
-    for question in asked:
-        own = first_id.get(question.context)
-        splits[
-            "excluded" if own is None else "validation" if own in checked else "training"
-        ].append(question)
+    for question in questions:
+        if question.context in excluded:
+            splits["excluded"].append(question)
+        elif first_id[question.context] in validation_ids:
+            splits["validation"].append(question)
+        else:
+            splits["training"].append(question)
     return splits
 
 
@@ -127,6 +138,13 @@ def answer_tokens(window: Window, span: tuple[int, int] | None) -> tuple[int, in
         return 0, 0
     inside = np.flatnonzero((ends > span[0]) & (starts < span[1])) + window.context.start
     return (int(inside[0]), int(inside[-1])) if len(inside) else (0, 0)
+
+
+def _is_usable(question: Question, split: str) -> bool:
+    """Training needs the answer's span, unless there is no answer. Scoring needs an answer."""
+    if split == "training":
+        return question.span is not None or not question.answers
+    return bool(question.answers)
 
 
 class AnsweringJob(Job):
@@ -141,23 +159,18 @@ class AnsweringJob(Job):
         for name, questions in splits.items():
             first = len(self.windows)
             for question in questions:
-                if (
-                    (question.span or not question.answers)
-                    if name == "training"
-                    else question.answers
-                ):
-                    try:
-                        own = cut_windows(tokenizer, limit, question.context, question.question)
-                    except GazelensError as error:
-                        raise GazelensError(f"Question {question.id}: {error}.") from error
-                    self.windows += [(question, window) for window in own]
+                if not _is_usable(question, name):
+                    continue
+                try:
+                    windows = cut_windows(tokenizer, limit, question.context, question.question)
+                except GazelensError as error:
+                    raise GazelensError(f"Question {question.id}: {error}.") from error
+                self.windows += [(question, window) for window in windows]
             self.examples[name] = list(range(first, len(self.windows)))
             if name != "excluded" and not self.examples[name]:
                 raise GazelensError(f"No question with an answer is left for {name}.")
-        self.training_set, self.validation_set = (
-            self.examples["training"],
-            self.examples["validation"],
-        )
+        self.training_set = self.examples["training"]
+        self.validation_set = self.examples["validation"]
         self.lengths = [len(window) for _, window in self.windows]
         self.targets = [answer_tokens(window, question.span) for question, window in self.windows]
 
@@ -165,51 +178,53 @@ class AnsweringJob(Job):
         return CPU_BUDGET if self.model.device.type == "cpu" else GPU_BUDGET
 
     def forward(self, examples: list[int]) -> Tensor:
-        return self._pass(examples)[1].sum()
+        return self._logits_and_losses(examples)[1].sum()
 
     def outputs(self, examples: list[int]) -> list[Any]:
-        found = {}
+        by_example = {}
         for part in self.parts(examples):
-            for example, logits, loss in zip(part, *self._pass(part), strict=True):
+            for example, logits, loss in zip(part, *self._logits_and_losses(part), strict=True):
                 question, window = self.windows[example]
                 first, last = best_span(logits.cpu(), window.context)
                 answer = question.context[window.spans[first, 0] : window.spans[last, 1]]
-                found[example] = (float(logits[first, 0] + logits[last, 1]), answer, float(loss))
-        return [found[example] for example in examples]
+                by_example[example] = (
+                    float(logits[first, 0] + logits[last, 1]),
+                    answer,
+                    float(loss),
+                )
+        return [by_example[example] for example in examples]
 
     def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
-        marks = self._marks(examples, outputs)
-        return {name: float(np.mean(marks[name].to_numpy())) for name in MEASURES} | {
-            "loss": float(np.mean([output[2] for output in outputs]))
-        }
+        by_question = self._question_scores(examples, outputs)
+        scores = {name: float(np.mean(by_question[name].to_numpy())) for name in MEASURES}
+        return scores | {"loss": float(np.mean([loss for _, _, loss in outputs]))}
 
     def scores(self, examples: list[int], outputs: list[Any]) -> pl.DataFrame:
         rows = []
-        for (language,), own in self._marks(examples, outputs).group_by(
-            "language", maintain_order=True
-        ):
-            resampling = Resampling(own["context"].to_list())
+        by_question = self._question_scores(examples, outputs)
+        for (language,), questions in by_question.group_by("language", maintain_order=True):
+            resampling = Resampling(questions["context"].to_list())
             for name in MEASURES:
-                figure = resampling.mean(own[name].to_numpy()[None, None], UNIT)
-                rows.append({"language": language, "measure": name} | figure)
+                mean = resampling.mean(questions[name].to_numpy()[None, None], UNIT)
+                rows.append({"language": language, "measure": name} | mean.columns())
         table = pl.DataFrame(rows, schema_overrides={"low": pl.Float64, "high": pl.Float64})
         return table.drop("uninformative").rename({"items": "questions"})
 
-    def _marks(self, examples: list[int], outputs: list[Any]) -> pl.DataFrame:
+    def _question_scores(self, examples: list[int], outputs: list[Any]) -> pl.DataFrame:
         """Each question's best answer over its windows, against the nearest of the right ones."""
         answers = defaultdict(list)
         for example, (score, answer, _) in zip(examples, outputs, strict=True):
             answers[self.windows[example][0]].append((score, answer))
-        return pl.DataFrame(
-            {"language": q.language, "context": q.context}
-            | {
-                name: max(measure(max(own)[1], right, q.language) for right in q.answers)
-                for name, measure in MEASURES.items()
-            }
-            for q, own in answers.items()
-        )
+        rows = []
+        for question, candidates in answers.items():
+            _, best = max(candidates)
+            row: dict[str, Any] = {"language": question.language, "context": question.context}
+            for name, measure in MEASURES.items():
+                row[name] = max(measure(best, gold, question.language) for gold in question.answers)
+            rows.append(row)
+        return pl.DataFrame(rows)
 
-    def _pass(self, examples: list[int]) -> tuple[Tensor, Tensor]:
+    def _logits_and_losses(self, examples: list[int]) -> tuple[Tensor, Tensor]:
         """Logits as (window, token, start or end), and each window's loss."""
         rows = [self.windows[example][1].inputs for example in examples]
         inputs = padded(rows, self._tokenizer.pad_token_id)

@@ -66,11 +66,11 @@ function direction(item) {
 
 function outcome(item, run) {
   const parts = item.expected ? ["Expected: ", element("bdi", {}, item.expected), ". "] : [];
-  const made = item.predictions.find((prediction) => prediction.run === run);
-  if (!made) return run ? [...parts, "This model has no explanation for this item."] : parts;
+  const predicted = item.predictions.find((prediction) => prediction.run === run);
+  if (!predicted) return run ? [...parts, "This model has no explanation for this item."] : parts;
   if (runChoice.length > 1) parts.push("Model: ", element("bdi", {}, run), ". ");
-  if (made.prediction !== null) parts.push("Predicted: ", element("bdi", {}, made.prediction), ". ");
-  if (made.f1 !== null) parts.push(`F1 ${made.f1.toFixed(2)}`, made.kept ? "." : ", too low to be compared.");
+  if (predicted.prediction !== null) parts.push("Predicted: ", element("bdi", {}, predicted.prediction), ". ");
+  if (predicted.f1 !== null) parts.push(`F1 ${predicted.f1.toFixed(2)}`, predicted.kept ? "." : ", too low to be compared.");
   return parts;
 }
 

@@ -20,7 +20,10 @@ function sortBy(heading) {
   const keyOf = (reader) => reader.rows[0].cells[heading.cellIndex].dataset.key;
   const sorted = [...table.tBodies].sort((first, second) => {
     const [a, b] = [keyOf(first), keyOf(second)];
-    if (a === "" || b === "") return (a === "") - (b === ""); // What is unknown comes last.
+    // Missing values come last.
+    if (a === b) return 0;
+    if (a === "") return 1;
+    if (b === "") return -1;
     const order = Number.isNaN(a - b) ? a.localeCompare(b) : a - b;
     return rising ? order : -order;
   });
