@@ -7,7 +7,7 @@ import gazelens
 from gazelens import GazelensError, Study
 from gazelens.controls import choose_donors, other_text_fixations, text_controls
 from gazelens.gaze.filters import select
-from gazelens.gaze.fixations import detect, fixations_of
+from gazelens.gaze.fixations import detect_by_merging, fixations_of
 from gazelens.gaze.reading import reading_times
 
 
@@ -39,8 +39,8 @@ def test_the_recipe_on_a_trial_worked_by_hand():
         (900, 500, 700),  # the last sample, and alone
     ]
     expected = [[117, 117, 0, 90], [332, 100, 120, 50], [337, 100, 170, 301]]
-    assert detect(np.array(samples, dtype=float)).tolist() == expected
-    assert detect(np.array(samples[:-1], dtype=float)).tolist() == expected
+    assert detect_by_merging(np.array(samples, dtype=float)).tolist() == expected
+    assert detect_by_merging(np.array(samples[:-1], dtype=float)).tolist() == expected
 
 
 def test_lost_samples_are_never_read_as_positions():

@@ -12,20 +12,22 @@ from gazelens.study.languages import language_code
 # Languages that share a list with another.
 _LISTED_AS = {"no": "nb", "nn": "nb", "bs": "sh", "hr": "sh", "sr": "sh", "tl": "fil", "cmn": "zh"}
 # wordfreq splits these with optional packages, of up to 100 MB. Its own lists do that here.
-_UNSPLIT = {"zh", "ja", "ko"}
+_NEED_SEGMENTING = {"zh", "ja", "ko"}
 _LETTERS = regex.compile(r"[\p{L}\p{N}\p{M}]+")
 _LONGEST_ENTRY = 12
-_PER_BILLION = 9
+_LOG10_BILLION = 9
 
 
 @functools.cache
 def frequency_list(language: str) -> str | None:
-    """What to look a language's words up as, or None if there is no list for it."""
+    """The code of `wordfreq`'s list for a language, or None if it has none."""
     import wordfreq
 
     code = language_code(language)
-    code = code if code in wordfreq.available_languages() else _LISTED_AS.get(code, code)
-    return code if code in wordfreq.available_languages() else None
+    available = wordfreq.available_languages()
+    if code not in available:
+        code = _LISTED_AS.get(code, code)
+    return code if code in available else None
 
 
 @functools.lru_cache(maxsize=100_000)
@@ -38,31 +40,36 @@ def zipf_frequency(word: str, language: str) -> float:
     if language == "sh":
         latin = preprocess_text(word, Language.get("sr"))
         return wordfreq.zipf_frequency(latin, language)
-    if language not in _UNSPLIT:
+    if language not in _NEED_SEGMENTING:
         return wordfreq.zipf_frequency(word, language)
-    plain = preprocess_text(word, Language.get(language))
-    plain = plain.translate(_simplified()) if language == "zh" else plain
-    known = wordfreq.get_frequency_dict(language)
-    shares = [share for run in _LETTERS.findall(plain) for share in _parts(run, known)]
+    normalised = preprocess_text(word, Language.get(language))
+    if language == "zh":
+        normalised = normalised.translate(_to_simplified_chinese())
+    frequencies = wordfreq.get_frequency_dict(language)
+    shares = [
+        share
+        for run in _LETTERS.findall(normalised)
+        for share in _part_frequencies(run, frequencies)
+    ]
     if not shares or not all(shares):
         return 0.0
     # As in wordfreq, a word of several parts is a little rarer than its rarest.
-    return math.log10(1 / sum(1 / share for share in shares)) + _PER_BILLION
+    return math.log10(1 / sum(1 / share for share in shares)) + _LOG10_BILLION
 
 
-def _parts(word: str, known: dict[str, float]) -> list[float]:
+def _part_frequencies(word: str, frequencies: dict[str, float]) -> list[float]:
     """The frequencies of the longest listed parts, from the left. Korean's are morphemes."""
     shares = []
     while word:
         sizes = range(min(len(word), _LONGEST_ENTRY), 1, -1)
-        size = next((size for size in sizes if word[:size] in known), 1)
-        shares.append(known.get(word[:size], 0.0))
+        size = next((size for size in sizes if word[:size] in frequencies), 1)
+        shares.append(frequencies.get(word[:size], 0.0))
         word = word[size:]
     return shares
 
 
 @functools.cache
-def _simplified() -> dict[int, str]:
+def _to_simplified_chinese() -> dict[int, str]:
     """The Chinese list is in simplified characters. `wordfreq.chinese` would import jieba."""
     from wordfreq.util import data_path
 

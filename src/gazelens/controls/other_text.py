@@ -1,7 +1,8 @@
 """The control with everything that gaze has, except the text.
 
 Gaze from another text, laid over this text's boxes, keeps the tracker's noise, the reader's
-offset, the places where people look on any page, and the greater catch of a wide box.
+offset, the places where people look on any page, and the greater chance of hitting a wide box.
+The trial that gives its gaze is the *donor*.
 """
 
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ def other_text_fixations(
 ) -> pl.DataFrame:
     """For each trial, its donor's fixations. One that names a word keeps its relative position.
 
-    Where the text took several pages, the fixations are dealt out to them in order.
+    Where the text took several pages, the fixations are divided evenly among them, in order.
     """
     words = (
         study.trials.join(study.items.select("item", "text"), on="item")
@@ -32,36 +33,36 @@ def other_text_fixations(
         .join(words, on="trial", maintain_order="left")
         .join(words, left_on="donor", right_on="trial", suffix="_donor", maintain_order="left")
     )
-    moved = (pl.col("word") + 0.5) * pl.col("words") / pl.col("words_donor")
+    scaled_word = (pl.col("word") + 0.5) * pl.col("words") / pl.col("words_donor")
     borrowed = pairs.join(
         fixations, left_on="donor", right_on="trial", maintain_order="left_right"
-    ).with_columns(word=moved.floor().cast(pl.Int64))
+    ).with_columns(word=scaled_word.floor().cast(pl.Int64))
     if "page" in fixations.columns:
-        sizes = (
+        page_counts = (
             study.boxes.with_columns(page_of(study.boxes))
             .group_by("layout")
             .agg(pages=pl.max("page") + 1)
         )
-        sizes = study.trials.select("trial", "layout").join(sizes, on="layout")
-        borrowed = borrowed.join(sizes, on="trial", how="left", maintain_order="left").with_columns(
-            page=(pl.int_range(pl.len()) * pl.col("pages") // pl.len()).over("trial")
-        )
+        page_counts = study.trials.select("trial", "layout").join(page_counts, on="layout")
+        borrowed = borrowed.join(
+            page_counts, on="trial", how="left", maintain_order="left"
+        ).with_columns(page=(pl.int_range(pl.len()) * pl.col("pages") // pl.len()).over("trial"))
     return borrowed.select(fixations.columns)
 
 
 def other_text_tracks(tracks: dict[str, GazeTrack], donors: dict[str, str]) -> dict[str, GazeTrack]:
     """The same for the `robust` recipe: the middle of one text is laid on that of the other."""
     borrowed = {}
-    for trial, name in donors.items():
-        track, donor = tracks[trial], tracks[name]
-        zoom = track.text_width / donor.text_width
+    for trial, donor_trial in donors.items():
+        track, donor = tracks[trial], tracks[donor_trial]
+        scale = track.text_width / donor.text_width
         borrowed[trial] = replace(
             donor,
             page=track.page,
             text_width=track.text_width,
-            points=zoom * donor.points,
-            correction=zoom * donor.correction,
-            screens=track.page.evenly_turned(len(donor.points)),
+            points=scale * donor.points,
+            correction=scale * donor.correction,
+            screens=track.page.even_screens(len(donor.points)),
         )
     return borrowed
 
@@ -81,23 +82,28 @@ def choose_donors(study: Study, *, draw: int | None = None) -> dict[str, str]:
         trials = trials[np.random.default_rng(draw).permutation(trials.height)]
     donors: dict[str, str] = {}
     for group in trials.partition_by("language"):
-        donors |= _donors(group)
-    for group in trials.partition_by("reader") if draw is None else []:
-        donors |= _donors(group)
+        donors |= _next_on_other_paragraph(group)
+    if draw is None:
+        for group in trials.partition_by("reader"):
+            donors |= _next_on_other_paragraph(group)
     return donors
 
 
 def further_donors(study: Study, first: dict[str, str], rounds: int) -> Iterator[dict[str, str]]:
-    """The donors of the `first` donors, and so on; but none who read the trial's own paragraph."""
-    read = study.trials.join(study.items, on="item").join(study.texts, on="text")
-    paragraph_of = dict(read["trial", "paragraph"].iter_rows())
+    """The donors of the `first` donors, and so on; but none on the trial's paragraph."""
+    trials = study.trials.join(study.items, on="item").join(study.texts, on="text")
+    paragraph_of = dict(trials["trial", "paragraph"].iter_rows())
     donors = first
     for _ in range(rounds):
         donors = {trial: first[donor] for trial, donor in donors.items() if donor in first}
-        yield {t: donor for t, donor in donors.items() if paragraph_of[t] != paragraph_of[donor]}
+        yield {
+            trial: donor
+            for trial, donor in donors.items()
+            if paragraph_of[trial] != paragraph_of[donor]
+        }
 
 
-def _donors(trials: pl.DataFrame) -> dict[str, str]:
+def _next_on_other_paragraph(trials: pl.DataFrame) -> dict[str, str]:
     """Each trial's successor on another paragraph, wrapping round at the end."""
     rows = trials.select("trial", "paragraph").rows()
     donors: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""What can be said about a word without a model or a reader. Gaze lift takes these out."""
+"""Surface features of words, which need no model and no reader. Gaze lift controls for them."""
 
 import functools
 from collections import Counter
@@ -17,9 +17,10 @@ Floats = NDArray[np.float64]
 BLUR_WORDS = 1.5
 """The standard deviation by which scores are blurred along the text, about as a webcam does."""
 _COMMON_ZIPF = 6
-_LENGTHS = np.arange(2, 13)
-_ZIPFS = np.arange(1, 8)
-_WAVES = np.arange(1, 7)
+"""Words of this Zipf frequency or more, such as "the", are no content words."""
+_LENGTH_THRESHOLDS = np.arange(2, 13)
+_ZIPF_THRESHOLDS = np.arange(1, 8)
+_COSINE_ORDERS = np.arange(1, 7)
 _SHAPES = {
     "trailing_punctuation": regex.compile(r"[^\p{L}\p{N}\p{M}]$"),
     "ends_sentence": regex.compile(r"\p{Sentence_Terminal}\P{L}*$"),
@@ -42,22 +43,27 @@ class SurfaceFeatures:
         self._length = np.diff(passage.words)[:, 0].astype(np.float64)
         zipf = zipf_frequencies(passage)
         self._zipf = np.zeros(len(strings)) if zipf is None else zipf
-        self._place = (np.arange(len(strings)) + 0.5) / len(strings)
-        self._shapes = dict(zip(_SHAPES, np.array(list(map(_shapes, strings))).T, strict=True))
+        self._position = (np.arange(len(strings)) + 0.5) / len(strings)
+        shapes_by_word = np.array([_shapes(string) for string in strings])
+        self._shapes = dict(zip(_SHAPES, shapes_by_word.T, strict=True))
 
         question = passage.question or ""
-        asked = {plain_form(question[start:end]) for start, end in split_words(question)} - {""}
-        self._echoes = np.array([form in asked for form in self.forms], dtype=np.float64)
-        self._asked = self._echoes * (self._zipf < _COMMON_ZIPF)
+        question_forms = {
+            plain_form(question[start:end]) for start, end in split_words(question)
+        } - {""}
+        self._in_question = np.array(
+            [form in question_forms for form in self.forms], dtype=np.float64
+        )
+        self._content_in_question = self._in_question * (self._zipf < _COMMON_ZIPF)
 
     def controls(self) -> Floats:
-        """The features that every lift is cleared of, one a row."""
-        from_middle = np.abs(np.arange(len(self._place)) * 2 + 1 - len(self._place))
+        """The features that every lift controls for, as (feature, word)."""
+        from_middle = np.abs(np.arange(len(self._position)) * 2 + 1 - len(self._position))
         return np.array(
             [
                 self._length,
                 self._zipf,
-                self._place,
+                self._position,
                 from_middle,
                 _shifted(self._length, 1),
                 self._shapes["trailing_punctuation"],
@@ -66,30 +72,34 @@ class SurfaceFeatures:
         )
 
     def further_controls(self) -> Floats:
-        """Many more, by which to tell whether a lead depends on the choice of controls."""
-        words, shapes = np.arange(len(self._place)), self._shapes
+        """Many more features, to tell whether a method's lead depends on the choice of controls."""
+        words = np.arange(len(self._position))
+        shapes = self._shapes
         sentence = np.cumsum(_shifted(shapes["ends_sentence"], 1, 0))
+        from_sentence_start = words - sentence.searchsorted(sentence)
+        to_sentence_end = sentence.searchsorted(sentence, "right") - words
         counts = Counter(self.forms)
-        first: dict[str, int] = {}
+        first_occurrence: dict[str, int] = {}
         for word, form in enumerate(self.forms):
-            first.setdefault(form, word)
+            first_occurrence.setdefault(form, word)
+        is_repeat = [first_occurrence[form] < word for word, form in enumerate(self.forms)]
         neighbours = [self._length, self._zipf, shapes["trailing_punctuation"]]
         return np.array(
             [
-                *(self._length >= _LENGTHS[:, None]),
-                *(self._zipf >= _ZIPFS[:, None]),
-                *np.cos(np.pi * _WAVES[:, None] * self._place),
+                *(self._length >= _LENGTH_THRESHOLDS[:, None]),
+                *(self._zipf >= _ZIPF_THRESHOLDS[:, None]),
+                *np.cos(np.pi * _COSINE_ORDERS[:, None] * self._position),
                 *(words == edge for edge in (0, 1, len(words) - 2, len(words) - 1)),
                 *(_shifted(feature, by) for feature in neighbours for by in (-2, -1, 1, 2)),
                 blurred(self._length),
                 *shapes.values(),
-                words - sentence.searchsorted(sentence),
-                sentence.searchsorted(sentence, "right") - words,
+                from_sentence_start,
+                to_sentence_end,
                 [counts[form] for form in self.forms],
-                [first[form] < word for word, form in enumerate(self.forms)],
-                self._asked,
-                blurred(self._asked),
-                blurred(self._echoes, 2 * BLUR_WORDS),
+                is_repeat,
+                self._content_in_question,
+                blurred(self._content_in_question),
+                blurred(self._in_question, 2 * BLUR_WORDS),
             ],
             dtype=np.float64,
         )
@@ -97,10 +107,12 @@ class SurfaceFeatures:
     def baselines(self) -> dict[str, Floats]:
         """Explanations that need no model. They are blurred, since gaze is."""
         opens_sentence = _shifted(self._shapes["ends_sentence"], 1, 1)
-        names = np.maximum(
-            self._shapes["capitalised"] * (1 - opens_sentence), self._shapes["digit"]
-        )
-        return {QUESTION_WORDS: blurred(self._asked), NAMES_AND_NUMBERS: blurred(names)}
+        is_name = self._shapes["capitalised"] * (1 - opens_sentence)
+        names_and_numbers = np.maximum(is_name, self._shapes["digit"])
+        return {
+            QUESTION_WORDS: blurred(self._content_in_question),
+            NAMES_AND_NUMBERS: blurred(names_and_numbers),
+        }
 
 
 def blurred(scores: Floats, words: float = BLUR_WORDS) -> Floats:

@@ -10,8 +10,8 @@ from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
 from gazelens.study.scores import ScoreKey, WordScores
 
-_EDGES = regex.compile(r"^[^\p{L}\p{N}]+|[^\p{L}\p{N}\p{M}]+$")
-_ZIPF_TOP = 9.0
+_OUTER_PUNCTUATION = regex.compile(r"^[^\p{L}\p{N}]+|[^\p{L}\p{N}\p{M}]+$")
+_HIGHEST_ZIPF = 9.0
 
 
 def text_controls(study: Study) -> WordScores:
@@ -22,7 +22,7 @@ def text_controls(study: Study) -> WordScores:
         scores[ScoreKey(item, "control_length")] = np.diff(passage.words)[:, 0].astype(np.float64)
         scores[ScoreKey(item, "control_position")] = 1 - np.arange(size) / size
         if (zipf := zipf_frequencies(passage)) is not None:
-            scores[ScoreKey(item, "control_frequency")] = _ZIPF_TOP - zipf
+            scores[ScoreKey(item, "control_frequency")] = _HIGHEST_ZIPF - zipf
     return scores
 
 
@@ -36,4 +36,4 @@ def zipf_frequencies(passage: Passage) -> np.ndarray | None:
 @functools.lru_cache(maxsize=100_000)
 def plain_form(word: str) -> str:
     """Without case, or punctuation at either end."""
-    return str(_EDGES.sub("", word).casefold())
+    return str(_OUTER_PUNCTUATION.sub("", word).casefold())

@@ -1,4 +1,4 @@
-"""Whether to keep a reader, measure by measure."""
+"""Advice on whether to keep each reader, from thresholds on the quality of their data."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,13 +8,23 @@ import polars as pl
 from gazelens.study import Study
 
 KEEP, CHECK, DROP = "keep", "check", "drop"
-# A search ends wherever its answer is. So a move is drift only if it takes gaze on or off the text.
-_LEAVES_THE_TEXT = 0.03
+# Where gaze lies also depends on where the answers are. So a shift counts as drift only if it
+# changes the share of gaze on the text by this much.
+_MIN_ON_TEXT_CHANGE = 0.03
 
 
 @dataclass(frozen=True)
 class QualityRule:
-    """A value is bad from `check` or `drop` on: upwards, or if `least` is set, downwards."""
+    """The thresholds on one measure of quality.
+
+    Attributes:
+        label: The measure's name in reports.
+        form: The format string of a value.
+        why: What a bad value means for the data.
+        check: From this value on, the reader is to be checked.
+        drop: From this value on, the reader is to be dropped.
+        least: Whether the thresholds are lower limits. Otherwise high values are bad.
+    """
 
     label: str
     form: str
@@ -27,13 +37,16 @@ class QualityRule:
         if value is None:
             return None
         for advice, limit in ((DROP, self.drop), (CHECK, self.check)):
-            if limit is not None and (value <= limit if self.least else value >= limit):
+            if limit is None:
+                continue
+            is_reached = value <= limit if self.least else value >= limit
+            if is_reached:
                 return advice
         return KEEP
 
     def reason(self, value: float) -> str:
-        advice, measured = self.advice(value), f"{self.label} {self.form.format(value)}"
-        if advice == KEEP:
+        measured = f"{self.label} {self.form.format(value)}"
+        if self.advice(value) == KEEP:
             limit = self.drop if self.check is None else self.check
             return f"{measured}, {'above' if self.least else 'below'} {self.form.format(limit)}"
         return f"{measured}, so {self.why}"
@@ -44,31 +57,35 @@ RULES = {
     "sample_rate": QualityRule(
         "sampling rate", "{:.0f} Hz", "fixations fall between samples", drop=10, least=True
     ),
-    "data_loss": QualityRule("data loss", "{:.0%}", "much of the reading is missing", 0.2, 0.5),
-    "accuracy": QualityRule(
-        "accuracy", "{:.0f}%", "most gaze misses its target by far", 20, least=True
+    "data_loss": QualityRule(
+        "data loss", "{:.0%}", "much of the reading is missing", check=0.2, drop=0.5
     ),
-    "error_degrees": QualityRule("validation error", "{:.2f}°", "gaze may be a word off", 0.5, 1.5),
-    "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", 150),
+    "accuracy": QualityRule(
+        "accuracy", "{:.0f}%", "most gaze misses its target by far", check=20, least=True
+    ),
+    "error_degrees": QualityRule(
+        "validation error", "{:.2f}°", "gaze may be a word off", check=0.5, drop=1.5
+    ),
+    "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", check=150),
     "on_text": QualityRule(
         "gaze on the text",
         "{:.0%}",
         "the tracker or the reader was elsewhere",
-        0.6,
-        0.25,
+        check=0.6,
+        drop=0.25,
         least=True,
     ),
     "frozen": QualityRule(
-        "trials with frozen gaze", "{:.0%}", "the tracker stood still", 0.05, 0.5
+        "trials with frozen gaze", "{:.0%}", "the tracker stood still", check=0.05, drop=0.5
     ),
     "words_per_minute": QualityRule(
-        "pace", "{:,.0f} words a minute", "the texts were hardly read", 600, 1000
+        "pace", "{:,.0f} words a minute", "the texts were hardly read", check=600, drop=1000
     ),
 }
 
 
 def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
-    """One row a reader: the measures, the worst `advice` among them, and the `reasons` for it.
+    """One row per reader: the measures, the worst `advice` among them, and the `reasons` for it.
 
     Where some of a reader's trials show a text, only those count.
     """
@@ -82,8 +99,8 @@ def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
         data_loss=pl.when((pl.col("samples") > 0).any() | ~pl.col("has_gaze").all()).then(
             pl.col("data_loss").fill_null(0).mean()
         ),
-        drift=pl.when(_drift("on_text").abs() >= _LEAVES_THE_TEXT).then(
-            (_drift("offset_x") ** 2 + _drift("offset_y") ** 2).sqrt()
+        drift=pl.when(_change_over_session("on_text").abs() >= _MIN_ON_TEXT_CHANGE).then(
+            (_change_over_session("offset_x") ** 2 + _change_over_session("offset_y") ** 2).sqrt()
         ),
         on_text=pl.mean("on_text"),
         frozen=pl.mean("frozen"),
@@ -93,7 +110,7 @@ def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
         "reader", "cohort", "tracker", "exclusion", "accuracy", "error_degrees"
     )
     readers = readers.join(measures, on="reader", how="left", maintain_order="left")
-    advice, reasons = zip(*map(_advice, readers.iter_rows(named=True)), strict=True)
+    advice, reasons = zip(*map(_advice_and_reasons, readers.iter_rows(named=True)), strict=True)
     return readers.select(
         "reader",
         "cohort",
@@ -105,24 +122,26 @@ def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _drift(column: str) -> pl.Expr:
+def _change_over_session(column: str) -> pl.Expr:
     """How a measure changed, from the first to the last third of six trials or more."""
-    offsets = pl.col(column).drop_nulls()
-    third = offsets.len() // 3
-    return pl.when(third >= 2).then(offsets.tail(third).median() - offsets.head(third).median())
+    values = pl.col(column).drop_nulls()
+    third = values.len() // 3
+    return pl.when(third >= 2).then(values.tail(third).median() - values.head(third).median())
 
 
-def _advice(reader: dict[str, Any]) -> tuple[str, str]:
-    found = [
+def _advice_and_reasons(reader: dict[str, Any]) -> tuple[str, str]:
+    findings = [
         (rule.advice(reader[name]), rule.reason(reader[name]))
         for name, rule in RULES.items()
         if reader[name] is not None
     ]
     if reader["estimated"]:
-        found.append((CHECK, "the samples' times are estimated, and so is the rate"))
+        findings.append((CHECK, "the samples' times are estimated, and so is the rate"))
     if reader["exclusion"]:
-        found.append((DROP, f"excluded by the study: {reader['exclusion']}"))
+        findings.append((DROP, f"excluded by the study: {reader['exclusion']}"))
     if reader["without_gaze"] == reader["trials"]:
         return DROP, "no trial has gaze"
-    worst = next((advice for advice in (DROP, CHECK) if advice in dict(found)), KEEP)
-    return worst, "; ".join(why for advice, why in found if advice == worst) or "nothing is known"
+    levels = {advice for advice, _ in findings}
+    worst = next((advice for advice in (DROP, CHECK) if advice in levels), KEEP)
+    reasons = [reason for advice, reason in findings if advice == worst]
+    return worst, "; ".join(reasons) or "nothing is known"

@@ -1,6 +1,7 @@
 """Choose readers and trials, and count what each step removes."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import polars as pl
 
@@ -16,18 +17,31 @@ STEPS = pl.Schema(
 )
 
 
+class _Step(NamedTuple):
+    """A row of `STEPS`: what a filter removed, and what was left."""
+
+    step: str
+    readers_removed: int
+    trials_removed: int
+    readers: int
+    trials: int
+
+
 class TrialSelection:
     """The trials that are still in, each joined to its reader, and the steps that led there."""
 
     def __init__(self, study: Study) -> None:
+        # Only a study from `gazelens collect` has this column.
+        has_disturbances = "disturbed" in study.trials.columns
+        disturbed = pl.col("disturbed") if has_disturbances else pl.lit(None, pl.String)
         self.trials = study.trials.select(
-            "trial", "reader", "item", "layout", "task", "correct"
+            "trial", "reader", "item", "layout", "task", "correct", disturbed=disturbed
         ).join(
             study.readers.select("reader", "person", "cohort", "exclusion", "accuracy", "glasses"),
             on="reader",
             maintain_order="left",
         )
-        self._steps = [("all recordings", 0, 0, *self._size())]
+        self._steps = [_Step("all recordings", 0, 0, *self._size())]
 
     @property
     def steps(self) -> pl.DataFrame:
@@ -38,23 +52,25 @@ class TrialSelection:
 
         A step that removes nothing is listed only if the user `asked` for it.
         """
-        before = self._size()
+        readers_before, trials_before = self._size()
         self.trials = self.trials.filter(condition)
-        after = self._size()
-        if asked or after != before:
-            self._steps.append((removed, before[0] - after[0], before[1] - after[1], *after))
-        if before[1] and not after[1]:
-            history = "; ".join(f"{step[0]}: {step[2]:,}" for step in self._steps[1:])
-            raise GazelensError(
-                f"No trial is left of {self._steps[0][4]:,}. Removed were: {history}."
+        readers, trials = self._size()
+        if asked or trials < trials_before:
+            self._steps.append(
+                _Step(removed, readers_before - readers, trials_before - trials, readers, trials)
             )
+        if trials_before and not trials:
+            start, *filters = self._steps
+            history = "; ".join(f"{row.step}: {row.trials_removed:,}" for row in filters)
+            raise GazelensError(f"No trial is left of {start.trials:,}. Removed were: {history}.")
 
     def _size(self) -> tuple[int, int]:
+        """The numbers of readers and of trials."""
         return self.trials["reader"].n_unique(), self.trials.height
 
 
 def usual_tasks(study: Study) -> list[str]:
-    """The tasks that count unless others are named. None stands for all."""
+    """The tasks that count unless others are named. An empty list stands for all."""
     return [INFORMATION_SEEKING] if INFORMATION_SEEKING in study.trials["task"] else []
 
 
@@ -72,16 +88,18 @@ def select(
 ) -> TrialSelection:
     """Apply the filters in turn. A reader whose value is unknown does not pass a filter on it."""
     selection = TrialSelection(study)
-    keep, everything = selection.keep, selection.trials
+    keep = selection.keep
+    all_trials = selection.trials
     tasks = tasks or usual_tasks(study)
 
     keep(pl.col("item").is_not_null(), "no item")
     for column, wanted in (("task", tasks), ("cohort", cohorts)):
         if wanted:
-            names = _known(everything[column], wanted)
+            names = _matching_values(all_trials[column], wanted)
             keep(pl.col(column).is_in(names), f"{column} other than {' or '.join(names)}")
-    for reason in [] if keep_excluded else everything["exclusion"].drop_nulls().unique().sort():
-        keep(pl.col("exclusion").ne_missing(reason), reason)
+    if not keep_excluded:
+        for reason in all_trials["exclusion"].drop_nulls().unique().sort():
+            keep(pl.col("exclusion").ne_missing(reason), reason)
     if min_accuracy is not None:
         step = f"tracker accuracy of {min_accuracy:g}% or less, or unknown"
         keep(pl.col("accuracy") > min_accuracy, step, asked=True)
@@ -91,24 +109,22 @@ def select(
     if correct_only:
         keep(pl.col("correct"), "answer wrong or not marked", asked=True)
     if undisturbed:
-        marked = study.trials.get_column(
-            "disturbed", default=pl.repeat(None, study.trials.height, eager=True)
-        )
-        disturbed = study.trials["trial"].filter(marked.is_not_null())
-        keep(~pl.col("trial").is_in(disturbed.implode()), "reread or disturbed", asked=True)
+        keep(pl.col("disturbed").is_null(), "reread or disturbed", asked=True)
     if drop_unfit:
         unfit = judge_readers(study, trial_quality(study)).filter(advice=DROP)["reader"]
         keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check", asked=True)
     return selection
 
 
-def _known(column: pl.Series, wanted: Sequence[str]) -> list[str]:
-    def plain(name: str) -> str:
+def _matching_values(column: pl.Series, wanted: Sequence[str]) -> list[str]:
+    """The wanted names as the column spells them. One that it lacks is an error."""
+
+    def normalised(name: str) -> str:
         return name.casefold().replace("-", "_")
 
-    known = column.drop_nulls().unique().sort().to_list()
+    values = column.drop_nulls().unique().sort().to_list()
     for name in wanted:
-        if plain(name) not in map(plain, known):
-            has = f"It has: {', '.join(known)}" if known else "It names none"
-            raise GazelensError(f"This selection has no {column.name} '{name}'. {has}.")
-    return [name for name in known if plain(name) in map(plain, wanted)]
+        if normalised(name) not in map(normalised, values):
+            available = f"It has: {', '.join(values)}" if values else "It names none"
+            raise GazelensError(f"This selection has no {column.name} '{name}'. {available}.")
+    return [name for name in values if normalised(name) in map(normalised, wanted)]

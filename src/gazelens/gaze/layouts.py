@@ -18,14 +18,15 @@ class TextLayout:
     """One row for each word that has a box on a screen, in reading order."""
 
     size: int
-    """The words of the text, with or without a box."""
+    """How many words the text has, with or without a box."""
     words: NDArray[np.int64]
+    """Each row's index in the text."""
     centres: Floats
     widths: Floats
     height: float
-    """Of a usual box."""
+    """The median height of the boxes."""
     screens: NDArray[np.int64]
-    """Where a text took several, they lie on top of one another here."""
+    """Each row's page. The pages of a long text share one set of coordinates."""
 
     @cached_property
     def middle(self) -> Floats:
@@ -39,14 +40,15 @@ class TextLayout:
 
     @cached_property
     def lines(self) -> Floats:
-        """From the top down, each line's height on the page and its left and right ends."""
+        """From the top down, a row for each line: its y, and its left and right ends."""
         order = self.centres[:, 1].argsort()
         breaks = np.flatnonzero(np.diff(self.centres[order, 1]) > self.height / 2) + 1
-        (x, y), half = self.centres.T, self.widths / 2
+        x, y = self.centres.T
+        left, right = x - self.widths / 2, x + self.widths / 2
         return np.array(
             [
-                (np.median(y[own]), (x - half)[own].min(), (x + half)[own].max())
-                for own in np.split(order, breaks)
+                (np.median(y[line]), left[line].min(), right[line].max())
+                for line in np.split(order, breaks)
             ]
         )
 
@@ -62,23 +64,25 @@ class TextLayout:
         words, centres, widths = self.words[kept], self.centres[kept], self.widths[kept]
         return TextLayout(self.size, words, centres, widths, self.height, self.screens[kept])
 
-    def evenly_read(self, n: int) -> Floats:
+    def even_points(self, n: int) -> Floats:
         """Where `n` points would lie if they were spread evenly along the text."""
         ends = self.widths.cumsum()
         along = (np.arange(n) + 0.5) / n * ends[-1]
         word = ends.searchsorted(along)
-        within = (along - ends[word] + self.widths[word] / 2) * (1 if self.rightward else -1)
-        return np.asarray(self.centres[word] + np.stack([within, np.zeros(n)], axis=1))
+        direction = 1 if self.rightward else -1
+        from_centre = (along - ends[word] + self.widths[word] / 2) * direction
+        return np.asarray(self.centres[word] + np.stack([from_centre, np.zeros(n)], axis=1))
 
-    def evenly_turned(self, n: int) -> NDArray[np.int64]:
-        """The screen of each of `n` such points."""
+    def even_screens(self, n: int) -> NDArray[np.int64]:
+        """The screen of each of `n` points that are spread evenly along the text."""
         return np.sort(self.screens)[np.arange(n) * len(self.screens) // n]
 
 
-def pages(study: Study) -> dict[str, TextLayout]:
-    """The page of each trial that shows words in boxes."""
+def trial_layouts(study: Study) -> dict[str, TextLayout]:
+    """The layout of each trial that shows words in boxes."""
     width = pl.col("width").clip(lower_bound=1)
-    words = (
+    # A word in several boxes, as at a line break, lies at their centre of mass.
+    boxes_by_layout = (
         study.boxes.drop_nulls("word")
         .with_columns(page_of(study.boxes))
         .group_by("layout", "word", "page")
@@ -93,18 +97,17 @@ def pages(study: Study) -> dict[str, TextLayout]:
     )
     trials = study.trials.select("trial", "layout", "item").join(study.items, on="item")
     trials = trials.join(study.words.group_by("text").len(), on="text")
-    made = {
-        layout: TextLayout(
-            size,
-            own["word"].to_numpy(),
-            own["x", "y"].to_numpy(),
-            own["width"].to_numpy(),
-            float(np.median(own["height"].to_numpy())),
-            own["page"].to_numpy(),
-        )
-        for layout, size in trials["layout", "len"].unique().iter_rows()
-        if (own := words.get((layout,))) is not None
-    }
+    layouts = {}
+    for name, size in trials["layout", "len"].unique().iter_rows():
+        if (boxes := boxes_by_layout.get((name,))) is not None:
+            layouts[name] = TextLayout(
+                size=size,
+                words=boxes["word"].to_numpy(),
+                centres=boxes["x", "y"].to_numpy(),
+                widths=boxes["width"].to_numpy(),
+                height=float(np.median(boxes["height"].to_numpy())),
+                screens=boxes["page"].to_numpy(),
+            )
     return {
-        trial: made[layout] for trial, layout in trials["trial", "layout"].rows() if layout in made
+        trial: layouts[name] for trial, name in trials["trial", "layout"].rows() if name in layouts
     }

@@ -7,11 +7,13 @@ from gazelens.study import Study
 from gazelens.study.schema import MEASURES
 
 TIMES = ("total_time", "gaze_duration", "first_fixation")
-"""The measures that an audit can go by."""
+"""The measures that an audit can take as gaze."""
+_MOST_LONG_LABELS = 0.05
+"""A trial's areas are single letters if fewer than this share of their labels are longer."""
 
 
 def reading_measures(study: Study) -> pl.DataFrame:
-    """One row for each word of each trial that fixates any. Times are in milliseconds.
+    """Compute the standard reading measures for each word, with times in milliseconds.
 
     A word is read in the first pass if it is fixated before any later word; otherwise it is
     `skipped`, and its first-pass measures are null. Fixations on no word are passed over.
@@ -22,25 +24,32 @@ def reading_measures(study: Study) -> pl.DataFrame:
     - `total_time`, `fixations`: the sum and the number of all its fixations.
     - `regressions_in`, `regressions_out`: backward saccades that end, or start, on it.
 
-    Measures that came in a table of words are as that gave them, and null where it gave none. A
-    word that it gave in parts, as at a line break, has a row for each part.
+    Measures that were imported from a table of words are kept as they are, and are null where it
+    had none. A word that it had in parts, as at a line break, has a row for each part.
+
+    Args:
+        study: With fixations, samples to detect them in, or imported measures.
+
+    Returns:
+        A row for each word of each trial that fixates any. The columns are `trial`, `reader`,
+        `item`, `word` (its index in the text), `string`, the measures above, and `skipped`.
     """
     fixations = fixations_on_words(study).join(
         study.measures, on="trial", how="anti", maintain_order="left"
     )
-    words = _words_read(
+    words = _words_of_trials(
         study, pl.concat([fixations.drop_nulls("word")["trial"], study.measures["trial"]])
     )
-    given = _letters_joined(study.measures.drop_nulls("word"))
-    part = pl.when(pl.len().over("trial", "word") > 1).then("label")
-    given = given.select("trial", "word", *MEASURES, part=part)
-    found = pl.concat([measures_of(fixations), given], how="diagonal")
-    is_given = pl.col("trial").is_in(study.measures["trial"].unique().implode())
+    imported = _join_letters(study.measures.drop_nulls("word"))
+    part_label = pl.when(pl.len().over("trial", "word") > 1).then("label")
+    imported = imported.select("trial", "word", *MEASURES, part=part_label)
+    measures = pl.concat([measures_of(fixations), imported], how="diagonal")
+    is_imported = pl.col("trial").is_in(study.measures["trial"].unique().implode())
     unfixated = dict.fromkeys(["total_time", "fixations", "regressions_in", "regressions_out"], 0)
     return (
-        words.join(found, on=["trial", "word"], how="left", maintain_order="left_right")
+        words.join(measures, on=["trial", "word"], how="left", maintain_order="left_right")
         .with_columns(
-            pl.when(is_given).then(name).otherwise(pl.col(name).fill_null(value))
+            pl.when(is_imported).then(name).otherwise(pl.col(name).fill_null(value))
             for name, value in (unfixated | {"skipped": True}).items()
         )
         .with_columns(string=pl.coalesce("part", "string"))
@@ -49,7 +58,7 @@ def reading_measures(study: Study) -> pl.DataFrame:
 
 
 def joined_parts(measures: pl.DataFrame) -> pl.DataFrame:
-    """One row a word. If it was given in parts, only its time and its fixations can be added up."""
+    """One row per word. Of a word in several parts, only `total_time` and `fixations` add up."""
     sums = ("total_time", "fixations")
     return measures.group_by("trial", "word", maintain_order=True).agg(
         pl.when(pl.count(name) > 0).then(pl.sum(name))
@@ -59,14 +68,15 @@ def joined_parts(measures: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _letters_joined(measures: pl.DataFrame) -> pl.DataFrame:
-    longer = (pl.col("label").str.len_chars() > 1).mean().over("trial")
-    is_letters = measures.select((longer < 0.05).fill_null(False)).to_series()
+def _join_letters(measures: pl.DataFrame) -> pl.DataFrame:
+    """Where a trial has an area of interest for each letter, one row per word in their place."""
+    long_labels = (pl.col("label").str.len_chars() > 1).mean().over("trial")
+    is_letters = measures.select((long_labels < _MOST_LONG_LABELS).fill_null(False)).to_series()
     parts = [measures.filter(~is_letters), joined_parts(measures.filter(is_letters))]
     return pl.concat(parts, how="diagonal")
 
 
-def _words_read(study: Study, trials: pl.Series) -> pl.DataFrame:
+def _words_of_trials(study: Study, trials: pl.Series) -> pl.DataFrame:
     words = study.words.join(study.texts, on="text", maintain_order="left").select(
         "text", "word", pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
     )
@@ -85,9 +95,10 @@ def measures_of(fixations: pl.DataFrame) -> pl.DataFrame:
     fixations = fixations.drop_nulls("word").with_columns(
         run=pl.struct("trial", "word").rle_id(),
         furthest=word.cum_max().over("trial"),
-        arrived=word.diff().over("trial"),
-        left=-word.diff(-1).over("trial"),
+        saccade_in=word.diff().over("trial"),
+        saccade_out=-word.diff(-1).over("trial"),
     )
+    # Fixations that share their furthest word run from that word's first pass to a later word.
     first_pass = fixations.group_by("trial", "furthest").agg(
         first_fixation=duration.first(),
         gaze_duration=duration.filter(pl.col("run") == pl.col("run").first()).sum(),
@@ -96,8 +107,8 @@ def measures_of(fixations: pl.DataFrame) -> pl.DataFrame:
     totals = fixations.group_by("trial", "word").agg(
         total_time=duration.sum(),
         fixations=pl.len().cast(pl.Int64),
-        regressions_in=(pl.col("arrived") < 0).sum().cast(pl.Int64),
-        regressions_out=(pl.col("left") < 0).sum().cast(pl.Int64),
+        regressions_in=(pl.col("saccade_in") < 0).sum().cast(pl.Int64),
+        regressions_out=(pl.col("saccade_out") < 0).sum().cast(pl.Int64),
     )
     return (
         totals.join(first_pass.rename({"furthest": "word"}), on=["trial", "word"], how="left")

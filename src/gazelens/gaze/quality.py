@@ -9,11 +9,12 @@ from gazelens.study.schema import PAUSE
 from gazelens.study.study import rows_of_trials
 
 # A step of more than this many usual ones is a gap: WebGazer leaves no row for a lost frame.
-_GAP = 2.5
+_GAP_STEPS = 2.5
 _STOPPED_MS = 1000
-_FROZEN_FROM = 10
+"""A tracker has stopped if its samples cover less of the trial by this much."""
+_MIN_SAMPLES_FOR_FROZEN = 10
 # A stuck webcam tracker still jitters: by this share of the text's width, or so many pixels.
-_STILL, _STILL_PIXELS = 0.02, 15
+_FROZEN_SHARE, _FROZEN_PIXELS = 0.02, 15
 _ON_TEXT = pl.Schema(
     {"trial": pl.String} | dict.fromkeys(["on_text", "offset_x", "offset_y"], pl.Float64)
 )
@@ -21,28 +22,63 @@ _ON_TEXT = pl.Schema(
 
 def trial_quality(study: Study) -> pl.DataFrame:
     """One row for each trial that is no pause. A measure is null where it cannot be known."""
-    screened, study = study.screens["trial"].implode(), while_shown(study)
-    time, step = pl.col("time"), pl.col("time").diff()
-    usual = step.median()
-    gaps = (step - usual).filter(step > _GAP * usual).sum()
-    span = time.last() - time.first() + usual
+    has_screens = pl.col("trial").is_in(study.screens["trial"].implode())
+    trials = _trial_statistics(while_shown(study))
+
+    has_gaze = (
+        (pl.col("tracked_samples") > 0).fill_null(False)
+        | pl.col("fixations").is_not_null()
+        | pl.col("has_measures").fill_null(False)
+    )
+    duration = pl.coalesce("duration", "sample_span", "fixation_span", "measured_time")
+    # A webcam that stops leaves no rows, so loss is measured over the whole trial.
+    span = pl.col("sample_span").fill_null(0)
+    has_stopped = (pl.col("samples") > 0) & (pl.col("duration") - span > _STOPPED_MS)
+    tracked_share = (1 - pl.col("data_loss").fill_null(0)) * span / pl.col("duration")
+    loss = pl.when(has_stopped, ~has_screens).then(1 - tracked_share).otherwise("data_loss")
+    frozen_extent = (_FROZEN_SHARE * pl.col("text_width")).fill_null(_FROZEN_PIXELS)
+    return (
+        trials.fill_nan(None)
+        .with_columns(data_loss=loss)
+        .with_columns(
+            pl.col("samples").fill_null(0),
+            pl.coalesce("fixations", pl.col("measured_fixations").cast(pl.UInt32), 0),
+            extent=pl.col("extent") <= frozen_extent,
+            has_gaze=has_gaze,
+            data_loss=pl.when(has_gaze).then(pl.col("data_loss").fill_nan(None)).otherwise(1.0),
+            duration=duration,
+            words_per_minute=pl.when(duration > 0).then(60_000 * pl.col("words") / duration),
+        )
+        .rename({"extent": "frozen"})
+        .drop("sample_span", "tracked_samples", "fixation_span", "words", "text_width")
+        .drop("measured_fixations", "measured_time", "has_measures")
+    )
+
+
+def _trial_statistics(study: Study) -> pl.DataFrame:
+    """What each trial's samples, fixations, imported measures and text say, side by side."""
+    time = pl.col("time")
+    step = time.diff()
+    usual_step = step.median()
+    time_in_gaps = (step - usual_step).filter(step > _GAP_STEPS * usual_step).sum()
+    span = time.last() - time.first() + usual_step
     samples = study.samples.group_by("trial").agg(
         samples=pl.len(),
-        sample_rate=1000 / usual,
-        data_loss=(pl.col("x").null_count() * usual + gaps) / span,
-        frozen=pl.when(pl.count("x") >= _FROZEN_FROM).then(
+        sample_rate=1000 / usual_step,
+        data_loss=(pl.col("x").null_count() * usual_step + time_in_gaps) / span,
+        extent=pl.when(pl.count("x") >= _MIN_SAMPLES_FOR_FROZEN).then(
             pl.max_horizontal(_extent("x"), _extent("y"))
         ),
-        span=span,
-        seen=pl.count("x"),
+        sample_span=span,
+        tracked_samples=pl.count("x"),
     )
     fixations = study.fixations.group_by("trial").agg(
-        fixations=pl.len(), fixated=(time + pl.col("duration")).max() - time.min()
+        fixations=pl.len(), fixation_span=(time + pl.col("duration")).max() - time.min()
     )
-    given = study.measures.group_by("trial").agg(
-        counted=pl.sum("fixations"),
-        read=pl.sum("total_time"),
-        measured=pl.sum_horizontal(pl.sum("total_time", "gaze_duration", "first_fixation")) > 0,
+    measures = study.measures.group_by("trial").agg(
+        measured_fixations=pl.sum("fixations"),
+        measured_time=pl.sum("total_time"),
+        has_measures=pl.sum_horizontal(pl.sum("total_time", "gaze_duration", "first_fixation")) > 0,
     )
     words = study.items.join(study.words.group_by("text").len("words"), on="text")["item", "words"]
     trials = study.trials.filter(pl.col("task").ne_missing(PAUSE)).select(
@@ -51,38 +87,13 @@ def trial_quality(study: Study) -> pl.DataFrame:
     for table, key in (
         (samples, "trial"),
         (fixations, "trial"),
-        (given, "trial"),
+        (measures, "trial"),
         (words, "item"),
         (share_on_text(study), "trial"),
         (text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")), "trial"),
     ):
         trials = trials.join(table, on=key, how="left", maintain_order="left")
-    has_gaze = (pl.col("seen") > 0).fill_null(False) | pl.col("fixations").is_not_null()
-    has_gaze |= pl.col("measured").fill_null(False)
-    duration = pl.coalesce("duration", "span", "fixated", "read")
-    # A webcam that stops leaves no rows, so loss is measured over the whole trial.
-    span = pl.col("span").fill_null(0)
-    has_stopped = (pl.col("samples") > 0) & (pl.col("duration") - span > _STOPPED_MS)
-    tracked = (1 - pl.col("data_loss").fill_null(0)) * span / pl.col("duration")
-    loss = (
-        pl.when(has_stopped, ~pl.col("trial").is_in(screened))
-        .then(1 - tracked)
-        .otherwise("data_loss")
-    )
-    return (
-        trials.fill_nan(None)
-        .with_columns(data_loss=loss)
-        .with_columns(
-            pl.col("samples").fill_null(0),
-            pl.coalesce("fixations", pl.col("counted").cast(pl.UInt32), 0),
-            frozen=pl.col("frozen") <= (_STILL * pl.col("text_width")).fill_null(_STILL_PIXELS),
-            has_gaze=has_gaze,
-            data_loss=pl.when(has_gaze).then(pl.col("data_loss").fill_nan(None)).otherwise(1.0),
-            duration=duration,
-            words_per_minute=pl.when(duration > 0).then(60_000 * pl.col("words") / duration),
-        )
-        .drop("span", "seen", "fixated", "words", "text_width", "counted", "read", "measured")
-    )
+    return trials
 
 
 def _extent(axis: str) -> pl.Expr:
@@ -120,32 +131,37 @@ def share_on_text(study: Study) -> pl.DataFrame:
     """
     samples, fixations = rows_of_trials(study.samples), rows_of_trials(study.fixations)
     screens = study.screens.partition_by("trial", as_dict=True)
-    rows, unscreened = [], study.screens.clear()
+    no_screens = study.screens.clear()
+    rows = []
     for trial, left, right, top, bottom, margin in text_frames(study).sort("trial").iter_rows():
-        spans = screens.get((trial,), unscreened)
-        x, y = _seen(samples_shown(study.samples[samples.get(trial, slice(0))], spans))
+        spans = screens.get((trial,), no_screens)
+        x, y = _tracked_positions(samples_shown(study.samples[samples.get(trial, slice(0))], spans))
         if not len(x):
-            x, y = _seen(fixations_shown(study.fixations[fixations.get(trial, slice(0))], spans))
+            x, y = _tracked_positions(
+                fixations_shown(study.fixations[fixations.get(trial, slice(0))], spans)
+            )
         if len(x):
-            across = (left - margin <= x) & (x <= right + margin)
-            down = (top - margin <= y) & (y <= bottom + margin)
+            inside_x = (left - margin <= x) & (x <= right + margin)
+            inside_y = (top - margin <= y) & (y <= bottom + margin)
             offsets = np.median(x) - (left + right) / 2, np.median(y) - (top + bottom) / 2
-            rows.append((trial, (across & down).mean(), *offsets))
+            rows.append((trial, (inside_x & inside_y).mean(), *offsets))
     return pl.DataFrame(rows, _ON_TEXT, orient="row")
 
 
-def _seen(gaze: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def _tracked_positions(gaze: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     x, y = gaze.get_column("x").to_numpy(), gaze.get_column("y").to_numpy()
-    seen = ~np.isnan(x + y)
-    return x[seen], y[seen]
+    is_tracked = ~np.isnan(x + y)
+    return x[is_tracked], y[is_tracked]
 
 
 def unaligned(study: Study) -> pl.DataFrame:
     """Boxes that match no word of their text, and words that no box shows."""
-    shown = study.trials.join(study.items, on="item").select("layout", "text").drop_nulls().unique()
-    stray = study.boxes.filter(pl.col("word").is_null()).join(shown, on="layout")
+    layout_texts = (
+        study.trials.join(study.items, on="item").select("layout", "text").drop_nulls().unique()
+    )
+    stray = study.boxes.filter(pl.col("word").is_null()).join(layout_texts, on="layout")
     boxless = (
-        shown.join(study.words, on="text")
+        layout_texts.join(study.words, on="text")
         .join(study.boxes, on=["layout", "word"], how="anti")
         .join(study.texts, on="text")
         .with_columns(label=pl.col("string").str.slice("start", pl.col("end") - pl.col("start")))

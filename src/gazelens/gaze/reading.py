@@ -10,7 +10,7 @@ from gazelens.study.schema import page_of
 from gazelens.study.scores import ScoreKey, TrialScores, WordScores
 
 # Fixations are tested against all boxes of a page at once, few enough pairs to stay in cache.
-_PAIRS = 250_000
+_PAIRS_PER_CHUNK = 250_000
 
 
 def reading_times(study: Study, fixations: pl.DataFrame) -> pl.DataFrame:
@@ -21,7 +21,7 @@ def reading_times(study: Study, fixations: pl.DataFrame) -> pl.DataFrame:
     """
     merged = fixations.get_column("merged", default=pl.repeat(False, len(fixations), eager=True))
     hits = [on_words(study, fixations.filter(~merged)).select("trial", "word", time="duration")]
-    for points, boxes in _by_layout(study, fixations.filter(merged)):
+    for points, boxes in _points_and_boxes(study, fixations.filter(merged)):
         point, box = _inside(points, boxes, np.greater)
         hits.append(points[point].select("trial", word=boxes["word"].gather(box), time="duration"))
     totals = pl.concat(hits).drop_nulls().group_by("trial", "word", maintain_order=True).sum()
@@ -35,42 +35,53 @@ def on_words(study: Study, fixations: pl.DataFrame) -> pl.DataFrame:
     Where boxes overlap, it is on the one with the nearest centre.
     """
     words = fixations["word"].fill_null(-1).to_numpy().copy()
-    for points, boxes in _by_layout(study, fixations.with_row_index("row")):
+    for points, boxes in _points_and_boxes(study, fixations.with_row_index("row")):
         point, box = _inside(points, boxes, np.greater_equal)
         centres = boxes["x", "y"].to_numpy() + boxes["width", "height"].to_numpy() / 2
         distance = np.hypot(*(points["x", "y"].to_numpy()[point] - centres[box]).T)
         order = np.lexsort((distance, point))
-        nearest = order[np.unique(point[order], return_index=True)[1]]
+        _, first_of_each_point = np.unique(point[order], return_index=True)
+        nearest = order[first_of_each_point]
         words[points["row"].to_numpy()[point[nearest]]] = boxes["word"].to_numpy()[box[nearest]]
     return fixations.with_columns(word=pl.Series(words).replace(-1, None))
 
 
-def _by_layout(
+def _points_and_boxes(
     study: Study, fixations: pl.DataFrame
 ) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
     """For each page, the fixations that have a position and no word, and its words' boxes."""
-    loose = fixations.filter(pl.col("word").is_null()).drop_nulls(["x", "y"])
-    loose = loose.join(study.trials.select("trial", "layout"), on="trial", maintain_order="left")
-    if loose.height:
-        layouts, looked_at = (
-            own.with_columns(page_of(own)).partition_by("layout", "page", as_dict=True)
-            for own in (study.boxes.drop_nulls("word"), loose)
-        )
-        for layout, points in looked_at.items():
-            if layout in layouts:
-                yield points, layouts[layout]
+    unassigned = fixations.filter(pl.col("word").is_null()).drop_nulls(["x", "y"])
+    unassigned = unassigned.join(
+        study.trials.select("trial", "layout"), on="trial", maintain_order="left"
+    )
+    if unassigned.is_empty():
+        return
+    boxes_by_page = _by_page(study.boxes.drop_nulls("word"))
+    for page, points in _by_page(unassigned).items():
+        if page in boxes_by_page:
+            yield points, boxes_by_page[page]
+
+
+def _by_page(table: pl.DataFrame) -> dict[tuple[object, ...], pl.DataFrame]:
+    return table.with_columns(page_of(table)).partition_by("layout", "page", as_dict=True)
 
 
 def _inside(
-    points: pl.DataFrame, boxes: pl.DataFrame, past: np.ufunc
+    points: pl.DataFrame, boxes: pl.DataFrame, is_past_edge: np.ufunc
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The row numbers of every point and box such that the point is inside the box."""
+    """The row numbers of every point and box such that the point is inside the box.
+
+    `is_past_edge` is `>` or `>=`, and so decides whether the left and top edges are inside.
+    """
     left, top, width, height = (boxes[side].to_numpy() for side in ("x", "y", "width", "height"))
     xs, ys = points["x"].to_numpy()[:, None], points["y"].to_numpy()[:, None]
-    step, pairs = max(1, _PAIRS // boxes.height), []
+    step = max(1, _PAIRS_PER_CHUNK // boxes.height)
+    pairs = []
     for first in range(0, points.height, step):
         x, y = xs[first : first + step], ys[first : first + step]
-        inside = past(x, left) & (x < left + width) & past(y, top) & (y < top + height)
+        inside = (
+            is_past_edge(x, left) & (x < left + width) & is_past_edge(y, top) & (y < top + height)
+        )
         pairs.append(np.flatnonzero(inside) + first * boxes.height)
     return np.divmod(np.concatenate(pairs), boxes.height)
 
@@ -84,6 +95,7 @@ def trial_scores(study: Study, times: pl.DataFrame) -> TrialScores:
         .join(study.words.group_by("text").len("words"), on="text", maintain_order="left")
         .select("trial", "words", first=pl.col("words").cast(pl.Int64).cum_sum() - pl.col("words"))
     )
+    # All trials' words lie in one array, in which `first` is where a trial starts.
     fixated = times.join(trials, on="trial").select(
         place=pl.col("first") + pl.col("word"), share=pl.col("time") / pl.sum("time").over("trial")
     )
@@ -97,8 +109,8 @@ def average_readers(
 ) -> WordScores:
     """Per-trial word scores to one score for each word of an item.
 
-    The paper's mean is over the readers who fixated the word. With `count_skips`, those who
-    skipped it count as zeros.
+    As in Brandl et al. (2024), the mean is over the readers who fixated the word. With
+    `count_skips`, those who skipped it count as zeros.
     """
     averaged: WordScores = {}
     for item, trials in study.trials.group_by("item").agg("trial").sort("item").iter_rows():

@@ -19,9 +19,12 @@ FITTED_WIDTH = 1160
 _OPENING_MS = 1800
 # Gaze from a trial's opening lies about this far below the first line, even when it is well placed.
 _OPENING_DEPTH = 100 / FITTED_WIDTH
-_FASTEST = 3
-_LEAST_ERROR = 0.01
-_REMEDIES = ("spread_x", "spread_y", "drift", "neighbours", "width", "edges", "top")
+_MAX_SPEED = 3
+"""In standard deviations of a trial's x, over two steps."""
+_MIN_ERROR = 0.01
+_NEAR_ENOUGH = np.exp(-(3**2) / 2)
+"""The nearness of a point that is three standard deviations from a box."""
+_SCALED_BY_ERROR = ("spread_x", "spread_y", "drift", "neighbours", "width", "edges", "top")
 
 
 @dataclass(frozen=True)
@@ -59,41 +62,45 @@ def word_scores(track: GazeTrack, parameters: RobustParameters) -> Floats | None
 
     None if no point is within three times the tracker's error of a word.
     """
-    page, error = track.page, _error(track)
-    error_in_lines = error * USUAL_ERROR * track.text_width / max(page.height, 1e-9)
-    parameters = _for_error(parameters, error, error_in_lines)
+    layout = track.page
+    error = _capped_error(track)
+    error_in_lines = error * USUAL_ERROR * track.text_width / max(layout.height, 1e-9)
+    parameters = _scaled_to_error(parameters, error, error_in_lines)
     spread = parameters.spread_x * track.text_width, parameters.spread_y * track.text_width
-    near = _nearness(placed(track, parameters), track.screens, page, spread)
-    if near.max() <= np.exp(-(3**2) / 2):
+    near = _nearness(placed(track, parameters), track.screens, layout, spread)
+    if near.max() <= _NEAR_ENOUGH:
         return None
 
-    # The last term stands for looking at no word: a point far from the text gives it nothing.
-    weights = _attention(track, parameters) / (near.sum(axis=1) + error)
-    by_box = weights.astype(np.float32) @ near
-    evidence = by_box / _even_gaze(page, spread, error)
-    by_word = _smoothing(page, parameters.neighbours) @ evidence + 1e-9
-    scores = by_word * word_widths(page) ** parameters.width * page_gain(page, parameters)
+    # Each point is shared among the boxes near it. `error` stands for looking at no word, so that
+    # a point far from the text gives it nothing.
+    total_nearness = near.sum(axis=1) + error
+    weights = _point_weights(track, parameters) / total_nearness
+    gaze_by_box = weights.astype(np.float32) @ near
+    evidence = gaze_by_box / _evidence_of_even_gaze(layout, spread, error)
+    by_word = _smoothing(layout, parameters.neighbours) @ evidence + 1e-9
+    scores = by_word * word_widths(layout) ** parameters.width * page_gain(layout, parameters)
 
     accuracy = USUAL_ACCURACY if track.accuracy is None else track.accuracy
-    trust = parameters.trust_descent * track.descent + parameters.trust_accuracy * accuracy
-    on_text = min(1.0, 2 * float(by_box.sum())) + 1e-9
-    return np.asarray(scores / scores.sum() * np.exp(trust) * on_text)
+    log_weight = parameters.trust_descent * track.descent + parameters.trust_accuracy * accuracy
+    # A trial counts in full if at least half of its gaze is on the text.
+    on_text = min(1.0, 2 * float(gaze_by_box.sum())) + 1e-9
+    return np.asarray(scores / scores.sum() * np.exp(log_weight) * on_text)
 
 
-def _error(track: GazeTrack) -> float:
+def _capped_error(track: GazeTrack) -> float:
     """A tracker that is worse than usual is not spread further: its reader gets less weight."""
-    return 1.0 if track.error is None else min(max(track.error, _LEAST_ERROR), 1.0)
+    return 1.0 if track.error is None else min(max(track.error, _MIN_ERROR), 1.0)
 
 
 @functools.lru_cache(maxsize=256)
-def _for_error(
+def _scaled_to_error(
     parameters: RobustParameters, error: float, error_in_lines: float
 ) -> RobustParameters:
-    """The remedies for a webcam's error, in proportion to this tracker's.
+    """The corrections for a webcam's error, in proportion to this tracker's.
 
     Gaze that is a line off lands on the wrong words, so it is recalibrated in full from there on.
     """
-    scaled = {name: error * getattr(parameters, name) for name in _REMEDIES}
+    scaled = {name: error * getattr(parameters, name) for name in _SCALED_BY_ERROR}
     recalibration = parameters.recalibration * min(max(error, error_in_lines), 1.0)
     return replace(parameters, recalibration=recalibration, **scaled)
 
@@ -101,74 +108,87 @@ def _for_error(
 def placed(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """The points in the page's pixels, after recalibration and without the trial's drift."""
     points = track.points + parameters.recalibration * track.correction + track.page.middle
-    opening = (track.since >= parameters.lag_ms) & (track.since < parameters.lag_ms + _OPENING_MS)
+    elapsed = track.elapsed_ms
+    opening = (elapsed >= parameters.lag_ms) & (elapsed < parameters.lag_ms + _OPENING_MS)
     if opening.any():
-        first = track.page.lines[0, 0]
-        expected = min(first + _OPENING_DEPTH * track.text_width, track.page.middle[1])
+        first_line_y = track.page.lines[0, 0]
+        expected = min(first_line_y + _OPENING_DEPTH * track.text_width, track.page.middle[1])
         points[:, 1] -= parameters.drift * (points[opening, 1].mean() - expected)
     return points
 
 
 @functools.lru_cache(maxsize=256)
-def word_widths(page: TextLayout) -> Floats:
-    """A word without a box takes after its neighbours."""
-    return np.interp(np.arange(page.size), page.words, page.widths)
+def word_widths(layout: TextLayout) -> Floats:
+    """Each word's width, interpolated for one without a box."""
+    return np.interp(np.arange(layout.size), layout.words, layout.widths)
 
 
-def page_gain(page: TextLayout, parameters: RobustParameters) -> Floats:
+def page_gain(layout: TextLayout, parameters: RobustParameters) -> Floats:
     """For each word, what makes up for the places that gaze neglects on any page."""
-    across, down = _standard_places(page)
+    across, down = _standardised_positions(layout)
     return np.exp(parameters.edges * across**2 - parameters.top * down)
 
 
-def _attention(track: GazeTrack, parameters: RobustParameters) -> Floats:
+def _point_weights(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """How much each point counts. The sum is 1."""
     x = track.points[:, 0]
     moved = np.abs(x - x[np.maximum(np.arange(len(x)) - 2, 0)])
     speed = moved / max(x.std(), track.text_width / FITTED_WIDTH)
-    whole = np.exp(-parameters.stillness * np.minimum(speed, _FASTEST))
-    whole *= track.since >= min(parameters.lag_ms, track.since[-1] / 2)
-    end = whole * np.exp((track.since - track.since[-1]) / parameters.ending_ms)
+    elapsed = track.elapsed_ms
+    overall = np.exp(-parameters.stillness * np.minimum(speed, _MAX_SPEED))
+    overall[elapsed < min(parameters.lag_ms, elapsed[-1] / 2)] = 0
+    ending = overall * np.exp((elapsed - elapsed[-1]) / parameters.ending_ms)
     # A search ends on its answer, unless there are pages left to turn.
-    share = parameters.ending if track.seeking and not track.page.screens.any() else 0
-    return np.asarray(share * end / end.sum() + (1 - share) * whole / whole.sum())
+    share = parameters.ending if track.is_search and not track.page.screens.any() else 0
+    return np.asarray(share * ending / ending.sum() + (1 - share) * overall / overall.sum())
 
 
 def _nearness(
-    points: Floats, screens: np.ndarray, page: TextLayout, spread: tuple[float, float]
+    points: Floats, screens: np.ndarray, layout: TextLayout, spread: tuple[float, float]
 ) -> Floats:
     """For each point and box on its screen: 1 at the box's centre, falling as a Gaussian.
 
     The Gaussian is never narrower than the box, so that all of a box belongs to its word.
     """
     x, y = points.T.astype(np.float32)
-    box_x, box_y = page.centres.T.astype(np.float32)
-    across = (2**0.5 * np.maximum(spread[0], page.widths / 12**0.5)).astype(np.float32)
-    down = np.float32(2**0.5 * max(spread[1], page.height / 12**0.5))
-    squared = np.square((x[:, None] - box_x) / across) + np.square((y[:, None] - box_y) / down)
+    box_x, box_y = layout.centres.T.astype(np.float32)
+    # A box's standard deviation is its size over √12. The √2 is the half in a Gaussian's exponent.
+    scale_x = (2**0.5 * np.maximum(spread[0], layout.widths / 12**0.5)).astype(np.float32)
+    scale_y = np.float32(2**0.5 * max(spread[1], layout.height / 12**0.5))
+    squared = np.square((x[:, None] - box_x) / scale_x) + np.square((y[:, None] - box_y) / scale_y)
     near = np.exp(-np.minimum(squared, 50))
-    return np.asarray(near * (screens[:, None] == page.screens) if page.screens.any() else near)
+    if layout.screens.any():
+        on_same_screen = screens[:, None] == layout.screens
+        near = near * on_same_screen
+    return np.asarray(near)
 
 
 @functools.lru_cache(maxsize=1024)
-def _even_gaze(page: TextLayout, spread: tuple[float, float], error: float) -> Floats:
+def _evidence_of_even_gaze(layout: TextLayout, spread: tuple[float, float], error: float) -> Floats:
     """Each box's evidence if every box were looked at once."""
-    near = _nearness(page.centres, page.screens, page, spread)
-    return np.asarray(1 / (near.sum(axis=1) + error) @ near)
+    near = _nearness(layout.centres, layout.screens, layout, spread)
+    weights = 1 / (near.sum(axis=1) + error)
+    return np.asarray(weights @ near)
 
 
 @functools.lru_cache(maxsize=256)
-def _smoothing(page: TextLayout, neighbours: float) -> Floats:
-    """The map from boxes to words. A word without a box takes after the nearest that has one."""
-    apart = np.square(np.arange(page.size)[:, None] - page.words) / (2 * neighbours**2 + 1e-9)
-    smoothing = np.exp(np.maximum(apart.min(axis=1, keepdims=True) - apart, -50))
+def _smoothing(layout: TextLayout, neighbours: float) -> Floats:
+    """A Gaussian kernel as (word, box). A word without a box follows the nearest that has one."""
+    distance = np.square(np.arange(layout.size)[:, None] - layout.words) / (
+        2 * neighbours**2 + 1e-9
+    )
+    smoothing = np.exp(np.maximum(distance.min(axis=1, keepdims=True) - distance, -50))
     # A word that two screens showed gets the evidence of both.
-    smoothing /= (smoothing / np.bincount(page.words)[page.words]).sum(axis=1, keepdims=True)
+    boxes_of_same_word = np.bincount(layout.words)[layout.words]
+    smoothing /= (smoothing / boxes_of_same_word).sum(axis=1, keepdims=True)
     return np.asarray(smoothing)
 
 
 @functools.lru_cache(maxsize=256)
-def _standard_places(page: TextLayout) -> list[Floats]:
-    least = max(page.height, page.width / FITTED_WIDTH)
-    places = (page.centres - page.middle) / np.maximum(page.centres.std(axis=0), least)
-    return [np.interp(np.arange(page.size), page.words, axis) for axis in places.T]
+def _standardised_positions(layout: TextLayout) -> list[Floats]:
+    """Each word's x and y, in standard deviations from the middle of the text."""
+    min_deviation = max(layout.height, layout.width / FITTED_WIDTH)
+    positions = (layout.centres - layout.middle) / np.maximum(
+        layout.centres.std(axis=0), min_deviation
+    )
+    return [np.interp(np.arange(layout.size), layout.words, axis) for axis in positions.T]

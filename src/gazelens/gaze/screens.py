@@ -26,33 +26,36 @@ def while_shown(study: Study) -> Study:
 
 
 def samples_shown(samples: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:
+    """The samples that fall within a screen, each with its `page`."""
     if screens.is_empty():
         return samples
-    rows, time = rows_of_trials(samples), samples["time"]
+    rows = rows_of_trials(samples)
+    time = samples["time"]
     pages = samples.select(page_of(samples)).to_series().to_numpy().copy()
-    within = np.ones(samples.height, dtype=bool)
+    is_shown = np.ones(samples.height, dtype=bool)
     for trial in screens["trial"].unique():
-        within[rows.get(trial, slice(0))] = False
+        is_shown[rows.get(trial, slice(0))] = False
     for trial, start, end, page in screens["trial", "start", "end", "page"].iter_rows():
-        own = rows.get(trial, slice(0, 0))
+        trial_rows = rows.get(trial, slice(0, 0))
         edges = [-np.inf if start is None else start, np.inf if end is None else end]
-        first, stop = own.start + time[own].to_numpy().searchsorted(edges)
-        within[first:stop] = True
+        first, stop = trial_rows.start + time[trial_rows].to_numpy().searchsorted(edges)
+        is_shown[first:stop] = True
         if page is not None:
             pages[first:stop] = page
-    return samples.with_columns(page=pages).filter(within)
+    return samples.with_columns(page=pages).filter(is_shown)
 
 
 def outside(study: Study) -> tuple[int, int, float]:
     """How much gaze lies outside the screens: samples, whole fixations, and ms of fixation."""
-    rows, samples = rows_of_trials(study.samples), 0
+    rows = rows_of_trials(study.samples)
+    samples = 0
     for (trial,), screens in study.screens.group_by("trial"):
-        own = study.samples[rows.get(trial, slice(0))]
-        samples += own.height - samples_shown(own, screens).height
-    every = study.fixations.with_row_index("row")
-    shown = fixations_shown(every, study.screens)
-    time = float(every["duration"].sum()) - float(shown["duration"].sum())
-    return samples, every.height - shown["row"].n_unique(), time
+        trial_samples = study.samples[rows.get(trial, slice(0))]
+        samples += trial_samples.height - samples_shown(trial_samples, screens).height
+    fixations = study.fixations.with_row_index("row")
+    shown = fixations_shown(fixations, study.screens)
+    time = float(fixations["duration"].sum()) - float(shown["duration"].sum())
+    return samples, fixations.height - shown["row"].n_unique(), time
 
 
 def fixations_shown(fixations: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:
@@ -60,12 +63,12 @@ def fixations_shown(fixations: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFr
     if screens.is_empty():
         return fixations
     start, end = pl.col("time"), pl.col("time") + pl.col("duration")
-    early = (pl.col("_start") - start).clip(lower_bound=0)
-    late = (end - pl.col("_end")).clip(lower_bound=0)
+    cut_before = (pl.col("_start") - start).clip(lower_bound=0)
+    cut_after = (end - pl.col("_end")).clip(lower_bound=0)
     return (
         _with_screens(fixations, screens)
         .filter(start < pl.col("_end"), end > pl.col("_start"))
-        .with_columns(time=start + early, duration=pl.col("duration") - early - late)
+        .with_columns(time=start + cut_before, duration=pl.col("duration") - cut_before - cut_after)
         .drop("_start", "_end")
         .collect()
     )

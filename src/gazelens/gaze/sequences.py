@@ -16,6 +16,8 @@ from gazelens.study.schema import NORMAL_READING, conform
 
 @dataclass(frozen=True)
 class Scanpath:
+    """For each fixation in order: the index of its word, and its duration in ms."""
+
     words: NDArray[np.int64]
     durations: NDArray[np.float64] | None = None
 
@@ -28,7 +30,7 @@ class RecordedScanpath:
 
 
 def most_fixations(words: Any) -> Any:
-    """Where a generated scanpath is ended if it has not stopped by itself."""
+    """The length at which a generated scanpath is cut off, for a number or an array of words."""
     return 5 * words + 30
 
 
@@ -58,13 +60,15 @@ def synthetic_gaze(
     """Trials and fixations, with a synthetic reader for each scanpath of an item."""
     rows = [
         (f"synthetic{number}", item, path.words, path.durations)
-        for item, own in zip(items, paths, strict=True)
-        for number, path in enumerate(own, start=1)
+        for item, item_paths in zip(items, paths, strict=True)
+        for number, path in enumerate(item_paths, start=1)
     ]
-    readers, owners, words, times = zip(*rows, strict=True)
-    sizes, durations = np.array([len(own) for own in words]), np.concatenate(times)
-    firsts, onsets = sizes.cumsum() - sizes, durations.cumsum() - durations
-    trials = pl.DataFrame({"reader": readers, "item": owners}).with_columns(
+    readers, trial_items, path_words, path_durations = zip(*rows, strict=True)
+    sizes = np.array([len(words) for words in path_words])
+    firsts = sizes.cumsum() - sizes
+    durations = np.concatenate(path_durations)
+    onsets = durations.cumsum() - durations
+    trials = pl.DataFrame({"reader": readers, "item": trial_items}).with_columns(
         trial=pl.concat_str("reader", "item", separator="/"),
         task=pl.lit(NORMAL_READING),
         duration=np.add.reduceat(durations, firsts),
@@ -73,7 +77,7 @@ def synthetic_gaze(
         "trial": trials["trial"].gather(np.arange(len(rows)).repeat(sizes)),
         "time": onsets - onsets[firsts].repeat(sizes),
         "duration": durations,
-        "word": np.concatenate(words),
+        "word": np.concatenate(path_words),
     }
     return trials, conform("fixations", fixations)
 
@@ -82,7 +86,7 @@ def with_synthetic_gaze(
     study: Study, trials: pl.DataFrame, fixations: pl.DataFrame | None, note: str
 ) -> Study:
     """The study's texts and items, read by those readers alone."""
-    found = Study(
+    synthetic = Study(
         study.name,
         texts=study.texts,
         words=study.words,
@@ -96,6 +100,7 @@ def with_synthetic_gaze(
         simulated=True,
         notes=[note],
     )
-    # They are right by construction, and checking millions of them would double the memory.
-    found.fixations = found.fixations if fixations is None else fixations
-    return found
+    # The fixations are valid by construction, and checking millions would double the memory.
+    if fixations is not None:
+        synthetic.fixations = fixations
+    return synthetic

@@ -1,13 +1,14 @@
 """Webcam gaze in even steps of time, and what a reader's trials together say about the tracker."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.gaze.fixations import LAB_STEP_MS
-from gazelens.gaze.layouts import Floats, TextLayout, pages
+from gazelens.gaze.layouts import Floats, TextLayout, trial_layouts
 from gazelens.gaze.screens import while_shown
 from gazelens.gaze.validation import relative_error
 from gazelens.study import Study
@@ -15,10 +16,10 @@ from gazelens.study.schema import NORMAL_READING, page_of
 from gazelens.study.study import rows_of_trials
 
 STEP_MS = 200
-"""Averaging over so long calms a webcam's jitter."""
+"""Averaging samples over this long smooths a webcam's jitter."""
 _SHORTEST_STEP_MS = 20
 _WORD_SIZED_ERROR = 0.25
-"""Of a usual webcam's: about the width of a word."""
+"""As a share of a usual webcam's error: about the width of a word."""
 
 
 @dataclass(frozen=True)
@@ -26,23 +27,25 @@ class GazeTrack:
     """One trial. Positions are relative to the middle of its text, so they fit another page too."""
 
     page: TextLayout
-    seeking: bool
+    is_search: bool
     """Whether the reader was looking for something, and so stopped on finding it."""
     accuracy: float | None
+    """The percentage of validation samples that fell near their target."""
     text_width: float
     """Of the widest text that this reader saw. It is the unit of every length in the recipe."""
     error: float | None
     """The tracker's, as a multiple of a usual webcam's. None without a validation."""
     step_ms: float
-    since: Floats
+    elapsed_ms: Floats
     """Milliseconds from the trial's first step."""
     points: Floats
+    """The mean x and y of each step."""
     screens: NDArray[np.int64]
+    """The page that showed at each step."""
     correction: Floats
     """What recalibration adds to each point."""
     descent: float = 0.0
-    """How this reader's gaze correlates with time, down the page: near 0 if lines are not told
-    apart."""
+    """The correlation of this reader's y with time. It is near 0 if lines are not told apart."""
 
     @property
     def duration_ms(self) -> float:
@@ -50,45 +53,60 @@ class GazeTrack:
         return self.step_ms * len(self.points)
 
 
+class _Steps(NamedTuple):
+    """One trial's samples, averaged over steps of time. Each field has a row for each step."""
+
+    numbers: Floats
+    points: Floats
+    screens: Floats
+    sample_counts: Floats
+
+
 def tracks(study: Study) -> dict[str, GazeTrack]:
     """The track of each trial that has samples and word boxes."""
     study = while_shown(study)
-    shown, usual_steps = pages(study), _steps(study.samples, STEP_MS)
+    layouts = trial_layouts(study)
+    usual_steps = _average_in_steps(study.samples, STEP_MS)
     search = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
-    trials = (
+    trials_by_reader = (
         study.trials.select("trial", "reader", "item", "task")
         .join(study.items.select("item", "question"), on="item", maintain_order="left")
-        .filter(pl.col("trial").is_in(list(shown.keys() & usual_steps.keys())))
+        .filter(pl.col("trial").is_in(list(layouts.keys() & usual_steps.keys())))
         .group_by("reader", maintain_order=True)
-        .agg("trial", seeking=search)
+        .agg("trial", is_search=search)
     )
     readers = study.readers.rows_by_key("reader", named=True, unique=True)
     rows = rows_of_trials(study.samples)
-    found: dict[str, GazeTrack] = {}
-    for name, names, seeking in trials.iter_rows():
-        reader, text_width = readers[name], max(shown[trial].width for trial in names)
-        sample_ms = STEP_MS / float(np.mean([usual_steps[trial][:, -1].mean() for trial in names]))
+
+    by_trial: dict[str, GazeTrack] = {}
+    for name, trials, searches in trials_by_reader.iter_rows():
+        reader = readers[name]
+        text_width = max(layouts[trial].width for trial in trials)
+        samples_per_step = np.mean([usual_steps[trial].sample_counts.mean() for trial in trials])
+        sample_ms = STEP_MS / float(samples_per_step)
         error = relative_error(reader, text_width, lab_rate=sample_ms <= LAB_STEP_MS)
-        steps, step_ms = usual_steps, _step_ms(error, sample_ms)
+        step_ms = _step_ms(error, sample_ms)
+        steps = usual_steps
         if step_ms < STEP_MS:
-            steps = _steps(pl.concat(study.samples[rows[trial]] for trial in names), step_ms)
+            samples = pl.concat(study.samples[rows[trial]] for trial in trials)
+            steps = _average_in_steps(samples, step_ms)
         recorded = [
             GazeTrack(
-                page=shown[trial],
-                seeking=is_search,
+                page=layouts[trial],
+                is_search=is_search,
                 accuracy=reader["accuracy"],
                 text_width=text_width,
                 error=error,
                 step_ms=step_ms,
-                since=(steps[trial][:, 0] - steps[trial][0, 0]) * step_ms,
-                points=steps[trial][:, 1:3] - shown[trial].middle,
-                screens=steps[trial][:, 3].astype(np.int64),
-                correction=np.zeros((len(steps[trial]), 2)),
+                elapsed_ms=(steps[trial].numbers - steps[trial].numbers[0]) * step_ms,
+                points=steps[trial].points - layouts[trial].middle,
+                screens=steps[trial].screens.astype(np.int64),
+                correction=np.zeros((len(steps[trial].points), 2)),
             )
-            for trial, is_search in zip(names, seeking, strict=True)
+            for trial, is_search in zip(trials, searches, strict=True)
         ]
-        found |= zip(names, _recalibrated(recorded), strict=True)
-    return found
+        by_trial |= zip(trials, _recalibrated(recorded), strict=True)
+    return by_trial
 
 
 def _step_ms(error: float | None, sample_ms: float) -> float:
@@ -101,8 +119,8 @@ def _step_ms(error: float | None, sample_ms: float) -> float:
     return max(STEP_MS * error / _WORD_SIZED_ERROR, sample_ms, _SHORTEST_STEP_MS)
 
 
-def _steps(samples: pl.DataFrame, step_ms: float) -> dict[str, Floats]:
-    """For each trial, rows of: the step's number, its mean x and y, its screen, and its samples.
+def _average_in_steps(samples: pl.DataFrame, step_ms: float) -> dict[str, _Steps]:
+    """The steps of each trial.
 
     Steps are counted back from the trial's end. A study keeps each trial's samples together and
     in order, so a step is a run of rows.
@@ -122,36 +140,43 @@ def _steps(samples: pl.DataFrame, step_ms: float) -> dict[str, Floats]:
     counts = np.diff(first, append=len(step))
     means = [np.add.reduceat(axis, first) / counts for axis in (x, y)]
     rows = np.column_stack([step[first], *means, screen[first], counts])
-    return dict(zip(names, np.split(rows, first.searchsorted(starts[1:])), strict=True))
+    by_trial = np.split(rows, first.searchsorted(starts[1:]))
+    return {
+        trial: _Steps(table[:, 0], table[:, 1:3], table[:, 3], table[:, 4])
+        for trial, table in zip(names, by_trial, strict=True)
+    }
 
 
-def _recalibrated(own: list[GazeTrack]) -> list[GazeTrack]:
+def _recalibrated(reader_tracks: list[GazeTrack]) -> list[GazeTrack]:
     """Over many texts, a reader looks at all parts of a page about equally.
 
-    So on each axis their points are moved, in order, to where evenly spread ones would lie. That
+    So on each axis their points are matched, quantile by quantile, to evenly spread ones. That
     removes an offset, a wrong scale, and the pull towards the middle of the screen. The fewer the
     trials, the less of this is done; in a single one, uneven gaze is the signal.
     """
-    points = np.concatenate([track.points for track in own])
-    even = np.concatenate([t.page.evenly_read(len(t.points)) - t.page.middle for t in own])
+    points = np.concatenate([track.points for track in reader_tracks])
+    even = np.concatenate(
+        [track.page.even_points(len(track.points)) - track.page.middle for track in reader_tracks]
+    )
     even.sort(axis=0)
     moved = np.empty_like(points)
     for axis, values in enumerate(points.T):
-        rising = np.sort(values)
-        middle = (rising.searchsorted(values) + rising.searchsorted(values, "right") - 1) // 2
-        moved[:, axis] = even[middle, axis]
-    lengths = np.array([len(track.points) for track in own])
-    corrections = np.split((moved - points) * (1 - 1 / len(own)), lengths.cumsum()[:-1])
-    descent = float(np.average([_descent(track) for track in own], weights=lengths**0.5))
+        ordered = np.sort(values)
+        mid_rank = (ordered.searchsorted(values) + ordered.searchsorted(values, "right") - 1) // 2
+        moved[:, axis] = even[mid_rank, axis]
+    lengths = np.array([len(track.points) for track in reader_tracks])
+    strength = 1 - 1 / len(reader_tracks)
+    corrections = np.split((moved - points) * strength, lengths.cumsum()[:-1])
+    descent = float(np.average([_descent(track) for track in reader_tracks], weights=lengths**0.5))
     return [
         replace(track, correction=correction, descent=descent)
-        for track, correction in zip(own, corrections, strict=True)
+        for track, correction in zip(reader_tracks, corrections, strict=True)
     ]
 
 
 def _descent(track: GazeTrack) -> float:
-    first = track.screens == track.screens[0]
-    y = track.points[first, 1]
+    on_first_screen = track.screens == track.screens[0]
+    y = track.points[on_first_screen, 1]
     if len(track.page.lines) < 2 or len(y) < 4 or np.ptp(y) == 0:
         return 0.0
-    return float(np.corrcoef(track.since[first], y)[0, 1])
+    return float(np.corrcoef(track.elapsed_ms[on_first_screen], y)[0, 1])

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-# A validation reports mean sizes and a median distance. For Gaussian errors, these factors turn
-# them into roots of mean squares.
-_MEAN_SIZE_TO_RMS = math.sqrt(math.pi / 2)
+# A validation reports mean absolute offsets and a median distance. For Gaussian errors, these
+# factors turn them into root mean squares.
+_MEAN_ABSOLUTE_TO_RMS = math.sqrt(math.pi / 2)
 _MEDIAN_DISTANCE_TO_RMS = 1 / math.sqrt(math.log(2))
 
 USUAL_ACCURACY = 30
@@ -25,13 +25,15 @@ def relative_error(reader: dict[str, Any], text_width: float, *, lab_rate: bool)
         lab_rate: Whether the samples come as fast as only a lab tracker's do.
     """
     if reader["spread"] is not None:
-        offset = _MEAN_SIZE_TO_RMS * math.hypot(reader["offset_x"] or 0, reader["offset_y"] or 0)
+        offset = _MEAN_ABSOLUTE_TO_RMS * math.hypot(
+            reader["offset_x"] or 0, reader["offset_y"] or 0
+        )
         pixels = math.hypot(offset, _MEDIAN_DISTANCE_TO_RMS * reader["spread"])
         return pixels / text_width / USUAL_ERROR
     if reader["error_degrees"] is not None:
         return float(reader["error_degrees"]) / _TEXT_WIDTH_DEGREES / USUAL_ERROR
     if reader["accuracy"] is not None:
-        # A Gaussian error of size s misses a circle of radius r with the chance exp(-r² / s²).
+        # A Gaussian error of size s misses a circle of radius r with probability exp(-r² / s²).
         missed = min(max(1 - reader["accuracy"] / 100, 1e-6), 1 - 1e-6)
         return math.sqrt(math.log(1 - USUAL_ACCURACY / 100) / math.log(missed))
     return _LAB_ERROR_DEGREES / _TEXT_WIDTH_DEGREES / USUAL_ERROR if lab_rate else None
