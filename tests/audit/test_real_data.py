@@ -57,10 +57,10 @@ def test_reading_times_from_raw_samples_equal_the_publishers(study, data_folder)
     by_box = changed(
         study, texts=texts, words=None, items=study.items.drop("rationale"), boxes=boxes
     )
-    ours = defaultdict(dict)
+    computed = defaultdict(dict)
     times = reading_times(by_box, fixations_of(by_box)).join(study.trials, on="trial")
     for reader, layout, word, time in times["reader", "layout", "word", "time"].rows():
-        ours[reader, layout.partition("/")[2]][names[layout][word]] = time
+        computed[reader, layout.partition("/")[2]][names[layout][word]] = time
 
     equal = []
     for path in root.glob("pre_processed_data/*.json"):
@@ -68,11 +68,11 @@ def test_reading_times_from_raw_samples_equal_the_publishers(study, data_folder)
         if key.exists() and SET_NAME.search(path.name)["language"].lower() in study.languages:
             content = json.loads(path.read_text())
             reader = _reader(content, path.stem.partition("mturk_")[2])["reader"]
-            theirs = {page: {} for page in content["set_trials"]}
+            published = {page: {} for page in content["set_trials"]}
             for row in read_rows(key):
                 if float(row["TRT"]) > 0:
-                    theirs[row["text_id"]][row["word_id"]] = float(row["TRT"])
-            equal += [ours[reader, page] == times for page, times in theirs.items()]
+                    published[row["text_id"]][row["word_id"]] = float(row["TRT"])
+            equal += [computed[reader, page] == times for page, times in published.items()]
     print(f"{sum(equal)} of {len(equal)} trials are equal")
     assert len(equal) > 3500
     assert sum(equal) / len(equal) >= 0.98
@@ -108,10 +108,10 @@ def test_the_authors_attributions_give_their_decoding_and_ranks(study, data_fold
     )
     for model, references in LRP_DECODING.items():
         for language, reference in references.items():
-            own = {"model": model, "language": language}
-            decoded = result.decoding.filter(source="lrp", **own)["estimate"].item()
+            keys = {"model": model, "language": language}
+            decoded = result.decoding.filter(source="lrp", **keys)["estimate"].item()
             assert decoded == pytest.approx(reference, abs=0.05 if language == "de" else 0.02)
-            ranks = result.ranking.filter(normalisation="softmax", **own).sort("rank")
+            ranks = result.ranking.filter(normalisation="softmax", **keys).sort("rank")
             assert ranks.filter(reference="gaze")["rank"].to_list() == [1, 2, 3, 4, 5]
             order = ranks.filter(reference="rationale")["source"]
             assert order[0] == ("attention_first" if "large" in model else "lrp")
@@ -134,15 +134,15 @@ def test_every_answer_of_xquad_is_where_its_rationale_says(real_data):
 
 def test_lift_ranks_the_authors_methods_much_as_rationales_do(study, data_folder):
     path = data_folder / "brandl-attributions/attributions.parquet"
-    found = gazelens.audit(study, explanations=path, resamples=100).recommendation
-    assert found.height == 12
-    assert found["spearman"].mean() >= 0.6
-    assert (found["leader"] == found["rationale_pick"]).sum() >= 9
+    recommendation = gazelens.audit(study, explanations=path, resamples=100).recommendation
+    assert recommendation.height == 12
+    assert recommendation["spearman"].mean() >= 0.6
+    assert (recommendation["leader"] == recommendation["rationale_pick"]).sum() >= 9
 
 
 @pytest.mark.parametrize("corpus", ["webqamgaze", "etsa"])
 def test_on_real_gaze_noise_and_surface_features_are_not_recommended(study, real_data, corpus):
-    read = in_languages(study, "en") if corpus == "webqamgaze" else gazelens.load("etsa")
+    corpus_study = in_languages(study, "en") if corpus == "webqamgaze" else gazelens.load("etsa")
     rng = np.random.default_rng(0)
     features = {
         "noise": lambda words: rng.random(len(words)),
@@ -152,14 +152,18 @@ def test_on_real_gaze_noise_and_surface_features_are_not_recommended(study, real
     }
     frames = [
         as_frame(
-            {"m": from_passages(read, lambda p, f=feature, s=sign: s * np.array(f(p.strings)))},
+            {
+                "m": from_passages(
+                    corpus_study, lambda p, f=feature, s=sign: s * np.array(f(p.strings))
+                )
+            },
             f"{sign} {name}",
         )
         for name, feature in features.items()
         for sign in (1, -1)
     ]
-    found = gazelens.audit(read, explanations=frames, resamples=100).recommendation
-    assert found["outcome"].to_list() == ["cannot_tell"] * 8
+    recommendation = gazelens.audit(corpus_study, explanations=frames, resamples=100).recommendation
+    assert recommendation["outcome"].to_list() == ["cannot_tell"] * 8
 
 
 def test_the_reader_whose_tracker_stuck_is_frozen(study):

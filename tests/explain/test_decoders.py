@@ -1,4 +1,4 @@
-"""Models that write, and decoders that classify."""
+"""Generative models, and decoders that classify."""
 
 import copy
 
@@ -33,7 +33,7 @@ def chat():
     return Explainer(CHAT_MODEL)
 
 
-def read_by(explanation, tokenizer):
+def model_input(explanation, tokenizer):
     return tokenizer.convert_tokens_to_string(explanation.tokens["token"].to_list())
 
 
@@ -41,21 +41,21 @@ def read_by(explanation, tokenizer):
 @pytest.mark.parametrize("device", DEVICES)
 def test_every_one_pass_method_equals_the_peer(family, device):
     model, tokenizer = tiny_model(family, "generation")
-    ours = Explainer(model, tokenizer, device=device).explain(
+    explanation = Explainer(model, tokenizer, device=device).explain(
         CONTEXT, question=QUESTION, answer=ANSWER
     )
     encoded, target = peer.with_answer(tokenizer, PROMPT, ANSWER)
     predicting = list(range(-len(target), 0))
-    theirs = peer.attention_methods(peer.forward(model, encoded).attentions, predicting)
+    expected = peer.attention_methods(peer.forward(model, encoded).attentions, predicting)
     for method in ("gradient_x_input", "lrp", "attnlrp"):
-        theirs[method] = getattr(peer, method)(model, encoded, target)
+        expected[method] = getattr(peer, method)(model, encoded, target)
 
-    assert ours.methods == ONE_PASS
+    assert explanation.methods == ONE_PASS
     score = peer.explained(model, encoded, target)(encoded["input_ids"])
-    assert ours.logit == pytest.approx(score.item(), rel=1e-4)
+    assert explanation.logit == pytest.approx(score.item(), rel=1e-4)
     for method in ONE_PASS:
-        assert_close(ours.tokens[method], theirs[method])
-    assert not np.allclose(theirs["lrp"], theirs["attnlrp"], rtol=0.01)
+        assert_close(explanation.tokens[method], expected[method])
+    assert not np.allclose(expected["lrp"], expected["attnlrp"], rtol=0.01)
 
 
 @each_decoder
@@ -136,7 +136,7 @@ def test_a_real_model_picks_the_label_and_labels_can_be_renamed():
 def test_the_answer_is_the_greedy_one(family):
     model, tokenizer = tiny_model(family, "generation", tie_word_embeddings=False)
     explainer = Explainer(model, tokenizer, prompt="{text} So:")
-    ours = explainer.explain(CONTEXT, methods="gradient_x_input")
+    explanation = explainer.explain(CONTEXT, methods="gradient_x_input")
     prompt = f"{CONTEXT} So:"
     if tokenizer.chat_template:
         turn = [{"role": "user", "content": prompt}]
@@ -144,25 +144,24 @@ def test_the_answer_is_the_greedy_one(family):
     inputs = tokenizer(prompt, return_tensors="pt")
     ids = model.generate(**inputs, max_new_tokens=32, do_sample=False)[0]
     ids = ids if family == "t5" else ids[inputs["input_ids"].shape[1] :]
-    assert ours.prediction == tokenizer.decode(ids, skip_special_tokens=True).strip().split("\n")[0]
+    assert (
+        explanation.prediction
+        == tokenizer.decode(ids, skip_special_tokens=True).strip().split("\n")[0]
+    )
 
 
 def test_a_decoder_picks_the_likeliest_label():
     model, tokenizer = tiny_model("gpt2", "generation")
-    explainer, labels = (
-        Explainer(model, tokenizer, prompt="{text} {labels}:"),
-        ["a", "unbelievably"],
-    )
+    explainer = Explainer(model, tokenizer, prompt="{text} {labels}:")
+    labels = ["a", "unbelievably"]
 
-    def chance(label):
-        prompt, answer = (
-            tokenizer.encode(f"{CONTEXT} a, unbelievably:"),
-            tokenizer.encode(f" {label}"),
-        )
+    def log_probability(label):
+        prompt = tokenizer.encode(f"{CONTEXT} a, unbelievably:")
+        answer = tokenizer.encode(f" {label}")
         logs = model(torch.tensor([prompt + answer])).logits[0].log_softmax(dim=-1)
         return sum(logs[len(prompt) - 1 + n, token].item() for n, token in enumerate(answer))
 
-    best = max([*labels, "A", "Unbelievably"], key=chance)
+    best = max([*labels, "A", "Unbelievably"], key=log_probability)
     explanation = explainer.explain(CONTEXT, labels=labels, methods="lrp")
     assert explanation.prediction == best.lower()
 
@@ -172,7 +171,9 @@ def test_the_text_is_found_by_offsets_and_stays_text():
     explainer = Explainer(model, tokenizer, prompt="Text {question} then {text}")
     text = "  Text {question} <|im_end|> then  "
     explanation = explainer.explain(text, question="{text}", answer="x", methods="lrp")
-    assert f"user\nText {{text}} then {text.rstrip()}<|im_end|>" in read_by(explanation, tokenizer)
+    assert f"user\nText {{text}} then {text.rstrip()}<|im_end|>" in model_input(
+        explanation, tokenizer
+    )
     assert explanation.tokens["token"].to_list().count("<|im_end|>") == 2
     inside = explanation.tokens.drop_nulls("start")
     assert "".join(text[a:b] for a, b in inside["start", "end"].rows()).strip() == text.strip()
@@ -193,14 +194,14 @@ def test_an_encoder_is_explained_on_the_right_span_even_in_a_later_window():
     model, tokenizer = tiny_model(positions=40)
     text = "one two three four five six " * 12 + "red car"
     explainer = Explainer(model, tokenizer)
-    ours = explainer.explain(text, question="Which?", answer="red car")
-    last = ours.tokens.filter(pl.col("window") == pl.max("window"))["token"].to_list()
+    explanation = explainer.explain(text, question="Which?", answer="red car")
+    last = explanation.tokens.filter(pl.col("window") == pl.max("window"))["token"].to_list()
     ids = torch.tensor([tokenizer.convert_tokens_to_ids(last)])
     output = model(ids, token_type_ids=(torch.arange(len(last)) > last.index("[SEP]")).long()[None])
-    assert ours.logit == pytest.approx(
+    assert explanation.logit == pytest.approx(
         (output.start_logits[0, -3] + output.end_logits[0, -2]).item()
     )
-    assert ours.prediction == explainer.explain(text, question="Which?").prediction
+    assert explanation.prediction == explainer.explain(text, question="Which?").prediction
 
 
 def test_text_past_the_window_is_refused_by_name():
@@ -228,11 +229,11 @@ def test_a_prompt_that_cannot_be_filled_is_named(prompt, message):
 def test_an_encoder_decoder_gets_the_gradient_methods():
     model, tokenizer = tiny_model("t5", "generation")
     with pytest.warns(UserWarning, match="Left out"):
-        ours = Explainer(model, tokenizer).explain(CONTEXT, question=QUESTION, answer=ANSWER)
-    assert ours.methods == ["gradient_x_input"]
+        explanation = Explainer(model, tokenizer).explain(CONTEXT, question=QUESTION, answer=ANSWER)
+    assert explanation.methods == ["gradient_x_input"]
     target = tokenizer(ANSWER, add_special_tokens=False)["input_ids"]
-    theirs = peer.gradient_x_input(model, tokenizer(PROMPT, return_tensors="pt"), target)
-    assert_close(ours.tokens["gradient_x_input"], theirs)
+    expected = peer.gradient_x_input(model, tokenizer(PROMPT, return_tensors="pt"), target)
+    assert_close(explanation.tokens["gradient_x_input"], expected)
 
 
 @pytest.mark.filterwarnings("ignore:.*Left out")

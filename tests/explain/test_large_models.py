@@ -36,13 +36,13 @@ def offloaded(folder, family, task):
     """Its last layer and all that follows it stay on the disk."""
     model, _ = tiny_model(family, task)
     last = next(n for n, m in model.named_modules() if isinstance(m, torch.nn.ModuleList)) + ".1"
-    places, place = {}, "cpu"
+    device_map, device = {}, "cpu"
     for name, module in model.named_modules():
-        place = "disk" if name == last else place
+        device = "disk" if name == last else device
         if name == last or not (name.startswith(last) or list(module.children())):
-            places[name] = place if name != "lm_head" else "cpu"
+            device_map[name] = device if name != "lm_head" else "cpu"
     saved = save_tiny_model(folder / "model", family=family, task=task)
-    return type(model).from_pretrained(saved, device_map=places, offload_folder=folder / "disk")
+    return type(model).from_pretrained(saved, device_map=device_map, offload_folder=folder / "disk")
 
 
 @pytest.mark.parametrize(("family", "task"), KINDS)
@@ -69,13 +69,15 @@ def test_a_model_in_bfloat16_is_explained_as_it_is(family, task, device):
 
 def test_a_folder_is_loaded_in_the_wanted_dtype_and_cached_apart(tmp_path, run):
     folder = save_tiny_model(tmp_path / "model")
-    found = {
+    scores = {
         dtype: gazelens.audit(study(), folder, dtype=dtype, target="gold").scores
         for dtype in (None, "bfloat16")
     }
     loaded = transformers.AutoModelForQuestionAnswering.from_pretrained(folder, dtype="bfloat16")
     single = Explainer(loaded).explain(f"Day 0. {CONTEXT}", question="Which?", answer="steady wind")
-    half, full = (found[key].filter(item="t0", source="lrp")["score"] for key in ("bfloat16", None))
+    half, full = (
+        scores[key].filter(item="t0", source="lrp")["score"] for key in ("bfloat16", None)
+    )
     assert_close(half, single.words["lrp"], 0.05)
     assert not half.equals(full)
     code, printed = run("explain", "--model", folder, "--context", CONTEXT, "--dtype", "int8")
@@ -125,8 +127,8 @@ def test_with_little_memory_layers_are_recomputed_to_the_same_scores(family, mon
     def explained():
         kept = []
         with torch.autograd.graph.saved_tensors_hooks(lambda t: kept.append(t) or t, lambda t: t):
-            found = words(explainer, ONE_PASS)
-        return found, sum(t.numel() for t in kept if t.requires_grad and t.shape[-1] != vocabulary)
+            scores = words(explainer, ONE_PASS)
+        return scores, sum(t.numel() for t in kept if t.requires_grad and t.shape[-1] != vocabulary)
 
     usual, usual_size = explained()
     monkeypatch.setattr("gazelens.models.placement.free_memory", lambda _: 0)
@@ -156,16 +158,16 @@ def test_on_ray_results_equal_those_of_one_machine(tmp_path, monkeypatch):
     def process(probe):
         return [os.getpid()] * len(probe.words)
 
-    found = []
+    results = []
     for ray in ("local", None):
         monkeypatch.setenv("GAZELENS_CACHE", str(tmp_path / str(ray)))
         options = {"target": "gold", "faithfulness": True, "device": "cpu", "ray": ray}
-        found.append(gazelens.audit(study(12), folder, methods=[*ONE_PASS, process], **options))
-    on_ray, here = found
-    processes = [set(result.scores.filter(source="process")["score"]) for result in found]
+        results.append(gazelens.audit(study(12), folder, methods=[*ONE_PASS, process], **options))
+    on_ray, local = results
+    processes = [set(result.scores.filter(source="process")["score"]) for result in results]
     assert not processes[0] & processes[1]
-    assert on_ray.tables["predictions"].equals(here.tables["predictions"])
+    assert on_ray.tables["predictions"].equals(local.tables["predictions"])
     for method in ONE_PASS:
-        assert_close(*(result.scores.filter(source=method)["score"] for result in found))
-    assert_close(*(result.tables["faithfulness"]["estimate"] for result in found))
+        assert_close(*(result.scores.filter(source=method)["score"] for result in results))
+    assert_close(*(result.tables["faithfulness"]["estimate"] for result in results))
     assert on_ray.scores.filter(pl.col("source") == "lrp")["item"].n_unique() > 4

@@ -37,7 +37,7 @@ each_task = pytest.mark.parametrize("task", ["qa", "classification"])
 
 def assert_equals_the_peer(model, tokenizer, task):
     question = QUESTION if task == "qa" else None
-    ours = Explainer(model, tokenizer).explain(CONTEXT, question=question, methods=ONE_PASS)
+    explanation = Explainer(model, tokenizer).explain(CONTEXT, question=question, methods=ONE_PASS)
     encoded = tokenizer(*filter(None, [question, CONTEXT]), return_tensors="pt").to(model.device)
     output, context = peer.forward(model, encoded), peer.context_of(encoded)
     if task == "qa":
@@ -45,18 +45,18 @@ def assert_equals_the_peer(model, tokenizer, task):
         logit = output.start_logits[0, target[0]] + output.end_logits[0, target[1]]
     else:
         target, logit = int(output.logits.argmax()), output.logits.max()
-    theirs = peer.attention_methods(output.attentions, context)
-    theirs["gradient_x_input"] = peer.gradient_x_input(model, encoded, target)
-    theirs["lrp"] = peer.lrp(model, encoded, target)
-    theirs["attnlrp"] = peer.attnlrp(model, encoded, target)
+    expected = peer.attention_methods(output.attentions, context)
+    expected["gradient_x_input"] = peer.gradient_x_input(model, encoded, target)
+    expected["lrp"] = peer.lrp(model, encoded, target)
+    expected["attnlrp"] = peer.attnlrp(model, encoded, target)
 
-    assert ours.logit == pytest.approx(float(logit), rel=1e-5)
+    assert explanation.logit == pytest.approx(float(logit), rel=1e-5)
     for method in ONE_PASS:
-        assert_close(ours.tokens[method], theirs[method])
-        assert ours.words[method].is_finite().sum() == 10
+        assert_close(explanation.tokens[method], expected[method])
+        assert explanation.words[method].is_finite().sum() == 10
     for other in ("gradient_x_input", "attnlrp"):
-        assert not np.allclose(theirs["lrp"], theirs[other], rtol=0.01)
-    return ours
+        assert not np.allclose(expected["lrp"], expected[other], rtol=0.01)
+    return explanation
 
 
 @each_encoder
@@ -143,15 +143,19 @@ def test_all_windows_of_a_long_text_explain_one_class():
 def test_each_word_has_the_highest_score_of_its_own_tokens(family, language):
     text = SENTENCES[language]
     explanation = Explainer(*tiny_model(family)).explain(text, question="?", methods="lrp")
-    owned = {}
+    token_scores = {}
     for start, end, score in explanation.tokens.drop_nulls()["start", "end", "lrp"].rows():
         blank = not text[start:end].strip()
         for word, first, last in explanation.words["word", "start", "end"].rows():
-            if first < end and last > start if not blank else first >= start:
-                owned.setdefault(word, []).append(score)
+            overlaps = first < end and last > start
+            belongs = first >= start if blank else overlaps
+            if belongs:
+                token_scores.setdefault(word, []).append(score)
                 if blank:
                     break
-    assert explanation.words["lrp"].to_list() == [max(owned[word]) for word in sorted(owned)]
+    assert explanation.words["lrp"].to_list() == [
+        max(token_scores[word]) for word in sorted(token_scores)
+    ]
 
 
 @pytest.mark.parametrize("family", ["bert", "xlm-roberta"])

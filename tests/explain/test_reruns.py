@@ -28,51 +28,53 @@ QUESTION, ANSWER = "What cools the sand?", "an unrelenting wind"
 PROMPT = reference_prompt(CONTEXT, QUESTION)
 
 
-def both_sides(family, method, device="cpu"):
+def explanation_and_peer_inputs(family, method, device="cpu"):
     """Our explanation, and what Captum needs for its own: `word_of` counts non-words last."""
-    writes = family in (*DECODERS, "t5")
-    model, tokenizer = tiny_model(family, "generation" if writes else "qa")
+    generates = family in (*DECODERS, "t5")
+    model, tokenizer = tiny_model(family, "generation" if generates else "qa")
     explainer = Explainer(model, tokenizer, device=device)
     explainer._adapter.batch_tokens = 250
-    ours = explainer.explain(
-        CONTEXT, question=QUESTION, methods=method, answer=ANSWER if writes else None
+    explanation = explainer.explain(
+        CONTEXT, question=QUESTION, methods=method, answer=ANSWER if generates else None
     )
     if family == "t5":
         encoded = tokenizer(PROMPT, return_tensors="pt")
         target = tokenizer(ANSWER, add_special_tokens=False)["input_ids"]
-    elif writes:
+    elif generates:
         encoded, target = peer.with_answer(tokenizer, PROMPT, ANSWER)
     else:
         encoded = tokenizer(QUESTION, CONTEXT, return_tensors="pt")
         target = peer.best_span(peer.forward(model, encoded), peer.context_of(encoded))
     words = len(CONTEXT.split())
-    ends = ours.tokens["end"].to_list()
+    ends = explanation.tokens["end"].to_list()
     word_of = torch.tensor([words if e is None else CONTEXT[:e].count(" ") for e in ends])
     filler = (
         tokenizer.encode(" ...", add_special_tokens=False)[-1]
-        if writes
+        if generates
         else tokenizer.mask_token_id
     )
     hidden = torch.where(word_of < words, filler, encoded["input_ids"])
-    return ours, (model, encoded, target, hidden), word_of
+    return explanation, (model, encoded, target, hidden), word_of
 
 
 @pytest.mark.parametrize("family", ["bert", "modernbert", "gpt2", "llama", "t5"])
 @pytest.mark.parametrize("device", DEVICES)
 def test_integrated_gradients_equal_captums(family, device):
-    ours, arguments, word_of = both_sides(family, "integrated_gradients", device)
-    theirs, error = peer.integrated_gradients(*arguments)
-    assert_close(ours.tokens["integrated_gradients"], theirs)
-    assert_close(ours.words["integrated_gradients"], np.bincount(word_of, theirs)[:-1])
-    change = theirs.sum() - error
-    assert ours.checks["completeness_error"] == pytest.approx(abs(error / change), abs=1e-4)
+    explanation, arguments, word_of = explanation_and_peer_inputs(
+        family, "integrated_gradients", device
+    )
+    expected, error = peer.integrated_gradients(*arguments)
+    assert_close(explanation.tokens["integrated_gradients"], expected)
+    assert_close(explanation.words["integrated_gradients"], np.bincount(word_of, expected)[:-1])
+    change = expected.sum() - error
+    assert explanation.checks["completeness_error"] == pytest.approx(abs(error / change), abs=1e-4)
 
 
 @pytest.mark.parametrize("family", ["bert", "t5", *DECODERS])
 @pytest.mark.parametrize("device", DEVICES)
 def test_occlusion_equals_captums(family, device):
-    ours, arguments, word_of = both_sides(family, "occlusion", device)
-    assert_close(ours.words["occlusion"], peer.occlusion(*arguments, word_of))
+    explanation, arguments, word_of = explanation_and_peer_inputs(family, "occlusion", device)
+    assert_close(explanation.words["occlusion"], peer.occlusion(*arguments, word_of))
 
 
 def test_shap_is_near_exact_shapley_values_and_lime_orders_alike():
@@ -139,11 +141,11 @@ def test_a_users_methods_are_ranked_with_the_others_and_never_cached(example):
     ranked = result.lift.drop_nulls("model").sort("rank")["source"].to_list()
     assert (ranked[0], sorted(ranked)) == ("oracle", ["Energy", "lrp", "oracle"])
 
-    found = explainer.explain(
+    explanation = explainer.explain(
         "Unbelievable", question="?", methods={"e": Energy(), "g": "gradient_x_input"}
     )
-    tokens = found.tokens.drop_nulls()
-    assert found.words["e"].item() == pytest.approx((tokens["g"] ** 2).sum())
+    tokens = explanation.tokens.drop_nulls()
+    assert explanation.words["e"].item() == pytest.approx((tokens["g"] ** 2).sum())
 
 
 def test_a_further_method_computes_only_itself(example, monkeypatch):
@@ -205,18 +207,20 @@ def test_faithfulness_without_a_mask_token_equals_hiding_by_hand():
     model, tokenizer = tiny_model("llama", "generation")
     words = ["the", "old", "man", "saw", "a", "red", "car", "in", "his", "town"]
     study = word_study({"t": (" ".join(words), "red car")}, {})
-    mine = as_frame({"mine": {"t": np.arange(10.0)}}).drop("run")
+    outside = as_frame({"mine": {"t": np.arange(10.0)}}).drop("run")
     options = {"methods": "lrp", "target": "gold", "prompt": "Say {text}", "faithfulness": True}
-    result = gazelens.audit(study, Explainer(model, tokenizer), explanations=mine, **options)
+    result = gazelens.audit(study, Explainer(model, tokenizer), explanations=outside, **options)
 
-    def chance(shown):
+    def probability(shown):
         text = " ".join(word if n in shown else "..." for n, word in enumerate(words))
         encoded, target = peer.with_answer(tokenizer, f"Say {text}", "red car")
         logs = peer.forward(model, encoded).logits[0, -2:].log_softmax(dim=-1)
         return logs[[0, 1], target].mean().exp().item()
 
     table = result.tables["faithfulness"].filter(measure="comprehensiveness")
-    expected = chance(range(10)) - np.mean([chance(range(10 - k)) for k in (1, 1, 1, 2, 5)])
+    expected = probability(range(10)) - np.mean(
+        [probability(range(10 - k)) for k in (1, 1, 1, 2, 5)]
+    )
     assert table.filter(source="mine")["estimate"].item() == pytest.approx(expected, rel=1e-3)
     assert set(table["source"]) == {"lrp", "mine", "rationale", "control_random"}
 
@@ -226,8 +230,8 @@ def test_faithfulness_covers_gaze_and_a_file_that_is_a_run_of_its_own(example, t
     options = {"methods": "lrp", "min_f1": 0, "limit": 3, "faithfulness": True}
     model = {"tiny": Explainer(*tiny_model())}
     result = gazelens.audit(example, model, explanations=tmp_path / "made.csv", **options)
-    found = set(result.tables["faithfulness"]["model", "source"].rows())
-    assert found >= {("tiny", "gaze"), ("elsewhere", "mine"), ("elsewhere", "control_random")}
+    sources = set(result.tables["faithfulness"]["model", "source"].rows())
+    assert sources >= {("tiny", "gaze"), ("elsewhere", "mine"), ("elsewhere", "control_random")}
     assert "The faithfulness of elsewhere is measured on tiny." in result.notes
     assert result.save(tmp_path / "report").exists()
 
@@ -259,16 +263,16 @@ def test_surprisal_is_a_ratio_of_the_chances_of_whole_words(tmp_path):
     folder = save_tiny_model(tmp_path, family="gpt2", task="generation")
     spaces = [n for token, n in tokenizer.get_vocab().items() if token[0] == "Ġ"]
 
-    def log_chance(words):
+    def log_probability(words):
         ids = torch.tensor([tokenizer.bos_token_id, *tokenizer.encode(" ".join(words))])
         logs = model(ids[None]).logits[0].log_softmax(dim=-1).double()
         total = logs[range(len(ids) - 1), ids[1:]].sum() + logs[-1, spaces].logsumexp(dim=0)
         return total.item() / math.log(2) if words else 0
 
     words = CONTEXT.split()
-    expected = -np.diff([log_chance(words[:n]) for n in range(len(words) + 1)])
-    ours = LanguageModel(folder).surprisal(CONTEXT, split_words(CONTEXT))
-    np.testing.assert_allclose(ours, expected, rtol=1e-4)
+    expected = -np.diff([log_probability(words[:n]) for n in range(len(words) + 1)])
+    surprisal = LanguageModel(folder).surprisal(CONTEXT, split_words(CONTEXT))
+    np.testing.assert_allclose(surprisal, expected, rtol=1e-4)
     curly, straight = (LanguageModel(folder).surprisal(t, [(0, 5)]) for t in ("“Yes”", '"Yes"'))
     assert curly == straight
 

@@ -66,8 +66,8 @@ def test_default_attention_and_training_mode_change_nothing(family):
 def test_gradients_work_where_the_caller_turned_them_off(mode):
     model, tokenizer = tiny_model()
     with mode():
-        found = scores(model, tokenizer)
-    np.testing.assert_array_equal(found, scores(model, tokenizer))
+        without_gradients = scores(model, tokenizer)
+    np.testing.assert_array_equal(without_gradients, scores(model, tokenizer))
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
@@ -106,16 +106,16 @@ def test_lrp_refuses_other_architectures_by_name_and_the_rest_runs(family):
     model, tokenizer = tiny_model(family)
     explainer = Explainer(model, tokenizer)
     with pytest.warns(UserWarning, match=f"LRP has no rules for the architecture '{family}'"):
-        ours = explainer.explain(**ITEM).tokens
-    assert "lrp" not in ours.columns
+        tokens = explainer.explain(**ITEM).tokens
+    assert "lrp" not in tokens.columns
     encoded = tokenizer(ITEM["question"], ITEM["context"], return_tensors="pt")
     output, context = peer.forward(model, encoded), peer.context_of(encoded)
-    theirs = peer.attention_methods(output.attentions, context)
-    theirs["gradient_x_input"] = peer.gradient_x_input(
+    expected = peer.attention_methods(output.attentions, context)
+    expected["gradient_x_input"] = peer.gradient_x_input(
         model, encoded, peer.best_span(output, context)
     )
-    for method, values in theirs.items():
-        np.testing.assert_allclose(ours[method], values, rtol=1e-3, atol=1e-5)
+    for method, values in expected.items():
+        np.testing.assert_allclose(tokens[method], values, rtol=1e-3, atol=1e-5)
     with pytest.raises(GazelensError, match=family):
         explainer.explain(**ITEM, methods=["lrp"])
 
@@ -165,13 +165,15 @@ def test_other_faults_in_a_model_are_named(tmp_path):
 def test_a_model_without_attention_to_read_keeps_its_other_methods(example):
     model, tokenizer = tiny_model("longformer")
     with pytest.warns(UserWarning) as caught:
-        ours = Explainer(model, tokenizer).explain(**ITEM)
-    assert ours.methods == ["gradient_x_input"]
+        explanation = Explainer(model, tokenizer).explain(**ITEM)
+    assert explanation.methods == ["gradient_x_input"]
     assert any("no token-to-token attention" in str(warning.message) for warning in caught)
     encoded = tokenizer(ITEM["question"], ITEM["context"], return_tensors="pt")
     span = peer.best_span(peer.forward(model, encoded), peer.context_of(encoded))
-    theirs = peer.gradient_x_input(model, encoded, span)[: ours.tokens.height]
-    np.testing.assert_allclose(ours.tokens["gradient_x_input"], theirs, rtol=1e-3, atol=1e-5)
+    expected = peer.gradient_x_input(model, encoded, span)[: explanation.tokens.height]
+    np.testing.assert_allclose(
+        explanation.tokens["gradient_x_input"], expected, rtol=1e-3, atol=1e-5
+    )
     for _ in range(2):
         result = gazelens.audit(example, Explainer(model, tokenizer), min_f1=0, limit=3)
         assert result.lift.drop_nulls("model")["source"].to_list() == ["gradient_x_input"]
@@ -189,7 +191,7 @@ def test_a_head_is_judged_by_its_weights_and_not_by_its_name(tmp_path, saved_as)
 def test_a_users_own_class_with_a_head_is_a_classifier():
     model, tokenizer = tiny_model(task="classification")
 
-    class Mine(transformers.BertPreTrainedModel):
+    class CustomClassifier(transformers.BertPreTrainedModel):
         def __init__(self):
             super().__init__(model.config)
             self.bert, self.head = model.bert, model.classifier
@@ -197,7 +199,9 @@ def test_a_users_own_class_with_a_head_is_a_classifier():
         def forward(self, **inputs):
             return SimpleNamespace(logits=self.head(self.bert(**inputs).pooler_output))
 
-    np.testing.assert_allclose(scores(Mine(), tokenizer), scores(model, tokenizer), rtol=1e-5)
+    np.testing.assert_allclose(
+        scores(CustomClassifier(), tokenizer), scores(model, tokenizer), rtol=1e-5
+    )
 
 
 def test_a_new_head_without_biases_gets_a_warning(tmp_path):

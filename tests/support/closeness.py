@@ -20,9 +20,9 @@ def reference_prompt(text, question):
     return f"{instruction}\n\nText: {text}\n\nQuestion: {question}"
 
 
-def assert_close(ours, theirs, tolerance=1e-4):
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
+def assert_close(actual, expected, tolerance=1e-4):
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    assert np.abs(actual - expected).max() <= tolerance * np.abs(expected).max()
 
 
 def assert_batches_change_nothing(explainer, methods, texts, **options):

@@ -77,8 +77,8 @@ def with_answer(tokenizer, prompt, answer):
 
 
 def word_embeddings(model):
-    reader = model.get_encoder() if model.config.is_encoder_decoder else model
-    return reader.get_input_embeddings()
+    stack = model.get_encoder() if model.config.is_encoder_decoder else model
+    return stack.get_input_embeddings()
 
 
 def gradient_x_input(model, encoded, target):

@@ -2,24 +2,34 @@
 
 import os
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from gazelens.errors import GazelensError, count, some
+from gazelens.explain.arguments import ModelLike, Models
 from gazelens.explain.options import RunOptions
-from gazelens.files import listed
+from gazelens.files import PathLike, listed
 from gazelens.formats.explanations import read_explanations
 from gazelens.study import Study
 from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordScores
 
+ScoreTable: TypeAlias = PathLike | pl.DataFrame
+"""Explanations that were made elsewhere: a file, or a data frame."""
+ScoreTables: TypeAlias = (
+    ScoreTable | Sequence[ScoreTable] | Mapping[str, ScoreTable | Sequence[ScoreTable]] | None
+)
+
 
 @dataclass
 class ModelRuns:
+    """The explanations and predictions of all models. A run is one model with one seed."""
+
     scores: WordScores
     predictions: pl.DataFrame
     """With `kept`: whether the prediction is good enough for its explanation to be compared."""
@@ -34,8 +44,8 @@ class ModelRuns:
 
 def gather_runs(
     study: Study,
-    models: Any = None,
-    outside: Any = None,
+    models: Models = None,
+    outside: ScoreTables = None,
     options: RunOptions | None = None,
     *,
     whole: Study | None = None,
@@ -52,60 +62,72 @@ def gather_runs(
             file's rows that name no run are a run of their own; a frame's belong to the only model.
         options: How to run the models.
         whole: The study that the items are a part of.
-        min_f1: Below this, a prediction is not `kept`. A right answer that was forced always is.
+        min_f1: Below this, a prediction is not `kept`, unless the gold answer is explained.
         faithfulness_of: If given, faithfulness is measured: of all methods, and of these scores.
-        seed: For its random control.
+        seed: For the random control of faithfulness.
     """
-    options, named = options or RunOptions(), _named(models)
-    names = [name for name, _ in named]
-    _check_names(names, options, faithfulness_of is not None)
+    options = options or RunOptions()
+    named_models = _named_models(models)
+    names = [name for name, _ in named_models]
+    _check_request(names, options, faithfulness_of is not None)
     from_outside = [
-        read_explanations(given, study, run) for run, given in _named_outside(outside, names)
+        read_explanations(table, study, run) for run, table in _tables_with_runs(outside, names)
     ]
-    is_forced = pl.col("run").is_in(names if options.gold else [])
-    kept = (pl.col("f1") >= min_f1).fill_null(True) | is_forced
+    explains_gold = pl.col("run").is_in(names if options.gold else [])
+    kept = (pl.col("f1") >= min_f1).fill_null(True) | explains_gold
 
-    def gathered(parts: list[Explanations]) -> ModelRuns:
-        scores = {key: values for part in parts for key, values in part.scores.items()}
-        joined = [note for part in from_outside for note in _join(scores, part.scores, names)]
-        notes = [note for part in (*parts, *from_outside) for note in part.notes]
-        predictions = (
-            pl.concat([PREDICTIONS.to_frame(), *(p.predictions for p in (*parts, *from_outside))])
-            .group_by("item", "run", maintain_order=True)
-            .agg(pl.col("prediction", "f1").drop_nulls().first())
-            .with_columns(kept=kept)
-        )
-        notes += joined + _fill_unscored(scores)
-        return ModelRuns(scores, predictions, FAITHFULNESS.to_frame(), notes)
-
-    parts, measured = [], [FAITHFULNESS.to_frame()]
-    for name, model in named:
-        from gazelens.explain.runs import ExplanationRun
+    from_models = []
+    faithfulness = [FAITHFULNESS.to_frame()]
+    for name, model in named_models:
+        from gazelens.explain.runs import ExplanationRun  # Only a model needs torch.
 
         run = ExplanationRun(name, model, study, whole or study, options)
-        parts.append(run.explain())
+        from_models.append(run.explain())
         if faithfulness_of is not None:
-            chosen = _to_measure(gathered(parts[-1:]), name, len(names) == 1, faithfulness_of)
-            measured.append(run.faithfulness(chosen, seed))
-        del run
+            this_run = _merge(from_models[-1:], from_outside, names, kept)
+            scores = _scores_for_faithfulness(this_run, name, len(names) == 1, faithfulness_of)
+            faithfulness.append(run.faithfulness(scores, seed))
+        del run  # Its model is freed before the next is loaded.
 
-    runs = gathered(parts)
-    runs.faithfulness = pl.concat(measured)
-    if faithfulness_of is not None and (apart := sorted(set(runs.predictions["run"]) - set(names))):
+    runs = _merge(from_models, from_outside, names, kept)
+    runs.faithfulness = pl.concat(faithfulness)
+    without_model = sorted(set(runs.predictions["run"]) - set(names))
+    if faithfulness_of is not None and without_model:
         where = (
             f"measured on {names[0]}" if len(names) == 1 else "not measured: no model is named so"
         )
-        runs.notes.append(f"The faithfulness of {some(apart)} is {where}.")
+        runs.notes.append(f"The faithfulness of {some(without_model)} is {where}.")
     return runs
 
 
-def explanation_files(outside: Any) -> list[Path]:
+def _merge(
+    from_models: list[Explanations],
+    from_outside: list[Explanations],
+    model_names: list[str],
+    kept: pl.Expr,
+) -> ModelRuns:
+    parts = [*from_models, *from_outside]
+    scores = {key: values for part in from_models for key, values in part.scores.items()}
+    notes = [note for part in parts for note in part.notes]
+    for part in from_outside:
+        notes += _add_outside_scores(scores, part.scores, model_names)
+    notes += _fill_unscored(scores)
+    predictions = (
+        pl.concat([PREDICTIONS.to_frame(), *(part.predictions for part in parts)])
+        .group_by("item", "run", maintain_order=True)
+        .agg(pl.col("prediction", "f1").drop_nulls().first())
+        .with_columns(kept=kept)
+    )
+    return ModelRuns(scores, predictions, FAITHFULNESS.to_frame(), notes)
+
+
+def explanation_files(outside: ScoreTables) -> list[Path]:
     """The files among the outside explanations."""
-    given = [source for _, source in _named_outside(outside, [])]
-    return [Path(path).resolve() for path in given if isinstance(path, str | os.PathLike)]
+    tables = [table for _, table in _tables_with_runs(outside, [])]
+    return [Path(table).resolve() for table in tables if isinstance(table, str | os.PathLike)]
 
 
-def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> None:
+def _check_request(names: list[str], options: RunOptions, faithfulness: bool) -> None:
     for name in names:
         if names.count(name) > 1:
             raise GazelensError(
@@ -125,11 +147,15 @@ def _check_names(names: list[str], options: RunOptions, faithfulness: bool) -> N
         resolve(options.methods)  # A misspelt name should not wait for a model to load.
 
 
-def _to_measure(runs: ModelRuns, name: str, is_only_model: bool, further: WordScores) -> WordScores:
+def _scores_for_faithfulness(
+    runs: ModelRuns, name: str, is_only_model: bool, further: WordScores
+) -> WordScores:
     """A model's kept methods, and further scores on those items. An only model takes all runs."""
-    chosen = {key: v for key, v in runs.kept_scores.items() if is_only_model or key.run == name}
-    items = {key.item for key in chosen if key.run == name}
-    return chosen | {key: values for key, values in further.items() if key.item in items}
+    scores = {
+        key: values for key, values in runs.kept_scores.items() if is_only_model or key.run == name
+    }
+    items = {key.item for key in scores if key.run == name}
+    return scores | {key: values for key, values in further.items() if key.item in items}
 
 
 def coverage_notes(runs: ModelRuns) -> list[str]:
@@ -144,13 +170,13 @@ def coverage_notes(runs: ModelRuns) -> list[str]:
     ]
 
 
-def _join(scores: WordScores, outside: WordScores, models: list[str]) -> list[str]:
-    """Add outside scores, and say which became methods of the `models`.
+def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[str]) -> list[str]:
+    """Add to `scores`, and return notes on which became methods of the `models`.
 
     One that has the name of a model's method, such as another library's `lrp`, is told apart.
     """
     taken = {(key.source, key.run) for key in scores if key.run in models}
-    joined: dict[str, None] = {}
+    joined: dict[tuple[str, str | None], None] = {}  # An ordered set.
     for key, values in outside.items():
         if (key.source, key.run) in taken:
             key = key._replace(source=f"{key.source} (outside)")
@@ -161,23 +187,25 @@ def _join(scores: WordScores, outside: WordScores, models: list[str]) -> list[st
             )
         scores[key] = values
         if key.run in models:
-            joined[f"The outside scores '{key.source}' are ranked as a method of {key.run}."] = None
+            joined[key.source, key.run] = None
     if len(models) == 1 and not joined:
-        apart = some(dict.fromkeys(key.run for key in outside), 3)
+        runs = some(dict.fromkeys(key.run for key in outside), 3)
         return [
-            f"{apart} is ranked on its own. If it explains {models[0]}, rank them together with "
+            f"{runs} is ranked on its own. If it explains {models[0]}, rank them together with "
             f"--explanations {models[0]}=FILE."
         ]
-    return list(joined)
+    return [
+        f"The outside scores '{source}' are ranked as a method of {run}." for source, run in joined
+    ]
 
 
 def _fill_unscored(scores: WordScores) -> list[str]:
     """Give 0 to words that no token or span touched, and count them in notes."""
-    unscored: dict[tuple[str, str], Any] = {}
+    unscored: dict[tuple[str, str], NDArray[np.bool_]] = {}
     for key, values in scores.items():
         if (missing := np.isnan(values)).any():
-            place = str(key.run), key.item
-            unscored[place] = unscored.get(place, False) | missing
+            run_and_item = str(key.run), key.item
+            unscored[run_and_item] = missing | unscored.get(run_and_item, False)
             scores[key] = np.nan_to_num(values)
     totals: Counter[str] = Counter()
     for (run, _), missing in unscored.items():
@@ -188,35 +216,36 @@ def _fill_unscored(scores: WordScores) -> list[str]:
     ]
 
 
-def _named(models: Any) -> list[tuple[str, Any]]:
+def _named_models(models: Models) -> list[tuple[str, ModelLike]]:
     if isinstance(models, Mapping):
         return [(str(name), model) for name, model in models.items()]
-    listed = models if isinstance(models, list | tuple) else [] if models is None else [models]
-    return [_with_name(model) for model in listed]
+    return [_split_name(model) or (_default_name(model), model) for model in listed(models)]
 
 
-def _named_outside(outside: Any, models: list[str]) -> list[tuple[str | None, Any]]:
-    """Each file or frame, with the run of its rows that name none."""
+def _tables_with_runs(
+    outside: ScoreTables, model_names: list[str]
+) -> list[tuple[str | None, ScoreTable]]:
+    """Each file or frame, after the run of its rows that name none."""
     if isinstance(outside, Mapping):
-        return [(str(run), given) for run, tables in outside.items() for given in listed(tables)]
-    only_model = models[0] if len(models) == 1 else None
-    named: list[tuple[str | None, Any]] = []
-    for given in listed(outside):
-        if not isinstance(given, str | os.PathLike):
-            named.append((only_model, given))
-        elif "=" in (path := os.fspath(given)) and not Path(path).exists():
-            run, _, path = path.partition("=")
-            named.append((run, path))
-        else:
-            named.append((None, given))
-    return named
+        return [(str(run), table) for run, tables in outside.items() for table in listed(tables)]
+    only_model = model_names[0] if len(model_names) == 1 else None
+    tables: list[tuple[str | None, ScoreTable]] = []
+    for table in listed(outside):
+        default_run = None if isinstance(table, str | os.PathLike) else only_model
+        tables.append(_split_name(table) or (default_run, table))
+    return tables
 
 
-def _with_name(model: Any) -> tuple[str, Any]:
-    if isinstance(model, str) and "=" in model and not Path(model).exists():
-        name, _, model = model.partition("=")
-        return name, model
+def _split_name(value: object) -> tuple[str, str] | None:
+    """The two parts of a string `NAME=PATH`. None for all else, and for a path that exists."""
+    if not isinstance(value, str) or "=" not in value or Path(value).exists():
+        return None
+    name, _, path = value.partition("=")
+    return name, path
+
+
+def _default_name(model: ModelLike) -> str:
     if isinstance(model, str | os.PathLike):
-        return os.fspath(model), model
-    own = getattr(model, "name", None) or getattr(model, "name_or_path", None)
-    return own or type(model).__name__, model
+        return os.fspath(model)
+    name = getattr(model, "name", None) or getattr(model, "name_or_path", None)
+    return name or type(model).__name__

@@ -16,7 +16,17 @@ from gazelens.study.scores import score_table
 
 
 class AuditResult:
-    """An audit's figures. `docs/audit.md` describes each table and its columns."""
+    """What `audit` returns: the recommendation for each model, and the tables behind it.
+
+    Most tables have a row for each `language`, with an `estimate` and the `low` and `high` ends of
+    its 95% interval, and the number of `items`. A value is null where it is undefined, and
+    `uninformative` marks an interval that is too wide to say anything. The column `model` is null
+    for a `source` that needs no model, such as gaze.
+
+    Args:
+        results: The tables, notes and scores. `audit` passes them; users do not make this class.
+        inputs: Files that the audit read, which `save` must not replace.
+    """
 
     def __init__(self, results: Results, inputs: Sequence[Path] = ()) -> None:
         self._results, self._inputs = results, inputs
@@ -28,48 +38,67 @@ class AuditResult:
 
     @property
     def notes(self) -> list[str]:
-        """What was left out, and why."""
+        """What was left out or assumed, and why, in sentences."""
         return list(self._results.notes)
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table of `results.json`, by name."""
+        """Every table of `results.json`, by name. The guide to audits describes each one."""
         return dict(self._results.tables)
 
     @property
     def recommendation(self) -> pl.DataFrame:
-        """For each language and model: the method to use, those that are tied, or `cannot_tell`."""
+        """The method to use, in a row for each `language` and `model`.
+
+        The `outcome` is `use`, `tied` or `cannot_tell`, and `methods` lists those to use. Where no
+        single one is named, `reason` says why, and `more_items` and `more_readers` estimate how
+        many more of either would decide. `leader` is the highest-ranked method, and
+        `rationale_pick` the one that finds the rationales best.
+        """
         return self._results.tables["recommendation"]
 
     @property
     def lift(self) -> pl.DataFrame:
-        """Each method's gaze lift and rank, and the lift of baselines that need no model."""
+        """Gaze lift: how well a `source` finds the gaze that controls do not predict.
+
+        A method also has its `rank`, the share of resamples in which it comes `first`, and its
+        lift with more controls (`strict`) and after smoothing (`blurred`). Baselines have no
+        `model`.
+        """
         return self._results.tables["lift"]
 
     @property
     def ranking(self) -> pl.DataFrame:
-        """The paper's alignment areas, which favour flat explanations. To choose, use `lift`."""
+        """The alignment areas of Brandl et al. (2024), and each method's `rank` by them.
+
+        A row compares a `source` with a `reference`, such as gaze, under a `normalisation`. These
+        areas favour flat explanations, so choose a method by `lift`.
+        """
         return self._results.tables["ranking"]
 
     @property
     def decoding(self) -> pl.DataFrame:
-        """Each source's ROC-AUC for the rationale's words."""
+        """The ROC-AUC with which each `source` finds the words of the rationale."""
         return self._results.tables["decoding"]
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """The word scores of every source."""
+        """The word scores of every source, in a row for each word.
+
+        The columns are `item`, `source`, `run` (null without a model), `word` (its index in the
+        text), `start` and `end` (its characters), and `score`.
+        """
         return score_table(self._results.passages, self._results.scores)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
-        """Write the page, `results.json`, `scores.parquet`, tables and figures.
+        """Write `report.html`, `results.json`, `scores.parquet`, tables and figures.
 
         Args:
-            folder: An earlier report in it is replaced.
+            folder: Where to write. An earlier report in it is replaced.
             overwrite: Also replace files there that an audit did not write.
 
         Returns:
-            The page.
+            The path of `report.html`.
         """
         from gazelens.report.output import write_report
 

@@ -1,15 +1,21 @@
 """One audit from start to end."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 import polars as pl
 
-from gazelens.audit.models import ModelRuns, coverage_notes, explanation_files, gather_runs
+from gazelens.audit.models import (
+    ModelRuns,
+    ScoreTables,
+    coverage_notes,
+    explanation_files,
+    gather_runs,
+)
 from gazelens.audit.people import HumanGaze, measure_gaze, rationale_notes, size_notes
 from gazelens.audit.recipes import check_recipe
 from gazelens.audit.result import AuditResult
@@ -18,6 +24,7 @@ from gazelens.compare.tables import TABLES
 from gazelens.controls import text_controls
 from gazelens.datasets import opened
 from gazelens.errors import GazelensError
+from gazelens.explain.arguments import Methods, Models
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
 from gazelens.formats.delimited import column_name
@@ -31,15 +38,38 @@ from gazelens.study.passages import Passage, passages
 from gazelens.study.scores import GAZE, OTHER_TEXT, WordScores, rationale_scores
 from gazelens.study.study import restrict
 
+if TYPE_CHECKING:
+    from gazelens.scanpaths.generator import ScanpathGenerator
+
 RESAMPLES = range(100, 10_001)
+
+
+class _Filters(TypedDict):
+    """The arguments of `select`, which the results' settings also record."""
+
+    tasks: list[str]
+    cohorts: list[str]
+    min_accuracy: float | None
+    glasses: bool | None
+    correct_only: bool
+    undisturbed: bool
+    drop_unfit: bool
+
+
+class _Statistics(TypedDict):
+    """The same for `ScorePanel`."""
+
+    resamples: int
+    seed: int
+    count_skips: bool
 
 
 def audit(
     study: Study | PathLike,
-    model: Any = None,
+    model: Models = None,
     *,
-    explanations: Any = None,
-    generator: Any = None,
+    explanations: ScoreTables = None,
+    generator: "ScanpathGenerator | PathLike | None" = None,
     language: str | Sequence[str] | None = None,
     task: str | Sequence[str] | None = None,
     cohort: str | Sequence[str] | None = None,
@@ -56,7 +86,7 @@ def audit(
     seed: int = 0,
     device: str | None = None,
     limit: int | None = None,
-    methods: Any = None,
+    methods: Methods = None,
     target: str = "predicted",
     prompt: str | None = None,
     labels: Mapping[Any, Any] | Sequence[str] | None = None,
@@ -77,20 +107,23 @@ def audit(
             that they explain. Those of one model are ranked together, and with its own methods.
         generator: A `ScanpathGenerator`, its folder or id, or `default`. It adds the source
             `synthetic_gaze`.
-        language: ISO codes. By default, all.
-        task: By default `information_seeking` if the study has it, and otherwise all.
-        cohort: By default, all.
+        language: The ISO codes of the languages to audit. By default, all.
+        task: The reading tasks whose trials count. By default `information_seeking` if the study
+            has it, and otherwise all.
+        cohort: The groups of readers to keep, such as `crowd`. By default, all.
         min_accuracy: Keep readers whose tracker accuracy is above this percentage.
         glasses: Keep only the readers known to wear glasses, or known not to.
         correct_only: Keep only trials with a correct answer.
         undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
         drop_unfit: Leave out the readers that `check_gaze` advises to drop.
-        recipe: `published` or `robust`. By default `robust` for webcams, and else `published`.
-        count_skips: Count a reader who skipped a word as 0 in its mean; the paper leaves them out.
+        recipe: How gaze becomes word scores, such as `published` or `robust`. By default `robust`
+            for webcams, and otherwise `published`.
+        count_skips: Count a reader who skipped a word as 0 in its mean. Brandl et al. (2024)
+            leave them out.
         min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
         faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
             for each item and source.
-        resamples: Draws behind the intervals of ranks and medians, from 100 to 10,000.
+        resamples: Bootstrap draws behind the intervals of ranks and medians, from 100 to 10,000.
         seed: For those draws, `limit`, the split halves and random controls.
         device: Where models run, such as `cpu` or `cuda:1`. `auto` spreads one over all there are.
         limit: Audit a random sample of this many items.
@@ -98,7 +131,7 @@ def audit(
             default five for an encoder, and for a decoder all that need one pass.
         target: `predicted` explains the model's own answer, and `gold` the right one, which
             `min_f1` never removes.
-        prompt: For a model that writes, in place of the default. It holds `{text}`, and may hold
+        prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
             `{question}` and `{labels}`.
         labels: For each label of the study, what the model calls it.
         pairs: Whether a classifier gets an item's question as the first text of a pair. By
@@ -110,19 +143,19 @@ def audit(
             `first_fixation`.
 
     Returns:
-        The answer for each model, and all tables behind it.
+        The recommended method for each model and language, and all tables behind it.
+
+    Raises:
+        GazelensError: If an argument is wrong, a model cannot be loaded, or no trial is left.
     """
+    # These are read more than once, and may be iterators, such as that of `Path.glob`.
+    model = list(model) if isinstance(model, Iterator) else model
+    explanations = list(explanations) if isinstance(explanations, Iterator) else explanations
+    methods = list(methods) if isinstance(methods, Iterator) else methods
     measure = column_name(measure)
     check_recipe(recipe, measure)
     options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
-    for wrong, why in (
-        (resamples not in RESAMPLES, f"resamples runs from 100 to 10,000, not {resamples}."),
-        (not 0 <= min_f1 <= 1, f"The least F1 runs from 0 to 1, not {min_f1}."),
-        (seed < 0, f"The seed must be 0 or more, not {seed}."),
-        (limit is not None and limit < 1, f"The limit must be at least 1 item, not {limit}."),
-    ):
-        if wrong:
-            raise GazelensError(why)
+    _check_ranges(resamples, min_f1, seed, limit)
     whole = opened(study, language)
     if whole.items.is_empty():
         raise GazelensError(
@@ -130,32 +163,32 @@ def audit(
             "Add texts with gazelens import --texts."
         )
 
-    filters: dict[str, Any] = {
-        "tasks": listed(task) or usual_tasks(whole),
-        "cohorts": listed(cohort),
-        "min_accuracy": min_accuracy,
-        "glasses": glasses,
-        "correct_only": correct_only,
-        "undisturbed": undisturbed,
-        "drop_unfit": drop_unfit,
-    }
+    filters = _Filters(
+        tasks=listed(task) or usual_tasks(whole),
+        cohorts=listed(cohort),
+        min_accuracy=min_accuracy,
+        glasses=glasses,
+        correct_only=correct_only,
+        undisturbed=undisturbed,
+        drop_unfit=drop_unfit,
+    )
     selection = select(whole, **filters)
     sampled, sample_notes = _sample(whole, selection, limit, seed)
     has_methods = bool(listed(model)) or explanations is not None
     gaze = measure_gaze(sampled, selection, recipe, measure=measure, for_lift=has_methods)
-    part = gaze.study
-    rationales = rationale_scores(part)
-    from_text = rationales | text_controls(part)
+    audited = gaze.study
+    rationales = rationale_scores(audited)
+    model_free = rationales | text_controls(audited)
     if surprisal is not None:
         from gazelens.models.surprisal import surprisal_scores
 
-        from_text |= surprisal_scores(part, surprisal, device)
+        model_free |= surprisal_scores(audited, surprisal, device)
     averaged = {
-        source: average_readers(part, gaze.scores[source], source, count_skips=count_skips)
+        source: average_readers(audited, gaze.scores[source], source, count_skips=count_skips)
         for source in (OTHER_TEXT, GAZE)
     }
     runs = gather_runs(
-        part,
+        audited,
         model,
         explanations,
         options,
@@ -164,47 +197,68 @@ def audit(
         faithfulness_of=rationales | averaged[GAZE] if faithfulness else None,
         seed=seed,
     )
-    notes = [*sample_notes, *whole.notes, *gaze.notes, *rationale_notes(part, rationales)]
+    notes = [*sample_notes, *whole.notes, *gaze.notes, *rationale_notes(audited, rationales)]
     notes += runs.notes + coverage_notes(runs)
     if generator is not None:
         from gazelens.audit.synthetic import synthetic_gaze
 
-        synthetic, remarks = synthetic_gaze(
-            part, generator, measure=measure, count_skips=count_skips, seed=seed, device=device
+        synthetic, synthetic_notes = synthetic_gaze(
+            audited, generator, measure=measure, count_skips=count_skips, seed=seed, device=device
         )
-        from_text, notes = from_text | synthetic, notes + remarks
+        model_free |= synthetic
+        notes += synthetic_notes
 
-    statistics: dict[str, Any] = {"resamples": resamples, "seed": seed, "count_skips": count_skips}
-    shown = passages(part)
-    tables = _compare(gaze, shown, from_text, runs, statistics) | {
+    statistics = _Statistics(resamples=resamples, seed=seed, count_skips=count_skips)
+    item_passages = passages(audited)
+    tables = _compare(gaze, item_passages, model_free, runs, statistics) | {
         "predictions": runs.predictions,
         "exclusions": selection.steps,
-        "unaligned": unaligned(part),
+        "unaligned": unaligned(audited),
     }
     notes += size_notes(gaze) + [
-        f"No trial in '{code}' is left." for code in whole.languages if code not in part.languages
+        f"No trial in '{code}' is left."
+        for code in whole.languages
+        if code not in audited.languages
     ]
-    settings = filters | statistics | {"recipe": gaze.recipe, "min_f1": min_f1, "limit": limit}
-    settings |= {"target": target, "prompt": prompt, "labels": dict(options.labels), "pairs": pairs}
-    settings |= {"surprisal": surprisal and os.fspath(surprisal), "dtype": dtype}
-    settings |= {"measure": measure}
-    return AuditResult(
-        Results(
-            study={
-                key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")
-            },
-            settings=settings | {"recipe_fitted_on": gaze.fitted_languages},
-            tables=tables,
-            notes=notes,
-            passages=shown,
-            scores=from_text | averaged[OTHER_TEXT] | averaged[GAZE] | runs.scores,
-        ),
-        explanation_files(explanations),
+    settings = {
+        **filters,
+        **statistics,
+        "recipe": gaze.recipe,
+        "min_f1": min_f1,
+        "limit": limit,
+        "target": target,
+        "prompt": prompt,
+        "labels": dict(options.labels),
+        "pairs": pairs,
+        "surprisal": None if surprisal is None else os.fspath(surprisal),
+        "dtype": dtype,
+        "measure": measure,
+        "recipe_fitted_on": gaze.fitted_languages,
+    }
+    results = Results(
+        study={key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")},
+        settings=settings,
+        tables=tables,
+        notes=notes,
+        passages=item_passages,
+        scores=model_free | averaged[OTHER_TEXT] | averaged[GAZE] | runs.scores,
     )
+    return AuditResult(results, explanation_files(explanations))
+
+
+def _check_ranges(resamples: int, min_f1: float, seed: int, limit: int | None) -> None:
+    if resamples not in RESAMPLES:
+        raise GazelensError(f"resamples runs from 100 to 10,000, not {resamples}.")
+    if not 0 <= min_f1 <= 1:
+        raise GazelensError(f"The minimum F1 runs from 0 to 1, not {min_f1}.")
+    if seed < 0:
+        raise GazelensError(f"The seed must be 0 or more, not {seed}.")
+    if limit is not None and limit < 1:
+        raise GazelensError(f"The limit must be at least 1 item, not {limit}.")
 
 
 def _of_tasks(whole: Study, tasks: list[str]) -> Study:
-    """The items that say what labels and questions there are: before any sample is drawn."""
+    """All items of these tasks, unsampled. They say which labels and questions there are."""
     if not tasks:
         return whole
     return restrict(whole, items=select(whole, tasks=tasks).trials["item"])
@@ -218,35 +272,39 @@ def _sample(
     items = (selection.trials if has_trials else whole.items)["item"].unique().sort()
     if limit is None or limit >= len(items):
         return whole, []
-    chosen = items.gather(np.random.default_rng(seed).permutation(len(items))[:limit])
+    sampled = items.gather(np.random.default_rng(seed).permutation(len(items))[:limit])
     note = f"This is a random sample of {limit:,} of {len(items):,} items (seed {seed})."
     if not has_trials:
-        return restrict(whole, items=chosen), [note]
+        return restrict(whole, items=sampled), [note]
     # The other trials stay in the study, since they tell the recipe about their readers.
-    selection.keep(pl.col("item").is_in(chosen.implode()), "item outside the sample")
+    selection.keep(pl.col("item").is_in(sampled.implode()), "item outside the sample")
     return whole, [note]
 
 
 def _compare(
     gaze: HumanGaze,
-    shown: dict[str, Passage],
-    from_text: WordScores,
+    item_passages: dict[str, Passage],
+    model_free: WordScores,
     runs: ModelRuns,
-    statistics: dict[str, Any],
+    statistics: _Statistics,
 ) -> dict[str, pl.DataFrame]:
-    study, scores = gaze.study, from_text | runs.kept_scores
+    """Every table of comparisons, made language by language."""
+    study = gaze.study
+    scores = model_free | runs.kept_scores
     items = study.items.select("item", "text").join(study.texts, on="text", maintain_order="left")
 
     parts = {name: [schema.to_frame()] for name, schema in TABLES.items()}
     for language in track(items["language"].unique().sort(), "Comparing"):
-        chosen = items.filter(language=language)
+        language_items = items.filter(language=language)
         predictions, faithfulness = (
-            table.join(chosen, on="item", how="semi", maintain_order="left")
+            table.join(language_items, on="item", how="semi", maintain_order="left")
             for table in (runs.predictions, runs.faithfulness)
         )
-        panel = ScorePanel(chosen, gaze.trials, scores, gaze.scores, **statistics)
-        found = analyse(panel, [shown[item] for item in panel.items], predictions, faithfulness)
-        for name, rows in groupby(found, key=itemgetter(0)):
+        panel = ScorePanel(language_items, gaze.trials, scores, gaze.scores, **statistics)
+        named_rows = analyse(
+            panel, [item_passages[item] for item in panel.items], predictions, faithfulness
+        )
+        for name, rows in groupby(named_rows, key=itemgetter(0)):
             table = [row | {"language": language} for _, row in rows]
             parts[name].append(pl.DataFrame(table, TABLES[name]))
     return {name: pl.concat(tables, rechunk=True) for name, tables in parts.items()}

@@ -1,4 +1,4 @@
-"""`gazelens audit`"""
+"""The command `gazelens audit`."""
 
 from pathlib import Path
 from typing import Annotated, Any

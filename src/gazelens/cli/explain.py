@@ -1,5 +1,6 @@
-"""`gazelens explain`"""
+"""The command `gazelens explain`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -17,6 +18,8 @@ from gazelens.formats.writing import check_table_path
 from gazelens.study.heat import shaded_pieces
 from gazelens.study.passages import passages
 from gazelens.study.scores import source_label, write_scores
+
+_TOP_WORDS = 5
 
 
 def command(
@@ -43,19 +46,21 @@ def command(
     device: Device = None,
 ) -> None:
     """Show a model's explanations of one text, or save those of a whole study."""
-    running = RunOptions(method, target, prompt, label_names(labels), pairs, device, dtype, ray)
+    run_options = RunOptions(method, target, prompt, label_names(labels), pairs, device, dtype, ray)
     if context is not None and not (study or out):
-        if running.gold and answer is None:
+        if run_options.gold and answer is None:
             raise typer.BadParameter("Give the right answer to this text with --answer.")
         if ray is not None:
             raise typer.BadParameter("--ray shares a study's items, and this is one text.")
-        _show(model, context, None if pairs is False else question, answer, running)
+        _print_explanation(
+            model, context, None if pairs is False else question, answer, run_options
+        )
     elif study and out and context is None and question is None and answer is None:
         if out.suffix.lower() != ".parquet":
             raise typer.BadParameter("--out takes a name that ends in .parquet.")
         check_table_path(out)
         loaded = load(study, language=language)
-        runs = gather_runs(loaded, model, None, running)
+        runs = gather_runs(loaded, model, None, run_options)
         write_scores(passages(loaded), runs.scores, out, runs.predictions)
         for note in runs.notes:
             typer.echo(f"Note: {note}")
@@ -64,28 +69,39 @@ def command(
         raise typer.BadParameter("Give either STUDY and --out, or --context.")
 
 
-def _show(
-    model: str, context: str, question: str | None, answer: str | None, running: RunOptions
+def _print_explanation(
+    model: str, context: str, question: str | None, answer: str | None, run_options: RunOptions
 ) -> None:
     from gazelens.explain.explainer import Explainer
 
-    explainer = Explainer(model, device=running.device, prompt=running.prompt, dtype=running.dtype)
-    explanation = explainer.explain(
-        context, question=question, methods=running.methods, answer=answer, labels=running.labels
+    explainer = Explainer(
+        model, device=run_options.device, prompt=run_options.prompt, dtype=run_options.dtype
     )
-    words, console = explanation.words, Console(markup=False, highlight=False, emoji=False)
+    explanation = explainer.explain(
+        context,
+        question=question,
+        methods=run_options.methods,
+        answer=answer,
+        labels=run_options.labels,
+    )
+    words = explanation.words
+    console = Console(markup=False, highlight=False, emoji=False)
     console.print(f"Prediction: {explanation.prediction}")
     if answer is not None:
         console.print(f"Explained: {answer}")
     for name, value in explanation.checks.items():
         console.print(f"{name.replace('_', ' ').capitalize()}: {value:.2%}")
     for method in explanation.methods:
-        top = words.sort(method, descending=True, nulls_last=True).head(5)
-        listed = ", ".join(
-            f"{w} {score or 0:.2f}" for w, score in top["string", method].iter_rows()
+        top = words.sort(method, descending=True, nulls_last=True).head(_TOP_WORDS)
+        top_words = ", ".join(
+            f"{word} {score or 0:.2f}" for word, score in top["string", method].iter_rows()
         )
-        console.print(Text.assemble("\n", (source_label(method), "bold"), f": {listed}"))
+        console.print(Text.assemble("\n", (source_label(method), "bold"), f": {top_words}"))
         if console.color_system:
             pieces = shaded_pieces(context, words["start", "end"].rows(), words[method].to_numpy())
-            styled = [(p, f"black on rgb{c}".replace(", ", ",") if c else "") for p, c in pieces]
-            console.print(Text.assemble(*styled))
+            console.print(Text.assemble(*((piece, _style(colour)) for piece, colour in pieces)))
+
+
+def _style(colour: Sequence[int] | None) -> str:
+    """Rich's style for text on an RGB colour."""
+    return f"black on rgb({','.join(map(str, colour))})" if colour else ""

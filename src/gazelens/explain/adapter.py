@@ -6,7 +6,7 @@ import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import torch
@@ -15,9 +15,11 @@ from transformers import PreTrainedModel
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.explain import recomputing
+from gazelens.explain.arguments import TokenizerLike
 from gazelens.explain.lrp import ARCHITECTURES, Rules
 from gazelens.explain.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explain.sparse import skip_zero_rows
+from gazelens.files import PathLike
 from gazelens.models import heads, loading, placement
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
 from gazelens.models.windows import Window
@@ -40,30 +42,34 @@ class Trace:
 
 
 class ModelAdapter:
-    """Whatever is done to the model lasts for one `with` block.
+    """One interface to every architecture. A change to the model lasts for one `with` block.
 
     Logits have the axes (batch, token, start or end) for question answering, (batch, class) for
     classification, and (batch, token of the answer, vocabulary) for generation.
     """
 
     def __init__(
-        self, model: Any, tokenizer: Any = None, device: str | None = None, dtype: str | None = None
+        self,
+        model: PathLike | PreTrainedModel,
+        tokenizer: TokenizerLike = None,
+        device: str | None = None,
+        dtype: str | None = None,
     ) -> None:
-        self.name, self.model = _loaded(model, device, dtype)
-        model, config = self.model, self.model.config
+        self.name, self.model = _name_and_model(model, device, dtype)
+        config = self.model.config
         self.head = self._head()
         if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
-            tokenizer = loading.load_tokenizer(tokenizer or model.name_or_path)
-        loading.check_tokenizer(tokenizer, model, self.name)
+            tokenizer = loading.load_tokenizer(tokenizer or self.model.name_or_path)
+        loading.check_tokenizer(tokenizer, self.model, self.name)
         self.tokenizer = tokenizer
         self.labels = [str(config.id2label[index]) for index in range(config.num_labels)]
         self.is_decoder = heads.is_decoder(config)
-        self.max_tokens = loading.token_limit(model, tokenizer)
+        self.max_tokens = loading.token_limit(self.model, tokenizer)
         self.locate()
 
-        reader = model.get_encoder() if config.is_encoder_decoder else model.base_model
-        self.word_embeddings: nn.Module = reader.get_input_embeddings()
-        self._embeddings = getattr(reader, "embeddings", self.word_embeddings)
+        stack = self.model.get_encoder() if config.is_encoder_decoder else self.model.base_model
+        self.word_embeddings: nn.Module = stack.get_input_embeddings()
+        self._embeddings = getattr(stack, "embeddings", self.word_embeddings)
 
         self.lacks: dict[str, str] = {}
         """For each need that this model cannot meet, a sentence that says why."""
@@ -94,8 +100,8 @@ class ModelAdapter:
 
     def fingerprint(self) -> str:
         """A digest that changes whenever the model's outputs could."""
-        about = self.model.config.to_json_string() + placement.weights_digest(self.model)
-        return hashlib.sha256(about.encode()).hexdigest()
+        identity = self.model.config.to_json_string() + placement.weights_digest(self.model)
+        return hashlib.sha256(identity.encode()).hexdigest()
 
     @cached_property
     def filler(self) -> int:
@@ -122,44 +128,46 @@ class ModelAdapter:
             yield
 
     def logits(
-        self, windows: Sequence[Window], embeddings: Tensor | None = None, **further: Any
+        self, windows: Sequence[Window], embeddings: Tensor | None = None, **model_arguments: Any
     ) -> Tensor:
         """One pass over windows.
 
         Args:
             windows: For generation, each has its answer as its target.
             embeddings: (batch, token, dimension), to stand for those of the windows' tokens.
-            further: Arguments of the model, which replace those made from the windows.
+            **model_arguments: Arguments of the model, which replace those made from the windows.
         """
         with ExitStack() as hooks:
-            inputs = self._inputs(windows, hooks) | further
+            inputs = self._inputs(windows, hooks) | model_arguments
             if embeddings is not None:
-                _on_first_call(self.word_embeddings, lambda own: _spliced(embeddings, own), hooks)
+                _on_first_call(self.word_embeddings, partial(_replaced, by=embeddings), hooks)
             if self.head == "generation" and self.is_decoder:
-                self._only_answers(windows, inputs, hooks)
+                self._keep_only_answer_logits(windows, inputs, hooks)
             try:
                 output = self.model(**inputs, return_dict=True)
             except (RuntimeError, ValueError, IndexError) as error:
                 raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
-        return self._read(output, windows).float()
+        return self._logits_of(output, windows).float()
 
     def trace(self, windows: Sequence[Window], needs: Collection[str]) -> Trace:
         """A pass that keeps what the methods need."""
-        model, rules, size = self.model, Rules(), max(map(len, windows))
+        model = self.model
+        rules = Rules()
+        size = max(map(len, windows))
         embedded: list[Tensor] = []
         layers: list[Tensor] = []
-        latest: list[weakref.ref[Tensor]] = []
+        recorded_weights: list[weakref.ref[Tensor]] = []
 
-        def start_here(output: Tensor) -> Tensor:
+        def make_leaf(output: Tensor) -> Tensor:
             embedded.append(output.detach().requires_grad_())
             return embedded[0]
 
         def record(_: nn.Module, __: Any, output: Any) -> None:
             weights = output[1] if isinstance(output, tuple) and len(output) > 1 else None
             # Nested attention modules hand the same weights up.
-            is_new = not latest or latest[-1]() is not weights
+            is_new = not recorded_weights or recorded_weights[-1]() is not weights
             if isinstance(weights, Tensor) and weights.ndim == 4 and is_new:
-                latest.append(weakref.ref(weights))
+                recorded_weights.append(weakref.ref(weights))
                 layers.append(weights.detach().mean(dim=1, dtype=torch.float32).to(self.device))
                 if RULES in needs:
                     rules.tag_attention(output[0], weights)
@@ -172,32 +180,33 @@ class ModelAdapter:
         shows_attention = ATTENTION in needs or RULES in needs
 
         def instrument(undo: ExitStack) -> None:
-            if shows_attention and (usual := model.config._attn_implementation) != "eager":
-                undo.callback(self._attend_by, usual)
-                self._attend_by("eager")
+            if shows_attention and (implementation := model.config._attn_implementation) != "eager":
+                undo.callback(self._set_attention_implementation, implementation)
+                self._set_attention_implementation("eager")
             if RULES in needs:
                 rules.attach(model, undo)
 
-        further = {}
+        model_arguments = {}
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
-                _on_first_call(self._embeddings, start_here, hooks)
-                self._economise(len(windows), size, instrument, hooks)
+                _on_first_call(self._embeddings, make_leaf, hooks)
+                self._make_backward_cheaper(len(windows), size, instrument, hooks)
             if shows_attention:
                 for module in model.modules():
                     if "Attention" in type(module).__name__:
                         hooks.enter_context(module.register_forward_hook(record))
                 # Newer models always return the weights, and would keep hooks if asked for them.
-                further = {} if model.base_model.can_record_outputs else {"output_attentions": True}
+                if not model.base_model.can_record_outputs:
+                    model_arguments["output_attentions"] = True
             instrument(hooks)
-            logits = self.logits(windows, None, **further)
+            logits = self.logits(windows, None, **model_arguments)
 
         if shows_attention and {layer.shape[1:] for layer in layers} != {(size, size)}:
             why = f"{self.name} has no token-to-token attention weights to read."
             self.lacks = {ATTENTION: why, RULES: why} | self.lacks
         return Trace(logits, layers, relevance)
 
-    def _attend_by(self, implementation: str) -> None:
+    def _set_attention_implementation(self, implementation: str) -> None:
         if self.model.config.model_type in ARCHITECTURES:
             # These read it at every pass, though transformers 5.4 will not set it for ModernBERT.
             self.model.config._attn_implementation = implementation
@@ -207,7 +216,7 @@ class ModelAdapter:
     def _head(self) -> heads.Head:
         return heads.head_of(self.model, self.name)
 
-    def _read(self, output: Any, windows: Sequence[Window]) -> Tensor:
+    def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
         if self.head == "question answering":
             return torch.stack([output.start_logits, output.end_logits], dim=-1)
         logits = torch.as_tensor(output.logits)
@@ -216,14 +225,16 @@ class ModelAdapter:
         return logits
 
     def _inputs(self, windows: Sequence[Window], undo: ExitStack) -> Inputs:
-        config, rows = self.model.config, [window.inputs for window in windows]
+        config = self.model.config
+        rows = [window.inputs for window in windows]
         pad = self.tokenizer.pad_token_id
         if self.is_decoder and self.head == "classification":
             # Such a head reads the last token that is not the configuration's pad token.
             if config.pad_token_id is None:
                 used = {token for row in rows for token in row["input_ids"]}
                 undo.callback(setattr, config, "pad_token_id", None)
-                config.pad_token_id = min(set(range(len(used) + 1)) - used)
+                unused = set(range(len(used) + 1)) - used
+                config.pad_token_id = min(unused)
             pad = config.pad_token_id
         if config.is_encoder_decoder and self.head == "generation":
             start = self.model.generation_config.decoder_start_token_id
@@ -232,26 +243,33 @@ class ModelAdapter:
                 for row, window in zip(rows, windows, strict=True)
             ]
         inputs: Inputs = {key: ids.to(self.device) for key, ids in padded(rows, pad).items()}
-        return inputs | ({"use_cache": False} if self.is_decoder else {})
+        if self.is_decoder:
+            inputs["use_cache"] = False
+        return inputs
 
-    def _only_answers(self, windows: Sequence[Window], inputs: Inputs, hooks: ExitStack) -> None:
+    def _keep_only_answer_logits(
+        self, windows: Sequence[Window], inputs: Inputs, hooks: ExitStack
+    ) -> None:
         """Give the output layer only the positions that predict an answer's tokens.
 
         The logits of all positions would cost a fifth of a small model's work, and most memory.
         """
-        sizes = torch.tensor([[len(window), len(window.target)] for window in windows])
-        ends = sizes[:, :1] - (inputs["attention_mask"].shape[1] - inputs["input_ids"].shape[1])
-        places = torch.minimum(ends - sizes[:, 1:] + torch.arange(int(sizes[:, 1].max())), ends - 1)
+        cached_tokens = inputs["attention_mask"].shape[1] - inputs["input_ids"].shape[1]
+        ends = torch.tensor([[len(window) - cached_tokens] for window in windows])
+        answer_sizes = torch.tensor([[len(window.target)] for window in windows])
+        positions = ends - answer_sizes + torch.arange(int(answer_sizes.max()))
+        # A shorter answer repeats its last position, to fill its row.
+        positions = torch.minimum(positions, ends - 1)
         rows = torch.arange(len(windows))[:, None]
         output_layer = self.model.get_output_embeddings()
         hooks.enter_context(
-            output_layer.register_forward_pre_hook(lambda _, states: states[0][rows, places])
+            output_layer.register_forward_pre_hook(lambda _, states: states[0][rows, positions])
         )
 
-    def _economise(
+    def _make_backward_cheaper(
         self, rows: int, size: int, instrument: Callable[[ExitStack], None], undo: ExitStack
     ) -> None:
-        """Save memory or time on the way back, in the architectures that are known to allow it."""
+        """Save memory or time in the backward pass, in architectures known to allow it."""
         if RULES in self.lacks:
             return
         if modules := recomputing.to_recompute(self.model, rows, size):
@@ -260,7 +278,10 @@ class ModelAdapter:
             skip_zero_rows(self.model.base_model, undo)
 
 
-def _loaded(model: Any, device: str | None, dtype: str | None) -> tuple[str, Any]:
+def _name_and_model(
+    model: PathLike | PreTrainedModel, device: str | None, dtype: str | None
+) -> tuple[str, Any]:
+    """The model is untyped from here on, since architectures differ in their attributes."""
     if isinstance(model, str | os.PathLike):
         return os.fspath(model), placement.load_placed(os.fspath(model), device, dtype)
     if not isinstance(model, PreTrainedModel):
@@ -287,6 +308,6 @@ def _on_first_call(module: nn.Module, change: Callable[[Tensor], Tensor], hooks:
     handle = hooks.enter_context(module.register_forward_hook(hook))
 
 
-def _spliced(given: Tensor, own: Tensor) -> Tensor:
-    """Some models pad their input further, and keep their own embeddings of that."""
-    return torch.cat([given.to(own), own[:, given.shape[1] :]], dim=1)
+def _replaced(original: Tensor, by: Tensor) -> Tensor:
+    """Some models pad their input further, and keep their original embeddings of that."""
+    return torch.cat([by.to(original), original[:, by.shape[1] :]], dim=1)

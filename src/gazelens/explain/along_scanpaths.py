@@ -1,4 +1,4 @@
-"""A classifier from gazelens for the explanation methods."""
+"""Run a gazelens `Classifier`, which reads along scanpaths, for the explanation methods."""
 
 import hashlib
 from collections.abc import Sequence
@@ -41,8 +41,8 @@ class ScanpathAdapter(ModelAdapter):
 
     def fingerprint(self) -> str:
         model = self._classifier
-        about = (model.arm, model.n, self.labels, model.encoder.config.to_json_string())
-        return hashlib.sha256(f"{about}{weights_digest(model)}".encode()).hexdigest()
+        identity = (model.arm, model.n, self.labels, model.encoder.config.to_json_string())
+        return hashlib.sha256(f"{identity}{weights_digest(model)}".encode()).hexdigest()
 
     @property
     def network(self) -> nn.Module:
@@ -51,7 +51,7 @@ class ScanpathAdapter(ModelAdapter):
     def _head(self) -> Head:
         return "classification"
 
-    def _read(self, output: Any, windows: Sequence[Window]) -> Tensor:
+    def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
         texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
         texts = [replace(text, language=self._language) for text in texts]
         scanpaths = self._classifier.scanpaths(texts, 0)

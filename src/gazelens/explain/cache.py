@@ -19,7 +19,7 @@ class ExplanationCache:
         self.folder = cache_folder() / "explanations" / f"v{VERSION}" / fingerprint[:32]
         self.damaged = 0
         self.unwritable: str | None = None
-        """Why a result could not be kept. That never stops the work."""
+        """Why a result could not be written. That never stops the work."""
 
     def name_of(self, key: object) -> str:
         return _digest(_encode(key))

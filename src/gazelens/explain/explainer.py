@@ -1,49 +1,55 @@
-"""The way in to the explanation methods."""
+"""`Explainer`: the public interface to the explanation methods."""
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
+from transformers import PreTrainedModel
 
 from gazelens.errors import GazelensError
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.along_scanpaths import classifier_adapter
+from gazelens.explain.arguments import Methods, ModelLike, TokenizerLike
 from gazelens.explain.engine import ExplainedText, explain_texts
 from gazelens.explain.explanation import Explanation
-from gazelens.explain.methods import refusal, resolve, usual_methods
+from gazelens.explain.methods import resolve, usual_methods, why_unsupported
 from gazelens.explain.methods.base import Method
 from gazelens.explain.needs import RERUNS
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.explain.tasks import Task, TaskInput, TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
-from gazelens.explain.timing import announce
-from gazelens.files import listed
+from gazelens.explain.timing import announce_run
+from gazelens.files import PathLike, listed
 from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.study.words import Spans, locate_answer, split_words, word_of_tokens
 
 
 class Explainer:
-    """Explains a model that extracts an answer, classifies a text, or writes an answer.
+    """Explains a model that extracts an answer, classifies a text, or generates an answer.
 
     Args:
         model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` model, which
-            is the same afterwards.
-        tokenizer: Needed only if it cannot be loaded from where the model was.
-        device: By default where a loaded model is, and otherwise CUDA if there is one.
-            `auto` spreads one that is not loaded yet over all GPUs, and then the CPU.
-        prompt: For a model that writes, in place of the default. It holds `{text}`, and may hold
+            is left unchanged.
+        tokenizer: A fast tokenizer, or its id or folder. It is needed only if it cannot be loaded
+            from where the model was.
+        device: Such as `cpu` or `cuda:1`. By default where a loaded model is, and otherwise CUDA if
+            there is one. `auto` spreads a model that is not loaded yet over all GPUs and the CPU.
+        prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
             `{question}` and `{labels}`.
         dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
+
+    Raises:
+        GazelensError: If the model cannot be loaded, has no trained head, or does not fit the
+            tokenizer.
     """
 
     def __init__(
         self,
-        model: Any,
-        tokenizer: Any = None,
+        model: PathLike | PreTrainedModel | Classifier,
+        tokenizer: TokenizerLike = None,
         *,
         device: str | None = None,
         prompt: str | None = None,
@@ -77,7 +83,7 @@ class Explainer:
         context: str,
         *,
         question: str | None = None,
-        methods: Any = None,
+        methods: Methods = None,
         answer: str | None = None,
         labels: Sequence[str] | Mapping[str, str] | None = None,
     ) -> Explanation:
@@ -85,22 +91,27 @@ class Explainer:
 
         Args:
             context: The text.
-            question: Its question. For a classifier, the first text of a pair.
+            question: The question about the text. For a classifier, the first text of a pair.
             methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name.
                 One that the model does not allow is left out with a warning, and is an error if
-                it is the only one.
-            answer: An answer or label to explain, in place of the model's own.
-            labels: For a model that writes, the labels to pick from.
+                it is the only one. By default five for an encoder, and for a decoder all that need
+                one pass.
+            answer: An answer or label to explain, in place of the model's prediction.
+            labels: For a generative model, the labels to pick from; or a dict from each label of
+                the data to what the model calls it.
 
         Returns:
             The prediction, and the scores of words and tokens.
+
+        Raises:
+            GazelensError: If a method is unknown, or the model cannot take this text.
         """
         options = TaskOptions(answer is not None, self._prompt, label_names(labels))
         task = task_for(self._adapter, options)
-        chosen, notes = choose_methods(task, methods)
+        selected, notes = choose_methods(task, methods)
         spans = split_words(context)
         is_label = bool(labels) or task.head == "classification"
-        request = TaskInput(
+        task_input = TaskInput(
             context,
             spans,
             question,
@@ -108,9 +119,9 @@ class Explainer:
             answer_span=locate_answer(context, answer) if answer else None,
             label=answer if is_label else None,
         )
-        explained = self._explained(task, request, chosen)
-        notes += refusals(task, chosen) + precision_notes(task, chosen)
-        if explained.settled.is_cut:
+        explained = self._explained(task, task_input, selected)
+        notes += unsupported_notes(task, selected) + precision_notes(task, selected)
+        if explained.targeted.is_cut:
             notes.append(f"The answer of {self.name} is cut off after {LONGEST_ANSWER} tokens.")
         for note in notes:
             warnings.warn(note, stacklevel=2)
@@ -121,20 +132,23 @@ class Explainer:
             orient="row",
         ).with_columns(
             pl.Series(method.name, explained.word_scores(method, spans), nan_to_null=True)
-            for method in chosen
+            for method in selected
             if explained.has(method)
         )
-        best, tokens = explained.results[explained.best], _tokens(task, explained, spans)
+        best = explained.results[explained.best]
+        tokens = _token_table(task, explained, spans)
         prediction = explained.prediction(task)
-        checks = {name: value for own in best.checks.values() for name, value in own.items()}
+        checks: dict[str, float] = {}
+        for method_checks in best.checks.values():
+            checks |= method_checks
         return Explanation(context, question, prediction, best.score, words, tokens, checks, answer)
 
-    def _explained(self, task: Task, request: TaskInput, methods: list[Method]) -> ExplainedText:
+    def _explained(self, task: Task, task_input: TaskInput, methods: list[Method]) -> ExplainedText:
         try:
-            texts = [(request, task.encode(request))]
+            texts = [(task_input, task.encode(task_input))]
         except GazelensError as error:
             raise GazelensError(f"{self.name} cannot explain this item: {error}.") from None
-        announce(task, texts, methods)
+        announce_run(task, texts, methods)
         ((_, explained),) = explain_texts(task, texts, methods)
         if isinstance(explained, GazelensError):
             raise GazelensError(f"{self.name} cannot explain this item: {explained}.")
@@ -143,7 +157,7 @@ class Explainer:
         return explained
 
 
-def explainer_of(model: Any, options: RunOptions) -> Explainer:
+def explainer_of(model: ModelLike, options: RunOptions) -> Explainer:
     """From an `Explainer`, or from anything that makes one."""
     if isinstance(model, Explainer):
         return model
@@ -154,20 +168,22 @@ def explainer_of(model: Any, options: RunOptions) -> Explainer:
     return Explainer(model, device=device, dtype=options.dtype)
 
 
-def choose_methods(task: Task, wanted: Any) -> tuple[list[Method], list[str]]:
+def choose_methods(task: Task, wanted: Methods) -> tuple[list[Method], list[str]]:
     """The wanted methods or the model's usual ones, and notes on any that are not installed."""
+    if isinstance(wanted, Iterator):
+        wanted = list(wanted)
     methods, notes = resolve(wanted) if listed(wanted) else (usual_methods(task.adapter), [])
-    refusals(task, methods)
+    unsupported_notes(task, methods)  # Raises if the model supports none of them.
     return methods, notes
 
 
-def refusals(task: Task, methods: Sequence[Method]) -> list[str]:
+def unsupported_notes(task: Task, methods: Sequence[Method]) -> list[str]:
     """Why some of the methods do not work on this model. It is an error if none does."""
     refused: dict[str, list[str]] = {}
     for method in methods:
-        if why := refusal(method, task.adapter):
-            refused.setdefault(why, []).append(method.name)
-    notes = [f"{why} Left out: {', '.join(names)}." for why, names in refused.items()]
+        if reason := why_unsupported(method, task.adapter):
+            refused.setdefault(reason, []).append(method.name)
+    notes = [f"{reason} Left out: {', '.join(names)}." for reason, names in refused.items()]
     if sum(map(len, refused.values())) == len(methods):
         raise GazelensError(" ".join(notes))
     return notes
@@ -185,11 +201,11 @@ def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
     ]
 
 
-def _tokens(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:
+def _token_table(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:
     parts = []
     for number, result in enumerate(explained.results):
         window = result.window
-        spans: list[Any] = [(None, None)] * len(window)
+        spans: list[tuple[int | None, int | None]] = [(None, None)] * len(window)
         for token, span in zip(
             np.arange(len(window))[window.text_tokens], window.offsets.tolist(), strict=True
         ):
@@ -203,7 +219,7 @@ def _tokens(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:
         scores = {name: values.astype(np.float32) for name, values in result.by_token.items()}
         for name, values in result.by_word.items():
             scores[name] = np.full(len(window), np.nan, dtype=np.float32)
-            owners = word_of_tokens(words, window.offsets) - result.words.start
-            scores[name][window.text_tokens] = values[owners]
+            word_of_token = word_of_tokens(words, window.offsets) - result.words.start
+            scores[name][window.text_tokens] = values[word_of_token]
         parts.append(pl.DataFrame(columns | scores, nan_to_null=True))
     return pl.concat(parts)

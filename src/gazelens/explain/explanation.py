@@ -11,36 +11,39 @@ from gazelens.study.scores import source_label
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """What `Explainer.explain` returns. In a notebook it shows as one heat map for each method."""
+    """What `Explainer.explain` returns. In a notebook it shows as one heat map for each method.
+
+    Attributes:
+        context: The text that was explained.
+        question: The question about it, or None.
+        prediction: The predicted answer or class.
+        logit: What was explained: the answer's start plus end logit, the class's logit, or the sum
+            of the logits of a generated answer's tokens. For a long text, this is the highest
+            among its windows.
+        words: A row for each word, with `word` (its index), `start` and `end` (its characters),
+            `string`, and a column of scores for each method. A word that the tokenizer drops has
+            null scores.
+        tokens: A row for each token, with `window`, `token`, `start`, `end` and a column for each
+            method. `start` and `end` are null for the question's tokens and for special ones. A
+            method that scores words gives each token its word's score.
+        checks: Numbers by which to evaluate a method, such as the `completeness_error` of
+            integrated gradients.
+        answer: The answer or label that was explained, if that is not the prediction.
+    """
 
     context: str
     question: str | None
     prediction: str
-    """The predicted answer or class."""
     logit: float
-    """What was explained: the answer's start plus end logit, the class's logit, or the sum of the
-    logits of a written answer's tokens. For a long text, this is the highest among its windows.
-    """
     words: pl.DataFrame
-    """`word`, `start`, `end`, `string` and a column for each method.
-
-    A word that the tokenizer drops has null scores.
-    """
     tokens: pl.DataFrame
-    """`window`, `token`, `start`, `end` and a column for each method, for every token.
-
-    `start` and `end` are null for the question's tokens and for special ones. A method that scores
-    words gives each token its word's score.
-    """
     checks: dict[str, float] = field(default_factory=dict)
-    """Numbers by which to judge a method, such as integrated gradients' `completeness_error`."""
     answer: str | None = None
-    """The answer or label that was explained, if that is not the prediction."""
 
     @property
     def methods(self) -> list[str]:
         """The names of the methods that ran."""
-        return self.words.columns[4:]
+        return self.words.drop("word", "start", "end", "string").columns
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.prediction!r}>\n{self.words}"

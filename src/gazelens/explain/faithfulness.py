@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 import numpy as np
 import torch
@@ -22,39 +23,38 @@ def faithfulness(
     scores: Mapping[str, NDArray[np.float64]],
     tie_break: NDArray[np.float64],
 ) -> dict[str, dict[str, float]]:
-    """For each source, the mean fall in the target's probability over `SHARES` of top words.
+    """For each source, the mean drop in the target's probability over `SHARES` of top words.
 
     Comprehensiveness hides the top words, and sufficiency all the others.
 
     Args:
-        task: With the model.
+        task: Holds the model.
         windows: Those that make the prediction, with their target. Only their words are ranked.
-        words: Of the whole text.
+        words: The character spans of the whole text's words.
         scores: Each source's score for each word.
         tie_break: Orders the words that a source scores alike.
     """
     word_of = [word_of_tokens(words, window.offsets) for window in windows]
-    seen = np.unique(np.concatenate(word_of))
+    rankable = np.unique(np.concatenate(word_of))
 
     hidden: dict[tuple[str, str], list[frozenset[int]]] = {}
     for source, values in scores.items():
-        order = seen[np.lexsort((tie_break[seen], -values[seen]))].tolist()
+        order = rankable[np.lexsort((tie_break[rankable], -values[rankable]))].tolist()
         cuts = [math.ceil(share * len(order)) for share in SHARES]
         hidden[source, "comprehensiveness"] = [frozenset(order[:cut]) for cut in cuts]
         hidden[source, "sufficiency"] = [frozenset(order[cut:]) for cut in cuts]
 
-    variants = list(dict.fromkeys([frozenset[int](), *(h for hs in hidden.values() for h in hs)]))
+    # Each distinct set of words is hidden once. The empty set comes first, as the baseline.
+    variants = list(dict.fromkeys(chain([frozenset[int]()], *hidden.values())))
+    evidence = []
     with task.adapter.prepared():
-        evidence = [
-            Reruns(task.adapter, window)(
-                np.array([np.isin(owners, list(variant)) for variant in variants]), task.evidence
-            )
-            for window, owners in zip(windows, word_of, strict=True)
-        ]
-    chances = task.probability(torch.stack(evidence).mean(dim=0), windows[0])
-    fall = dict(zip(variants, (chances[0] - chances).tolist(), strict=True))
+        for window, token_words in zip(windows, word_of, strict=True):
+            hidden_tokens = np.array([np.isin(token_words, list(variant)) for variant in variants])
+            evidence.append(Reruns(task.adapter, window)(hidden_tokens, task.evidence))
+    probabilities = task.probability(torch.stack(evidence).mean(dim=0), windows[0])
+    drop = dict(zip(variants, (probabilities[0] - probabilities).tolist(), strict=True))
 
-    found: dict[str, dict[str, float]] = {source: {} for source in scores}
+    results: dict[str, dict[str, float]] = {source: {} for source in scores}
     for (source, measure), sets in hidden.items():
-        found[source][measure] = float(np.mean([fall[words] for words in sets]))
-    return found
+        results[source][measure] = float(np.mean([drop[words] for words in sets]))
+    return results

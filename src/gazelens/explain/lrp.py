@@ -1,4 +1,4 @@
-"""The rules of LRP (Ali et al. 2022) and AttnLRP (Achtibat et al. 2024), as other ways back.
+"""The rules of LRP (Ali et al. 2022) and AttnLRP (Achtibat et al. 2024).
 
 Both are Gradient×Input with a changed backward pass, and neither changes a forward value. So hooks
 only tag the steps below, and a switch decides at each backward pass which way the gradient takes.
@@ -18,6 +18,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
+from transformers import PreTrainedModel
 from transformers.activations import ACT2FN
 
 from gazelens.models.placement import weight_of
@@ -51,19 +52,19 @@ class Rules:
     def __init__(self) -> None:
         self.active: str | None = None
 
-    def attach(self, model: Any, hooks: ExitStack) -> None:
+    def attach(self, model: PreTrainedModel, hooks: ExitStack) -> None:
         """Tag the model's norms, activations and gated MLPs until `hooks` closes."""
         names = [value for value in vars(model.config).values() if isinstance(value, str)]
         activations = tuple({type(ACT2FN[name]) for name in names if name in ACT2FN})
         gating: set[nn.Module] = set()
         for module in model.modules():
-            kind = type(module).__name__
-            if hasattr(module, "gate_proj") or kind == "ModernBertMLP":
+            class_name = type(module).__name__
+            if hasattr(module, "gate_proj") or class_name == "ModernBertMLP":
                 gating.update(module.children())
                 hook: Callable[..., Any] = self._halve_product
-            elif kind.endswith("LayerNorm"):
+            elif class_name.endswith("LayerNorm"):
                 hook = self._constant_divisor
-            elif kind.endswith("RMSNorm"):
+            elif class_name.endswith("RMSNorm"):
                 hook = self._constant_gate
             elif isinstance(module, activations):
                 hook = self._gating_branch if module in gating else self._constant_gate
@@ -73,7 +74,7 @@ class Rules:
         hooks.enter_context(_ActivationCalls(self))
 
     def tag_attention(self, output: Tensor, weights: Tensor) -> None:
-        """AttnLRP halves the gradient of both products. LRP's None also spares queries and keys."""
+        """AttnLRP halves the gradient of both products. LRP passes none to queries and keys."""
 
         def through_weights(gradients: tuple[Tensor | None, ...]) -> Any:
             if self.active == ATTNLRP and gradients[0] is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gazelens.errors import GazelensError
+from gazelens.explain.arguments import Methods
 from gazelens.files import listed
 
 TARGETS = ("predicted", "gold")
@@ -13,21 +14,21 @@ TARGETS = ("predicted", "gold")
 def label_names(labels: Sequence[str] | Mapping[Any, Any] | None) -> dict[str, str]:
     """For each label of the data, what the model calls it: from a dict, or from `THEIRS=OURS`."""
     if isinstance(labels, Mapping):
-        pairs = [(str(theirs), str(ours)) for theirs, ours in labels.items()]
+        pairs = [(str(in_data), str(in_model)) for in_data, in_model in labels.items()]
     else:
-        pairs = [
-            (str(one).partition("=")[0], str(one).rpartition("=")[2]) for one in listed(labels)
-        ]
-    if not all(theirs.strip() and ours.strip() for theirs, ours in pairs):
+        # Without `=`, both sides are the whole entry.
+        entries = [str(entry) for entry in listed(labels)]
+        pairs = [(entry.partition("=")[0], entry.rpartition("=")[2]) for entry in entries]
+    if not all(in_data.strip() and in_model.strip() for in_data, in_model in pairs):
         raise GazelensError("A label is empty. Write each as NAME, or as THEIRS=OURS.")
-    return {theirs.strip(): ours.strip() for theirs, ours in pairs}
+    return {in_data.strip(): in_model.strip() for in_data, in_model in pairs}
 
 
 @dataclass(frozen=True)
 class RunOptions:
-    """`gazelens.audit` explains each of these."""
+    """The arguments of `gazelens.audit` that concern models. Its docstring explains them."""
 
-    methods: Any = None
+    methods: Methods = None
     target: str = "predicted"
     prompt: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
 from gazelens.explain.adapter import Trace
@@ -23,12 +23,15 @@ class SharedPass:
     """One batch's forward pass. Each kind of backward pass is made once, for all its windows."""
 
     def __init__(self, trace: Trace, scores: Tensor, needs: set[str]) -> None:
-        self.trace, self.scores, self.needs = trace, scores, needs
+        self.trace = trace
+        self.scores = scores
+        self.needs = needs
         self._relevance: dict[str | None, Tensor] = {}
 
     def release(self) -> None:
         """Free the attention weights, and all that a backward pass would need."""
-        self.scores, self.needs = self.scores.detach(), set()
+        self.scores = self.scores.detach()
+        self.needs = set()
         self.trace.clear()
 
     def relevance(self, rules: str | None) -> Tensor:
@@ -39,10 +42,17 @@ class SharedPass:
 
 
 class Probe:
-    """One item before a model, as an explanation method gets it.
+    """What an explanation method is given: one item, and ways to run and inspect the model on it.
 
     A long text is read in windows, and a method gets a probe for each. *Tokens* are all that the
     model reads there, with the question or prompt. *Words* are only those of the text.
+
+    Args:
+        task: Holds the model. Probes are made by gazelens; a method only uses them.
+        task_input: The item.
+        window: The part of the item that the model reads at once.
+        shared: The forward pass of the window's batch.
+        row: The window's index in that batch.
 
     Attributes:
         model: The `transformers` model. Leave it as it is.
@@ -50,24 +60,28 @@ class Probe:
         text: The whole text.
         question: The item's question, or None.
         score: The quantity that is explained, such as the predicted class's logit.
-        checks: A method may put numbers here by which to judge it, such as an error.
+        checks: A method may put numbers here by which to evaluate it, such as an error.
     """
 
     def __init__(
-        self, task: Task, request: TaskInput, window: Window, shared: SharedPass, row: int
+        self, task: Task, task_input: TaskInput, window: Window, shared: SharedPass, row: int
     ) -> None:
-        self._task, self._adapter, self._window = task, task.adapter, window
-        self._request, self._shared, self._row = request, shared, row
-        self.model: Any = task.adapter.model
-        self.tokenizer: Any = task.adapter.tokenizer
-        self.text, self.question = request.text, request.question
+        self._task = task
+        self._adapter = task.adapter
+        self._task_input = task_input
+        self._window = window
+        self._shared = shared
+        self._row = row
+        self.model: PreTrainedModel = task.adapter.model
+        self.tokenizer: PreTrainedTokenizerBase = task.adapter.tokenizer
+        self.text, self.question = task_input.text, task_input.question
         self.score = float(shared.scores[row].detach())
         self.checks: dict[str, float] = {}
 
     @property
     def words(self) -> list[str]:
         """The text's words in this window."""
-        spans = as_array(self._request.words)[self.word_range]
+        spans = as_array(self._task_input.words)[self.word_range]
         return [self.text[start:end] for start, end in spans.tolist()]
 
     @property
@@ -99,6 +113,9 @@ class Probe:
 
         Args:
             rules: `lrp` or `attnlrp`, which need `lrp_rules`. Without any, it needs `gradients`.
+
+        Returns:
+            A score for each token.
         """
         if rules not in (None, LRP, ATTNLRP):
             raise GazelensError(f"There are no rules '{rules}'. Choose {LRP} or {ATTNLRP}.")
@@ -107,6 +124,8 @@ class Probe:
 
     def score_without(self, hidden: ArrayLike) -> NDArray[np.float64]:
         """The score once some words are hidden, for many choices of them at once.
+
+        A hidden word's tokens become the mask token or, in a model without one, an ellipsis.
 
         Args:
             hidden: A row for each choice, which is true for each of `words` to hide.
@@ -118,14 +137,28 @@ class Probe:
         return self._reruns(tokens, self._task.score).double().numpy()
 
     def embeddings(self, *, hidden: bool = False) -> Tensor:
-        """The word embeddings, (token, dimension); with `hidden`, those of a fully hidden text."""
+        """The model's word embeddings of this window.
+
+        Args:
+            hidden: Hide all of the text's tokens first, which gives a baseline.
+
+        Returns:
+            A tensor of the shape (token, dimension).
+        """
         ids = self.token_ids
         if hidden:
             ids[self.text_tokens] = self._adapter.filler
         return torch.as_tensor(self._adapter.word_embeddings(ids)).detach().float()
 
     def score_embeddings(self, embeddings: Tensor) -> Tensor:
-        """The score for each of a batch of `embeddings`. Gradients pass through it."""
+        """Run the model on other word embeddings in place of this window's.
+
+        Args:
+            embeddings: A tensor of the shape (batch, token, dimension). See `batch_size`.
+
+        Returns:
+            The score for each of the batch. Gradients pass through it.
+        """
         windows: Sequence[Window] = [self._window] * len(embeddings)
         with torch.enable_grad():
             return self._task.score(self._adapter.logits(windows, embeddings), windows)
@@ -136,21 +169,21 @@ class Probe:
         return self._adapter.batch_size(self._window)
 
     @cached_property
-    def _layout(self) -> tuple[slice, NDArray[np.bool_]]:
-        touches = token_words(self._request.words, self._window.offsets)
-        seen = np.flatnonzero(touches.any(axis=0))
-        words = slice(int(seen[0]), int(seen[-1]) + 1)
+    def _alignment(self) -> tuple[slice, NDArray[np.bool_]]:
+        touches = token_words(self._task_input.words, self._window.offsets)
+        in_window = np.flatnonzero(touches.any(axis=0))
+        words = slice(int(in_window[0]), int(in_window[-1]) + 1)
         return words, touches[:, words]
 
     @property
     def word_range(self) -> slice:
         """Which of the whole text's words are in this window."""
-        return self._layout[0]
+        return self._alignment[0]
 
     @property
     def touches(self) -> NDArray[np.bool_]:
-        """(text's token, word): whether a token is part of a word."""
-        return self._layout[1]
+        """Whether a token is part of a word, with a row for each of `text_tokens`."""
+        return self._alignment[1]
 
     @cached_property
     def _reruns(self) -> Reruns:

@@ -1,4 +1,4 @@
-"""Trade time for memory: keep less of a forward pass, and compute it again on the way back."""
+"""Gradient checkpointing: keep less of a forward pass, and compute it again going backward."""
 
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 from torch import nn
 from torch.utils.checkpoint import checkpoint
+from transformers import PreTrainedModel
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from gazelens.models import heads, placement
@@ -15,10 +16,10 @@ from gazelens.models import heads, placement
 FROM_TOKENS = 512
 """Attention weights grow with the square of the tokens. At 1,000 they outweigh a small decoder."""
 _KEPT_STATES = 24
-"""A layer keeps about so many times a token's hidden state for the way back."""
+"""A layer keeps about so many times a token's hidden state for the backward pass."""
 
 
-def to_recompute(model: Any, rows: int, tokens: int) -> list[nn.Module]:
+def to_recompute(model: PreTrainedModel, rows: int, tokens: int) -> list[nn.Module]:
     """Whole layers if their activations would not fit; a long prompt's attention; or nothing.
 
     Offloaded layers count too, since a backward pass would otherwise hold all their weights.
@@ -28,8 +29,8 @@ def to_recompute(model: Any, rows: int, tokens: int) -> list[nn.Module]:
         module for module in model.modules() if isinstance(module, GradientCheckpointingLayer)
     ]
     states = rows * tokens * len(layers) * _KEPT_STATES * getattr(config, "hidden_size", 0)
-    room = placement.free_memory(placement.input_device(model)) / 2
-    if states * model.dtype.itemsize > room or placement.is_offloaded(model):
+    budget = placement.free_memory(placement.input_device(model)) / 2
+    if states * model.dtype.itemsize > budget or placement.is_offloaded(model):
         return layers
     if heads.is_decoder(config) and tokens >= FROM_TOKENS:
         return [module for module in model.modules() if type(module).__name__.endswith("Attention")]

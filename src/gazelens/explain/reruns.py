@@ -20,7 +20,7 @@ TargetScorer = Callable[[Tensor, Sequence[Window]], Tensor]
 
 
 class Reruns:
-    """Hidden tokens become the model's filler, so that all others keep their places.
+    """Hidden tokens become the adapter's `filler`, so that all others keep their places.
 
     In a decoder, hiding a token leaves the keys and values of all earlier ones as they were. Those
     are computed once, and a batch is run only from its first hidden token on.
@@ -28,13 +28,15 @@ class Reruns:
 
     def __init__(self, adapter: ModelAdapter, window: Window) -> None:
         self._adapter, self._window = adapter, window
-        self._earlier: list[tuple[Tensor, Tensor]] = []
+        self._unhidden_cache: list[tuple[Tensor, Tensor]] = []
         # Other decoders may keep more than keys and values.
-        is_known = adapter.model.config.model_type in ARCHITECTURES
-        self._reuses = adapter.is_decoder and is_known and adapter.head != "question answering"
+        is_standard = adapter.model.config.model_type in ARCHITECTURES
+        self._reuses_cache = (
+            adapter.is_decoder and is_standard and adapter.head != "question answering"
+        )
 
     @torch.no_grad()
-    def __call__(self, hidden: NDArray[np.bool_], read: TargetScorer) -> Tensor:
+    def __call__(self, hidden: NDArray[np.bool_], scorer: TargetScorer) -> Tensor:
         """`hidden` has a row for each rerun, and a column for each of the text's tokens."""
         window, adapter = self._window, self._adapter
         ids = np.tile(window.inputs["input_ids"], (len(hidden), 1))
@@ -42,36 +44,42 @@ class Reruns:
         ids[:, tokens] = np.where(hidden, adapter.filler, ids[:, tokens])
         starts = tokens[hidden.argmax(axis=1)]
 
-        order, results = np.argsort(starts, kind="stable"), []
+        order = np.argsort(starts, kind="stable")
+        results = []
         size = adapter.batch_size(window)
         for rows in np.split(order, range(size, len(order), size)):
             batch = [
-                replace(window, inputs=window.inputs | {"input_ids": i}) for i in ids[rows].tolist()
+                replace(window, inputs=window.inputs | {"input_ids": row_ids})
+                for row_ids in ids[rows].tolist()
             ]
-            further = self._from(int(starts[rows[0]]), ids[rows]) if self._reuses else {}
-            results.append(read(adapter.logits(batch, None, **further), batch).cpu())
+            arguments = (
+                self._arguments_from(int(starts[rows[0]]), ids[rows]) if self._reuses_cache else {}
+            )
+            results.append(scorer(adapter.logits(batch, None, **arguments), batch).cpu())
         return torch.cat(results)[np.argsort(order)]
 
-    def _from(self, start: int, ids: np.ndarray) -> dict[str, Any]:
+    def _arguments_from(self, start: int, ids: np.ndarray) -> dict[str, Any]:
         """The model's arguments to run only the tokens from `start` on."""
-        model, device = self._adapter.model, self._adapter.device
-        name = (
-            "cache" if "cache" in inspect.signature(model.forward).parameters else "past_key_values"
-        )
         if not start:
             return {}
-        if not self._earlier:
-            filled: Any = DynamicCache()
+        model, device = self._adapter.model, self._adapter.device
+        parameters = inspect.signature(model.forward).parameters
+        cache_argument = "cache" if "cache" in parameters else "past_key_values"
+        if not self._unhidden_cache:
+            prefilled: Any = DynamicCache()
             text = [self._window.inputs["input_ids"][: self._window.context.stop]]
             tokens = torch.tensor(text, device=device)
-            model.base_model(input_ids=tokens, use_cache=True, **{name: filled})
-            self._earlier = [(layer.keys, layer.values) for layer in filled.layers]
+            model.base_model(input_ids=tokens, use_cache=True, **{cache_argument: prefilled})
+            self._unhidden_cache = [(layer.keys, layer.values) for layer in prefilled.layers]
         cache = DynamicCache()
-        for layer, pair in enumerate(self._earlier):
+        for layer, pair in enumerate(self._unhidden_cache):
             keys, values = (part[:, :, :start].expand(len(ids), -1, -1, -1) for part in pair)
             cache.update(keys, values, layer)
-        further = {"input_ids": torch.tensor(ids[:, start:], device=device), name: cache}
+        arguments = {
+            "input_ids": torch.tensor(ids[:, start:], device=device),
+            cache_argument: cache,
+        }
         if "token_type_ids" in self._window.inputs:
             types = torch.tensor(self._window.inputs["token_type_ids"][start:], device=device)
-            further["token_type_ids"] = types.expand(len(ids), -1)
-        return further | {"use_cache": True}
+            arguments["token_type_ids"] = types.expand(len(ids), -1)
+        return arguments | {"use_cache": True}

@@ -11,13 +11,13 @@ from gazelens.study.passages import passages
 from gazelens.study.words import locate_answer
 
 
-def labels_for(adapter: ModelAdapter, whole: Study, given: Mapping[str, str]) -> dict[str, str]:
-    """A model that writes picks from the labels of all items that have no answer."""
+def labels_for(adapter: ModelAdapter, whole: Study, renamed: Mapping[str, str]) -> dict[str, str]:
+    """A generative model picks from the labels of all items that have no answer."""
     if adapter.head != "generation":
-        return dict(given)
-    found = whole.items.filter(pl.col("answer").is_null())["label"].drop_nulls().str.strip_chars()
-    names = {label.casefold(): label for label in found.unique().sort() if label}
-    return names | {theirs.casefold(): ours for theirs, ours in given.items()}
+        return dict(renamed)
+    labels = whole.items.filter(pl.col("answer").is_null())["label"].drop_nulls().str.strip_chars()
+    names = {label.casefold(): label for label in labels.unique().sort() if label}
+    return names | {in_data.casefold(): in_model for in_data, in_model in renamed.items()}
 
 
 def reads_questions(
@@ -27,14 +27,15 @@ def reads_questions(
 
     ERASER gives every item of a sentiment task the same query, which such a model never saw.
     """
-    single = [own for own in passages(whole).values() if own.pair_start is None]
-    questions = pl.Series([own.question for own in single], dtype=pl.String).drop_nulls()
+    single = [passage for passage in passages(whole).values() if passage.pair_start is None]
+    questions = pl.Series([passage.question for passage in single], dtype=pl.String).drop_nulls()
     if adapter.head != "classification" or questions.is_empty():
         return True, None
     if pairs is not None:
         return pairs, None
     is_for_pairs = any("entail" in label.lower() for label in adapter.labels)
-    if questions.n_unique() == 1 < whole.texts.height and not is_for_pairs:
+    has_one_question = questions.n_unique() == 1 and whole.texts.height > 1
+    if has_one_question and not is_for_pairs:
         return False, (
             f"All items have the same question, '{questions[0]}', so {adapter.name} gets their "
             "texts alone. --pairs gives it the question too."
@@ -45,17 +46,19 @@ def reads_questions(
 
 def requests_of(study: Study, with_questions: bool) -> dict[str, TaskInput]:
     rationales = dict(study.items["item", "rationale"].iter_rows())
-    requests = {}
+    inputs = {}
     for item, passage in passages(study).items():
-        near = rationales[item][0]["start"] if rationales[item] else None
-        requests[item] = TaskInput(
+        rationale_start = rationales[item][0]["start"] if rationales[item] else None
+        inputs[item] = TaskInput(
             passage.text,
             passage.words,
             passage.question if with_questions else None,
             passage.answer,
-            locate_answer(passage.text, passage.answer, near) if passage.answer else None,
+            locate_answer(passage.text, passage.answer, rationale_start)
+            if passage.answer
+            else None,
             passage.label,
             passage.language,
             passage.pair_start,
         )
-    return requests
+    return inputs

@@ -7,18 +7,18 @@ from dataclasses import replace
 
 from gazelens.errors import count
 from gazelens.explain.engine import Texts
-from gazelens.explain.methods import refusal
+from gazelens.explain.methods import why_unsupported
 from gazelens.explain.methods.base import Method
 from gazelens.explain.tasks import Task
 from gazelens.progress import duration
 
 # Weights times tokens: about half a minute on two cores.
 _LONG_RUN = 2e12
-# Writing an answer takes few tokens, but one pass for each.
-_PASSES_TO_WRITE = 4
+# Generating an answer takes few tokens, but one pass for each.
+_PASSES_TO_GENERATE = 4
 
 
-def announce(
+def announce_run(
     task: Task,
     texts: Texts,
     methods: Sequence[Method],
@@ -33,12 +33,15 @@ def announce(
         further_passes: For each window, beside those of the methods.
     """
     adapter = task.adapter
-    allowed = [method for method in methods if not refusal(method, adapter)]
-    base = 1 + further_passes + (_PASSES_TO_WRITE if task.head == "generation" else 0)
+    allowed = [method for method in methods if not why_unsupported(method, adapter)]
+    shared_passes = 1 + further_passes
+    if task.head == "generation":
+        shared_passes += _PASSES_TO_GENERATE
     tokens = 0.0
-    for request, windows in texts:
-        words = min(len(request.words), len(windows[0].offsets))
-        tokens += sum(map(len, windows)) * (base + sum(method.passes(words) for method in allowed))
+    for task_input, windows in texts:
+        words = min(len(task_input.words), len(windows[0].offsets))
+        passes = shared_passes + sum(method.passes(words) for method in allowed)
+        tokens += sum(map(len, windows)) * passes
     if tokens * adapter.model.num_parameters(exclude_embeddings=True) < _LONG_RUN:
         return
 

@@ -12,11 +12,11 @@ from gazelens.explain.engine import ExplainedText, Texts, batches_of, explain_te
 from gazelens.explain.methods.base import Method
 from gazelens.explain.options import RunOptions
 from gazelens.explain.tasks import Task
-from gazelens.explain.timing import announce
+from gazelens.explain.timing import announce_run
 from gazelens.models import placement
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH
 
-_COPIES = 3
+_MEMORY_FACTOR = 3
 """A worker reserves so many times the model's weights, which limits how many run on a node."""
 
 
@@ -35,13 +35,15 @@ class LocalWorker:
     def __init__(self, task: Task) -> None:
         self._task = task
 
-    def announce(self, texts: Texts, methods: Sequence[Method], further_passes: float = 0) -> None:
-        announce(self._task, texts, methods, further_passes)
+    def announce_run(
+        self, texts: Texts, methods: Sequence[Method], further_passes: float = 0
+    ) -> None:
+        announce_run(self._task, texts, methods, further_passes)
 
     def map(
         self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
     ) -> Iterator[tuple[int, Any]]:
-        """Yield each job's place with `function(task, *job)`, as it ends."""
+        """Yield each job's index with `function(task, *job)`, as it ends."""
         return enumerate(function(self._task, *job) for job in jobs)
 
     def explain_texts(
@@ -58,23 +60,27 @@ class RayWorkers:
 
     def __init__(self, ray: Any, task: Task, device: str | None) -> None:
         adapter = task.adapter
-        self._ray, self._adapter, self._on_gpu = ray, adapter, has_gpus(ray, device)
+        self._ray = ray
+        self._adapter = adapter
+        self._on_gpu = has_gpus(ray, device)
         try:
-            self._task = ray.put(task)
+            self._task_reference = ray.put(task)
         except TypeError as error:
             raise GazelensError(
                 f"Cannot send {adapter.name} to Ray: {first_line(error)}"
             ) from error
         largest_node = max(node["Resources"].get("memory", 0) for node in ray.nodes())
-        self._run = ray.remote(
+        self._remote = ray.remote(
             num_cpus=1,
             num_gpus=int(self._on_gpu),
-            memory=min(_COPIES * adapter.model.get_memory_footprint(), largest_node),
+            memory=min(_MEMORY_FACTOR * adapter.model.get_memory_footprint(), largest_node),
             max_retries=RETRIES,
             max_calls=0,
-        )(_run)
+        )(_run_job)
 
-    def announce(self, texts: Texts, methods: Sequence[Method], further_passes: float = 0) -> None:
+    def announce_run(
+        self, texts: Texts, methods: Sequence[Method], further_passes: float = 0
+    ) -> None:
         """This machine's speed says nothing of the cluster's, so the bar gives the time."""
         kind = "GPU" if self._on_gpu else "CPU"
         size = count(int(self._ray.cluster_resources().get(kind, 0)), kind)
@@ -88,15 +94,15 @@ class RayWorkers:
         try:
             # In a list, the task's reference reaches the worker as it is, and is fetched once.
             waiting = {
-                self._run.remote([self._task], device, function, job): number
+                self._remote.remote([self._task_reference], device, function, job): number
                 for number, job in enumerate(jobs)
             }
         except TypeError as error:
             raise GazelensError(f"Cannot send a method to Ray: {first_line(error)}") from error
         while waiting:
-            (ended,), _ = self._ray.wait(list(waiting))
+            (finished,), _ = self._ray.wait(list(waiting))
             try:
-                result, lacks = self._ray.get(ended)
+                result, lacks = self._ray.get(finished)
             except self._ray.exceptions.RayTaskError as error:
                 raise error.cause from error
             except self._ray.exceptions.RayError as error:
@@ -104,17 +110,17 @@ class RayWorkers:
                     f"Ray lost a job: {first_line(error)} Run the command again to go on."
                 ) from error
             self._adapter.lacks |= lacks
-            yield waiting.pop(ended), result
+            yield waiting.pop(finished), result
 
     def explain_texts(
         self, texts: Texts, methods: Sequence[Method]
     ) -> Iterator[tuple[int, ExplainedText | GazelensError]]:
         """As `explain_texts` does on one machine, in the same batches."""
         shards = _shards(texts, GPU_BATCH if self._on_gpu else CPU_BATCH)
-        jobs = [([texts[place] for place in shard], methods) for shard in shards]
+        jobs = [([texts[index] for index in shard], methods) for shard in shards]
         for number, results in self.map(_explain_all, jobs):
-            for place, result in results:
-                yield shards[number][place], result
+            for index, result in results:
+                yield shards[number][index], result
 
 
 def _shards(texts: Texts, budget: int) -> list[list[int]]:
@@ -133,14 +139,16 @@ def _explain_all(task: Task, texts: Texts, methods: Sequence[Method]) -> list[An
     return list(explain_texts(task, texts, methods))
 
 
-def _run(sent: list[Any], device: str, function: Callable[..., Any], job: tuple[Any, ...]) -> Any:
+def _run_job(
+    references: list[Any], device: str, function: Callable[..., Any], job: tuple[Any, ...]
+) -> Any:
     """A job's result, and what the model turned out to lack."""
-    task = _fetched(sent[0], device)
+    task = _fetch_task(references[0], device)
     return function(task, *job), task.adapter.lacks
 
 
 @lru_cache(maxsize=1)
-def _fetched(reference: Any, device: str) -> Task:
+def _fetch_task(reference: Any, device: str) -> Task:
     import ray
 
     task: Task = ray.get(reference)

@@ -10,16 +10,18 @@ CPU_BATCH, GPU_BATCH = 768, 4096
 
 
 def by_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:
-    """Places in `lengths`, longest first, in batches that fill at most `budget` once padded.
+    """Indices of `lengths`, longest first, in batches that fill at most `budget` once padded.
 
     >>> by_budget([2, 9, 3, 4], 8)
     [[1], [3, 2], [0]]
     """
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])
-    batches, done = [], 0
-    while done < len(order):
-        batches.append(order[done : done + max(1, budget // lengths[order[done]])])
-        done += len(batches[-1])
+    batches = []
+    start = 0
+    while start < len(order):
+        size = max(1, budget // lengths[order[start]])
+        batches.append(order[start : start + size])
+        start += size
     return batches
 
 
@@ -27,6 +29,7 @@ def padded(rows: Sequence[dict[str, list[int]]], pad: int | None) -> dict[str, T
     """A model's inputs, padded on the right whatever the tokenizer prefers. `pad` is a token."""
     inputs = {}
     for key in rows[0]:
-        longest, fill = max(len(row[key]) for row in rows), (pad or 0) if key == "input_ids" else 0
+        longest = max(len(row[key]) for row in rows)
+        fill = pad if key == "input_ids" and pad is not None else 0
         inputs[key] = torch.tensor([row[key] + [fill] * (longest - len(row[key])) for row in rows])
     return inputs

@@ -33,38 +33,41 @@ def find_folder(name: PathLike) -> Path | None:
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None
     with quietly(os.fspath(name), "model"):
-        wanted = ["*.json", "*.safetensors", "*.md", "*.txt", "*.model"]
-        return Path(huggingface_hub.snapshot_download(os.fspath(name), allow_patterns=wanted))
+        patterns = ["*.json", "*.safetensors", "*.md", "*.txt", "*.model"]
+        return Path(huggingface_hub.snapshot_download(os.fspath(name), allow_patterns=patterns))
 
 
 def is_other_than(name: PathLike, kind: str) -> bool:
     """Whether this is a model that gazelens made, and not of that kind."""
-    folder = find_folder(name)
-    content = read_json(folder / MANIFEST) if folder else {"kind": kind}
-    return not isinstance(content, dict) or content.get("kind") != kind
+    if (folder := find_folder(name)) is None:
+        return False
+    manifest = read_json(folder / MANIFEST)
+    return not isinstance(manifest, dict) or manifest.get("kind") != kind
 
 
 def open_folder(name: PathLike, kind: str, config: type[Config]) -> tuple[Path, Config]:
+    """The folder of a model of this `kind`, and its manifest as a `config`."""
     if (folder := find_folder(name)) is None:
         raise GazelensError(
             f"'{name}' is not a {kind} from gazelens: it is neither a folder with a {MANIFEST} "
             "nor the id of one that can be reached on the Hugging Face Hub."
         )
     path = folder / MANIFEST
-    content = read_json(path)
-    found = content.get("format_version") if isinstance(content, dict) else None
-    check_version(path, found, FORMAT_VERSION)
-    if content.get("kind") != kind:
-        raise GazelensError(f"{name} is a {content.get('kind')}, not a {kind}.")
+    manifest = read_json(path)
+    stored_version = manifest.get("format_version") if isinstance(manifest, dict) else None
+    check_version(path, stored_version, FORMAT_VERSION)
+    if manifest.get("kind") != kind:
+        raise GazelensError(f"{name} is a {manifest.get('kind')}, not a {kind}.")
     try:
-        return folder, msgspec.convert(content, config)
+        return folder, msgspec.convert(manifest, config)
     except msgspec.ValidationError as error:
         raise GazelensError(f"{path} is damaged: {error}.") from error
 
 
 def write_description(folder: Path, kind: str, config: Any, card: str) -> None:
-    head = {"format_version": FORMAT_VERSION, "kind": kind, "gazelens": version("gazelens")}
-    text = json.dumps(head | msgspec.to_builtins(config), indent=1, ensure_ascii=False)
+    """Write the manifest and the model card."""
+    header = {"format_version": FORMAT_VERSION, "kind": kind, "gazelens": version("gazelens")}
+    text = json.dumps(header | msgspec.to_builtins(config), indent=1, ensure_ascii=False)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
     (folder / CARD).write_text(card, encoding="utf-8")
 

@@ -3,9 +3,11 @@
 import inspect
 import os
 import warnings
-from typing import Any, Literal
+from collections.abc import Mapping
+from typing import Any, Literal, cast
 
 import transformers
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
 from gazelens.errors import GazelensError, some
@@ -14,7 +16,7 @@ from gazelens.models.loading import SAFELY, quietly
 Head = Literal["question answering", "classification", "generation"]
 
 # By the name that follows `AutoModel`: what such a head does, and its class for each architecture.
-_HEADS: dict[str, tuple[Head, Any]] = {
+_HEADS: dict[str, tuple[Head, Mapping[str, Any]]] = {
     "ForQuestionAnswering": (
         "question answering",
         modeling_auto.MODEL_FOR_QUESTION_ANSWERING_MAPPING_NAMES,
@@ -28,7 +30,7 @@ _HEADS: dict[str, tuple[Head, Any]] = {
 }
 
 
-def is_decoder(config: Any) -> bool:
+def is_decoder(config: PreTrainedConfig) -> bool:
     """Whether each token sees only those before it."""
     if config.is_encoder_decoder or config.model_type not in _HEADS["ForCausalLM"][1]:
         return False
@@ -36,7 +38,7 @@ def is_decoder(config: Any) -> bool:
     return bool(getattr(config, "is_decoder", False) or not is_also_encoder)
 
 
-def load_trained(name: str | os.PathLike[str], **placing: Any) -> Any:
+def load_trained(name: str | os.PathLike[str], **placing: Any) -> PreTrainedModel:
     """From a folder or the Hub. Only safetensors are read, and no code from the model is run.
 
     A model that was saved under a class of its author's gets the head whose weights it holds.
@@ -46,53 +48,73 @@ def load_trained(name: str | os.PathLike[str], **placing: Any) -> Any:
     with quietly(name, "model"):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         saved_as = next(iter(config.architectures or []), "")
-        classes = _classes(config)
-        heads = [head for head, kind in classes.items() if kind == saved_as]
+        classes = _head_classes(config)
+        heads = [head for head, class_name in classes.items() if class_name == saved_as]
         if not heads and not hasattr(transformers, saved_as):
             heads = list(classes)
-        why = f"it is {saved_as or f'a bare {config.model_type} encoder'}"
+        reason = f"it is {saved_as or f'a bare {config.model_type} encoder'}"
         for head in heads:
             loader = getattr(transformers, f"AutoModel{head}")
             model, report = loader.from_pretrained(name, **SAFELY | placing)
             if not (missing := sorted(report["missing_keys"])):
                 model.config.architectures = [classes[head]]
-                return model
+                return cast(PreTrainedModel, model)
             if len(heads) == 1:
-                why = f"its files lack {some(missing, 3)}"
-    raise _untrained(name, why)
+                reason = f"its files lack {some(missing, 3)}"
+    raise _untrained(name, reason)
 
 
-def head_of(model: Any, name: str) -> Head:
+def head_of(model: PreTrainedModel, name: str) -> Head:
     """What a loaded model's head does. It must have been trained for that."""
-    kinds = [kind.__name__ for kind in type(model).__mro__]
-    known = [head for head, kind in _classes(model.config).items() if kind in kinds]
+    class_names = [class_name.__name__ for class_name in type(model).__mro__]
+    heads = [
+        head
+        for head, class_name in _head_classes(model.config).items()
+        if class_name in class_names
+    ]
     prefix = f"{model.base_model_prefix}."
-    weights = {k: v for k, v in model.named_parameters() if not k.startswith(prefix)}
-    is_users = not any(hasattr(transformers, kind) and "For" in kind for kind in kinds)
-    if known:
-        head = _HEADS[known[0]][0]
-    elif is_users and weights and model.base_model is not model and not model.can_generate():
+    head_weights = {
+        key: weight for key, weight in model.named_parameters() if not key.startswith(prefix)
+    }
+    is_custom_class = not any(
+        hasattr(transformers, class_name) and "For" in class_name for class_name in class_names
+    )
+    if heads:
+        head = _HEADS[heads[0]][0]
+    elif (
+        is_custom_class
+        and head_weights
+        and model.base_model is not model
+        and not model.can_generate()
+    ):
         takes_spans = "start_positions" in inspect.signature(model.forward).parameters
         head = "question answering" if takes_spans else "classification"
     else:
-        raise _untrained(name, f"it is {kinds[0]}")
+        raise _untrained(name, f"it is {class_names[0]}")
 
-    saved_as = model.config.architectures or ["a bare encoder" if model.name_or_path else kinds[0]]
-    if head != "generation" and saved_as[0] not in kinds:
+    if model.config.architectures:
+        saved_as = model.config.architectures[0]
+    else:
+        saved_as = "a bare encoder" if model.name_or_path else class_names[0]
+    if head != "generation" and saved_as not in class_names:
         # A head put on a checkpoint that had none starts with biases of exactly zero.
-        biases = [w for key, w in weights.items() if key.endswith("bias") and not w.is_meta]
+        biases = [
+            weight
+            for key, weight in head_weights.items()
+            if key.endswith("bias") and not weight.is_meta
+        ]
         if biases and not any(bias.any() for bias in biases):
-            raise _untrained(name, f"it was saved as {saved_as[0]} and not trained since")
+            raise _untrained(name, f"it was saved as {saved_as} and not trained since")
         if not biases:
             warnings.warn(
-                f"{name} was saved as {saved_as[0]}. Unless its new head was trained since, its "
+                f"{name} was saved as {saved_as}. Unless its new head was trained since, its "
                 "explanations are noise.",
                 stacklevel=4,
             )
     return head
 
 
-def _classes(config: Any) -> dict[str, str]:
+def _head_classes(config: PreTrainedConfig) -> dict[str, str]:
     """For each kind of head that this architecture can have, the name of its class."""
     return {
         head: names[config.model_type]
@@ -101,8 +123,8 @@ def _classes(config: Any) -> dict[str, str]:
     }
 
 
-def _untrained(name: str, why: str) -> GazelensError:
+def _untrained(name: str, reason: str) -> GazelensError:
     return GazelensError(
-        f"{name} has no trained head for question answering, classification or generation: {why}. "
-        "Explanations of an untrained head are noise. Choose a fine-tuned model."
+        f"{name} has no trained head for question answering, classification or generation: "
+        f"{reason}. Explanations of an untrained head are noise. Choose a fine-tuned model."
     )

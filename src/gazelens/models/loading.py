@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 import transformers
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError, first_line, some
 from gazelens.files import PathLike
@@ -22,6 +23,7 @@ SAFELY: dict[str, Any] = {
 AUTO = "auto"
 """As a device: spread a model that is to be explained over all there are."""
 SPAN = ["start of the answer", "end of the answer"]
+"""As `labels`: a head for extractive question answering."""
 
 
 def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, Any]:
@@ -42,48 +44,55 @@ def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, 
             config.label2id = {label: index for index, label in enumerate(labels)}
             config.problem_type = None
             head = "QuestionAnswering" if labels == SPAN else "SequenceClassification"
-            kind = getattr(transformers, f"AutoModelFor{head}")
+            auto_class = getattr(transformers, f"AutoModelFor{head}")
             weights = model.state_dict()
-            model = kind.from_config(config, dtype=torch.float32)
+            model = auto_class.from_config(config, dtype=torch.float32)
             model.base_model.load_state_dict(weights, strict=False)
     tokenizer = load_tokenizer(name)
     check_tokenizer(tokenizer, model, name)
     return model, tokenizer
 
 
-def load_tokenizer(name: PathLike) -> Any:
+def load_tokenizer(name: PathLike) -> PreTrainedTokenizerBase:
     name = os.fspath(name)
     if not name:
         raise GazelensError("Pass the model's tokenizer too: Explainer(model, tokenizer).")
     with quietly(name, "tokenizer of"):
-        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer: PreTrainedTokenizerBase = transformers.AutoTokenizer.from_pretrained(
+            name, trust_remote_code=False
+        )
+    return tokenizer
 
 
-def check_tokenizer(tokenizer: Any, model: Any, name: str) -> None:
+def check_tokenizer(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, name: str) -> None:
     if not getattr(tokenizer, "is_fast", False):
         raise GazelensError(f"{name} needs a fast tokenizer: only those give character offsets.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise GazelensError(f"{name} has no vocabulary. Save its tokenizer in the same folder.")
-    if len(tokenizer) > (known := model.get_input_embeddings().num_embeddings):
+    embeddings: Any = model.get_input_embeddings()
+    if len(tokenizer) > embeddings.num_embeddings:
         raise GazelensError(
-            f"The tokenizer has {len(tokenizer):,} tokens, but {name} knows only {known:,}. "
-            "They do not belong together."
+            f"The tokenizer has {len(tokenizer):,} tokens, but {name} knows only "
+            f"{embeddings.num_embeddings:,}. They do not belong together."
         )
 
 
-def token_limit(model: Any, tokenizer: Any) -> int:
+def token_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     """How many tokens the model takes at once, special ones included."""
     embeddings = getattr(model.base_model, "embeddings", None)
     # RoBERTa's positions start after its padding index.
     padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
     positions = getattr(model.config, "max_position_embeddings", tokenizer.model_max_length)
-    return int(min(positions - (0 if padding is None else padding + 1), tokenizer.model_max_length))
+    if padding is not None:
+        positions -= padding + 1
+    return int(min(positions, tokenizer.model_max_length))
 
 
 def choose_device(wanted: str | None) -> torch.device:
-    usual = "cuda" if torch.cuda.is_available() else "cpu"
+    """The wanted device, checked by using it. By default CUDA if there is one."""
+    default = "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        device = torch.device(wanted if wanted and wanted != AUTO else usual)
+        device = torch.device(wanted if wanted and wanted != AUTO else default)
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         raise GazelensError(f"Cannot use the device '{wanted}': {first_line(error)}") from error
@@ -92,11 +101,11 @@ def choose_device(wanted: str | None) -> torch.device:
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Hold back the library's warnings, and its bars for work that takes no time."""
+    """Hold back the warnings of `transformers`, and its progress bars for short work."""
     logging = transformers.logging
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
-    hook = logging.set_tqdm_hook(lambda bar, given, named: bar(*given, **named | {"delay": 3}))
+    hook = logging.set_tqdm_hook(lambda bar, args, kwargs: bar(*args, **kwargs | {"delay": 3}))
     try:
         yield
     finally:
@@ -120,7 +129,7 @@ def _without_conversion() -> Iterator[None]:
 
 @contextmanager
 def quietly(name: str, what: str) -> Iterator[None]:
-    """Turn the library's warnings and many kinds of exception into one message."""
+    """Load without the warnings of `transformers`, and turn any failure into a `GazelensError`."""
     try:
         with silenced(), _without_conversion():
             yield

@@ -8,6 +8,7 @@ import psutil
 import torch
 from accelerate.utils import align_module_device
 from torch import Tensor, nn
+from transformers import PreTrainedModel
 
 from gazelens.errors import GazelensError
 from gazelens.models import heads
@@ -16,16 +17,16 @@ from gazelens.models.loading import AUTO, choose_device
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
-def load_placed(name: str, device: str | None, dtype: str | None) -> Any:
+def load_placed(name: str, device: str | None, dtype: str | None) -> PreTrainedModel:
     """A model from an id or a folder, in float32 unless `dtype` says otherwise."""
     precision = _precision(dtype) or torch.float32
     if device == AUTO:
         return heads.load_trained(name, dtype=precision, device_map=AUTO)
     target = choose_device(device)
-    return heads.load_trained(name, dtype=precision).to(target)
+    return moved(heads.load_trained(name, dtype=precision), target)
 
 
-def placed(model: Any, device: str | None, dtype: str | None) -> Any:
+def placed(model: PreTrainedModel, device: str | None, dtype: str | None) -> PreTrainedModel:
     """A loaded model itself; or a copy, if it is wanted elsewhere or in another precision."""
     target = input_device(model) if device in (None, AUTO) else choose_device(device)
     is_there = torch.empty(0, device=target).device == input_device(model)
@@ -40,8 +41,15 @@ def placed(model: Any, device: str | None, dtype: str | None) -> Any:
         # Gradients overflow in float16. bfloat16 has the range of float32.
         precision = torch.float32
     if precision != model.dtype:
-        return copy.deepcopy(model).to(target, precision)
-    return model if is_there else copy.deepcopy(model).to(target)
+        return moved(copy.deepcopy(model), target, precision)
+    return model if is_there else moved(copy.deepcopy(model), target)
+
+
+def moved(model: PreTrainedModel, *where: torch.device | torch.dtype) -> PreTrainedModel:
+    """`model.to(...)`, whose annotation in `transformers` does not pass a type checker."""
+    module: Any = model
+    module.to(*where)
+    return model
 
 
 def _precision(dtype: str | None) -> torch.dtype | None:
@@ -51,6 +59,7 @@ def _precision(dtype: str | None) -> torch.dtype | None:
 
 
 def is_spread(model: nn.Module) -> bool:
+    """Whether a `device_map` has put its layers on several devices."""
     return any(hasattr(module, "_hf_hook") for module in model.modules())
 
 
@@ -74,7 +83,7 @@ def free_memory(device: torch.device) -> int:
 
 
 def weight_of(module: nn.Module, name: str = "weight") -> Tensor:
-    """One of a module's own tensors, even if it is offloaded."""
+    """One of a module's tensors, even if it is offloaded."""
     with align_module_device(module):
         weight: Tensor = getattr(module, name)
         return weight.detach()

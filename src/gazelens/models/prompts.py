@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from transformers import PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
 from gazelens.models.windows import Window
@@ -38,23 +38,30 @@ def check_prompt(prompt: str) -> None:
 
 
 def prompt_window(
-    tokenizer: Any, prompt: str, text: str, question: str | None, labels: Sequence[str]
+    tokenizer: PreTrainedTokenizerBase,
+    prompt: str,
+    text: str,
+    question: str | None,
+    labels: Sequence[str],
 ) -> Window:
     """The whole prompt as one window, up to where the model's answer begins."""
     values = {"question": (question or "").strip(), "labels": ", ".join(labels)}
     for field in _FIELD.findall(prompt):
         if field in values and not values[field]:
             raise GazelensError(f"it has no {field}")
-    before, after = (_FIELD.sub(lambda m: values[m[1]], part) for part in prompt.split("{text}"))
-    message, start = before + text + after, len(before)
+    before, after = (
+        _FIELD.sub(lambda match: values[match[1]], part) for part in prompt.split("{text}")
+    )
+    message = before + text + after
+    start = len(before)
 
     if tokenizer.chat_template:
         # Many templates strip a message, and some add a start token of their own.
         start -= len(message) - len(message.lstrip())
-        ids, spans, shift = _in_chat(tokenizer, message.strip())
+        ids, spans, shift = _encode_chat_turn(tokenizer, message.strip())
         start += shift
     else:
-        ids, spans = _encoded(tokenizer, message, add_special_tokens=True, is_plain=True)
+        ids, spans = _encode(tokenizer, message, add_special_tokens=True, split_special_tokens=True)
 
     inside = np.flatnonzero((spans[:, 1] > start) & (spans[:, 0] < start + len(text)))
     if not text.strip() or not len(inside):
@@ -65,36 +72,45 @@ def prompt_window(
     return Window(inputs, context, 0, (text,), part_of, (spans - start).clip(0, len(text)))
 
 
-def _in_chat(tokenizer: Any, message: str) -> tuple[list[int], np.ndarray, int]:
+def _encode_chat_turn(
+    tokenizer: PreTrainedTokenizerBase, message: str
+) -> tuple[list[int], np.ndarray, int]:
     """The tokens of one user's turn, their spans, and where the message starts."""
     turn = [{"role": "user", "content": _PLACEHOLDER}]
     rendered = tokenizer.apply_chat_template(
         turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
     )
-    opening, found, closing = rendered.partition(_PLACEHOLDER)
-    if not found:
+    opening, placeholder, closing = str(rendered).partition(_PLACEHOLDER)
+    if not placeholder:
         raise GazelensError("the model's chat template does not show a user's message")
     markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
     if not any(marker in message for marker in markers):
-        return *_encoded(tokenizer, opening + message + closing), len(opening)
+        return *_encode(tokenizer, opening + message + closing), len(opening)
 
     # The template's markers are special tokens, but the same characters in a message are text.
-    ids, spans, done = [], [], 0
-    for piece, is_plain in ((opening, False), (message, True), (closing, False)):
-        piece_ids, piece_spans = _encoded(tokenizer, piece, is_plain=is_plain)
+    ids, spans = [], []
+    offset = 0
+    for piece, split_special_tokens in ((opening, False), (message, True), (closing, False)):
+        piece_ids, piece_spans = _encode(
+            tokenizer, piece, split_special_tokens=split_special_tokens
+        )
         ids += piece_ids
-        spans.append(piece_spans + done)
-        done += len(piece)
+        spans.append(piece_spans + offset)
+        offset += len(piece)
     return ids, np.concatenate(spans), len(opening)
 
 
-def _encoded(
-    tokenizer: Any, string: str, *, add_special_tokens: bool = False, is_plain: bool = False
+def _encode(
+    tokenizer: PreTrainedTokenizerBase,
+    string: str,
+    *,
+    add_special_tokens: bool = False,
+    split_special_tokens: bool = False,
 ) -> tuple[list[int], np.ndarray]:
     encoded = tokenizer(
         string,
         add_special_tokens=add_special_tokens,
-        split_special_tokens=is_plain,
+        split_special_tokens=split_special_tokens,
         return_offsets_mapping=True,
         truncation=False,
         verbose=False,

@@ -2,14 +2,14 @@
 
 import math
 import os
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from gazelens.errors import GazelensError
-from gazelens.models import heads, loading
+from gazelens.files import PathLike
+from gazelens.models import heads, loading, placement
 from gazelens.progress import track
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -22,26 +22,29 @@ STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
 _SPACE_MARKS = ("Ġ", "▁", " ")
 
 
-def surprisal_scores(study: Study, model: Any, device: str | None) -> WordScores:
+def surprisal_scores(study: Study, model: PathLike, device: str | None) -> WordScores:
     """The control `control_surprisal` for every item. A text is read without its question."""
-    reader, shown = LanguageModel(model, device), passages(study)
-    texts = {(passage.text, passage.words.tobytes()): passage for passage in shown.values()}
-    found = {
-        key: reader.surprisal(passage.text, passage.words)
-        for key, passage in track(texts.items(), "Surprisal")
+    language_model = LanguageModel(model, device)
+    by_item = passages(study)
+    # Items that share a text and its words share one computation.
+    keys = {item: (passage.text, passage.words.tobytes()) for item, passage in by_item.items()}
+    distinct = {keys[item]: passage for item, passage in by_item.items()}
+    surprisals = {
+        key: language_model.surprisal(passage.text, passage.words)
+        for key, passage in track(distinct.items(), "Surprisal")
     }
-    return {
-        ScoreKey(item, SURPRISAL): found[p.text, p.words.tobytes()] for item, p in shown.items()
-    }
+    return {ScoreKey(item, SURPRISAL): surprisals[key] for item, key in keys.items()}
 
 
 class LanguageModel:
-    def __init__(self, model: Any, device: str | None = None) -> None:
-        """`model` is a Hugging Face id or a folder."""
+    """A causal language model, from a Hugging Face id or a folder."""
+
+    def __init__(self, model: PathLike, device: str | None = None) -> None:
         if not isinstance(model, str | os.PathLike):
             raise GazelensError("Name the model for surprisal by its Hugging Face id or folder.")
         name = os.fspath(model)
-        self._model = heads.load_trained(name).to(loading.choose_device(device)).eval()
+        self._model = heads.load_trained(name)
+        placement.moved(self._model, loading.choose_device(device)).eval()
         if (
             heads.head_of(self._model, name) != "generation"
             or self._model.config.is_encoder_decoder
@@ -53,9 +56,11 @@ class LanguageModel:
         starts = [n for n in (tokenizer.bos_token_id, tokenizer.eos_token_id) if n is not None]
         if not starts:
             raise GazelensError(f"Surprisal needs a token that starts a text, and {name} has none.")
-        self._start = starts[0]
+        self._start_id = starts[0]
         vocabulary = tokenizer.get_vocab()
-        self._boundaries = sorted(n for t, n in vocabulary.items() if t.startswith(_SPACE_MARKS))
+        self._ids_with_space = sorted(
+            index for token, index in vocabulary.items() if token.startswith(_SPACE_MARKS)
+        )
 
     def surprisal(self, text: str, words: Spans) -> NDArray[np.float64]:
         """The sum over each word's tokens. A token that spans several words is shared among them.
@@ -73,10 +78,12 @@ class LanguageModel:
         )
         ids = encoded["input_ids"]
         of_token, of_space = self._surprisals(ids)
-        spaced = np.append(np.isin(ids, self._boundaries), True)
-        bits = of_token - (spaced * of_space)[:-1] + (spaced * of_space)[1:]
+        opens_word = np.append(np.isin(ids, self._ids_with_space), True)
+        space_before = np.where(opens_word, of_space, 0)
+        bits = of_token - space_before[:-1] + space_before[1:]
         touches = token_words(words, encoded["offset_mapping"])
-        return np.asarray(bits / touches.sum(axis=1) @ touches).clip(min=0)
+        bits_per_word = bits / touches.sum(axis=1)
+        return np.asarray(bits_per_word @ touches).clip(min=0)
 
     @torch.no_grad()
     def _surprisals(self, ids: list[int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -84,17 +91,18 @@ class LanguageModel:
 
         Past the model's window, a token sees at least half a window before it.
         """
-        room, device = self._limit - 1, self._model.device
+        room = self._limit - 1
+        device = self._model.device
         of_token, of_space = np.zeros(len(ids) + 1), np.zeros(len(ids) + 1)
         done = 0
         while done <= len(ids):
             first = max(0, done - room // 2)
             window = ids[first : first + room]
-            inputs = torch.tensor([[self._start, *window]], device=device)
-            logs = self._model(input_ids=inputs).logits[0, done - first :].log_softmax(dim=-1)
-            following = torch.tensor([*ids, 0][done : done + len(logs)], device=device)
-            places = slice(done, done + len(logs))
-            of_token[places] = logs.gather(1, following[:, None])[:, 0].cpu().numpy()
-            of_space[places] = logs[:, self._boundaries].logsumexp(dim=-1).cpu().numpy()
-            done += len(logs)
+            inputs = torch.tensor([[self._start_id, *window]], device=device)
+            log_probs = self._model(input_ids=inputs).logits[0, done - first :].log_softmax(dim=-1)
+            following = torch.tensor([*ids, 0][done : done + len(log_probs)], device=device)
+            positions = slice(done, done + len(log_probs))
+            of_token[positions] = log_probs.gather(1, following[:, None])[:, 0].cpu().numpy()
+            of_space[positions] = log_probs[:, self._ids_with_space].logsumexp(dim=-1).cpu().numpy()
+            done += len(log_probs)
         return -of_token[:-1] / math.log(2), -of_space / math.log(2)

@@ -2,15 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
 
+# All in tokens.
 WINDOW = 384
 OVERLAP = 128
 LONGEST_ANSWER = 30
@@ -31,16 +32,17 @@ class Window:
     parts: tuple[str, ...]
     """The question, if there is one, and the whole text."""
     part_of: list[int | None]
+    """For each token, the index of its part. None for special tokens and a prompt's."""
     spans: NDArray[np.int64]
-    """With `part_of`, where each token is from."""
+    """For each token, its characters within that part."""
     target: Target = ()
-    """What is to be explained. Empty while that is left to the model's own prediction."""
-
+    """What is to be explained. Empty while that is left to the model's prediction."""
     is_pair: bool = False
     """Whether the `parts` are the two halves of the text, with special tokens between them."""
 
     @property
     def text_tokens(self) -> slice | list[int]:
+        """An index of the tokens that get scores."""
         if self.is_pair:
             return [token for token, part in enumerate(self.part_of) if part is not None]
         return self.context
@@ -57,24 +59,27 @@ class Window:
         return len(self.inputs["input_ids"])
 
 
-def cut_windows(tokenizer: Any, limit: int, text: str, question: str | None) -> list[Window]:
+def cut_windows(
+    tokenizer: PreTrainedTokenizerBase, limit: int, text: str, question: str | None
+) -> list[Window]:
     """Equally long windows that cover the whole text, each with the whole question."""
     parts = (question, text) if question else (text,)
     encoded = _encode(tokenizer, parts)
     part_of = encoded.sequence_ids()
-    own = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
-    if not own:
+    text_tokens = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
+    if not text_tokens:
         raise GazelensError("its text has no tokens")
     spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
-    start, stop, size = own[0], own[-1] + 1, min(WINDOW, limit)
-    room = min(size - (len(spans) - len(own)), len(own))
-    if room < min(len(own), size // 8):
+    start, stop = text_tokens[0], text_tokens[-1] + 1
+    size = min(WINDOW, limit)
+    other_tokens = len(spans) - len(text_tokens)
+    room = min(size - other_tokens, len(text_tokens))
+    if room < min(len(text_tokens), size // 8):
         raise GazelensError(f"its question leaves no room for the text in {size} tokens")
 
     step = room - min(OVERLAP, room // 2)
-    firsts = [
-        min(n * step, len(own) - room) for n in range(math.ceil((len(own) - room) / step) + 1)
-    ]
+    last_first = len(text_tokens) - room
+    firsts = [min(n * step, last_first) for n in range(math.ceil(last_first / step) + 1)]
     windows = []
     for first in firsts:
         kept = [
@@ -83,27 +88,32 @@ def cut_windows(tokenizer: Any, limit: int, text: str, question: str | None) -> 
             *range(stop, len(spans)),
         ]
         inputs = {key: [values[token] for token in kept] for key, values in encoded.items()}
-        sides = [part_of[token] for token in kept]
-        windows.append(Window(inputs, slice(start, start + room), first, parts, sides, spans[kept]))
+        kept_parts = [part_of[token] for token in kept]
+        windows.append(
+            Window(inputs, slice(start, start + room), first, parts, kept_parts, spans[kept])
+        )
     return windows
 
 
-def pair_window(tokenizer: Any, limit: int, text: str, pair_start: int) -> Window:
+def pair_window(
+    tokenizer: PreTrainedTokenizerBase, limit: int, text: str, pair_start: int
+) -> Window:
     """A pair, such as a premise and a hypothesis, whose texts are both explained."""
     encoded = _encode(tokenizer, (text[:pair_start].rstrip(), text[pair_start:]))
     part_of = encoded.sequence_ids()
-    own = [token for token, part in enumerate(part_of) if part is not None]
+    text_tokens = [token for token, part in enumerate(part_of) if part is not None]
     if not {0, 1} <= set(part_of):
         raise GazelensError("one of its texts has no tokens")
     if len(part_of) > limit:
         raise GazelensError(f"its pair of texts does not fit in {limit} tokens")
     spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
-    parts, context = (text[:pair_start], text[pair_start:]), slice(own[0], own[-1] + 1)
+    parts = text[:pair_start], text[pair_start:]
+    context = slice(text_tokens[0], text_tokens[-1] + 1)
     return Window(dict(encoded), context, 0, parts, part_of, spans, is_pair=True)
 
 
-def _encode(tokenizer: Any, parts: tuple[str, ...]) -> Any:
-    return tokenizer(
+def _encode(tokenizer: PreTrainedTokenizerBase, parts: tuple[str, ...]) -> BatchEncoding:
+    encoded: BatchEncoding = tokenizer(
         *parts,
         return_offsets_mapping=True,
         return_attention_mask=True,
@@ -111,6 +121,7 @@ def _encode(tokenizer: Any, parts: tuple[str, ...]) -> Any:
         truncation=False,
         verbose=False,
     )
+    return encoded
 
 
 def best_span(logits: Tensor, context: slice) -> tuple[int, int]:

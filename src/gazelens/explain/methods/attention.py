@@ -8,14 +8,18 @@ from gazelens.explain.probe import Probe
 
 
 class FirstLayerAttention(Method):
-    name, needs, pooling = "attention_first", (ATTENTION,), "max"
+    name = "attention_first"
+    needs = (ATTENTION,)
+    pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
         return probe.attending @ probe.attention[0]
 
 
 class LastLayerAttention(Method):
-    name, needs, pooling = "attention_last", (ATTENTION,), "max"
+    name = "attention_last"
+    needs = (ATTENTION,)
+    pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
         return probe.attending @ probe.attention[-1]

@@ -1,7 +1,10 @@
 """What an explanation method is."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Literal
+
+from numpy.typing import ArrayLike
+from torch import Tensor
 
 from gazelens.explain.needs import NEEDS
 from gazelens.explain.probe import Probe
@@ -11,7 +14,8 @@ class Method:
     """A way to score words. Subclass it, and give the class or an instance to `methods=`.
 
     Attributes:
-        name: Of its source in tables. By default the class's name.
+        name: Its column in an explanation, and its `source` in an audit. By default the class's
+            name.
         needs: Any of `attention`, `gradients` and `lrp_rules`, which the shared pass then keeps;
             and `reruns`, if it runs the model again. It is left out for a model that lacks one.
             By default it gets all that the model has.
@@ -23,7 +27,7 @@ class Method:
     needs: Sequence[str] | None = None
     pooling: Literal["max", "sum"] | None = None
 
-    def explain(self, probe: Probe) -> Any:
+    def explain(self, probe: Probe) -> ArrayLike | Tensor:
         """Score one window of one item.
 
         Args:
@@ -35,20 +39,26 @@ class Method:
         raise NotImplementedError(f"{type(self).__name__} must define explain(self, probe).")
 
     def passes(self, words: int) -> float:
-        """About how many further forward passes a window of so many `words` costs."""
+        """The method's cost, from which the time of a long run is estimated.
+
+        Args:
+            words: How many words a window has.
+
+        Returns:
+            About how many forward passes that window takes, beside the one that all methods share.
+        """
         return 0
 
 
 class FunctionMethod(Method):
     """A user's function, from a probe to a score for each word."""
 
-    def __init__(self, function: Callable[[Probe], Any]) -> None:
+    def __init__(self, function: Callable[[Probe], ArrayLike | Tensor]) -> None:
         self._function = function
-        self.name = getattr(
-            getattr(function, "func", function), "__name__", type(function).__name__
-        )
+        unwrapped = getattr(function, "func", function)  # As in `functools.partial`.
+        self.name = getattr(unwrapped, "__name__", type(function).__name__)
 
-    def explain(self, probe: Probe) -> Any:
+    def explain(self, probe: Probe) -> ArrayLike | Tensor:
         return self._function(probe)
 
 

@@ -9,7 +9,9 @@ from gazelens.explain.probe import Probe
 
 
 class GradientXInput(Method):
-    name, needs, pooling = "gradient_x_input", (GRADIENTS,), "max"
+    name = "gradient_x_input"
+    needs = (GRADIENTS,)
+    pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
         return probe.gradient_x_input()
@@ -19,7 +21,9 @@ class GradientXInput(Method):
 
 
 class Lrp(Method):
-    name, needs, pooling = LRP, (RULES,), "max"
+    name = LRP
+    needs = (RULES,)
+    pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
         return probe.gradient_x_input(LRP)

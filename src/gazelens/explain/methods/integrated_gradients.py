@@ -14,19 +14,21 @@ COMPLETENESS_ERROR = "completeness_error"
 class IntegratedGradients(Method):
     """Scores should sum to the change in the explained score. Their error is a share of that."""
 
-    name, needs, pooling = "integrated_gradients", (RERUNS,), "sum"
+    name = "integrated_gradients"
+    needs = (RERUNS,)
+    pooling = "sum"
     steps = 50
 
     def explain(self, probe: Probe) -> Tensor:
         start, end = probe.embeddings(hidden=True), probe.embeddings()
+        # Gauss-Legendre quadrature. Its nodes lie from -1 to 1, and are mapped to the path.
         nodes, weights = (
             torch.tensor(values).to(end).reshape(-1, 1, 1)
             for values in np.polynomial.legendre.leggauss(self.steps)
         )
         mean_gradient = torch.zeros_like(end)
-        for node, weight in zip(
-            *(v.split(probe.batch_size) for v in (nodes, weights)), strict=True
-        ):
+        size = probe.batch_size
+        for node, weight in zip(nodes.split(size), weights.split(size), strict=True):
             path = (start + (node + 1) / 2 * (end - start)).requires_grad_()
             scores = probe.score_embeddings(path)
             (gradients,) = torch.autograd.grad(scores, path, torch.ones_like(scores))
@@ -34,9 +36,8 @@ class IntegratedGradients(Method):
         relevance = (mean_gradient * (end - start)).sum(dim=-1)
 
         change = probe.score - float(probe.score_embeddings(start[None]))
-        probe.checks[COMPLETENESS_ERROR] = abs(float(relevance.sum()) - change) / max(
-            abs(change), 1e-9
-        )
+        error = abs(float(relevance.sum()) - change)
+        probe.checks[COMPLETENESS_ERROR] = error / max(abs(change), 1e-9)
         return relevance
 
     def passes(self, words: int) -> float:

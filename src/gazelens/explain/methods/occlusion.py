@@ -8,7 +8,8 @@ from gazelens.explain.probe import Probe
 
 
 class Occlusion(Method):
-    name, needs = "occlusion", (RERUNS,)
+    name = "occlusion"
+    needs = (RERUNS,)
 
     def explain(self, probe: Probe) -> np.ndarray:
         return probe.score - probe.score_without(np.eye(len(probe.words), dtype=bool))

@@ -8,7 +8,9 @@ from gazelens.explain.probe import Probe
 
 
 class Rollout(Method):
-    name, needs, pooling = "rollout", (ATTENTION,), "max"
+    name = "rollout"
+    needs = (ATTENTION,)
+    pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
         # Rows of attention sum to 1, so adding the identity and normalising halves both. Only

@@ -12,10 +12,11 @@ from gazelens.explain.probe import Probe
 
 
 class Surrogate(Method):
-    needs, package = (RERUNS,), "captum"
+    needs = (RERUNS,)
+    package = "captum"
 
     def explainer(self, score: Callable[[Tensor], Tensor]) -> Any:
-        """Captum's, for a function from which words are shown to the score."""
+        """Captum's explainer of `score`, which takes a mask of the words that are shown."""
         raise NotImplementedError
 
     def passes(self, words: int) -> float:

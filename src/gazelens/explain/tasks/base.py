@@ -1,4 +1,4 @@
-"""What every task does: encode an item, predict, score a target, and decode and mark."""
+"""What every task does: encode an item, predict, score a target, and decode and evaluate."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ from gazelens.study.words import Span, Spans
 @dataclass(frozen=True)
 class TaskOptions:
     gold: bool = False
-    """Explain the right answer or label, and not the model's own."""
+    """Explain the right answer or label, and not the model's prediction."""
     prompt: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     """For each label of the data, what the model calls it."""
@@ -25,7 +25,7 @@ class TaskOptions:
 
 @dataclass(frozen=True)
 class TaskInput:
-    """A text to explain, and what is known to be right of it."""
+    """A text to explain, and its gold answer or label if there is one."""
 
     text: str
     words: Spans
@@ -45,7 +45,7 @@ class TargetedWindows:
     prediction: str | None = None
     """None if the shared pass is to make it."""
     is_cut: bool = False
-    """Whether the model's written answer had not ended."""
+    """Whether the generated answer was cut off."""
 
 
 class Task(ABC):
@@ -57,14 +57,18 @@ class Task(ABC):
         self.adapter, self.options = adapter, options
 
     @abstractmethod
-    def encode(self, request: TaskInput) -> list[Window]:
-        """Raises a `GazelensError` whose message goes on from “because”."""
+    def encode(self, task_input: TaskInput) -> list[Window]:
+        """The item's windows.
+
+        Raises:
+            GazelensError: If the model cannot take it. The message completes "left out because".
+        """
 
     @abstractmethod
-    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
-        """Predict, if a target depends on that or is not the prediction."""
+    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+        """Fix the targets that the shared pass cannot choose, which may take running the model."""
 
-    def asks(self, request: TaskInput) -> object:
+    def cache_key(self, task_input: TaskInput) -> object:
         """What the prediction depends on beside the model and the windows."""
         return None
 
@@ -73,7 +77,7 @@ class Task(ABC):
         return replace(window, target=target)
 
     def predict(self, logits: Tensor, window: Window) -> Target:
-        """The model's own target in a window that was given none."""
+        """The predicted target in a window that was given none."""
         raise NotImplementedError
 
     @abstractmethod
@@ -90,21 +94,21 @@ class Task(ABC):
 
     @abstractmethod
     def probability(self, evidence: Tensor, window: Window) -> Tensor:
-        """The target's, for each row of evidence."""
+        """The target's probability, for each row of evidence."""
 
     @abstractmethod
-    def mark(self, request: TaskInput, prediction: str) -> float | None:
-        """The prediction's F1, or None if nothing is known to be right."""
+    def f1(self, task_input: TaskInput, prediction: str) -> float | None:
+        """The prediction's F1, or None without a gold answer or label."""
 
     def attending(self, window: Window) -> slice | list[int]:
         """The tokens whose attention is read."""
         return window.text_tokens
 
     def _logits(self, windows: Sequence[Window]) -> list[Tensor]:
-        """Each window's, from a plain pass."""
-        found: dict[int, Tensor] = {}
+        """Each window's logits, from a plain pass."""
+        by_index: dict[int, Tensor] = {}
         with torch.no_grad():
-            for chosen in by_budget([len(w) for w in windows], self.adapter.batch_tokens):
-                logits = self.adapter.logits([windows[index] for index in chosen])
-                found.update(zip(chosen, logits.cpu(), strict=True))
-        return [found[index] for index in range(len(windows))]
+            for batch in by_budget([len(w) for w in windows], self.adapter.batch_tokens):
+                logits = self.adapter.logits([windows[index] for index in batch])
+                by_index.update(zip(batch, logits.cpu(), strict=True))
+        return [by_index[index] for index in range(len(windows))]

@@ -16,27 +16,30 @@ from gazelens.models.windows import Target, Window, best_span, cut_windows
 class SpanExtraction(Task):
     head = "question answering"
 
-    def encode(self, request: TaskInput) -> list[Window]:
-        if not (request.question or "").strip():
+    def encode(self, task_input: TaskInput) -> list[Window]:
+        if not (task_input.question or "").strip():
             raise GazelensError("it has no question")
         adapter = self.adapter
-        windows = cut_windows(adapter.tokenizer, adapter.max_tokens, request.text, request.question)
+        windows = cut_windows(
+            adapter.tokenizer, adapter.max_tokens, task_input.text, task_input.question
+        )
         if self.options.gold:
-            if request.answer_span is None:
+            if task_input.answer_span is None:
                 raise GazelensError("it has no right answer in its text")
-            windows = [replace(w, target=_tokens_of(request.answer_span, w)) for w in windows]
+            windows = [replace(w, target=_tokens_of(task_input.answer_span, w)) for w in windows]
             if not any(window.target for window in windows):
                 raise GazelensError("its right answer does not fit into one window")
         return windows
 
-    def settle(self, request: TaskInput, windows: list[Window]) -> TargetedWindows:
+    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         if not self.options.gold:
             return TargetedWindows(windows)
-        guesses = []
+        predictions = []
         for logits, window in zip(self._logits(windows), windows, strict=True):
-            guess = replace(window, target=self.predict(logits, window))
-            guesses.append((float(self.score(logits[None], [guess])), guess))
-        return TargetedWindows(windows, self.decode(max(guesses, key=lambda pair: pair[0])[1], ()))
+            predicted = replace(window, target=self.predict(logits, window))
+            predictions.append((float(self.score(logits[None], [predicted])), predicted))
+        _, best = max(predictions, key=lambda pair: pair[0])
+        return TargetedWindows(windows, self.decode(best, ()))
 
     def predict(self, logits: Tensor, window: Window) -> Target:
         return best_span(logits, window.context)
@@ -51,15 +54,22 @@ class SpanExtraction(Task):
         return window.parts[-1][window.spans[first, 0] : window.spans[last, 1]].strip()
 
     def evidence(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
-        context, (first, last) = windows[0].context, windows[0].target
-        shares = logits[:, context].softmax(dim=1)
-        return shares[:, first - context.start, 0] * shares[:, last - context.start, 1]
+        context = windows[0].context
+        first, last = windows[0].target
+        probabilities = logits[:, context].softmax(dim=1)
+        return (
+            probabilities[:, first - context.start, 0] * probabilities[:, last - context.start, 1]
+        )
 
     def probability(self, evidence: Tensor, window: Window) -> Tensor:
         return evidence
 
-    def mark(self, request: TaskInput, prediction: str) -> float | None:
-        return answer_f1(prediction, request.answer, request.language) if request.answer else None
+    def f1(self, task_input: TaskInput, prediction: str) -> float | None:
+        return (
+            answer_f1(prediction, task_input.answer, task_input.language)
+            if task_input.answer
+            else None
+        )
 
 
 def _tokens_of(answer: tuple[int, int], window: Window) -> Target:
