@@ -83,10 +83,11 @@ class AuditResult:
 
     @cached_property
     def scores(self) -> pl.DataFrame:
-        """The word scores of every source, in a row for each word.
+        """The word scores of every source.
 
-        The columns are `item`, `source`, `run` (null without a model), `word` (its index in the
-        text), `start` and `end` (its characters), and `score`.
+        Returns:
+            A row for each word, with `item`, `source`, `run` (null without a model), `word` (its
+            index in the text), `start` and `end` (its characters), and `score`.
         """
         return score_table(self._results.passages, self._results.scores)
 
