@@ -53,11 +53,14 @@ def test_shares_of_fixation_time_equal_the_published_recipe_and_its_control(add_
 
 
 @pytest.mark.parametrize("command", ["audit", "gaze", "rationales"])
-def test_every_command_takes_an_added_recipe(add_recipe, run, command):
+def test_every_command_takes_an_added_recipe(add_recipe, run, command, tmp_path):
     add_recipe()
     options = ["--no-model"] if command == "audit" else []
     code, printed = run(command, "example", "--recipe", "added", "--out", "result", *options)
     assert code == 0, printed
+    if command != "rationales":
+        (page,) = tmp_path.glob("result/*.html")
+        assert "<code>added</code>" in page.read_text("utf-8")
 
 
 def test_a_study_without_gaze_is_audited_under_any_recipe(add_recipe):
