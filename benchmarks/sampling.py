@@ -17,7 +17,7 @@ from pathlib import Path
 
 import gazelens
 
-SAMPLE = """
+SAMPLING_SCRIPT = """
 import sys, time, gazelens
 generator, texts = gazelens.ScanpathGenerator(), open(sys.argv[1]).read().splitlines()
 generator.sample(["Once first."], language="en")
@@ -27,25 +27,26 @@ print(time.perf_counter() - start)
 """
 
 
-def write(path, size):
+def write_sentences(path, n_sentences):
     texts = gazelens.load("etsa").texts["string"].str.replace_all(r"\s+", " ").to_list()
-    path.write_text("".join(f"{n} {texts[n % len(texts)]}\n" for n in range(size)))
+    path.write_text("".join(f"{n} {texts[n % len(texts)]}\n" for n in range(n_sentences)))
     return path
 
 
 def seconds_to_sample(file, source=None):
     environment = os.environ | ({"PYTHONPATH": source} if source else {})
-    command = [sys.executable, "-c", SAMPLE, file]
+    command = [sys.executable, "-c", SAMPLING_SCRIPT, file]
     return float(subprocess.check_output(command, env=environment, stderr=subprocess.DEVNULL))
 
 
-def whole_command(*words):
+def time_command(*arguments):
     start = time.perf_counter()
-    command = [sys.executable, "-m", "gazelens", "scanpaths", *words, "--language", "en"]
+    command = [sys.executable, "-m", "gazelens", "scanpaths", *arguments, "--language", "en"]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
-    print(f"{words[0]}: {time.perf_counter() - start:.0f} s, {usage.ru_maxrss * 1024 / 1e9:.2f} GB")
+    peak_gb = usage.ru_maxrss * 1024 / 1e9
+    print(f"{arguments[0]}: {time.perf_counter() - start:.0f} s, {peak_gb:.2f} GB")
 
 
 def main():
@@ -54,14 +55,15 @@ def main():
     parser.add_argument("--sentences", type=int, default=100_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        few = write(Path(folder, "few.txt"), 300)
-        ours = seconds_to_sample(few)
-        print(f"300 sentences, 7 scanpaths each: {ours:.2f} s", flush=True)
+        few = write_sentences(Path(folder, "few.txt"), 300)
+        seconds = seconds_to_sample(few)
+        print(f"300 sentences, 7 scanpaths each: {seconds:.2f} s", flush=True)
         if options.against:
-            print(f"the other takes {seconds_to_sample(few, options.against) / ours:.0f}× as long")
-        many = write(Path(folder, "many.txt"), options.sentences)
-        whole_command("times", many, "--out", Path(folder, "times.csv"))
-        whole_command("sample", many, "--out", Path(folder, "study"))
+            ratio = seconds_to_sample(few, options.against) / seconds
+            print(f"the other takes {ratio:.0f}× as long")
+        many = write_sentences(Path(folder, "many.txt"), options.sentences)
+        time_command("times", many, "--out", Path(folder, "times.csv"))
+        time_command("sample", many, "--out", Path(folder, "study"))
 
 
 if __name__ == "__main__":

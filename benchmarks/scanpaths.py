@@ -26,17 +26,29 @@ from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.tokens import tokenise
 from gazelens.training.classifier import ENCODER, ClassifierJob
 from gazelens.training.loop import Trainer, TrainingSettings, epoch_batches
+from gazelens.training.splitting import TrainingSplit
+
+BATCH_SIZE = 32
+PREDICTION_ROUNDS = 3
 
 
-def side(arm, texts, options):
+def prepare(arm, texts, options):
+    """A trainer and its job, ready to step, and the tokenised texts."""
     classes, _ = choose_classes(texts.examples, None)
-    trainer = Trainer(Path(tempfile.mkdtemp()), TrainingSettings(1, 32, 1e-5, 1, 0), options.device)
-    encoder, tokenizer = load_encoder(options.encoder, classes if arm == "none" else None)
-    core = None if arm == "none" else GeneratorModel.load(options.generator, trainer.device)
-    model = ClassifierModel(encoder, tokenizer, len(classes), arm, options.n, arm == "none", core)
-    tokenised, _ = tokenise(texts, tokenizer, token_limit(encoder, tokenizer), False)
-    split = (list(range(len(tokenised))), [])
-    job = ClassifierJob(model, tokenised, targets_of(texts.examples, classes), split, False)
+    settings = TrainingSettings(
+        epochs=1, batch_size=BATCH_SIZE, learning_rate=1e-5, patience=1, seed=0
+    )
+    trainer = Trainer(Path(tempfile.mkdtemp()), settings, options.device)
+    plain = arm == "none"
+    encoder, tokenizer = load_encoder(options.encoder, classes if plain else None)
+    generator = None if plain else GeneratorModel.load(options.generator, trainer.device)
+    model = ClassifierModel(
+        encoder, tokenizer, len(classes), arm=arm, n=options.n, plain=plain, generator=generator
+    )
+    tokenised, _ = tokenise(texts, tokenizer, token_limit(encoder, tokenizer), truncate=False)
+    split = TrainingSplit(training=list(range(len(tokenised))), validation=[])
+    targets = targets_of(texts.examples, classes)
+    job = ClassifierJob(model, tokenised, targets, split, regression=False)
     trainer.prepare(job)
     return trainer, job, tokenised
 
@@ -49,13 +61,31 @@ def timed(work, *arguments):
     return time.perf_counter() - start
 
 
-def show(name, rounds):
+def print_ratio(name, rounds):
     plain, joint = (sum(times) / len(times) for times in zip(*rounds, strict=True))
-    ratios = [b / a for a, b in rounds]
+    ratios = [joint_time / plain_time for plain_time, joint_time in rounds]
     print(
         f"{name}: text only {plain:.3f} s, joint {joint:.3f} s, {joint / plain:.2f}× "
         f"({min(ratios):.2f} to {max(ratios):.2f} over {len(rounds)} rounds)"
     )
+
+
+def print_peak_memory(trainer, job):
+    longest = sorted(job.training_set, key=lambda index: job.lengths[index])[-BATCH_SIZE:]
+    job.train()
+    for _ in range(2):  # The optimiser's state is there from the second step on.
+        trainer.step(longest)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"peak memory of joint training, on the {BATCH_SIZE} longest texts: {peak:.1f} GB")
+    if trainer.device.type == "cuda":
+        print(f"and on the GPU: {torch.cuda.max_memory_allocated(trainer.device) / 1e9:.1f} GB")
+
+
+def print_scanpath_lengths(scanpaths, study, items):
+    generated = statistics.mean(len(path) for paths in scanpaths for path in paths)
+    fixations = study.fixations.drop_nulls("word").join(study.trials, on="trial")
+    human = fixations.join(items.to_frame(), on="item").group_by("trial").len()["len"].mean()
+    print(f"fixations per scanpath: {generated:.1f}; people {human:.1f}")
 
 
 def main():
@@ -70,36 +100,31 @@ def main():
 
     study = gazelens.load("etsa")
     texts = open_texts(study, Columns())
-    joint, job, tokenised = side("joint", texts, options)
-    job.train()
-    for _ in range(2):  # The optimiser's state is there from the second step on.
-        joint.step(sorted(job.training_set, key=job.lengths.__getitem__)[-32:])
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"peak memory of joint training, on the 32 longest texts: {peak:.1f} GB")
-    if joint.device.type == "cuda":
-        print(f"and on the GPU: {torch.cuda.max_memory_allocated(joint.device) / 1e9:.1f} GB")
+    joint_trainer, joint_job, tokenised = prepare("joint", texts, options)
+    print_peak_memory(joint_trainer, joint_job)
+    plain_trainer, plain_job, _ = prepare("none", texts, options)
+    word_vectors = joint_job.model.generator_model.vectors
 
-    plain, plain_job, _ = side("none", texts, options)
-    chosen = tokenised[:: len(tokenised) // options.texts][: options.texts]
-    lengths = [len(path) for own in job.model.scanpaths(chosen, 0) for path in own]
-    human = study.fixations.drop_nulls("word").join(study.trials, on="trial")
-    items = study.items["item"].gather_every(len(tokenised) // options.texts).head(options.texts)
-    human = human.join(items.to_frame(), on="item").group_by("trial").len()["len"]
-    print(f"fixations a scanpath: {statistics.mean(lengths):.1f}; people {human.mean():.1f}")
+    stride = len(tokenised) // options.texts
+    test_texts = tokenised[::stride][: options.texts]
+    test_items = study.items["item"].gather_every(stride).head(options.texts)
+    print_scanpath_lengths(joint_job.model.scanpaths(test_texts, 0), study, test_items)
 
     rounds = []
-    for _ in range(3):
-        job.model.core.vectors.forget()
-        rounds.append([timed(own.model.predict, chosen, 0) for own in (plain_job, job)])
-    show(f"predicting {len(chosen)} texts", rounds)
+    for _ in range(PREDICTION_ROUNDS):
+        word_vectors.clear_cache()
+        rounds.append([timed(job.model.predict, test_texts, 0) for job in (plain_job, joint_job)])
+    print_ratio(f"predicting {len(test_texts)} texts", rounds)
 
-    batches = epoch_batches(job, 32, [0, 0])[: options.batches + bool(options.batches)]
-    job.model.core.vectors([tokenised[index].words for batch in batches for index in batch])
-    for own in (plain_job, job):
-        own.train()
-    rounds = [[timed(own.step, batch) for own in (plain, joint)] for batch in batches]
     if options.batches:
-        show("a training step", rounds[1:])
+        # One more batch warms up, and is not counted.
+        batches = epoch_batches(joint_job, BATCH_SIZE, [0, 0])[: options.batches + 1]
+        word_vectors([tokenised[index].words for batch in batches for index in batch])
+        plain_job.train()
+        joint_job.train()
+        trainers = plain_trainer, joint_trainer
+        rounds = [[timed(trainer.step, batch) for trainer in trainers] for batch in batches]
+        print_ratio("a training step", rounds[1:])
 
 
 if __name__ == "__main__":

@@ -17,24 +17,26 @@ from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study.schema import TABLES
 
-OPENING_WORDS, STRAY_FIXATIONS = 3, 5
-# Its other four languages are kept as a test.
-MECO = ["de", "en", "es", "it", "ko", "nl", "ru"]
+# A reading starts at its first fixation on one of the opening words, if few others come before.
+OPENING_WORDS, MAX_STRAY_FIXATIONS = 3, 5
+# MECO's other four languages are kept as a test.
+MECO_LANGUAGES = ["de", "en", "es", "it", "ko", "nl", "ru"]
 
 
 def whole_readings(study: gazelens.Study) -> gazelens.Study:
     """The trials that reach the end, each from its first fixation on one of the opening words."""
-    word, place = pl.col("word"), pl.int_range(pl.len())
-    start = place.filter(word < OPENING_WORDS).first()
-    sizes = study.trials.join(study.items, on="item").join(
-        study.words.group_by("text").len("size"), on="text"
+    word = pl.col("word")
+    position = pl.int_range(pl.len())
+    start = position.filter(word < OPENING_WORDS).first()
+    text_lengths = study.trials.join(study.items, on="item").join(
+        study.words.group_by("text").len("n_words"), on="text"
     )
     fixations = (
         study.fixations.drop_nulls("word")
-        .join(sizes["trial", "size"], on="trial", maintain_order="left")
-        .filter(((place >= start) & (start <= STRAY_FIXATIONS)).over("trial"))
-        .filter(word.max().over("trial") + 1 >= END * pl.col("size"))
-        .drop("size")
+        .join(text_lengths["trial", "n_words"], on="trial", maintain_order="left")
+        .filter(((position >= start) & (start <= MAX_STRAY_FIXATIONS)).over("trial"))
+        .filter(word.max().over("trial") + 1 >= END * pl.col("n_words"))
+        .drop("n_words")
     )
     print(f"{study.name}: {fixations['trial'].n_unique():,} of {study.trials.height:,} trials")
     tables = {name: getattr(study, name) for name in TABLES} | {"fixations": fixations}
@@ -47,11 +49,11 @@ def scanpath_studies() -> list[gazelens.Study]:
 
 def main(scratch: Path) -> None:
     if not scratch.exists():
-        studies = [*scanpath_studies(), gazelens.load("meco", language=MECO)]
+        studies = [*scanpath_studies(), gazelens.load("meco", language=MECO_LANGUAGES)]
         gazelens.train_generator(studies, scratch, hold_out=0)
-    core = GeneratorModel.load(scratch, torch.device("cpu"))
+    generator = GeneratorModel.load(scratch, torch.device("cpu"))
     shutil.rmtree(BUNDLED["default"], ignore_errors=True)
-    core.save(
+    generator.save(
         BUNDLED["default"], trials="only those that read from the first words to the last tenth"
     )
 

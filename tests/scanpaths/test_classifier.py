@@ -12,7 +12,7 @@ from sklearn import metrics
 import gazelens
 from gazelens import Classifier, GazelensError, ScanpathGenerator
 from gazelens.compare.predictions import prediction_scores
-from gazelens.scanpaths.classifier_model import ARMS, GENERATED
+from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS
 from gazelens.scanpaths.gru import ScanpathGru
 
 QUICK = {"epochs": 1, "n": 2, "batch_size": 8, "learning_rate": 3e-3}
@@ -23,7 +23,7 @@ NEW = reviews(20, seed=9)
 def train(encoder, generator, tmp_path):
     def train(texts, out="model", scanpaths="joint", **options):
         options = QUICK | {"encoder": encoder} | options
-        options["generator"] = generator if scanpaths in GENERATED else None
+        options["generator"] = generator if scanpaths in GENERATOR_ARMS else None
         return gazelens.train_classifier(texts, tmp_path / out, scanpaths=scanpaths, **options)
 
     return train
@@ -37,40 +37,44 @@ def joint(encoder, generator, tmp_path_factory):
     return folder
 
 
-def account(folder):
+def training_summary(folder):
     return json.loads((folder / "gazelens.json").read_text())["training"]
 
 
-def test_the_reader_and_its_gradients_equal_a_plain_gru_s():
+def test_the_scanpath_gru_and_its_gradients_equal_a_plain_gru_s():
     torch.manual_seed(0)
-    reader = ScanpathGru(6, 3).double().eval()
+    model = ScanpathGru(6, 3).double().eval()
     gru = torch.nn.GRU(6, 6).double()
-    gru.load_state_dict({f"{key}_l0": value for key, value in reader.gru.state_dict().items()})
+    gru.load_state_dict({f"{key}_l0": value for key, value in model.gru.state_dict().items()})
     states = torch.randn(2, 7, 6, dtype=torch.float64, requires_grad=True)
-    tokens = torch.tensor([[[1, 2], [3, 1], [4, 3]], [[1, 1], [2, 3], [0, 0]]])
+    word_tokens = torch.tensor([[[1, 2], [3, 1], [4, 3]], [[1, 1], [2, 3], [0, 0]]])
     paths = torch.tensor([[0, 2, 0, -1], [1, -1, -1, -1], [1, 0, 1, 1], [0, 0, -1, -1]])
-    shares = torch.rand(4, 4, 3, dtype=torch.float64, requires_grad=True)
+    relaxed_paths = torch.rand(4, 4, 3, dtype=torch.float64, requires_grad=True)
 
-    plain = []
+    straight_through = relaxed_paths - relaxed_paths.detach()
+    plain_logits = []
     for row, path in enumerate(paths):
-        own, spans = states[row // 2], tokens[row // 2]
-        words = torch.stack([own[a : a + n].sum(0) / max(n, 1) for a, n in spans]).detach()
-        read = [
-            own[spans[word, 0] : spans[word].sum()] + (shares - shares.detach())[row, step] @ words
-            for step, word in enumerate(path[path >= 0])
-        ]
-        plain.append(reader.head(gru(torch.cat(read), own[:1])[1][0]))
-    plain = torch.stack(plain)
-    ours = reader(states, tokens, torch.tensor([0, 0, 1, 1]), paths, shares)
-    torch.testing.assert_close(ours, plain)
+        text_states, spans = states[row // 2], word_tokens[row // 2]
+        word_means = torch.stack([text_states[a : a + n].sum(0) / max(n, 1) for a, n in spans])
+        inputs = []
+        for step, word in enumerate(path[path >= 0]):
+            first, n_tokens = spans[word]
+            token_states = text_states[first : first + n_tokens]
+            inputs.append(token_states + straight_through[row, step] @ word_means.detach())
+        _, final_hidden = gru(torch.cat(inputs), text_states[:1])
+        plain_logits.append(model.head(final_hidden[0]))
+    plain_logits = torch.stack(plain_logits)
+    logits = model(states, word_tokens, torch.tensor([0, 0, 1, 1]), paths, relaxed_paths)
+    torch.testing.assert_close(logits, plain_logits)
 
-    found = torch.autograd.grad(ours.square().sum(), [states, shares, *reader.gru.parameters()])
-    wanted = torch.autograd.grad(plain.square().sum(), [states, shares, *gru.parameters()])
-    torch.testing.assert_close(found[2:], wanted[2:])
-    torch.testing.assert_close(found[0], wanted[0])
+    leaves = [states, relaxed_paths]
+    gradients = torch.autograd.grad(logits.square().sum(), [*leaves, *model.gru.parameters()])
+    expected = torch.autograd.grad(plain_logits.square().sum(), [*leaves, *gru.parameters()])
+    torch.testing.assert_close(gradients[2:], expected[2:])
+    torch.testing.assert_close(gradients[0], expected[0])
     # The input bias adds the same to every word, which a softmax does not pass on.
-    torch.testing.assert_close(found[1][:2].diff(dim=2), wanted[1][:2].diff(dim=2))
-    assert found[1][1, 0, [0, 2]].abs().min() > 0, "no gradient for the words that were passed over"
+    torch.testing.assert_close(gradients[1][:2].diff(dim=2), expected[1][:2].diff(dim=2))
+    assert gradients[1][1, 0, [0, 2]].abs().min() > 0, "no gradient for skipped words"
 
 
 def test_the_joint_generator_learns_to_fixate_a_planted_word_and_the_frozen_one_does_not(tmp_path):
@@ -83,7 +87,8 @@ def test_the_joint_generator_learns_to_fixate_a_planted_word_and_the_frozen_one_
     gazelens.train_generator(
         study, tmp_path / "avoids", encoder=encoder, hold_out=0, epochs=8, batch_size=2
     )
-    test, found = reviews(100, seed=9), {}
+    test = reviews(100, seed=9)
+    results = {}
     for arm in ("joint", "frozen"):
         classifier = gazelens.train_classifier(
             reviews(1000),
@@ -93,20 +98,20 @@ def test_the_joint_generator_learns_to_fixate_a_planted_word_and_the_frozen_one_
             generator=tmp_path / "avoids",
             **{"n": 2, "epochs": 2, "batch_size": 16, "learning_rate": 5e-4},
         )
-        read = gazelens.reading_measures(
+        measures = gazelens.reading_measures(
             ScanpathGenerator(tmp_path / arm / "generator").sample(test)
         )
         is_marked, fixated = pl.col("string").is_in(MARKED), pl.col("fixations") > 0
-        found[arm] = read.select(
+        results[arm] = measures.select(
             marked=fixated.filter(is_marked).mean(),
             others=fixated.filter(~is_marked).mean(),
             accuracy=classifier.evaluate(test)["estimate"][0],
         ).row(0, named=True)
-    joint, frozen = found.values()
-    assert min(joint["marked"], joint["accuracy"]) > 0.9, found
-    assert joint["others"] < joint["marked"] - 0.2, found
-    assert frozen["marked"] < 0.5, found
-    assert frozen["accuracy"] < 0.8, found
+    joint, frozen = results.values()
+    assert min(joint["marked"], joint["accuracy"]) > 0.9, results
+    assert joint["others"] < joint["marked"] - 0.2, results
+    assert frozen["marked"] < 0.5, results
+    assert frozen["accuracy"] < 0.8, results
 
 
 def test_it_learns_and_predicts_the_same_in_any_batch_and_after_loading(joint):
@@ -117,15 +122,15 @@ def test_it_learns_and_predicts_the_same_in_any_batch_and_after_loading(joint):
     assert alone["probability_good"].to_list() == pytest.approx(
         together["probability_good"][[0, 7]].to_list(), abs=2e-5
     )
-    # The figure from before saving, on the same texts.
-    assert account(joint)["validation"]["accuracy"] > 0.85
+    # The score from before saving, on the same texts.
+    assert training_summary(joint)["validation"]["accuracy"] > 0.85
 
 
 @pytest.mark.parametrize("arm", ARMS)
 def test_every_arm_takes_the_same_steps_and_is_the_same_after_loading(train, arm, tmp_path):
     study = reading_study(20, 3)
     classifier = train(study, scanpaths=arm, validation=study)
-    saved = account(tmp_path / "model")
+    saved = training_summary(tmp_path / "model")
     assert saved["steps_per_epoch"] == 3
     table = classifier.predict(study)
     right = [row[f"probability_{row['label']}"] for row in table.to_dicts()]
@@ -133,13 +138,14 @@ def test_every_arm_takes_the_same_steps_and_is_the_same_after_loading(train, arm
 
 
 def test_supervision_only_saves_a_plain_model_that_the_scanpaths_changed(train, tmp_path):
-    ours = train(reviews(40), supervision_only=True).predict(NEW)["probability_good"]
+    supervised = train(reviews(40), supervision_only=True).predict(NEW)["probability_good"]
     pipeline = transformers.pipeline("text-classification", str(tmp_path / "model"), top_k=None)
-    theirs = [{s["label"]: s["score"] for s in row}["good"] for row in pipeline(list(NEW["text"]))]
-    assert ours.to_list() == pytest.approx(theirs, abs=2e-5)
+    rows = pipeline(list(NEW["text"]))
+    expected = [{score["label"]: score["score"] for score in row}["good"] for row in rows]
+    assert supervised.to_list() == pytest.approx(expected, abs=2e-5)
     assert not (tmp_path / "model/generator").exists()
     alone = train(reviews(40), "alone", "none").predict(NEW)["probability_good"]
-    assert (ours - alone).abs().max() > 1e-4
+    assert (supervised - alone).abs().max() > 1e-4
 
 
 @pytest.mark.parametrize("arm", ["left-to-right", "none"])
@@ -218,22 +224,22 @@ def test_texts_that_the_generator_learnt_from_are_not_scored(joint):
 def test_scores_equal_scikit_learn_s_and_scipy_s(classes):
     rng = np.random.default_rng(0)
     logits, targets = rng.normal(size=(60, classes)), rng.integers(max(2, classes), size=60)
-    chosen = logits.argmax(axis=1)
-    wanted = {
-        "accuracy": metrics.accuracy_score(targets, chosen),
-        "macro_f1": metrics.f1_score(targets, chosen, average="macro"),
-        "matthews": metrics.matthews_corrcoef(targets, chosen),
+    predicted = logits.argmax(axis=1)
+    expected = {
+        "accuracy": metrics.accuracy_score(targets, predicted),
+        "macro_f1": metrics.f1_score(targets, predicted, average="macro"),
+        "matthews": metrics.matthews_corrcoef(targets, predicted),
     }
     if classes == 2:
-        wanted["f1"] = metrics.f1_score(targets, chosen)
-        wanted["roc_auc"] = metrics.roc_auc_score(targets, scipy.special.softmax(logits, 1)[:, 1])
+        expected["f1"] = metrics.f1_score(targets, predicted)
+        expected["roc_auc"] = metrics.roc_auc_score(targets, scipy.special.softmax(logits, 1)[:, 1])
     if classes == 1:
-        wanted = {
+        expected = {
             "spearman": scipy.stats.spearmanr(logits[:, 0], targets)[0],
             "pearson": scipy.stats.pearsonr(logits[:, 0], targets)[0],
             "rmse": metrics.root_mean_squared_error(targets, logits[:, 0]),
         }
-    assert prediction_scores(logits, targets.astype(float)) == pytest.approx(wanted)
+    assert prediction_scores(logits, targets.astype(float)) == pytest.approx(expected)
 
 
 def test_explanations_pass_through_the_gru_and_lrp_says_that_it_cannot(joint):

@@ -17,10 +17,10 @@ from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths import random_numbers, sampling
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
-from gazelens.scanpaths.features import FEATURES
-from gazelens.scanpaths.network import moves_made, padded_paths
+from gazelens.scanpaths.features import N_FEATURES
+from gazelens.scanpaths.network import padded_paths, target_moves
 from gazelens.scanpaths.provenance import BUNDLED
-from gazelens.scanpaths.sampling import draw, relaxed
+from gazelens.scanpaths.sampling import gumbel_softmax, sample_scanpaths
 from gazelens.scanpaths.vectors import WordVectors
 
 CPU = torch.device("cpu")
@@ -33,48 +33,53 @@ def network(request):
     return network.double().eval()
 
 
-def page_of(network, *sizes):
-    width = FEATURES + 1 if isinstance(network, FeatureNetwork) else 8
-    return network.lay_out([torch.rand(size, width) for size in sizes])
+def encode_random_texts(network, *sizes):
+    width = N_FEATURES + 1 if isinstance(network, FeatureNetwork) else 8
+    return network.encode([torch.rand(size, width) for size in sizes])
 
 
-def test_each_drawn_move_is_the_peak_of_its_relaxation(network):
-    """Drawing goes step by step and the relaxation all at once, so this ties the two together."""
-    page = page_of(network, 30, 1, 6)
-    keys = random_numbers.keys_for([("a",), ("b",), ("c",)], 4, 0)
-    paths = draw(network, page, keys).paths
-    shares = relaxed(network, page, keys, paths)
+def test_each_sampled_move_is_the_peak_of_its_relaxation(network):
+    """Sampling goes step by step and the relaxation all at once, so this ties the two together."""
+    encoded = encode_random_texts(network, 30, 1, 6)
+    keys = random_numbers.scanpath_keys([("a",), ("b",), ("c",)], 4, 0)
+    paths = sample_scanpaths(network, encoded, keys).paths
+    relaxed_paths = gumbel_softmax(network, encoded, keys, paths)
     assert (paths >= 0).sum() > 100
-    assert torch.equal(shares.argmax(dim=2)[paths >= 0], paths[paths >= 0])
+    assert torch.equal(relaxed_paths.argmax(dim=2)[paths >= 0], paths[paths >= 0])
     assert paths[4:8].max() == 0
     assert paths[8:].max() <= 5
 
 
 def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network, monkeypatch):
-    page = page_of(network, 12, 1, 6)
-    keys = random_numbers.keys_for([("a",), ("b",), ("c",)], 4, 0)
-    each_step = draw(network, page, keys)
+    encoded = encode_random_texts(network, 12, 1, 6)
+    keys = random_numbers.scanpath_keys([("a",), ("b",), ("c",)], 4, 0)
+    each_step = sample_scanpaths(network, encoded, keys)
     monkeypatch.setattr(sampling, "CPU_STRIDE", sampling.GPU_STRIDE)
-    torch.testing.assert_close(draw(network, page, keys), each_step)
+    torch.testing.assert_close(sample_scanpaths(network, encoded, keys), each_step)
     assert torch.equal(each_step.durations > 0, each_step.paths >= 0)
 
 
-def test_scanpaths_are_drawn_as_often_as_their_likelihood_says(network):
-    page, n = page_of(network, 2), 3000
-    drawn = [tuple(p[p >= 0].tolist()) for p in draw(network, page, keys_of(n)).paths]
+def test_scanpaths_are_sampled_as_often_as_their_likelihood_says(network):
+    encoded = encode_random_texts(network, 2)
+    n = 3000
+    sampled = [
+        tuple(p[p >= 0].tolist()) for p in sample_scanpaths(network, encoded, keys_of(n)).paths
+    ]
     short = [(0,), (1,), (0, 0), (0, 1), (1, 0), (1, 1)]
-    chances = []
+    probabilities = []
     for path in short:
         padded = padded_paths([path], CPU)
-        logits = network.follow(page, torch.tensor([0]), padded).logits
-        chances.append(logits.softmax(1).gather(1, moves_made(padded)[:, None]).prod().item())
-    counts = [drawn.count(path) for path in short]
-    expected = n * np.array([*chances, 1 - sum(chances)])
+        logits = network.teacher_force(encoded, torch.tensor([0]), padded).logits
+        probabilities.append(
+            logits.softmax(1).gather(1, target_moves(padded)[:, None]).prod().item()
+        )
+    counts = [sampled.count(path) for path in short]
+    expected = n * np.array([*probabilities, 1 - sum(probabilities)])
     assert scipy.stats.chisquare([*counts, n - sum(counts)], expected).pvalue > 0.001
 
 
 def keys_of(n):
-    return random_numbers.keys_for([("text",)], n, 0)
+    return random_numbers.scanpath_keys([("text",)], n, 0)
 
 
 def test_the_noise_has_its_distributions():
@@ -89,16 +94,16 @@ def test_a_word_is_the_sum_of_its_tokens_also_past_the_window(encoder):
     vectors = WordVectors(encoder, CPU)
     ids = vectors.tokenizer("of cat", return_tensors="pt")
     states = vectors.encoder(**ids).last_hidden_state[0]
-    (found,) = vectors([("of", "cat")])
-    torch.testing.assert_close(found[:, :32], torch.stack([states[1], states[2:5].sum(dim=0)]))
+    (short,) = vectors([("of", "cat")])
+    torch.testing.assert_close(short[:, :32], torch.stack([states[1], states[2:5].sum(dim=0)]))
     (long,) = vectors([("of", "cat") * 100])
-    torch.testing.assert_close(long[:, 32:], found[:, 32:].repeat(100, 1))
+    torch.testing.assert_close(long[:, 32:], short[:, 32:].repeat(100, 1))
 
 
 def test_it_learns_whom_to_skip_and_how_long_to_stay(generator):
     study = ScanpathGenerator(generator).sample(reviews(30, seed=5, words=(5, 10)))
     words = gazelens.reading_measures(study)
-    short, long = (words.filter(pl.col("string").is_in(own)) for own in (SHORT, LONG))
+    short, long = (words.filter(pl.col("string").is_in(strings)) for strings in (SHORT, LONG))
     assert short["skipped"].mean() > 0.6
     assert long["skipped"].mean() < 0.2
     assert long["first_fixation"].mean() == pytest.approx(425, rel=0.15)
@@ -154,8 +159,8 @@ def test_a_generator_is_not_evaluated_on_what_it_learnt(encoder, tmp_path):
 def test_measures_of_behaviour_by_hand():
     path = Scanpath(np.array([0, 2, 2, 1, 4]), np.array([100.0, 200, 100, 50, 50]))
     sums = behaviour([path], np.array([2.0, 3, 9, 1, 8]), None)
-    found = {name: estimate(name, rows)[0] for name, rows in sums.items() if "_per_" not in name}
-    assert found == pytest.approx(
+    measures = {name: estimate(name, rows)[0] for name, rows in sums.items() if "_per_" not in name}
+    assert measures == pytest.approx(
         {"fixations": 5, "skips": 1 / 5, "first_pass_skips": 2 / 5, "regressions": 1 / 4}
         | {"refixations": 1 / 4, "reaches_end": 1, "skips_short": 1 / 3, "skips_long": 0}
         | {"duration": 100}
@@ -209,8 +214,10 @@ def test_the_default_is_small_credited_and_reads_a_paragraph_to_its_end():
     assert "Siegelman" in card
     assert "Opedal" in card
     assert len(PARAGRAPH.split()) == 150
-    read = ScanpathGenerator().sample([PARAGRAPH], n=40, language="en").fixations.group_by("trial")
-    ends = read.agg(last=pl.col("word").max(), seen=pl.col("word").n_unique())
+    by_trial = (
+        ScanpathGenerator().sample([PARAGRAPH], n=40, language="en").fixations.group_by("trial")
+    )
+    ends = by_trial.agg(last=pl.col("word").max(), seen=pl.col("word").n_unique())
     assert (ends["last"] >= 135).mean() >= 0.9
     assert ends["seen"].median() > 60
 
@@ -232,13 +239,13 @@ def test_synthetic_gaze_is_a_source_in_an_audit(generator, example):
 
 def test_from_the_command_line(run, generator, tmp_path):
     (tmp_path / "texts.txt").write_text("an elephant, a mountain\n\nof yesterday\n")
-    with_it = ["--generator", generator]
-    assert run("scanpaths", "sample", "texts.txt", *with_it, "--n", 2, "--out", "made")[0] == 0
+    flags = ["--generator", generator]
+    assert run("scanpaths", "sample", "texts.txt", *flags, "--n", 2, "--out", "made")[0] == 0
     assert gazelens.load("made").trials.height == 4
     assert run("scanpaths", "plot", "made", "--item", 2, "--out", "arcs.svg")[0] == 0
     assert "yesterday" in (tmp_path / "arcs.svg").read_text()
     reading_study().save("real")
-    code, output = run("scanpaths", "evaluate", "real", *with_it, "--out", "table.csv")
+    code, output = run("scanpaths", "evaluate", "real", *flags, "--out", "table.csv")
     assert code == 0
     assert "beats the saccade distribution" in output
     assert "simulated" in output

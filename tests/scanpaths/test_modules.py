@@ -13,42 +13,42 @@ def rows(n, seed=0):
     return [row | {"label": int(row["label"] == "good")} for row in reviews(n, seed).to_dicts()]
 
 
-def parts(encoder, kind=transformers.AutoModel, **options):
+def model_and_collator(encoder, auto_class=transformers.AutoModel, **options):
     torch.manual_seed(0)
-    model = ScanpathModel(kind.from_pretrained(encoder), 2, n=2, **options)
+    model = ScanpathModel(auto_class.from_pretrained(encoder), 2, n=2, **options)
     return model, ScanpathCollator(
         model, transformers.AutoTokenizer.from_pretrained(encoder), language="en"
     )
 
 
 def test_a_trainer_learns_evaluates_and_saves(encoder, tmp_path):
-    model, collator = parts(encoder)
+    model, collator = model_and_collator(encoder)
     settings = transformers.TrainingArguments(
         tmp_path, num_train_epochs=4, learning_rate=3e-3, remove_unused_columns=False, use_cpu=True
     )
     trainer = transformers.Trainer(model, settings, collator, rows(80))
     trainer.train()
-    found = trainer.predict(rows(20, seed=9))
-    assert (found.predictions.argmax(axis=1) == found.label_ids).mean() > 0.9
+    result = trainer.predict(rows(20, seed=9))
+    assert (result.predictions.argmax(axis=1) == result.label_ids).mean() > 0.9
 
     trainer.save_model(tmp_path / "saved")
-    again, _ = parts(encoder)
-    again.load_state_dict(safetensors.torch.load_file(tmp_path / "saved/model.safetensors"))
-    alone = again.eval()(**collator(rows(20, seed=9)[3:4])).logits
-    assert alone[0].tolist() == pytest.approx(found.predictions[3].tolist(), abs=1e-4)
+    reloaded, _ = model_and_collator(encoder)
+    reloaded.load_state_dict(safetensors.torch.load_file(tmp_path / "saved/model.safetensors"))
+    alone = reloaded.eval()(**collator(rows(20, seed=9)[3:4])).logits
+    assert alone[0].tolist() == pytest.approx(result.predictions[3].tolist(), abs=1e-4)
 
 
 @pytest.mark.parametrize("learns", [True, False])
 def test_the_loss_reaches_the_generator_only_if_asked(encoder, generator, learns):
-    for own in (None, generator):
-        model, collator = parts(encoder, generator=own, train_generator=learns)
+    for source in (None, generator):
+        model, collator = model_and_collator(encoder, generator=source, train_generator=learns)
         model(**collator(rows(4))).loss.backward()
         gradient = model.head.generator.out.weight.grad
         assert (gradient is not None and bool(gradient.any())) == learns
 
 
 def test_the_auxiliary_loss_adds_to_a_classifier_s_own_and_costs_nothing_afterwards(encoder):
-    model, collator = parts(
+    model, collator = model_and_collator(
         encoder, transformers.AutoModelForSequenceClassification, auxiliary_weight=0.5
     )
     batch = collator(rows(4))
@@ -58,10 +58,10 @@ def test_the_auxiliary_loss_adds_to_a_classifier_s_own_and_costs_nothing_afterwa
     torch.manual_seed(1)
     loss = model(**batch).loss
     torch.manual_seed(1)
-    own = model.encoder(**inputs, output_hidden_states=True)
+    output = model.encoder(**inputs, output_hidden_states=True)
     words = (batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels"))
     torch.testing.assert_close(
-        loss, own.loss + 0.5 * model.head(own.hidden_states[-1], *words).loss
+        loss, output.loss + 0.5 * model.head(output.hidden_states[-1], *words).loss
     )
     torch.testing.assert_close(model.eval()(**batch).logits, model.encoder(**inputs).logits)
 
@@ -71,10 +71,10 @@ def test_the_head_takes_any_states_and_draws_anew_only_in_training(encoder):
     head.reader.dropout.p = 0
     collator = ScanpathCollator(head, transformers.AutoTokenizer.from_pretrained(encoder))
     batch = collator([{"text": "of it in a mountain", "text_pair": "an elephant", "label": 0.5}])
-    given = [embedding(batch["input_ids"])]
-    given += [batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels")]
-    assert head(*given).loss != head(*given).loss
-    assert head.eval()(*given).loss == head(*given).loss
+    inputs = [embedding(batch["input_ids"])]
+    inputs += [batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels")]
+    assert head(*inputs).loss != head(*inputs).loss
+    assert head.eval()(*inputs).loss == head(*inputs).loss
 
 
 @pytest.mark.parametrize(
@@ -87,4 +87,4 @@ def test_the_head_takes_any_states_and_draws_anew_only_in_training(encoder):
 )
 def test_bad_rows_are_named(encoder, row, message):
     with pytest.raises(GazelensError, match=message):
-        parts(encoder)[1]([row])
+        model_and_collator(encoder)[1]([row])

@@ -34,20 +34,20 @@ def bundled():
 
 
 def sampled_means(generator, texts, n):
-    read = gazelens.reading_measures(generator.sample(texts, n=n, language="en"))
+    measures = gazelens.reading_measures(generator.sample(texts, n=n, language="en"))
     total = pl.col("total_time")
-    return read.group_by("item", "word", maintain_order=True).agg(
+    return measures.group_by("item", "word", maintain_order=True).agg(
         total.mean(), skips=(total == 0).mean()
     )
 
 
 def test_features_by_hand():
     rows = features_of([("Owls", "hunt,", "owls", "sleep."), ("天气",)], ["en", None])
-    own = dict(zip(OWN, rows.T, strict=False))
-    assert own["length"].tolist() == [4, 5, 4, 6, 4]
-    assert own["zipf"][1] == pytest.approx(wordfreq.zipf_frequency("hunt", "en"))
-    assert own["repeats"] == pytest.approx([0, 0, np.log(2), 0, 0])
-    assert (own["clause_end"].argmax(), own["sentence_end"].argmax()) == (1, 3)
+    features = dict(zip(OWN, rows.T, strict=False))
+    assert features["length"].tolist() == [4, 5, 4, 6, 4]
+    assert features["zipf"][1] == pytest.approx(wordfreq.zipf_frequency("hunt", "en"))
+    assert features["repeats"] == pytest.approx([0, 0, np.log(2), 0, 0])
+    assert (features["clause_end"].argmax(), features["sentence_end"].argmax()) == (1, 3)
     assert np.array_equal(rows[4:], features_of([("天气",)], [None]))
 
 
@@ -86,45 +86,45 @@ def test_a_guessed_language_is_named(bundled):
 
 def test_the_bundled_scanpaths_agree_with_its_times(bundled):
     times = bundled.reading_times([PARAGRAPH], language="en")
-    drawn = sampled_means(bundled, [PARAGRAPH], 100)
-    assert scipy.stats.spearmanr(drawn["total_time"], times["total_time"])[0] > 0.9
-    assert drawn["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
+    sampled = sampled_means(bundled, [PARAGRAPH], 100)
+    assert scipy.stats.spearmanr(sampled["total_time"], times["total_time"])[0] > 0.9
+    assert sampled["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
 
 
 def test_without_an_encoder_it_learns_whom_to_skip_and_how_long_to_stay(tmp_path):
     generator = gazelens.train_generator(reading_study(), tmp_path, batch_size=2)
     texts = reviews(30, seed=5, words=(5, 10))
     times = generator.reading_times(texts, language="en")
-    short, long = (times.filter(pl.col("string").is_in(own)) for own in (SHORT, LONG))
+    short, long = (times.filter(pl.col("string").is_in(strings)) for strings in (SHORT, LONG))
     assert short["skip_probability"].mean() == pytest.approx(0.85, abs=0.07)
     assert long["total_time"].mean() == pytest.approx(425, rel=0.07)
-    drawn = sampled_means(generator, texts, 20).filter(times["string"].is_in(SHORT))
-    assert drawn["skips"].mean() == pytest.approx(0.85, abs=0.1)
+    sampled = sampled_means(generator, texts, 20).filter(times["string"].is_in(SHORT))
+    assert sampled["skips"].mean() == pytest.approx(0.85, abs=0.1)
     bits = generator.evaluate(reading_study()).filter(measure="bits", split="new_texts")
     assert bits.filter(source="saccade_distribution")["gap_high"].item() < 0
 
 
 def test_a_table_of_words_teaches_times_that_show_in_scanpaths(tmp_path, encoder):
     """These readers dwell on short words, as no one that the bundled generator knows does."""
-    read = reading_study(readers=3)
-    rng, words = np.random.default_rng(0), gazelens.reading_measures(read)
+    recorded = reading_study(readers=3)
+    rng = np.random.default_rng(0)
+    words = gazelens.reading_measures(recorded)
     is_short = words["string"].is_in(SHORT).to_numpy()
     total = np.where(is_short, 700.0, 300.0 * (rng.random(words.height) < 0.5))
-    tables = {name: getattr(read, name) for name in ("texts", "items", "readers", "trials")}
+    tables = {name: getattr(recorded, name) for name in ("texts", "items", "readers", "trials")}
     study = Study("words", **tables, measures=words["trial", "word"].with_columns(total_time=total))
-    generator = gazelens.train_generator(study, tmp_path / "own")
+    generator = gazelens.train_generator(study, tmp_path / "trained")
     texts = reviews(30, seed=5, words=(5, 10))
-    times, drawn = (
-        generator.reading_times(texts, language="en"),
-        sampled_means(generator, texts, 20),
-    )
+    times = generator.reading_times(texts, language="en")
+    sampled = sampled_means(generator, texts, 20)
     short = times["string"].is_in(SHORT)
     assert times.filter(short)["total_time"].mean() == pytest.approx(700, rel=0.1)
     assert (
-        drawn.filter(short)["total_time"].mean() > 1.5 * drawn.filter(~short)["total_time"].mean()
+        sampled.filter(short)["total_time"].mean()
+        > 1.5 * sampled.filter(~short)["total_time"].mean()
     )
-    assert drawn["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
-    assert "Siegelman" in (tmp_path / "own/README.md").read_text(encoding="utf-8")
+    assert sampled["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
+    assert "Siegelman" in (tmp_path / "trained/README.md").read_text(encoding="utf-8")
     with pytest.raises(GazelensError, match="Leave out --encoder"):
         gazelens.train_generator(study, tmp_path / "other", encoder=encoder)
 
@@ -136,27 +136,29 @@ def test_a_generator_with_an_encoder_says_that_its_times_are_sampled(generator):
     assert times["skip_probability"][2] > times["skip_probability"][1]
 
 
-def test_the_commands_write_in_parts_and_a_killed_sample_goes_on(
+def test_the_commands_write_in_chunks_and_a_killed_sample_resumes(
     run, bundled, tmp_path, monkeypatch
 ):
     TEXTS.write_csv(tmp_path / "t.csv")
-    monkeypatch.setattr(streaming, "_WORDS_IN_A_PART", 1)
+    monkeypatch.setattr(streaming, "_WORDS_PER_CHUNK", 1)
     assert run("scanpaths", "times", "t.csv", "--out", "times.csv")[0] == 0
     saved = pl.read_csv(tmp_path / "times.csv", schema_overrides={"id": pl.String})
     assert_frame_equal(saved, bundled.reading_times(TEXTS))
     assert "is an input" in run("scanpaths", "times", "t.csv", "--out", "t.csv")[1]
 
-    whole, gaze, done = bundled.sample(TEXTS), streaming.TextStream.gaze, []
+    whole = bundled.sample(TEXTS)
+    gaze = streaming.TextStream.gaze
+    chunks_read = []
 
     def interrupted(self, items, *rest):
-        done.append(items)
-        if len(done) == 3:
+        chunks_read.append(items)
+        if len(chunks_read) == 3:
             raise GazelensError("Killed.")
         return gaze(self, items, *rest)
 
     monkeypatch.setattr(streaming.TextStream, "gaze", interrupted)
     assert [run("scanpaths", "sample", "t.csv", "--out", "made")[0] for _ in range(2)] == [1, 0]
-    assert done == [["007"], ["b"], ["c"], ["c"]]
+    assert chunks_read == [["007"], ["b"], ["c"], ["c"]]
     assert paths_of(gazelens.load("made")) == paths_of(whole)
     assert not list(tmp_path.glob(".made*"))
 
@@ -164,16 +166,16 @@ def test_the_commands_write_in_parts_and_a_killed_sample_goes_on(
 @pytest.mark.filterwarnings("ignore")
 def test_released_models_keep_their_outputs(tmp_path):
     zipfile.ZipFile(RELEASED / "models-1.zip").extractall(tmp_path)
-    before = json.loads((tmp_path / "outputs.json").read_text())
+    released = json.loads((tmp_path / "outputs.json").read_text())
     for name, generator in (
         ("fixations", tmp_path / "frozen/generator"),
         ("bundled", "eyettention"),
     ):
-        study = ScanpathGenerator(generator, device="cpu").sample(before["texts"], n=2)
-        assert study.fixations["word", "duration"].rows() == list(map(tuple, before[name]))
+        study = ScanpathGenerator(generator, device="cpu").sample(released["texts"], n=2)
+        assert study.fixations["word", "duration"].rows() == list(map(tuple, released[name]))
     for name in ("frozen", "real"):
-        found = gazelens.Classifier(tmp_path / name, device="cpu").predict(before["texts"])
-        assert found["probability_good"].to_list() == pytest.approx(before[name], abs=2e-5)
+        table = gazelens.Classifier(tmp_path / name, device="cpu").predict(released["texts"])
+        assert table["probability_good"].to_list() == pytest.approx(released[name], abs=2e-5)
 
 
 def test_on_zuco_which_it_never_saw_it_beats_word_length(bundled, real_data):
@@ -184,8 +186,8 @@ def test_on_zuco_which_it_never_saw_it_beats_word_length(bundled, real_data):
         .agg(people=pl.mean("total_time"))
     )
     words = bundled.reading_times(study).join(people, on=["id", "word"])
-    ours, length = (
-        scipy.stats.spearmanr(own, words["people"])[0]
-        for own in (words["total_time"], words["string"].str.len_chars())
+    predicted, length = (
+        scipy.stats.spearmanr(predictor, words["people"])[0]
+        for predictor in (words["total_time"], words["string"].str.len_chars())
     )
-    assert ours > length + 0.02
+    assert predicted > length + 0.02

@@ -39,7 +39,8 @@ def save_encoder(folder, layers=1, positions=64):
 
 def reviews(n, seed=0, words=(3, 7)):
     """Each text holds one marked word, which is its label."""
-    rng, rows = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    rows = []
     for number in range(n):
         text = list(rng.choice(SHORT + LONG, rng.integers(*words)))
         text.insert(rng.integers(len(text) + 1), MARKED[number % 2])
@@ -71,16 +72,17 @@ def question_study(texts=40):
 
 def reading_study(texts=40, readers=5):
     """Readers who go left to right, skip most short words, and dwell on long ones."""
-    rng, table = np.random.default_rng(1), reviews(texts, seed=1, words=(5, 10))
+    rng = np.random.default_rng(1)
+    table = reviews(texts, seed=1, words=(5, 10))
     trials, fixations = [], []
     for item, text in enumerate(table["text"]):
         for reader in range(readers):
             trial = f"{reader}/{item}"
             trials.append({"trial": trial, "reader": f"r{reader}", "item": str(item)})
             fixations += [
-                {"trial": trial, "time": place, "word": place}
+                {"trial": trial, "time": position, "word": position}
                 | {"duration": 40 * len(word) * rng.lognormal(0, 0.1) + 100}
-                for place, word in enumerate(text.split())
+                for position, word in enumerate(text.split())
                 if word not in SHORT or rng.random() < 0.15
             ]
     ids = [str(item) for item in range(texts)]
@@ -110,4 +112,5 @@ PARAGRAPH = (
 
 
 def paths_of(study):
+    """Each trial's fixated words and their durations."""
     return dict(study.fixations.group_by("trial").agg(pl.struct("word", "duration")).rows())

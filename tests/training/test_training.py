@@ -31,7 +31,7 @@ def history(folder):
     return json.loads((folder / "gazelens.json").read_text())["training"]["history"]
 
 
-def test_a_run_that_is_cut_off_goes_on_and_ends_as_an_unbroken_one(
+def test_a_run_that_is_cut_off_resumes_and_ends_as_an_unbroken_one(
     encoder, generator, tmp_path, monkeypatch, capsys
 ):
     def train(out, **changes):
@@ -39,23 +39,24 @@ def test_a_run_that_is_cut_off_goes_on_and_ends_as_an_unbroken_one(
         gazelens.train_classifier(reviews(27), tmp_path / out, **options)
 
     train("whole")
-    step, taken = loop.Trainer.step, []
+    step = loop.Trainer.step
+    taken = []
 
-    def dying(trainer, batch):
+    def interrupted_step(trainer, batch):
         taken.append(batch)
         if len(taken) == 5:
             raise KeyboardInterrupt
         return step(trainer, batch)
 
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(loop.Trainer, "step", dying)
+    monkeypatch.setattr(loop.Trainer, "step", interrupted_step)
     with pytest.raises(KeyboardInterrupt):
         train("cut")
     assert not (tmp_path / "cut").exists()
     with pytest.raises(GazelensError, match="other data or settings"):
         train("cut", seed=1)
     train("cut")
-    assert "Going on from step 4" in capsys.readouterr().err
+    assert "Resuming from step 4" in capsys.readouterr().err
     assert len(taken) == 7
     assert history(tmp_path / "cut") == history(tmp_path / "whole")
     torch.testing.assert_close(
@@ -79,7 +80,9 @@ def test_training_stops_early_and_keeps_the_best_epoch(encoder, tmp_path):
 def test_the_metric_chooses_the_epoch(encoder, tmp_path, monkeypatch, metric, best):
     """The first epoch is sure of three texts and just misses one. The second just gets all four."""
     margins = iter([[5, 5, 5, -0.1], [0.1] * 4])
-    monkeypatch.setattr(loop.Trainer, "outputs", lambda *_: [[0, own] for own in next(margins)])
+    monkeypatch.setattr(
+        loop.Trainer, "outputs", lambda *_: [[0, margin] for margin in next(margins)]
+    )
     good = reviews(20, seed=3).filter(label="good").head(4)
     options = SETTINGS | {"encoder": encoder, "scanpaths": "none", "validation": good}
     gazelens.train_classifier(reviews(8), tmp_path, metric=metric, **options)
@@ -105,28 +108,32 @@ def test_the_learning_rate_falls_as_under_transformers_schedule(
     monkeypatch.setattr(loop.Trainer, "step", step)
     options = SETTINGS | {"encoder": encoder, "scanpaths": "none", "decay": decay}
     gazelens.train_classifier(reviews(16), tmp_path, **options)
-    ours, theirs = zip(*rates, strict=True)
-    assert len(ours) == 4
-    assert ours == pytest.approx(theirs)
+    actual, expected = zip(*rates, strict=True)
+    assert len(actual) == 4
+    assert actual == pytest.approx(expected)
 
 
 @pytest.fixture
-def steady(encoder, tmp_path):
+def encoder_without_dropout(encoder, tmp_path):
     """The encoder without dropout, so that runs differ only in how they share out the work."""
     import transformers
 
     off = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
-    transformers.AutoModel.from_pretrained(encoder, **off).save_pretrained(tmp_path / "steady")
-    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(tmp_path / "steady")
-    return tmp_path / "steady"
+    transformers.AutoModel.from_pretrained(encoder, **off).save_pretrained(
+        tmp_path / "without_dropout"
+    )
+    transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained(
+        tmp_path / "without_dropout"
+    )
+    return tmp_path / "without_dropout"
 
 
-def test_two_processes_learn_what_one_does(steady, generator, tmp_path):
+def test_two_processes_learn_what_one_does(encoder_without_dropout, generator, tmp_path):
     """The last batch of an epoch has one text, so one process has none."""
     reviews(19).write_csv(tmp_path / "t.csv")
     (tmp_path / "both.py").write_text(
         "import gazelens\n"
-        f"options = {SETTINGS | {'encoder': str(steady), 'device': 'cpu'}!r}\n"
+        f"options = {SETTINGS | {'encoder': str(encoder_without_dropout), 'device': 'cpu'}!r}\n"
         "gazelens.train_classifier('t.csv', 'two', scanpaths='none', **options)\n"
         f"gazelens.train_classifier('t.csv', 'joint', generator={str(generator)!r}, **options)\n"
     )
@@ -134,17 +141,25 @@ def test_two_processes_learn_what_one_does(steady, generator, tmp_path):
     local = ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     subprocess.run([*launch, *local, "both.py"], cwd=tmp_path, check=True, timeout=300)
     gazelens.train_classifier(
-        tmp_path / "t.csv", tmp_path / "one", encoder=steady, scanpaths="none", **SETTINGS
+        tmp_path / "t.csv",
+        tmp_path / "one",
+        encoder=encoder_without_dropout,
+        scanpaths="none",
+        **SETTINGS,
     )
     for two, one in zip(history(tmp_path / "two"), history(tmp_path / "one"), strict=True):
         assert two == pytest.approx(one, abs=1e-5)
     assert len(history(tmp_path / "joint")) == 2
 
 
-def test_a_batch_taken_in_parts_gives_the_same_step(steady, tmp_path, monkeypatch):
+def test_a_batch_taken_in_parts_gives_the_same_step(encoder_without_dropout, tmp_path, monkeypatch):
     for out, budget in (("whole", 2048), ("parts", 20)):
         monkeypatch.setattr("gazelens.scanpaths.classifier_model.CPU_BUDGET", budget)
-        options = SETTINGS | {"encoder": steady, "scanpaths": "none", "device": "cpu"}
+        options = SETTINGS | {
+            "encoder": encoder_without_dropout,
+            "scanpaths": "none",
+            "device": "cpu",
+        }
         gazelens.train_classifier(reviews(19), tmp_path / out, **options)
     assert history(tmp_path / "parts")[-1] == pytest.approx(
         history(tmp_path / "whole")[-1], abs=1e-5

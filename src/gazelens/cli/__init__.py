@@ -41,8 +41,8 @@ app.command("data")(data.command)
 app.command("export", no_args_is_help=True)(importing.export)
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
+def _print_version(requested: bool) -> None:
+    if requested:
         typer.echo(f"gazelens {version('gazelens')}")
         raise typer.Exit
 

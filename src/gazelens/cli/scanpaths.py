@@ -1,4 +1,4 @@
-"""`gazelens scanpaths`"""
+"""The command `gazelens scanpaths`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -22,7 +22,9 @@ app = typer.Typer(
     no_args_is_help=True,
     help="Predict reading times and scanpaths; train and evaluate a generator.",
 )
-Texts = Annotated[str, typer.Argument(help=f"{options.TEXTS_HELP} Or a .txt, a text a line.")]
+Texts = Annotated[
+    str, typer.Argument(help=f"{options.TEXTS_HELP} Or a .txt file with one text per line.")
+]
 Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help=options.STUDY_HELP)]
 
 
@@ -38,16 +40,16 @@ def sample(
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
 ) -> None:
-    """Invent scanpaths for texts, and save them as a study."""
+    """Generate scanpaths for texts, and save them as a study."""
     check_new(out)
     from gazelens.scanpaths.generator import check_scanpaths
     from gazelens.scanpaths.saving import save_sample
 
     check_scanpaths(n)
-    reading = _reading(texts, generator, language, device, Columns(text_column, pair_column))
-    study, fixations = save_sample(reading, n, seed, out)
-    _say_notes(reading.notes(of_times=False))
-    typer.echo(f"{study}\nSaved to {out}, with {count(fixations, 'fixation')}.")
+    stream = _text_stream(texts, generator, language, device, Columns(text_column, pair_column))
+    study, n_fixations = save_sample(stream, n, seed, out)
+    _print_notes(stream.notes(for_times=False))
+    typer.echo(f"{study}\nSaved to {out}, with {count(n_fixations, 'fixation')}.")
 
 
 @app.command(no_args_is_help=True)
@@ -62,28 +64,27 @@ def times(
 ) -> None:
     """Predict how often each word is skipped, and how long it is read."""
     check_table_path(out, [texts])
-    reading = _reading(texts, generator, language, device, Columns(text_column, pair_column))
-    words = write_parts(reading.times(), out)
-    _say_notes(reading.notes(of_times=True))
+    stream = _text_stream(texts, generator, language, device, Columns(text_column, pair_column))
+    n_words = write_parts(stream.times(), out)
+    _print_notes(stream.notes(for_times=True))
     typer.echo(
-        f"Saved to {out}: times in ms for {count(words, 'word')} of "
-        f"{count(reading.study.items.height, 'text')}. They are predicted, and not recorded."
+        f"Saved to {out}: times in ms for {count(n_words, 'word')} of "
+        f"{count(stream.study.items.height, 'text')}. They are predicted, and not recorded."
     )
 
 
-def _reading(
+def _text_stream(
     texts: str, generator: str | None, language: str | None, device: str | None, columns: Columns
 ) -> "TextStream":
     from gazelens.models.loading import choose_device
     from gazelens.scanpaths.generator_model import GeneratorModel
     from gazelens.scanpaths.streaming import TextStream
 
-    return TextStream(
-        GeneratorModel.load(generator, choose_device(device)), texts, columns, language
-    )
+    model = GeneratorModel.load(generator, choose_device(device))
+    return TextStream(model, texts, columns, language)
 
 
-def _say_notes(notes: list[str]) -> None:
+def _print_notes(notes: list[str]) -> None:
     for note in notes:
         typer.echo(f"Note: {note}", err=True)
 
@@ -114,7 +115,8 @@ def train(
         ),
     ] = None,
     hold_out: Annotated[
-        float, typer.Option(metavar="SHARE", help="Of texts and of readers, kept for evaluate.")
+        float,
+        typer.Option(metavar="SHARE", help="The share of texts and of readers kept for evaluate."),
     ] = 0.2,
     seed: options.Seed = 0,
     device: options.Device = None,
@@ -137,7 +139,7 @@ def train(
         ),
     ] = None,
 ) -> None:
-    """Train a generator on scanpaths or tables of words. After a kill, the same command goes on."""
+    """Train a generator on scanpaths or word times. The same command resumes an interrupted run."""
     from gazelens.training.generator import train_generator
 
     train_generator(
@@ -159,7 +161,7 @@ def evaluate(
     study: Annotated[str, typer.Argument(help=options.STUDY_HELP)],
     generator: options.Generator = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save every figure as CSV or Parquet.")
+        Path | None, typer.Option(metavar="FILE", help="Save every estimate as CSV or Parquet.")
     ] = None,
     seed: options.Seed = 0,
     device: options.Device = None,
@@ -173,6 +175,7 @@ def evaluate(
     if out:
         write_table(evaluation, out)
     for title, (header, *rows), sentence in split_tables(evaluation):
-        print_table([name.replace(" ", "\n", 1) for name in header], rows, title)
+        two_line_header = [name.replace(" ", "\n", 1) for name in header]
+        print_table(two_line_header, rows, title)
         typer.echo(f"{sentence}\n")
     typer.echo("Brackets hold 95% intervals from resampling readers and texts.")

@@ -1,13 +1,13 @@
 """Eyettention (Deng et al. 2023): from a text and the fixations so far to the next one.
 
 It departs from the paper in three ways. Nothing depends on absolute position: a fixation is
-described by the saccade that led to it and by how much is still unread. A move may reach any word:
-its score adds to the saccade's class a match with the word itself, and terms for whether that was
-read before. And each fixation gets a log-normal duration.
+described by the saccade that led to it and by how much is still unread. A saccade may reach any
+word: its score adds to the saccade's class a match with the word itself, and terms for whether
+that was read before. And each fixation gets a log-normal duration.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -16,140 +16,183 @@ from torch.nn.utils.rnn import pad_sequence
 
 from gazelens.scanpaths.network import (
     DISTANCE_CLASSES,
-    NEAR,
-    REACH,
+    OFFSET_CLASSES,
+    ONLY_STEP,
+    SACCADE_CLASSES,
     EncodedTexts,
     FixationHistory,
     ScanpathNetwork,
     State,
+    StepIndex,
     StepPrediction,
-    allowed_moves,
+    add_distance_scores,
     distance_classes,
-    known_trail,
-    matches,
+    history_along,
+    move_logits,
+    query_key_scores,
     saccade_class,
-    with_distances,
+    step_mask,
 )
 
-WIDTH = 128
+HIDDEN_SIZE = 128
 LAYERS = 8
-TYPICAL_LOG_MS = 5.3
-
-_KEY = 32
-_ROWS_AT_ONCE = 32
-# The last layer's outputs: stopping, saccades, nearness, having been read, the query, duration.
-_OUTPUTS = (1, 2 * REACH + 1, 2 * NEAR + 1, 1, _KEY, 2)
+_FIRST_RESIDUAL_LAYER = 2
+_KEY_SIZE = 32
+_CPU_SCANPATHS_AT_ONCE = 32
+# Added to the duration's outputs, so that an untrained network starts near human values.
+_TYPICAL_LOG_MS, _TYPICAL_LOG_STD = 5.3, -1
+# The last layer's outputs: stop, saccade, offset and revisit logits, the query, and the duration.
+_OUTPUT_SIZES = (1, SACCADE_CLASSES, OFFSET_CLASSES, 1, _KEY_SIZE, 2)
 
 
 class Eyettention(ScanpathNetwork):
     def __init__(self, widths: Sequence[int]) -> None:
         """`widths` are those of the encoder's states and of its input embeddings."""
         super().__init__()
-        self.widths = (*widths, 1)
-        inputs = [widths[0] + 1] + [WIDTH] * (LAYERS - 1)
-        self.rightward, self.leftward = (
-            nn.ModuleList(nn.LSTM(size, WIDTH // 2, batch_first=True) for size in inputs)
-            for _ in range(2)
-        )
-        self.entry = nn.Linear(widths[1] + 1, WIDTH)
-        self.start = nn.Parameter(torch.zeros(WIDTH))
-        self.saccade = nn.Embedding(2 * REACH + 1, WIDTH)
-        self.distance = nn.Embedding(DISTANCE_CLASSES, WIDTH)
-        for table in (self.saccade, self.distance):
-            nn.init.normal_(table.weight, std=0.5)
-        self.norm = nn.LayerNorm(WIDTH)
-        self.history = nn.ModuleList(nn.LSTM(WIDTH, WIDTH, batch_first=True) for _ in range(LAYERS))
-        self.attend = nn.Linear(WIDTH, WIDTH + 1)
-        self.key = nn.Linear(WIDTH + 1, _KEY)
-        self.word_dropout, self.dropout = nn.Dropout(0.4), nn.Dropout(0.2)
-        sizes = [2 * WIDTH + 1, 512, 256, 256, 256]
-        self.dense = nn.ModuleList(map(nn.Linear, sizes, sizes[1:]))
-        self.out = nn.Linear(sizes[-1], sum(_OUTPUTS))
+        state_size, embedding_size = widths
+        self._vector_parts = [state_size, embedding_size, 1]  # The last is the word's length.
 
-    def without_dropout(self) -> None:
+        # The word-sequence encoder: a bidirectional LSTM.
+        input_sizes = [state_size + 1] + [HIDDEN_SIZE] * (LAYERS - 1)
+        self.rightward = _lstm_stack(input_sizes, HIDDEN_SIZE // 2)
+        self.leftward = _lstm_stack(input_sizes, HIDDEN_SIZE // 2)
+
+        # The fixation-sequence encoder: an LSTM over embedded fixations.
+        self.entry = nn.Linear(embedding_size + 1, HIDDEN_SIZE)
+        self.start = nn.Parameter(torch.zeros(HIDDEN_SIZE))
+        self.saccade = nn.Embedding(SACCADE_CLASSES, HIDDEN_SIZE)
+        self.distance = nn.Embedding(DISTANCE_CLASSES, HIDDEN_SIZE)
+        for embedding in (self.saccade, self.distance):
+            nn.init.normal_(embedding.weight, std=0.5)
+        self.norm = nn.LayerNorm(HIDDEN_SIZE)
+        self.history = _lstm_stack([HIDDEN_SIZE] * LAYERS, HIDDEN_SIZE)
+
+        # Cross-attention between the two, and the decoder.
+        self.attend = nn.Linear(HIDDEN_SIZE, HIDDEN_SIZE + 1)
+        self.key = nn.Linear(HIDDEN_SIZE + 1, _KEY_SIZE)
+        self.word_dropout = nn.Dropout(0.4)
+        self.dropout = nn.Dropout(0.2)
+        dense_sizes = [2 * HIDDEN_SIZE + 1, 512, 256, 256, 256]
+        self.dense = nn.ModuleList(nn.Linear(n_in, n_out) for n_in, n_out in pairwise(dense_sizes))
+        self.out = nn.Linear(dense_sizes[-1], sum(_OUTPUT_SIZES))
+
+    def disable_dropout(self) -> None:
         """Unlike `eval`, this leaves cuDNN's LSTMs able to pass gradients."""
         self.word_dropout.eval()
         self.dropout.eval()
 
-    def lay_out(self, vectors: Sequence[Tensor]) -> EncodedTexts:
-        """In the page's `states`, two rows of zeros lie before the first word, and one after."""
-        sizes = torch.tensor([len(text) for text in vectors], device=self.start.device)
+    def encode(self, vectors: Sequence[Tensor]) -> EncodedTexts:
+        """The result's `states` are the LSTM's, with two rows of zeros before and one after."""
+        n_words = torch.tensor([len(text) for text in vectors], device=self.start.device)
         padded = pad_sequence(list(vectors), batch_first=True).to(self.start)
-        states, embeddings, length = padded.split(list(self.widths), dim=-1)
-
-        place = torch.arange(padded.shape[1], device=sizes.device)
-        inside = place < sizes[:, None]
-        mirror = torch.where(inside, sizes[:, None] - 1 - place, place)[..., None]
-        x = torch.cat([self.word_dropout(states), length], dim=-1)
-        for layer, (right, left) in enumerate(zip(self.rightward, self.leftward, strict=True)):
-            back = left(x.take_along_dim(mirror, dim=1))[0].take_along_dim(mirror, dim=1)
-            y = self.dropout(torch.cat([right(x)[0], back], dim=-1))
-            x = x + y if layer >= 2 else y
-        x = torch.cat([x, length], dim=-1) * inside[..., None]
+        encoder_states, embeddings, word_length = padded.split(self._vector_parts, dim=-1)
+        word_states = self._word_states(encoder_states, word_length, n_words)
 
         embeddings = self.word_dropout(layer_norm(embeddings, embeddings.shape[-1:]))
-        entries = self.entry(torch.cat([embeddings, length], dim=-1))
-        entries = torch.cat([self.start.expand(len(sizes), 1, -1), entries], dim=1)
-        return EncodedTexts(sizes, pad(x, (0, 0, 2, 1)), entries, self.key(x))
+        word_inputs = self.entry(torch.cat([embeddings, word_length], dim=-1))
+        return EncodedTexts(
+            n_words=n_words,
+            fixation_inputs=torch.cat([self.start.expand(len(n_words), 1, -1), word_inputs], dim=1),
+            states=pad(word_states, (0, 0, 2, 1)),
+            keys=self.key(word_states),
+        )
 
-    def first_state(self, scanpaths: int) -> State:
-        return [(self.start.new_zeros(scanpaths, WIDTH),) * 2] * LAYERS
+    def initial_state(self, n_scanpaths: int) -> State:
+        """Each layer's hidden state and cell state."""
+        zeros = self.start.new_zeros(n_scanpaths, HIDDEN_SIZE)
+        return [(zeros, zeros)] * LAYERS
 
-    def follow(self, page: EncodedTexts, texts: Tensor, paths: Tensor) -> StepPrediction:
-        trail, real = known_trail(page, texts, paths)
-        word = trail.word
+    def teacher_force(
+        self, encoded: EncodedTexts, text_index: Tensor, paths: Tensor
+    ) -> StepPrediction:
+        history = history_along(encoded, text_index, paths)
+        mask = step_mask(paths)
 
         # Scanpaths of similar length go through the LSTMs together, so that little is padding.
-        lengths, order = real.sum(dim=1).sort()
-        rows = _ROWS_AT_ONCE if word.is_cpu else len(order)
-        inputs, parts = self._describe(page, trail)[order], []
-        for x, own in zip(inputs.split(rows), lengths.split(rows), strict=True):
-            x = x[:, : own[-1]]
-            for layer in self.history:
-                x = x + self.dropout(layer(x)[0])
-            parts.append(pad(x, (0, 0, 0, word.shape[1] - x.shape[1])))
-        where = real.nonzero(as_tuple=True)
-        return self._look_ahead(page, trail, where, torch.cat(parts)[order.argsort()][where])
+        lengths, by_length = mask.sum(dim=1).sort()
+        chunk_size = _CPU_SCANPATHS_AT_ONCE if paths.is_cpu else len(paths)
+        inputs = self._embed_fixations(encoded, history)[by_length]
+        chunks = zip(inputs.split(chunk_size), lengths.split(chunk_size), strict=True)
+        outputs = []
+        for chunk, chunk_lengths in chunks:
+            hidden = chunk[:, : chunk_lengths[-1]]
+            for lstm in self.history:
+                hidden = hidden + self.dropout(lstm(hidden)[0])
+            outputs.append(pad(hidden, (0, 0, 0, mask.shape[1] - hidden.shape[1])))
+        steps = mask.nonzero(as_tuple=True)
+        fixation_states = torch.cat(outputs)[by_length.argsort()][steps]
+        return self._decode(encoded, history, steps, fixation_states)
 
     def step(
-        self, page: EncodedTexts, trail: FixationHistory, state: State
+        self, encoded: EncodedTexts, history: FixationHistory, state: State
     ) -> tuple[StepPrediction, State]:
-        x = self._describe(page, trail)[:, 0]
-        after: State = []
-        for layer, before in zip(self.history, state, strict=True):
-            hidden, cell = torch.lstm_cell(x, before, *layer.parameters())
-            after.append((hidden, cell))
-            x = x + hidden
-        return self._look_ahead(page, trail, (slice(None), 0), x), after
+        fixation_states = self._embed_fixations(encoded, history)[:, 0]
+        next_state: State = []
+        for lstm, layer_state in zip(self.history, state, strict=True):
+            hidden, cell = torch.lstm_cell(fixation_states, layer_state, *lstm.parameters())
+            next_state.append((hidden, cell))
+            fixation_states = fixation_states + hidden
+        return self._decode(encoded, history, ONLY_STEP, fixation_states), next_state
 
-    def _describe(self, page: EncodedTexts, trail: FixationHistory) -> Tensor:
-        bins = distance_classes(page.sizes[trail.text] - 1, trail.word, trail.furthest)
-        described: Tensor = self.norm(
-            page.entries[trail.text, trail.word + 1]
-            + self.saccade(saccade_class(trail.word - trail.previous))
-            + self.distance(bins).sum(dim=-2)
+    def _word_states(self, encoder_states: Tensor, word_length: Tensor, n_words: Tensor) -> Tensor:
+        """(text, word, feature): the bidirectional LSTM's states and the word's length."""
+        position = torch.arange(encoder_states.shape[1], device=n_words.device)
+        in_text = position < n_words[:, None]
+        # Reverses each text's words, and leaves its padding at the end.
+        reversal = torch.where(in_text, n_words[:, None] - 1 - position, position)[..., None]
+        hidden = torch.cat([self.word_dropout(encoder_states), word_length], dim=-1)
+        layers = zip(self.rightward, self.leftward, strict=True)
+        for depth, (rightward, leftward) in enumerate(layers):
+            backward_states, _ = leftward(hidden.take_along_dim(reversal, dim=1))
+            backward_states = backward_states.take_along_dim(reversal, dim=1)
+            forward_states, _ = rightward(hidden)
+            output = self.dropout(torch.cat([forward_states, backward_states], dim=-1))
+            hidden = hidden + output if depth >= _FIRST_RESIDUAL_LAYER else output
+        return torch.cat([hidden, word_length], dim=-1) * in_text[..., None]
+
+    def _embed_fixations(self, encoded: EncodedTexts, history: FixationHistory) -> Tensor:
+        """The LSTM's inputs, as (scanpath, step, feature)."""
+        last_word = encoded.n_words[history.text] - 1
+        distances = distance_classes(last_word, history.word, history.furthest)
+        embedded: Tensor = self.norm(
+            encoded.fixation_inputs[history.text, history.word + 1]
+            + self.saccade(saccade_class(history.word - history.previous))
+            + self.distance(distances).sum(dim=-2)
         )
-        return described
+        return embedded
 
-    def _look_ahead(
-        self, page: EncodedTexts, trail: FixationHistory, where: Any, history: Tensor
+    def _decode(
+        self,
+        encoded: EncodedTexts,
+        history: FixationHistory,
+        steps: StepIndex,
+        fixation_states: Tensor,
     ) -> StepPrediction:
-        """`where` indexes the steps of `trail` that are no padding."""
+        """Predict at the selected `steps`, of which `fixation_states` has a row each."""
         text, word, furthest = (
-            column.expand_as(trail.word)[where][:, None]
-            for column in (trail.text, trail.word, trail.furthest)
+            column.expand_as(history.word)[steps][:, None]
+            for column in (history.text, history.word, history.furthest)
         )
-        around = page.states[text, word + torch.arange(1, 4, device=word.device)]
-        weights = (around * self.attend(history)[:, None]).sum(dim=-1).mul(WIDTH**-0.5).softmax(-1)
-        x = torch.cat([(weights[..., None] * around).sum(dim=1), history], dim=-1)
-        for layer in self.dense:
-            x = layer(self.dropout(x)).relu()
-        stop, saccades, nearness, again, query, duration = self.out(x).split(_OUTPUTS, dim=-1)
+        # Attend to the words before, at and after the fixation. Word n is in row n + 2.
+        window = encoded.states[text, word + torch.arange(1, 4, device=word.device)]
+        attention_scores = (window * self.attend(fixation_states)[:, None]).sum(dim=-1)
+        attention = attention_scores.mul(HIDDEN_SIZE**-0.5).softmax(dim=-1)
+        context = (attention[..., None] * window).sum(dim=1)
 
-        scores = with_distances(
-            matches(page, trail, where, query), word, furthest, saccades, nearness
-        )
-        return StepPrediction(
-            allowed_moves(stop, scores + again * trail.visited[where], word, page.sizes[text]),
-            torch.stack([duration[:, 0] + TYPICAL_LOG_MS, duration[:, 1] - 1], dim=1),
-        )
+        hidden = torch.cat([context, fixation_states], dim=-1)
+        for layer in self.dense:
+            hidden = layer(self.dropout(hidden)).relu()
+        outputs = self.out(hidden).split(_OUTPUT_SIZES, dim=-1)
+        stop_logit, saccade_logits, offset_logits, revisit_logit, query, duration = outputs
+
+        scores = query_key_scores(encoded, history, steps, query)
+        scores = add_distance_scores(scores, word, furthest, saccade_logits, offset_logits)
+        scores = scores + revisit_logit * history.visited[steps]
+        logits = move_logits(stop_logit, scores, word, encoded.n_words[text])
+        mean = duration[:, 0] + _TYPICAL_LOG_MS
+        log_std = duration[:, 1] + _TYPICAL_LOG_STD
+        return StepPrediction(logits, torch.stack([mean, log_std], dim=1))
+
+
+def _lstm_stack(input_sizes: Sequence[int], hidden_size: int) -> nn.ModuleList:
+    return nn.ModuleList(nn.LSTM(size, hidden_size, batch_first=True) for size in input_sizes)

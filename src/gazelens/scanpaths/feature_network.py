@@ -7,159 +7,201 @@ before it, on the words around, and on which words have been read.
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from gazelens.scanpaths.features import FEATURES, IDENTITIES, OWN
+from gazelens.scanpaths.features import HASH_BUCKETS, N_FEATURES, OWN
 from gazelens.scanpaths.network import (
     DISTANCE_CLASSES,
-    NEAR,
-    REACH,
+    MAX_SACCADE,
+    OFFSET_CLASSES,
+    ONLY_STEP,
+    SACCADE_CLASSES,
     EncodedTexts,
     FixationHistory,
     ScanpathNetwork,
     State,
+    StepIndex,
     StepPrediction,
-    allowed_moves,
+    add_distance_scores,
     distance_classes,
-    known_trail,
-    matches,
+    history_along,
+    move_logits,
+    query_key_scores,
     saccade_class,
-    with_distances,
+    step_mask,
 )
 from gazelens.scanpaths.times import TARGETS, TimesNetwork, log_times
 
-WIDTH = 64
-_KEY = 16
-_VISIBLE = [OWN.index(name) for name in ("log_length", "sentence_end", "clause_end")]
-_BEFORE, _AFTER = 1, 2
-_HISTORY = 6 + _BEFORE + _AFTER
-_DENSE = 0.25
+HIDDEN_SIZE = 64
+_KEY_SIZE = 16
+# The only features that saccades see directly, beside the predicted times.
+_VISIBLE_FEATURES = [OWN.index(name) for name in ("log_length", "sentence_end", "clause_end")]
+_WORDS_BEFORE, _WORDS_AFTER = 1, 2
+_WINDOW = _WORDS_BEFORE + 1 + _WORDS_AFTER
+_N_HISTORY_FEATURES = 9
+# A stretch of text counts as read if more than this share of its words were fixated.
+_READ_DENSITY = 0.25
 # Who has reread much is likely to go on. Unbounded, that would let a scanpath run away.
-_MOST_VISITS = 2.0
-# Stopping, saccades, nearness, whether the goal and its neighbours were read, the query, duration.
-_OUTPUTS = (1, 2 * REACH + 1, 2 * NEAR + 1, 3, _KEY, 2)
+_MAX_FIXATIONS_PER_WORD = 2.0
+# Added to its output, so that an untrained network starts near the human value.
+_TYPICAL_LOG_STD = -1
+# Whether it was fixated before counts for the word before a target, the target, and the word after.
+_REVISIT_OFFSETS = (-1, 0, 1)
+# The last layer's outputs: stop, saccade, offset and revisit logits, the query, and the duration.
+_OUTPUT_SIZES = (1, SACCADE_CLASSES, OFFSET_CLASSES, len(_REVISIT_OFFSETS), _KEY_SIZE, 2)
+# Columns of zeros on each side of `visited`, so that every word and the start have neighbours.
+_MARGIN = 2
 
 
 class FeatureNetwork(ScanpathNetwork):
     def __init__(self) -> None:
         super().__init__()
         self.times = TimesNetwork()
-        seen = (len(TARGETS) + len(_VISIBLE) + 1) * (_BEFORE + 1 + _AFTER)
-        self.around = nn.Linear(seen, WIDTH)
-        self.entry, self.key = nn.Linear(WIDTH, WIDTH), nn.Linear(WIDTH, _KEY)
-        self.identity = nn.Embedding(IDENTITIES, _KEY)
-        self.start = nn.Parameter(torch.zeros(WIDTH))
-        self.saccade = nn.Embedding(2 * REACH + 1, WIDTH)
-        self.distance = nn.Embedding(DISTANCE_CLASSES, WIDTH)
-        for table, spread in ((self.identity, 0.0), (self.saccade, 0.2), (self.distance, 0.2)):
-            nn.init.normal_(table.weight, std=spread)
-        self.history = nn.Linear(_HISTORY, WIDTH)
-        self.dense = nn.Linear(WIDTH, WIDTH)
-        self.out = nn.Linear(WIDTH, sum(_OUTPUTS))
+        # One more input marks a word, as against the padding beyond its text.
+        inputs_per_word = len(TARGETS) + len(_VISIBLE_FEATURES) + 1
+        self.around = nn.Linear(inputs_per_word * _WINDOW, HIDDEN_SIZE)
+        self.entry = nn.Linear(HIDDEN_SIZE, HIDDEN_SIZE)
+        self.key = nn.Linear(HIDDEN_SIZE, _KEY_SIZE)
+        self.identity = nn.Embedding(HASH_BUCKETS, _KEY_SIZE)
+        self.start = nn.Parameter(torch.zeros(HIDDEN_SIZE))
+        self.saccade = nn.Embedding(SACCADE_CLASSES, HIDDEN_SIZE)
+        self.distance = nn.Embedding(DISTANCE_CLASSES, HIDDEN_SIZE)
+        for embedding, std in ((self.identity, 0.0), (self.saccade, 0.2), (self.distance, 0.2)):
+            nn.init.normal_(embedding.weight, std=std)
+        self.history = nn.Linear(_N_HISTORY_FEATURES, HIDDEN_SIZE)
+        self.dense = nn.Linear(HIDDEN_SIZE, HIDDEN_SIZE)
+        self.out = nn.Linear(HIDDEN_SIZE, sum(_OUTPUT_SIZES))
 
-    def lay_out(self, vectors: Sequence[Tensor]) -> EncodedTexts:
-        """The page's `states` are the log of each word's first fixation, after one for no word."""
-        sizes = [len(text) for text in vectors]
-        words = torch.cat(list(vectors)).to(self.start)
-        outputs = self.times(words[:, :FEATURES])
-        counts = torch.tensor(sizes, device=words.device)
-        rows = [
-            outputs - self.times.level,
-            words[:, _VISIBLE],
-            torch.ones_like(words[:, :1]),
-            log_times(outputs)[:, 2:],
-            words[:, -1:],
+    def encode(self, vectors: Sequence[Tensor]) -> EncodedTexts:
+        """The result's `states` are (text, word + 1): the log of each first-fixation duration."""
+        lengths = [len(text) for text in vectors]
+        features = torch.cat(list(vectors)).to(self.start)
+        time_outputs = self.times(features[:, :N_FEATURES])
+        n_words = torch.tensor(lengths, device=features.device)
+
+        # The window's inputs, the log first fixation and the hash bucket are padded as one tensor.
+        columns = [
+            time_outputs - self.times.level,
+            features[:, _VISIBLE_FEATURES],
+            torch.ones_like(features[:, :1]),
+            log_times(time_outputs)[:, 2:],
+            features[:, -1:],
         ]
-        padded = pad_sequence(list(torch.cat(rows, dim=1).split(sizes)), batch_first=True)
-        seen, first_fixations, identities = padded[..., :-2], padded[..., -2], padded[..., -1]
+        padded = pad_sequence(list(torch.cat(columns, dim=1).split(lengths)), batch_first=True)
+        word_inputs = padded[..., :-2]
+        log_first_fixations = padded[..., -2]
+        hash_buckets = padded[..., -1]
 
-        windows = pad(seen, (0, 0, _BEFORE, _AFTER)).unfold(1, _BEFORE + 1 + _AFTER, 1)
-        x = gelu(self.around(windows.flatten(2)))
-        entries = torch.cat([self.start.expand(len(sizes), 1, -1), self.entry(x)], dim=1)
-        keys = self.key(x) + self.identity(identities.long())
-        return EncodedTexts(counts, pad(first_fixations, (1, 0)), entries, keys)
+        windows = pad(word_inputs, (0, 0, _WORDS_BEFORE, _WORDS_AFTER)).unfold(1, _WINDOW, 1)
+        word_states = gelu(self.around(windows.flatten(2)))
+        start = self.start.expand(len(lengths), 1, -1)
+        return EncodedTexts(
+            n_words=n_words,
+            fixation_inputs=torch.cat([start, self.entry(word_states)], dim=1),
+            keys=self.key(word_states) + self.identity(hash_buckets.long()),
+            states=pad(log_first_fixations, (1, 0)),
+        )
 
-    def lean(self, *, stopping: float, regressions: float, leaps: float, rereading: float) -> None:
-        """Add to the logits of these moves. A leap passes over two words or more."""
-        stop, saccades, _, again, *_ = self.out.bias.data.split(_OUTPUTS)
-        stop += stopping
-        saccades[:REACH] += regressions
-        saccades[REACH + 3 :] += leaps
-        again[1] += rereading
-        saccades[REACH] -= rereading
+    def shift_logits(
+        self, *, stopping: float, regressions: float, long_saccades: float, rereading: float
+    ) -> None:
+        """Add to the logits of these moves. A long saccade skips two words or more."""
+        stop_bias, saccade_bias, _, revisit_bias, *_ = self.out.bias.data.split(_OUTPUT_SIZES)
+        refixation = MAX_SACCADE  # The class of a saccade of length 0.
+        stop_bias += stopping
+        saccade_bias[:refixation] += regressions
+        saccade_bias[refixation + 3 :] += long_saccades
+        revisit_bias[_REVISIT_OFFSETS.index(0)] += rereading
+        # A refixation revisits its word too, but is not rereading.
+        saccade_bias[refixation] -= rereading
 
-    def slow_down(self, factor: float) -> None:
+    def scale_durations(self, factor: float) -> None:
         """Make all fixations so many times as long."""
-        self.out.bias.data.split(_OUTPUTS)[-1][0] += math.log(factor)
+        *_, duration_bias = self.out.bias.data.split(_OUTPUT_SIZES)
+        duration_bias[0] += math.log(factor)
 
-    def first_state(self, scanpaths: int) -> State:
+    def initial_state(self, n_scanpaths: int) -> State:
         """The number of fixations so far."""
-        return [(self.start.new_zeros(scanpaths, 1),)]
+        return [(self.start.new_zeros(n_scanpaths, 1),)]
 
-    def follow(self, page: EncodedTexts, texts: Tensor, paths: Tensor) -> StepPrediction:
-        trail, real = known_trail(page, texts, paths)
-        where = real.nonzero(as_tuple=True)
-        return self._look_ahead(page, trail, where, where[1][:, None].to(self.start))
+    def teacher_force(
+        self, encoded: EncodedTexts, text_index: Tensor, paths: Tensor
+    ) -> StepPrediction:
+        history = history_along(encoded, text_index, paths)
+        scanpath, step = step_mask(paths).nonzero(as_tuple=True)
+        return self._decode(encoded, history, (scanpath, step), step[:, None].to(self.start))
 
     def step(
-        self, page: EncodedTexts, trail: FixationHistory, state: State
+        self, encoded: EncodedTexts, history: FixationHistory, state: State
     ) -> tuple[StepPrediction, State]:
-        ((steps,),) = state
-        return self._look_ahead(page, trail, (slice(None), 0), steps), [(steps + 1,)]
+        ((n_fixations,),) = state
+        return self._decode(encoded, history, ONLY_STEP, n_fixations), [(n_fixations + 1,)]
 
-    def _look_ahead(
-        self, page: EncodedTexts, trail: FixationHistory, where: Any, steps: Tensor
+    def _decode(
+        self, encoded: EncodedTexts, history: FixationHistory, steps: StepIndex, n_fixations: Tensor
     ) -> StepPrediction:
-        """`where` indexes the steps of `trail` that are no padding."""
+        """Predict at the selected `steps`, of which `n_fixations` has a row each."""
         text, word, previous, furthest = (
-            column.expand_as(trail.word)[where][:, None] for column in trail[:4]
+            column.expand_as(history.word)[steps][:, None]
+            for column in (history.text, history.word, history.previous, history.furthest)
         )
-        sizes = page.sizes[text]
-        # Two columns of zeros on each side, so that every word and the start have neighbours.
-        visited = pad(trail.visited[where].to(steps), (2, 2))
-        front = _front(visited)
-        x = (
-            page.entries[text, word + 1][:, 0]
+        n_words = encoded.n_words[text]
+        visited = pad(history.visited[steps].to(n_fixations), (_MARGIN, _MARGIN))
+        frontier = _reading_frontier(visited)
+        progress = _history_features(visited, word, frontier, furthest, n_words, n_fixations)
+        hidden = gelu(
+            encoded.fixation_inputs[text, word + 1][:, 0]
             + self.saccade(saccade_class(word - previous))[:, 0]
-            + self.distance(distance_classes(sizes - 1, word, front)).sum(dim=(1, 2))
-            + self.history(_history(visited, word, front, furthest, sizes, steps))
+            + self.distance(distance_classes(n_words - 1, word, frontier)).sum(dim=(1, 2))
+            + self.history(progress)
         )
-        x = gelu(x)
-        x = x + gelu(self.dense(x))
-        stop, saccades, nearness, again, query, duration = self.out(x).split(_OUTPUTS, dim=-1)
+        hidden = hidden + gelu(self.dense(hidden))
+        outputs = self.out(hidden).split(_OUTPUT_SIZES, dim=-1)
+        stop_logit, saccade_logits, offset_logits, revisit_logits, query, duration = outputs
 
-        scores = with_distances(matches(page, trail, where, query), word, front, saccades, nearness)
-        for place in range(3):
-            scores = torch.addcmul(
-                scores, again[:, place, None], visited[:, 1 + place : -3 + place]
-            )
-        mean = duration[:, :1] + page.states[text, word + 1]
-        return StepPrediction(
-            allowed_moves(stop, scores, word, sizes), torch.cat([mean, duration[:, 1:] - 1], dim=1)
-        )
+        scores = query_key_scores(encoded, history, steps, query)
+        scores = add_distance_scores(scores, word, frontier, saccade_logits, offset_logits)
+        for column, offset in enumerate(_REVISIT_OFFSETS):
+            visited_at_offset = visited[:, offset + _MARGIN : offset - _MARGIN]
+            scores = torch.addcmul(scores, revisit_logits[:, column, None], visited_at_offset)
+        mean = duration[:, :1] + encoded.states[text, word + 1]
+        logits = move_logits(stop_logit, scores, word, n_words)
+        log_std = duration[:, 1:] + _TYPICAL_LOG_STD
+        return StepPrediction(logits, torch.cat([mean, log_std], dim=1))
 
 
-def _front(visited: Tensor) -> Tensor:
+def _reading_frontier(visited: Tensor) -> Tensor:
     """The last word of the opening that has been read densely. A stray look ahead leaves it."""
-    gains = (visited[:, 1:-2] - _DENSE).cumsum(dim=1)
-    return gains.argmax(dim=1, keepdim=True) - 1
+    # The sum starts one column before the text, so that the frontier can be `NO_WORD`.
+    surplus = (visited[:, _MARGIN - 1 : -_MARGIN] - _READ_DENSITY).cumsum(dim=1)
+    return surplus.argmax(dim=1, keepdim=True) - 1
 
 
-def _history(
-    visited: Tensor, word: Tensor, front: Tensor, furthest: Tensor, sizes: Tensor, steps: Tensor
+def _history_features(
+    visited: Tensor,
+    word: Tensor,
+    frontier: Tensor,
+    furthest: Tensor,
+    n_words: Tensor,
+    n_fixations: Tensor,
 ) -> Tensor:
-    """How thorough the reading has been, how far it strays, and which near words it has seen."""
-    read = visited.sum(dim=1, keepdim=True)
-    shares = [
-        4 * read / sizes,
-        4 * (read + 1) / (furthest + 2),
-        3 * ((steps + 2) / (read + 2)).clamp(max=_MOST_VISITS).log(),
-    ]
-    counts = torch.cat([sizes, (word - front).clamp(min=0), furthest - front], dim=1).to(steps)
-    nearest = visited.gather(1, torch.cat([word + 1, word + 3, word + 4], dim=1))
-    return torch.cat([*shares, counts.log1p(), nearest], dim=1) - 1
+    """How thorough the reading has been, how far it strays, and which near words it has seen.
+
+    The constants keep the ratios finite at the start, and bring all to a similar range.
+    """
+    n_visited = visited.sum(dim=1, keepdim=True)
+    share_of_text = 4 * n_visited / n_words
+    share_up_to_furthest = 4 * (n_visited + 1) / (furthest + 2)
+    fixations_per_word = (n_fixations + 2) / (n_visited + 2)
+    rereading = 3 * fixations_per_word.clamp(max=_MAX_FIXATIONS_PER_WORD).log()
+
+    past_frontier = (word - frontier).clamp(min=0)
+    distances = torch.cat([n_words, past_frontier, furthest - frontier], dim=1).to(n_fixations)
+    neighbours = torch.cat([word + (_MARGIN + offset) for offset in (-1, 1, 2)], dim=1)
+    neighbours_visited = visited.gather(1, neighbours)
+    features = [share_of_text, share_up_to_furthest, rereading, distances.log1p()]
+    return torch.cat([*features, neighbours_visited], dim=1) - 1

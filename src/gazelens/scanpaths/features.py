@@ -18,9 +18,9 @@ from gazelens.controls.text import plain_form
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.words import Words
 
-IDENTITIES = 4096
-"""Words are hashed into this many classes, for a classifier to learn its own preferences."""
-_MARKS = {
+HASH_BUCKETS = 4096
+"""Words are hashed into this many classes, so that a classifier can learn which ones to fixate."""
+_PATTERNS = {
     "sentence_end": regex.compile(r"\p{Sentence_Terminal}\W*$"),
     "clause_end": regex.compile(r"[,;:，、；：،]\W*$"),
     "capital": regex.compile(r"^\W*\p{Lu}"),
@@ -28,8 +28,10 @@ _MARKS = {
     "bracket": regex.compile(r'[\p{Ps}\p{Pe}\p{Pi}\p{Pf}"](?!\w)|(?<!\w)[\p{Ps}\p{Pi}"]'),
     "hyphen": regex.compile(r"\w-\w"),
 }
-OWN = ("log_length", "length", "zipf", "unlisted", *_MARKS, "repeats", "stem_repeats")
-_OF_NEIGHBOURS = {
+OWN = ("log_length", "length", "zipf", "unlisted", *_PATTERNS, "repeats", "stem_repeats")
+"""The first features, which describe the word itself."""
+# By their distance, on both sides.
+_NEIGHBOUR_FEATURES = {
     1: (
         "log_length",
         "zipf",
@@ -42,84 +44,111 @@ _OF_NEIGHBOURS = {
     ),
     2: ("log_length", "zipf", "sentence_end"),
 }
-_BEYOND_THE_TEXT = {"log_length": 1.5, "zipf": 4.6, "sentence_end": 1.0}
-_OF_THE_TEXT = 7
-FEATURES = len(OWN) + 2 * sum(map(len, _OF_NEIGHBOURS.values())) + _OF_THE_TEXT
-_STEM = 5
-_LONGEST = 25
-_COMMON_ZIPF, _COMMON_SHARE = 3.0, 0.7
+# What a neighbour beyond the text's ends counts as. Its other features are 0.
+_MISSING_NEIGHBOUR = {"log_length": 1.5, "zipf": 4.6, "sentence_end": 1.0}
+# Four of the word's position, two against the text's means, and whether frequencies are missing.
+_N_TEXT_FEATURES = 7
+N_FEATURES = len(OWN) + 2 * sum(map(len, _NEIGHBOUR_FEATURES.values())) + _N_TEXT_FEATURES
+
+_STEM_LENGTH = 5
+_MAX_LENGTH = 25
+# A text of unknown language is English if this share of its words are this frequent in English.
+_COMMON_SHARE, _COMMON_ZIPF = 0.7, 3.0
 
 
 class WordFeatures:
-    """For each word, its `FEATURES` and then its class among the `IDENTITIES`."""
+    """For each text, (word, `N_FEATURES` + 1): the features, and then the word's hash bucket."""
 
     def __call__(
         self, texts: Sequence[Words], languages: Sequence[str] | None = None
     ) -> list[Tensor]:
         pairs = zip(texts, languages or [UNKNOWN] * len(texts), strict=True)
-        rows = features_of(texts, [list_for(text, language) for text, language in pairs])
+        rows = features_of(texts, [choose_frequency_list(*pair) for pair in pairs])
         return list(torch.from_numpy(rows).split([len(text) for text in texts]))
 
-    def forget(self) -> None:
-        _of_word.cache_clear()
+    def clear_cache(self) -> None:
+        _describe_word.cache_clear()
         zipf_frequency.cache_clear()
 
 
-def list_for(text: Words, language: str) -> str | None:
+def choose_frequency_list(text: Words, language: str) -> str | None:
     """The frequency list for a text. Of an unknown language, English if most words are common."""
     if language != UNKNOWN:
         return frequency_list(language)
-    common = sum(zipf_frequency(word, "en") >= _COMMON_ZIPF for word in text)
-    return "en" if common >= _COMMON_SHARE * len(text) else None
+    n_common = sum(zipf_frequency(word, "en") >= _COMMON_ZIPF for word in text)
+    return "en" if n_common >= _COMMON_SHARE * len(text) else None
 
 
-def features_of(texts: Sequence[Words], lists: Sequence[str | None]) -> NDArray[np.float32]:
+def features_of(
+    texts: Sequence[Words], frequency_lists: Sequence[str | None]
+) -> NDArray[np.float32]:
     """A row for each word of all the texts, given each text's frequency list."""
-    rows, repeats, identities = [], [], []
-    for text, frequencies in zip(texts, lists, strict=True):
-        forms: Counter[str] = Counter()
-        stems: Counter[str] = Counter()
-        for word in text:
-            values, form, identity = _of_word(word, frequencies)
-            rows.append(values)
-            repeats.append((forms.get(form, 0), stems.get(form[:_STEM], 0)))
-            identities.append(identity)
-            forms[form], stems[form[:_STEM]] = repeats[-1][0] + 1, repeats[-1][1] + 1
-    own = dict(zip(OWN, np.hstack([rows, np.log1p(repeats)]).T, strict=True))
+    word_features, hash_buckets = _word_features(texts, frequency_lists)
+    n_words = np.array([len(text) for text in texts])
+    text_starts = n_words.cumsum() - n_words
+    text_length = n_words.repeat(n_words)
+    position = np.arange(len(text_length)) - text_starts.repeat(n_words)
 
-    sizes = np.array([len(text) for text in texts])
-    starts, size = sizes.cumsum() - sizes, sizes.repeat(sizes)
-    place = np.arange(len(size)) - starts.repeat(sizes)
-    columns = list(own.values())
-    for distance, names in _OF_NEIGHBOURS.items():
-        for step in (-distance, distance):
-            within = (place + step >= 0) & (place + step < size)
-            columns += [
-                np.where(within, np.roll(own[name], -step), _BEYOND_THE_TEXT.get(name, 0.0))
-                for name in names
-            ]
-    columns += [place / size, np.log1p(place), np.log(size - place), 1 / (1 + place)]
+    columns = list(word_features.values())
+    for distance, names in _NEIGHBOUR_FEATURES.items():
+        for offset in (-distance, distance):
+            in_text = (position + offset >= 0) & (position + offset < text_length)
+            for name in names:
+                of_neighbour = np.roll(word_features[name], -offset)
+                columns.append(np.where(in_text, of_neighbour, _MISSING_NEIGHBOUR.get(name, 0.0)))
+    columns += [
+        position / text_length,
+        np.log1p(position),
+        np.log(text_length - position),
+        1 / (1 + position),
+    ]
     # Set against its text, a word's length and frequency mean the same in every language.
     for name in ("log_length", "zipf"):
-        columns.append(own[name] - (np.add.reduceat(own[name], starts) / sizes).repeat(sizes))
-    columns.append(np.repeat([frequencies is None for frequencies in lists], sizes))
-    return np.stack([*columns, np.array(identities)], axis=1).astype(np.float32)
+        text_means = np.add.reduceat(word_features[name], text_starts) / n_words
+        columns.append(word_features[name] - text_means.repeat(n_words))
+    columns.append(np.repeat([frequencies is None for frequencies in frequency_lists], n_words))
+    return np.stack([*columns, np.array(hash_buckets)], axis=1).astype(np.float32)
+
+
+def _word_features(
+    texts: Sequence[Words], frequency_lists: Sequence[str | None]
+) -> tuple[dict[str, np.ndarray], list[int]]:
+    """For all words: each feature of the word itself, by name, and the hash buckets."""
+    rows, repeats, hash_buckets = [], [], []
+    for text, frequencies in zip(texts, frequency_lists, strict=True):
+        form_counts: Counter[str] = Counter()
+        stem_counts: Counter[str] = Counter()
+        for word in text:
+            values, form, bucket = _describe_word(word, frequencies)
+            stem = form[:_STEM_LENGTH]
+            form_repeats, stem_repeats = form_counts.get(form, 0), stem_counts.get(stem, 0)
+            rows.append(values)
+            repeats.append((form_repeats, stem_repeats))
+            hash_buckets.append(bucket)
+            form_counts[form] = form_repeats + 1
+            stem_counts[stem] = stem_repeats + 1
+    columns = np.hstack([rows, np.log1p(repeats)]).T
+    return dict(zip(OWN, columns, strict=True)), hash_buckets
 
 
 @functools.lru_cache(maxsize=200_000)
-def _of_word(word: str, frequencies: str | None) -> tuple[tuple[float, ...], str, int]:
-    """What follows from a word alone. Without a list, its length stands in for its frequency."""
-    length = max(1, sum(map(_width, unicodedata.normalize("NFC", word))))
-    zipf = (
-        zipf_frequency(word, frequencies) if frequencies else max(2.0, 7.4 - 1.7 * math.log(length))
-    )
-    marks = (bool(pattern.search(word)) for pattern in _MARKS.values())
+def _describe_word(word: str, frequencies: str | None) -> tuple[tuple[float, ...], str, int]:
+    """What follows from a word alone: its features, its plain form and its hash bucket."""
+    length = max(1, sum(map(_display_width, unicodedata.normalize("NFC", word))))
+    zipf = zipf_frequency(word, frequencies) if frequencies else _zipf_from_length(length)
+    matches = (bool(pattern.search(word)) for pattern in _PATTERNS.values())
+    values = (math.log(length), min(length, _MAX_LENGTH), zipf, zipf == 0, *matches)
     form = plain_form(word)
-    values = (math.log(length), min(length, _LONGEST), zipf, zipf == 0, *marks)
-    return tuple(map(float, values)), form, zlib.crc32(form.encode(errors="replace")) % IDENTITIES
+    bucket = zlib.crc32(form.encode(errors="replace")) % HASH_BUCKETS
+    return tuple(map(float, values)), form, bucket
 
 
-def _width(character: str) -> int:
+def _zipf_from_length(length: int) -> float:
+    """A stand-in for a word's frequency, where its language has no list."""
+    return max(2.0, 7.4 - 1.7 * math.log(length))
+
+
+def _display_width(character: str) -> int:
     """On the screen, in letters."""
     if unicodedata.category(character) in ("Mn", "Cf"):
         return 0

@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.functional import cross_entropy
 
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
@@ -18,23 +20,25 @@ from gazelens.models import folder
 from gazelens.models.batching import by_budget
 from gazelens.models.loading import silenced
 from gazelens.progress import track
-from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.cards import generator_card
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import WordFeatures
-from gazelens.scanpaths.network import ScanpathNetwork, moves_made, padded_paths
+from gazelens.scanpaths.network import ScanpathNetwork, padded_paths, target_moves
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
-from gazelens.scanpaths.sampling import draw, exact_copy
+from gazelens.scanpaths.random_numbers import scanpath_keys
+from gazelens.scanpaths.sampling import SampledScanpaths, sample_scanpaths, sampling_copy
 from gazelens.scanpaths.vectors import WordVectors
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.words import Words
 
 KIND = "scanpath generator"
-FEATURES, EYETTENTION = "features", "eyettention"
-WEIGHTS = "generator.safetensors"
-_OWN_ENCODER = "encoder"
-_WORDS_AT_ONCE = {EYETTENTION: 16_000, FEATURES: 100_000}
+FEATURE_NETWORK, EYETTENTION = "features", "eyettention"
+_WEIGHTS_FILE = "generator.safetensors"
+_ENCODER_FOLDER = "encoder"
+# Words times scanpaths in one batch. A text costs at least as much as `_MIN_SCANPATH_COST` do.
+_BATCH_BUDGET = {EYETTENTION: 16_000, FEATURE_NETWORK: 100_000}
+_MIN_SCANPATH_COST = 8
 
 Text = tuple[Words, str]
 """Its words and its language."""
@@ -45,6 +49,7 @@ class GeneratorConfig:
     encoder: str | None = None
     """For Eyettention: a Hugging Face id, or None if the encoder is in the generator's folder."""
     widths: tuple[int, int] = (0, 0)
+    """Of that encoder's states and of its input embeddings."""
     training: dict[str, Any] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
     network: str = EYETTENTION
@@ -62,32 +67,36 @@ class GeneratorModel:
     @classmethod
     def load(cls, name: PathLike | None, device: torch.device) -> "GeneratorModel":
         name = os.fspath(name or "default")
-        bundled = name in BUNDLED and not (Path(name) / folder.MANIFEST).is_file()
-        place, config = folder.open_folder(
-            BUNDLED[name] if bundled else name, KIND, GeneratorConfig
-        )
-        if config.network not in _WORDS_AT_ONCE:
+        is_bundled = name in BUNDLED and not (Path(name) / folder.MANIFEST).is_file()
+        source = BUNDLED[name] if is_bundled else name
+        path, config = folder.open_folder(source, KIND, GeneratorConfig)
+        network: ScanpathNetwork
+        if config.network == EYETTENTION:
+            network = Eyettention(config.widths)
+            encoder = config.encoder or str(path / _ENCODER_FOLDER)
+        elif config.network == FEATURE_NETWORK:
+            network = FeatureNetwork()
+            encoder = None
+        else:
             raise GazelensError(f"{name} has an unknown network, '{config.network}'.")
-        has_encoder = config.network == EYETTENTION
-        network = Eyettention(config.widths) if has_encoder else FeatureNetwork()
-        folder.load_weights(network, place / WEIGHTS)
-        encoder = (config.encoder or str(place / _OWN_ENCODER)) if has_encoder else None
+        folder.load_weights(network, path / _WEIGHTS_FILE)
         return cls(name, config, network.to(device).eval(), encoder)
 
     @classmethod
     def untrained(cls, encoder: str | None, device: torch.device) -> "GeneratorModel":
         if encoder is None:
-            return cls(
-                "untrained", GeneratorConfig(network=FEATURES), FeatureNetwork().to(device), None
-            )
+            config = GeneratorConfig(network=FEATURE_NETWORK)
+            return cls("untrained", config, FeatureNetwork().to(device), None)
         vectors = WordVectors(encoder, device)
-        config = GeneratorConfig(None if Path(encoder).is_dir() else encoder, vectors.widths)
-        core = cls("untrained", config, Eyettention(vectors.widths).to(device), encoder)
-        core.vectors = vectors
-        return core
+        hub_id = None if Path(encoder).is_dir() else encoder
+        config = GeneratorConfig(hub_id, vectors.widths)
+        generator = cls("untrained", config, Eyettention(vectors.widths).to(device), encoder)
+        generator.vectors = vectors
+        return generator
 
     @cached_property
     def vectors(self) -> WordVectors | WordFeatures:
+        """Turns texts and their languages into what the network's `encode` takes."""
         if self.encoder is None:
             return WordFeatures()
         vectors = WordVectors(self.encoder, self.network.start.device)
@@ -97,55 +106,60 @@ class GeneratorModel:
 
     def copy(self, device: torch.device) -> "GeneratorModel":
         """One that is free to be trained."""
-        return replace(
-            self, network=exact_copy(self.network).to(device, torch.float32).requires_grad_()
-        )
+        network = sampling_copy(self.network).to(device, torch.float32).requires_grad_()
+        return replace(self, network=network)
 
-    def save(self, place: Path, **training: Any) -> None:
+    def save(self, path: Path, **training: Any) -> None:
         """Into a new folder. An encoder that is not on the Hub goes with it."""
-        place.mkdir()
+        path.mkdir()
         config = replace(self.config, training=self.config.training | training)
-        folder.save_weights(self.network, place / WEIGHTS)
-        encoder = self.encoder and (config.encoder or f"{_OWN_ENCODER}/")
-        card = generator_card(encoder, config.training, config.provenance)
-        folder.write_description(place, KIND, config, card)
-        if self.encoder and config.encoder is None and isinstance(self.vectors, WordVectors):
+        folder.save_weights(self.network, path / _WEIGHTS_FILE)
+        has_local_encoder = self.encoder is not None and config.encoder is None
+        encoder_name = f"{_ENCODER_FOLDER}/" if has_local_encoder else config.encoder
+        card = generator_card(encoder_name, config.training, config.provenance)
+        folder.write_description(path, KIND, config, card)
+        if has_local_encoder and isinstance(self.vectors, WordVectors):
             with silenced():
-                self.vectors.encoder.save_pretrained(place / _OWN_ENCODER)
-                self.vectors.tokenizer.save_pretrained(place / _OWN_ENCODER)
+                self.vectors.encoder.save_pretrained(path / _ENCODER_FOLDER)
+                self.vectors.tokenizer.save_pretrained(path / _ENCODER_FOLDER)
 
     def sample(
-        self, texts: Sequence[Text], n: int, seed: int, *, shown: bool = True
+        self, texts: Sequence[Text], n: int, seed: int, *, show_progress: bool = True
     ) -> list[list[Scanpath]]:
-        network = exact_copy(self.network)
-        found: dict[Text, list[Scanpath]] = {}
+        """`n` scanpaths for each text."""
+        network = sampling_copy(self.network)
         distinct = list(dict.fromkeys(texts))
-        sizes = [len(words) * max(n, 8) for words, _ in distinct]
-        batches = by_budget(sizes, _WORDS_AT_ONCE[self.config.network])
-        for chosen in track(batches, "Sampling scanpaths") if shown else batches:
-            batch = [distinct[place] for place in chosen]
+        costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
+        batches = by_budget(costs, _BATCH_BUDGET[self.config.network])
+        scanpaths_of: dict[Text, list[Scanpath]] = {}
+        for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
+            batch = [distinct[index] for index in indices]
             words, languages = zip(*batch, strict=True)
-            page = network.lay_out(self.vectors(words, languages))
-            drawn = draw(network, page, random_numbers.keys_for(words, n, seed))
-            fixated = (drawn.paths >= 0).cpu().numpy()
-            places = drawn.paths.cpu().numpy()[fixated]
-            times = np.rint(drawn.durations.cpu().numpy()[fixated]).clip(min=1).astype(np.float64)
-            ends = fixated.sum(axis=1).cumsum().tolist()
-            paths = [
-                Scanpath(places[start:end], times[start:end])
-                for start, end in zip([0, *ends], ends, strict=False)
-            ]
-            found |= {text: paths[row * n : (row + 1) * n] for row, text in enumerate(batch)}
-        return [found[text] for text in texts]
+            encoded = network.encode(self.vectors(words, languages))
+            scanpaths = _unpad(sample_scanpaths(network, encoded, scanpath_keys(words, n, seed)))
+            for row, text in enumerate(batch):
+                scanpaths_of[text] = scanpaths[row * n : (row + 1) * n]
+        return [scanpaths_of[text] for text in texts]
 
     @torch.no_grad()
     def bits(
         self, words: Words, paths: Sequence[Scanpath], language: str = UNKNOWN
     ) -> NDArray[np.float64]:
-        """How surprising each scanpath on a text is, summed over its fixations and its stop."""
-        page = self.network.eval().lay_out(self.vectors([words], [language]))
-        padded = padded_paths([path.words.tolist() for path in paths], page.sizes.device)
-        logits = self.network.follow(page, padded.new_zeros(len(paths)), padded).logits
-        nats = torch.nn.functional.cross_entropy(logits, moves_made(padded), reduction="none")
-        sums = [part.sum().item() for part in nats.split([len(path.words) + 1 for path in paths])]
-        return np.asarray(np.array(sums) / np.log(2))
+        """Each scanpath's negative log-likelihood, summed over its fixations and its stop."""
+        encoded = self.network.eval().encode(self.vectors([words], [language]))
+        padded = padded_paths([path.words.tolist() for path in paths], encoded.n_words.device)
+        text_index = padded.new_zeros(len(paths))
+        logits = self.network.teacher_force(encoded, text_index, padded).logits
+        nats = cross_entropy(logits, target_moves(padded), reduction="none")
+        n_moves = [len(path.words) + 1 for path in paths]
+        totals = [of_scanpath.sum().item() for of_scanpath in nats.split(n_moves)]
+        return np.asarray(np.array(totals) / np.log(2))
+
+
+def _unpad(sampled: SampledScanpaths) -> list[Scanpath]:
+    """Durations become whole milliseconds, and at least one."""
+    is_fixation = (sampled.paths >= 0).cpu().numpy()
+    words = sampled.paths.cpu().numpy()[is_fixation]
+    durations = np.rint(sampled.durations.cpu().numpy()[is_fixation]).clip(min=1).astype(np.float64)
+    ends = is_fixation.sum(axis=1).cumsum().tolist()
+    return [Scanpath(words[start:end], durations[start:end]) for start, end in pairwise([0, *ends])]

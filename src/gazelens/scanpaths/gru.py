@@ -1,7 +1,7 @@
 """PLM-AS (Yang and Hollenstein 2023): a GRU over an encoder's states, in the order of fixations."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -9,129 +9,202 @@ from torch.nn.functional import linear
 
 
 class ScanpathGru(nn.Module):
-    def __init__(self, width: int, outputs: int) -> None:
+    """Starts from a text's first token, and reads the tokens of each fixated word in turn."""
+
+    def __init__(self, hidden_size: int, n_outputs: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.1)
-        self.gru = nn.GRUCell(width, width)
-        self.head = nn.Linear(width, outputs)
+        self.gru = nn.GRUCell(hidden_size, hidden_size)
+        self.head = nn.Linear(hidden_size, n_outputs)
 
     def forward(
-        self, states: Tensor, tokens: Tensor, owner: Tensor, paths: Tensor, shares: Tensor | None
+        self,
+        encoder_states: Tensor,
+        word_tokens: Tensor,
+        text_index: Tensor,
+        paths: Tensor,
+        relaxed_paths: Tensor | None,
     ) -> Tensor:
         """Logits for each scanpath.
 
         Args:
-            states: (text, token, feature).
-            tokens: (text, word, 2): each word's first token and its number of tokens.
-            owner: The text of each scanpath.
+            encoder_states: (text, token, feature).
+            word_tokens: (text, word, 2): each word's first token and its number of tokens.
+            text_index: The text of each scanpath.
             paths: (scanpath, fixation): words, padded with -1.
-            shares: (scanpath, fixation, word), for texts with equally many scanpaths: a relaxation
-                of `paths`. It changes no value. Its gradient is that of the loss if each fixation
-                had fed in a little of each word, so it tells of the words that were passed over.
+            relaxed_paths: (scanpath, fixation, word), for texts with equally many scanpaths: a
+                relaxation of `paths`, for the straight-through estimator. It changes no value.
+                Its gradient is that of the loss if each fixation had fed in a little of each
+                word, so it tells of the words that were skipped.
         """
         # The GRU's input weights meet each token once, however many fixations fall on it.
-        gates = linear(self.dropout(states), self.gru.weight_ih, self.gru.bias_ih)
-        row, step = (paths >= 0).nonzero(as_tuple=True)
-        first, counts = tokens[owner[row], paths[row, step]].unbind(dim=1)
-        fixation, within = _expand(counts)
-        lengths = row[fixation].bincount(minlength=len(paths))
-        _, time = _expand(lengths)
+        token_gates = linear(self.dropout(encoder_states), self.gru.weight_ih, self.gru.bias_ih)
+        packed = _pack(word_tokens, text_index, paths)
+        flat_token = text_index[packed.scanpath] * encoder_states.shape[1] + packed.token
+        input_gates = token_gates.flatten(0, 1).index_select(0, flat_token)
+        if relaxed_paths is not None:
+            word_gates = _word_means(token_gates.detach(), word_tokens)
+            flat_fixation = packed.scanpath * paths.shape[1] + packed.fixation
+            input_gates = _straight_through(input_gates, relaxed_paths, word_gates, flat_fixation)
 
-        # Longest scanpaths first, one time step after another: finished ones drop off the end.
-        order = lengths.argsort(descending=True, stable=True)
-        rank = order.argsort()
-        packed = (time * len(paths) + rank[row[fixation]]).argsort()
-        fixation, token = fixation[packed], (first[fixation] + within)[packed]
-        row, step = row[fixation], step[fixation]
-        inputs = gates.flatten(0, 1).index_select(0, owner[row] * states.shape[1] + token)
-        if shares is not None:
-            words = _word_means(gates.detach(), tokens)
-            inputs = _straight_through(inputs, shares, words, row * paths.shape[1] + step)
-
-        running = time.bincount().tolist()
-        gru = self.gru.weight_hh, self.gru.bias_hh
-        logits: Tensor = self.head(
-            _recurrence(inputs, states[owner[order], 0], *gru, running)[rank]
+        initial_hidden = encoder_states[text_index[packed.sorted_indices], 0]
+        final_hidden = _packed_gru(
+            input_gates, initial_hidden, self.gru.weight_hh, self.gru.bias_hh, packed.batch_sizes
         )
+        logits: Tensor = self.head(final_hidden[packed.unsorted_indices])
         return logits
 
 
-class _Recurrence(torch.autograd.Function):
-    """A GRU's last states, for packed inputs of which `running[t]` are at time step t.
+class _PackedTokens(NamedTuple):
+    """The tokens that scanpaths read, in the order of a `PackedSequence`.
+
+    That is one time step after another, and in each the longest scanpaths first, so that finished
+    ones drop off the end.
+    """
+
+    scanpath: Tensor
+    fixation: Tensor
+    """Counted within the scanpath."""
+    token: Tensor
+    """Counted within the text."""
+    batch_sizes: list[int]
+    """How many scanpaths still run at each time step."""
+    sorted_indices: Tensor
+    """The scanpaths, longest first."""
+    unsorted_indices: Tensor
+    """The inverse of that order."""
+
+
+def _pack(word_tokens: Tensor, text_index: Tensor, paths: Tensor) -> _PackedTokens:
+    # An entry for each fixation.
+    scanpath, fixation = (paths >= 0).nonzero(as_tuple=True)
+    fixated_words = word_tokens[text_index[scanpath], paths[scanpath, fixation]]
+    first_token, n_tokens = fixated_words.unbind(dim=1)
+
+    # An entry for each token that is read. `source` is the entry of its fixation.
+    source, token_in_word = _expand(n_tokens)
+    scanpath_lengths = scanpath[source].bincount(minlength=len(paths))
+    _, time_step = _expand(scanpath_lengths)
+
+    sorted_indices = scanpath_lengths.argsort(descending=True, stable=True)
+    unsorted_indices = sorted_indices.argsort()
+    packing = (time_step * len(paths) + unsorted_indices[scanpath[source]]).argsort()
+    packed_source = source[packing]
+    return _PackedTokens(
+        scanpath=scanpath[packed_source],
+        fixation=fixation[packed_source],
+        token=(first_token[source] + token_in_word)[packing],
+        batch_sizes=time_step.bincount().tolist(),
+        sorted_indices=sorted_indices,
+        unsorted_indices=unsorted_indices,
+    )
+
+
+class _PackedGru(torch.autograd.Function):
+    """A GRU's final hidden states, from packed inputs that have met its input weights.
 
     Autograd would add to the weights' gradient at every step. This takes it in one product.
+    As in `nn.GRU`, gates lie side by side in the order reset, update, candidate.
     """
 
     @staticmethod
     def forward(
-        ctx: Any, inputs: Tensor, first: Tensor, weight: Tensor, bias: Tensor, running: list[int]
+        ctx: Any,
+        input_gates: Tensor,
+        initial_hidden: Tensor,
+        weight: Tensor,
+        bias: Tensor,
+        batch_sizes: list[int],
     ) -> Tensor:
-        width, hidden, steps = first.shape[1], first.clone(), []
-        for gates in inputs.split(running):
-            before = hidden[: len(gates)]
-            own = torch.addmm(bias, before, weight.T)
-            reset, keep = own[:, : 2 * width].add_(gates[:, : 2 * width]).sigmoid_().chunk(2, dim=1)
-            fresh = torch.addcmul(gates[:, 2 * width :], reset, own[:, 2 * width :]).tanh_()
+        split = 2 * initial_hidden.shape[1]  # The candidate's columns start here.
+        hidden = initial_hidden.clone()
+        ctx.steps = []
+        for inputs in input_gates.split(batch_sizes):
+            previous = hidden[: len(inputs)]
+            gates = torch.addmm(bias, previous, weight.T)
+            # In place, so `gates` then holds the reset gate, the update gate, and the hidden
+            # state's term in the candidate.
+            reset, update = gates[:, :split].add_(inputs[:, :split]).sigmoid_().chunk(2, dim=1)
+            candidate = torch.addcmul(inputs[:, split:], reset, gates[:, split:]).tanh_()
             if any(ctx.needs_input_grad):
-                steps.append((before.clone(), own, fresh))
-            torch.lerp(fresh, before, keep, out=before)
-        ctx.steps, ctx.running = steps, running
+                ctx.steps.append((previous.clone(), gates, candidate))
+            torch.lerp(candidate, previous, update, out=previous)
+        ctx.batch_sizes = batch_sizes
         ctx.save_for_backward(weight)
         return hidden
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
-        (weight,), width = ctx.saved_tensors, gradient.shape[1]
-        to_inputs = gradient.new_empty(sum(ctx.running), 3 * width)
-        to_own, gradient = torch.empty_like(to_inputs), gradient.clone()
-        parts = zip(ctx.steps, to_inputs.split(ctx.running), to_own.split(ctx.running), strict=True)
-        for (before, own, fresh), of_inputs, of_own in reversed(list(parts)):
-            after = gradient[: len(before)]
-            reset, keep, recurrent = own.chunk(3, dim=1)
-            of_reset, of_keep, of_fresh = of_inputs.chunk(3, dim=1)
-            let_in = after * (1 - keep)
-            torch.mul(let_in, 1 - fresh.square(), out=of_fresh)
-            torch.mul(let_in * keep, before - fresh, out=of_keep)
-            of_recurrent = torch.mul(of_fresh, reset, out=of_own[:, 2 * width :])
-            torch.mul(of_recurrent * recurrent, 1 - reset, out=of_reset)
-            of_own[:, : 2 * width] = of_inputs[:, : 2 * width]
-            after.mul_(keep).addmm_(of_own, weight)
-        states = torch.cat([before for before, _, _ in ctx.steps])
-        return to_inputs, gradient, to_own.T @ states, to_own.sum(dim=0), None
+    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, None]:
+        (weight,) = ctx.saved_tensors
+        hidden_size = grad_output.shape[1]
+        split = 2 * hidden_size
+        # Of the gates before their activations: through the inputs, and through the hidden state.
+        grad_input_gates = grad_output.new_empty(sum(ctx.batch_sizes), 3 * hidden_size)
+        grad_hidden_gates = torch.empty_like(grad_input_gates)
+        grad_hidden = grad_output.clone()
+        steps = zip(
+            ctx.steps,
+            grad_input_gates.split(ctx.batch_sizes),
+            grad_hidden_gates.split(ctx.batch_sizes),
+            strict=True,
+        )
+        for (previous, gates, candidate), grad_inputs, grad_gates in reversed(list(steps)):
+            grad_state = grad_hidden[: len(previous)]
+            reset, update, hidden_term = gates.chunk(3, dim=1)
+            grad_reset, grad_update, grad_candidate = grad_inputs.chunk(3, dim=1)
+            grad_tanh = grad_state * (1 - update)
+            torch.mul(grad_tanh, 1 - candidate.square(), out=grad_candidate)
+            torch.mul(grad_tanh * update, previous - candidate, out=grad_update)
+            grad_hidden_term = torch.mul(grad_candidate, reset, out=grad_gates[:, split:])
+            torch.mul(grad_hidden_term * hidden_term, 1 - reset, out=grad_reset)
+            grad_gates[:, :split] = grad_inputs[:, :split]
+            grad_state.mul_(update).addmm_(grad_gates, weight)
+        previous_states = torch.cat([previous for previous, _, _ in ctx.steps])
+        grad_weight = grad_hidden_gates.T @ previous_states
+        return grad_input_gates, grad_hidden, grad_weight, grad_hidden_gates.sum(dim=0), None
 
 
-_recurrence: Callable[..., Tensor] = _Recurrence.apply
+_packed_gru: Callable[..., Tensor] = _PackedGru.apply
 
 
 class _StraightThrough(torch.autograd.Function):
-    """`inputs + (shares - shares.detach()) @ words`, without computing the zeros."""
+    """`inputs + (relaxed - relaxed.detach()) @ word_gates`, without computing the zeros.
+
+    `fixation` gives each input's row in `relaxed`, with its first two dimensions flattened.
+    """
 
     @staticmethod
-    def forward(ctx: Any, inputs: Tensor, shares: Tensor, words: Tensor, place: Tensor) -> Tensor:
-        ctx.save_for_backward(words, place)
-        ctx.shape = shares.shape
+    def forward(
+        ctx: Any, inputs: Tensor, relaxed: Tensor, word_gates: Tensor, fixation: Tensor
+    ) -> Tensor:
+        ctx.save_for_backward(word_gates, fixation)
+        ctx.relaxed_shape = relaxed.shape
         return inputs.view_as(inputs)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        words, place = ctx.saved_tensors
-        summed = gradient.new_zeros(ctx.shape[0] * ctx.shape[1], gradient.shape[1])
-        by_text = summed.index_add_(0, place, gradient).unflatten(0, (len(words), -1))
-        return gradient, (by_text @ words.mT).reshape(ctx.shape), None, None
+    def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        word_gates, fixation = ctx.saved_tensors
+        n_scanpaths, n_fixations, _ = ctx.relaxed_shape
+        grad_by_fixation = grad_output.new_zeros(n_scanpaths * n_fixations, grad_output.shape[1])
+        grad_by_fixation.index_add_(0, fixation, grad_output)
+        grad_by_text = grad_by_fixation.unflatten(0, (len(word_gates), -1))
+        grad_relaxed = (grad_by_text @ word_gates.mT).reshape(ctx.relaxed_shape)
+        return grad_output, grad_relaxed, None, None
 
 
 _straight_through: Callable[..., Tensor] = _StraightThrough.apply
 
 
 def _expand(counts: Tensor) -> tuple[Tensor, Tensor]:
-    """For counts of 2 and 3: the owners 0 0 1 1 1, and the places 0 1 0 1 2 within them."""
-    owner = torch.repeat_interleave(counts)
-    return owner, torch.arange(len(owner), device=counts.device) - (counts.cumsum(0) - counts)[
-        owner
-    ]
+    """For counts of 2 and 3: the groups 0 0 1 1 1, and the positions 0 1 0 1 2 within them."""
+    group = torch.repeat_interleave(counts)
+    group_starts = counts.cumsum(0) - counts
+    return group, torch.arange(len(group), device=counts.device) - group_starts[group]
 
 
-def _word_means(values: Tensor, tokens: Tensor) -> Tensor:
-    first, counts = tokens[..., :1], tokens[..., 1:]
-    place = torch.arange(values.shape[1], device=values.device)
-    return (((place >= first) & (place < first + counts)) / counts.clamp(min=1)).to(values) @ values
+def _word_means(token_values: Tensor, word_tokens: Tensor) -> Tensor:
+    """(text, token, feature) to (text, word, feature)."""
+    first_token, n_tokens = word_tokens[..., :1], word_tokens[..., 1:]
+    token = torch.arange(token_values.shape[1], device=token_values.device)
+    in_word = (token >= first_token) & (token < first_token + n_tokens)
+    return (in_word / n_tokens.clamp(min=1)).to(token_values) @ token_values

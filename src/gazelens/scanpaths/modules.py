@@ -1,4 +1,4 @@
-"""The scanpath head and the auxiliary loss, for a training loop of one's own."""
+"""The scanpath head and the auxiliary loss, for a custom training loop."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,10 +20,11 @@ from gazelens.models.loading import token_limit
 from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
 from gazelens.scanpaths.gru import ScanpathGru
-from gazelens.scanpaths.sampling import for_training
-from gazelens.scanpaths.tokens import tokenise
+from gazelens.scanpaths.sampling import sample_for_training
+from gazelens.scanpaths.tokens import padded_word_tokens, tokenise
 
-_IGNORED = -100
+_IGNORED_LABEL = -100
+_TEXT_KEYS = ("text", "text_pair", "language")
 
 
 class ScanpathHead(nn.Module):
@@ -33,8 +34,12 @@ class ScanpathHead(nn.Module):
         hidden_size: The width of the encoder's states.
         num_labels: The number of classes, or 1 for a regression.
         generator: A generator, or its folder or id. By default the bundled one. It is copied.
-        n: Scanpaths for each text.
+        n: The number of scanpaths for each text.
         train_generator: Let the loss train the generator too.
+
+    Attributes:
+        generator: The generator's network, as a submodule.
+        reader: The GRU that reads along the scanpaths, with its output layer.
     """
 
     def __init__(
@@ -49,8 +54,8 @@ class ScanpathHead(nn.Module):
         super().__init__()
         check_scanpaths(n)
         self.n = n
-        self._core = core_of(generator, torch.device("cpu"))
-        self.generator = self._core.network.requires_grad_(train_generator)
+        self._generator_model = core_of(generator, torch.device("cpu"))
+        self.generator = self._generator_model.network.requires_grad_(train_generator)
         self.reader = ScanpathGru(hidden_size, num_labels)
         self.train()
 
@@ -62,13 +67,15 @@ class ScanpathHead(nn.Module):
         text_keys: Tensor,
         labels: Tensor | None = None,
     ) -> SequenceClassifierOutput:
-        """In training each call draws new scanpaths; in evaluation they depend only on the text.
+        """Generate scanpaths for a batch of texts, and read the encoder's states along them.
+
+        In training each call samples new scanpaths; in evaluation they depend only on the text.
 
         Args:
             hidden_states: The encoder's last states, as (text, token, feature).
-            word_tokens: From a `ScanpathCollator`.
-            word_vectors: From the same.
-            text_keys: From the same.
+            word_tokens: Each word's first token and number of tokens, from a `ScanpathCollator`.
+            word_vectors: What the generator knows of each word, from the same.
+            text_keys: A hash of each text, which seeds its scanpaths, from the same.
             labels: Each text's class or value. A class of -100 is ignored.
 
         Returns:
@@ -77,30 +84,27 @@ class ScanpathHead(nn.Module):
         """
         keys = text_keys.cpu().numpy().view(np.uint64)
         if self.training:
-            keys = random_numbers.branched(keys, int(torch.randint(2**62, ())))
-        sizes = (word_tokens[..., 1] > 0).sum(dim=1).tolist()
-        vectors = [own[:size] for own, size in zip(word_vectors, sizes, strict=True)]
-        learns = self.generator.start.requires_grad and torch.is_grad_enabled()
+            step_seed = int(torch.randint(random_numbers.SEED_LIMIT, ()))
+            keys = random_numbers.derive_keys(keys, step_seed)
+        noise_keys = random_numbers.derive_keys(keys, np.arange(self.n))
+        n_words = (word_tokens[..., 1] > 0).sum(dim=1).tolist()  # Padding has no tokens.
+        vectors = [text[:length] for text, length in zip(word_vectors, n_words, strict=True)]
+        relax = self.generator.start.requires_grad and torch.is_grad_enabled()
         # Long recurrences need full precision, whatever the encoder runs in.
         with torch.autocast(hidden_states.device.type, enabled=False):
-            paths, shares = for_training(
-                self.generator,
-                vectors,
-                random_numbers.branched(keys, np.arange(self.n)),
-                learns=learns,
-            )
-            owner = torch.arange(len(paths), device=paths.device) // self.n
-            states = hidden_states.to(self.reader.head.weight.dtype)
-            logits = self.reader(states, word_tokens[:, : max(sizes)], owner, paths, shares)
-        mean = logits.unflatten(0, (-1, self.n)).mean(dim=1)
-        loss: Any = None if labels is None else _loss(logits, labels[owner])
-        return SequenceClassifierOutput(loss=loss, logits=mean)
+            scanpaths = sample_for_training(self.generator, vectors, noise_keys, relax=relax)
+            encoder_states = hidden_states.to(self.reader.head.weight.dtype)
+            logits = self.reader(encoder_states, word_tokens[:, : max(n_words)], *scanpaths)
+        mean_logits = logits.unflatten(0, (-1, self.n)).mean(dim=1)
+        # `transformers` annotates the loss as a `FloatTensor`, which no operation returns.
+        loss: Any = None if labels is None else _loss(logits, labels[scanpaths.text_index])
+        return SequenceClassifierOutput(loss=loss, logits=mean_logits)
 
 
 def _loss(logits: Tensor, labels: Tensor) -> Tensor:
     if logits.shape[1] == 1:
         return mse_loss(logits[:, 0], labels.to(logits).flatten())
-    return cross_entropy(logits, labels.long(), ignore_index=_IGNORED)
+    return cross_entropy(logits, labels.long(), ignore_index=_IGNORED_LABEL)
 
 
 class ScanpathModel(nn.Module):
@@ -110,12 +114,16 @@ class ScanpathModel(nn.Module):
     the head only adds an auxiliary loss: that model predicts, and needs no scanpaths afterwards.
 
     Args:
-        encoder: A loaded model. It is trained in place, and stays at hand as `encoder`.
+        encoder: A loaded model. It is trained in place.
         num_labels: The number of classes, or 1 for a regression. By default the encoder's own.
         generator: A generator, or its folder or id. By default the bundled one.
-        n: Scanpaths for each text.
+        n: The number of scanpaths for each text.
         train_generator: Let the loss train the generator too.
         auxiliary_weight: What the auxiliary loss is multiplied by.
+
+    Attributes:
+        head: The `ScanpathHead`.
+        auxiliary: Whether the head only adds a loss, and the encoder makes the predictions.
     """
 
     def __init__(
@@ -135,13 +143,14 @@ class ScanpathModel(nn.Module):
                 "other encoder, give its states to a ScanpathHead."
             )
         self.auxiliary = any(
-            kind.__name__.endswith("ForSequenceClassification") for kind in type(encoder).__mro__
+            base.__name__.endswith("ForSequenceClassification") for base in type(encoder).__mro__
         )
         if self.auxiliary and num_labels not in (None, encoder.config.num_labels):
             raise GazelensError(
                 f"The model has {encoder.config.num_labels} labels, not {num_labels}."
             )
-        self.encoder, self.auxiliary_weight = encoder, auxiliary_weight
+        self.encoder = encoder
+        self.auxiliary_weight = auxiliary_weight
         self.head = ScanpathHead(
             encoder.config.hidden_size,
             num_labels or encoder.config.num_labels or 1,
@@ -161,22 +170,36 @@ class ScanpathModel(nn.Module):
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
     ) -> SequenceClassifierOutput:
-        """Takes a batch from a `ScanpathCollator`, and returns its `logits` and any `loss`."""
+        """Run the model on a batch from a `ScanpathCollator`.
+
+        Args:
+            input_ids: The tokens, as (text, token).
+            attention_mask: 1 for a token, and 0 for padding.
+            word_tokens: Each word's first token and number of tokens.
+            word_vectors: What the generator knows of each word.
+            text_keys: A hash of each text, which seeds its scanpaths.
+            token_type_ids: Which text of a pair each token is from, if the encoder takes that.
+            labels: Each text's class or value. A class of -100 is ignored.
+
+        Returns:
+            The `logits` of each text, and with labels the `loss`. The auxiliary loss is added only
+            in training.
+        """
         inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
-        inputs |= {} if token_type_ids is None else {"token_type_ids": token_type_ids}
-        words = word_tokens, word_vectors, text_keys
+        if token_type_ids is not None:
+            inputs["token_type_ids"] = token_type_ids
+        head_inputs = word_tokens, word_vectors, text_keys, labels
         if not self.auxiliary:
-            states = self.encoder.base_model(**inputs).last_hidden_state
-            found: SequenceClassifierOutput = self.head(states, *words, labels)
-            return found
-        supervised = self.training and labels is not None
-        own = self.encoder(**inputs, labels=labels, output_hidden_states=supervised)
-        loss = own.loss
-        if supervised:
-            loss = (
-                loss + self.auxiliary_weight * self.head(own.hidden_states[-1], *words, labels).loss
-            )
-        return SequenceClassifierOutput(loss=loss, logits=own.logits)
+            encoder_states = self.encoder.base_model(**inputs).last_hidden_state
+            head_output: SequenceClassifierOutput = self.head(encoder_states, *head_inputs)
+            return head_output
+        adds_loss = self.training and labels is not None
+        output = self.encoder(**inputs, labels=labels, output_hidden_states=adds_loss)
+        loss = output.loss
+        if adds_loss:
+            auxiliary_loss = self.head(output.hidden_states[-1], *head_inputs).loss
+            loss = loss + self.auxiliary_weight * auxiliary_loss
+        return SequenceClassifierOutput(loss=loss, logits=output.logits)
 
 
 class ScanpathCollator:
@@ -185,7 +208,7 @@ class ScanpathCollator:
     Args:
         model: The `ScanpathModel` or `ScanpathHead` that is to get them.
         tokenizer: The encoder's, which must be a fast one.
-        language: Of texts that name none, for their words' frequencies.
+        language: The language of texts that name none, for their words' frequencies.
         max_length: The most tokens that a text may have. By default the tokenizer's limit.
         truncate: Cut longer texts. Otherwise they are an error.
     """
@@ -199,35 +222,49 @@ class ScanpathCollator:
         max_length: int | None = None,
         truncate: bool = False,
     ) -> None:
-        head = model.head if isinstance(model, ScanpathModel) else model
-        limit = tokenizer.model_max_length
         if isinstance(model, ScanpathModel):
-            limit = token_limit(model.encoder, tokenizer)
-        self._vectors, self._tokenizer = head._core.vectors, tokenizer
-        self._language, self._limit, self._truncate = language, max_length or limit, truncate
+            head, limit = model.head, token_limit(model.encoder, tokenizer)
+        else:
+            head, limit = model, tokenizer.model_max_length
+        self._vectors = head._generator_model.vectors
+        self._tokenizer = tokenizer
+        self._language = language
+        self._limit = max_length or limit
+        self._truncate = truncate
 
     def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
-        """The tokenizer's inputs, `word_tokens`, `word_vectors`, `text_keys` and any `labels`."""
+        """Make a batch.
+
+        Args:
+            rows: Each has a `text`, and perhaps a `text_pair`, a `language`, and a `label` (or
+                `labels`) that is a class's index or a value.
+
+        Returns:
+            The tokenizer's padded inputs, such as `input_ids`; the `word_tokens`, `word_vectors`
+            and `text_keys` that a `ScanpathHead` takes; and `labels`, if the rows have them.
+
+        Raises:
+            GazelensError: If a row has no text or too long a one, or a label is not a number.
+        """
         if any("text" not in row for row in rows):
             raise GazelensError(
                 "Each row needs its 'text'. With a Trainer, pass remove_unused_columns=False."
             )
-        kept = [
-            {name: row[name] for name in ("text", "text_pair", "language") if name in row}
-            for row in rows
-        ]
-        texts = open_texts(kept, Columns())
+        text_rows = [{name: row[name] for name in _TEXT_KEYS if name in row} for row in rows]
+        texts = open_texts(text_rows, Columns())
         tokenised, _ = tokenise(texts, self._tokenizer, self._limit, self._truncate, self._language)
         words = [text.words for text in tokenised]
         vectors = self._vectors(words, [text.language for text in tokenised])
-        tokens = [torch.from_numpy(text.tokens) for text in tokenised]
+        text_keys = random_numbers.text_keys(words, seed=0)
+
         batch = padded([text.inputs for text in tokenised], self._tokenizer.pad_token_id)
-        batch["word_tokens"] = pad_sequence(tokens, batch_first=True)
+        batch["word_tokens"] = padded_word_tokens(tokenised)
         batch["word_vectors"] = pad_sequence(vectors, batch_first=True)
-        batch["text_keys"] = torch.from_numpy(
-            random_numbers.text_keys(words, 0).view(np.int64).copy()
-        )
+        # Few of torch's operations take unsigned integers, so the same bits travel as signed ones.
+        batch["text_keys"] = torch.from_numpy(text_keys.view(np.int64).copy())
         labels = [row.get("label", row.get("labels")) for row in rows]
         if any(isinstance(label, str) for label in labels):
-            raise GazelensError("Labels must be numbers: each class's place, counted from 0.")
-        return batch if labels[0] is None else batch | {"labels": torch.tensor(labels)}
+            raise GazelensError("Labels must be numbers: each class's index, counted from 0.")
+        if labels[0] is not None:
+            batch["labels"] = torch.tensor(labels)
+        return batch

@@ -15,7 +15,9 @@ class Provenance:
     """A line of credit for each."""
     simulated: bool = False
     texts: list[str] = field(default_factory=list)
+    """A digest of each training text."""
     people: list[str] = field(default_factory=list)
+    """A digest of each reader's id."""
     saccades: list[int] = field(default_factory=list)
     """Counts of saccade lengths, for the baseline that draws from them."""
 

@@ -1,4 +1,4 @@
-"""Random numbers that depend only on what they are for.
+"""Counter-based random numbers, which depend only on what they are for.
 
 Each is a hash of the seed, the text, the scanpath's number, the step and the move. So a scanpath
 is the same whatever shares its batch, and a second pass can see the noise of the first.
@@ -15,10 +15,16 @@ from gazelens.study.words import Words
 
 NoiseKeys = NDArray[np.uint64]
 
+SEED_LIMIT = 2**62
+"""Seeds that are drawn at random lie below this."""
+_MANTISSA_BITS = 52
+# Of a step's uniform numbers, the first two make its normal noise, and the rest its Gumbel noise.
+_NORMAL_COLUMNS = 2
 
-def keys_for(texts: Sequence[Words], n: int, seed: int) -> NoiseKeys:
+
+def scanpath_keys(texts: Sequence[Words], n: int, seed: int) -> NoiseKeys:
     """One key for each of the `n` scanpaths of each text."""
-    return branched(text_keys(texts, seed), np.arange(n))
+    return derive_keys(text_keys(texts, seed), np.arange(n))
 
 
 def text_keys(texts: Sequence[Words], seed: int) -> NoiseKeys:
@@ -26,27 +32,30 @@ def text_keys(texts: Sequence[Words], seed: int) -> NoiseKeys:
     return np.frombuffer(b"".join(digests), dtype="<u8")
 
 
-def branched(keys: NoiseKeys, numbers: ArrayLike) -> NoiseKeys:
-    """For each key in turn, a new one for each of the numbers."""
-    return _mix(keys[:, None], numbers).ravel()
+def derive_keys(keys: NoiseKeys, counters: ArrayLike) -> NoiseKeys:
+    """For each key in turn, a new one for each of the counters."""
+    return _splitmix64(keys[:, None], counters).ravel()
 
 
 def uniform(keys: NoiseKeys, steps: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:
     """Strictly between 0 and 1; a row for each key and step, and the named columns."""
-    bits = _mix(_mix(keys, steps)[:, None], columns)
-    return ((bits >> np.uint64(12)).astype(np.float64) + 0.5) / 2**52
+    bits = _splitmix64(_splitmix64(keys, steps)[:, None], columns)
+    mantissa = bits >> np.uint64(64 - _MANTISSA_BITS)
+    return np.asarray((mantissa.astype(np.float64) + 0.5) / 2**_MANTISSA_BITS)
 
 
-def gumbel(keys: NoiseKeys, steps: ArrayLike, moves: int) -> NDArray[np.float64]:
-    return -np.log(-np.log(uniform(keys, steps, np.arange(2, moves + 2))))
+def gumbel(keys: NoiseKeys, steps: ArrayLike, n_moves: int) -> NDArray[np.float64]:
+    columns = np.arange(_NORMAL_COLUMNS, _NORMAL_COLUMNS + n_moves)
+    return -np.log(-np.log(uniform(keys, steps, columns)))
 
 
 def normal(keys: NoiseKeys, steps: ArrayLike) -> NDArray[np.float64]:
-    radius, angle = uniform(keys, steps, [0, 1]).T
+    """By the Box-Muller transform."""
+    radius, angle = uniform(keys, steps, np.arange(_NORMAL_COLUMNS)).T
     return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle))
 
 
-def _mix(key: NoiseKeys, counter: ArrayLike) -> NoiseKeys:
+def _splitmix64(key: NoiseKeys, counter: ArrayLike) -> NoiseKeys:
     """The SplitMix64 generator (Steele, Lea and Flood 2014), at any place in its stream."""
     z = key + (np.atleast_1d(counter).astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,4 +1,4 @@
-"""Save a generator's output as it comes, so that memory holds one part and a kill loses little."""
+"""Save a generator's output as it comes, so that memory holds one chunk and a kill loses little."""
 
 import hashlib
 import os
@@ -16,38 +16,44 @@ from gazelens.study import Study, storage
 from gazelens.study.study import parts_of
 
 
-def save_sample(reading: TextStream, n: int, seed: int, out: Path) -> tuple[Study, int]:
+def save_sample(stream: TextStream, n: int, seed: int, out: Path) -> tuple[Study, int]:
     """Returns the study without its fixations, and their number.
 
-    Finished parts wait beside `out`, where the same command finds them again.
+    Finished chunks wait beside `out`, where the same command finds them again.
     """
-    folder = _parts_folder(reading, n, seed, out)
-    parts = reading.parts_to_sample(n)
-    files = [
-        [folder / f"{name}-{part}.parquet" for part in range(len(parts))]
-        for name in ("trials", "fixations")
-    ]
-    for items, trials, fixations in track(zip(parts, *files, strict=True), "Reading", len(parts)):
-        if not fixations.exists():
-            for table, file in zip(reading.gaze(items, n, seed), (trials, fixations), strict=True):
-                with writing(file) as scratch:
-                    table.write_parquet(scratch)
-    study = reading.described(pl.read_parquet(files[0], glob=False), None, seed)
-    gaze = pl.scan_parquet(files[1], glob=False)
-    size = gaze.select(pl.len()).collect().item()
+    folder = _chunks_folder(stream, n, seed, out)
+    chunks = stream.sampling_chunks(n)
+    trial_files = [folder / f"trials-{index}.parquet" for index in range(len(chunks))]
+    fixation_files = [folder / f"fixations-{index}.parquet" for index in range(len(chunks))]
+    for index, items in enumerate(track(chunks, "Reading")):
+        # Fixations are written last, so their file marks a finished chunk.
+        if not fixation_files[index].exists():
+            trials, fixations = stream.gaze(items, n, seed)
+            _write_parquet(trials, trial_files[index])
+            _write_parquet(fixations, fixation_files[index])
+
+    study = stream.study_with(pl.read_parquet(trial_files, glob=False), None, seed)
+    all_fixations = pl.scan_parquet(fixation_files, glob=False)
+    n_fixations = all_fixations.select(pl.len()).collect().item()
     description, tables = parts_of(study)
-    storage.write_folder(out, description, {**tables, "fixations": gaze})
+    storage.write_folder(out, description, {**tables, "fixations": all_fixations})
     shutil.rmtree(folder)
-    return study, size
+    return study, n_fixations
 
 
-def _parts_folder(reading: TextStream, n: int, seed: int, out: Path) -> Path:
+def _write_parquet(table: pl.DataFrame, path: Path) -> None:
+    with writing(path) as scratch:
+        table.write_parquet(scratch)
+
+
+def _chunks_folder(stream: TextStream, n: int, seed: int, out: Path) -> Path:
     """Its name changes with anything that changes the scanpaths."""
-    study = reading.study
-    digest = hashlib.sha256(repr((n, seed, weights_digest(reading.core.network))).encode())
+    study = stream.study
+    digest = hashlib.sha256(repr((n, seed, weights_digest(stream.generator.network))).encode())
     for table in (study.texts, study.items["item", "text"], study.words):
         digest.update(table.hash_rows().to_numpy().tobytes())
     out = out.resolve()
-    name = f".{out.name}.parts-{digest.hexdigest()[:12]}"
-    nearest = next(parent for parent in out.parents if parent.exists())
-    return (nearest if os.access(nearest, os.W_OK) else Path(tempfile.gettempdir())) / name
+    parent = next(ancestor for ancestor in out.parents if ancestor.exists())
+    if not os.access(parent, os.W_OK):
+        parent = Path(tempfile.gettempdir())
+    return parent / f".{out.name}.parts-{digest.hexdigest()[:12]}"

@@ -1,4 +1,4 @@
-"""Have a generator read any number of texts, a part at a time."""
+"""Have a generator read any number of texts, a chunk at a time."""
 
 import copy
 from collections import Counter
@@ -16,124 +16,104 @@ from gazelens.gaze.measures import measures_of
 from gazelens.gaze.sequences import synthetic_gaze, with_synthetic_gaze
 from gazelens.progress import track
 from gazelens.scanpaths.feature_network import FeatureNetwork
-from gazelens.scanpaths.features import FEATURES, list_for
+from gazelens.scanpaths.features import N_FEATURES, choose_frequency_list
 from gazelens.scanpaths.generator_model import GeneratorModel, Text
 from gazelens.scanpaths.times import TARGETS, as_targets
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.passages import passages
 
-MOST_WORDS = 2000
+MAX_WORDS = 2000
 SCANPATHS_FOR_TIMES = 200
-_WORDS_IN_A_PART = 50_000
-_FIXATIONS_IN_A_PART = 1_000_000
+_WORDS_PER_CHUNK = 50_000
+_FIXATIONS_PER_CHUNK = 1_000_000
+# An encoder is slow, so its chunks are so many times smaller.
+_ENCODER_SLOWDOWN = 20
+_WORDS_PER_FORWARD_PASS = 2000
 
 
 class TextStream:
+    """Some texts, as a `study` without gaze, and the generator that is to read them."""
+
     def __init__(
-        self, core: GeneratorModel, source: TextSource, columns: Columns, language: str | None
+        self, generator: GeneratorModel, source: TextSource, columns: Columns, language: str | None
     ) -> None:
-        self.core = core
-        opened = open_texts(source, columns)
-        self.study = as_study(opened, language)
+        self.generator = generator
+        texts = open_texts(source, columns)
+        self.study = as_study(texts, language)
         self._passages = passages(self.study)
-        places = [] if opened.study else [example.place for example in opened.examples]
         for row, (item, passage) in enumerate(self._passages.items()):
-            check_length(
-                len(passage.words), places[row] if places else f"{self.study.name}, item '{item}'"
+            place = (
+                f"{self.study.name}, item '{item}'" if texts.study else texts.examples[row].place
             )
-        self._numbered = not opened.study and opened.id_column is None
-        self._unknown: Counter[str | None] = Counter()
+            check_length(len(passage.words), place)
+        self._ids_are_row_numbers = not texts.study and texts.id_column is None
+        # The frequency lists that were guessed, for texts of no named language.
+        self._guessed_lists: Counter[str | None] = Counter()
 
-    def parts(self, words: int) -> list[list[str]]:
-        """The items, in order, in parts of about so many words."""
-        parts: list[list[str]] = [[]]
-        size = 0
-        for item, passage in self._passages.items():
-            if size >= words:
-                parts.append([])
-                size = 0
-            parts[-1].append(item)
-            size += len(passage.words)
-        return parts
-
-    def parts_to_sample(self, n: int) -> list[list[str]]:
-        """An encoder is slow, so its parts are smaller."""
-        words = min(_WORDS_IN_A_PART, _FIXATIONS_IN_A_PART // n)
-        return self.parts(words // 20 if self.core.encoder else words)
+    def sampling_chunks(self, n: int) -> list[list[str]]:
+        """The items, in chunks that are small enough for `n` scanpaths each."""
+        n_words = min(_WORDS_PER_CHUNK, _FIXATIONS_PER_CHUNK // n)
+        return self._chunks(n_words // _ENCODER_SLOWDOWN if self.generator.encoder else n_words)
 
     def gaze(self, items: Sequence[str], n: int, seed: int) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The trials and the fixations of `n` synthetic readers on some items."""
-        return synthetic_gaze(items, self.core.sample(self._texts(items), n, seed, shown=False))
+        scanpaths = self.generator.sample(self._texts(items), n, seed, show_progress=False)
+        return synthetic_gaze(items, scanpaths)
 
-    def described(self, trials: pl.DataFrame, fixations: pl.DataFrame | None, seed: int) -> Study:
-        note = f"The gaze is synthetic, from the generator '{self.core.name}' with seed {seed}."
+    def study_with(self, trials: pl.DataFrame, fixations: pl.DataFrame | None, seed: int) -> Study:
+        name = self.generator.name
+        note = f"The gaze is synthetic, from the generator '{name}' with seed {seed}."
         return with_synthetic_gaze(self.study, trials, fixations, note)
 
     def sample(self, n: int, seed: int) -> Study:
-        parts = [self.gaze(items, n, seed) for items in track(self.parts_to_sample(n), "Reading")]
-        trials, fixations = (pl.concat(tables) for tables in zip(*parts, strict=True))
-        return self.described(trials, fixations, seed)
+        chunks = [self.gaze(items, n, seed) for items in track(self.sampling_chunks(n), "Reading")]
+        trials, fixations = zip(*chunks, strict=True)
+        return self.study_with(pl.concat(trials), pl.concat(fixations), seed)
 
     def times(self) -> Iterator[pl.DataFrame]:
-        """Texts of a table without ids are numbered from 1."""
-        exact = isinstance(self.core.network, FeatureNetwork)
-        parts = self.parts(_WORDS_IN_A_PART) if exact else self.parts_to_sample(SCANPATHS_FOR_TIMES)
-        for items in track(parts, "Predicting times"):
+        """Reading times, a table for each chunk. Texts without ids are numbered from 1."""
+        predicts_times = isinstance(self.generator.network, FeatureNetwork)
+        if predicts_times:
+            chunks = self._chunks(_WORDS_PER_CHUNK)
+        else:
+            chunks = self.sampling_chunks(SCANPATHS_FOR_TIMES)
+        fixation_probability = 1 - pl.col("skip_probability")
+        total_time = fixation_probability * pl.col("total_time_if_fixated").fill_null(0)
+        for items in track(chunks, "Predicting times"):
             texts = self._texts(items)
-            sizes = np.array([len(words) for words, _ in texts])
-            ids = pl.Series(items).gather(np.arange(len(items)).repeat(sizes))
-            words = pl.DataFrame(
-                {
-                    "id": ids,
-                    "word": np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes),
-                    "string": [word for words, _ in texts for word in words],
-                }
-            )
-            times = predicted_times(self.core, texts) if exact else self._mean_times(items, words)
-            total = (1 - pl.col("skip_probability")) * pl.col("total_time_if_fixated").fill_null(0)
+            words = _word_rows(items, texts)
+            if predicts_times:
+                times = predicted_times(self.generator, texts)
+            else:
+                times = self._sampled_times(items, words)
             yield words.hstack(times).select(
-                pl.col("id").cast(pl.Int64 if self._numbered else pl.String),
+                pl.col("id").cast(pl.Int64 if self._ids_are_row_numbers else pl.String),
                 "word",
                 "string",
                 pl.col("skip_probability").round(4),
-                total.round(2).alias("total_time"),
+                total_time.round(2).alias("total_time"),
                 pl.col(TARGETS[1:]).round(2),
             )
 
-    def _mean_times(self, items: Sequence[str], words: pl.DataFrame) -> pl.DataFrame:
-        trials, fixations = self.gaze(items, SCANPATHS_FOR_TIMES, 0)
-        means = (
-            measures_of(fixations)
-            .join(trials.select("trial", id="item"), on="trial")
-            .group_by("id", "word")
-            .agg(
-                pl.mean("gaze_duration", "first_fixation"),
-                skip_probability=1 - pl.len() / SCANPATHS_FOR_TIMES,
-                total_time_if_fixated=pl.mean("total_time"),
-            )
-        )
-        found = words.join(means, on=["id", "word"], how="left", maintain_order="left")
-        return found.select(TARGETS).with_columns(pl.col("skip_probability").fill_null(1))
+    def notes(self, *, for_times: bool) -> list[str]:
+        """What was guessed about the texts that have been read, or approximated in their times."""
+        if self.generator.encoder is None:
+            return self._language_notes()
+        if not for_times:
+            return []
+        return [
+            f"The generator '{self.generator.name}' predicts no times of its own. These are means "
+            f"of {SCANPATHS_FOR_TIMES} of its scanpaths, and keep some of their noise."
+        ]
 
-    def _texts(self, items: Sequence[str]) -> list[Text]:
-        texts = [(tuple(self._passages[i].strings), self._passages[i].language) for i in items]
-        if self.core.encoder is None:
-            self._unknown.update(list_for(*text) for text in texts if text[1] == UNKNOWN)
-        return texts
-
-    def notes(self, *, of_times: bool) -> list[str]:
-        """What was guessed about the texts that have been read."""
-        if self.core.encoder is not None:
-            return [
-                f"The generator '{self.core.name}' predicts no times of its own. These are means "
-                f"of {SCANPATHS_FOR_TIMES} of its scanpaths, and keep some of their noise."
-            ] * of_times
+    def _language_notes(self) -> list[str]:
         notes = []
-        if unknown := self._unknown.total():
+        guessed = self._guessed_lists
+        if guessed:
             notes.append(
-                f"No language is named for {count(unknown, 'text')}: {self._unknown['en']:,} "
-                f"taken as English, and {self._unknown[None]:,} read without word frequencies. "
+                f"No language is named for {count(guessed.total(), 'text')}: {guessed['en']:,} "
+                f"taken as English, and {guessed[None]:,} read without word frequencies. "
                 "Name it with --language, or in a column 'language'."
             )
         unlisted = [
@@ -145,22 +125,73 @@ class TextStream:
             )
         return notes
 
+    def _chunks(self, n_words: int) -> list[list[str]]:
+        """The items, in order, in chunks of about so many words."""
+        chunks: list[list[str]] = [[]]
+        words_in_chunk = 0
+        for item, passage in self._passages.items():
+            if words_in_chunk >= n_words:
+                chunks.append([])
+                words_in_chunk = 0
+            chunks[-1].append(item)
+            words_in_chunk += len(passage.words)
+        return chunks
+
+    def _sampled_times(self, items: Sequence[str], words: pl.DataFrame) -> pl.DataFrame:
+        """The `TARGETS` of `words`, as means over many scanpaths."""
+        trials, fixations = self.gaze(items, SCANPATHS_FOR_TIMES, seed=0)
+        means = (
+            measures_of(fixations)
+            .join(trials.select("trial", id="item"), on="trial")
+            .group_by("id", "word")
+            .agg(
+                pl.mean("gaze_duration", "first_fixation"),
+                skip_probability=1 - pl.len() / SCANPATHS_FOR_TIMES,
+                total_time_if_fixated=pl.mean("total_time"),
+            )
+        )
+        times = words.join(means, on=["id", "word"], how="left", maintain_order="left")
+        return times.select(TARGETS).with_columns(pl.col("skip_probability").fill_null(1))
+
+    def _texts(self, items: Sequence[str]) -> list[Text]:
+        texts = [(tuple(self._passages[i].strings), self._passages[i].language) for i in items]
+        if self.generator.encoder is None:
+            self._guessed_lists.update(
+                choose_frequency_list(words, language)
+                for words, language in texts
+                if language == UNKNOWN
+            )
+        return texts
+
+
+def _word_rows(items: Sequence[str], texts: Sequence[Text]) -> pl.DataFrame:
+    n_words = np.array([len(words) for words, _ in texts])
+    text_starts = n_words.cumsum() - n_words
+    return pl.DataFrame(
+        {
+            "id": pl.Series(items).gather(np.arange(len(items)).repeat(n_words)),
+            "word": np.arange(n_words.sum()) - text_starts.repeat(n_words),
+            "string": [word for words, _ in texts for word in words],
+        }
+    )
+
 
 @torch.no_grad()
-def predicted_times(core: GeneratorModel, texts: Sequence[Text]) -> pl.DataFrame:
+def predicted_times(generator: GeneratorModel, texts: Sequence[Text]) -> pl.DataFrame:
     """The `TARGETS` of all the texts' words."""
-    assert isinstance(core.network, FeatureNetwork)
+    assert isinstance(generator.network, FeatureNetwork)
     words, languages = zip(*texts, strict=True)
-    features = torch.cat(core.vectors(words, languages))[:, :FEATURES]
+    features = torch.cat(generator.vectors(words, languages))[:, :N_FEATURES]
     # In double precision, a word's times do not depend on what else is read with it.
-    network = copy.deepcopy(core.network.times).to("cpu", torch.float64)
-    outputs = torch.cat([network(part.double()) for part in features.split(2000)])
+    network = copy.deepcopy(generator.network.times).to("cpu", torch.float64)
+    batches = features.split(_WORDS_PER_FORWARD_PASS)
+    outputs = torch.cat([network(batch.double()) for batch in batches])
     return pl.DataFrame(as_targets(outputs).numpy(), list(TARGETS), orient="row")
 
 
-def check_length(words: int, place: str) -> None:
-    if words > MOST_WORDS:
+def check_length(n_words: int, place: str) -> None:
+    if n_words > MAX_WORDS:
         raise GazelensError(
-            f"{place}: the text has {words:,} words, and a generator reads at most "
-            f"{MOST_WORDS:,}. Cut it into paragraphs."
+            f"{place}: the text has {n_words:,} words, and a generator reads at most "
+            f"{MAX_WORDS:,}. Cut it into paragraphs."
         )

@@ -2,33 +2,44 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedTokenizerBase
 
 from gazelens.datasets.texts import Texts, languages_of
 from gazelens.errors import GazelensError
 from gazelens.gaze.sequences import recordings
 from gazelens.study.languages import UNKNOWN
-from gazelens.study.passages import passages
+from gazelens.study.passages import Passage, passages
 from gazelens.study.words import Spans, Words, as_array, split_words, word_of_tokens
 
 
 @dataclass(frozen=True)
 class Tokenised:
     inputs: dict[str, list[int]]
+    """What the encoder takes."""
     words: Words
     """Those that have a token. For a pair, the second text's follow the first's."""
-    tokens: NDArray[np.int64]
+    word_tokens: NDArray[np.int64]
     """For each word, its first token and how many it has."""
     spans: NDArray[np.int64]
     """The character spans of the last text's words."""
     recorded: list[NDArray[np.int64]] = field(default_factory=list)
+    """Scanpaths on the text, each as indices into `words`."""
     language: str = UNKNOWN
 
     def __len__(self) -> int:
         return len(self.inputs["input_ids"])
+
+
+def padded_word_tokens(texts: Sequence[Tokenised]) -> Tensor:
+    """The texts' `word_tokens` as (text, word, 2), padded with zeros."""
+    return pad_sequence([torch.from_numpy(text.word_tokens) for text in texts], batch_first=True)
 
 
 def group_tokens(
@@ -39,64 +50,86 @@ def group_tokens(
 ) -> Tokenised:
     """`part_of` and `offsets` say where in `parts` each token is from, unless it is special."""
     words: list[str] = []
-    tokens = []
+    word_tokens = []
     for number, text in enumerate(parts):
-        own = np.flatnonzero([part == number for part in part_of])
+        tokens = np.flatnonzero([part == number for part in part_of])
         spans = as_array(split_words(text))
-        owners = word_of_tokens(spans, as_array(offsets)[own])
-        touched, first, counts = np.unique(owners, return_index=True, return_counts=True)
-        spans = spans[touched]
+        word_of_token = word_of_tokens(spans, as_array(offsets)[tokens])
+        with_tokens, first, n_tokens = np.unique(
+            word_of_token, return_index=True, return_counts=True
+        )
+        spans = spans[with_tokens]
         words += [text[start:end] for start, end in spans.tolist()]
-        tokens.append(np.stack([own[first], counts], axis=1))
-    return Tokenised(inputs, tuple(words), np.concatenate(tokens), spans)
+        word_tokens.append(np.stack([tokens[first], n_tokens], axis=1))
+    return Tokenised(inputs, tuple(words), np.concatenate(word_tokens), spans)
 
 
 def tokenise(
-    texts: Texts, tokenizer: Any, limit: int, truncate: bool, language: str | None = None
+    texts: Texts,
+    tokenizer: PreTrainedTokenizerBase,
+    limit: int,
+    truncate: bool,
+    language: str | None = None,
 ) -> tuple[list[Tokenised], list[str]]:
     """Also returns a note if any text had to be cut to `limit` tokens."""
-    options = {"return_offsets_mapping": True, "return_attention_mask": True, "verbose": False}
-    options["split_special_tokens"] = True
-    found, cut = [], []
-    for example, code in zip(texts.examples, languages_of(texts, language), strict=True):
-        encoded = tokenizer(*example.parts, **options)
-        if (length := len(encoded["input_ids"])) > limit:
+    encode = partial(
+        tokenizer.__call__,
+        return_offsets_mapping=True,
+        return_attention_mask=True,
+        split_special_tokens=True,
+        verbose=False,
+    )
+    tokenised, truncated = [], []
+    for example, text_language in zip(texts.examples, languages_of(texts, language), strict=True):
+        encoding = encode(*example.parts)
+        n_tokens = len(encoding["input_ids"])
+        if n_tokens > limit:
             if not truncate:
                 raise GazelensError(
-                    f"{example.place}: the text has {length:,} tokens, and the encoder takes at "
+                    f"{example.place}: the text has {n_tokens:,} tokens, and the encoder takes at "
                     f"most {limit}. Shorten it, or pass --truncate to read only its beginning."
                 )
-            cut.append(example.place)
-            encoded = tokenizer(*example.parts, truncation=True, max_length=limit, **options)
-        offsets = encoded.pop("offset_mapping")
-        text = group_tokens(dict(encoded), example.parts, encoded.sequence_ids(), offsets)
-        found.append(replace(text, language=code))
-        if not found[-1].words:
+            truncated.append(example.place)
+            encoding = encode(*example.parts, truncation=True, max_length=limit)
+        offsets = encoding.pop("offset_mapping")
+        text = group_tokens(dict(encoding), example.parts, encoding.sequence_ids(), offsets)
+        if not text.words:
             raise GazelensError(f"{example.place}: the encoder knows no character of the text.")
-    notes = [f"Texts cut to {limit} tokens: {len(cut):,}, the first at {cut[0]}."] if cut else []
-    return found, notes
+        tokenised.append(replace(text, language=text_language))
+    notes = []
+    if truncated:
+        notes.append(
+            f"Texts cut to {limit} tokens: {len(truncated):,}, the first at {truncated[0]}."
+        )
+    return tokenised, notes
 
 
 def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokenised]:
-    """Add the scanpaths of a study's readers. Fixations past a cut end are left out."""
+    """Add the scanpaths of a study's readers. Fixations past a truncated end are left out."""
     if texts.study is None:
         return list(tokenised)
-    shown = passages(texts.study)
-    found = {
+    passage_of = passages(texts.study)
+    text_of = {
         example.item: replace(text, recorded=[])
         for example, text in zip(texts.examples, tokenised, strict=True)
     }
     for recording in recordings(texts.study):
-        text = found[recording.item]
-        passage = shown[recording.item]
-        fixated = passage.words[recording.path.words]
-        spans = text.spans
-        if passage.pair_start is not None:
-            first = as_array(split_words(passage.text[: passage.pair_start]))
-            spans = np.concatenate(
-                [first[: len(text.words) - len(spans)], spans + passage.pair_start]
-            )
-        if len(spans) and len(fixated := fixated[fixated[:, 0] < spans[-1, 1]]):
-            before = len(text.words) - len(spans)
-            text.recorded.append(before + word_of_tokens(spans, fixated))
-    return list(found.values())
+        text, passage = text_of[recording.item], passage_of[recording.item]
+        spans = _spans_in_passage(text, passage)
+        if not len(spans):
+            continue
+        fixated_spans = passage.words[recording.path.words]
+        fixated_spans = fixated_spans[fixated_spans[:, 0] < spans[-1, 1]]
+        if len(fixated_spans):
+            n_words_before = len(text.words) - len(spans)
+            text.recorded.append(n_words_before + word_of_tokens(spans, fixated_spans))
+    return list(text_of.values())
+
+
+def _spans_in_passage(text: Tokenised, passage: Passage) -> NDArray[np.int64]:
+    """The character spans, in the passage, of those of the text's words that it shows."""
+    if passage.pair_start is None:
+        return text.spans
+    first_spans = as_array(split_words(passage.text[: passage.pair_start]))
+    n_first_words = len(text.words) - len(text.spans)
+    return np.concatenate([first_spans[:n_first_words], text.spans + passage.pair_start])

@@ -1,11 +1,12 @@
 """Fit a few biases, so that a generator's whole scanpaths have the right rates.
 
-It learns each move from a person's own earlier moves. Left to itself, its small errors add up, and
-on paragraphs it skips too much and stops early. Only training texts are used.
+It is trained by teacher forcing, on people's earlier fixations. When it samples, its small errors
+add up (exposure bias), and on paragraphs it skips too much and stops early. Only training texts
+are used.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import logit
@@ -14,65 +15,107 @@ from gazelens.compare.scanpaths import END
 from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator_model import GeneratorModel, Text
-from gazelens.scanpaths.streaming import MOST_WORDS, predicted_times
+from gazelens.scanpaths.streaming import MAX_WORDS, predicted_times
 from gazelens.training.generator_dataset import GeneratorExample
 
-_ROUNDS, _MOST_TEXTS, _SCANPATHS = 6, 400, 6
-_LARGEST_STEP = 0.4
+_ROUNDS = 6
+_MAX_TEXTS = 400
+_SCANPATHS_PER_TEXT = 6
+# How far a bias moves for each unit of a gap in the `_Rates`, and at most in one round.
+_SKIP_GAIN, _END_GAIN, _FIXATION_GAIN = 2.5, 0.7, 2
+_MAX_SHIFT = 0.4
+# After this many rounds, biases move half as far. So the noise of sampling averages out.
+_ROUNDS_TO_HALVE = 3
 # A rate at 0 or 1 would pull its bias without end.
-_RATES = (0.03, 0.97)
+_RATE_LIMITS = (0.03, 0.97)
 
 T = TypeVar("T")
 
 
-def match_readers(core: GeneratorModel, lessons: Sequence[GeneratorExample], seed: int) -> None:
-    """Skip, regress, reach the end and fixate as often as the readers of these lessons."""
-    lessons = _some(lessons, seed)
-    texts = [(lesson.words, lesson.language) for lesson in lessons]
-    readers = [len(lesson.paths) for lesson in lessons]
-    wanted = _rates(texts, [lesson.paths for lesson in lessons], readers)
-    for done in range(_ROUNDS):
-        drawn = core.sample(texts, _SCANPATHS, seed + done, shown=False)
-        _lean(core, wanted - _rates(texts, drawn, readers), done)
+class _Rates(NamedTuple):
+    """The logits of three rates and the log of the fixations per word, or gaps between two such."""
+
+    skips: float
+    regressions: float = 0.0
+    reaches_end: float = 0.0
+    fixations: float = 0.0
 
 
-def match_own_times(core: GeneratorModel, texts: Sequence[Text], seed: int) -> None:
+def calibrate_to_readers(
+    generator: GeneratorModel, examples: Sequence[GeneratorExample], seed: int
+) -> None:
+    """Skip, regress, reach the end and fixate as often as the readers of these examples."""
+    assert isinstance(generator.network, FeatureNetwork)
+    examples = _subsample(examples, seed)
+    texts = [(example.words, example.language) for example in examples]
+    n_readers = [len(example.paths) for example in examples]
+    human_rates = _rates(texts, [example.paths for example in examples], n_readers)
+    for round_ in range(_ROUNDS):
+        sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + round_, show_progress=False)
+        gaps = _Rates(*np.subtract(human_rates, _rates(texts, sampled, n_readers)))
+        _shift_biases(generator.network, gaps, round_)
+
+
+def calibrate_to_predicted_times(
+    generator: GeneratorModel, texts: Sequence[Text], seed: int
+) -> None:
     """Without scanpaths to go by: skip as often, and take as long, as the predicted times say."""
-    assert isinstance(core.network, FeatureNetwork)
-    texts = _some([(words[:MOST_WORDS], language) for words, language in texts], seed)
-    skips, if_fixated = predicted_times(core, texts).to_numpy().T[:2]
-    for done in range(_ROUNDS + 1):
-        drawn = core.sample(texts, _SCANPATHS, seed + done, shown=False)
-        gap = logit(np.clip(skips.mean(), *_RATES)) - _rates(texts, drawn, [1] * len(texts))[0]
-        if done < _ROUNDS:
-            _lean(core, np.array([gap, 0, 0, 0]), done)
-    total = sum(path.durations.sum() for own in drawn for path in own if path.durations is not None)
-    core.network.slow_down(_SCANPATHS * ((1 - skips) * if_fixated).sum() / total)
+    assert isinstance(generator.network, FeatureNetwork)
+    texts = _subsample([(words[:MAX_WORDS], language) for words, language in texts], seed)
+    skip_probability, time_if_fixated = predicted_times(generator, texts).to_numpy().T[:2]
+    predicted_skips = logit(np.clip(skip_probability.mean(), *_RATE_LIMITS))
+    for round_ in range(_ROUNDS):
+        sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + round_, show_progress=False)
+        sampled_skips = _rates(texts, sampled, [1] * len(texts)).skips
+        _shift_biases(generator.network, _Rates(skips=predicted_skips - sampled_skips), round_)
+
+    sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + _ROUNDS, show_progress=False)
+    sampled_time = sum(
+        path.durations.sum() for paths in sampled for path in paths if path.durations is not None
+    )
+    predicted_time = _SCANPATHS_PER_TEXT * ((1 - skip_probability) * time_if_fixated).sum()
+    generator.network.scale_durations(predicted_time / sampled_time)
 
 
-def _some(things: Sequence[T], seed: int) -> list[T]:
-    return [things[n] for n in np.random.default_rng(seed).permutation(len(things))[:_MOST_TEXTS]]
+def _subsample(values: Sequence[T], seed: int) -> list[T]:
+    order = np.random.default_rng(seed).permutation(len(values))
+    return [values[index] for index in order[:_MAX_TEXTS]]
 
 
-def _lean(core: GeneratorModel, gaps: np.ndarray, done: int) -> None:
-    """Later rounds move less, so that their noise averages out."""
-    assert isinstance(core.network, FeatureNetwork)
-    skips, regressions, ends, fixations = gaps / (1 + done / 3)
-    steps = np.array([2.5 * skips, regressions, -0.7 * ends - 2 * fixations])
-    leaps, back, stop = steps.clip(-_LARGEST_STEP, _LARGEST_STEP).tolist()
-    core.network.lean(rereading=leaps / 2, leaps=leaps / 2, regressions=back, stopping=stop)
+def _shift_biases(network: FeatureNetwork, gaps: _Rates, round_: int) -> None:
+    """`gaps` are the wanted rates less the sampled ones."""
+    gaps = _Rates(*np.divide(gaps, 1 + round_ / _ROUNDS_TO_HALVE))
+    shifts = [
+        _SKIP_GAIN * gaps.skips,
+        gaps.regressions,
+        -_END_GAIN * gaps.reaches_end - _FIXATION_GAIN * gaps.fixations,
+    ]
+    skipping, regressions, stopping = np.clip(shifts, -_MAX_SHIFT, _MAX_SHIFT).tolist()
+    # Long saccades leave more words unread, and so does spending fixations on words read before.
+    network.shift_logits(
+        rereading=skipping / 2,
+        long_saccades=skipping / 2,
+        regressions=regressions,
+        stopping=stopping,
+    )
 
 
 def _rates(
-    texts: Sequence[Text], paths: Sequence[Sequence[Scanpath]], weights: Sequence[int]
-) -> np.ndarray:
-    """The logits of skips, regressions and reaching the end; and the log of the fixations."""
-    events, chances = np.zeros(4), np.full(4, 1e-9)
-    for (text, _), own, weight in zip(texts, paths, weights, strict=True):
-        size, share = len(text), weight / len(own)
-        for words in (path.words for path in own):
-            skipped, back = size - len(np.unique(words)), (np.diff(words) < 0).sum()
-            events += share * np.array([skipped, back, words.max() + 1 >= END * size, len(words)])
-            chances += share * np.array([size, len(words) - 1, 1, size])
-    rates = events / chances
-    return np.append(logit(rates[:3].clip(*_RATES)), np.log(rates[3]))
+    texts: Sequence[Text], scanpaths: Sequence[Sequence[Scanpath]], weights: Sequence[int]
+) -> _Rates:
+    """Each text's weight is shared among its scanpaths."""
+    events = np.zeros(len(_Rates._fields))
+    opportunities = np.full(len(_Rates._fields), 1e-9)
+    for (words, _), paths, text_weight in zip(texts, scanpaths, weights, strict=True):
+        n_words = len(words)
+        weight = text_weight / len(paths)
+        for path in paths:
+            n_fixations = len(path.words)
+            n_skips = n_words - len(np.unique(path.words))
+            n_regressions = (np.diff(path.words) < 0).sum()
+            reaches_end = path.words.max() + 1 >= END * n_words
+            events += weight * np.array([n_skips, n_regressions, reaches_end, n_fixations])
+            opportunities += weight * np.array([n_words, n_fixations - 1, 1, n_words])
+    rates = events / opportunities
+    skips, regressions, reaches_end = logit(rates[:-1].clip(*_RATE_LIMITS))
+    return _Rates(skips, regressions, reaches_end, fixations=np.log(rates[-1]))

@@ -1,4 +1,4 @@
-"""Where training stands, on disk, so that a killed run can go on."""
+"""Where training stands, on disk, so that a killed run can resume."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -24,8 +24,10 @@ class Progress:
     loss: float = 0.0
     """The summed loss of the epoch under way."""
     history: list[dict[str, float]] = field(default_factory=list)
+    """For each finished epoch: its number, its training loss and its validation metrics."""
     best_epoch: int = 0
     best_standing: list[float] = field(default_factory=list)
+    """What that epoch was chosen by. Lists compare in order, and higher is better."""
 
 
 @dataclass
@@ -37,49 +39,58 @@ class Checkpoint:
     weights: dict[str, torch.nn.Parameter]
     optimiser: torch.optim.Optimizer
     progress: Progress = field(default_factory=Progress)
-    best: dict[str, Tensor] = field(default_factory=dict)
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
 
     def save(self) -> None:
         tensors = {f"weight/{name}": weight.detach() for name, weight in self.weights.items()}
-        tensors |= {f"best/{name}": weight for name, weight in self.best.items()}
+        tensors |= {f"best/{name}": weight for name, weight in self.best_weights.items()}
         for number, state in self.optimiser.state_dict()["state"].items():
             tensors |= {f"optimiser/{number}/{key}": value for key, value in state.items()}
-        about = {"format_version": FORMAT_VERSION, "identity": self.identity}
-        metadata = {"gazelens": json.dumps(about | {"progress": asdict(self.progress)})}
+        header = {
+            "format_version": FORMAT_VERSION,
+            "identity": self.identity,
+            "progress": asdict(self.progress),
+        }
+        on_cpu = {key: tensor.cpu() for key, tensor in tensors.items()}
         with writing(self.path) as scratch:
-            safetensors.torch.save_file({k: v.cpu() for k, v in tensors.items()}, scratch, metadata)
+            safetensors.torch.save_file(on_cpu, scratch, {"gazelens": json.dumps(header)})
 
     def resume(self) -> bool:
+        """Load the file into the weights and the optimiser. Returns whether there was one."""
         if not self.path.exists():
             return False
-        anew = "Delete it to start anew, or choose another output folder."
-        try:
-            with safetensors.safe_open(self.path, "pt") as file:
-                about = json.loads(file.metadata()["gazelens"])
-            check_version(self.path, about["format_version"], FORMAT_VERSION)
-            if about["identity"] != self.identity:
-                raise GazelensError(
-                    f"{self.path} is from a run with other data or settings. {anew}"
-                )
-            tensors = safetensors.torch.load_file(self.path)
-        except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
-            raise GazelensError(f"{self.path} is damaged ({first_line(error)}). {anew}") from error
-
-        state: dict[int, dict[str, Any]] = {}
+        header, tensors = self._read()
+        optimiser_state: dict[int, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():
             kind, _, name = key.partition("/")
             if kind == "weight":
                 self.weights[name].data.copy_(tensor)
             elif kind == "best":
-                self.best[name] = tensor.clone()
+                self.best_weights[name] = tensor.clone()
             else:
                 number, _, name = name.partition("/")
-                state.setdefault(int(number), {})[name] = tensor.clone()
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
-        self.progress = Progress(**about["progress"])
+                optimiser_state.setdefault(int(number), {})[name] = tensor.clone()
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": optimiser_state})
+        self.progress = Progress(**header["progress"])
         return True
 
     def remove(self) -> None:
         """Also what a kill in the middle of saving left behind."""
         remove_leftovers(self.path)
         self.path.unlink(missing_ok=True)
+
+    def _read(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
+        advice = "Delete it to start anew, or choose another output folder."
+        try:
+            with safetensors.safe_open(self.path, "pt") as file:
+                header = json.loads(file.metadata()["gazelens"])
+            check_version(self.path, header["format_version"], FORMAT_VERSION)
+            if header["identity"] != self.identity:
+                raise GazelensError(
+                    f"{self.path} is from a run with other data or settings. {advice}"
+                )
+            return header, safetensors.torch.load_file(self.path)
+        except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
+            raise GazelensError(
+                f"{self.path} is damaged ({first_line(error)}). {advice}"
+            ) from error

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,18 +18,21 @@ from gazelens.files import PathLike
 from gazelens.progress import track
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator import ScanpathGenerator
-from gazelens.scanpaths.generator_model import GeneratorModel
-from gazelens.scanpaths.network import moves_made, padded_paths
+from gazelens.scanpaths.generator_model import GeneratorModel, Text
+from gazelens.scanpaths.network import padded_paths, step_mask, target_moves
 from gazelens.study import Study
 from gazelens.study.passages import passages
-from gazelens.training.calibration import match_own_times, match_readers
-from gazelens.training.generator_dataset import LESSON_MOVES, GeneratorDataset
+from gazelens.training.calibration import calibrate_to_predicted_times, calibrate_to_readers
+from gazelens.training.generator_dataset import MOVES_PER_EXAMPLE, GeneratorDataset
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.times import fit_times, word_tables
 
 _DURATION_WEIGHT = 0.5
 _PATIENCE = 3
-_RATE_WITH_ENCODER, _RATE_WITHOUT = 1e-3, 6e-3
+_LEARNING_RATE, _LEARNING_RATE_WITH_ENCODER = 6e-3, 1e-3
+_MAX_HOLD_OUT = 0.5
+_WORD_BUDGET = 1500
+_TEXTS_ENCODED_AT_ONCE = 64
 
 Studies = Study | PathLike | Sequence[Study | PathLike]
 
@@ -49,141 +52,193 @@ def train_generator(
 ) -> ScanpathGenerator:
     """Train a generator, save it in the new folder `out`, and return it.
 
-    A killed run goes on when it is started again with the same arguments.
+    An interrupted run resumes when it is started again with the same arguments.
 
     Args:
         study: One or more studies with fixations or with measures of words, or their folders or
-            names. If none has fixations, the bundled generator lends its way of moving.
+            names. If none has fixations, only reading times are learnt, and the saccades are the
+            bundled generator's.
         out: A new or empty folder.
         encoder: A Hugging Face id or folder, for Eyettention. It stays frozen. By default there is
             none, and the generator goes by features of the words.
         hold_out: The share of each study's texts, and of its readers, that is kept for `evaluate`.
-        epochs: The learning rate falls to zero over this many.
-        batch_size: In lessons: some scanpaths on one text, about 160 fixations in all.
+        epochs: The most epochs to train for. The learning rate falls to zero over this many.
+        batch_size: Examples in one optimiser step. An example is some scanpaths on one text, with
+            about 160 fixations in all.
         learning_rate: At the start. By default 0.006, and with an encoder 0.001.
         patience: Stop after this many epochs without a better loss on a tenth of the texts, and
             keep the best. By default 3 with an encoder; without one, all run and the last is kept.
-        seed: For the split, the first weights, the order of lessons and dropout.
+        seed: For the split, the first weights, the order of examples and dropout.
         device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
 
     Returns:
         The generator, as loaded from `out`.
+
+    Raises:
+        GazelensError: If `out` is not empty, or a study has too little to learn from.
     """
-    if not 0 <= hold_out <= 0.5:
-        raise GazelensError(f"The share to hold out runs from 0 to 0.5, not {hold_out}.")
-    if learning_rate is None:
-        learning_rate = _RATE_WITHOUT if encoder is None else _RATE_WITH_ENCODER
-    settings = TrainingSettings(
-        epochs,
-        batch_size,
-        learning_rate,
-        _PATIENCE if patience is None else patience,
-        seed,
-        decay=True,
-    )
-    trainer = Trainer(Path(out), settings, device)
-    course = GeneratorDataset()
-    for source in [study] if isinstance(study, Study | str | os.PathLike) else study:
-        course.add(source if isinstance(source, Study) else load(source), hold_out, seed)
-
-    if encoder is not None:
-        _check_scanpaths(course)
-    if course.training:
-        core = GeneratorModel.untrained(
-            None if encoder is None else os.fspath(encoder), trainer.device
+    if not 0 <= hold_out <= _MAX_HOLD_OUT:
+        raise GazelensError(
+            f"The share to hold out runs from 0 to {_MAX_HOLD_OUT}, not {hold_out}."
         )
-    else:
-        core = GeneratorModel.load(None, trainer.device)
-    core.config.provenance = course.provenance(core.config.provenance)
-    if isinstance(core.network, FeatureNetwork):
-        _fit_times(core.network, course, seed)
+    if learning_rate is None:
+        learning_rate = _LEARNING_RATE if encoder is None else _LEARNING_RATE_WITH_ENCODER
+    # The small network hardly overfits, and its rates of moves settle only as learning slows.
+    stops_early = encoder is not None or patience is not None
+    if patience is None:
+        patience = _PATIENCE
+    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
+    trainer = Trainer(Path(out), settings, device)
 
-    if course.training:
-        lessons = [(own.words, [p.words.tolist() for p in own.paths]) for own in course.training]
-        job = GeneratorJob(core, course)
-        # The small network hardly overfits, and its rates of moves settle only as learning slows.
-        job.stops_early = encoder is not None or patience is not None
-        account = trainer.fit(job, [core.encoder, lessons])
+    dataset = GeneratorDataset()
+    sources = [study] if isinstance(study, Study | str | os.PathLike) else study
+    for source in sources:
+        dataset.add(source if isinstance(source, Study) else load(source), hold_out, seed)
+    generator = _initial_generator(dataset, encoder, trainer.device)
+    if isinstance(generator.network, FeatureNetwork):
+        _fit_times(generator.network, dataset, seed)
+
+    if dataset.training:
+        job = GeneratorJob(generator, dataset)
+        job.stops_early = stops_early
+        summary = trainer.fit(job, _run_identity(generator, dataset))
         if encoder is None:
-            match_readers(core, course.training, seed)
-        trainer.finish(lambda place: core.save(place, hold_out=hold_out, **account))
+            calibrate_to_readers(generator, dataset.training, seed)
+        trainer.finish(lambda path: generator.save(path, hold_out=hold_out, **summary))
     else:
-        shown = [passage for study in course.studies for passage in passages(study).values()]
-        match_own_times(core, [(tuple(own.strings), own.language) for own in shown], seed)
-        core.config.training = {"hold_out": hold_out, "seed": seed, "saccades": "the bundled ones"}
-        trainer.save(core.save)
+        calibrate_to_predicted_times(generator, _all_texts(dataset), seed)
+        generator.config.training = {
+            "hold_out": hold_out,
+            "seed": seed,
+            "saccades": "the bundled ones",
+        }
+        trainer.save(generator.save)
         trainer.say(
             f"Saved to {out}. The studies have no scanpaths, so only reading times were learnt. "
-            "Its way of moving, and any measure that they lack, are the bundled generator's."
+            "Its saccades, and any measure that they lack, are the bundled generator's."
         )
     return ScanpathGenerator(out, device=device)
 
 
-def _check_scanpaths(course: GeneratorDataset) -> None:
-    for place, study in enumerate(course.studies):
-        if all(lesson.study != place for lesson in course.training):
+def _initial_generator(
+    dataset: GeneratorDataset, encoder: PathLike | None, device: torch.device
+) -> GeneratorModel:
+    """An untrained one or, if there are no scanpaths to learn saccades from, the bundled one."""
+    if encoder is not None:
+        _check_every_study_has_scanpaths(dataset)
+        generator = GeneratorModel.untrained(os.fspath(encoder), device)
+    elif dataset.training:
+        generator = GeneratorModel.untrained(None, device)
+    else:
+        generator = GeneratorModel.load(None, device)
+    generator.config.provenance = dataset.provenance(generator.config.provenance)
+    return generator
+
+
+def _check_every_study_has_scanpaths(dataset: GeneratorDataset) -> None:
+    for index, study in enumerate(dataset.studies):
+        if all(example.study != index for example in dataset.training):
             raise GazelensError(
                 f"{study.name} has no scanpaths, and a generator with an encoder learns from "
                 "nothing else. Leave out --encoder."
             )
 
 
-def _fit_times(network: FeatureNetwork, course: GeneratorDataset, seed: int) -> None:
-    tables = [table for study in course.studies for table in word_tables(study)]
+def _fit_times(network: FeatureNetwork, dataset: GeneratorDataset, seed: int) -> None:
+    tables = [table for study in dataset.studies for table in word_tables(study)]
     device = network.start.device
-    fit_times(network.times.cpu(), tables, seed, fresh=bool(course.training))
+    fit_times(network.times.cpu(), tables, seed, fresh=bool(dataset.training))
+    network.to(device)
     # Moves are learnt from the times as they are. Preferences for words are left to classifiers.
-    network.to(device).times.requires_grad_(False)
+    network.times.requires_grad_(False)
     network.identity.requires_grad_(False)
 
 
+def _run_identity(generator: GeneratorModel, dataset: GeneratorDataset) -> object:
+    """What must be equal for a checkpoint to be resumed."""
+    scanpaths = [
+        (example.words, [path.words.tolist() for path in example.paths])
+        for example in dataset.training
+    ]
+    return [generator.encoder, scanpaths]
+
+
+def _all_texts(dataset: GeneratorDataset) -> list[Text]:
+    return [
+        (tuple(passage.strings), passage.language)
+        for study in dataset.studies
+        for passage in passages(study).values()
+    ]
+
+
+class _ExampleLosses(NamedTuple):
+    """Sums over an example's moves."""
+
+    n_moves: int
+    move_loss: float
+    duration_loss: float
+
+
 class GeneratorJob(Job):
-    def __init__(self, core: GeneratorModel, course: GeneratorDataset) -> None:
+    """Maximum likelihood of people's moves and durations, by teacher forcing."""
+
+    def __init__(self, generator: GeneratorModel, dataset: GeneratorDataset) -> None:
         super().__init__()
-        self.network, self._vectors = core.network, core.vectors
-        self._lessons = course.training + course.validation
-        self.lengths = [len(lesson.words) for lesson in self._lessons]
-        texts = (
-            list(dict.fromkeys(lesson.words for lesson in self._lessons)) if core.encoder else []
-        )
-        for first in track(range(0, len(texts), 64), "Encoding texts"):
-            core.vectors(texts[first : first + 64])
-        self.training_set = list(range(len(course.training)))
-        self.validation_set = list(range(len(course.training), len(self._lessons)))
+        self.network = generator.network
+        self._vectors = generator.vectors
+        self._examples = dataset.training + dataset.validation
+        self.lengths = [len(example.words) for example in self._examples]
+        self.training_set = list(range(len(dataset.training)))
+        self.validation_set = list(range(len(dataset.training), len(self._examples)))
+        if generator.encoder:
+            self._cache_word_vectors()
 
     def budget(self) -> int:
-        return 1500
+        return _WORD_BUDGET
 
     def forward(self, examples: list[int]) -> Tensor:
-        moves, durations = self._losses(examples)
-        return (moves.sum() + _DURATION_WEIGHT * durations.sum()) / LESSON_MOVES
+        move_losses, duration_losses = self._losses(examples)
+        return (move_losses.sum() + _DURATION_WEIGHT * duration_losses.sum()) / MOVES_PER_EXAMPLE
 
-    def outputs(self, examples: list[int]) -> list[Any]:
-        found = {}
+    def outputs(self, examples: list[int]) -> list[_ExampleLosses]:
+        losses_of = {}
         for part in self.parts(examples):
-            sizes = [sum(len(p.words) + 1 for p in self._lessons[e].paths) for e in part]
-            losses = torch.stack(self._losses(part), dim=1).split(sizes)
-            for example, size, own in zip(part, sizes, losses, strict=True):
-                found[example] = (size, *own.sum(dim=0).tolist())
-        return [found[example] for example in examples]
+            n_moves = [sum(len(path.words) + 1 for path in self._examples[i].paths) for i in part]
+            by_example = torch.stack(self._losses(part), dim=1).split(n_moves)
+            for index, losses in zip(part, by_example, strict=True):
+                losses_of[index] = _ExampleLosses(len(losses), *losses.sum(dim=0).tolist())
+        return [losses_of[index] for index in examples]
 
-    def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
-        size, moves, durations = np.sum(outputs, axis=0).tolist()
-        loss = (moves + _DURATION_WEIGHT * durations) / size
-        return {"loss": loss, "bits": moves / size / math.log(2)}
+    def evaluate(self, examples: list[int], outputs: list[_ExampleLosses]) -> dict[str, float]:
+        n_moves, move_loss, duration_loss = np.sum(outputs, axis=0).tolist()
+        loss = (move_loss + _DURATION_WEIGHT * duration_loss) / n_moves
+        return {"loss": loss, "bits": move_loss / n_moves / math.log(2)}
 
-    def _losses(self, examples: list[int]) -> tuple[Tensor, Tensor]:
+    def _cache_word_vectors(self) -> None:
+        texts = list(dict.fromkeys(example.words for example in self._examples))
+        for first in track(range(0, len(texts), _TEXTS_ENCODED_AT_ONCE), "Encoding texts"):
+            self._vectors(texts[first : first + _TEXTS_ENCODED_AT_ONCE])
+
+    def _losses(self, indices: list[int]) -> tuple[Tensor, Tensor]:
         """The negative log-likelihood of each move, and of the duration of the fixation before."""
-        lessons, device = [self._lessons[e] for e in examples], self.network.start.device
-        owners = torch.tensor([row for row, own in enumerate(lessons) for _ in own.paths])
-        scanpaths = [path for own in lessons for path in own.paths]
+        device = self.network.start.device
+        examples = [self._examples[index] for index in indices]
+        texts = [example.words for example in examples]
+        languages = [example.language for example in examples]
+        scanpaths = [path for example in examples for path in example.paths]
+        text_index = [row for row, example in enumerate(examples) for _ in example.paths]
         paths = padded_paths([path.words for path in scanpaths], device)
-        times = pad_sequence([torch.tensor(path.durations) for path in scanpaths], batch_first=True)
-        times = pad(times.to(device).float(), (1, 0))[pad(paths >= 0, (1, 0), value=True)]
         with torch.autocast(device.type, enabled=False):
-            texts, languages = [own.words for own in lessons], [own.language for own in lessons]
-            page = self.network.lay_out(self._vectors(texts, languages))
-            logits, duration = self.network.follow(page, owners.to(device), paths)
-        mean, log_spread = duration.unbind(dim=1)
-        misfit = ((times.clamp(min=1).log() - mean) / log_spread.exp()).square() / 2 + log_spread
-        return cross_entropy(logits, moves_made(paths), reduction="none"), misfit * (times > 0)
+            encoded = self.network.encode(self._vectors(texts, languages))
+            prediction = self.network.teacher_force(
+                encoded, torch.tensor(text_index, device=device), paths
+            )
+
+        # A scanpath's first step has no fixation before it. Its duration is 0, and adds no loss.
+        durations = pad_sequence([torch.tensor(p.durations) for p in scanpaths], batch_first=True)
+        durations = pad(durations.to(device).float(), (1, 0))[step_mask(paths)]
+        mean, log_std = prediction.duration.unbind(dim=1)
+        z_scores = (durations.clamp(min=1).log() - mean) / log_std.exp()
+        duration_losses = z_scores.square() / 2 + log_std
+        move_losses = cross_entropy(prediction.logits, target_moves(paths), reduction="none")
+        return move_losses, duration_losses * (durations > 0)

@@ -2,54 +2,73 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
 from gazelens.datasets.texts import Texts
 from gazelens.errors import GazelensError, count
 
-SHARE = 0.1
-MOST = 1000
+VALIDATION_SHARE = 0.1
+MIN_VALIDATION_TEXTS, MAX_VALIDATION_TEXTS = 2, 1000
+MIN_TRAINING_TEXTS = 2
+
+
+class TrainingSplit(NamedTuple):
+    """Indices of examples."""
+
+    training: list[int]
+    validation: list[int]
 
 
 def split_examples(
-    sets: Sequence[Texts], classes: Sequence[float] | None, size: int | None, seed: int
-) -> tuple[list[int], list[int]]:
-    """Places for training and for validation, counted through `sets`.
+    datasets: Sequence[Texts], classes: Sequence[float] | None, max_examples: int | None, seed: int
+) -> TrainingSplit:
+    """Split the examples of one dataset or two, which are counted through both.
 
-    A second set is the validation set. Without one, part of the first is set aside: copies of a
-    text stay on one side, and classes keep their shares. At most `size` are trained on.
+    A second dataset is the validation set. Without one, part of the first is set aside: copies of
+    a text stay on one side, and `classes` (each example's, unless this is a regression) keep their
+    shares. At most `max_examples` are trained on.
     """
-    if size is not None and size < 2:
-        raise GazelensError(f"Training needs at least 2 examples, not {size}.")
-    examples = sets[0].examples
+    if max_examples is not None and max_examples < MIN_TRAINING_TEXTS:
+        raise GazelensError(
+            f"Training needs at least {MIN_TRAINING_TEXTS} examples, not {max_examples}."
+        )
+    examples = datasets[0].examples
     copies: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index in np.random.default_rng(seed).permutation(len(examples)).tolist():
         copies[examples[index].parts].append(index)
-    groups = _interleaved(list(copies.values()), classes)
+    groups = list(copies.values())
+    if classes is not None:
+        groups = _stratified_order(groups, classes)
 
-    if len(sets) > 1:
-        validation = list(range(len(examples), len(examples) + len(sets[1].examples)))
+    if len(datasets) > 1:
+        validation = list(range(len(examples), len(examples) + len(datasets[1].examples)))
     else:
         # The front holds one text of every class, and stays for training.
-        spare = len(groups) - (len({classes[g[0]] for g in groups}) if classes else 2)
-        if spare < 1:
+        n_reserved = len({classes[group[0]] for group in groups}) if classes else MIN_TRAINING_TEXTS
+        n_spare = len(groups) - n_reserved
+        if n_spare < 1:
             raise GazelensError(
-                f"{sets[0].name} has {count(len(groups), 'different text')}: too few to keep one "
-                "back for validation."
+                f"{datasets[0].name} has {count(len(groups), 'different text')}: too few to keep "
+                "one back for validation."
             )
-        kept = len(groups) - min(spare, MOST, max(2, round(SHARE * len(groups))))
-        groups, validation = groups[:kept], [index for own in groups[kept:] for index in own]
-    return [index for own in groups for index in own][:size], validation
+        n_wanted = max(MIN_VALIDATION_TEXTS, round(VALIDATION_SHARE * len(groups)))
+        n_validation = min(n_wanted, n_spare, MAX_VALIDATION_TEXTS)
+        validation = list(chain.from_iterable(groups[-n_validation:]))
+        groups = groups[:-n_validation]
+    return TrainingSplit(list(chain.from_iterable(groups))[:max_examples], validation)
 
 
-def _interleaved(groups: list[list[int]], classes: Sequence[float] | None) -> list[list[int]]:
+def _stratified_order(groups: list[list[int]], classes: Sequence[float]) -> list[list[int]]:
     """Spread each class evenly along the list, after one group of each at the front."""
-    if classes is None:
-        return groups
-    sizes, passed, places = Counter(classes[own[0]] for own in groups), Counter[float](), []
-    for own in groups:
-        kind = classes[own[0]]
-        places.append(passed[kind] and (passed[kind] + 0.5) / sizes[kind])
-        passed[kind] += 1
-    return [groups[index] for index in np.argsort(places, kind="stable")]
+    labels = [classes[group[0]] for group in groups]
+    class_sizes = Counter(labels)
+    n_placed: Counter[float] = Counter()
+    positions = []
+    for label in labels:
+        rank = n_placed[label]
+        positions.append(0.0 if rank == 0 else (rank + 0.5) / class_sizes[label])
+        n_placed[label] += 1
+    return [groups[index] for index in np.argsort(positions, kind="stable")]
