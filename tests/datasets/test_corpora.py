@@ -30,11 +30,11 @@ def test_etsa_s_prompt_is_no_part_of_the_sentence(put):
         f"etsa/{etsa.FOLDER}/text_and_annorations.csv",
         "Text_ID,Text,Aspect,Default_Polarity,P1\n1,It\\'s a fine film.,the film,1,-1\n",
     )
-    seen = [(1, "Aspect--the"), (2, "film"), (3, "it's "), (6, "FILM"), (0, ""), (5, "coarse")]
+    fixated = [(1, "Aspect--the"), (2, "film"), (3, "it's "), (6, "FILM"), (0, ""), (5, "coarse")]
     put(
         f"etsa/{etsa.FOLDER}/Fixation_sequence.csv.gz",
         "Participant_ID,Text_ID,Word_ID,Word,Fixation_Duration\n"
-        + "".join(f"P1,1,{number},{word},100\n" for number, word in seen),
+        + "".join(f"P1,1,{number},{word},100\n" for number, word in fixated),
     )
     study = gazelens.load("etsa")
     assert study.fixations["word"].to_list() == [None, None, 0, 3, None, None]
@@ -89,8 +89,8 @@ def test_real_etsa_fixations_are_on_words_that_match_their_labels(real_data):
     (path,) = (real_data / "etsa" / etsa.FOLDER).glob("Fixation_sequence.csv*")
     raw = pl.read_csv(path, infer_schema=False, encoding="utf8-lossy")
     raw = raw.select("Word", "Word_ID", trial=pl.col("Participant_ID") + "/" + pl.col("Text_ID"))
-    ours = study.fixations.sort("trial", maintain_order=True)
-    both = raw.sort("trial", maintain_order=True).with_columns(ours["word"])
+    loaded = study.fixations.sort("trial", maintain_order=True)
+    both = raw.sort("trial", maintain_order=True).with_columns(loaded["word"])
     both = both.join(gazelens.reading_measures(study), on=["trial", "word"])
     plain = (
         pl.col("Word", "string").fill_null("").str.to_lowercase().str.replace_all("[^a-z0-9]", "")
@@ -176,7 +176,9 @@ def test_onestop_in_the_layout_of_its_full_release(put):
 
 def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
     asked = []
-    monkeypatch.setattr(onestop, "fetch_archive", lambda *given: asked.append(given) or tmp_path)
+    monkeypatch.setattr(
+        onestop, "fetch_archive", lambda *arguments: asked.append(arguments) or tmp_path
+    )
     monkeypatch.delenv("GAZELENS_DATA", raising=False)
     with pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"):
         gazelens.load("onestop")

@@ -1,4 +1,4 @@
-"""`gazelens data`"""
+"""`gazelens data`: list the datasets, or fetch one."""
 
 from pathlib import Path
 from typing import Annotated
@@ -20,15 +20,16 @@ def command(
 ) -> None:
     """List the datasets; or fetch one, say what it holds, and save it as a study."""
     if study is None:
+        width = max(map(len, DATASETS))
         for name, dataset in DATASETS.items():
-            typer.echo(f"{name:12}{dataset.summary}")
+            typer.echo(f"{name:{width}}  {dataset.summary}")
         typer.echo(f"\nDownloads and explanations are cached in {cache_folder()}")
         return
     if out:
         check_new(out)
-    found = load(study, language=language)
-    for line in filter(None, [str(found), found.citation, found.licence, *found.notes]):
+    loaded = load(study, language=language)
+    for line in filter(None, [str(loaded), loaded.citation, loaded.licence, *loaded.notes]):
         typer.echo(line)
     if out:
-        found.save(out)
+        loaded.save(out)
         typer.echo(f"Saved to {out}")

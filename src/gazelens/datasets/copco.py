@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import read_columns, study_of_fixations
+from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING
@@ -91,16 +91,19 @@ def _read_mapping(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
         .agg("word", "char_IA_ids")
     )
     texts, areas = [], []
-    for text, strings, ids in entries.iter_rows():
+    for text, strings, area_lists in entries.iter_rows():
         texts.append({"text": text, "string": " ".join(strings), "language": "da"})
-        first = 0
-        for string, own in zip(strings, map(json.loads, ids), strict=True):
+        first_word = 0
+        for string, area_ids in zip(strings, map(json.loads, area_lists), strict=True):
             # A few entries hold several words, joined by no-break spaces that have an area too.
             starts = [start for start, _ in split_words(string)]
-            areas += [
-                (text, area, first + sum(start <= area - own[0] for start in starts[1:]))
-                for area in own
-            ]
-            first += len(starts)
+            for area in area_ids:
+                character = area - area_ids[0]
+                words_before = sum(start <= character for start in starts[1:])
+                areas.append((text, area, first_word + words_before))
+            first_word += len(starts)
     schema = {"item": pl.String, "area": pl.Int64, "word": pl.Int64}
     return pl.DataFrame(texts), pl.DataFrame(areas, schema, orient="row")
+
+
+DATASET = Dataset(load, "Lab scanpaths on Danish paragraphs", position=6)

@@ -1,6 +1,9 @@
-"""What the loaders of laboratory corpora share."""
+"""How a corpus declares itself, and helpers that turn a publisher's tables into a study."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +14,37 @@ from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING
 
 
+@dataclass(frozen=True)
+class Dataset:
+    """A corpus. A module of this package declares one as its `DATASET`.
+
+    Attributes:
+        load: Reads the corpus. It gets the ISO codes that the user asked for, or none for all. It
+            may read fewer files for them, or ignore them: other languages are removed afterwards.
+        summary: The corpus's line in `gazelens data`.
+        position: Its place in that list. Corpora without one come last, by name.
+    """
+
+    load: Callable[[Sequence[str]], Study]
+    summary: str
+    position: float = math.inf
+
+
 def read_columns(path: Path, columns: Sequence[str] | None, **options: Any) -> pl.DataFrame:
-    """A publisher's table, gzipped or not, with every cell as text."""
-    try:
+    """Read a publisher's CSV file, gzipped or not, with every cell as a string.
+
+    `columns` are those to keep, or None for all. `options` go to `polars.read_csv`.
+    """
+    with parsing(path):
         frame = pl.read_csv(path, infer_schema=False, encoding="utf8-lossy", glob=False, **options)
         return frame.select(columns or frame.columns)
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Turn a failure to parse a publisher's file into an error that names the file."""
+    try:
+        yield
     except (OSError, pl.exceptions.PolarsError) as error:
         raise GazelensError(
             f"{path} is not as its publisher made it: {first_line(error)}"
@@ -26,13 +55,20 @@ def study_of_fixations(
     name: str,
     texts: pl.DataFrame,
     fixations: pl.DataFrame,
-    about_trials: pl.DataFrame | None = None,
-    **rest: Any,
+    trial_columns: pl.DataFrame | None = None,
+    **metadata: Any,
 ) -> Study:
-    """A study with one item for each text that was read.
+    """Build a study from fixations on words, with one item for each text that was read.
 
-    `texts` may have a `label`. `fixations` has `reader`, `item`, `duration` and `word`, in time
-    order; as these corpora give no onsets, each fixation starts when the one before ends.
+    Args:
+        name: The study's name.
+        texts: A row for each text, with `text` (its id), `string` and `language`. Further columns,
+            such as `label`, go to its item.
+        fixations: A row for each fixation, in time order, with `reader`, `item` (a text's id),
+            `duration` in milliseconds, and `word`, which counts from 0 and is null off the text.
+            Each fixation is taken to start when the one before it ends.
+        trial_columns: Further columns of the trials, such as `task`, by `reader` and `item`.
+        **metadata: For `Study`: `licence`, `citation` and `notes`.
     """
     fixations = fixations.with_columns(
         pl.col("duration").cast(pl.Float64), trial=pl.concat_str("reader", "item", separator="/")
@@ -40,8 +76,10 @@ def study_of_fixations(
     trials = fixations.group_by("trial", "reader", "item", maintain_order=True).agg(
         pl.sum("duration")
     )
-    if about_trials is not None:
-        trials = trials.join(about_trials, on=["reader", "item"], how="left", maintain_order="left")
+    if trial_columns is not None:
+        trials = trials.join(
+            trial_columns, on=["reader", "item"], how="left", maintain_order="left"
+        )
     texts = texts.join(trials, left_on="text", right_on="item", how="semi", maintain_order="left")
     onset = (pl.col("duration").cum_sum() - pl.col("duration")).over("trial")
     return Study(
@@ -51,21 +89,27 @@ def study_of_fixations(
         readers=trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit("lab")),
         trials=trials,
         fixations=fixations.select("trial", "duration", "word", time=onset),
-        **rest,
+        **metadata,
     )
 
 
-def study_of_words(name: str, rows: pl.DataFrame, **rest: Any) -> Study:
-    """A study from rows of `reader`, `item`, `language`, `word`, `label` and some measures.
+def study_of_words(name: str, rows: pl.DataFrame, **metadata: Any) -> Study:
+    """Build a study from reading measures by word.
 
-    All readers of an item have the same words. Without a `paragraph`, equal texts share one.
+    Args:
+        name: The study's name.
+        rows: A row for each reader and word, with `reader`, `item`, `language`, `word` (counting
+            from 0), `label` (the word as it is written) and measures such as `total_time`. All
+            readers of an item have the same words. Without a column `paragraph`, equal texts
+            share a paragraph.
+        **metadata: For `Study`: `licence`, `citation` and `notes`.
     """
     labels = rows.unique(["item", "word"], keep="first", maintain_order=True).rename(
         {"item": "text"}
     )
-    about = [column for column in ("language", "paragraph") if column in rows.columns]
-    texts, words = texts_of_labels(labels, about)
-    if "paragraph" not in about:
+    text_columns = [column for column in ("language", "paragraph") if column in rows.columns]
+    texts, words = texts_of_labels(labels, text_columns)
+    if "paragraph" not in text_columns:
         texts = texts.with_columns(paragraph=pl.first("text").over("string"))
     rows = rows.with_columns(trial=pl.concat_str("reader", "item", separator="/"))
     trials = rows.select("trial", "reader", "item").unique(maintain_order=True)
@@ -76,18 +120,18 @@ def study_of_words(name: str, rows: pl.DataFrame, **rest: Any) -> Study:
         items=texts.select("text", item="text"),
         readers=trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit("lab")),
         trials=trials.with_columns(task=pl.lit(NORMAL_READING)),
-        measures=rows.drop("reader", "item", *about),
-        **rest,
+        measures=rows.drop("reader", "item", *text_columns),
+        **metadata,
     )
 
 
 def texts_of_labels(
-    labels: pl.DataFrame, about: Sequence[str]
+    labels: pl.DataFrame, text_columns: Sequence[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The tables `texts` and `words`, from each `text`'s `word` and `label` in order."""
-    size = pl.col("label").str.len_chars().cast(pl.Int64)
-    end = ((size + 1).cum_sum() - 1).over("text")
+    length = pl.col("label").str.len_chars().cast(pl.Int64)
+    end = ((length + 1).cum_sum() - 1).over("text")
     texts = labels.group_by("text", maintain_order=True).agg(
-        pl.col(about).first(), string=pl.col("label").str.join(" ")
+        pl.col(text_columns).first(), string=pl.col("label").str.join(" ")
     )
-    return texts, labels.select("text", "word", start=end - size, end=end)
+    return texts, labels.select("text", "word", start=end - length, end=end)

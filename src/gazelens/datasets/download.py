@@ -16,7 +16,10 @@ RETRIES = 2
 
 
 def provided(name: str) -> Path | None:
-    """The path `name` under `GAZELENS_DATA`, if it is there, gzipped or not. It is not checked."""
+    """The file or folder `name` under `GAZELENS_DATA`, gzipped or not, or None if it is not there.
+
+    The user put it there, so it is not compared with a checksum.
+    """
     if not (root := os.environ.get("GAZELENS_DATA")):
         return None
     folder = Path(root).expanduser()
@@ -26,31 +29,47 @@ def provided(name: str) -> Path | None:
 
 
 def existing(path: Path) -> Path | None:
-    return next((p for p in (path, path.with_name(path.name + ".gz")) if p.exists()), None)
+    """The path or its gzipped form, whichever exists."""
+    for candidate in (path, path.with_name(path.name + ".gz")):
+        if candidate.exists():
+            return candidate
+    return None
 
 
 def fetch_file(name: str, url: str, checksum: str) -> Path:
-    """One file. A cached copy that fails its checksum (SHA-256, or `kind:hex`) is fetched again."""
-    by_hand = f"save it as DATA/{name}"
-    return provided(name) or _download(url, cache_folder() / "data" / name, checksum, by_hand)
+    """The path of one file: the user's copy in `GAZELENS_DATA`, or else a cached download.
+
+    Args:
+        name: The file's path below `GAZELENS_DATA` and in the cache, as in `xquad/xquad.en.json`.
+        url: Its address, which should name a fixed version such as a commit.
+        checksum: Its SHA-256 in hex, or another hash as in `md5:HEX`. A cached copy that differs
+            is downloaded again.
+    """
+    manual_steps = f"save it as DATA/{name}"
+    return provided(name) or _download(url, cache_folder() / "data" / name, checksum, manual_steps)
 
 
 def fetch_archive(
-    name: str, url: str, pin: str, wanted: Callable[[str], bool], checksum: str | None = None
+    name: str, url: str, version: str, wanted: Callable[[str], bool], checksum: str | None = None
 ) -> Path:
     """The `wanted` files of a ZIP archive, as a folder without the archive's own top folder.
 
-    `pin` tells versions apart in the cache. GitHub does not promise that an archive keeps its
-    bytes, so those have no `checksum`; the ZIP's own checksums reveal a damaged download.
+    Args:
+        name: The folder's path below `GAZELENS_DATA`, where a user may have unpacked it.
+        url: The archive's address.
+        version: A commit or a hash, which tells versions apart in the cache.
+        wanted: Given a file's path in the archive, says whether to unpack it.
+        checksum: As for `fetch_file`. GitHub does not promise that an archive keeps its bytes, so
+            those have none; the ZIP's own checksums reveal a damaged download.
     """
     if folder := provided(name):
         return folder
-    folder = cache_folder() / "data" / f"{name}-{pin[:12]}"
+    folder = cache_folder() / "data" / f"{name}-{version[:12]}"
     if folder.is_dir():
         return folder
 
-    by_hand = f"unpack it so that DATA/{name} holds its files (or those of its only folder)"
-    archive = _download(url, folder.with_name(folder.name + ".zip"), checksum, by_hand)
+    manual_steps = f"unpack it so that DATA/{name} holds its files (or those of its only folder)"
+    archive = _download(url, folder.with_name(folder.name + ".zip"), checksum, manual_steps)
     try:
         with zipfile.ZipFile(archive) as files, writing(folder) as scratch:
             scratch.mkdir()
@@ -61,12 +80,14 @@ def fetch_archive(
                     files.extract(member, scratch)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         archive.unlink()
-        raise GazelensError(_failure(url, "the archive is damaged", by_hand)) from error
+        raise GazelensError(
+            _failure_message(url, "the archive is damaged", manual_steps)
+        ) from error
     archive.unlink()
     return folder
 
 
-def _download(url: str, path: Path, checksum: str | None, by_hand: str) -> Path:
+def _download(url: str, path: Path, checksum: str | None, manual_steps: str) -> Path:
     import pooch
 
     def download(url: str, output: str, _: object) -> None:
@@ -85,18 +106,18 @@ def _download(url: str, path: Path, checksum: str | None, by_hand: str) -> Path:
     try:
         return Path(store.fetch(path.name, downloader=download))
     except ValueError as error:
-        raise GazelensError(_failure(url, "its checksum is wrong", by_hand)) from error
+        raise GazelensError(_failure_message(url, "its checksum is wrong", manual_steps)) from error
     except OSError as error:
         response = getattr(error, "response", None)
         if response is not None:
             why = f"the server answered {response.status_code}"
         else:
             why = error.strerror or "there is no connection, or it was cut"
-        raise GazelensError(_failure(url, why, by_hand)) from error
+        raise GazelensError(_failure_message(url, why, manual_steps)) from error
 
 
-def _failure(url: str, why: str, by_hand: str) -> str:
+def _failure_message(url: str, why: str, manual_steps: str) -> str:
     return (
         f"Could not download {url}: {why}.\n"
-        f"Try again, or download it on another machine, {by_hand}, and set GAZELENS_DATA=DATA."
+        f"Try again, or download it on another machine, {manual_steps}, and set GAZELENS_DATA=DATA."
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from gazelens.datasets.corpus import read_columns, study_of_fixations
+from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 from gazelens.study.words import split_words
@@ -27,14 +27,16 @@ SHA256 = {
 _POLARITY = {"-1": "negative", "1": "positive"}
 # The differences between a word's number on the screen and in the text that are considered.
 _SHIFTS = np.arange(-12, 25)
+# What it costs to change that difference by one word. A matching label gains 1.
+_COST_OF_CHANGE = 0.2
 
 
 def load(_languages: Sequence[str]) -> Study:
-    gaze, sentences = (
+    fixation_file, sentence_file = (
         fetch_file(f"etsa/{FOLDER}/{file}", f"{URL}/{FOLDER}/{file}", checksum)
         for file, checksum in SHA256.items()
     )
-    table = read_columns(sentences, None)
+    table = read_columns(sentence_file, None)
     texts = table.select(
         text="Text_ID",
         # The file escapes quotes with backslashes, which the readers did not see.
@@ -44,7 +46,7 @@ def load(_languages: Sequence[str]) -> Study:
         aspect="Aspect",
     )
     fixations = read_columns(
-        gaze, ["Participant_ID", "Text_ID", "Word_ID", "Word", "Fixation_Duration"]
+        fixation_file, ["Participant_ID", "Text_ID", "Word_ID", "Word", "Fixation_Duration"]
     ).select(
         reader="Participant_ID",
         item="Text_ID",
@@ -56,19 +58,20 @@ def load(_languages: Sequence[str]) -> Study:
     fixations = fixations.join(prompts, on="item", maintain_order="left")
     on_sentence = fixations.filter(pl.col("number") > pl.col("prompt"))
     fixations = fixations.join(
-        _place(texts, on_sentence),
+        _words_of_labels(texts, on_sentence),
         on=["item", "number", "shown"],
         how="left",
         maintain_order="left",
     )
 
-    placed, off = fixations["word"].count(), (fixations["number"] == 0).sum()
-    prompt = fixations.height - on_sentence.height - off
+    placed = fixations["word"].count()
+    off_text = (fixations["number"] == 0).sum()
+    on_prompt = fixations.height - on_sentence.height - off_text
     note = (
         f"{placed:,} of ETSA's {on_sentence.height:,} fixations on a sentence "
         f"({placed / on_sentence.height:.1%}) are on a word that matches their label. The other "
-        f"{on_sentence.height - placed:,} have no word, like the {prompt:,} on the prompt and the "
-        f"{off:,} off the text."
+        f"{on_sentence.height - placed:,} have no word, like the {on_prompt:,} on the prompt and "
+        f"the {off_text:,} off the text."
     )
     answers = table.unpivot(
         fixations["reader"].unique().sort().to_list(), index=["Text_ID", "Default_Polarity"]
@@ -90,16 +93,18 @@ def load(_languages: Sequence[str]) -> Study:
     )
 
 
-def _place(texts: pl.DataFrame, fixations: pl.DataFrame) -> pl.DataFrame:
+def _words_of_labels(texts: pl.DataFrame, fixations: pl.DataFrame) -> pl.DataFrame:
     """The `word` of each `item`, screen `number` and label `shown`, where one matches."""
     strings = dict(texts.select("text", "string").iter_rows())
-    seen = fixations.select("item", "number", "shown").unique().sort("item", "number", "shown")
+    labelled = fixations.select("item", "number", "shown").unique().sort("item", "number", "shown")
     rows: list[tuple[str, int, str, int | None]] = []
-    for item, numbers, labels in seen.group_by("item").agg("number", "shown").iter_rows():
-        words = [_plain(strings[item][a:b]) for a, b in split_words(strings[item])]
-        found = match_labels(numbers, [_plain(label) for label in labels], words)
-        rows += zip([item] * len(found), numbers, labels, found, strict=True)
-    return pl.DataFrame(rows, dict(seen.schema) | {"word": pl.Int64}, orient="row")
+    for item, numbers, labels in labelled.group_by("item").agg("number", "shown").iter_rows():
+        words = [
+            _alphanumeric(strings[item][start:end]) for start, end in split_words(strings[item])
+        ]
+        matches = match_labels(numbers, [_alphanumeric(label) for label in labels], words)
+        rows += zip([item] * len(matches), numbers, labels, matches, strict=True)
+    return pl.DataFrame(rows, dict(labelled.schema) | {"word": pl.Int64}, orient="row")
 
 
 def match_labels(numbers: list[int], labels: list[str], words: list[str]) -> list[int | None]:
@@ -111,20 +116,30 @@ def match_labels(numbers: list[int], labels: list[str], words: list[str]) -> lis
     >>> match_labels([2, 3, 5, 6], ["the", "x", "the", "end"], ["the", "cat", "the", "end"])
     [0, None, 2, 3]
     """
-    places = np.array(numbers)[:, None] - _SHIFTS
-    within = (places >= 0) & (places < len(words))
-    equal = within & (np.array(words)[places.clip(0, len(words) - 1)] == np.array(labels)[:, None])
-    change = 0.2 * np.abs(_SHIFTS[:, None] - _SHIFTS)
-    cost, steps = np.zeros(len(_SHIFTS)), []
-    for row in equal:
-        steps.append((cost + change).argmin(axis=1))
-        cost = (cost + change).min(axis=1) - row
-    shift, found = cost.argmin(), []
+    # These have a row for each label and a column for each shift.
+    candidates = np.array(numbers)[:, None] - _SHIFTS
+    is_in_text = (candidates >= 0) & (candidates < len(words))
+    candidate_words = np.array(words)[candidates.clip(0, len(words) - 1)]
+    is_match = is_in_text & (candidate_words == np.array(labels)[:, None])
+
+    # The Viterbi algorithm, with the shifts as its states.
+    transition_cost = _COST_OF_CHANGE * np.abs(_SHIFTS[:, None] - _SHIFTS)
+    cost = np.zeros(len(_SHIFTS))
+    backpointers = []
+    for gain in is_match:
+        path_cost = cost + transition_cost
+        backpointers.append(path_cost.argmin(axis=1))
+        cost = path_cost.min(axis=1) - gain
+    shift = cost.argmin()
+    matches = []
     for row in reversed(range(len(numbers))):
-        found.append(int(places[row, shift]) if equal[row, shift] else None)
-        shift = steps[row][shift]
-    return found[::-1]
+        matches.append(int(candidates[row, shift]) if is_match[row, shift] else None)
+        shift = backpointers[row][shift]
+    return matches[::-1]
 
 
-def _plain(word: str) -> str:
+def _alphanumeric(word: str) -> str:
     return re.sub(r"[^a-z0-9]", "", word.lower())
+
+
+DATASET = Dataset(load, "Lab scanpaths on English sentences with sentiment labels", position=4)

@@ -4,6 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 
+from gazelens.datasets.corpus import Dataset
 from gazelens.datasets.simulate import simulate
 from gazelens.study import Study
 
@@ -28,3 +29,6 @@ def load(_languages: Sequence[str]) -> Study:
         "model-labelled.",
     )
     return simulate(texts)
+
+
+DATASET = Dataset(load, "Twelve English texts with simulated gaze; no download", position=1)

@@ -22,8 +22,10 @@ class GlueTask:
     columns: Columns
     metric: str
     archive: str = ""
+    """The name of its ZIP file, if it has one."""
     sha256: str = ""
     development: str = "dev.tsv"
+    """The file of its development set."""
 
 
 _PAIR = ("sentence1", "sentence2")
@@ -98,33 +100,38 @@ def find_task(name: str) -> GlueTask | None:
 
 def read(task: GlueTask, *, development: bool) -> tuple[UserTable, list[str]]:
     """A task's training or development set, and a note on any rows that lack a text."""
-    file, name = task.development if development else "train.tsv", f"glue/{task.folder}"
+    file = task.development if development else "train.tsv"
+    name = f"glue/{task.folder}"
     if task.archive or provided(f"{name}/{file}"):
-        wanted = ("train.tsv", task.development).__contains__
+        wanted = ("train.tsv", task.development)
         url = f"{URL}/glue/data/{task.archive}"
-        folder = fetch_archive(name, url, task.sha256, wanted, task.sha256)
+        folder = fetch_archive(name, url, task.sha256, lambda member: member in wanted, task.sha256)
         if not (path := existing(folder / file)):
             raise GazelensError(f"{folder} lacks {file}.")
-        header = task.folder != "CoLA"
-        names = None if header else ["source", "label", "mark", "sentence"]
-        frame = read_columns(path, None, has_header=header, new_columns=names, **_TSV)
+        has_header = task.folder != "CoLA"
+        names = None if has_header else ["source", "label", "mark", "sentence"]
+        frame = read_columns(path, None, has_header=has_header, new_columns=names, **_TSV)
     else:
         frame = _mrpc(development)
 
-    texts = [column for column in (task.columns.text, task.columns.pair) if column]
-    whole = frame.drop_nulls(texts).select(*texts, task.columns.label)
-    lost = frame.height - whole.height
-    notes = [f"{lost} of {task.folder}'s rows lack a text and are left out."] if lost else []
-    return table_of_frame(whole, Path(task.folder, file)), notes
+    text_columns = [column for column in (task.columns.text, task.columns.pair) if column]
+    complete = frame.drop_nulls(text_columns).select(*text_columns, task.columns.label)
+    incomplete = frame.height - complete.height
+    notes = (
+        [f"{incomplete} of {task.folder}'s rows lack a text and are left out."]
+        if incomplete
+        else []
+    )
+    return table_of_frame(complete, Path(task.folder, file)), notes
 
 
 def _mrpc(development: bool) -> pl.DataFrame:
-    pairs, listed = (
+    pair_file, id_file = (
         fetch_file(f"glue/MRPC/{Path(file).name}", f"{URL}/{file}", checksum)
         for file, checksum in MRPC_FILES.items()
     )
-    ids = ["#1 ID", "#2 ID"]
-    chosen = read_columns(listed, None, has_header=False, new_columns=ids, **_TSV)
-    return read_columns(pairs, None, **_TSV).join(
-        chosen, on=ids, how="semi" if development else "anti", maintain_order="left"
+    id_columns = ["#1 ID", "#2 ID"]
+    development_ids = read_columns(id_file, None, has_header=False, new_columns=id_columns, **_TSV)
+    return read_columns(pair_file, None, **_TSV).join(
+        development_ids, on=id_columns, how="semi" if development else "anti", maintain_order="left"
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gazelens.datasets.corpus import read_columns, study_of_words
+from gazelens.datasets.corpus import Dataset, read_columns, study_of_words
 from gazelens.datasets.download import fetch_file, provided
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -41,17 +41,17 @@ def load(languages: Sequence[str]) -> Study:
     """If `GAZELENS_DATA` has some of the files, only those are read, unless more are named."""
     if unknown := [code for code in languages if code not in FILES]:
         raise GazelensError(f"MECO has no texts in '{unknown[0]}'. It has {', '.join(FILES)}.")
-    at_hand = [code for code in FILES if provided(f"meco/{_file(code)}")]
-    chosen = languages or at_hand or list(FILES)
+    local = [code for code in FILES if provided(f"meco/{_file(code)}")]
+    codes = languages or local or list(FILES)
     notes = [
         "MECO's times are means over the readers who fixated a word. So each language has one "
         "reader, who stands for all, and nothing is known of skips. The copy lacks a few words."
     ]
-    if not languages and (absent := [code for code in FILES if code not in chosen]):
+    if not languages and (absent := [code for code in FILES if code not in codes]):
         notes.append(f"Not in GAZELENS_DATA, and so left out: {', '.join(absent)}.")
     study = study_of_words(
         "MECO",
-        pl.concat(map(_read, chosen)),
+        pl.concat(map(_read, codes)),
         licence="Open access; the copy names no licence.",
         citation=CITATION,
         notes=notes,
@@ -77,5 +77,8 @@ def _read(language: str) -> pl.DataFrame:
         language=pl.lit(language),
         word=pl.int_range(pl.len()).over("trialid"),
         label=pl.col("ia").str.strip_chars(),
-        **{name: pl.col(own).cast(pl.Float64, strict=False) for name, own in _TIMES.items()},
+        **{name: pl.col(column).cast(pl.Float64, strict=False) for name, column in _TIMES.items()},
     )
+
+
+DATASET = Dataset(load, "Each word's mean times on paragraphs in eleven languages", position=8)

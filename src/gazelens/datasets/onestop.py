@@ -8,9 +8,9 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import texts_of_labels
+from gazelens.datasets.corpus import Dataset, parsing, texts_of_labels
 from gazelens.datasets.download import fetch_archive, provided
-from gazelens.errors import GazelensError, first_line
+from gazelens.errors import GazelensError
 from gazelens.study import Study
 from gazelens.study.schema import CONDITION, INFORMATION_SEEKING, MEASURES, NORMAL_READING
 
@@ -33,25 +33,18 @@ _TRIAL = pl.concat_str("participant_id", "TRIAL_INDEX", separator="/")
 
 
 def load(_languages: Sequence[str]) -> Study:
-    """With `GAZELENS_DATA`, the report of fixations may be absent."""
-    words = provided(f"onestop/{_WORDS}")
-    if provided("onestop") and not words:
-        raise GazelensError(f"{provided('onestop')} lacks {_WORDS}.")
-    fixations = provided(f"onestop/{_FIXATIONS}") if words else _fetch(_FIXATIONS)
-    path = words or _fetch(_WORDS)
-    try:
-        rows, labels = _on_usual_words(_read_words(path))
-        path = fixations or path
-        gaze = _read_fixations(fixations, rows) if fixations else None
-    except (OSError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(
-            f"{path} is not as its publisher made it: {first_line(error)}"
-        ) from error
+    word_report, fixation_report = _find_reports()
+    with parsing(word_report):
+        rows, labels = _assign_words(_read_words(word_report))
+    fixations = None
+    if fixation_report:
+        with parsing(fixation_report):
+            fixations = _read_fixations(fixation_report, rows)
 
     texts, spans = texts_of_labels(labels, ["paragraph"])
-    number = pl.col("question").rank("dense").over("text")
+    question_number = pl.col("question").rank("dense").over("text")
     trials = rows.unique("trial", keep="first", maintain_order=True)
-    trials = trials.with_columns(item=pl.format("{}/q{}", "text", number))
+    trials = trials.with_columns(item=pl.format("{}/q{}", "text", question_number))
     return Study(
         "OneStop",
         texts=texts.with_columns(language=pl.lit("en")),
@@ -64,19 +57,32 @@ def load(_languages: Sequence[str]) -> Study:
         ),
         trials=trials.select("trial", "reader", "item", "task", "correct", f"^{CONDITION}.*$"),
         measures=rows.select("trial", "word", "label", *MEASURES),
-        fixations=gaze,
+        fixations=fixations,
         licence="Gaze CC BY 4.0; texts CC BY-SA 4.0.",
         citation=CITATION,
         notes=["OneStop's measures are as Data Viewer gave them. Practice trials are left out."],
     )
 
 
+def _find_reports() -> tuple[Path, Path | None]:
+    """The reports of words and of fixations. In `GAZELENS_DATA`, the second may be absent."""
+    if word_report := provided(f"onestop/{_WORDS}"):
+        return word_report, provided(f"onestop/{_FIXATIONS}")
+    if folder := provided("onestop"):
+        raise GazelensError(f"{folder} lacks {_WORDS}.")
+    fixation_report = _fetch(_FIXATIONS)
+    return _fetch(_WORDS), fixation_report
+
+
 def _fetch(name: str) -> Path:
     import pymovements
 
     resources = pymovements.DatasetLibrary.get("OneStop").resources
-    source = next(own.source for own in resources if own.filename_pattern == name)
-    return fetch_archive("onestop", source.url, source.md5, name.__eq__, f"md5:{source.md5}") / name
+    source = next(resource.source for resource in resources if resource.filename_pattern == name)
+    folder = fetch_archive(
+        "onestop", source.url, source.md5, lambda member: member == name, f"md5:{source.md5}"
+    )
+    return folder / name
 
 
 def _is_true(column: str) -> pl.Expr:
@@ -107,16 +113,20 @@ def _read_words(path: Path) -> pl.DataFrame:
         label="IA_LABEL",
         in_answer=_is_true("is_in_aspan") if "is_in_aspan" in columns else in_answer,
         skipped=_is_true("IA_SKIP"),
-        **{name: pl.col(own).cast(pl.Float64, strict=False) for name, own in _MEASURES.items()},
+        **{
+            name: pl.col(column).cast(pl.Float64, strict=False)
+            for name, column in _MEASURES.items()
+        },
     ).collect(engine="streaming")
     rows = rows.with_columns(area=pl.col("area").rank("dense").over("trial").cast(pl.Int64))
     return rows.drop_nulls("label").sort("trial", "area")
 
 
-def _on_usual_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _assign_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Give each row its `text` and `word`. Also returns the texts' labels.
 
-    A line break cuts a word in two for some readers. A text is as the fewest words spell it.
+    A line break cuts a word in two for some readers. So a text takes its words from the trial
+    that has the fewest, and other trials' rows are matched to those by their first letter's offset.
     """
     size = pl.col("label").str.len_chars().cast(pl.Int64)
     rows = rows.with_columns(offset=(size.cum_sum() - size).over("trial"))
@@ -169,3 +179,6 @@ def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
         )
         .drop("area")
     )
+
+
+DATASET = Dataset(load, "Lab gaze on English paragraphs with questions and answers", position=9)

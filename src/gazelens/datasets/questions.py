@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from gazelens.datasets import in_languages, is_study, load
+from gazelens.datasets import is_study, opened
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.squad import read_squad
@@ -27,31 +28,33 @@ class Question:
 def read_questions(source: Study | PathLike, language: str | None) -> list[Question]:
     """From a study, a dataset's name or SQuAD's JSON, whose language is English unless given."""
     if isinstance(source, Study) or is_study(source):
-        study = (
-            in_languages(source, language)
-            if isinstance(source, Study)
-            else load(source, language=language)
-        )
+        study = opened(source, language)
         texts, items = study.texts.to_dicts(), study.items.to_dicts()
     else:
         check_file(Path(source))
         texts, items = read_squad(Path(source), language_code(language or "en"), all_answers=True)
     text_of = {text["text"]: text for text in texts}
     questions = [
-        Question(
-            item["source_id"] or item["item"],
-            item["question"],
-            text_of[item["text"]]["string"],
-            text_of[item["text"]]["language"],
-            tuple(item.get("answers") or filter(None, [item["answer"]])),
-            next(((span["start"], span["end"]) for span in item["rationale"] or []), None),
-        )
-        for item in items
-        if item["question"] is not None
+        _question(item, text_of[item["text"]]) for item in items if item["question"] is not None
     ]
     if not any(question.span for question in questions):
         raise GazelensError(f"{source} has no question whose answer is in its text.")
     return questions
+
+
+def _question(item: dict[str, Any], text: dict[str, Any]) -> Question:
+    answers = item.get("answers")
+    if not answers:
+        answers = [item["answer"]] if item["answer"] else []
+    spans = item["rationale"]
+    return Question(
+        id=item["source_id"] or item["item"],
+        question=item["question"],
+        context=text["string"],
+        language=text["language"],
+        answers=tuple(answers),
+        span=(spans[0]["start"], spans[0]["end"]) if spans else None,
+    )
 
 
 def used_by(study: Study, questions: list[Question]) -> set[str]:
@@ -59,13 +62,16 @@ def used_by(study: Study, questions: list[Question]) -> set[str]:
 
     A translation counts too, unless the study has texts of its own in that language.
     """
-    shown, own = set(map(fold, study.texts["string"])), study.languages
-    asked = study.items.join(study.texts, on="text").drop_nulls("source_id")
-    ids = set(asked["source_id", "language"].rows())
-    anywhere = {source_id for source_id, _ in ids}
-    contexts = {c for c in {question.context for question in questions} if fold(c) in shown}
-    return contexts | {
-        q.context
-        for q in questions
-        if (q.id, q.language) in ids or (q.language not in own and q.id in anywhere)
-    }
+    study_texts = set(map(fold, study.texts["string"]))
+    contexts = {question.context for question in questions}
+    used = {context for context in contexts if fold(context) in study_texts}
+
+    study_languages = study.languages
+    items = study.items.join(study.texts, on="text").drop_nulls("source_id")
+    asked = set(items["source_id", "language"].rows())
+    asked_ids = {source_id for source_id, _ in asked}
+    for question in questions:
+        is_translation = question.language not in study_languages and question.id in asked_ids
+        if (question.id, question.language) in asked or is_translation:
+            used.add(question.context)
+    return used

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,13 @@ from gazelens.study.passages import Passage, passages
 TextSource = Any
 """A `Study`; a list of strings or of pairs; a data frame; or the name of a table, a study folder,
 a dataset or a GLUE task."""
-_IDS = ("id", "item", "item_id", "text_id")
+_ID_COLUMNS = ("id", "item", "item_id", "text_id")
 
 
 @dataclass
 class Texts:
+    """Examples for a model, with the study or the table that they came from."""
+
     name: str
     examples: list[Example]
     rows: pl.DataFrame
@@ -33,13 +35,14 @@ class Texts:
     columns: Columns
     study: Study | None = None
     metric: str | None = None
+    """The one that a GLUE task is scored by."""
     notes: list[str] = field(default_factory=list)
     table: UserTable | None = None
 
     @property
     def id_column(self) -> str | None:
-        has = self.table.frame.columns if self.table else []
-        return next((name for name in _IDS if name in has), None)
+        columns = self.table.frame.columns if self.table else []
+        return next((name for name in _ID_COLUMNS if name in columns), None)
 
 
 def open_texts(
@@ -54,29 +57,29 @@ def open_texts(
     `remembered` names columns to use where the user named none and the table has them.
     """
     if isinstance(source, Study):
-        return _of_study(source)
+        return _texts_of_study(source)
     if not isinstance(source, str | os.PathLike):
-        table = _of_values(source)
+        table = _table_of_values(source)
     elif Path(source).is_file():
-        table = read_texts(Path(source), columns if columns.text else remembered or columns)
+        expected = remembered if remembered and not columns.text else columns
+        table = read_texts(Path(source), expected)
     elif is_study(source):
-        return _of_study(load(source))
+        return _texts_of_study(load(source))
     elif task := glue.find_task(os.fspath(source)):
         table, notes = glue.read(task, development=not training)
-        found = _of_table(table, task.columns, True)
-        found.name, found.metric, found.notes = task.folder, task.metric, notes
-        return found
+        texts = _texts_of_table(table, task.columns, labelled=True)
+        return replace(texts, name=task.folder, metric=task.metric, notes=notes)
     else:
         raise GazelensError(
             f"There is no file '{source}'. Nor is it a study folder, a dataset "
             f"({', '.join(DATASETS)}) or a GLUE task ({', '.join(glue.TASKS)})."
         )
 
-    chosen = dict(vars(columns))
+    column_of_role = dict(vars(columns))
     for role, name in vars(remembered or Columns()).items():
         if name and column_name(name) in table.frame.columns:
-            chosen[role] = chosen[role] or name
-    return _of_table(table, Columns(**chosen), training)
+            column_of_role[role] = column_of_role[role] or name
+    return _texts_of_table(table, Columns(**column_of_role), training)
 
 
 def as_study(texts: Texts, language: str | None) -> Study:
@@ -96,7 +99,9 @@ def as_study(texts: Texts, language: str | None) -> Study:
 
 
 def _ids(texts: Texts) -> pl.Series:
-    table, size = texts.table, len(texts.examples)
+    """Those in the table's column of ids, or else numbers from 1, padded to one width."""
+    table = texts.table
+    size = len(texts.examples)
     if table is None or texts.id_column is None:
         return pl.int_range(1, size + 1, eager=True).cast(pl.String).str.zfill(len(str(size)))
     ids = table.strings(texts.id_column, "prose", required=True)
@@ -105,21 +110,21 @@ def _ids(texts: Texts) -> pl.Series:
 
 
 def languages_of(texts: Texts, language: str | None) -> list[str]:
-    """Each text's own or, failing that, `language`."""
+    """Each text's language. `language` stands in where a text names none."""
     if texts.study:
-        named = [passage.language for passage in passages(texts.study).values()]
+        names = [passage.language for passage in passages(texts.study).values()]
     else:
-        named = texts.table.strings("language", "label").to_list() if texts.table else []
-    return [language_code(language if own in (None, UNKNOWN) else own) for own in named]
+        names = texts.table.strings("language", "label").to_list() if texts.table else []
+    return [language_code(language if name in (None, UNKNOWN) else name) for name in names]
 
 
-def _of_table(table: UserTable, columns: Columns, labelled: bool) -> Texts:
+def _texts_of_table(table: UserTable, columns: Columns, labelled: bool) -> Texts:
     rows = table.frame.rename(table.written, strict=False)
     examples = examples_of(table, columns, labelled=labelled)
     return Texts(table.path.stem, examples, rows, columns, table=table)
 
 
-def _of_study(study: Study) -> Texts:
+def _texts_of_study(study: Study) -> Texts:
     rows = study.items.join(study.texts, on="text", maintain_order="left")
     rows = rows.select("item", "question", "label", text="string")
     if rows.is_empty():
@@ -128,7 +133,7 @@ def _of_study(study: Study) -> Texts:
         Example(_parts(passage), passage.label, f"{study.name}, item '{item}'", item)
         for item, passage in passages(study).items()
     ]
-    rows = rows.select(column for column in rows if column.count())
+    rows = rows.select(column for column in rows if column.null_count() < rows.height)
     return Texts(study.name, examples, rows, Columns(), study)
 
 
@@ -138,7 +143,7 @@ def _parts(passage: Passage) -> tuple[str, ...]:
     return (passage.question, passage.text) if passage.question else (passage.text,)
 
 
-def _of_values(values: Any) -> UserTable:
+def _table_of_values(values: Any) -> UserTable:
     if isinstance(values, Sequence) and values and not isinstance(values[0], dict):
         rows = [(value,) if isinstance(value, str) or value is None else value for value in values]
         size = len(rows[0]) if isinstance(rows[0], Sequence) else 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import read_columns, study_of_fixations
+from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
 from gazelens.datasets.download import existing, fetch_archive
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -21,17 +21,21 @@ CITATION = (
     "broad-coverage models of English sentence processing."
 )
 # The publisher's names, and those of the copy in the R package pangoling.
-_GAZE = ("eyetracking.fix.txt", "data_frank2013_et_fix.tsv")
-_SENTENCES = ("stimuli.txt", "data_frank2013_stimuli.tsv")
+_FIXATION_FILES = ("eyetracking.fix.txt", "data_frank2013_et_fix.tsv")
+_SENTENCE_FILES = ("stimuli.txt", "data_frank2013_stimuli.tsv")
 _COLUMNS = {"subj": "subj_nr", "sent_id": "sent_nr", "word_n": "word_pos"}
 
 
 def load(_languages: Sequence[str]) -> Study:
-    folder = fetch_archive("ucl", URL, MD5, (_GAZE + _SENTENCES).__contains__, f"md5:{MD5}")
-    texts = _read(folder, _SENTENCES, ["sent_nr", "sentence"]).select(
+    folder = fetch_archive(
+        "ucl", URL, MD5, lambda member: member in _FIXATION_FILES + _SENTENCE_FILES, f"md5:{MD5}"
+    )
+    texts = _read(folder, _SENTENCE_FILES, ["sent_nr", "sentence"]).select(
         text="sent_nr", string=pl.col("sentence").str.strip_chars(), language=pl.lit("en")
     )
-    fixations = _read(folder, _GAZE, ["subj_nr", "sent_nr", "word_pos", "fix_duration"]).select(
+    fixations = _read(
+        folder, _FIXATION_FILES, ["subj_nr", "sent_nr", "word_pos", "fix_duration"]
+    ).select(
         reader="subj_nr",
         item="sent_nr",
         word=pl.col("word_pos").cast(pl.Int64, strict=False) - 1,
@@ -57,3 +61,6 @@ def _read(folder: Path, names: Sequence[str], columns: list[str]) -> pl.DataFram
                 raise GazelensError(f"{path} lacks the column '{missing[0]}'.")
             return table
     raise GazelensError(f"{folder} lacks {names[0]}, which is in {URL}.")
+
+
+DATASET = Dataset(load, "Lab scanpaths on short English sentences", position=5)

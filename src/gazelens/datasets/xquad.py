@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gazelens.datasets.corpus import Dataset
 from gazelens.datasets.download import fetch_file
 from gazelens.errors import GazelensError
 from gazelens.formats.squad import Rows, read_squad
@@ -46,3 +47,6 @@ def load(languages: Sequence[str]) -> Study:
         licence="CC BY-SA 4.0",
         citation=CITATION,
     )
+
+
+DATASET = Dataset(load, "Questions and answers in twelve languages, without gaze", position=3)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gazelens.datasets.corpus import read_columns, study_of_words
+from gazelens.datasets.corpus import Dataset, read_columns, study_of_words
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 
@@ -67,24 +67,24 @@ def load(_languages: Sequence[str]) -> Study:
     rows = pl.concat(map(_read, SHA256))
     time = pl.col("total_time")
     # The copy gives punctuation rows of its own, without gaze. On the screen it was on its word.
-    is_mark = ~pl.col("label").str.contains(r"\w") & (time.sum().over("item", "row") == 0)
-    starts_word = ~pl.col("is_mark") | (pl.col("row") == 0)
+    is_punctuation = ~pl.col("label").str.contains(r"\w") & (time.sum().over("item", "row") == 0)
+    starts_word = ~pl.col("is_punctuation") | (pl.col("row") == 0)
     words = (
-        rows.with_columns(is_mark=is_mark)
+        rows.with_columns(is_punctuation=is_punctuation)
         .with_columns(word=starts_word.cum_sum().over("reader", "item") - 1)
         .group_by("reader", "item", "word", maintain_order=True)
         .agg(pl.col("label").str.join(""), time.sum())
     )
-    read = words.filter(time.sum().over("reader", "item") > 0)
-    unread = words.n_unique(["reader", "item"]) - read.n_unique(["reader", "item"])
+    with_gaze = words.filter(time.sum().over("reader", "item") > 0)
+    without_gaze = words.n_unique(["reader", "item"]) - with_gaze.n_unique(["reader", "item"])
     return study_of_words(
         "ZuCo",
-        read.with_columns(language=pl.lit("en")),
+        with_gaze.with_columns(language=pl.lit("en")),
         licence="The copy's licence is not confirmed.",
         citation=CITATION,
         notes=[
             "This copy of ZuCo has only total times, is in lower case, and cuts some sentences "
-            f"short. {unread:,} trials without any gaze are left out."
+            f"short. {without_gaze:,} trials without any gaze are left out."
         ],
     )
 
@@ -100,3 +100,6 @@ def _read(name: str) -> pl.DataFrame:
         label="word",
         total_time=pl.col("TRT").cast(pl.Float64),
     )
+
+
+DATASET = Dataset(load, "Each word's total time for 30 readers of English sentences", position=7)

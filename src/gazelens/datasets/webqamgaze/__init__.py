@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
+from gazelens.datasets.corpus import Dataset
 from gazelens.datasets.download import fetch_archive
 from gazelens.datasets.webqamgaze.recordings import (
     SET_NAME,
@@ -12,7 +13,7 @@ from gazelens.datasets.webqamgaze.recordings import (
     language_of,
     read_recording,
 )
-from gazelens.datasets.webqamgaze.sets import Sets
+from gazelens.datasets.webqamgaze.sets import StimulusSets
 from gazelens.errors import GazelensError
 from gazelens.progress import track
 from gazelens.study import Study
@@ -25,7 +26,7 @@ CITATION = (
     "eye-tracking-while-reading dataset."
 )
 _FEW_READERS = 5
-_FOLDERS = {
+_SUFFIX_OF_FOLDER = {
     "scripts/pre_processed_data": ".json",
     "scripts/target_dataframes": ".csv",
     "scripts/experiment_data/set_texts": ".csv",
@@ -35,12 +36,13 @@ _FOLDERS = {
 
 def load(languages: Sequence[str]) -> Study:
     root = fetch_archive("webqamgaze", URL, COMMIT, _is_needed) / "scripts"
-    sets = Sets(root)
+    sets = StimulusSets(root)
     recordings = [
         read_recording(path, sets)
         for path in track(_recording_files(root, languages), "Reading WebQAmGaze")
     ]
     recordings.sort(key=lambda recording: recording.reader["reader"])
+    notes = [note for recording in recordings for note in recording.notes]
 
     def table(name: str, rows: list[dict[str, object]]) -> pl.DataFrame:
         return pl.DataFrame(rows, TABLES[name].columns)
@@ -55,12 +57,12 @@ def load(languages: Sequence[str]) -> Study:
         samples=pl.concat([recording.samples for recording in recordings]),
         licence="Recordings: CC BY 4.0. Texts from XQuAD: CC BY-SA 4.0.",
         citation=CITATION,
-        notes=[note for r in recordings for note in r.notes] + _few_readers(recordings),
+        notes=notes + _notes_on_few_readers(recordings),
     )
 
 
-def _few_readers(recordings: list[ReaderFile]) -> list[str]:
-    """The archive holds trial runs in Greek and Russian beside the four full languages."""
+def _notes_on_few_readers(recordings: list[ReaderFile]) -> list[str]:
+    """The archive holds pilot recordings in Greek and Russian beside the four full languages."""
     notes = []
     for language in sorted({recording.language for recording in recordings}):
         readers = [recording.reader for recording in recordings if recording.language == language]
@@ -74,23 +76,26 @@ def _few_readers(recordings: list[ReaderFile]) -> list[str]:
 
 def _is_needed(member: str) -> bool:
     path = PurePosixPath(member)
-    return _FOLDERS.get(str(path.parent)) == path.suffix
+    return _SUFFIX_OF_FOLDER.get(str(path.parent)) == path.suffix
 
 
 def _recording_files(root: Path, languages: Sequence[str]) -> list[Path]:
     folder = root / "pre_processed_data"
-    found: dict[str, list[Path]] = {}
+    files_of: dict[str, list[Path]] = {}
     for path in sorted(folder.glob("*.json")):
         if match := SET_NAME.search(path.name):
-            found.setdefault(language_of(match), []).append(path)
-    if not found:
+            files_of.setdefault(language_of(match), []).append(path)
+    if not files_of:
         raise GazelensError(
             f"{folder} holds no recordings. It must be laid out as in {URL}; if it is in "
             f"gazelens's cache, delete {root.parent} to download it again."
         )
     for language in languages:
-        if language not in found:
+        if language not in files_of:
             raise GazelensError(
-                f"{folder} has no recordings in '{language}'. It has {', '.join(sorted(found))}."
+                f"{folder} has no recordings in '{language}'. It has {', '.join(sorted(files_of))}."
             )
-    return [path for language in languages or sorted(found) for path in found[language]]
+    return [path for language in languages or sorted(files_of) for path in files_of[language]]
+
+
+DATASET = Dataset(load, "Webcam gaze on XQuAD; a download of over 400 MB", position=2)

@@ -12,14 +12,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from gazelens.datasets.webqamgaze.sets import Sets
+from gazelens.datasets.webqamgaze.sets import Stimulus, StimulusSets
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
 from gazelens.formats.squad import Rows
 from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, WEBGAZER
 
 SET_NAME = re.compile(r"mturk_(?P<language>[A-Z]{2})_v\d+")
-PICTURE = (1280, 720)
+PICTURE_SIZE = (1280, 720)
 
 _TASKS = {"is": INFORMATION_SEEKING, "nr": NORMAL_READING}
 _GLASSES = {"glasses": True, "normal": False, "contact-lenses": False}
@@ -27,11 +27,19 @@ _BY_TRIAL = msgspec.json.Decoder(dict[str, msgspec.Raw])
 # The publisher names Greek by its country.
 _ISO_CODES = {"gr": "el"}
 
+# The paper includes a recording only if it exceeds these.
+_MIN_SAMPLE_RATE = 10
+_MIN_SCREEN_WIDTH, _MIN_SCREEN_HEIGHT = 1110, 615
+# The columns of the publisher's rows of gaze. Both kinds begin with x, y and time.
+_SAMPLE_COLUMNS, _FIXATION_COLUMNS = 3, 4
+
 Offset = tuple[float, float]
 
 
 @dataclass
 class ReaderFile:
+    """What one recording adds to the tables `readers`, `trials` and `samples`."""
+
     reader: dict[str, Any]
     trials: Rows
     samples: pl.DataFrame
@@ -45,61 +53,70 @@ def language_of(set_name: re.Match[str]) -> str:
     return _ISO_CODES.get(code, code)
 
 
-def read_recording(path: Path, sets: Sets) -> ReaderFile:
+def read_recording(path: Path, sets: StimulusSets) -> ReaderFile:
     content = read_json(path)
     try:
-        return _recording(content, path, sets)
+        return _parse_recording(content, path, sets)
     except (KeyError, TypeError, ValueError, AttributeError, msgspec.DecodeError) as error:
         why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         raise GazelensError(f"{path} is not a whole WebQAmGaze recording: {why}.") from error
 
 
-def _recording(content: dict[str, Any], path: Path, sets: Sets) -> ReaderFile:
-    name = SET_NAME.search(path.name)
-    assert name, "recordings are chosen by this pattern"
-    pages = sets.pages(name[0], language_of(name))
-    reader = _reader(content, sitting=path.stem[name.start() :].removeprefix("mturk_"))
+def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) -> ReaderFile:
+    set_name = SET_NAME.search(path.name)
+    assert set_name, "recordings are chosen by this pattern"
+    stimuli = sets.stimuli(set_name[0], language_of(set_name))
+    reader = _reader(content, sitting=path.stem[set_name.start() :].removeprefix("mturk_"))
     raw = _BY_TRIAL.decode(content["webgazer_raw_data"] or "{}")
     filtered = _BY_TRIAL.decode(content["webgazer_filtered_data"] or "{}")
 
-    trials, notes, points, offsets = [], [], [], []
+    trials, notes, trial_samples, offsets = [], [], [], []
     for number in range(len(content["set_trials"])):
-        shown = content.get(f"trial_{number}_name")
-        if shown not in pages:
+        text_name = content.get(f"trial_{number}_name")
+        if text_name not in stimuli:
             notes.append(
                 f"Trial {number} of reader {reader['reader']} is left out: its text "
-                f"'{shown}' is not in the set {name[0]}."
+                f"'{text_name}' is not in the set {set_name[0]}."
             )
             continue
-        answer = content.get(f"question_{number}_answer")
-        correct = content.get(f"question_{number}_correct_flag")
-        trials.append(
-            {
-                "trial": f"{reader['reader']}/{number}",
-                "reader": reader["reader"],
-                "item": pages[shown].item,
-                "layout": pages[shown].layout,
-                "task": _TASKS[content[f"trial_{number}_condition"]],
-                "answer": str(answer) if isinstance(answer, str | bool) else None,
-                "correct": None if correct is None else correct > 0,
-                "duration": content.get(f"trial_{number}_time"),
-            }
-        )
-        points.append(_matrix(raw.get(shown), 3))
-        if np.isnan(points[-1][:, 2]).any():
-            notes.append(f"The gaze of trial {trials[-1]['trial']} is left out: it lacks times.")
-            points[-1] = points[-1][:0]
-        offsets.append(_picture_offset(points[-1], _matrix(filtered.get(shown), 4)))
+        trial = _trial(content, number, reader["reader"], stimuli[text_name])
+        samples = _parse_matrix(raw.get(text_name), _SAMPLE_COLUMNS)
+        if np.isnan(samples[:, 2]).any():
+            notes.append(f"The gaze of trial {trial['trial']} is left out: it lacks times.")
+            samples = samples[:0]
+        fixations = _parse_matrix(filtered.get(text_name), _FIXATION_COLUMNS)
+        trials.append(trial)
+        trial_samples.append(samples)
+        offsets.append(_picture_offset(samples, fixations))
 
-    usual = Counter(filter(None, offsets)).most_common(1)
-    fallback = usual[0][0] if usual else _centred(content)
-    for samples, offset in zip(points, offsets, strict=True):
+    commonest = Counter(filter(None, offsets)).most_common(1)
+    fallback = commonest[0][0] if commonest else _centred_offset(content)
+    for samples, offset in zip(trial_samples, offsets, strict=True):
         samples[:, :2] -= offset or fallback
-    x, y, time = np.concatenate([np.empty((0, 3)), *points]).T
+    table = _sample_table(trials, trial_samples)
+    return ReaderFile(reader, trials, table, notes, language_of(set_name))
+
+
+def _trial(content: dict[str, Any], number: int, reader: str, stimulus: Stimulus) -> dict[str, Any]:
+    answer = content.get(f"question_{number}_answer")
+    correct = content.get(f"question_{number}_correct_flag")
+    return {
+        "trial": f"{reader}/{number}",
+        "reader": reader,
+        "item": stimulus.item,
+        "layout": stimulus.layout,
+        "task": _TASKS[content[f"trial_{number}_condition"]],
+        "answer": str(answer) if isinstance(answer, str | bool) else None,
+        "correct": None if correct is None else correct > 0,
+        "duration": content.get(f"trial_{number}_time"),
+    }
+
+
+def _sample_table(trials: Rows, trial_samples: list[NDArray[np.float64]]) -> pl.DataFrame:
+    x, y, time = np.concatenate([np.empty((0, _SAMPLE_COLUMNS)), *trial_samples]).T
     ids = pl.Series([trial["trial"] for trial in trials], dtype=pl.String)
-    owner = np.repeat(np.arange(len(points)), [len(samples) for samples in points])
-    table = pl.DataFrame({"trial": ids.gather(owner), "time": time, "x": x, "y": y})
-    return ReaderFile(reader, trials, table, notes, language_of(name))
+    trial_of_sample = np.repeat(np.arange(len(trials)), [len(samples) for samples in trial_samples])
+    return pl.DataFrame({"trial": ids.gather(trial_of_sample), "time": time, "x": x, "y": y})
 
 
 def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:
@@ -129,26 +146,30 @@ def _exclusion(content: dict[str, Any]) -> str | None:
     """The first of the paper's inclusion criteria that a recording fails."""
     if content["fixation_error"] or content["target_error"]:
         return "recording error"
-    if not (content["webgazer_sample_rate"] or 0) > 10:
-        return "sampling rate of 10 Hz or less"
+    if not (content["webgazer_sample_rate"] or 0) > _MIN_SAMPLE_RATE:
+        return f"sampling rate of {_MIN_SAMPLE_RATE} Hz or less"
     if not (content["approved_flag"] or 0) > 0:
         return "work not approved"
-    if not ((content["screen_x"] or 0) > 1110 and (content["screen_y"] or 0) > 615):
+    if not (
+        (content["screen_x"] or 0) > _MIN_SCREEN_WIDTH
+        and (content["screen_y"] or 0) > _MIN_SCREEN_HEIGHT
+    ):
         return "screen too small"
     return None
 
 
-def _matrix(rows: msgspec.Raw | None, width: int) -> NDArray[np.float64]:
+def _parse_matrix(rows: msgspec.Raw | None, width: int) -> NDArray[np.float64]:
     """A JSON list of rows, without making a Python object of each of its millions of numbers."""
     text = bytes(rows or b"")
     if (height := text.count(b"[") - 1) < 1:
         return np.empty((0, width))
     numbers = text.translate(None, b"[]").replace(b"null", b"nan")
-    dtype = np.float64 if numbers.translate(None, b"0123456789-, ") else np.int64
+    are_integers = not numbers.translate(None, b"0123456789-, ")
+    dtype = np.int64 if are_integers else np.float64
     return np.fromstring(numbers, dtype, sep=",").reshape(height, width).astype(np.float64)
 
 
-def _picture_offset(raw: NDArray[np.float64], filtered: NDArray[np.float64]) -> Offset | None:
+def _picture_offset(samples: NDArray[np.float64], fixations: NDArray[np.float64]) -> Offset | None:
     """Where the picture of the text stood on the screen.
 
     Samples are in screen pixels and boxes in the picture's, and the files do not record the
@@ -156,12 +177,13 @@ def _picture_offset(raw: NDArray[np.float64], filtered: NDArray[np.float64]) -> 
     publisher's fixations are in the picture's pixels, and most are one sample or the midpoint
     of two, so the shift is the commonest difference between them and the samples of their time.
     """
-    if not len(raw) or not len(filtered):
+    if not len(samples) or not len(fixations):
         return None
-    last = np.searchsorted(raw[:, 2], filtered[:, 2]).clip(max=len(raw) - 1)
-    single = raw[last, :2]
-    midpoint = (single + raw[np.maximum(last - 1, 0), :2]) // 2
-    shifts = np.concatenate([single - filtered[:, :2], midpoint - filtered[:, :2]])
+    sample_at_fixation = np.searchsorted(samples[:, 2], fixations[:, 2]).clip(max=len(samples) - 1)
+    single = samples[sample_at_fixation, :2]
+    midpoint = (single + samples[np.maximum(sample_at_fixation - 1, 0), :2]) // 2
+    shifts = np.concatenate([single - fixations[:, :2], midpoint - fixations[:, :2]])
+    # As complex numbers, pairs are counted much faster than as rows.
     values, votes = np.unique(shifts[:, 0] + 1j * shifts[:, 1], return_counts=True)
     if votes.max() < 2:
         return None
@@ -169,6 +191,6 @@ def _picture_offset(raw: NDArray[np.float64], filtered: NDArray[np.float64]) -> 
     return best.real, best.imag
 
 
-def _centred(content: dict[str, Any]) -> Offset:
+def _centred_offset(content: dict[str, Any]) -> Offset:
     width, height = content["screen_x"] or 0, content["screen_y"] or 0
-    return max(0, (width - PICTURE[0]) // 2), max(0, (height - PICTURE[1]) // 2)
+    return max(0, (width - PICTURE_SIZE[0]) // 2), max(0, (height - PICTURE_SIZE[1]) // 2)
