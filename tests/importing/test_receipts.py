@@ -117,8 +117,8 @@ def letter_table(extra, cell, gaps=False):
         number = OWLS[:n].count(" ")
         left = 100 + 20 * n - 20 * (not gaps and OWLS[n - 1] == " ")
         if letter != " ":
-            own = cell(letter, number, OWLS.split()[number])
-            rows.append(f"0 RECTANGLE\t{n + 1}\t{left}\t300\t{120 + 20 * n}\t340\t{own}")
+            cells = cell(letter, number, OWLS.split()[number])
+            rows.append(f"0 RECTANGLE\t{n + 1}\t{left}\t300\t{120 + 20 * n}\t340\t{cells}")
     return "\n".join(rows) + "\n"
 
 

@@ -39,7 +39,7 @@ def test_gaze_before_the_text_skips_no_word(take, onset):
     assert not gazelens.reading_measures(study)["skipped"].any()
 
 
-def test_a_lab_s_own_messages_cut_fixations_and_samples(take):
+def test_custom_messages_cut_fixations_and_samples(take):
     rows = "".join(sample(time, (150, 320)) for time in range(1000, 2000, 10))
     file = OPENING + rows + message(1070, "10 SENTENCE") + read(1010) + message(1800, "ENDSENTENCE")
     file += end(2000)

@@ -48,8 +48,8 @@ def test_an_audit_goes_by_the_chosen_measure(take, measure, column):
     study, _ = take({"ia.csv": as_csv(ROWS[:16])}, texts=TEXTS)
     scores = gazelens.audit(study, measure=measure, resamples=100).scores
     times = [0 if row[column] == "." else row[column] for row in ROWS[:8]]
-    found = scores.filter(source="gaze", item="bees")["score"].to_list()
-    assert found == pytest.approx([time / sum(times) for time in times])
+    gaze_scores = scores.filter(source="gaze", item="bees")["score"].to_list()
+    assert gaze_scores == pytest.approx([time / sum(times) for time in times])
 
 
 def test_a_measure_that_the_table_lacks_is_refused(take):
@@ -79,7 +79,9 @@ def test_a_word_cut_by_a_line_and_an_area_of_two_words(take):
     readers = {"a": ["New York's", "well-known"], "b": ["New York's", "well-known"]}
     readers["c"] = ["New York's", "well-", "known"]
     rows = [
-        {"reader": r, "trial": 1, "word": w, "trt": 100} for r, own in readers.items() for w in own
+        {"reader": r, "trial": 1, "word": w, "trt": 100}
+        for r, words in readers.items()
+        for w in words
     ]
     study, _ = take({"w.csv": as_csv(rows)})
     assert (study.texts.height, study.words.height) == (1, 2)

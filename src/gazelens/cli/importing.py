@@ -1,4 +1,4 @@
-"""`gazelens import` and `gazelens export`"""
+"""`gazelens import` and `gazelens export`: recordings to a study, and a study to CSV."""
 
 import re
 from pathlib import Path
@@ -9,11 +9,12 @@ import typer
 from gazelens.cli import options
 from gazelens.datasets import load
 from gazelens.errors import count
+from gazelens.files import UTF8
 from gazelens.formats.recordings.recording import RecordingOptions
 from gazelens.importing.exporting import BY_WORD, export_folder, export_tables
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.request import ImportRequest
-from gazelens.importing.run import run_import
+from gazelens.importing.run import ImportResult, run_import
 from gazelens.study.schema import MEASURES
 
 
@@ -21,6 +22,7 @@ def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> A
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
+# The panels of the help.
 _TEXTS, _GAZE = "Texts and boxes", "Recordings"
 
 
@@ -65,7 +67,7 @@ def command(
         str | None, _option(_GAZE, "Its size, if positions run from 0 to 1.", metavar="1920x1080")
     ] = None,
     eye: Annotated[
-        str | None, _option(_GAZE, "left or right. By default the one lost less.", metavar="SIDE")
+        str | None, _option(_GAZE, "left or right. By default the better tracked.", metavar="SIDE")
     ] = None,
     cohort: Annotated[
         str | None, _option(_GAZE, "A name for these readers.", metavar="NAME")
@@ -101,57 +103,79 @@ def command(
     """Make a study from your own recordings, or add to one. Repeating it is safe."""
     if out is None and not dry_run:
         raise typer.BadParameter("Name the study with --out, or pass --dry-run.")
-    encodings = {file: name for file, _, name in (own.rpartition("=") for own in encoding or [])}
-    columns = {
-        role.strip().lower(): name for role, _, name in (c.partition("=") for c in column or [])
-    }
-    if not all(columns.values()):
-        raise typer.BadParameter("--column takes ROLE=NAME, such as x=GazeX.")
-    size = re.fullmatch(r"([1-9]\d*) ?[x×] ?([1-9]\d*)", screen or "", re.IGNORECASE)
-    if screen and not size:
-        raise typer.BadParameter("--screen takes WIDTHxHEIGHT, such as 1920x1080.")
-    sides = (float(size[1]), float(size[2])) if size else None
-    request = ImportRequest(
-        files or [],
-        RecordingOptions(
-            columns,
-            time_unit,
-            sides,
-            eye,
-            encodings.pop("", "utf-8"),
-            encodings,
-            onset or [],
-            offset or [],
-            condition or [],
-        ),
-        texts or [],
-        boxes or [],
-        language,
-        cohort,
-        picture_width,
-        boxes_on_screen,
-        correct_drift,
+    default_encoding, file_encodings = _parse_encodings(encoding or [])
+    recording_options = RecordingOptions(
+        columns=_parse_columns(column or []),
+        time_unit=time_unit,
+        screen=_parse_screen(screen) if screen else None,
+        eye=eye,
+        encoding=default_encoding,
+        file_encodings=file_encodings,
+        onsets=onset or [],
+        offsets=offset or [],
+        conditions=condition or [],
     )
-    outcome = run_import(request, out, dry_run=dry_run)
-    receipt, study = outcome.receipt, outcome.study
+    request = ImportRequest(
+        sources=files or [],
+        options=recording_options,
+        texts=texts or [],
+        boxes=boxes or [],
+        language=language,
+        cohort=cohort,
+        picture_width=picture_width,
+        boxes_on_screen=boxes_on_screen,
+        correct_drift=correct_drift,
+    )
+    result = run_import(request, out, dry_run=dry_run)
+    _print_result(result, saved_to=None if dry_run else out)
+    if result.receipt.failures:
+        failed = count(len(result.receipt.failures), "recording")
+        typer.echo(f"Not imported: {failed}; see above.", err=True)
+        raise typer.Exit(1)
+
+
+def _parse_encodings(values: list[str]) -> tuple[str, dict[str, str]]:
+    """The encoding of all files, and those of single files."""
+    encodings = {}
+    for value in values:
+        file, _, encoding = value.rpartition("=")
+        encodings[file] = encoding
+    default = encodings.pop("", UTF8)
+    return default, encodings
+
+
+def _parse_columns(values: list[str]) -> dict[str, str]:
+    columns = {}
+    for value in values:
+        role, _, name = value.partition("=")
+        if not name:
+            raise typer.BadParameter("--column takes ROLE=NAME, such as x=GazeX.")
+        columns[role.strip().lower()] = name
+    return columns
+
+
+def _parse_screen(value: str) -> tuple[float, float]:
+    size = re.fullmatch(r"([1-9]\d*) ?[x×] ?([1-9]\d*)", value, re.IGNORECASE)
+    if not size:
+        raise typer.BadParameter("--screen takes WIDTHxHEIGHT, such as 1920x1080.")
+    return float(size[1]), float(size[2])
+
+
+def _print_result(result: ImportResult, saved_to: Path | None) -> None:
+    receipt, study = result.receipt, result.study
     typer.echo(f"{receipt}\n".lstrip("\n"))
     for kind, messages in (("Note", receipt.all_notes()), ("Error", receipt.failures)):
         for message in messages:
             typer.echo(f"{kind}: {message}", err=True)
     typer.echo(str(study))
-    if out is None or dry_run:
+    if saved_to is None:
         typer.echo("This was a dry run, and nothing was written.")
-    else:
-        check = f" Check its gaze with `gazelens gaze {out}`." if study.trials.height else ""
-        typer.echo(f"Saved to {out}.{check}")
-        if PseudonymKey.path(out).exists():
-            typer.echo(
-                f"{PseudonymKey.path(out).name}, beside it, maps ids to pseudonyms. Do not share it."
-            )
-    if receipt.failures:
-        failed = count(len(receipt.failures), "recording")
-        typer.echo(f"Not imported: {failed}; see above.", err=True)
-        raise typer.Exit(1)
+        return
+    next_step = f" Check its gaze with `gazelens gaze {saved_to}`." if study.trials.height else ""
+    typer.echo(f"Saved to {saved_to}.{next_step}")
+    key_file = PseudonymKey.path(saved_to)
+    if key_file.exists():
+        typer.echo(f"{key_file.name}, beside it, maps ids to pseudonyms. Do not share it.")
 
 
 def export(
@@ -167,12 +191,13 @@ def export(
 ) -> None:
     """Write a study as CSV, for R and spreadsheets, with a table for mixed models."""
     folder = export_folder(out, overwrite)
-    found, bits = load(study, language=language), None
+    loaded = load(study, language=language)
+    word_surprisal = None
     if surprisal:
         from gazelens.models.surprisal import surprisal_scores
 
-        bits = surprisal_scores(found, surprisal, device)
-    files = export_tables(found, folder, bits)
+        word_surprisal = surprisal_scores(loaded, surprisal, device)
+    files = export_tables(loaded, folder, word_surprisal)
     typer.echo(f"Saved to {out}: {', '.join(files)}")
     name = next(iter(files), "")
     if not name.startswith(BY_WORD):
@@ -180,7 +205,7 @@ def export(
         return
     table = files[name]
     typer.echo(f"For a mixed model, take {name}: {count(table.height, 'row')}, by reader and word.")
-    if unread := found.trials.height - table["trial"].n_unique():
+    if unread := loaded.trials.height - table["trial"].n_unique():
         typer.echo(f"Left out of it, for lack of gaze on any word: {count(unread, 'trial')}.")
     if empty := [column for column in (*MEASURES, "frequency") if not table[column].count()]:
         typer.echo(f"Not known for this study, and so empty: {', '.join(empty)}.")

@@ -12,10 +12,10 @@ from gazelens.study.scores import WordScores
 
 
 def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) -> pl.DataFrame:
-    """Each word's measures, its trial's conditions, its own properties, and the word before's."""
+    """Each word's measures and properties, the previous word's, and the trial's conditions."""
     if measures.is_empty():
         return pl.DataFrame()
-    words = _properties(study, surprisal)
+    words = _word_properties(study, surprisal)
     conditions = [name for name in study.trials.columns if name.startswith(CONDITION)]
     trials = study.trials.select(
         "trial", "reader", "item", "stimulus", "task", "correct", *conditions
@@ -28,32 +28,34 @@ def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) 
         .join(words, on=["item", "word"], maintain_order="left")
     )
     lagged = [name for name in ("length", "frequency", "surprisal") if name in words.columns]
-    before = pl.col(*lagged, "skipped", "total_time").shift().over("trial")
-    first = ["reader", "person", "cohort", "exclusion", "trial", "item", "text", "stimulus"]
+    previous = pl.col(*lagged, "skipped", "total_time").shift().over("trial")
+    identifiers = ["reader", "person", "cohort", "exclusion", "trial", "item", "text", "stimulus"]
     return table.select(
-        *first,
+        *identifiers,
         "task",
         "correct",
         *conditions,
         *words.drop("item").columns,
         *MEASURES,
-        before.name.prefix("previous_"),
+        previous.name.prefix("previous_"),
     )
 
 
-def _properties(study: Study, surprisal: WordScores | None) -> pl.DataFrame:
-    bits = {key.item: values for key, values in (surprisal or {}).items()}
+def _word_properties(study: Study, surprisal: WordScores | None) -> pl.DataFrame:
+    surprisal_of = {key.item: values for key, values in (surprisal or {}).items()}
     parts = []
     for item, passage in passages(study).items():
         strings, zipf = passage.strings, zipf_frequencies(passage)
-        place = np.arange(len(strings))
+        numbers = np.arange(len(strings))
         columns = {
             "item": item,
-            "word": place,
+            "word": numbers,
             "string": strings,
-            "position": place / max(len(strings) - 1, 1),
+            "position": numbers / max(len(strings) - 1, 1),
             "length": [len(plain_form(string)) for string in strings],
             "frequency": np.full(len(strings), np.nan) if zipf is None else zipf,
         }
-        parts.append(pl.DataFrame(columns | ({"surprisal": bits[item]} if bits else {})))
+        if surprisal_of:
+            columns["surprisal"] = surprisal_of[item]
+        parts.append(pl.DataFrame(columns))
     return pl.concat(parts).fill_nan(None)

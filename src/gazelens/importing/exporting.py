@@ -29,13 +29,17 @@ def export_folder(folder: Path, overwrite: bool) -> OutputFolder:
 def export_tables(
     study: Study, out: OutputFolder, surprisal: WordScores | None = None
 ) -> dict[str, pl.DataFrame]:
-    """Write the study's tables, its reading measures and the table by word. Returns each file's."""
+    """Write the study's tables, its reading measures and the table by word.
+
+    Returns:
+        The tables that were written, by their file's name. Empty ones are not.
+    """
     measures = reading_measures(study)
-    tables = {BY_WORD: by_word(study, measures, surprisal)} | parts_of(study)[1]
-    tables["measures"] = measures
+    _, study_tables = parts_of(study)
+    tables = {BY_WORD: by_word(study, measures, surprisal), **study_tables, "measures": measures}
+    trial_ids = study.trials.select("reader", "trial", "item")
     for name in ("samples", "fixations"):
-        about = study.trials.select("reader", "trial", "item")
-        tables[name] = about.join(tables[name], on="trial", maintain_order="left_right")
+        tables[name] = trial_ids.join(tables[name], on="trial", maintain_order="left_right")
     suffix = "-simulated.csv" if study.simulated else ".csv"
     files = {name + suffix: table for name, table in tables.items() if table.height}
     with out.writing() as scratch:

@@ -20,16 +20,16 @@ FORMAT_VERSION = 1
 class PseudonymKey:
     format_version: int = FORMAT_VERSION
     people: dict[str, str] = field(default_factory=dict)
-    """The pseudonym of each id, in its plain form."""
+    """The pseudonym of each id. Ids are normalised by `plain_name`."""
     sources: dict[str, str] = field(default_factory=dict)
-    """For each reader, a digest of the file that it came from and of its place in that."""
+    """For each reader, a digest of the file that it came from and its number in that file."""
 
     @staticmethod
     def path(study: Path) -> Path:
         return study.resolve().with_name(f"{study.resolve().name}.key.json")
 
     @classmethod
-    def check_place(cls, study: Path) -> None:
+    def check_can_save(cls, study: Path) -> None:
         try:
             check_writable(cls.path(study).parent)
         except GazelensError as error:
@@ -44,8 +44,11 @@ class PseudonymKey:
         try:
             key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls()
         except msgspec.DecodeError as error:
-            raise GazelensError(f"{path} is no key to pseudonyms: {first_line(error)}.") from error
+            raise GazelensError(
+                f"{path} is not a key to pseudonyms: {first_line(error)}."
+            ) from error
         check_version(path, key.format_version, FORMAT_VERSION)
+        # A stored id may not be in the form that `plain_name` gives it.
         for identity, person in list(key.people.items()):
             key.people.setdefault(plain_name(identity), person)
         return key

@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from typing import NamedTuple
 
 import polars as pl
 from rapidfuzz import fuzz, process
@@ -9,10 +10,19 @@ from rapidfuzz import fuzz, process
 from gazelens.formats.values import plain_name
 from gazelens.study.alignment import fold
 
+# The least similarity, from 0 to 100, at which one string counts as this of another.
 SAME_TEXT = 90
 PART_OF_TEXT = 75
 PAGE_OF_TEXT = 85
+# In characters.
 _SHORTEST_PAGE = 10
+_LONGEST_PLAIN_NAME = 20
+
+
+class TextMatch(NamedTuple):
+    text: str | None
+    item: str | None
+    """None also if the text is known, and has several items."""
 
 
 class Catalogue:
@@ -22,58 +32,65 @@ class Catalogue:
         self.strings: dict[str, str] = dict(texts["text", "string"].rows())
         self.text_of: dict[str, str] = dict(items["item", "text"].rows())
         self._items_of: dict[str, list[str]] = defaultdict(list)
-        self._named: dict[str, str] = {}
+        self._item_by_name: dict[str, str] = {}
         for item, text, source_id in items["item", "text", "source_id"].rows():
             self._items_of[text].append(item)
-            self._named.setdefault(plain_name(source_id or item), item)
-        self._named |= {plain_name(item): item for item in self.text_of}
-        self._questions = {item: fold(own or "") for item, own in items["item", "question"].rows()}
-        self._texts = {plain_name(text): text for text in self.strings}
+            self._item_by_name.setdefault(plain_name(source_id or item), item)
+        self._item_by_name |= {plain_name(item): item for item in self.text_of}
+        self._text_by_name = {plain_name(text): text for text in self.strings}
+        self._questions = {
+            item: fold(question or "") for item, question in items["item", "question"].rows()
+        }
 
     @functools.cached_property
     def _folded(self) -> dict[str, str]:
         return {text: fold(string) for text, string in self.strings.items()}
 
-    def find(
-        self, stimulus: str | None, shown: str, question: str | None = None
-    ) -> tuple[str | None, str | None]:
-        """The text and the item. `shown` is what the boxes spell, and overrules a name.
-
-        The item is None if only the text is known, and that has several.
-        """
+    def find(self, stimulus: str | None, shown: str, question: str | None = None) -> TextMatch:
+        """`shown` is what the trial's boxes spell, if anything. It overrules a stimulus's name."""
         name = plain_name(stimulus or "")
-        item = self._named.get(name)
-        text = self.text_of[item] if item else self._texts.get(name)
+        item = self._item_by_name.get(name)
+        text = self.text_of[item] if item else self._text_by_name.get(name)
         if text and shown and fuzz.partial_ratio(fold(shown), self._folded[text]) < PART_OF_TEXT:
             text, item = None, None
-        # Some experiments store the sentence itself as the stimulus, with ^ or _ for spaces.
-        spelt = shown or (name.replace("^", " ").replace("_", " ") if len(name) > 20 else "")
-        if text is None and spelt:
-            best = process.extractOne(
-                fold(spelt), self._folded, scorer=fuzz.ratio, score_cutoff=SAME_TEXT
-            )
-            text = best[2] if best else None
-        return text, item or self.item_of(text, question)
+        if not shown and len(name) > _LONGEST_PLAIN_NAME:
+            # Some experiments store the sentence itself as the stimulus, with ^ or _ for spaces.
+            shown = name.replace("^", " ").replace("_", " ")
+        if text is None and shown:
+            text = _closest(fold(shown), self._folded, SAME_TEXT)
+        return TextMatch(text, item or self.item_of(text, question))
 
     def item_of(self, text: str | None, question: str | None) -> str | None:
         """The text's only item, or its only one with that question."""
-        own = self._items_of.get(text or "", [])
-        if question and any(self._questions[item] for item in own):
-            own = [item for item in own if self._questions[item] == fold(question)]
-        return own[0] if len(own) == 1 else None
+        items = self._items_of.get(text or "", [])
+        if question and any(self._questions[item] for item in items):
+            items = [item for item in items if self._questions[item] == fold(question)]
+        return items[0] if len(items) == 1 else None
 
-    def with_page(self, page: str, expected: str | None) -> str | None:
+    def text_of_page(self, page: str, expected: str | None) -> str | None:
         """The text that this is a page of: the `expected` one, or else the closest."""
-        folded = fold(page)
-        if expected and is_page_of(folded, self._folded[expected]):
+        page = fold(page)
+        if expected and is_page_of(page, self._folded[expected]):
             return expected
-        texts = self._folded if len(folded) >= _SHORTEST_PAGE else {}
-        fitting = {text: own for text, own in texts.items() if is_page_of(folded, own)}
-        best = process.extractOne(folded, fitting, scorer=fuzz.ratio)
-        return best[2] if best else None
+        if len(page) < _SHORTEST_PAGE:
+            return None
+        fitting = {
+            text: string for text, string in self._folded.items() if is_page_of(page, string)
+        }
+        return _closest(page, fitting)
+
+
+def _closest(string: str, strings: dict[str, str], at_least: int | None = None) -> str | None:
+    """The key of the most similar of `strings`."""
+    best = process.extractOne(string, strings, scorer=fuzz.ratio, score_cutoff=at_least)
+    if best is None:
+        return None
+    _, _, key = best
+    return key
 
 
 def is_page_of(page: str, text: str) -> bool:
-    """Both are folded. A question that quotes the whole text is no part of it."""
-    fits = 0 < len(page) * SAME_TEXT <= len(text) * 100
-    return fits and bool(fuzz.partial_ratio(page, text, score_cutoff=PAGE_OF_TEXT))
+    """Both are folded. A question that quotes the whole text is too long to be a page of it."""
+    if not page or len(page) * SAME_TEXT > len(text) * 100:
+        return False
+    return fuzz.partial_ratio(page, text, score_cutoff=PAGE_OF_TEXT) > 0

@@ -11,8 +11,10 @@ from gazelens.formats.delimited import column_name
 from gazelens.formats.receipt import FileReceipt
 from gazelens.importing.request import ImportRequest
 
-_THINGS = ("reader", "trial", "sample", "fixation", "word", "text", "item")
-_UNUSED = {
+_COUNTED = ("reader", "trial", "sample", "fixation", "word", "text", "item")
+_LINE_WIDTH, _INDENT = 100, 11
+_SPACE_WITHIN_A_PART = re.compile(r"(?<!,) | (?=assumed)")
+_WHY_UNUSED = {
     "time_unit": "every time came with its own unit",
     "screen": "no positions were shares of the screen",
     "eye": "no recording has a choice of eyes",
@@ -34,21 +36,22 @@ class Receipt:
     notes: list[str] = field(default_factory=list)
     """What needs attention."""
     failures: list[str] = field(default_factory=list)
+    """Why a source or a recording could not be read."""
     used: set[str] = field(default_factory=set)
+    """The options that made a difference, apart from those in the entries."""
 
     def __str__(self) -> str:
-        alike: dict[str, list[FileReceipt]] = defaultdict(list)
+        read_alike: dict[str, list[FileReceipt]] = defaultdict(list)
         for entry in self.entries:
             if entry.found:
-                alike[repr((entry.format, _roles(entry), entry.guessed, entry.ignored))].append(
-                    entry
-                )
-        return "\n".join([*(line for own in alike.values() for line in _lines(own)), *self.lines])
+                how_read = repr((entry.format, _roles(entry), entry.guessed, entry.ignored))
+                read_alike[how_read].append(entry)
+        file_lines = [line for entries in read_alike.values() for line in _lines(entries)]
+        return "\n".join(file_lines + self.lines)
 
     def all_notes(self) -> list[str]:
-        return list(
-            dict.fromkeys([*(n for entry in self.entries for n in entry.notes), *self.notes])
-        )
+        file_notes = [note for entry in self.entries for note in entry.notes]
+        return list(dict.fromkeys(file_notes + self.notes))
 
     def _all_used(self) -> set[str]:
         return self.used.union(*(entry.used for entry in self.entries))
@@ -57,30 +60,33 @@ class Receipt:
         """Raise for a column that was named and is in no file. Note one that only some lack."""
         used = self._all_used()
         for role, name in request.options.columns.items():
-            lacking = [
-                e for e in self.entries if role in e.lacked and f"column {role}" not in e.used
-            ]
-            if f"column {role}" not in used and (lacking or not self.failures):
-                raise GazelensError(_unmatched(role, name, lacking))
-            formats = {entry.format for entry in self.entries if f"column {role}" in entry.used}
-            if files := [e.file for e in self.entries if role in e.lacked and e.format in formats]:
+            option = f"column {role}"
+            lacking = [entry for entry in self.entries if role in entry.lacked]
+            if option not in used and (lacking or not self.failures):
+                raise GazelensError(_unmatched_column_message(role, name, lacking))
+            formats = {entry.format for entry in self.entries if option in entry.used}
+            if files := [entry.file for entry in lacking if entry.format in formats]:
                 self.notes.append(
                     f"'{name}', which was named for {role}, is missing in all or part of "
                     f"{some(files)}. There the usual names count."
                 )
         for name in request.options.conditions:
             if f"condition {column_name(name)}" not in used and not self.failures:
-                others = dict.fromkeys(own for entry in self.entries for own in entry.ignored)
+                ignored = dict.fromkeys(
+                    column for entry in self.entries for column in entry.ignored
+                )
                 raise GazelensError(
                     f"No recording has a column or variable '{name}', which was named as a "
-                    f"condition. Not used are: {some(others, 30) or 'none'}."
+                    f"condition. Not used are: {some(ignored, 30) or 'none'}."
                 )
 
     def note_unused(self, request: ImportRequest) -> None:
-        used, options = self._all_used(), request.options
-        given = vars(options) | vars(request)
-        for name, why in _UNUSED.items():
-            if given[name] and name not in used:
+        """Add a note for each option that the user gave, and that made no difference."""
+        used = self._all_used()
+        options = request.options
+        values = vars(options) | vars(request)
+        for name, why in _WHY_UNUSED.items():
+            if values[name] and name not in used:
                 self.notes.append(f"--{name.replace('_', '-')} was not used: {why}.")
         for flag, names, why in (
             ("onset", options.onsets, "no message begins so"),
@@ -94,43 +100,57 @@ class Receipt:
             ]
 
 
-def _unmatched(role: str, name: str, lacking: list[FileReceipt]) -> str:
+def _unmatched_column_message(role: str, name: str, lacking: list[FileReceipt]) -> str:
     if not lacking:
         return f"--column {role}={name} matches nothing: no file of this import has that role."
-    first, others = lacking[0], len(lacking) - 1
-    return (
+    first, *others = lacking
+    message = (
         f"{first.file} lacks the column or variable '{name}', which was named for {role}. It has "
         f"{some(first.lacked[role], 15) or 'none'}."
-        + f" Nor is it in {count(others, 'other file')}."
-        * bool(others)
     )
+    if others:
+        message += f" Nor is it in {count(len(others), 'other file')}."
+    return message
 
 
 def _roles(entry: FileReceipt) -> list[str]:
-    return [
-        f"{role} = {source}" + (f" ({entry.units[role]})" if role in entry.units else "")
-        for role, source in entry.took.items()
-    ]
+    """Such as `x = GazeX (px)`."""
+    roles = []
+    for role, source in entry.took.items():
+        unit = f" ({entry.units[role]})" if role in entry.units else ""
+        roles.append(f"{role} = {source}{unit}")
+    return roles
 
 
 def _lines(entries: list[FileReceipt]) -> Iterator[str]:
-    """For files that were read in the same way."""
+    """The receipt of files that were read in the same way."""
     first = entries[0]
-    found: Counter[str] = sum((entry.found for entry in entries), Counter())
+    counts: Counter[str] = sum((entry.found for entry in entries), Counter())
     dropped: Counter[str] = sum((entry.dropped for entry in entries), Counter())
-    things = [count(found.pop(f"{noun}s"), noun) for noun in _THINGS if f"{noun}s" in found]
+    totals = [count(counts.pop(f"{noun}s"), noun) for noun in _COUNTED if f"{noun}s" in counts]
     yield f"{some((entry.file for entry in entries), 3)}: {first.format}"
-    ignored = some(first.ignored, 12)
     for heading, parts in (
-        ("found", [", ".join(things), *(f"{what}: {n:,}" for what, n in found.items())]),
+        ("found", [", ".join(totals), *_count_lines(counts)]),
         ("took", [", ".join(_roles(first))]),
         ("guessed", first.guessed),
-        ("ignored", [ignored]),
-        ("dropped", [f"{what}: {n:,}" for what, n in dropped.items()]),
+        ("ignored", [some(first.ignored, 12)]),
+        ("dropped", _count_lines(dropped)),
     ):
-        for place, part in enumerate(filter(None, parts)):
-            # Lines break only between the parts of a list, since names hold spaces.
-            unbroken = re.sub(r"(?<!,) | (?=assumed)", "\0", part)
-            indents = f"  {'' if place else heading:9}", " " * 11
-            wrapper = TextWrapper(100, *indents, break_long_words=False, break_on_hyphens=False)
-            yield wrapper.fill(unbroken).replace("\0", " ")
+        for number, part in enumerate(filter(None, parts)):
+            yield _wrapped(heading if number == 0 else "", part)
+
+
+def _count_lines(counts: Counter[str]) -> list[str]:
+    return [f"{what}: {number:,}" for what, number in counts.items()]
+
+
+def _wrapped(heading: str, text: str) -> str:
+    """Lines break only between the parts of a list, since names hold spaces."""
+    wrapper = TextWrapper(
+        width=_LINE_WIDTH,
+        initial_indent=f"  {heading}".ljust(_INDENT),
+        subsequent_indent=" " * _INDENT,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return wrapper.fill(_SPACE_WITHIN_A_PART.sub("\0", text)).replace("\0", " ")

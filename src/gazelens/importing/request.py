@@ -13,6 +13,8 @@ from gazelens.formats.recordings.recording import RecordingOptions
 
 @dataclass
 class ImportRequest:
+    """The arguments of `import_recordings`, which describes them."""
+
     sources: list[Any]
     options: RecordingOptions = field(default_factory=RecordingOptions)
     texts: list[Path] = field(default_factory=list)
@@ -26,11 +28,11 @@ class ImportRequest:
     def __post_init__(self) -> None:
         if not (self.sources or self.texts or self.boxes or self.correct_drift):
             raise GazelensError("There is nothing to import. Name a recording, texts or boxes.")
-        tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
-        known = list(dict.fromkeys(role for names in tables for role in names))
+        role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
+        roles = list(dict.fromkeys(role for names in role_tables for role in names))
         for role in self.options.columns:
-            if role not in known:
-                raise GazelensError(f"There is no role '{role}'. Choose from {some(known, 100)}.")
+            if role not in roles:
+                raise GazelensError(f"There is no role '{role}'. Choose from {some(roles, 100)}.")
 
 
 def is_path(source: object) -> bool:

@@ -9,29 +9,27 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError, count
-from gazelens.files import UTF8, PathLike, listed, locked, suffix_of
+from gazelens.files import UTF8, PathLike, listed, locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
-from gazelens.formats.recordings.cleaning import name_trials
 from gazelens.formats.recordings.recording import RecordingOptions
-from gazelens.gaze.lines import correct_drift as corrected
-from gazelens.gaze.quality import share_on_text
-from gazelens.gaze.screens import outside
+from gazelens.gaze.lines import correct_drift
 from gazelens.importing.areas import fixations_by_area
-from gazelens.importing.catalogue import with_items
-from gazelens.importing.folders import TABLES, files_in
+from gazelens.importing.folders import find_files
 from gazelens.importing.key import PseudonymKey
-from gazelens.importing.layouts import given_layout
-from gazelens.importing.linking import SHOWN, Linker
-from gazelens.importing.reading import read_all
+from gazelens.importing.layouts import box_file_layout
+from gazelens.importing.linking import INFERRED_ITEM, Linker
+from gazelens.importing.loading import load_recordings
 from gazelens.importing.receipt import Receipt
-from gazelens.importing.request import ImportRequest, is_path
-from gazelens.importing.screens import rejoined
+from gazelens.importing.request import ImportRequest
+from gazelens.importing.review import review_study
+from gazelens.importing.screens import rejoin_trials
 from gazelens.importing.sittings import Sittings
+from gazelens.importing.texts import with_items
 from gazelens.saving import check_new, check_writable
 from gazelens.study import Study, storage
 from gazelens.study.checks import Tables
-from gazelens.study.languages import UNKNOWN, is_known, language_code
+from gazelens.study.languages import language_code
 from gazelens.study.study import open_study, parts_of
 
 
@@ -58,51 +56,68 @@ def import_recordings(
 ) -> Study:
     """Make a study from trackers' exports, or add them to the study in `out`.
 
-    What needs attention is raised as warnings. If a recording cannot be read, the others are
-    still imported; if none can, that is an error. `docs/importing.md` describes the formats.
+    The format of each file is told from its content. Readers get pseudonyms, whose key is written
+    beside `out`, and a recording that the study holds already is not added twice. Whatever needs
+    attention is reported as a warning, as is a recording that cannot be read.
 
     Args:
-        sources: A file, a folder, a data frame or a pymovements `Gaze`; or a list of them, or None.
+        sources: The recordings: a file, a folder, a data frame or a pymovements `Gaze`, or a list
+            of them. None adds only texts or boxes.
         out: A study folder, new or existing. Without it nothing is written.
         texts: Files of texts, with any questions, labels and rationales.
         boxes: Tables of word boxes, or interest-area files.
         language: The ISO code or the name of the language of texts that name none.
-        cohort: A name for these readers.
+        cohort: A name for this group of readers, which goes in their column `cohort`.
         columns: For a role such as `x`, `reader` or `stimulus`, the name of its column.
         time_unit: `s`, `ms` or `us`, where a header does not say. By default `ms`.
-        screen: Its width and height in pixels, for positions that are shares of it.
-        eye: `left` or `right`: whose fixations count. By default the eye that was lost less.
+        screen: The screen's width and height in pixels, for positions that run from 0 to 1.
+        eye: `left` or `right`: whose fixations count. By default the eye with less data loss.
         picture_width: The width in pixels of the pictures on which `boxes` were measured.
         boxes_on_screen: Take `boxes` as screen pixels, even where an export places a picture.
         correct_drift: Move the fixations of lab recordings onto their lines.
-        encoding: Of all text files; or, for some files' names, their own.
-        onset: How the messages begin that say that a text appears, in place of the usual ones.
-        offset: The same for those that say that it goes.
+        encoding: The encoding of all text files. Or a mapping from a file's name, or a pattern
+            such as `*.txt`, to its encoding; other files are then UTF-8.
+        onset: The start of the tracker's message that marks when a text appears, or several.
+            They replace the usual ones, such as `SYNCTIME`.
+        offset: The same for the message that marks when the text disappears.
         conditions: Columns or trial variables to keep, as `condition_NAME` in the trials.
         receipt: Print what was taken from each file, and what was guessed, ignored or dropped.
 
     Returns:
         The whole study, with what it held before.
+
+    Raises:
+        GazelensError: If no recording can be read, if a file of texts or boxes cannot, or if a name
+            in `columns` or `conditions` is in no file. Nothing is written then.
     """
-    encodings = (encoding, {}) if isinstance(encoding, str) else (UTF8, encoding)
-    lists = listed(onset), listed(offset), listed(conditions)
-    request = ImportRequest(
-        listed(sources),
-        RecordingOptions(dict(columns or {}), time_unit, screen, eye, *encodings, *lists),
-        [Path(path) for path in listed(texts)],
-        [Path(path) for path in listed(boxes)],
-        language,
-        cohort,
-        picture_width,
-        boxes_on_screen,
-        correct_drift,
+    options = RecordingOptions(
+        columns=dict(columns or {}),
+        time_unit=time_unit,
+        screen=screen,
+        eye=eye,
+        encoding=encoding if isinstance(encoding, str) else UTF8,
+        file_encodings={} if isinstance(encoding, str) else encoding,
+        onsets=listed(onset),
+        offsets=listed(offset),
+        conditions=listed(conditions),
     )
-    outcome = run_import(request, None if out is None else Path(out))
+    request = ImportRequest(
+        sources=listed(sources),
+        options=options,
+        texts=[Path(path) for path in listed(texts)],
+        boxes=[Path(path) for path in listed(boxes)],
+        language=language,
+        cohort=cohort,
+        picture_width=picture_width,
+        boxes_on_screen=boxes_on_screen,
+        correct_drift=correct_drift,
+    )
+    result = run_import(request, None if out is None else Path(out))
     if receipt:
-        print(outcome.receipt)
-    for message in outcome.receipt.failures + outcome.receipt.all_notes():
+        print(result.receipt)
+    for message in result.receipt.failures + result.receipt.all_notes():
         warnings.warn(message, stacklevel=2)
-    return outcome.study
+    return result.study
 
 
 @dataclass
@@ -112,95 +127,101 @@ class ImportResult:
 
 
 def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = False) -> ImportResult:
+    """Add to the study in `out`, or to a new one, and save it with its key to pseudonyms."""
     if out is None:
-        return _added(Study("recordings"), PseudonymKey(), request)
+        return _add_to_study(Study("recordings"), PseudonymKey(), request)
     if not dry_run:
         check_writable(out)
         if request.sources:
-            PseudonymKey.check_place(out)
+            PseudonymKey.check_can_save(out)
     with locked(out):
-        if exists := (out / storage.MANIFEST).exists():
+        exists = (out / storage.MANIFEST).exists()
+        if exists:
             study = open_study(out)
         else:
             check_new(out)
             study = Study(out.resolve().name)
         key = PseudonymKey.load(out)
-        outcome = _added(study, key, request)
+        result = _add_to_study(study, key, request)
         if dry_run:
-            return outcome
+            return result
         if key != PseudonymKey.load(out):
             key.save(out)
         if key.people and out.is_mount():
-            outcome.receipt.notes.append(
-                f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that volume. "
-                "Keep it too, or import into a folder within the volume."
+            result.receipt.notes.append(
+                f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
+                "volume. Keep it too, or import into a folder within the volume."
             )
-        (storage.update_folder if exists else storage.write_folder)(out, *parts_of(outcome.study))
-    return outcome
+        save = storage.update_folder if exists else storage.write_folder
+        save(out, *parts_of(result.study))
+    return result
 
 
-def _added(study: Study, key: PseudonymKey, request: ImportRequest) -> ImportResult:
+def _add_to_study(study: Study, key: PseudonymKey, request: ImportRequest) -> ImportResult:
     description, tables = parts_of(study)
-    receipt, options = Receipt(), request.options
-    sources, texts, boxes = _files(request, receipt)
+    receipt = Receipt()
+    files = find_files(request, receipt)
     language = language_code(request.language)
     if not request.language and len(study.languages) == 1:
         language = study.languages[0]
-    tables = rejoined(tables)
-    tables |= _with_texts(tables, texts, language, options, receipt)
-    layouts = []
-    for path in boxes:
-        own = options.for_file(str(path))
-        receipt.entries.append(own.entry)
-        layouts.append(read_boxes(path, options.columns, own.encoding, own.entry))
 
+    tables = _with_texts(rejoin_trials(tables), files.texts, language, request.options, receipt)
+    box_tables = [_read_box_file(path, request.options, receipt) for path in files.boxes]
     sittings = Sittings(tables, key)
-    found = read_all(sources, options, receipt)
-    receipt.check_columns(request)
-    if receipt.failures and not found:
-        raise GazelensError("\n".join(receipt.failures))
-    while found:
-        first = found.pop(0)
-        receipt.notes += sittings.add(first.recording, first.file, first.source, request.cohort)
-        receipt.used.add("cohort")
-    if sittings.repeated:
-        repeated = count(sittings.repeated, "recording")
-        receipt.lines.append(f"In the study already, and not added twice: {repeated}.")
+    _add_recordings(sittings, files.recordings, request, receipt)
     tables = sittings.tables()
-    for layout in layouts:
-        tables["boxes"] = _with_boxes(tables, layout, key, request)
+    for boxes in box_tables:
+        tables["boxes"] = _with_boxes(tables, boxes, key, request)
+    tables = _link_trials(tables, language, receipt, has_new_boxes=bool(box_tables))
 
-    parts: dict[str, Any] = description | _linked(tables, language, bool(layouts), receipt)
+    parts: dict[str, Any] = description | tables
     study = Study(**parts)
-    if request.correct_drift or "recorded_y" in study.fixations.columns:
-        study = corrected(study)
-    _review(study, sittings.places, receipt)
+    was_corrected = "recorded_y" in study.fixations.columns
+    if request.correct_drift or was_corrected:
+        study = correct_drift(study)
+    if "recorded_y" in study.fixations.columns and study.fixations.height:
+        receipt.used.add("correct_drift")
+    review_study(study, sittings.origins, receipt)
     receipt.note_unused(request)
     return ImportResult(study, receipt)
 
 
-def _files(request: ImportRequest, receipt: Receipt) -> tuple[list[Any], list[Path], list[Path]]:
-    """The recordings, the texts and the boxes, with folders opened."""
-    texts = files_in(request.texts, TABLES, (), receipt.lines)
-    taken = {path.resolve() for path in texts}
-    boxes = files_in(request.boxes, (*TABLES, ".ias"), taken, receipt.lines)
-    taken |= {path.resolve() for path in boxes}
-    sources = files_in(request.sources, (*TABLES, ".asc", ".edf", ".ias"), taken, receipt.lines)
-    are_areas = [is_path(source) and suffix_of(Path(source)) == ".ias" for source in sources]
-    boxes += [Path(source) for source, areas in zip(sources, are_areas, strict=True) if areas]
-    return [s for s, areas in zip(sources, are_areas, strict=True) if not areas], texts, boxes
+def _read_box_file(path: Path, options: RecordingOptions, receipt: Receipt) -> pl.DataFrame:
+    options = options.for_file(str(path))
+    receipt.entries.append(options.entry)
+    return read_boxes(path, options.columns, options.encoding, options.entry)
+
+
+def _add_recordings(
+    sittings: Sittings, sources: list[Any], request: ImportRequest, receipt: Receipt
+) -> None:
+    recordings = load_recordings(sources, request.options, receipt)
+    receipt.check_columns(request)
+    if receipt.failures and not recordings:
+        raise GazelensError("\n".join(receipt.failures))
+    if recordings:
+        receipt.used.add("cohort")
+    while recordings:  # Each is let go once it is added, to save memory.
+        receipt.notes += sittings.add(recordings.pop(0), request.cohort)
+    if sittings.repeated:
+        repeated = count(sittings.repeated, "recording")
+        receipt.lines.append(f"In the study already, and not added twice: {repeated}.")
 
 
 def _with_texts(
     tables: Tables, files: list[Path], language: str, options: RecordingOptions, receipt: Receipt
 ) -> Tables:
     """An item keeps its text once a trial has shown it, or another file of this import named it."""
-    fixed = {item for item in tables["trials"]["item"].drop_nulls() if not item.startswith(SHOWN)}
+    fixed = {
+        item for item in tables["trials"]["item"].drop_nulls() if not item.startswith(INFERRED_ITEM)
+    }
     for path in files:
-        own = options.for_file(str(path))
-        receipt.entries.append(own.entry)
-        texts, items = read_items(path, language, own.encoding, options.columns, own.entry)
-        tables = tables | with_items(tables, texts, items, own.entry, fixed)
+        file_options = options.for_file(str(path))
+        receipt.entries.append(file_options.entry)
+        texts, items = read_items(
+            path, language, file_options.encoding, options.columns, file_options.entry
+        )
+        tables = tables | with_items(tables, texts, items, file_options.entry, fixed)
         fixed.update(item["item"] for item in items)
     return tables
 
@@ -208,12 +229,13 @@ def _with_texts(
 def _with_boxes(
     tables: Tables, boxes: pl.DataFrame, key: PseudonymKey, request: ImportRequest
 ) -> pl.DataFrame:
+    """The table of boxes, in which a file's boxes replace those for the same stimuli."""
     people = tables["readers"]["person"].to_list()
     owners = boxes["stimulus", "reader"].unique(maintain_order=True)
-    layouts = [
-        given_layout(name, reader and key.pseudonym(reader, people))
-        for name, reader in owners.rows()
-    ]
+    layouts = []
+    for stimulus, reader in owners.rows():
+        person = key.pseudonym(reader, people) if reader else None
+        layouts.append(box_file_layout(stimulus, person))
     owners = owners.with_columns(layout=pl.Series(layouts))
     new = boxes.join(owners, on=["stimulus", "reader"], nulls_equal=True, maintain_order="left")
     new = new.drop("stimulus", "reader").with_columns(
@@ -224,58 +246,16 @@ def _with_boxes(
     return pl.concat([kept, new], how="diagonal_relaxed")
 
 
-def _linked(tables: Tables, language: str, new_boxes: bool, receipt: Receipt) -> Tables:
+def _link_trials(tables: Tables, language: str, receipt: Receipt, *, has_new_boxes: bool) -> Tables:
     linker = Linker(tables, language)
-    linked, unlinked = linker.link()
-    linked["fixations"], misfits = fixations_by_area(linked)
-    receipt.notes += unlinked + misfits
+    linked, link_notes = linker.link()
+    linked["fixations"], area_notes = fixations_by_area(linked)
+    receipt.notes += link_notes + area_notes
     receipt.lines += [
         f"Trials that {how}: {number:,}." for how, number in linker.finder.counts.items()
     ]
-    if new_boxes and (linker.finder.layouts.pictures or linked["trials"].is_empty()):
+    if has_new_boxes and (linker.finder.layouts.saw_picture or linked["trials"].is_empty()):
         receipt.used.update(["picture_width", "boxes_on_screen"])
-    if linked["texts"].is_empty() or linked["items"]["item"].str.starts_with(SHOWN).any():
+    if linked["texts"].is_empty() or linked["items"]["item"].str.starts_with(INFERRED_ITEM).any():
         receipt.used.add("language")
     return linked
-
-
-def _review(study: Study, places: dict[str, tuple[str, str]], receipt: Receipt) -> None:
-    """Say what in the finished study needs attention."""
-    if "recorded_y" in study.fixations.columns and study.fixations.height:
-        receipt.used.add("correct_drift")
-    if study.screens.height:
-        _note_outside(study, receipt)
-    readers = dict(study.trials["trial", "reader"].rows())
-    off: dict[str, list[str]] = {}
-    for trial in share_on_text(study).filter(on_text=0)["trial"]:
-        place, name = places.get(trial, (f"Reader {readers[trial]}", trial))
-        off.setdefault(place, []).append(name)
-    receipt.notes += [
-        f"{place}: gaze is wholly off the text in {name_trials(names)}. Are gaze and boxes in the "
-        "same pixels?"
-        for place, names in off.items()
-    ]
-    if UNKNOWN in study.languages:
-        receipt.notes.append(
-            "The texts' language is unknown, so an audit has no word-frequency control. Name it "
-            "with --language."
-        )
-    receipt.notes += [
-        f"'{code}' is no language that gazelens knows, so it has no word-frequency control."
-        for code in study.languages
-        if not is_known(code)
-    ]
-
-
-def _note_outside(study: Study, receipt: Receipt) -> None:
-    samples, fixations, time = outside(study)
-    all_samples, all_time = study.samples.height, float(study.fixations["duration"].sum())
-    parts = [f"{samples:,} of {count(all_samples, 'sample')}"] if all_samples else []
-    if all_time:
-        parts.append(f"{fixations:,} of {count(study.fixations.height, 'fixation')}")
-        parts.append(f"{time:,.0f} of {all_time:,.0f} ms of fixation")
-    line = f"Gaze while no text showed, which is kept and counts for no word: {', '.join(parts)}."
-    if 2 * samples > all_samples or 2 * time > all_time:
-        receipt.notes.append(f"{line} If that is too much, name your own --onset and --offset.")
-    else:
-        receipt.lines.append(line)

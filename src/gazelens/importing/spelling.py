@@ -12,7 +12,9 @@ from gazelens.study.words import Span, is_unspaced, split_words
 _PLACEHOLDER = re.compile(r"(ia|aoi|roi|area|region|word|w|r|\w*interest_?area)?[_ -]?\d*", re.I)
 _GARBLED = re.compile("\ufffd|[ÃÂ][\x80-\xbf]|â€")
 _SPACES = ("_", "space", "<space>", "\\s")
+# As a share of a letter's width.
 _GAP_OF_A_SPACE = 0.4
+# In letters.
 _LONGEST_WORD = 40
 
 
@@ -26,33 +28,42 @@ def cleaned_labels(boxes: list[WordBox]) -> list[WordBox]:
     return boxes
 
 
-def spelt(boxes: Sequence[WordBox]) -> str:
-    """Letters part at a box without one, a new line, a gap, or another word's number."""
+def text_of_boxes(boxes: Sequence[WordBox]) -> str:
+    """The text that the boxes' labels spell.
+
+    If they are letters, a word ends at an empty box, a new line, a gap, or another word's number.
+    """
     labels = [box.label for box in boxes]
     if not are_letters(labels):
         return " ".join(" ".join(labels).split())
-    width = statistics.median(box.width for box in boxes)
-    ends = [_ends_word(*pair, width) for pair in itertools.pairwise(boxes)] + [False]
-    letters = ((label or " ") + " " * end for label, end in zip(labels, ends, strict=True))
-    return " ".join("".join(letters).split())
+    letter_width = statistics.median(box.width for box in boxes)
+    characters = []
+    for box, following in itertools.zip_longest(boxes, boxes[1:]):
+        characters.append(box.label or " ")
+        if following is not None and _ends_word(box, following, letter_width):
+            characters.append(" ")
+    return " ".join("".join(characters).split())
 
 
-def _ends_word(box: WordBox, following: WordBox, width: float) -> bool:
+def _ends_word(box: WordBox, following: WordBox, letter_width: float) -> bool:
     gap = max(following.x - box.x - box.width, box.x - following.x - following.width)
-    new_line = abs(following.y - box.y) > box.height / 2
-    return new_line or gap > _GAP_OF_A_SPACE * width or following.word != box.word
+    is_apart = gap > _GAP_OF_A_SPACE * letter_width
+    return is_apart or _ends_line(box, following) or following.word != box.word
+
+
+def _ends_line(box: WordBox, following: WordBox) -> bool:
+    return abs(following.y - box.y) > box.height / 2
 
 
 def lacks_spaces(boxes: Sequence[WordBox]) -> bool:
     """Whether these are letters, and nothing says where their words end."""
-    text = spelt(boxes)
+    text = text_of_boxes(boxes)
     if not are_letters([box.label for box in boxes]) or is_unspaced(text):
         return False
-    lines = 1 + sum(abs(b.y - a.y) > a.height / 2 for a, b in itertools.pairwise(boxes))
+    lines = 1 + sum(_ends_line(box, following) for box, following in itertools.pairwise(boxes))
     words = text.split()
-    return (len(words) <= lines and boxes[0].word is None) or len(
-        max(words, key=len, default="")
-    ) > _LONGEST_WORD
+    breaks_only_at_lines = len(words) <= lines and boxes[0].word is None
+    return breaks_only_at_lines or any(len(word) > _LONGEST_WORD for word in words)
 
 
 def is_garbled(text: str) -> bool:
@@ -64,19 +75,23 @@ def text_of_words(labels: Iterable[str]) -> tuple[str, list[Span]]:
     """A text in which each label is one word, even if it has a space or its script has none."""
     text, words = "", []
     for label in filter(split_words, labels):
-        text += " " * bool(text and not is_unspaced(text[-1] + label[0]))
+        if text and not is_unspaced(text[-1] + label[0]):
+            text += " "
         words.append((len(text), len(text) + len(label)))
         text += label
     return text, words
 
 
 def usual_spellings(texts: Iterable[str]) -> dict[str, str]:
-    """A line break may cut a word for one reader and not for another. The commonest text wins."""
-    alike: dict[str, Counter[str]] = defaultdict(Counter)
+    """For each text, the commonest of those that differ from it only in spaces.
+
+    A line break may cut a word for one reader and not for another. In a tie, the shortest wins.
+    """
+    variants: dict[str, Counter[str]] = defaultdict(Counter)
     for text in texts:
-        alike["".join(text.split())][text] += 1
-    return {
-        text: max(own, key=lambda spelling: (own[spelling], -len(spelling)))
-        for own in alike.values()
-        for text in own
-    }
+        variants["".join(text.split())][text] += 1
+    spellings = {}
+    for counts in variants.values():
+        usual = max(counts, key=lambda text: (counts[text], -len(text)))
+        spellings.update(dict.fromkeys(counts, usual))
+    return spellings

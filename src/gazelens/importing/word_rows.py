@@ -20,19 +20,21 @@ def labels_of_trials(tables: Tables) -> dict[str, Labels]:
     if "area" not in measures.columns:
         return {}
     rows = measures.drop_nulls("area").group_by("trial", maintain_order=True)
-    found = {
+    labels_of = {
         trial: dict(zip(areas, labels, strict=True))
         for trial, areas, labels in rows.agg("area", pl.col("label").fill_null("")).iter_rows()
     }
     by_stimulus = defaultdict(list)
     for trial, stimulus in tables["trials"]["trial", "stimulus"].iter_rows():
-        if trial in found:
+        if trial in labels_of:
             by_stimulus[stimulus].append(trial)
     for trials in by_stimulus.values():
-        pairs = sorted({pair for trial in trials for pair in found[trial].items()})
-        if len(whole := dict(pairs)) == len(pairs):
-            found |= dict.fromkeys(trials, whole)
-    return found
+        pairs = sorted({pair for trial in trials for pair in labels_of[trial].items()})
+        pooled = dict(pairs)
+        readers_agree = len(pooled) == len(pairs)
+        if readers_agree:
+            labels_of |= dict.fromkeys(trials, pooled)
+    return labels_of
 
 
 def has_gaps(labels: Labels) -> bool:
@@ -40,26 +42,25 @@ def has_gaps(labels: Labels) -> bool:
 
 
 def words_of_areas(labels: Labels, text: str, words: Sequence[Span]) -> dict[int, int]:
-    """By their labels or, without any, by their numbers. An area of several words gets none."""
+    """The word of each area, by the labels or, without any, by the areas' numbers.
+
+    An area of several words gets none.
+    """
     strings = list(labels.values())
+    by_number = {area: area - 1 for area in labels}
+    numbers_fit = min(labels) >= 1 and max(labels) <= len(words)
     if not any(strings):
-        return (
-            {area: area - 1 for area in labels}
-            if min(labels) >= 1 and max(labels) <= len(words)
-            else {}
-        )
-    if all(
-        0 < area <= len(words) and label == text[slice(*words[area - 1])]
-        for area, label in labels.items()
-    ):
-        return {area: area - 1 for area in labels}
-    spans = (
-        align_pieces(strings, text) if are_letters(strings) else align_words(strings, text, words)
-    )
-    ranges = zip(*covered(words, [span or (0, 0) for span in spans]), strict=True)
+        return by_number if numbers_fit else {}
+    if numbers_fit and all(text[slice(*words[area - 1])] == labels[area] for area in labels):
+        return by_number
+    if are_letters(strings):
+        spans = align_pieces(strings, text)
+    else:
+        spans = align_words(strings, text, words)
+    firsts, stops = covered(words, [span or (0, 0) for span in spans])
     return {
         area: int(first)
-        for area, span, (first, stop) in zip(labels, spans, ranges, strict=True)
+        for area, span, first, stop in zip(labels, spans, firsts, stops, strict=True)
         if span and stop == first + 1
     }
 
