@@ -43,17 +43,17 @@ def test_scripted_gaze_ends_on_its_words_at_two_sizes_and_after_a_zoom(
 
     study = gazelens.load(tmp_path / "study")
     trials = study.trials.join(study.items.select("item", right="answer"), on="item")
-    found = {trial: word.strip(".") for trial, word in longest_read(study).items()}
-    assert found == dict(trials["trial", "right"].rows())
+    longest = {trial: word.strip(".") for trial, word in longest_read(study).items()}
+    assert longest == dict(trials["trial", "right"].rows())
     assert trials.sort("trial")["correct"].to_list() == [True, False, True] * 2
     assert study.readers["accuracy"].to_list() == [100, 100]
     heights = study.boxes.group_by("layout", "page").agg(pl.first("height")).sort("layout", "page")
     assert heights["height"].to_list() == [118.8, 118.8, 79.2, 79.2, 70.4, 70.4, 70.4]
 
     model = save_tiny_model(tmp_path / "model")
-    code, said = run("audit", "study", "--model", model, "--min-f1", 0, "--resamples", 100)
-    assert code == 0, said
-    assert "With 3 paragraphs in 'en', intervals are wide" in said
+    code, output = run("audit", "study", "--model", model, "--min-f1", 0, "--resamples", 100)
+    assert code == 0, output
+    assert "With 3 paragraphs in 'en', intervals are wide" in output
     decoding = gazelens.audit(study, recipe="published", resamples=100).decoding
     assert decoding.filter(source="gaze")["estimate"].item() == 1
 
@@ -73,7 +73,7 @@ def test_a_long_text_is_paged_and_each_page_keeps_its_own_gaze(serve, window, tm
     assert [word for page in pages for word in page] == words
     study = gazelens.load(tmp_path / "study")
     boxes = study.boxes
-    assert boxes["page"].to_list() == [number for number, own in enumerate(pages) for _ in own]
+    assert boxes["page"].to_list() == [number for number, page in enumerate(pages) for _ in page]
     assert (boxes["y"] + boxes["height"]).max() < 720
     assert longest_read(study) == {"r001/001": "marzipan"}
     (track,) = tracks(study).values()
@@ -112,9 +112,9 @@ def test_markup_stays_text_in_any_script_and_translation(serve, window, tmp_path
         assert person.page.evaluate("window.ran") is None
     assert sorted(shown) == sorted(text for text, _ in texts.values())
     study = gazelens.load(tmp_path / "study")
-    found = longest_read(study)
+    longest = longest_read(study)
     for trial, item in study.trials["trial", "item"].rows():
-        assert texts[item][1] in found[trial]
+        assert texts[item][1] in longest[trial]
         steps = study.boxes.filter(layout=trial)["x"].diff().drop_nulls()
         assert (steps < 0).all() if item == "he" else (steps > 0).all()
 

@@ -49,9 +49,9 @@ def visit(client, name, check="green"):
 
 def test_practice_checks_and_questions_about_the_reader(start, design):
     collection, client = start(design)
-    given = Reader(client).arrive()
-    assert [item["practice"] for item in given] == [True, False, False, False, False]
-    assert text_of(given[1]) in TEXTS
+    assigned = Reader(client).arrive()
+    assert [item["practice"] for item in assigned] == [True, False, False, False, False]
+    assert text_of(assigned[1]) in TEXTS
     good, _ = visit(client, "=good"), visit(client, "careless", check="red")
     good.send("PUT", "visit/about", {"glasses": True, "age": 31, "first_language": "not asked"})
     assert good.send("GET", "visit").json()["ending"]["code"] == "DONE"
@@ -92,10 +92,10 @@ def test_later_commands_need_no_flags(start, run, items):
 def test_a_released_collection_goes_on(run, start, tmp_path):
     zipfile.ZipFile(RELEASED / "collection-1.zip").extractall(tmp_path)
     before = gazelens.load(tmp_path / "study")
-    code, said = run("collect", "items.json", "--out", "study", "--no-serve")
+    code, output = run("collect", "items.json", "--out", "study", "--no-serve")
     after = gazelens.load("study")
     assert (code, after.languages) == (0, ["en"])
-    assert "are recovered" in said
+    assert "are recovered" in output
     for name in ("readers", "trials", "samples", "boxes"):
         table = getattr(before, name)
         assert_frame_equal(getattr(after, name).select(table.columns), table)
@@ -132,7 +132,9 @@ def test_a_new_label_may_not_change_the_choices_of_items_that_were_read(start, t
 
 
 def test_conditions_go_round_in_balanced_lists(start, tmp_path):
-    rows = [f"Sentence {n} is {own}.,{n},{own}" for n in range(6) for own in "abc"]
+    rows = [
+        f"Sentence {n} is {condition}.,{n},{condition}" for n in range(6) for condition in "abc"
+    ]
     (tmp_path / "t.csv").write_text("\n".join(["text,set,condition", *rows, "A filler.,,"]))
     collection, client = start(tmp_path / "t.csv")
     for number in range(6):

@@ -11,11 +11,11 @@ import gazelens
 DONE = "https://example.org/done"
 
 
-def state(person, name):
+def expect_state(person, name):
     expect(person.page.locator("body")).to_have_attribute("data-state", name)
 
 
-def says(person, text):
+def expect_text(person, text):
     expect(person.page.locator("#stage")).to_contain_text(text)
 
 
@@ -27,20 +27,20 @@ def test_reloads_keep_a_reading_and_mark_a_rereading(serve, window, tmp_path):
         person.read(9000)
         person.page.reload()
         person.answer(" ")
-        state(person, "answer")
+        expect_state(person, "answer")
         person.answer("kept")
         person.set_up()
         person.open_text()
         person.page.goto("about:blank")
         person.page.go_back()
         person.set_up()
-        says(person, "You have seen this text before")
+        expect_text(person, "You have seen this text before")
         person.trial()
-        state(person, "validation")
+        expect_state(person, "validation")
         person.page.reload()
         person.page.evaluate("eyes.error = 50")
         person.set_up()
-        says(person, "everything is saved")
+        expect_text(person, "everything is saved")
         person.page.reload()
         expect(person.page.get_by_role("link")).to_have_attribute("href", DONE)
     study = gazelens.load(tmp_path / "study")
@@ -59,14 +59,14 @@ def test_each_tab_keeps_its_own_visit_or_is_told(serve, window, tmp_path):
         second.page.goto(server.address)
         second.press("No, start a new one")
         second.press("I agree")
-        state(second, "camera")
+        expect_state(second, "camera")
         first.answer("the first reader's")
-        state(first, "validation")
+        expect_state(first, "validation")
         third = Person(context)
         third.page.goto(server.address)
         third.press("Yes, go on with it")
-        says(second, "goes on in another tab")
-        state(first, "validation")
+        expect_text(second, "goes on in another tab")
+        expect_state(first, "validation")
     study = gazelens.load(tmp_path / "study")
     trial = study.trials.join(study.items, on="item").join(study.texts, on="text")
     assert trial["reader", "answer", "string"].rows() == [
@@ -77,7 +77,10 @@ def test_each_tab_keeps_its_own_visit_or_is_told(serve, window, tmp_path):
 def test_a_login_page_is_waited_out_and_a_proxy_s_limit_blocks_nothing(serve, window, tmp_path):
     def small_only(route):
         big = len(route.request.post_data or "") > 600
-        route.fulfill(status=413, body="Too large") if big else route.continue_()
+        if big:
+            route.fulfill(status=413, body="Too large")
+        else:
+            route.continue_()
 
     with serve() as server:
         person = Person(window())
@@ -93,7 +96,7 @@ def test_a_login_page_is_waited_out_and_a_proxy_s_limit_blocks_nothing(serve, wi
         page.route("**/trials/1", small_only)
         person.trial()
         person.press(after="could not be sent")
-        says(person, "Text 3 of 3")
+        expect_text(person, "Text 3 of 3")
     trials = gazelens.load(tmp_path / "study").trials
     assert trials["correct", "disturbed"].rows() == [(True, None), (True, "gaze_refused")]
 
@@ -125,7 +128,7 @@ def test_whatever_disturbs_a_text_is_told_and_marked(serve, window, tmp_path):
             page.evaluate(change, False)
         person.read()
         person.answer("b")
-        says(person, re.compile("left this tab.*out of view"))
+        expect_text(person, re.compile("left this tab.*out of view"))
         person.press()
 
         person.open_text()
@@ -136,7 +139,7 @@ def test_whatever_disturbs_a_text_is_told_and_marked(serve, window, tmp_path):
         person.read(0)
         person.answer("c")
         person.press(after="The camera stopped during the text. Check")
-        state(person, "camera")
+        expect_state(person, "camera")
     study = gazelens.load(tmp_path / "study")
     assert study.trials["disturbed"].to_list() == ["covered", "hidden, face_lost", "camera_lost"]
     losses = gazelens.check_gaze(study).trials["data_loss"]
@@ -165,7 +168,7 @@ def test_a_double_press_is_one_step_and_space_ends_a_search(serve, window, tmp_p
         page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
         for _ in range(2):
             page.keyboard.press("Enter")
-        state(person, "marks")
+        expect_state(person, "marks")
         assert page.locator("[aria-pressed=true]").count() == 0
 
 
@@ -201,7 +204,7 @@ def test_a_whole_visit_by_keyboard_alone(serve, window, tmp_path):
         keys("bats", "Tab", "Tab", "Enter")
         keys("Click the words", "Space", "Tab", "Tab", "Tab", "Enter")
         keys("Now only look", "Enter", wait=10_500)
-        says(person, "Your code is: C0DE")
+        expect_text(person, "Your code is: C0DE")
     study = gazelens.load(tmp_path / "study")
     assert study.readers["glasses", "age", "finished"].rows() == [(True, 30, True)]
     assert study.trials["correct", "rationale"].rows() == [(True, [{"start": 0, "end": 4}])]
@@ -220,7 +223,7 @@ def test_each_way_out_has_its_own_link_and_comes_early(serve, window, tmp_path):
         page, link = person.page, person.page.get_by_role("link")
         for query in ("", "?id={{%PROLIFIC_PID%}}"):
             page.goto(server.address + query)
-            says(person, "This link is incomplete")
+            expect_text(person, "This link is incomplete")
         page.goto(f"{server.address}?id=a+b%20")
         person.press("I do not agree")
         expect(link).to_have_attribute("href", "https://example.org/declined")
@@ -236,11 +239,11 @@ def test_each_way_out_has_its_own_link_and_comes_early(serve, window, tmp_path):
         elsewhere.begin(f"{server.address}?id=a+b")
         for _ in range(2):
             elsewhere.calibrate("could not follow your eyes")
-        says(elsewhere, "That is not your fault")
+        expect_text(elsewhere, "That is not your fault")
 
         phone = Person(window(980, 1700, is_mobile=True, has_touch=True))
         phone.page.goto(f"{server.address}?id=c")
-        says(phone, "needs a computer")
+        expect_text(phone, "needs a computer")
 
 
 def test_a_preview_needs_no_camera_and_stores_nothing(serve, window, tmp_path):
@@ -254,7 +257,7 @@ def test_a_preview_needs_no_camera_and_stores_nothing(serve, window, tmp_path):
         person.open_text()
         expect(person.page.locator(".text")).to_have_attribute("dir", "rtl")
         person.read()
-        says(person, "Thank you")
+        expect_text(person, "Thank you")
         assert person.page.evaluate("window.webgazer") is None
     assert not list(tmp_path.glob("study*"))
 

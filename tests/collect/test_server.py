@@ -16,21 +16,21 @@ from visits import ANSWERS, TEXTS, VALIDATION, Reader, researcher, served, text_
 import gazelens
 from gazelens import GazelensError
 from gazelens.collect import database, libraries
-from gazelens.collect.uploads import MOST_BYTES, MOST_SAMPLES
-from gazelens.collect.visits import REQUESTS_A_MINUTE
+from gazelens.collect.uploads import MAX_BYTES, MAX_SAMPLES
+from gazelens.collect.visits import REQUESTS_PER_MINUTE
 from gazelens.collect.wording import ENGLISH, read_wording
 
 
 def test_a_visit_becomes_a_study_without_the_readers_id(start, tmp_path):
     collection, client = start(completion_url="https://example.org/done?cc=C0DE")
     reader = Reader(client)
-    given = reader.arrive("5f3a9c-prolific")
-    assert sorted(map(text_of, given)) == sorted(TEXTS)
+    assigned = reader.arrive("5f3a9c-prolific")
+    assert sorted(map(text_of, assigned)) == sorted(TEXTS)
     assert "C0DE" not in client.get("/api/experiment").text
     assert reader.send("PUT", "visit/end").status_code == 409
 
     reader.send("PUT", "visit/validations/first", VALIDATION | {"accuracy": 10})
-    for item, right in zip(given, (True, False, True), strict=True):
+    for item, right in zip(assigned, (True, False, True), strict=True):
         answer = f"The {TEXTS[text_of(item)][1].upper()}." if right else "no idea"
         assert reader.read(item, answer=answer).is_success
     reader.send("PUT", "visit/validations/last", VALIDATION)
@@ -48,10 +48,10 @@ def test_a_visit_becomes_a_study_without_the_readers_id(start, tmp_path):
 def test_repeats_change_nothing_and_a_reload_goes_on(start):
     collection, client = start()
     reader = Reader(client)
-    given = reader.arrive("p1")
-    assert [reader.read(given[0]).status_code for _ in range(2)] == [200, 200]
-    assert reader.read(given[0], answer="second thoughts").json()["code"] == "stored"
-    assert reader.arrive("p1") == given[1:]
+    assigned = reader.arrive("p1")
+    assert [reader.read(assigned[0]).status_code for _ in range(2)] == [200, 200]
+    assert reader.read(assigned[0], answer="second thoughts").json()["code"] == "stored"
+    assert reader.arrive("p1") == assigned[1:]
     assert collection.publish().trials["answer"].to_list() == ["a guess"]
 
 
@@ -79,8 +79,8 @@ def test_a_token_reaches_only_its_own_visit(start):
 @pytest.mark.parametrize(
     ("changes", "status", "reason"),
     [
-        ({"answer": "x" * MOST_BYTES}, 413, "over 4 MiB"),
-        ({"samples": [[0, 1, 1, 0]] * (MOST_SAMPLES + 1)}, 422, "length <= 60000"),
+        ({"answer": "x" * MAX_BYTES}, 413, "over 4 MiB"),
+        ({"samples": [[0, 1, 1, 0]] * (MAX_SAMPLES + 1)}, 422, "length <= 60000"),
         ({"samples": [[0, "left", 1, 0]]}, 422, "$.samples[0][1]"),
         ({"samples": [[0, 1, None, 0]]}, 422, "only one of x and y"),
         ({"samples": [[0, 1, 1, 1]]}, 422, "page that was not sent"),
@@ -91,11 +91,11 @@ def test_a_token_reaches_only_its_own_visit(start):
 )
 def test_a_bad_upload_is_refused_with_its_reason(start, changes, status, reason):
     reader = Reader(start()[1])
-    given = reader.arrive()
-    answer = reader.read(given[0], **changes)
+    assigned = reader.arrive()
+    answer = reader.read(assigned[0], **changes)
     assert answer.status_code == status
     assert reason in answer.json()["detail"]
-    assert reader.left() == given
+    assert reader.left() == assigned
 
 
 @pytest.mark.parametrize("body", [b"", b'{"duration": ', b"\xff\xfe", b'{"duration": NaN}'])
@@ -108,10 +108,10 @@ def test_what_is_not_json_is_refused(start, body):
 def test_a_trial_without_a_face_or_without_frames_is_kept(start):
     collection, client = start()
     reader = Reader(client)
-    given = reader.arrive()
-    reader.read(given[0], samples=[])
+    assigned = reader.arrive()
+    reader.read(assigned[0], samples=[])
     assert collection.publish().trials.height == 1
-    reader.read(given[1], samples=[[40 * n, None, None, 0] for n in range(50)], cut=True)
+    reader.read(assigned[1], samples=[[40 * n, None, None, 0] for n in range(50)], cut=True)
     assert "stopped at its limit in 1 trial (r001/002)" in collection.publish().notes[0]
     progress = researcher(collection, client).send("GET", "progress").json()
     assert progress["readers"][0]["quality"]["advice"] == "drop"
@@ -121,21 +121,21 @@ def test_consent_places_and_rates_are_limited(start):
     _, client = start(max_readers=1)
     first, second = Reader(client), Reader(client)
     assert first.send("PUT", "visit", {"consent": False}).status_code == 422
-    given = first.arrive()
+    assigned = first.arrive()
     assert Reader(client).arrive(), "a visit that has read nothing holds no seat"
-    first.read(given[0])
+    first.read(assigned[0])
     assert second.send("PUT", "visit", {"consent": True}).json()["code"] == "full"
-    answers = Counter(first.send("GET", "visit").status_code for _ in range(REQUESTS_A_MINUTE))
-    assert answers == {200: REQUESTS_A_MINUTE - 2, 429: 2}
+    answers = Counter(first.send("GET", "visit").status_code for _ in range(REQUESTS_PER_MINUTE))
+    assert answers == {200: REQUESTS_PER_MINUTE - 2, 429: 2}
 
 
 def test_items_get_equally_many_readers_and_nobody_a_text_twice(start, tmp_path):
-    rows = [(f"This is text {n}.", f"Question {n}{own}?") for n in range(6) for own in "ab"]
+    rows = [(f"This is text {n}.", f"Question {n}{letter}?") for n in range(6) for letter in "ab"]
     pl.DataFrame(rows, ["text", "question"], orient="row").write_csv(tmp_path / "many.csv")
     _, client = start(tmp_path / "many.csv", per_reader=3)
     visits = [Reader(client).arrive() for _ in range(20)]
-    assert all(len(set(map(text_of, given))) == 3 for given in visits)
-    readers = Counter(item["question"] for given in visits for item in given)
+    assert all(len(set(map(text_of, assigned))) == 3 for assigned in visits)
+    readers = Counter(item["question"] for assigned in visits for item in assigned)
     assert len(readers) == 12
     assert max(readers.values()) - min(readers.values()) <= 2
 
@@ -143,12 +143,12 @@ def test_items_get_equally_many_readers_and_nobody_a_text_twice(start, tmp_path)
 def test_an_absent_readers_items_and_place_go_to_others(start, monkeypatch):
     _, client = start(per_reader=1, max_readers=3)
     readers = [Reader(client) for _ in range(3)]
-    given = [reader.arrive()[0] for reader in readers]
-    assert sorted(map(text_of, given)) == sorted(TEXTS)
-    for reader, item in zip(readers[:2], given, strict=False):
+    assigned = [reader.arrive()[0] for reader in readers]
+    assert sorted(map(text_of, assigned)) == sorted(TEXTS)
+    for reader, item in zip(readers[:2], assigned, strict=False):
         reader.read(item)
     monkeypatch.setattr(database, "ABSENT_SECONDS", -1)
-    assert Reader(client).arrive() == given[2:]
+    assert Reader(client).arrive() == assigned[2:]
 
 
 def test_what_half_of_the_readers_marked_is_the_rationale(start, tmp_path):
@@ -158,12 +158,15 @@ def test_what_half_of_the_readers_marked_is_the_rationale(start, tmp_path):
     collection, client = start(tmp_path / "reviews.csv", mark=True)
     for marks, answer in (([1, 3, 4], "good"), ([3, 4], "good"), ([0, 1], "bad")):
         reader = Reader(client)
-        item = next(own for own in reader.arrive() if "warm" in text_of(own))
+        item = next(item for item in reader.arrive() if "warm" in text_of(item))
         assert item["choices"] == ["bad", "good"]
         reader.read(item, marks=marks, answer=answer)
     study = collection.publish()
     spans = study.items.filter(label="good")["rationale"][0]
-    assert [text_of(item)[own["start"] : own["end"]] for own in spans] == ["warm", "funny little"]
+    assert [text_of(item)[span["start"] : span["end"]] for span in spans] == [
+        "warm",
+        "funny little",
+    ]
     assert study.trials["correct"].to_list() == [True, True, False]
 
 
@@ -192,9 +195,9 @@ def test_a_collection_refuses_changed_items_and_newer_formats(start, items, tmp_
     items.write_text(items.read_text().replace("Which trees", "What"))
     with pytest.raises(GazelensError, match="another text, question or task: q0"):
         start()
-    with closing(sqlite3.connect(tmp_path / "study.collection.sqlite")) as link:
-        assert link.execute("PRAGMA user_version").fetchone() == (2,)
-        link.execute("PRAGMA user_version = 3")
+    with closing(sqlite3.connect(tmp_path / "study.collection.sqlite")) as connection:
+        assert connection.execute("PRAGMA user_version").fetchone() == (2,)
+        connection.execute("PRAGMA user_version = 3")
     with pytest.raises(GazelensError, match="format version 3"):
         start()
 
@@ -223,9 +226,9 @@ def test_a_folder_with_other_recordings_is_never_overwritten(start, example, tmp
 )
 def test_a_design_that_cannot_run_is_refused(run, tmp_path, table, options, reason):
     (tmp_path / "texts.csv").write_text(table)
-    code, said = run("collect", "texts.csv", "--out", "study", "--no-serve", *options)
+    code, output = run("collect", "texts.csv", "--out", "study", "--no-serve", *options)
     assert code == 1
-    assert reason in said
+    assert reason in output
     assert not list(tmp_path.glob("study*"))
 
 
@@ -265,9 +268,9 @@ def test_a_hundred_readers_lose_nothing_when_the_server_is_killed(items, library
 
     def visit(number):
         reader = Reader(client)
-        given = reader.arrive(f"p{number}")
+        assigned = reader.arrive(f"p{number}")
         together.wait(60)
-        for item in given:
+        for item in assigned:
             answer = f"{number}/{item['position']}"
             reader.read(item, answer=answer).raise_for_status()
             acknowledged.add(answer)
@@ -285,15 +288,37 @@ def test_a_hundred_readers_lose_nothing_when_the_server_is_killed(items, library
         first.kill()
         first.wait()
         promised = set(acknowledged)
-        with closing(sqlite3.connect(tmp_path / "study.collection.sqlite")) as link:
-            rows = link.execute("SELECT upload FROM trials WHERE upload NOT NULL").fetchall()
-        assert promised <= {json.loads(own)["answer"] for (own,) in rows}
+        with closing(sqlite3.connect(tmp_path / "study.collection.sqlite")) as connection:
+            rows = connection.execute("SELECT upload FROM trials WHERE upload NOT NULL").fetchall()
+        assert promised <= {json.loads(upload)["answer"] for (upload,) in rows}
         assert len(rows) < 300
         with served(*command, port=urlsplit(first.address).port) as second:
-            for own in visits:
-                own.result()
+            for future in visits:
+                future.result()
     assert (second.returncode, second.researcher) == (0, first.researcher)
     study = gazelens.load(tmp_path / "study")
     assert study.trials.height == len(acknowledged) == 100 * len(ANSWERS)
     assert set(study.trials["answer"]) == acknowledged
     assert study.readers["finished"].all()
+
+
+def test_without_serving_the_gaze_is_not_reviewed(start, run, monkeypatch):
+    _, client = start()
+    for name in ("a", "b"):
+        reader = Reader(client)
+        reader.read(reader.arrive(name)[0])
+    monkeypatch.setattr("gazelens.collect.collection.review", lambda *_: pytest.fail("reviewed"))
+    assert run("collect", "--out", "study", "--no-serve")[0] == 0
+    assert run("collect", "--out", "study", "--erase", "a")[0] == 0
+    assert gazelens.load("study").readers["reader"].to_list() == ["r002"]
+
+
+def test_a_visit_has_read_once_a_text_has_shown_to_that_reader(start):
+    _, client = start()
+    first, second = Reader(client), Reader(client)
+    first.arrive()
+    second.arrive()
+    assert first.send("PUT", "visit/trials/0/showings/a").json() == {"first": True}
+    assert first.send("PUT", "visit/trials/0/showings/b").json() == {"first": False}
+    assert first.send("GET", "visit").json()["has_read"] is True
+    assert second.send("GET", "visit").json()["has_read"] is False

@@ -24,16 +24,16 @@ from gazelens.collect.app import make_app
 from gazelens.collect.server import address_of, listening
 
 pytestmark = pytest.mark.slow
-HERE = ROOT / "tests/support"
-AUTOPILOT = (HERE / "autopilot.js").read_text()
+SUPPORT = ROOT / "tests/support"
+AUTOPILOT = (SUPPORT / "autopilot.js").read_text()
 
 
 def face(**settings):
     """A public-domain portrait of Grace Hopper, which comes with Matplotlib."""
     with cbook.get_sample_data("grace_hopper.jpg") as file:
         portrait = "data:image/jpeg;base64," + base64.b64encode(file.read()).decode()
-    own = json.dumps({"portrait": portrait, "rate": 15} | settings)
-    return f"window.face = {own};" + (HERE / "face.js").read_text()
+    settings_json = json.dumps({"portrait": portrait, "rate": 15} | settings)
+    return f"window.face = {settings_json};" + (SUPPORT / "face.js").read_text()
 
 
 def filmed_visit(launch, address, **settings):
@@ -108,7 +108,7 @@ def program(*names):
 def test_a_visit_in_firefox(start, tmp_path):
     firefox, (collection, _) = program("firefox", "firefox-esr"), start(per_reader=2, mark=True)
     app = make_app(collection, {"webgazer/webgazer.js": EYES.read_bytes()})
-    script = (HERE.parent / "src/gazelens/collect/static/dom.js").read_text()
+    script = (ROOT / "src/gazelens/collect/static/dom.js").read_text()
     script += "window.eyes = {targets: [], error: 0};" + AUTOPILOT
     app.get("/dom.js")(lambda: Response(script, media_type="text/javascript"))
     app.router.routes.insert(0, app.router.routes.pop())
@@ -150,8 +150,10 @@ def test_a_visit_over_https_behind_caddy(serve, window, tmp_path):
             f"https://localhost:{port} {{\n bind 127.0.0.1\n tls internal\n"
             f" reverse_proxy {server.address.replace('localhost', '127.0.0.1').rstrip('/')}\n}}\n"
         )
-        own = os.environ | dict.fromkeys(["XDG_DATA_HOME", "XDG_CONFIG_HOME"], str(tmp_path))
-        with running(caddy, "run", "--config", tmp_path / "Caddyfile", env=own):
+        environment = os.environ | dict.fromkeys(
+            ["XDG_DATA_HOME", "XDG_CONFIG_HOME"], str(tmp_path)
+        )
+        with running(caddy, "run", "--config", tmp_path / "Caddyfile", env=environment):
             time.sleep(4)
             person = Person(window(ignore_https_errors=True))
             person.begin(f"https://localhost:{port}/?PROLIFIC_PID=p1")

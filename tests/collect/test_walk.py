@@ -17,8 +17,8 @@ from gazelens.collect.wording import english
 HURRY = """
 window.eyes = { targets: [], error: 0 };
 for (const name of ["setTimeout", "setInterval"]) {
-  const own = window[name];
-  window[name] = (work, delay) => own(work, delay === 1000 ? delay : delay / 50);
+  const original = window[name];
+  window[name] = (work, delay) => original(work, delay === 1000 ? delay : delay / 50);
 }
 new MutationObserver((changes) => {
   const added = changes.flatMap((change) => [...change.addedNodes]);
@@ -63,7 +63,9 @@ class Walk:
         context.route("**/face_mesh/*", lambda route: route.fulfill(body=""))
         self.people += 1
         who = f"p{self.people}"
-        address = self.server.address + f"?PROLIFIC_PID={who}" * (self.rng.random() < 0.5)
+        address = self.server.address
+        if self.rng.random() < 0.5:
+            address += f"?PROLIFIC_PID={who}"
         try:
             self.finish(context, self.tab(context, address, who), address, who)
         finally:

@@ -3,8 +3,11 @@
   let since = performance.now();
   let screen = null;
   setInterval(() => {
-    const now = document.querySelector("#stage > *");
-    if (now !== screen) [screen, since] = [now, performance.now()];
+    const current = document.querySelector("#stage > *");
+    if (current !== screen) {
+      screen = current;
+      since = performance.now();
+    }
     const wait = screen?.matches(".reading") ? (window.readingMs ?? 1500) : 400;
     if (performance.now() - since < wait || document.body.dataset.state === "ended") return;
     const input = document.querySelector("input");

@@ -4,14 +4,20 @@
  */
 {
   const finder = { getEyePatches: async () => !eyes.away };
-  let [listener, frame, zoom] = [() => {}, 0, 1];
+  const FRAMES_PER_FIXATION = 6;
+  let listener = () => {};
+  let frame = 0;
+  let zoom = 1;
 
   const lookedAt = () => {
     const words = [...document.querySelectorAll(".text span")];
-    const target = words.find((word) => eyes.targets.some((own) => word.textContent.includes(own)));
-    const fixation = Math.floor(frame / 6);
+    const target = words.find((word) =>
+      eyes.targets.some((part) => word.textContent.includes(part)),
+    );
+    const fixation = Math.floor(frame / FRAMES_PER_FIXATION);
     const passing = words[Math.floor(fixation / 2) % words.length];
-    return document.querySelector(".dot") ?? ((fixation % 2 && target) || passing);
+    const returnsToTarget = target && fixation % 2 === 1;
+    return document.querySelector(".dot") ?? (returnsToTarget ? target : passing);
   };
 
   const look = () => {
@@ -41,8 +47,8 @@
     async clearData() {
       zoom = devicePixelRatio;
     },
-    setGazeListener(own) {
-      listener = own;
+    setGazeListener(callback) {
+      listener = callback;
     },
   };
 }

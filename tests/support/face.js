@@ -11,7 +11,7 @@
 
   const target = () => {
     const words = [...document.querySelectorAll(".text span")];
-    const word = words.find((own) => own.textContent === face.word);
+    const word = words.find((span) => span.textContent === face.word);
     const box = (document.querySelector(".dot") ?? word)?.getBoundingClientRect();
     if (!box || face.still) return [0, 0];
     return [
@@ -25,7 +25,7 @@
     await portrait.decode();
     const canvas = Object.assign(document.createElement("canvas"), { width: 640, height: 480 });
     const pen = canvas.getContext("2d");
-    const blot = (colour, x, y, width, height) => {
+    const ellipse = (colour, x, y, width, height) => {
       pen.fillStyle = colour;
       pen.beginPath();
       pen.ellipse(x, y, width, height, 0, 0, 2 * Math.PI);
@@ -38,10 +38,10 @@
       pen.setTransform(ZOOM, 0, 0, ZOOM, -ZOOM * LEFT, -ZOOM * TOP);
       pen.drawImage(portrait, 0, 0);
       for (const [x, y] of EYES) {
-        blot("#e8ddd5", x, y, 15, 7);
+        ellipse("#e8ddd5", x, y, 15, 7);
         pen.save();
         pen.clip();
-        blot("#2a1a12", x - 16 * across, y + 8 * down, 5.5, 5.5);
+        ellipse("#2a1a12", x - 16 * across, y + 8 * down, 5.5, 5.5);
         pen.restore();
       }
       face.frames.push(performance.now());

@@ -189,9 +189,10 @@ EYES = Path(__file__).with_name("eyes.js")
 
 
 def researcher(collection, client):
-    own = Reader(client)
-    own.token = collection.database.token
-    return own
+    """Sends requests as a reader does, with the researcher's token."""
+    session = Reader(client)
+    session.token = collection.database.token
+    return session
 
 
 def text_of(item):

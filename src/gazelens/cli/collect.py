@@ -1,4 +1,4 @@
-"""`gazelens collect`"""
+"""`gazelens collect`: serve a webcam reading experiment."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -24,6 +24,7 @@ def _print_wording(wanted: bool) -> None:
         raise typer.Exit
 
 
+# The panels of the help.
 _VISIT, _READERS, _SERVER = "A visit", "Readers", "The server"
 
 
@@ -129,39 +130,45 @@ def command(
         "id_parameter": id_parameter,
         "completion_url": completion_url,
     }
-    given = {name: value for name, value in flags.items() if value is not None}
-    collection, notes = open_collection(items, out, given, preview=preview)
-    if not (erase or no_serve or "consent" in collection.design.settings.wording):
+    settings = {name: value for name, value in flags.items() if value is not None}
+    collection, notes = open_collection(items, out, settings, preview=preview)
+    will_serve = not (erase or no_serve)
+    if will_serve and "consent" not in collection.design.settings.wording:
         notes.append("Readers see a stock consent form. Give yours with --consent.")
     for note in notes:
         typer.echo(f"Note: {note}", err=True)
     try:
         for name in erase or ():
             typer.echo(f"Erased {collection.database.erase(name)}.")
-        if not (erase or no_serve):
+        if will_serve:
             _serve(collection, host, port)
     except Refusal as refusal:
-        collection.publish()
+        collection.write_study()  # Those who were erased before this one must leave the study.
         raise GazelensError(str(refusal)) from refusal
-    typer.echo("Nothing was stored." if preview else f"{collection.publish()}\nSaved to {out}")
+    if preview:
+        typer.echo("Nothing was stored.")
+    else:
+        study = collection.write_study()
+        typer.echo(f"{study}\nSaved to {out}")
 
 
 def _serve(collection: Collection, host: str, port: int) -> None:
     from gazelens.collect.server import address_of, listening, serve
 
     with listening(host, port) as listener:
-        out, address = collection.out, address_of(listener)
+        out = collection.out
+        address = address_of(listener)
         libraries = library_files() if out else {}
         collection.publish()
-        kept = "This is a preview: it needs no camera, and stores nothing."
+        storage_note = "This is a preview: it needs no camera, and stores nothing."
         if out:
-            kept = (
+            storage_note = (
                 f"{out} is kept up to date. {database_path(out).name}, beside it, holds readers' "
                 "ids: do not share it."
             )
         typer.echo(
             f"For readers:  {address}\n"
             f"For you only: {address}researcher#{collection.database.token}\n"
-            f"{kept} Ctrl+C stops the server."
+            f"{storage_note} Ctrl+C stops the server."
         )
         serve(collection, libraries, listener)

@@ -9,30 +9,38 @@ from fastapi.responses import JSONResponse
 
 from gazelens.collect.collection import Collection
 from gazelens.collect.guards import Token
-from gazelens.collect.libraries import face_model
+from gazelens.collect.libraries import face_model_files
+from gazelens.collect.progress import approvals_csv, stored_trials
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.review import approvals, gaze_of
-from gazelens.collect.visits import for_readers
+from gazelens.collect.visits import reader_routes
 from gazelens.errors import GazelensError
 
 # The face model is WebAssembly, and its loader builds functions from strings.
-_POLICY = (
+_CONTENT_POLICY = (
     "default-src 'none'; script-src 'self' 'unsafe-eval'; connect-src 'self'; style-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
-_HEADERS = {"Content-Security-Policy": _POLICY, "Referrer-Policy": "no-referrer"}
-_HEADERS |= {"X-Content-Type-Options": "nosniff"}
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
-_TYPES |= {".wasm": "application/wasm"}
-
-_PRIVATE = {"Cache-Control": "no-store"}
+_SECURITY_HEADERS = {
+    "Content-Security-Policy": _CONTENT_POLICY,
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_NO_STORE = {"Cache-Control": "no-store"}
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".wasm": "application/wasm",
+}
+_PAGE_OF_PATH = {"": "reader.html", "researcher": "researcher.html"}
 
 
 def make_app(collection: Collection, libraries: dict[str, bytes]) -> FastAPI:
+    """`libraries` are the tracker's files, from `library_files`."""
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
-    app.include_router(for_readers(collection, face_model(libraries)), prefix="/api")
-    app.include_router(_for_the_researcher(collection), prefix="/api")
-    app.include_router(_pages(libraries))
+    app.include_router(reader_routes(collection, face_model_files(libraries)), prefix="/api")
+    app.include_router(_researcher_routes(collection), prefix="/api")
+    app.include_router(_file_routes(libraries))
 
     @app.exception_handler(Refusal)
     def refuse(_: Request, refusal: Refusal) -> Response:
@@ -41,24 +49,26 @@ def make_app(collection: Collection, libraries: dict[str, bytes]) -> FastAPI:
     return app
 
 
-def _for_the_researcher(collection: Collection) -> APIRouter:
-    def authorised(token: Token) -> None:
+def _researcher_routes(collection: Collection) -> APIRouter:
+    def check_token(token: Token) -> None:
         if not secrets.compare_digest(token, collection.database.token):
             raise Refusal(401, "unknown", "This is not the researcher's token.")
 
-    routes = APIRouter(dependencies=[Depends(authorised)])
+    routes = APIRouter(dependencies=[Depends(check_token)])
 
     @routes.get("/progress")
     def progress() -> Response:
-        return JSONResponse(collection.progress(), headers=_PRIVATE)
+        return JSONResponse(collection.progress(), headers=_NO_STORE)
 
     @routes.get("/approvals")
-    def export() -> Response:
-        return Response(approvals(collection.progress()), headers=_PRIVATE, media_type="text/csv")
+    def approvals() -> Response:
+        table = approvals_csv(collection.progress()["readers"])
+        return Response(table, headers=_NO_STORE, media_type="text/csv")
 
     @routes.get("/readers/{name}/trials")
     def trials(name: str) -> Response:
-        return JSONResponse(gaze_of(collection.design, collection.database, name), headers=_PRIVATE)
+        stored = stored_trials(collection.design, collection.database, name)
+        return JSONResponse(stored, headers=_NO_STORE)
 
     @routes.delete("/readers/{name}")
     def erase(name: str) -> None:
@@ -72,18 +82,18 @@ def _for_the_researcher(collection: Collection) -> APIRouter:
     return routes
 
 
-def _pages(libraries: dict[str, bytes]) -> APIRouter:
+def _file_routes(libraries: dict[str, bytes]) -> APIRouter:
     routes = APIRouter()
-    own = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
-    served = own | {f"libraries/{name}": content for name, content in libraries.items()}
+    static = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+    served = static | {f"libraries/{name}": content for name, content in libraries.items()}
 
     @routes.get("/{path:path}")
     def page(path: str) -> Response:
-        name = {"": "reader.html", "researcher": "researcher.html"}.get(path, path)
+        name = _PAGE_OF_PATH.get(path, path)
         if name not in served:
             raise Refusal(404, "failed", "There is no such page.")
-        kind = _TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")
-        kept = {"Cache-Control": "no-cache" if name in own else "max-age=86400"}
-        return Response(served[name], headers=_HEADERS | kept, media_type=kind)
+        media_type = _MEDIA_TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")
+        caching = {"Cache-Control": "no-cache" if name in static else "max-age=86400"}
+        return Response(served[name], headers=_SECURITY_HEADERS | caching, media_type=media_type)
 
     return routes

@@ -1,5 +1,6 @@
 """From the collection's uploads to a study."""
 
+import sqlite3
 from collections import Counter, defaultdict
 from typing import Any
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from gazelens.collect.database import Database, pseudonym
 from gazelens.collect.design import Design
-from gazelens.collect.uploads import About, UploadedTrial, Validation
+from gazelens.collect.uploads import Demographics, UploadedTrial, Validation
 from gazelens.compare.answers import answer_f1
 from gazelens.errors import count, some
 from gazelens.formats.values import plain_name
@@ -16,11 +17,12 @@ from gazelens.study import Study
 from gazelens.study.passages import Passage
 from gazelens.study.schema import CONDITION, SPANS, WEBGAZER
 
-RIGHT_FROM_F1 = 0.5
+MIN_F1_OF_CORRECT_ANSWER = 0.5
 _SAMPLES = {"time": pl.Float64, "x": pl.Float64, "y": pl.Float64, "page": pl.Int64}
-_BOXES = {"page": pl.Int64, "word": pl.Int64} | dict.fromkeys(
-    ["x", "y", "width", "height"], pl.Float64
-)
+_BOXES = {
+    **dict.fromkeys(["page", "word"], pl.Int64),
+    **dict.fromkeys(["x", "y", "width", "height"], pl.Float64),
+}
 _TRIALS: dict[str, Any] = {
     **dict.fromkeys(["trial", "reader", "item", "layout", "task", "answer"], pl.String),
     "correct": pl.Boolean,
@@ -31,111 +33,160 @@ _TRIALS: dict[str, Any] = {
 
 
 def assemble(name: str, design: Design, database: Database) -> Study:
-    """It holds the readers who have done a trial, under their pseudonyms alone.
+    """The study of the readers who have done a trial, under their pseudonyms alone.
 
     Practice is left out, and of attention checks only the outcome is kept.
     """
-    visits, uploads = database.everything()
-    trials, boxes, samples, cut = [], [], [], []
-    marks: dict[str, list[list[int]]] = defaultdict(list)
-    checks: dict[int, list[bool | None]] = defaultdict(list)
-    active = set()
-    for row in uploads:
-        upload = msgspec.json.decode(row["upload"], type=UploadedTrial)
-        reader, item = pseudonym(row["reader"]), row["item"]
-        right = is_correct(design, item, upload.answer)
-        if item in design.checks:
-            checks[row["reader"]].append(right)
-        if item in design.checks or item in design.practice:
+    reader_rows, trial_rows = database.readers_and_uploads()
+    trials = _CollectedTrials(design)
+    check_results: dict[int, list[bool | None]] = defaultdict(list)
+    readers_with_trials = set()
+    for row in trial_rows:
+        if row["item"] in design.practice:
             continue
-        active.add(row["reader"])
-        trial = f"{reader}/{row['position'] + 1:03}"
-        about = trial, reader, item, trial, design.tasks[item], upload.answer
-        marked = _spans(design.passages[item], upload.marks or [])
-        disturbed = ", ".join(disturbances(row, upload)) or None
-        trials.append((*about, right, upload.duration, marked, disturbed))
-        placed = [(page, *box) for page, own in enumerate(upload.pages) for box in own]
-        boxes.append(pl.DataFrame(placed, _BOXES, orient="row").with_columns(layout=pl.lit(trial)))
-        gaze = pl.DataFrame(map(tuple, upload.samples), _SAMPLES, orient="row")
-        samples.append(gaze.with_columns(trial=pl.lit(trial)))
-        cut += [trial] * upload.cut
-        if upload.marks:
-            marks[item].append(upload.marks)
-    table = pl.DataFrame(trials, _TRIALS, orient="row")
-    if conditions := design.column("condition"):
-        own = pl.col("item").replace_strict(conditions, default=None, return_dtype=pl.String)
-        table = table.with_columns(own.alias(f"{CONDITION}condition"))
-    notes = []
-    if cut:
-        notes.append(f"Recording stopped at its limit in {count(len(cut), 'trial')} ({some(cut)}).")
-    if kinds := Counter(
-        kind for own in table["disturbed"].drop_nulls() for kind in own.split(", ")
-    ):
-        listed = ", ".join(f"{kind} ({number})" for kind, number in kinds.most_common())
-        notes.append(
-            f"Something disturbed {count(table['disturbed'].count(), 'trial')}: {listed}. An audit "
-            "with --undisturbed leaves them out."
-        )
-    if marks:
-        notes.append(f"The rationales of {count(len(marks), 'item')} are what readers marked.")
+        upload = msgspec.json.decode(row["upload"], type=UploadedTrial)
+        if row["item"] in design.checks:
+            check_results[row["reader"]].append(is_correct(design, row["item"], upload.answer))
+        else:
+            trials.add(row, upload)
+            readers_with_trials.add(row["reader"])
+    readers = [
+        _reader(row, check_results[row["reader"]])
+        for row in reader_rows
+        if row["reader"] in readers_with_trials
+    ]
     return Study(
         name,
         texts=design.study.texts,
         words=design.study.words,
-        items=_with_marks(design, marks),
-        readers=pl.DataFrame(
-            [_reader(row, checks[row["reader"]]) for row in visits if row["reader"] in active],
-            infer_schema_length=None,
-        ),
-        trials=table,
-        boxes=pl.concat(boxes) if boxes else None,
-        samples=pl.concat(samples) if samples else None,
+        items=_items_with_marked_rationales(design, trials.marks),
+        readers=pl.DataFrame(readers, infer_schema_length=None),
+        trials=trials.table(),
+        boxes=pl.concat(trials.boxes) if trials.boxes else None,
+        samples=pl.concat(trials.samples) if trials.samples else None,
         licence=design.study.licence,
         citation=design.study.citation,
-        notes=notes,
+        notes=trials.notes(),
     )
 
 
-def disturbances(row: Any, upload: UploadedTrial) -> list[str]:
+class _CollectedTrials:
+    """Gathers what each uploaded trial adds to the study."""
+
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        self._rows: list[dict[str, Any]] = []
+        self._cut_short: list[str] = []
+        self._disturbances: Counter[str] = Counter()
+        self.boxes: list[pl.DataFrame] = []
+        self.samples: list[pl.DataFrame] = []
+        self.marks: dict[str, list[list[int]]] = defaultdict(list)
+        """For each item, the words that each of its readers marked."""
+
+    def add(self, row: sqlite3.Row, upload: UploadedTrial) -> None:
+        reader, item = pseudonym(row["reader"]), row["item"]
+        trial = f"{reader}/{row['position'] + 1:03}"
+        disturbed = disturbances(row, upload)
+        self._rows.append(
+            {
+                "trial": trial,
+                "reader": reader,
+                "item": item,
+                "layout": trial,
+                "task": self._design.tasks[item],
+                "answer": upload.answer,
+                "correct": is_correct(self._design, item, upload.answer),
+                "duration": upload.duration,
+                "rationale": _spans(self._design.passages[item], upload.marks or []),
+                "disturbed": ", ".join(disturbed) or None,
+            }
+        )
+        box_rows = [(page, *box) for page, boxes in enumerate(upload.pages) for box in boxes]
+        layout = pl.DataFrame(box_rows, _BOXES, orient="row")
+        self.boxes.append(layout.with_columns(layout=pl.lit(trial)))
+        gaze = pl.DataFrame(map(tuple, upload.samples), _SAMPLES, orient="row")
+        self.samples.append(gaze.with_columns(trial=pl.lit(trial)))
+        self._disturbances.update(disturbed)
+        if upload.cut:
+            self._cut_short.append(trial)
+        if upload.marks:
+            self.marks[item].append(upload.marks)
+
+    def table(self) -> pl.DataFrame:
+        table = pl.DataFrame(self._rows, _TRIALS)
+        if condition_of := self._design.column("condition"):
+            condition = pl.col("item").replace_strict(
+                condition_of, default=None, return_dtype=pl.String
+            )
+            table = table.with_columns(condition.alias(f"{CONDITION}condition"))
+        return table
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self._cut_short:
+            trials = count(len(self._cut_short), "trial")
+            notes.append(f"Recording stopped at its limit in {trials} ({some(self._cut_short)}).")
+        if self._disturbances:
+            trials = count(sum(row["disturbed"] is not None for row in self._rows), "trial")
+            kinds = [f"{kind} ({number})" for kind, number in self._disturbances.most_common()]
+            notes.append(
+                f"Something disturbed {trials}: {', '.join(kinds)}. An audit with --undisturbed "
+                "leaves them out."
+            )
+        if self.marks:
+            items = count(len(self.marks), "item")
+            notes.append(f"The rationales of {items} are what readers marked.")
+        return notes
+
+
+def disturbances(row: sqlite3.Row, upload: UploadedTrial) -> list[str]:
     """A recording is a first reading only if it is of the text's first showing."""
     is_reread = row["first_showing"] not in (None, upload.showing)
-    return ["reread"] * is_reread + list(upload.disturbed)
+    return ["reread", *upload.disturbed] if is_reread else list(upload.disturbed)
 
 
-def _reader(row: Any, checks: list[bool | None]) -> dict[str, Any]:
+def _reader(row: sqlite3.Row, check_results: list[bool | None]) -> dict[str, Any]:
     reader = {
         "reader": pseudonym(row["reader"]),
         "tracker": WEBGAZER,
         "finished": bool(row["finished"]),
     }
-    if checks:
-        reader |= {"checks": len(checks), "checks_failed": len(checks) - checks.count(True)}
-    for column, kind in (("validation", Validation), ("about", About)):
+    if check_results:
+        reader["checks"] = len(check_results)
+        reader["checks_failed"] = len(check_results) - check_results.count(True)
+    for column, kind in (("validation", Validation), ("about", Demographics)):
         if row[column] is not None:
             reader |= msgspec.structs.asdict(msgspec.json.decode(row[column], type=kind))
     return reader
 
 
 def is_correct(design: Design, item: str, answer: str | None) -> bool | None:
-    right = design.right_answer(item)
-    if right is None or answer is None:
+    """None if there is no answer, or none to compare it with."""
+    expected = design.correct_answer(item)
+    if expected is None or answer is None:
         return None
     if design.choices[item]:
-        return plain_name(answer) == plain_name(right)
-    return answer_f1(answer, right, design.passages[item].language) >= RIGHT_FROM_F1
+        return plain_name(answer) == plain_name(expected)
+    return answer_f1(answer, expected, design.passages[item].language) >= MIN_F1_OF_CORRECT_ANSWER
 
 
-def _with_marks(design: Design, marks: dict[str, list[list[int]]]) -> pl.DataFrame:
-    """An item's rationale is what half of its markers marked or, failing that, what most did."""
+def _items_with_marked_rationales(
+    design: Design, marks: dict[str, list[list[int]]]
+) -> pl.DataFrame:
+    """A rationale is the words that half of the readers marked or, failing that, the most did.
+
+    The one that the researcher gave moves to `given_rationale`.
+    """
     items = design.study.items
     if not marks:
         return items
-    agreed = {}
-    for item, own in marks.items():
-        votes = Counter(word for marked in own for word in set(marked))
-        needed = min(len(own) / 2, max(votes.values()))
-        agreed[item] = _spans(design.passages[item], [w for w in votes if votes[w] >= needed])
-    marked = pl.Series([agreed.get(item) for item in items["item"]], dtype=SPANS)
+    rationale_of = {}
+    for item, words_by_reader in marks.items():
+        votes = Counter(word for words in words_by_reader for word in set(words))
+        needed = min(len(words_by_reader) / 2, max(votes.values()))
+        agreed = [word for word in votes if votes[word] >= needed]
+        rationale_of[item] = _spans(design.passages[item], agreed)
+    marked = pl.Series([rationale_of.get(item) for item in items["item"]], dtype=SPANS)
     return items.with_columns(
         given_rationale="rationale", rationale=pl.coalesce(marked, "rationale")
     )
@@ -147,5 +198,8 @@ def _spans(passage: Passage, words: list[int]) -> list[dict[str, int]] | None:
     marked = set(words)
     for word in sorted(marked):
         start, end = passage.words[word].tolist()
-        spans.append({"start": spans.pop()["start"] if word - 1 in marked else start, "end": end})
+        if word - 1 in marked:
+            spans[-1]["end"] = end
+        else:
+            spans.append({"start": start, "end": end})
     return spans or None

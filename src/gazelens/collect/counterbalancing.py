@@ -13,60 +13,79 @@ from gazelens.errors import GazelensError, some
 class Assignment(NamedTuple):
     list_number: int
     items: dict[str, str]
-    """In their order, each with its digest."""
+    """The digest of each item, in the order in which they are shown."""
 
 
 class Counterbalancing:
-    """The versions of a `set`, or else of a text, go round their conditions in a Latin square."""
+    """Presentation lists, which take an item set's versions in turn, as in a Latin square.
+
+    An item set is the items that share a value in the column `set` or, without one, a text.
+    """
 
     def __init__(self, design: Design) -> None:
+        """Raises if a set with several conditions lacks one of the others."""
         self._design = design
-        self._texts: dict[str, str] = dict(design.study.items["item", "text"].rows())
-        self._conditions, named = design.column("condition"), design.column("set")
-        self._sets = {item: named.get(item, text) for item, text in self._texts.items()}
-        versions: dict[str, set[str]] = defaultdict(set)
-        for item, condition in self._conditions.items():
-            versions[self._sets[item]].add(condition)
-        crossed = {name: own for name, own in versions.items() if len(own) > 1}
-        conditions = sorted(set().union(*crossed.values()))
-        for name, own in crossed.items():
-            if lacking := sorted(set(conditions) - own):
-                first = next(item for item, other in self._sets.items() if other == name)
-                raise GazelensError(
-                    f"The set of item '{first}' lacks the condition {some(lacking)}."
-                )
-        places = {name: place for place, name in enumerate(crossed)}
-        self.lists = [
-            [
-                item
-                for item, name in self._sets.items()
-                if name not in places
-                or self._conditions.get(item)
-                == conditions[(places[name] + number) % len(conditions)]
-            ]
-            for number in range(max(1, len(conditions)))
-        ]
+        self._text_of: dict[str, str] = dict(design.study.items["item", "text"].rows())
+        self._condition_of = design.column("condition")
+        named_sets = design.column("set")
+        self._set_of = {item: named_sets.get(item, text) for item, text in self._text_of.items()}
+        self.lists = self._latin_square()
 
-    def __call__(self, of_item: Mapping[str, int], of_list: Mapping[int, int]) -> Assignment:
+    def _latin_square(self) -> list[list[str]]:
+        """A list for each condition. A set with fewer than two conditions is in every list."""
+        conditions_of_set: dict[str, set[str]] = defaultdict(set)
+        for item, condition in self._condition_of.items():
+            conditions_of_set[self._set_of[item]].add(condition)
+        crossed = [name for name in conditions_of_set if len(conditions_of_set[name]) > 1]
+        conditions = sorted({level for name in crossed for level in conditions_of_set[name]})
+        for name in crossed:
+            if lacking := sorted(set(conditions) - conditions_of_set[name]):
+                item = next(item for item, item_set in self._set_of.items() if item_set == name)
+                raise GazelensError(
+                    f"The set of item '{item}' lacks the condition {some(lacking)}."
+                )
+
+        lists = []
+        for number in range(max(1, len(conditions))):
+            condition_shown = {
+                name: conditions[(row + number) % len(conditions)]
+                for row, name in enumerate(crossed)
+            }
+            lists.append(
+                [
+                    item
+                    for item, name in self._set_of.items()
+                    if name not in condition_shown
+                    or self._condition_of.get(item) == condition_shown[name]
+                ]
+            )
+        return lists
+
+    def assign(
+        self, readers_per_item: Mapping[str, int], readers_per_list: Mapping[int, int]
+    ) -> Assignment:
         """The list with the fewest readers. Checks lie among its items, after any practice."""
-        number = min(range(len(self.lists)), key=lambda own: of_list.get(own, 0))
-        items = self._least_read(self.lists[number], of_item)
+        list_number = min(range(len(self.lists)), key=lambda n: readers_per_list.get(n, 0))
+        items = self._least_read(self.lists[list_number], readers_per_item)
         for check in self._design.checks:
             items.insert(random.randint(1, len(items)), check)
         items = [*self._design.practice, *items]
-        return Assignment(number, {item: self._design.digest(item) for item in items})
+        return Assignment(list_number, {item: self._design.digest(item) for item in items})
 
-    def _least_read(self, items: list[str], readers: Mapping[str, int]) -> list[str]:
+    def _least_read(self, items: list[str], readers_per_item: Mapping[str, int]) -> list[str]:
         """From each condition in turn, in a random order, and never two of one text or set."""
+        shuffled = random.sample(items, len(items))
         by_condition = defaultdict(list)
-        for item in sorted(random.sample(items, len(items)), key=lambda own: readers.get(own, 0)):
-            by_condition[self._conditions.get(item)].append(item)
-        chosen: list[str] = []
-        taken: set[str] = set()
-        for item in itertools.chain(*itertools.zip_longest(*by_condition.values())):
-            if len(chosen) == self._design.settings.per_reader:
+        for item in sorted(shuffled, key=lambda item: readers_per_item.get(item, 0)):
+            by_condition[self._condition_of.get(item)].append(item)
+        interleaved = itertools.chain(*itertools.zip_longest(*by_condition.values()))
+        assigned: list[str] = []
+        used_texts_and_sets: set[str] = set()
+        for item in filter(None, interleaved):
+            if len(assigned) == self._design.settings.per_reader:
                 break
-            if item and not (own := {self._texts[item], self._sets[item]}) & taken:
-                chosen.append(item)
-                taken |= own
-        return random.sample(chosen, len(chosen))
+            text_and_set = {self._text_of[item], self._set_of[item]}
+            if used_texts_and_sets.isdisjoint(text_and_set):
+                assigned.append(item)
+                used_texts_and_sets |= text_and_set
+        return random.sample(assigned, len(assigned))

@@ -5,11 +5,11 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gazelens.collect.counterbalancing import Assignment
+from gazelens.collect.counterbalancing import Assignment, Counterbalancing
 from gazelens.collect.refusal import Refusal
 from gazelens.collect.schema import MIGRATIONS
 from gazelens.errors import GazelensError
@@ -18,10 +18,13 @@ from gazelens.versions import check_version
 FORMAT_VERSION = len(MIGRATIONS)
 ABSENT_SECONDS = 3600
 """After this long, the items that a reader has not read are offered to others."""
-MOST_VALIDATIONS = 200
+MAX_VALIDATIONS = 200
 LAST_VALIDATION = "last"
+_BUSY_TIMEOUT_SECONDS = 60
+# A condition on a row of `readers`: they have been shown a text.
 _HAS_READ = (
-    "reader IN (SELECT reader FROM trials WHERE upload IS NOT NULL OR first_showing IS NOT NULL)"
+    "EXISTS (SELECT 1 FROM trials WHERE trials.reader = readers.reader "
+    "AND (upload IS NOT NULL OR first_showing IS NOT NULL))"
 )
 
 
@@ -41,42 +44,30 @@ class Database:
         """Without a path, it lasts only as long as the process."""
         self._lock = threading.Lock()
         try:
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.touch(0o600)
-            self._link = link = sqlite3.connect(path or ":memory:", 60, check_same_thread=False)
-            link.row_factory = sqlite3.Row
-            link.executescript(
-                "PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON"
-            )
-            (version,) = link.execute("PRAGMA user_version").fetchone()
-            if path:
-                check_version(path, version, FORMAT_VERSION)
-            if version < FORMAT_VERSION:
-                steps = "".join(MIGRATIONS[version:])
-                link.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")
-                if not version:
-                    names = secrets.token_hex(8), secrets.token_urlsafe(32)
-                    link.execute("INSERT INTO collection VALUES (?, ?, 0, NULL)", names)
-                link.commit()
-            self.name, self.token = link.execute("SELECT name, token FROM collection").fetchone()
+            self._connection = _connect(path)
+            _migrate(self._connection, path)
+            row = self._connection.execute("SELECT name, token FROM collection").fetchone()
         except (OSError, sqlite3.Error) as error:
             raise GazelensError(f"Cannot open {path}: {error}.") from error
+        self.name: str = row["name"]
+        """A random one, by which a browser tells collections apart."""
+        self.token: str = row["token"]
+        """The researcher's."""
 
     def close(self) -> None:
-        self._link.close()
+        self._connection.close()
 
     @contextmanager
     def _transaction(self, *, changes: bool = False) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._link as link:
-            link.execute("BEGIN IMMEDIATE" if changes else "BEGIN")
-            yield link
+        with self._lock, self._connection as connection:
+            connection.execute("BEGIN IMMEDIATE" if changes else "BEGIN")
+            yield connection
             if changes:
-                link.execute("UPDATE collection SET revision = revision + 1")
+                connection.execute("UPDATE collection SET revision = revision + 1")
 
     def rows(self, query: str, *values: object) -> list[sqlite3.Row]:
-        with self._transaction() as link:
-            return link.execute(query, values).fetchall()
+        with self._transaction() as connection:
+            return connection.execute(query, values).fetchall()
 
     @property
     def revision(self) -> int:
@@ -94,97 +85,91 @@ class Database:
         return stored
 
     def store_design(self, design: bytes) -> None:
-        with self._transaction(changes=True) as link:
-            link.execute("UPDATE collection SET design = ?", [design])
+        with self._transaction(changes=True) as connection:
+            connection.execute("UPDATE collection SET design = ?", [design])
 
     def admit(
         self,
         token: str,
         platform_id: str | None,
         consent: str,
-        most: int,
-        share: Callable[[dict[str, int], dict[int, int]], Assignment],
+        max_readers: int,
+        counterbalancing: Counterbalancing,
     ) -> None:
-        """`share` takes the number of readers of each item and of each list.
+        """Add a reader and assign their items, unless this token has come before.
 
-        Only a visit that has shown a text holds a seat, or binds its id to one browser.
+        Only a visit that has shown a text counts towards `max_readers`, or binds its id to one
+        browser. Until then, the same id with a new token takes the visit over.
         """
         now = time.time()
-        since = now - ABSENT_SECONDS
-        with self._transaction(changes=True) as link:
-            if _count(link, "readers WHERE token_hash = ?", _hashed(token)):
+        active_since = now - ABSENT_SECONDS
+        with self._transaction(changes=True) as connection:
+            if _count(connection, "readers WHERE token_hash = ?", _hashed(token)):
                 return
-            if _count(link, "readers WHERE platform_id = ? AND finished", platform_id):
-                raise Refusal(409, "finished_elsewhere", "This id has finished with another token.")
-            if _count(link, f"readers WHERE platform_id = ? AND {_HAS_READ}", platform_id):
-                raise Refusal(409, "begun_elsewhere", "This id has begun with another token.")
-            if _count(link, f"readers WHERE finished OR (seen > ? AND {_HAS_READ})", since) >= most:
-                raise Refusal(403, "full", f"The study has its {most} readers.")
-            if link.execute(
+            _check_may_join(connection, platform_id, max_readers, active_since)
+            taken_over = connection.execute(
                 "UPDATE readers SET token_hash = ?, seen = ?, consent_text = ?, consented = ?, "
                 "screened_out = nullif(screened_out, 'no_camera') WHERE platform_id = ?",
                 [_hashed(token), now, consent, now, platform_id],
-            ).rowcount:
+            )
+            if taken_over.rowcount:
                 return
-            expected = "seen > ? AND screened_out IS NULL"
-            of_item = link.execute(
-                "SELECT item, count() FROM trials JOIN readers USING (reader) "
-                f"WHERE upload IS NOT NULL OR ({expected}) GROUP BY item",
-                [since],
-            )
-            of_list = link.execute(
-                f"SELECT list, count() FROM readers WHERE finished OR ({expected}) GROUP BY list",
-                [since],
-            )
-            given = share(dict(map(tuple, of_item)), dict(map(tuple, of_list)))
-            reader = link.execute(
+            assignment = _assign(connection, counterbalancing, active_since)
+            reader = connection.execute(
                 "INSERT INTO readers "
                 "(token_hash, platform_id, consent_text, consented, seen, list) "
                 "VALUES (?, ?, ?, ?, ?, ?)",
-                [_hashed(token), platform_id, consent, now, now, given.list_number],
+                [_hashed(token), platform_id, consent, now, now, assignment.list_number],
             ).lastrowid
-            link.executemany(
+            connection.executemany(
                 "INSERT INTO trials (reader, position, item, digest) VALUES (?, ?, ?, ?)",
-                [(reader, position, *item) for position, item in enumerate(given.items.items())],
+                [
+                    (reader, position, item, digest)
+                    for position, (item, digest) in enumerate(assignment.items.items())
+                ],
             )
 
     def visit(self, reader: int) -> sqlite3.Row:
-        last = "SELECT reader FROM validations WHERE name = ?"
-        query = f"SELECT *, reader IN ({last}) AS validated FROM readers WHERE reader = ?"
+        """The reader's row, with `has_read`, and `validated` for the last validation."""
+        validated = "reader IN (SELECT reader FROM validations WHERE name = ?)"
+        columns = f"*, {validated} AS validated, {_HAS_READ} AS has_read"
+        query = f"SELECT {columns} FROM readers WHERE reader = ?"
         if rows := self.rows(query, LAST_VALIDATION, reader):
             return rows[0]
         raise Refusal(401, "unknown", "This reader was erased.")
 
-    def assigned(self, reader: int) -> list[sqlite3.Row]:
+    def assigned_trials(self, reader: int) -> list[sqlite3.Row]:
         columns = "position, item, digest, first_showing, upload IS NOT NULL AS done"
         return self.rows(f"SELECT {columns} FROM trials WHERE reader = ? ORDER BY position", reader)
 
     def store_showing(self, reader: int, position: int, showing: str) -> bool:
         """Note that a text is about to show. Returns whether that is for the first time."""
-        with self._transaction(changes=True) as link:
-            _touch(link, reader)
-            (stored,) = link.execute(
+        with self._transaction(changes=True) as connection:
+            _mark_seen(connection, reader)
+            rows = connection.execute(
                 "UPDATE trials SET first_showing = coalesce(first_showing, ?) WHERE reader = ? "
                 "AND position = ? AND upload IS NULL RETURNING first_showing",
                 [showing, reader, position],
-            ).fetchall() or [[None]]
-            return bool(stored[0] == showing)
+            ).fetchall()
+            return bool(rows) and rows[0]["first_showing"] == showing
 
-    def store_about(self, reader: int, about: bytes) -> None:
-        with self._transaction(changes=True) as link:
-            _touch(link, reader)
-            link.execute("UPDATE readers SET about = ? WHERE reader = ?", [about, reader])
+    def store_demographics(self, reader: int, answers: bytes) -> None:
+        with self._transaction(changes=True) as connection:
+            _mark_seen(connection, reader)
+            connection.execute("UPDATE readers SET about = ? WHERE reader = ?", [answers, reader])
 
     def screen_out(self, reader: int, reason: str) -> None:
-        with self._transaction(changes=True) as link:
-            if _count(link, f"readers WHERE reader = ? AND {_HAS_READ}", reader):
+        with self._transaction(changes=True) as connection:
+            if _count(connection, f"readers WHERE reader = ? AND {_HAS_READ}", reader):
                 raise Refusal(409, "failed", "A reader who has begun to read is not screened out.")
-            link.execute("UPDATE readers SET screened_out = ? WHERE reader = ?", [reason, reader])
+            connection.execute(
+                "UPDATE readers SET screened_out = ? WHERE reader = ?", [reason, reader]
+            )
 
     def store_trial(self, reader: int, position: int, upload: bytes) -> None:
-        with self._transaction(changes=True) as link:
-            _touch(link, reader)
-            (stored,) = link.execute(
+        with self._transaction(changes=True) as connection:
+            _mark_seen(connection, reader)
+            (stored,) = connection.execute(
                 "UPDATE trials SET upload = coalesce(upload, ?) WHERE reader = ? AND position = ? "
                 "RETURNING upload",
                 [upload, reader, position],
@@ -195,51 +180,137 @@ class Database:
                 )
 
     def store_validation(self, reader: int, name: str, upload: bytes) -> None:
-        with self._transaction(changes=True) as link:
-            _touch(link, reader)
-            link.execute(
+        with self._transaction(changes=True) as connection:
+            _mark_seen(connection, reader)
+            connection.execute(
                 "INSERT OR IGNORE INTO validations VALUES (?, ?, ?)", [reader, name, upload]
             )
-            if _count(link, "validations WHERE reader = ?", reader) > MOST_VALIDATIONS:
-                raise Refusal(403, "failed", f"The limit is {MOST_VALIDATIONS} validations.")
+            if _count(connection, "validations WHERE reader = ?", reader) > MAX_VALIDATIONS:
+                raise Refusal(403, "failed", f"The limit is {MAX_VALIDATIONS} validations.")
 
     def finish(self, reader: int) -> None:
-        with self._transaction(changes=True) as link:
-            if _count(link, "trials WHERE reader = ? AND upload IS NULL", reader):
+        with self._transaction(changes=True) as connection:
+            if _count(connection, "trials WHERE reader = ? AND upload IS NULL", reader):
                 raise Refusal(409, "failed", "Some trials are not done.")
-            link.execute("UPDATE readers SET finished = 1 WHERE reader = ?", [reader])
+            connection.execute("UPDATE readers SET finished = 1 WHERE reader = ?", [reader])
 
     def erase(self, name: str) -> str:
         """By a pseudonym, which is returned and never given out again, or by a platform's id."""
-        with self._transaction(changes=True) as link:
-            readers = link.execute("SELECT reader, platform_id FROM readers").fetchall()
+        with self._transaction(changes=True) as connection:
+            readers = connection.execute("SELECT reader, platform_id FROM readers").fetchall()
             wanted = name.strip().casefold()
-            found = [reader for reader, _ in readers if pseudonym(reader) == wanted]
-            found += [reader for reader, own in readers if own and own.casefold() == wanted]
-            if not found:
+            matches = [reader for reader, _ in readers if pseudonym(reader) == wanted]
+            matches += [
+                reader
+                for reader, platform_id in readers
+                if platform_id and platform_id.casefold() == wanted
+            ]
+            if not matches:
                 raise Refusal(404, "unknown", f"There is no reader '{name}'.")
-            link.execute("DELETE FROM readers WHERE reader = ?", found[:1])
-            return pseudonym(found[0])
+            connection.execute("DELETE FROM readers WHERE reader = ?", [matches[0]])
+            return pseudonym(matches[0])
 
-    def everything(self) -> tuple[list[sqlite3.Row], list[sqlite3.Row]]:
+    def assigned_digests(self) -> list[tuple[str, str]]:
+        """Each item that some reader was assigned, with the digest that it had then."""
+        rows = self.rows("SELECT DISTINCT item, digest FROM trials")
+        return [(row["item"], row["digest"]) for row in rows]
+
+    def reader_progress(self) -> list[sqlite3.Row]:
+        """Each reader, the newest first, with how many trials they were `given` and have `done`."""
+        return self.rows(
+            "SELECT reader, platform_id, seen, finished, screened_out, count() AS given, "
+            "sum(upload IS NOT NULL) AS done FROM readers JOIN trials USING (reader) "
+            "GROUP BY reader ORDER BY reader DESC"
+        )
+
+    def uploads_per_item(self) -> dict[str, int]:
+        query = "SELECT item, count() FROM trials WHERE upload IS NOT NULL GROUP BY item"
+        return dict(map(tuple, self.rows(query)))
+
+    def uploads_of(self, name: str) -> list[sqlite3.Row]:
+        """The trials that the reader with this pseudonym has done."""
+        query = "SELECT * FROM trials WHERE reader = ? AND upload IS NOT NULL ORDER BY position"
+        for (reader,) in self.rows("SELECT reader FROM readers"):
+            if pseudonym(reader) == name:
+                return self.rows(query, reader)
+        raise Refusal(404, "unknown", f"There is no reader '{name}'.")
+
+    def readers_and_uploads(self) -> tuple[list[sqlite3.Row], list[sqlite3.Row]]:
         """The readers, each with their last `validation`, and the trials that are done."""
-        with self._transaction() as link:
-            readers = link.execute(
+        with self._transaction() as connection:
+            readers = connection.execute(
                 "SELECT *, (SELECT upload FROM validations WHERE reader = "
                 "readers.reader ORDER BY rowid DESC) AS validation FROM readers ORDER BY reader"
             ).fetchall()
             done = "SELECT * FROM trials WHERE upload IS NOT NULL ORDER BY reader, position"
-            return readers, link.execute(done).fetchall()
+            return readers, connection.execute(done).fetchall()
 
 
-def _count(link: sqlite3.Connection, rows: str, value: object) -> int:
-    return int(link.execute(f"SELECT count() FROM {rows}", [value]).fetchone()[0])
+def _connect(path: Path | None) -> sqlite3.Connection:
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+    connection = sqlite3.connect(
+        path or ":memory:", timeout=_BUSY_TIMEOUT_SECONDS, check_same_thread=False
+    )
+    connection.row_factory = sqlite3.Row
+    connection.executescript(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON"
+    )
+    return connection
 
 
-def _touch(link: sqlite3.Connection, reader: int) -> None:
-    if not link.execute(
-        "UPDATE readers SET seen = ? WHERE reader = ?", [time.time(), reader]
-    ).rowcount:
+def _migrate(connection: sqlite3.Connection, path: Path | None) -> None:
+    """Bring the tables to the current version, in one transaction. A new file has version 0."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
+    if path:
+        check_version(path, version, FORMAT_VERSION)
+    if version >= FORMAT_VERSION:
+        return
+    steps = "".join(MIGRATIONS[version:])
+    connection.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT_VERSION};")
+    if version == 0:
+        name, token = secrets.token_hex(8), secrets.token_urlsafe(32)
+        connection.execute("INSERT INTO collection VALUES (?, ?, 0, NULL)", [name, token])
+    connection.commit()
+
+
+def _check_may_join(
+    connection: sqlite3.Connection, platform_id: str | None, max_readers: int, active_since: float
+) -> None:
+    if _count(connection, "readers WHERE platform_id = ? AND finished", platform_id):
+        raise Refusal(409, "finished_elsewhere", "This id has finished with another token.")
+    if _count(connection, f"readers WHERE platform_id = ? AND {_HAS_READ}", platform_id):
+        raise Refusal(409, "begun_elsewhere", "This id has begun with another token.")
+    finished_or_reading = f"readers WHERE finished OR (seen > ? AND {_HAS_READ})"
+    if _count(connection, finished_or_reading, active_since) >= max_readers:
+        raise Refusal(403, "full", f"The study has its {max_readers} readers.")
+
+
+def _assign(
+    connection: sqlite3.Connection, counterbalancing: Counterbalancing, active_since: float
+) -> Assignment:
+    """Items and lists count as read if they were, or are assigned to a reader who is active."""
+    is_active = "seen > ? AND screened_out IS NULL"
+    per_item = connection.execute(
+        "SELECT item, count() FROM trials JOIN readers USING (reader) "
+        f"WHERE upload IS NOT NULL OR ({is_active}) GROUP BY item",
+        [active_since],
+    )
+    per_list = connection.execute(
+        f"SELECT list, count() FROM readers WHERE finished OR ({is_active}) GROUP BY list",
+        [active_since],
+    )
+    return counterbalancing.assign(dict(map(tuple, per_item)), dict(map(tuple, per_list)))
+
+
+def _count(connection: sqlite3.Connection, table_where: str, value: object) -> int:
+    return int(connection.execute(f"SELECT count() FROM {table_where}", [value]).fetchone()[0])
+
+
+def _mark_seen(connection: sqlite3.Connection, reader: int) -> None:
+    query = "UPDATE readers SET seen = ? WHERE reader = ?"
+    if connection.execute(query, [time.time(), reader]).rowcount == 0:
         raise Refusal(401, "unknown", "This reader was erased.")
 
 

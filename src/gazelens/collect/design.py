@@ -5,7 +5,7 @@ import itertools
 import unicodedata
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 import polars as pl
 
@@ -22,43 +22,76 @@ from gazelens.study.passages import Passage, passages
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 
 TASKS = (INFORMATION_SEEKING, NORMAL_READING, CLASSIFICATION)
-MOST_WORDS, MOST_QUESTION_CHARACTERS, MOST_CHOICES = 2000, 500, 12
-_FURTHER = {"choices": "choices options", "condition": "condition", "set": "set item_set"}
+MAX_WORDS, MAX_QUESTION_CHARACTERS, MAX_CHOICES = 2000, 500, 12
+# For each further column of a table of items, the names that it may have.
+_EXTRA_COLUMNS = {"choices": "choices options", "condition": "condition", "set": "set item_set"}
+
+
+class ItemForBrowser(TypedDict):
+    """It has neither the item's id nor its answer, and does not say whether it is a check."""
+
+    item: str
+    """The item's digest."""
+    task: str
+    practice: bool
+    question: str | None
+    choices: list[str]
+    words: list[tuple[str, str]]
+    """Each word, with the characters between it and the next."""
+    language: str
+    direction: str
 
 
 def open_items(source: str, language: str | None) -> tuple[Study, list[str]]:
     """The texts and items of a file or a study, and notes on what was not used."""
     entry = FileReceipt()
     if is_study(source):
-        own = load(source, language=language)
-        about: dict[str, Any] = {"licence": own.licence, "citation": own.citation}
-        study = Study(own.name, texts=own.texts, words=own.words, items=own.items, **about)
+        study = without_gaze(load(source, language=language))
     else:
-        found = read_items(Path(source), language_code(language), UTF8, {}, entry, _FURTHER)
-        texts, items = (pl.DataFrame(rows, infer_schema_length=None) for rows in found)
-        study = Study(Path(source).stem, texts=texts, items=items)
+        code = language_code(language)
+        texts, items = read_items(Path(source), code, UTF8, {}, entry, _EXTRA_COLUMNS)
+        study = Study(
+            Path(source).stem,
+            texts=pl.DataFrame(texts, infer_schema_length=None),
+            items=pl.DataFrame(items, infer_schema_length=None),
+        )
     if study.items.is_empty():
         raise GazelensError(f"{source} has no items.")
-    unused = f"These columns of {source} are not used: {some(entry.ignored, 20)}."
-    return study, [unused] if entry.ignored else []
+    notes = []
+    if entry.ignored:
+        notes.append(f"These columns of {source} are not used: {some(entry.ignored, 20)}.")
+    return study, notes
+
+
+def without_gaze(study: Study, items: pl.DataFrame | None = None) -> Study:
+    """A study's texts and items alone. `items` replace the study's."""
+    return Study(
+        study.name,
+        texts=study.texts,
+        words=study.words,
+        items=study.items if items is None else items,
+        licence=study.licence,
+        citation=study.citation,
+    )
 
 
 class Design:
     """`study` has the items that are analysed. Practice and checks are only among `passages`."""
 
     def __init__(self, study: Study, settings: CollectionSettings) -> None:
-        self.study, self.settings = study, settings
+        self.study = study
+        self.settings = settings
         self.passages = passages(study)
         self._analysed = set(self.passages)
         self.tasks = tasks_of(study.items)
         if settings.task:
             self.tasks = dict.fromkeys(self.tasks, settings.task.lower().replace("-", "_"))
         self.choices = self._choices()
-        self.practice = self._add("practice", settings.practice)
-        self.checks = self._add("check", settings.checks)
+        self.practice = self._add_extra_items("practice", settings.practice)
+        self.checks = self._add_extra_items("check", settings.checks)
         for item, passage in self.passages.items():
-            if why := self._fault(item, passage):
-                raise GazelensError(f"{study.name}, item '{item}': {why}.")
+            if problem := self._problem(item, passage):
+                raise GazelensError(f"{study.name}, item '{item}': {problem}.")
 
     def column(self, name: str) -> dict[str, str]:
         """Each item's value in a further column, if it has one."""
@@ -66,18 +99,25 @@ class Design:
         return dict(items["item", name].drop_nulls().rows()) if name in items.columns else {}
 
     def _choices(self) -> dict[str, list[str]]:
+        """Those in an item's column `choices` or else, for classification, the classes."""
         classified = [item for item, task in self.tasks.items() if task == CLASSIFICATION]
-        labels = [self.passages[item].label for item in classified]
-        spellings = {plain_name(label): label for label in reversed(labels) if label}
-        classes = list(dict.fromkeys(self.settings.choices)) or sorted(spellings.values())
-        own = {
-            item: [choice.strip() for choice in listed.split("|") if choice.strip()]
-            for item, listed in self.column("choices").items()
-        }
-        return {item: [] for item in self.passages} | dict.fromkeys(classified, classes) | own
+        first_spellings: dict[str, str] = {}
+        for item in classified:
+            if label := self.passages[item].label:
+                first_spellings.setdefault(plain_name(label), label)
+        classes = list(dict.fromkeys(self.settings.choices)) or sorted(first_spellings.values())
 
-    def _add(self, kind: str, extras: list[ExtraItem]) -> list[str]:
-        """They are read as the first item is, as far as their question or choices allow."""
+        choices: dict[str, list[str]] = {item: [] for item in self.passages}
+        choices.update(dict.fromkeys(classified, classes))
+        for item, cell in self.column("choices").items():
+            choices[item] = [choice.strip() for choice in cell.split("|") if choice.strip()]
+        return choices
+
+    def _add_extra_items(self, kind: str, extras: list[ExtraItem]) -> list[str]:
+        """Add practice texts or attention checks, and return their ids.
+
+        They have the first item's task, as far as their question or choices allow.
+        """
         names = [f"({kind} {number})" for number in range(1, len(extras) + 1)]
         if not names:
             return []
@@ -89,39 +129,43 @@ class Design:
         ]
         languages = [self.passages[first].language] * len(names)
         self.passages |= passages(Study(kind, texts=texts | {"language": languages}, items=rows))
+        task = self.tasks[first]
         for name, extra in zip(names, extras, strict=True):
-            task = self.tasks[first]
-            self.choices[name] = extra.choices or (
-                self.choices[first] if task == CLASSIFICATION and not extra.question else []
-            )
-            fits = self.choices[name] if task == CLASSIFICATION else extra.question
-            self.tasks[name] = task if fits else NORMAL_READING
+            choices = extra.choices
+            if task == CLASSIFICATION and not choices and not extra.question:
+                choices = self.choices[first]
+            suits_task = bool(choices if task == CLASSIFICATION else extra.question)
+            self.choices[name] = choices
+            self.tasks[name] = task if suits_task else NORMAL_READING
         return names
 
-    def right_answer(self, item: str) -> str | None:
+    def correct_answer(self, item: str) -> str | None:
         passage = self.passages[item]
         if self.tasks[item] == CLASSIFICATION:
             return passage.label if item in self._analysed else passage.answer
         return passage.answer or (passage.label if self.choices[item] else None)
 
-    def _fault(self, item: str, passage: Passage) -> str | None:
-        task, choices, right = self.tasks[item], self.choices[item], self.right_answer(item)
+    def _problem(self, item: str, passage: Passage) -> str | None:
+        """Why the item cannot be shown, if so."""
+        task = self.tasks[item]
+        choices = self.choices[item]
+        answer = self.correct_answer(item)
         if task not in TASKS:
             return f"there is no task '{task}'. Choose from {', '.join(TASKS)}"
-        if len(passage.words) > MOST_WORDS:
-            return f"its text has {len(passage.words):,} words, and the limit is {MOST_WORDS:,}"
-        if len(passage.question or "") > MOST_QUESTION_CHARACTERS:
-            return f"its question is over the limit of {MOST_QUESTION_CHARACTERS} characters"
+        if len(passage.words) > MAX_WORDS:
+            return f"its text has {len(passage.words):,} words, and the limit is {MAX_WORDS:,}"
+        if len(passage.question or "") > MAX_QUESTION_CHARACTERS:
+            return f"its question is over the limit of {MAX_QUESTION_CHARACTERS} characters"
         if task == INFORMATION_SEEKING and not passage.question:
             return "information seeking needs a question"
-        if task == CLASSIFICATION and not 2 <= len(choices) <= MOST_CHOICES:
-            known = some(choices) or "none"
-            return f"classification needs 2 to {MOST_CHOICES} labels ({known}). Use --choice"
-        if choices and not 2 <= len(choices) <= MOST_CHOICES:
-            return f"it needs 2 to {MOST_CHOICES} choices, with | between them"
-        if choices and right and plain_name(right) not in map(plain_name, choices):
-            return f"its right answer '{right}' is not among the choices"
-        if item in self.checks and not (right and (choices or passage.question)):
+        if task == CLASSIFICATION and not 2 <= len(choices) <= MAX_CHOICES:
+            labels = some(choices) or "none"
+            return f"classification needs 2 to {MAX_CHOICES} labels ({labels}). Use --choice"
+        if choices and not 2 <= len(choices) <= MAX_CHOICES:
+            return f"it needs 2 to {MAX_CHOICES} choices, with | between them"
+        if choices and answer and plain_name(answer) not in map(plain_name, choices):
+            return f"its right answer '{answer}' is not among the choices"
+        if item in self.checks and not (answer and (choices or passage.question)):
             return "an attention check needs an answer, and a question or choices"
         return None
 
@@ -131,18 +175,17 @@ class Design:
         shown = [passage.text, passage.words.tolist(), passage.question, self.tasks[item]]
         return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
 
-    def shown(self, item: str) -> dict[str, Any]:
-        """What the browser gets: not the item's id or answer, nor whether it is a check."""
+    def for_browser(self, item: str) -> ItemForBrowser:
         passage = self.passages[item]
         text, spans = passage.text, passage.words.tolist()
-        after = [text[end:start] for (_, end), (start, _) in itertools.pairwise(spans)] + [""]
+        gaps = [text[end:start] for (_, end), (start, _) in itertools.pairwise(spans)] + [""]
         return {
             "item": self.digest(item),
             "task": self.tasks[item],
             "practice": item in self.practice,
             "question": passage.question,
             "choices": self.choices[item],
-            "words": list(zip(passage.strings, after, strict=True)),
+            "words": list(zip(passage.strings, gaps, strict=True)),
             "language": passage.language,
             "direction": direction(text, passage.language),
         }
@@ -154,6 +197,8 @@ def direction(text: str, language: str = UNKNOWN) -> str:
     >>> direction("اشتريت iPhone 15 Pro Max", "ar"), direction("The word שלום means peace")
     ('rtl', 'ltr')
     """
-    kinds = Counter(map(unicodedata.bidirectional, text))
-    leftward = kinds["R"] + kinds["AL"]
-    return "rtl" if leftward > kinds["L"] or (leftward and is_right_to_left(language)) else "ltr"
+    classes = Counter(map(unicodedata.bidirectional, text))
+    rtl_letters, ltr_letters = classes["R"] + classes["AL"], classes["L"]
+    if rtl_letters > ltr_letters or (rtl_letters > 0 and is_right_to_left(language)):
+        return "rtl"
+    return "ltr"

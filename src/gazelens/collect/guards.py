@@ -11,7 +11,7 @@ from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.uploads import MOST_BYTES
+from gazelens.collect.uploads import MAX_BYTES
 
 _BEARER = re.compile(r"Bearer ([\w-]{32,128})", re.ASCII)
 
@@ -19,19 +19,24 @@ T = TypeVar("T")
 
 
 class RateLimit:
-    """At most so many requests for each key, in each minute of the clock."""
+    """At most so many requests for each key, in each window of a minute."""
 
-    def __init__(self, most: int) -> None:
-        self._most, self._minute, self._lock = most, 0.0, threading.Lock()
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._window_start = 0.0
         self._counts: Counter[object] = Counter()
+        self._lock = threading.Lock()
 
-    def spend(self, key: object = None) -> None:
+    def count_request(self, key: object = None) -> None:
+        """Refuses it if it is over the limit."""
         with self._lock:
-            if (now := time.monotonic()) - self._minute >= 60:
-                self._minute, self._counts = now, Counter()
+            now = time.monotonic()
+            if now - self._window_start >= 60:
+                self._window_start = now
+                self._counts.clear()
             self._counts[key] += 1
-            if self._counts[key] > self._most:
-                raise Refusal(429, "offline", f"The limit is {self._most} requests a minute.")
+            if self._counts[key] > self._per_minute:
+                raise Refusal(429, "offline", f"The limit is {self._per_minute} requests a minute.")
 
 
 def token_of(request: Request) -> str:
@@ -46,8 +51,8 @@ async def body_of(request: Request) -> bytes:
     try:
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MOST_BYTES:
-                raise Refusal(413, "failed", f"The upload is over {MOST_BYTES >> 20} MiB.")
+            if len(body) > MAX_BYTES:
+                raise Refusal(413, "failed", f"The upload is over {MAX_BYTES // 2**20} MiB.")
     except ClientDisconnect as error:
         raise Refusal(400, "offline", "The upload broke off.") from error
     return bytes(body)

@@ -34,7 +34,8 @@ PACKAGES = (
 
 def library_files() -> dict[str, bytes]:
     """The content of each file, by a path such as `webgazer/webgazer.js`."""
-    registry, found = os.environ.get("NPM_CONFIG_REGISTRY", REGISTRY).rstrip("/"), {}
+    registry = os.environ.get("NPM_CONFIG_REGISTRY", REGISTRY).rstrip("/")
+    contents = {}
     for package in PACKAGES:
         file = f"{package.name}-{package.version}.tgz"
         checksum = base64.b64decode(package.integrity)
@@ -48,10 +49,10 @@ def library_files() -> dict[str, bytes]:
                 name = member.name.removeprefix("package/dist/")
                 wanted = name.startswith(package.served) and not name.endswith(".map")
                 if wanted and (content := archive.extractfile(member)):
-                    found[f"{package.name}/{name}"] = content.read()
-    return found
+                    contents[f"{package.name}/{name}"] = content.read()
+    return contents
 
 
-def face_model(libraries: dict[str, bytes]) -> list[str]:
+def face_model_files(libraries: dict[str, bytes]) -> list[str]:
     """The files that the tracker loads as it starts. Only old browsers take those without SIMD."""
     return [name for name in libraries if "/face_mesh/" in name and "solution_wasm" not in name]

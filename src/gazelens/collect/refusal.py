@@ -1,4 +1,4 @@
-"""How the server says no."""
+"""The error by which the server refuses a request."""
 
 
 class Refusal(Exception):
@@ -6,4 +6,5 @@ class Refusal(Exception):
 
     def __init__(self, status: int, code: str, message: str) -> None:
         super().__init__(message)
-        self.status, self.code = status, code
+        self.status = status
+        self.code = code

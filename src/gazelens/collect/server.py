@@ -22,10 +22,13 @@ def listening(host: str, port: int) -> socket.socket:
 
 
 def address_of(listener: socket.socket) -> str:
-    """WebGazer complains about any other spelling of this machine."""
+    """The server's URL. This machine is `localhost`: WebGazer warns about any other name."""
     host, port = listener.getsockname()[:2]
-    local = host in ("127.0.0.1", "::1", "0.0.0.0", "::")
-    return f"http://{'localhost' if local else f'[{host}]' if ':' in host else host}:{port}/"
+    if host in ("127.0.0.1", "::1", "0.0.0.0", "::"):
+        host = "localhost"
+    elif ":" in host:
+        host = f"[{host}]"
+    return f"http://{host}:{port}/"
 
 
 def serve(collection: Collection, libraries: dict[str, bytes], listener: socket.socket) -> None:

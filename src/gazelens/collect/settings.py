@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypedDict
 from urllib.parse import urlsplit
 
 import msgspec
@@ -13,11 +13,18 @@ from gazelens.collect.wording import english, read_wording
 from gazelens.errors import GazelensError
 from gazelens.files import read_text
 
-USUAL_ID = "PROLIFIC_PID"
-ENDINGS = ("completion", "declined", "screened_out")
+DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
+EXITS = ("completion", "declined", "screened_out")
 
 Count = Annotated[int, Meta(ge=1)]
-Reason = Literal["no_camera", "poor_calibration"]
+ScreeningReason = Literal["no_camera", "poor_calibration"]
+
+
+class Exit(TypedDict):
+    """The link and the code with which a reader goes back to the recruiting platform."""
+
+    url: str | None
+    code: str | None
 
 
 class ExtraItem(Struct, forbid_unknown_fields=True, frozen=True):
@@ -45,7 +52,7 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
     practice: list[ExtraItem] = field(default_factory=list)
     checks: list[ExtraItem] = field(default_factory=list)
     ask: list[Literal["glasses", "age", "first_language"]] = field(default_factory=list)
-    screen_out: list[Reason] = field(default_factory=list)
+    screen_out: list[ScreeningReason] = field(default_factory=list)
     id_parameter: str | None = None
     require_id: bool | None = None
     completion_url: str | None = None
@@ -58,15 +65,16 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
     """What differs from the English wording, the consent form too."""
 
     def __post_init__(self) -> None:
-        for name in ENDINGS:
-            url = self.ending(name)["url"]
+        for name in EXITS:
+            url = self.exit(name)["url"]
             if url and not url.startswith(("https://", "http://")):
                 raise GazelensError(
                     f"The {name}_url must be a whole address, starting with https://"
                 )
 
-    def ending(self, name: str) -> dict[str, Any]:
-        return {part: getattr(self, f"{name}_{part}") for part in ("url", "code")}
+    def exit(self, name: str) -> Exit:
+        """For one of `EXITS`."""
+        return Exit(url=getattr(self, f"{name}_url"), code=getattr(self, f"{name}_code"))
 
     @property
     def whole_wording(self) -> dict[str, str]:
@@ -74,23 +82,27 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
 
     @property
     def needs_id(self) -> bool:
-        """Unless told, it does if a platform seems to be in use."""
+        """Whether a reader's link must hold an id. By default it must if a platform is in use."""
+        if self.require_id is not None:
+            return self.require_id
         host = urlsplit(self.completion_url or "").hostname or ""
-        in_use = self.id_parameter is not None or host.endswith((".prolific.com", ".prolific.co"))
-        return in_use if self.require_id is None else self.require_id
+        return self.id_parameter is not None or host.endswith((".prolific.com", ".prolific.co"))
 
 
 def with_changes(
     settings: CollectionSettings, changes: Mapping[str, Any], folder: Path, place: str
 ) -> CollectionSettings:
-    """`wording` and `consent` name files, from `folder`."""
+    """Settings with some values replaced and checked. Errors name `place` as their source.
+
+    In `changes`, `wording` and `consent` are paths of files, relative to `folder`.
+    """
     values = dict(changes)
-    wording, consent = dict(settings.wording), values.pop("consent", None)
+    wording = dict(settings.wording)
     if (translation := values.pop("wording", None)) is not None:
-        usual = english()
-        own = read_wording(folder / str(translation))
-        wording |= {key: text for key, text in own.items() if text != usual[key]}
-    if consent is not None:
+        stock = english()
+        translated = read_wording(folder / str(translation))
+        wording |= {key: text for key, text in translated.items() if text != stock[key]}
+    if (consent := values.pop("consent", None)) is not None:
         wording["consent"] = read_text(folder / str(consent)).strip()
         if not wording["consent"]:
             raise GazelensError(f"{consent} is empty.")

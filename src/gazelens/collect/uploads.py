@@ -4,15 +4,15 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from gazelens.collect.settings import Reason
+from gazelens.collect.settings import ScreeningReason
 
-MOST_BYTES = 4 << 20
-MOST_SAMPLES, MOST_PAGES = 60_000, 200
+MAX_BYTES = 4 * 2**20
+MAX_SAMPLES, MAX_PAGES = 60_000, 200
 
 Pixels = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Size = Annotated[float, Meta(ge=0, le=1e5)]
 Milliseconds = Annotated[float, Meta(ge=0, le=1e10)]
-Place = Annotated[int, Meta(ge=0, le=1_000_000)]
+Index = Annotated[int, Meta(ge=0, le=1_000_000)]
 Name = Annotated[str, Meta(max_length=64)]
 Disturbance = Literal["hidden", "covered", "face_lost", "camera_lost", "gaze_refused"]
 
@@ -22,7 +22,7 @@ class Arrival(Struct, forbid_unknown_fields=True):
     platform_id: Annotated[str, Meta(max_length=200)] | None = None
 
 
-class About(Struct, forbid_unknown_fields=True):
+class Demographics(Struct, forbid_unknown_fields=True):
     """A reader may leave any of these open."""
 
     glasses: bool | None = None
@@ -31,7 +31,7 @@ class About(Struct, forbid_unknown_fields=True):
 
 
 class Screening(Struct, forbid_unknown_fields=True):
-    reason: Reason
+    reason: ScreeningReason
 
 
 class Validation(Struct, forbid_unknown_fields=True):
@@ -44,7 +44,7 @@ class Validation(Struct, forbid_unknown_fields=True):
 
 
 class UploadedBox(NamedTuple):
-    word: Place
+    word: Index
     x: Pixels
     y: Pixels
     width: Size
@@ -57,7 +57,7 @@ class UploadedSample(NamedTuple):
     time: Milliseconds
     x: Pixels | None
     y: Pixels | None
-    page: Place
+    page: Index
 
 
 class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -66,23 +66,24 @@ class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
     duration: Milliseconds
     pages: Annotated[
         list[Annotated[list[UploadedBox], Meta(min_length=1)]],
-        Meta(min_length=1, max_length=MOST_PAGES),
+        Meta(min_length=1, max_length=MAX_PAGES),
     ]
-    samples: Annotated[list[UploadedSample], Meta(max_length=MOST_SAMPLES)]
+    samples: Annotated[list[UploadedSample], Meta(max_length=MAX_SAMPLES)]
     cut: bool
     """Whether recording stopped at one of those limits."""
     answer: Annotated[str, Meta(max_length=1000)] | None
-    marks: list[Place] | None
+    marks: list[Index] | None
     visit: Name | None = None
     item: Name | None = None
     showing: Name | None = None
     """Which showing of the text this records."""
     disturbed: Annotated[tuple[Disturbance, ...], Meta(max_length=5)] = ()
 
-    def fault(self, words: int) -> str | None:
-        named = [box.word for page in self.pages for box in page] + (self.marks or [])
-        if max(named) >= words:
-            return f"The text has {words} words, so there is no word {max(named)}."
+    def problem(self, words: int) -> str | None:
+        """Why this cannot be a recording of a text with so many words, if so."""
+        word_numbers = [box.word for page in self.pages for box in page] + (self.marks or [])
+        if max(word_numbers) >= words:
+            return f"The text has {words} words, so there is no word {max(word_numbers)}."
         if any(sample.page >= len(self.pages) for sample in self.samples):
             return "A sample is on a page that was not sent."
         if any((sample.x is None) != (sample.y is None) for sample in self.samples):

@@ -5,152 +5,197 @@ The server knows how far each visit has come, so a page can start anew at any mo
 
 import re
 import sqlite3
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 import msgspec
 from fastapi import APIRouter, Depends, Path
 
 from gazelens.collect.collection import Collection
+from gazelens.collect.design import Design, ItemForBrowser
 from gazelens.collect.guards import Body, RateLimit, Token, decoded
 from gazelens.collect.refusal import Refusal
-from gazelens.collect.settings import USUAL_ID, CollectionSettings
+from gazelens.collect.settings import DEFAULT_ID_PARAMETER, CollectionSettings, Exit
 from gazelens.collect.uploads import (
-    MOST_PAGES,
-    MOST_SAMPLES,
-    About,
+    MAX_PAGES,
+    MAX_SAMPLES,
     Arrival,
+    Demographics,
     Screening,
     UploadedTrial,
     Validation,
 )
 
-ARRIVALS_A_MINUTE, REQUESTS_A_MINUTE = 300, 120
+ARRIVALS_PER_MINUTE, REQUESTS_PER_MINUTE = 300, 120
 ID_PATTERN = r"[\w.@+=:-]{1,100}"
-_PUBLIC = ("recalibrate_every", "min_accuracy", "mark", "instructions", "ask", "screen_out")
 
 Name = Annotated[str, Path(max_length=64)]
 
 
-def for_readers(collection: Collection, face_model: list[str]) -> APIRouter:
-    routes, design, database = APIRouter(), collection.design, collection.database
-    settings = design.settings
-    arrivals, requests = RateLimit(ARRIVALS_A_MINUTE), RateLimit(REQUESTS_A_MINUTE)
+class RemainingTrial(ItemForBrowser):
+    position: int
+    """Among all of the reader's trials, from 0."""
+    number: int
+    """What the reader is told. It counts from 1, after any practice."""
+    seen: bool
+    """Whether its text has been shown before."""
 
-    def known(token: Token) -> int:
-        requests.spend(reader := database.reader_of(token))
+
+class Ending(Exit):
+    kind: str
+    """`finished`, or the reason for which the reader was screened out."""
+
+
+class VisitProgress(TypedDict):
+    visit: str
+    total: int
+    left: list[RemainingTrial]
+    has_read: bool
+    has_answered: bool
+    """The questions about the reader."""
+    validated: bool
+    ending: Ending | None
+
+
+def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
+    routes = APIRouter()
+    design, database = collection.design, collection.database
+    settings = design.settings
+    is_preview = collection.out is None
+    needs_id = settings.needs_id and not is_preview
+    arrivals, requests = RateLimit(ARRIVALS_PER_MINUTE), RateLimit(REQUESTS_PER_MINUTE)
+
+    def authenticate(token: Token) -> int:
+        reader = database.reader_of(token)
+        requests.count_request(reader)
         return reader
 
-    Reader = Annotated[int, Depends(known)]
+    Reader = Annotated[int, Depends(authenticate)]
 
-    def given(reader: int, position: int) -> sqlite3.Row:
-        if database.visit(reader)["screened_out"]:
+    def assigned_trial(visit: sqlite3.Row, position: int) -> sqlite3.Row:
+        if visit["screened_out"]:
             raise Refusal(409, "failed", "This reader was screened out.")
-        for row in database.assigned(reader):
-            if row["position"] == position:
-                return row
+        for trial in database.assigned_trials(visit["reader"]):
+            if trial["position"] == position:
+                return trial
         raise Refusal(404, "failed", f"This reader has no trial {position}.")
 
     @routes.get("/experiment")
     def experiment() -> dict[str, Any]:
-        return {key: getattr(settings, key) for key in _PUBLIC} | {
+        return {
+            "recalibrate_every": settings.recalibrate_every,
+            "min_accuracy": settings.min_accuracy,
+            "mark": settings.mark,
+            "instructions": settings.instructions,
+            "ask": settings.ask,
+            "screen_out": settings.screen_out,
             "name": database.name,
-            "preview": collection.out is None,
+            "preview": is_preview,
             "wording": settings.whole_wording,
-            "id_parameter": settings.id_parameter or USUAL_ID,
-            "needs_id": settings.needs_id and collection.out is not None,
-            "declined": settings.ending("declined"),
+            "id_parameter": settings.id_parameter or DEFAULT_ID_PARAMETER,
+            "needs_id": needs_id,
+            "declined": settings.exit("declined"),
             "face_model": face_model,
-            "most_samples": MOST_SAMPLES,
-            "most_pages": MOST_PAGES,
+            "most_samples": MAX_SAMPLES,
+            "most_pages": MAX_PAGES,
         }
 
     @routes.put("/visit")
     def arrive(token: Token, body: Body) -> None:
-        arrivals.spend()
+        arrivals.count_request()
         arrival = decoded(body, Arrival)
         if not arrival.consent:
             raise Refusal(422, "failed", "A visit needs consent.")
-        name = _platform_id(arrival, settings.needs_id and collection.out is not None)
+        platform_id = _platform_id(arrival, needs_id)
         consent = settings.whole_wording["consent"]
-        database.admit(token, name, consent, settings.max_readers, collection.sharing)
+        database.admit(
+            token, platform_id, consent, settings.max_readers, collection.counterbalancing
+        )
 
-    @routes.get("/visit")
-    def visit(reader: Reader) -> dict[str, Any]:
-        own, trials = database.visit(reader), database.assigned(reader)
-        practice = sum(row["item"] in design.practice for row in trials)
-        left = [
-            design.shown(row["item"])
-            | {"position": row["position"], "number": row["position"] + 1 - practice}
-            | {"seen": row["first_showing"] is not None}
-            for row in trials
-            if not row["done"]
-        ]
-        return {
-            "visit": _visit_name(own),
-            "total": len(trials) - practice,
-            "left": left,
-            "has_read": any(row["done"] or row["first_showing"] for row in trials),
-            "has_answered": own["about"] is not None,
-            "validated": bool(own["validated"]),
-            "ending": _ending(own, settings),
-        }
+    @routes.get("/visit", response_model=None)
+    def progress(reader: Reader) -> VisitProgress:
+        return _progress(design, database.visit(reader), database.assigned_trials(reader))
 
     @routes.put("/visit/about")
-    def about(reader: Reader, body: Body) -> None:
-        answers = msgspec.structs.asdict(decoded(body, About))
-        asked = About(**{name: answers[name] for name in settings.ask})
-        database.store_about(reader, msgspec.json.encode(asked))
+    def store_demographics(reader: Reader, body: Body) -> None:
+        answers = msgspec.structs.asdict(decoded(body, Demographics))
+        asked = Demographics(**{name: answers[name] for name in settings.ask})
+        database.store_demographics(reader, msgspec.json.encode(asked))
 
     @routes.put("/visit/trials/{position}/showings/{name}")
-    def showing(reader: Reader, position: int, name: Name) -> dict[str, bool]:
-        given(reader, position)
+    def store_showing(reader: Reader, position: int, name: Name) -> dict[str, bool]:
+        assigned_trial(database.visit(reader), position)
         return {"first": database.store_showing(reader, position, name)}
 
     @routes.put("/visit/trials/{position}")
-    def trial(reader: Reader, position: int, body: Body) -> None:
-        upload, row = decoded(body, UploadedTrial), given(reader, position)
-        if upload.visit not in (None, _visit_name(database.visit(reader))):
+    def store_trial(reader: Reader, position: int, body: Body) -> None:
+        upload = decoded(body, UploadedTrial)
+        visit = database.visit(reader)
+        trial = assigned_trial(visit, position)
+        if upload.visit not in (None, _visit_name(visit)):
             raise Refusal(409, "failed", "This recording is from another visit.")
-        if upload.item not in (None, row["digest"]):
+        if upload.item not in (None, trial["digest"]):
             raise Refusal(409, "failed", "This recording is of another text.")
-        if fault := upload.fault(len(design.passages[row["item"]].words)):
-            raise Refusal(422, "failed", fault)
+        if problem := upload.problem(len(design.passages[trial["item"]].words)):
+            raise Refusal(422, "failed", problem)
         database.store_trial(reader, position, msgspec.json.encode(upload))
 
     @routes.put("/visit/validations/{name}")
-    def validation(reader: Reader, name: Name, body: Body) -> None:
+    def store_validation(reader: Reader, name: Name, body: Body) -> None:
         database.store_validation(reader, name, msgspec.json.encode(decoded(body, Validation)))
 
     @routes.put("/visit/screening")
-    def screening(reader: Reader, body: Body) -> None:
+    def screen_out(reader: Reader, body: Body) -> None:
         reason = decoded(body, Screening).reason
         if reason not in settings.screen_out:
             raise Refusal(403, "failed", f"This study screens nobody out for {reason}.")
         database.screen_out(reader, reason)
 
     @routes.put("/visit/end")
-    def end(reader: Reader) -> dict[str, Any]:
+    def finish(reader: Reader) -> dict[str, str | None]:
         database.finish(reader)
         return {"completion_url": settings.completion_url}
 
     return routes
 
 
+def _progress(design: Design, visit: sqlite3.Row, trials: list[sqlite3.Row]) -> VisitProgress:
+    practice_trials = sum(trial["item"] in design.practice for trial in trials)
+    remaining = [
+        RemainingTrial(
+            **design.for_browser(trial["item"]),
+            position=trial["position"],
+            number=trial["position"] + 1 - practice_trials,
+            seen=trial["first_showing"] is not None,
+        )
+        for trial in trials
+        if not trial["done"]
+    ]
+    return VisitProgress(
+        visit=_visit_name(visit),
+        total=len(trials) - practice_trials,
+        left=remaining,
+        has_read=bool(visit["has_read"]),
+        has_answered=visit["about"] is not None,
+        validated=bool(visit["validated"]),
+        ending=_ending(visit, design.settings),
+    )
+
+
 def _platform_id(arrival: Arrival, needed: bool) -> str | None:
-    name = (arrival.platform_id or "").strip()
-    if (name or needed) and not re.fullmatch(ID_PATTERN, name):
+    platform_id = (arrival.platform_id or "").strip()
+    if (platform_id or needed) and not re.fullmatch(ID_PATTERN, platform_id):
         raise Refusal(422, "bad_link", "The link lacks its id, or the id has strange characters.")
-    return name or None
+    return platform_id or None
 
 
-def _visit_name(reader: sqlite3.Row) -> str:
-    return str(reader["token_hash"][:16])
+def _visit_name(visit: sqlite3.Row) -> str:
+    return str(visit["token_hash"][:16])
 
 
-def _ending(reader: sqlite3.Row, settings: CollectionSettings) -> dict[str, Any] | None:
+def _ending(visit: sqlite3.Row, settings: CollectionSettings) -> Ending | None:
     """A link or code is told only to a visit that has come to that end."""
-    if reader["finished"]:
-        return {"kind": "finished"} | settings.ending("completion")
-    if reader["screened_out"]:
-        return {"kind": reader["screened_out"]} | settings.ending("screened_out")
+    if visit["finished"]:
+        return Ending(kind="finished", **settings.exit("completion"))
+    if visit["screened_out"]:
+        return Ending(kind=visit["screened_out"], **settings.exit("screened_out"))
     return None

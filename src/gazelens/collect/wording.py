@@ -23,18 +23,19 @@ def read_wording(path: Path | None) -> dict[str, str]:
     if path is None:
         return wording
     try:
-        own = tomllib.loads(read_text(path))
+        translation = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise GazelensError(f"{path} is not valid TOML: {error}.") from error
-    for key, text in own.items():
+    for key, text in translation.items():
         if key not in wording:
             raise GazelensError(f"{path}: '{key}' is no part of the wording. See --print-wording.")
         if not isinstance(text, str) or not text.strip():
             raise GazelensError(f"{path}: '{key}' must be a text in quotes.")
-        if (fields := set(_FIELD.findall(wording[key]))) != set(_FIELD.findall(text)):
+        fields = set(_FIELD.findall(wording[key]))
+        if set(_FIELD.findall(text)) != fields:
             raise GazelensError(f"{path}: '{key}' takes {some(sorted(fields)) or 'no braces'}.")
-    if own.get("direction", "ltr") not in ("ltr", "rtl"):
+    if translation.get("direction", "ltr") not in ("ltr", "rtl"):
         raise GazelensError(f"{path}: 'direction' must be ltr or rtl.")
-    if missing := [key for key in wording if key not in own and key != "direction"]:
+    if missing := [key for key in wording if key not in translation and key != "direction"]:
         warnings.warn(f"{path} leaves these in English: {some(missing)}.", stacklevel=2)
-    return wording | own
+    return wording | translation

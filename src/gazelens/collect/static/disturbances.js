@@ -5,40 +5,43 @@ import { banner, wording } from "./screens.js";
 import * as tracker from "./tracker.js";
 
 const FACE_LOST_MS = 2000;
-const LOOK_EVERY_MS = 250;
+const CHECK_EVERY_MS = 250;
 
+/** The style sheet covers a window that is too small with a notice. */
 const isCovered = () => getComputedStyle(byId("small")).display !== "none";
 
 /** Watch until `end`, which gives what happened. */
 export function watchForDisturbances() {
   /** @type {Set<Disturbance>} */
-  const found = new Set();
-  let faceSeen = performance.now();
+  const disturbances = new Set();
+  let faceLastSeen = performance.now();
 
-  function look() {
+  function check() {
     const now = performance.now();
-    if (document.hidden) found.add("hidden");
-    if (isCovered()) found.add("covered");
+    if (document.hidden) disturbances.add("hidden");
+    if (isCovered()) disturbances.add("covered");
     const stalled = tracker.hasStalled();
-    if (document.hidden || stalled || tracker.seesFace()) faceSeen = now;
-    const faceless = now - faceSeen > FACE_LOST_MS;
-    if (stalled) found.add("camera_lost");
-    if (faceless) found.add("face_lost");
-    banner(stalled ? wording.camera_lost : faceless ? wording.face_unseen : "");
+    if (document.hidden || stalled || tracker.seesFace()) faceLastSeen = now;
+    const faceless = now - faceLastSeen > FACE_LOST_MS;
+    if (stalled) disturbances.add("camera_lost");
+    if (faceless) disturbances.add("face_lost");
+    if (stalled) banner(wording.camera_lost);
+    else if (faceless) banner(wording.face_unseen);
+    else banner("");
   }
 
-  const timer = setInterval(look, LOOK_EVERY_MS);
+  const timer = setInterval(check, CHECK_EVERY_MS);
   const listening = new AbortController();
-  document.addEventListener("visibilitychange", look, listening);
-  addEventListener("resize", look, listening);
+  document.addEventListener("visibilitychange", check, listening);
+  addEventListener("resize", check, listening);
   return {
     isInView: () => !document.hidden && !isCovered(),
     end() {
-      look();
+      check();
       clearInterval(timer);
       listening.abort();
       banner("");
-      return [...found];
+      return [...disturbances];
     },
   };
 }

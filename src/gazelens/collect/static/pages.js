@@ -5,6 +5,7 @@ import { newStep } from "./presses.js";
 import { show, wording } from "./screens.js";
 
 const RESIZED_AFTER_MS = 200;
+const HALF_A_SPACE_EM = 0.3;
 
 /**
  * Show the text until the reader is done. `onPage` gets the boxes of each page as it appears, and
@@ -21,47 +22,54 @@ export function showPages(item, heading, words, mode, onPage = () => {}) {
   const back = element("button", {}, wording.back);
   const next = element("button", { className: "main" });
   const header = element("header", { dir: "auto" }, heading);
-  const found = element("button", {}, wording.found);
-  const buttons = element("div", { className: "buttons" }, back, found, next);
-  const starts = [0];
+  const finish = element("button", {}, wording.found);
+  const buttons = element("div", { className: "buttons" }, back, finish, next);
+  const pageStarts = [0];
   let end = 0;
 
-  function turn() {
-    const start = starts[starts.length - 1];
+  function showPage() {
+    const start = pageStarts[pageStarts.length - 1];
     next.textContent = wording.more;
     end = fill(text, item, words, start);
-    back.disabled = starts.length === 1;
-    found.hidden = mode !== "search" || end === words.length;
-    if (end === words.length) next.textContent = wording.done;
-    (mode === "mark" ? words[start] : next).focus();
-    newStep(mode === "mark" ? null : () => (mode === "search" ? found : next).click());
+    back.disabled = pageStarts.length === 1;
+    const isLast = end === words.length;
+    finish.hidden = mode !== "search" || isLast;
+    if (isLast) next.textContent = wording.done;
+    if (mode === "mark") {
+      words[start].focus();
+      newStep();
+    } else {
+      const spaceBarButton = mode === "search" ? finish : next;
+      next.focus();
+      newStep(() => spaceBarButton.click());
+    }
     onPage(words.slice(start, end).flatMap((word, n) => boxesOf(word, start + n, text)));
   }
 
   return new Promise((resolve) => {
-    let settling = 0;
-    const resized = () => {
+    let resizeTimer = 0;
+    const onResize = () => {
       onPage(null);
-      clearTimeout(settling);
-      settling = setTimeout(turn, RESIZED_AFTER_MS);
+      clearTimeout(resizeTimer);
+      resizeTimer = setTimeout(showPage, RESIZED_AFTER_MS);
     };
     back.onclick = () => {
-      starts.pop();
-      turn();
+      pageStarts.pop();
+      showPage();
     };
-    found.onclick = () => {
-      removeEventListener("resize", resized);
-      clearTimeout(settling);
+    finish.onclick = () => {
+      removeEventListener("resize", onResize);
+      clearTimeout(resizeTimer);
       resolve();
     };
     next.onclick = () => {
-      if (end === words.length) return found.click();
-      starts.push(end);
-      turn();
+      if (end === words.length) return finish.click();
+      pageStarts.push(end);
+      showPage();
     };
-    addEventListener("resize", resized);
+    addEventListener("resize", onResize);
     show(element("div", { className: "reading" }, header, text, buttons));
-    turn();
+    showPage();
   });
 }
 
@@ -83,10 +91,10 @@ function fill(text, item, words, start) {
     );
   put(words.length);
   const { bottom } = text.getBoundingClientRect();
-  const spilled = words.findIndex(
+  const firstBelow = words.findIndex(
     (word, n) => n > start && word.getBoundingClientRect().bottom > bottom,
   );
-  const end = spilled < 0 ? words.length : spilled;
+  const end = firstBelow < 0 ? words.length : firstBelow;
   put(end);
   return end;
 }
@@ -101,8 +109,8 @@ function fill(text, item, words, start) {
 function boxesOf(word, number, text) {
   const style = getComputedStyle(text);
   const height = Number.parseFloat(style.lineHeight);
-  const spaced = [word.previousSibling, word.nextSibling].some((own) => own?.textContent);
-  const margin = spaced ? 0.3 * Number.parseFloat(style.fontSize) : 0;
+  const spaced = [word.previousSibling, word.nextSibling].some((sibling) => sibling?.textContent);
+  const margin = spaced ? HALF_A_SPACE_EM * Number.parseFloat(style.fontSize) : 0;
   return [...word.getClientRects()].map((rect) => {
     const top = rect.y + (rect.height - height) / 2;
     const sides = [rect.x - margin, top, rect.width + 2 * margin, height];

@@ -3,7 +3,8 @@
 const DOUBLE_PRESS_MS = 400;
 
 let lastPress = Number.NEGATIVE_INFINITY;
-let [stepped, isOver] = [false, false];
+let stepIsNewSincePress = false;
+let isOver = false;
 /** @type {(() => void) | null} */
 let onSpace = null;
 
@@ -12,12 +13,15 @@ let onSpace = null;
  * @param {(() => void) | null} space What the space bar does there, wherever the focus is.
  */
 export function newStep(space = null) {
-  if (!isOver) [stepped, onSpace] = [true, space];
+  if (isOver) return;
+  stepIsNewSincePress = true;
+  onSpace = space;
 }
 
 /** From now on, no key reaches a step that is no longer on the page. */
 export function endSteps() {
-  [isOver, onSpace] = [true, null];
+  isOver = true;
+  onSpace = null;
 }
 
 export const hasEnded = () => isOver;
@@ -29,33 +33,42 @@ function swallow(event) {
 }
 
 /** @param {KeyboardEvent} event */
-function onKey(event) {
+function onKeyDown(event) {
   const { key, target } = event;
   const isTyping = target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
-  if (event.isComposing || !(key === "Enter" || (key === " " && !isTyping))) return;
-  if (event.repeat || (stepped && performance.now() - lastPress < DOUBLE_PRESS_MS)) {
-    return swallow(event);
-  }
-  [lastPress, stepped] = [performance.now(), false];
-  const pressed = target instanceof HTMLElement && target.matches("button, [role=button]");
+  const isPress = key === "Enter" || (key === " " && !isTyping);
+  if (event.isComposing || !isPress) return;
+  const isDoublePress = stepIsNewSincePress && performance.now() - lastPress < DOUBLE_PRESS_MS;
+  if (event.repeat || isDoublePress) return swallow(event);
+  lastPress = performance.now();
+  stepIsNewSincePress = false;
+  const isOnButton = target instanceof HTMLElement && target.matches("button, [role=button]");
   if (key === " " && onSpace) {
     swallow(event);
     onSpace();
-  } else if (pressed) {
+  } else if (isOnButton) {
     swallow(event);
     target.click();
   }
 }
 
+/**
+ * Without this, a button would take the space bar a second time, as it comes up.
+ * @param {KeyboardEvent} event
+ */
+function onKeyUp(event) {
+  if (event.key === " ") event.preventDefault();
+}
+
 /** @param {MouseEvent} event */
 function onClick(event) {
-  if (event.detail === 1) stepped = false;
-  else if (event.detail > 1 && stepped) swallow(event);
+  const clicksInARow = event.detail;
+  if (clicksInARow === 1) stepIsNewSincePress = false;
+  else if (clicksInARow > 1 && stepIsNewSincePress) swallow(event);
 }
 
 export function guardPresses() {
-  addEventListener("keydown", onKey, true);
-  // Or a button would take the space bar a second time, as it comes up.
-  addEventListener("keyup", (event) => event.key === " " && event.preventDefault(), true);
+  addEventListener("keydown", onKeyDown, true);
+  addEventListener("keyup", onKeyUp, true);
   addEventListener("click", onClick, true);
 }

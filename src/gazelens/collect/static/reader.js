@@ -3,7 +3,7 @@
 import { byId, element } from "./dom.js";
 import { guardPresses } from "./presses.js";
 import {
-  ask,
+  askYesOrNo,
   banner,
   enter,
   lastScreen,
@@ -19,7 +19,7 @@ import * as tracker from "./tracker.js";
 import { Visit } from "./visit.js";
 
 /** The same as `ID_PATTERN` in `visits.py`. */
-const ID = /^[\p{L}\p{N}_.@+=:-]{1,100}$/u;
+const ID_PATTERN = /^[\p{L}\p{N}_.@+=:-]{1,100}$/u;
 const TOUCH_ONLY = "(any-pointer: coarse) and (any-hover: none)";
 
 /** @param {string} label */
@@ -33,7 +33,8 @@ const reloadButton = (label) =>
 function platformId({ id_parameter, needs_id }) {
   const parameters = new URLSearchParams(location.search.replaceAll("+", "%2B"));
   const id = parameters.get(id_parameter)?.trim() || null;
-  if (id ? !ID.test(id) : needs_id) throw new Stop(wording.bad_link, false);
+  const isValid = id === null ? !needs_id : ID_PATTERN.test(id);
+  if (!isValid) throw new Stop(wording.bad_link, false);
   return id;
 }
 
@@ -42,8 +43,8 @@ function checkDevice({ preview }) {
   if (!isSecureContext) throw new Stop(wording.insecure, false);
   if (preview) return;
   if (matchMedia(TOUCH_ONLY).matches) throw new Stop(wording.phone, false);
-  const timesFrames = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
-  if (!(timesFrames && navigator.locks)) throw new Stop(wording.old_browser, false);
+  const canTimeFrames = "requestVideoFrameCallback" in HTMLVideoElement.prototype;
+  if (!(canTimeFrames && navigator.locks)) throw new Stop(wording.old_browser, false);
 }
 
 /**
@@ -52,30 +53,33 @@ function checkDevice({ preview }) {
  * @param {string | null} id
  */
 async function findVisit(key, id) {
-  const [own, latest] = [Visit.ofThisTab(key), Visit.ofThisBrowser(key)];
+  const inThisTab = Visit.ofThisTab(key);
+  const latest = Visit.ofThisBrowser(key);
   if (id && latest) return latest;
-  if (own) return own;
+  if (inThisTab) return inThisTab;
   if (latest) {
     enter("resume");
-    if (!(await ask([wording.resume], [wording.resume_yes, wording.resume_no]))) return latest;
+    if (await askYesOrNo([wording.resume], wording.resume_yes, wording.resume_no)) return latest;
   }
   enter("consent");
   const title = element("h1", {}, wording.title);
-  if (await ask([title, wording.consent], [wording.agree, wording.decline])) return null;
+  const agrees = await askYesOrNo([title, wording.consent], wording.agree, wording.decline);
+  if (!agrees) return null;
   // Another tab may have given this id's consent meanwhile.
-  return (id && Visit.ofThisBrowser(key)) || Visit.begin(key, id);
+  const begunElsewhere = id ? Visit.ofThisBrowser(key) : null;
+  return begunElsewhere ?? Visit.begin(key, id);
 }
 
 /**
  * @param {string} message
  * @param {Exit} exit
  * @param {string} label Of its link.
- * @param {HTMLElement[]} further
+ * @param {HTMLElement[]} moreButtons
  */
-function leave(message, { url, code }, label, further = []) {
-  const told = code ? [paragraph(phrase("code", { code }), "question")] : [];
+function leave(message, { url, code }, label, moreButtons = []) {
+  const codeLine = code ? [paragraph(phrase("code", { code }), "question")] : [];
   const link = url ? [element("a", { href: url }, label)] : [];
-  lastScreen([message, ...told], [...link, ...further]);
+  lastScreen([message, ...codeLine], [...link, ...moreButtons]);
 }
 
 /** @param {Experiment} experiment */
@@ -85,24 +89,24 @@ async function run(experiment) {
   const visit = await findVisit(`gazelens/${experiment.name}/${id ?? ""}`, id);
   if (!visit) return leave(wording.declined, experiment.declined, wording.go_back);
   say();
-  await visit.take(() => {
+  await visit.claim(() => {
     lastScreen([wording.other_tab], [reloadButton(wording.use_this_tab)]);
     tracker.stop();
   });
   await visit.flush();
 
   const ending = await runStates(experiment, visit);
-  const anew = () => {
+  const startAnew = () => {
     visit.forget();
     location.reload();
   };
-  const further = id ? [] : [element("button", { onclick: anew }, wording.new_visit)];
-  if (ending.kind === "finished") leave(wording.thanks, ending, wording.complete, further);
-  else leave(wording.screened_out, ending, wording.go_back, further);
+  const moreButtons = id ? [] : [element("button", { onclick: startAnew }, wording.new_visit)];
+  if (ending.kind === "finished") leave(wording.thanks, ending, wording.complete, moreButtons);
+  else leave(wording.screened_out, ending, wording.go_back, moreButtons);
 }
 
 /** @param {unknown} error */
-function explain(error) {
+function showError(error) {
   const stop = error instanceof Stop ? error : new Stop(phrase("failed", { reason: `${error}` }));
   lastScreen([stop.message], stop.mayRetry ? [reloadButton(wording.again)] : []);
 }
@@ -111,7 +115,9 @@ if (location.hostname === "127.0.0.1") {
   location.hostname = "localhost"; // WebGazer raises an alert under the other name.
 } else {
   // A page that Back brings out of the browser's memory would go on recording a text.
-  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) location.reload();
+  });
   guardPresses();
   const experiment = /** @type {Experiment} */ (await call("experiment"));
   Object.assign(wording, experiment.wording);
@@ -119,5 +125,5 @@ if (location.hostname === "127.0.0.1") {
   document.title = wording.title;
   byId("small").textContent = wording.window_small;
   if (experiment.preview) banner(wording.preview);
-  await run(experiment).catch(explain).finally(tracker.stop);
+  await run(experiment).catch(showError).finally(tracker.stop);
 }

@@ -4,6 +4,8 @@ import { byId, element, sleep } from "./dom.js";
 import { showGaze } from "./gaze.js";
 
 const REFRESH_MS = 3000;
+const APPROVAL_COLUMN = 3;
+const ADVICE_COLUMN = 9;
 
 /** @type {Map<string, HTMLTableRowElement>} */
 const rows = new Map();
@@ -27,29 +29,29 @@ async function erase(reader) {
 }
 
 /** @param {string} reader */
-async function look(reader) {
+async function openGaze(reader) {
   showGaze(reader, await (await request(`readers/${reader}/trials`)).json());
 }
 
-async function download() {
+async function downloadApprovals() {
   const href = URL.createObjectURL(await (await request("approvals")).blob());
   element("a", { href, download: "approvals.csv" }).click();
 }
 
 /**
  * Only what has changed is touched, so that a selection and the focus stay.
- * @param {HTMLElement} place
+ * @param {HTMLElement} target
  * @param {string} text
  */
-function put(place, text) {
-  if (place.textContent !== text) place.textContent = text;
+function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
 }
 
 /**
  * @param {number | null | undefined} value
  * @param {number} scale
  */
-const figure = (value, scale, unit = "%") =>
+const formatted = (value, scale, unit = "%") =>
   typeof value === "number" ? `${Math.round(scale * value)}${unit}` : "–";
 
 /** @param {Reader} reader */
@@ -63,11 +65,11 @@ function cellsOf(reader) {
     reader.platform_id ?? "–",
     `${reader.done} of ${reader.given}`,
     `${reader.decision}: ${reader.decision === "not finished" ? seen : reader.why}`,
-    figure(quality?.correct, 100),
-    figure(quality?.accuracy, 1),
-    figure(quality?.sample_rate, 1, " Hz"),
-    figure(quality?.data_loss, 100),
-    figure(quality?.on_text, 100),
+    formatted(quality?.correct, 100),
+    formatted(quality?.accuracy, 1),
+    formatted(quality?.sample_rate, 1, " Hz"),
+    formatted(quality?.data_loss, 100),
+    formatted(quality?.on_text, 100),
     (quality?.advice ?? "–") + advice,
   ];
 }
@@ -77,7 +79,7 @@ function newRow(reader) {
   const actions = element(
     "td",
     {},
-    element("button", { onclick: () => look(reader.reader).catch(alert) }, "Gaze"),
+    element("button", { onclick: () => openGaze(reader.reader).catch(alert) }, "Gaze"),
     element("button", { onclick: () => erase(reader.reader) }, "Erase"),
   );
   return element("tr", {}, ...cellsOf(reader).map(() => element("td")), actions);
@@ -86,26 +88,30 @@ function newRow(reader) {
 /** @param {Reader[]} readers The newest first. */
 function showReaders(readers) {
   const names = new Set(readers.map(({ reader }) => reader));
-  for (const [name, row] of rows) if (!names.has(name) && rows.delete(name)) row.remove();
+  for (const [name, row] of rows) {
+    if (names.has(name)) continue;
+    rows.delete(name);
+    row.remove();
+  }
   for (const reader of readers.toReversed()) {
     const row = rows.get(reader.reader) ?? newRow(reader);
     if (!rows.has(reader.reader)) byId("readers").prepend(row);
     rows.set(reader.reader, row);
-    for (const [place, text] of cellsOf(reader).entries()) put(row.cells[place], text);
-    row.cells[3].className = `wordy ${reader.decision === "review" ? "check" : ""}`;
-    row.cells[9].className = `wordy ${reader.quality?.advice ?? ""}`;
+    for (const [column, text] of cellsOf(reader).entries()) setText(row.cells[column], text);
+    row.cells[APPROVAL_COLUMN].className = `wordy ${reader.decision === "review" ? "check" : ""}`;
+    row.cells[ADVICE_COLUMN].className = `wordy ${reader.quality?.advice ?? ""}`;
   }
   byId("table").hidden = !readers.length;
 }
 
 /** @param {Overview} overview */
-function showCourse({ course, items, readers }) {
+function showRecruitment({ course, items, readers }) {
   const [fewest, most] = course.usable;
   const answer = course.more
     ? `Recruit about ${course.more} more.`
     : "The study has enough readers.";
-  put(byId("answer"), answer);
-  put(
+  setText(byId("answer"), answer);
+  setText(
     byId("summary"),
     `An item needs ${course.needed} usable readers, ${course.basis}, and has ` +
       `${fewest === most ? most : `${fewest} to ${most}`}. ` +
@@ -115,27 +121,29 @@ function showCourse({ course, items, readers }) {
   const tally = ["approve", "review", "not finished", "screened out"].map(
     (name) => `${name} ${readers.filter(({ decision }) => decision === name).length}`,
   );
-  put(byId("tally"), `Readers: ${tally.join(", ")}. Poor tracking is no reason to withhold pay.`);
+  setText(
+    byId("tally"),
+    `Readers: ${tally.join(", ")}. Poor tracking is no reason to withhold pay.`,
+  );
 }
 
 async function refresh() {
   try {
     /** @type {Overview} */
     const overview = await (await request("progress")).json();
-    put(byId("study"), overview.study);
-    put(
-      byId("problem"),
-      overview.problem && `The study folder is out of date. ${overview.problem}`,
-    );
-    showCourse(overview);
+    setText(byId("study"), overview.study);
+    const { problem } = overview;
+    setText(byId("problem"), problem ? `The study folder is out of date. ${problem}` : "");
+    showRecruitment(overview);
     showReaders(overview.readers);
   } catch (error) {
+    // `request` throws plain errors. A failed `fetch` throws a TypeError.
     const refused = error instanceof Error && error.name === "Error";
-    put(byId("problem"), refused ? error.message : "The server cannot be reached.");
+    setText(byId("problem"), refused ? error.message : "The server cannot be reached.");
   }
 }
 
-byId("export").onclick = () => download().catch(alert);
+byId("export").onclick = () => downloadApprovals().catch(alert);
 for (;;) {
   await refresh();
   await sleep(REFRESH_MS);

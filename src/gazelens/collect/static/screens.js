@@ -65,7 +65,7 @@ export function lastScreen(parts, actions) {
 }
 
 /**
- * Show some parts over buttons, and give the place of the button that is pressed.
+ * Show some parts over buttons, and give the index of the button that is pressed.
  * @param {(Node | string)[]} parts
  * @param {string[]} labels
  * @returns {Promise<number>}
@@ -73,14 +73,22 @@ export function lastScreen(parts, actions) {
 export function ask(parts, labels = [wording.next]) {
   return new Promise((resolve) => {
     const className = labels.length === 1 ? "main" : "";
-    const buttons = labels.map((label, place) =>
-      element("button", { className, onclick: () => resolve(place) }, label),
+    const buttons = labels.map((label, index) =>
+      element("button", { className, onclick: () => resolve(index) }, label),
     );
     say(...parts, element("div", { className: "buttons" }, ...buttons));
     // Among several, none has the focus: a choice must not be made by the key that came before.
     if (labels.length === 1) buttons[0].focus();
   });
 }
+
+/**
+ * The same with two buttons. Gives whether the first is pressed.
+ * @param {(Node | string)[]} parts
+ * @param {string} yes
+ * @param {string} no
+ */
+export const askYesOrNo = async (parts, yes, no) => (await ask(parts, [yes, no])) === 0;
 
 /**
  * Show labelled fields, until they are sent.
@@ -99,7 +107,8 @@ export function askInForm(heading, fields) {
       resolve();
     };
     say(heading, form);
-    fields[0][1].focus();
+    const [, firstField] = fields[0];
+    firstField.focus();
   });
 }
 
@@ -123,8 +132,9 @@ export async function askAboutReader(names) {
     paragraph(wording.about),
     names.map((name) => [wording[name], fields[name]]),
   );
+  const valueOfOption = [null, true, false];
   return {
-    glasses: [null, true, false][fields.glasses.selectedIndex],
+    glasses: valueOfOption[fields.glasses.selectedIndex],
     age: Number(fields.age.value) || null,
     first_language: fields.first_language.value.trim() || null,
   };

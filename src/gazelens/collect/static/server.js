@@ -4,14 +4,20 @@ import { byId, element, sleep } from "./dom.js";
 import { hasEnded } from "./presses.js";
 import { phrase, Stop, wording } from "./screens.js";
 
+const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 8000;
 const TIMEOUT_MS = 120_000;
-const FINAL = ["full", "bad_link", "begun_elsewhere", "finished_elsewhere"];
+const TEMPORARY_STATUSES = [400, 408, 429];
+/** Refusals that trying again will not change. */
+const FINAL_CODES = ["full", "bad_link", "begun_elsewhere", "finished_elsewhere"];
 
 export class Refused extends Stop {
   /** @param {{code?: string, detail: string}} answer */
   constructor({ code = "failed", detail }) {
-    super(phrase(code in wording ? code : "failed", { reason: detail }), !FINAL.includes(code));
+    super(
+      phrase(code in wording ? code : "failed", { reason: detail }),
+      !FINAL_CODES.includes(code),
+    );
     this.code = code;
   }
 }
@@ -21,10 +27,10 @@ export class Refused extends Stop {
  * @template T
  * @param {(isRetry: boolean) => Promise<T>} attempt
  */
-async function persistently(attempt) {
+async function withRetries(attempt) {
   const notice = byId("offline");
   for (let tries = 0; ; tries++) {
-    if (hasEnded()) await new Promise(() => {});
+    if (hasEnded()) await new Promise(() => {}); // This never resolves: the page is done.
     try {
       const result = await attempt(tries > 0);
       notice.hidden = true;
@@ -33,12 +39,13 @@ async function persistently(attempt) {
       notice.hidden = error instanceof Refused;
       if (error instanceof Refused) throw error;
     }
-    const now = element("button", {}, wording.again ?? "↻");
-    notice.replaceChildren(wording.offline ?? "", now);
-    const pause = Math.min(500 * 2 ** tries, LONGEST_PAUSE_MS) * (0.5 + Math.random());
+    const retryButton = element("button", {}, wording.again ?? "↻");
+    notice.replaceChildren(wording.offline ?? "", retryButton);
+    const jitter = 0.5 + Math.random();
+    const pause = Math.min(FIRST_PAUSE_MS * 2 ** tries, LONGEST_PAUSE_MS) * jitter;
     await Promise.race([
       sleep(pause),
-      new Promise((resolve) => now.addEventListener("click", resolve)),
+      new Promise((resolve) => retryButton.addEventListener("click", resolve)),
     ]);
   }
 }
@@ -51,14 +58,14 @@ async function persistently(attempt) {
  * @returns {Promise<unknown>}
  */
 export function call(path, request = {}) {
-  return persistently(async () => {
+  return withRetries(async () => {
     const signal = AbortSignal.timeout(TIMEOUT_MS);
     const response = await fetch(`api/${path}`, { ...request, signal, cache: "no-store" });
     if (response.status === 413) throw new Refused({ detail: "HTTP 413" });
     const answer = await response.json();
     if (response.ok) return answer;
-    const passing = response.status >= 500 || [400, 408, 429].includes(response.status);
-    throw passing || !answer.code ? new Error(answer.detail) : new Refused(answer);
+    const isTemporary = response.status >= 500 || TEMPORARY_STATUSES.includes(response.status);
+    throw isTemporary || !answer.code ? new Error(answer.detail) : new Refused(answer);
   });
 }
 
@@ -67,7 +74,7 @@ export function call(path, request = {}) {
  * @param {string} path
  */
 export function prefetch(path) {
-  return persistently(async (isRetry) => {
+  return withRetries(async (isRetry) => {
     const response = await fetch(path, { cache: isRetry ? "reload" : "default" });
     await response.arrayBuffer();
     if (!response.ok || response.headers.get("content-type")?.includes("html"))

@@ -18,7 +18,7 @@ const CALIBRATION_TRIES = 3;
  * @property {Progress} stored
  * @property {Draft | null} draft A reading of the next text that has not been sent.
  * @property {boolean} instructed
- * @property {number | null} sinceCalibration Texts; null before this page's first calibration.
+ * @property {number | null} sinceCalibration Texts since the last; null before this page's first.
  */
 
 /** @param {Context} context */
@@ -65,9 +65,9 @@ const STATES = {
     for (let tries = 0; tries < CALIBRATION_TRIES; tries++) {
       await calibrate(introduction);
       if (!stored.left.length) return;
-      const found = await validate();
-      await visit.send(`visit/validations/${crypto.randomUUID()}`, found);
-      if (found.accuracy >= experiment.min_accuracy) return;
+      const validation = await validate();
+      await visit.send(`visit/validations/${crypto.randomUUID()}`, validation);
+      if (validation.accuracy >= experiment.min_accuracy) return;
       introduction = wording.poor;
     }
     if (mayScreenOut(context, "poor_calibration")) {
@@ -82,16 +82,16 @@ const STATES = {
     const announce = () =>
       visit.request("PUT", `visit/trials/${item.position}/showings/${showing}`);
     const recording = await readText(item, stored.total, experiment, announce);
-    keepDraft(context, { ...recording, visit: stored.visit, item: item.item, showing });
+    addToDraft(context, { ...recording, visit: stored.visit, item: item.item, showing });
     if (context.sinceCalibration !== null) context.sinceCalibration++;
   },
 
   async answer(context) {
-    keepDraft(context, { answer: await answerTo(context.stored.left[0]) });
+    addToDraft(context, { answer: await answerTo(context.stored.left[0]) });
   },
 
   async marks(context) {
-    keepDraft(context, {
+    addToDraft(context, {
       marks: await markWords(context.stored.left[0], context.draft?.answer ?? ""),
     });
   },
@@ -109,10 +109,10 @@ const STATES = {
         return visit.request("PUT", path, { ...upload, samples: [], pages });
       });
     } finally {
-      visit.keep("draft", null);
+      visit.store("draft", null);
     }
     if (upload.disturbed.length) await ask(upload.disturbed.map((kind) => wording[kind]));
-    if (tracker.hasStalled()) await new Promise(() => location.reload());
+    if (tracker.hasStalled()) await new Promise(() => location.reload()); // Never resolves.
   },
 
   async validation({ visit }) {
@@ -136,10 +136,10 @@ const mayScreenOut = ({ experiment, stored }, reason) =>
  * @param {Context} context
  * @param {Partial<Draft>} added
  */
-function keepDraft(context, added) {
+function addToDraft(context, added) {
   context.draft = /** @type {Draft} */ ({ ...context.draft, ...added });
   const { position } = context.stored.left[0];
-  context.visit.keep("draft", { position, reading: context.draft });
+  context.visit.store("draft", { position, reading: context.draft });
 }
 
 /**
@@ -162,8 +162,9 @@ export async function runStates(experiment, visit) {
   for (;;) {
     const { ending, left } = context.stored;
     if (ending) return ending;
-    const draft = visit.kept("draft");
-    context.draft = draft?.position === left[0]?.position ? (draft?.reading ?? null) : null;
+    const draft = visit.load("draft");
+    const isOfNextText = draft !== null && draft.position === left[0]?.position;
+    context.draft = isOfNextText ? draft.reading : null;
     const state = nextState(context);
     enter(state);
     await STATES[state](context);

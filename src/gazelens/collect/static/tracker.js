@@ -6,28 +6,31 @@ import { prefetch } from "./server.js";
 
 const STALLED_MS = 3000;
 const STOPPED_MS = 20_000;
+const CHECK_EVERY_MS = 1000;
 const FARTHEST_PIXELS = 100_000;
 const LIBRARY = "libraries/webgazer/webgazer.js";
 
 /** @type {Set<(frame: Frame) => void>} */
 const listeners = new Set();
-let calibrated = { zoom: 1, geometry: "" };
-let [running, face, lastFrame] = [false, false, 0];
+let atCalibration = { zoom: 1, geometry: "" };
+let isStarted = false;
+let hasFace = false;
+let lastFrameAt = 0;
 /** @type {number | null} When the picture that is being worked on was filmed. */
-let filmed = null;
+let filmedAt = null;
 
 const geometry = () => String([innerWidth, innerHeight, screenX, screenY, devicePixelRatio]);
 const video = () => document.querySelector("video");
 
-export const seesFace = () => face;
-export const isRunning = () => running;
+export const seesFace = () => hasFace;
+export const isRunning = () => isStarted;
 
 /** A hidden tab gets no pictures, and that is not the camera's fault. */
 export const hasStalled = () =>
-  running && !document.hidden && performance.now() - lastFrame > STALLED_MS;
+  isStarted && !document.hidden && performance.now() - lastFrameAt > STALLED_MS;
 
 /** Whether the window is as it was at the last calibration. */
-export const isCalibrated = () => calibrated.geometry === geometry();
+export const isCalibrated = () => atCalibration.geometry === geometry();
 
 /**
  * Rejects with the browser's error if the camera cannot be had.
@@ -39,7 +42,8 @@ export async function start(faceModel) {
   if (!("webgazer" in window)) await loadLibrary();
   await webgazer.begin();
   webgazer.removeMouseEventListeners(); // Or else gaze would learn to follow the pointer.
-  [running, lastFrame] = [true, performance.now()];
+  isStarted = true;
+  lastFrameAt = performance.now();
 }
 
 async function loadLibrary() {
@@ -56,18 +60,18 @@ async function loadLibrary() {
   });
   takeEachPictureOnce();
   webgazer.setGazeListener((gaze) => {
-    lastFrame = performance.now();
-    const frame = { time: filmed ?? lastFrame, gaze: inPagePixels(gaze) };
+    lastFrameAt = performance.now();
+    const frame = { time: filmedAt ?? lastFrameAt, gaze: inPagePixels(gaze) };
     for (const listener of [...listeners]) listener(frame);
   });
   document.addEventListener("visibilitychange", () => {
-    lastFrame = performance.now();
+    lastFrameAt = performance.now();
   });
 }
 
 export function stop() {
-  if (!running) return;
-  running = false;
+  if (!isStarted) return;
+  isStarted = false;
   webgazer.pause();
   const stream = video()?.srcObject;
   if (stream instanceof MediaStream) for (const track of stream.getTracks()) track.stop();
@@ -78,15 +82,15 @@ export function stop() {
  * waits for a new picture. Before a calibration, only that search tells whether a face is there.
  */
 function takeEachPictureOnce() {
-  const finder = webgazer.getTracker();
-  const findEyes = finder.getEyePatches.bind(finder);
-  finder.getEyePatches = async (camera, canvas, ...size) => {
+  const faceTracker = webgazer.getTracker();
+  const findEyes = faceTracker.getEyePatches.bind(faceTracker);
+  faceTracker.getEyePatches = async (camera, canvas, ...size) => {
     if (camera instanceof HTMLVideoElement) {
-      filmed = await nextPicture(camera, canvas);
+      filmedAt = await nextPicture(camera, canvas);
       camera = canvas;
     }
     const eyes = await findEyes(camera, canvas, ...size);
-    face = Boolean(eyes);
+    hasFace = Boolean(eyes);
     return eyes;
   };
 }
@@ -119,7 +123,7 @@ function nextPicture(camera, canvas) {
  */
 function inPagePixels(gaze) {
   if (!gaze) return null;
-  const scale = calibrated.zoom / devicePixelRatio;
+  const scale = atCalibration.zoom / devicePixelRatio;
   const [x, y] = [gaze.x * scale, gaze.y * scale].map(Math.round);
   return Math.hypot(x, y) < FARTHEST_PIXELS ? { x, y } : null;
 }
@@ -138,12 +142,12 @@ export function nextFrame() {
   return new Promise((resolve, reject) => {
     let waited = 0;
     const watch = setInterval(() => {
-      waited = document.hidden ? 0 : waited + 1000;
+      waited = document.hidden ? 0 : waited + CHECK_EVERY_MS;
       if (waited > STOPPED_MS) reject(new Stop(wording.camera_stopped));
-    }, 1000);
-    const end = listen((frame) => {
+    }, CHECK_EVERY_MS);
+    const stopListening = listen((frame) => {
       clearInterval(watch);
-      end();
+      stopListening();
       resolve(frame);
     });
   });
@@ -151,7 +155,7 @@ export function nextFrame() {
 
 export async function forgetCalibration() {
   await webgazer.clearData();
-  calibrated = { zoom: devicePixelRatio, geometry: geometry() };
+  atCalibration = { zoom: devicePixelRatio, geometry: geometry() };
 }
 
 /**
@@ -159,6 +163,6 @@ export async function forgetCalibration() {
  * @param {Point} point
  */
 export function learn({ x, y }) {
-  const scale = devicePixelRatio / calibrated.zoom;
+  const scale = devicePixelRatio / atCalibration.zoom;
   webgazer.recordScreenPosition(x * scale, y * scale, "click");
 }

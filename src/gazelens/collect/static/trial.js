@@ -8,6 +8,9 @@ import { ask, askForText, paragraph, phrase, wording } from "./screens.js";
 import * as tracker from "./tracker.js";
 
 const OPENING_DOT_MS = 700;
+/** Where a text begins, in percent of the window. */
+const OPENING_DOT = { ltr: [9, 15], rtl: [91, 15] };
+const ANSWER_CHARACTERS_IN_HEADING = 80;
 
 /**
  * @param {Item} item
@@ -16,20 +19,20 @@ const OPENING_DOT_MS = 700;
  * @param {() => Promise<unknown>} announce Tells the server. The text shows only after that.
  */
 export async function readText(item, total, experiment, announce) {
-  const known = (item.task !== "normal_reading" && item.question) || "";
+  const questionShown = item.task === "normal_reading" ? "" : (item.question ?? "");
   const progress = phrase("progress", { number: item.number, total });
   await ask([
     paragraph(item.practice ? wording.practice : progress, "aside"),
     ...(item.seen ? [wording.reread] : []),
     phrase(item.task, { choices: item.choices.join(", ") }),
-    paragraph(known, "question"),
+    paragraph(questionShown, "question"),
   ]);
-  showDot([item.direction === "rtl" ? 91 : 9, 15]).disabled = true;
-  await Promise.all([
-    sleep(OPENING_DOT_MS),
-    experiment.preview || tracker.nextFrame().then(announce),
-  ]);
-  return record(item, known, experiment);
+  const dot = showDot(OPENING_DOT[item.direction]);
+  dot.disabled = true;
+  const waits = [sleep(OPENING_DOT_MS)];
+  if (!experiment.preview) waits.push(tracker.nextFrame().then(announce));
+  await Promise.all(waits);
+  return record(item, questionShown, experiment);
 }
 
 /**
@@ -37,40 +40,46 @@ export async function readText(item, total, experiment, announce) {
  * some time after it was filmed, and goes with the page that showed then.
  * @param {Item} item
  * @param {string} heading
- * @param {Experiment} limits
+ * @param {Experiment} experiment
  * @returns {Promise<Recording>}
  */
-async function record(item, heading, limits) {
+async function record(item, heading, experiment) {
   /** @type {Recording} */
   const recording = { duration: 0, pages: [], samples: [], cut: false, disturbed: [] };
   const { pages, samples } = recording;
   const start = performance.now();
   /** @type {{time: number, page: number, settled: boolean}[]} */
   const turns = [];
-  const watch = limits.preview ? null : watchForDisturbances();
+  const disturbances = experiment.preview ? null : watchForDisturbances();
 
-  const end = tracker.listen(({ time, gaze }) => {
-    const turn = turns.findLast((own) => own.time <= time);
-    recording.cut ||= samples.length === limits.most_samples;
+  const stopListening = tracker.listen(({ time, gaze }) => {
+    const turn = turns.findLast((candidate) => candidate.time <= time);
+    recording.cut ||= samples.length === experiment.most_samples;
     if (!turn || recording.cut) return;
-    const { x, y } = (turn.settled && watch?.isInView() && gaze) || { x: null, y: null };
+    const isValid = gaze !== null && turn.settled && disturbances?.isInView();
+    const { x, y } = isValid ? gaze : { x: null, y: null };
     samples.push([Math.round(10 * (time - start)) / 10, x, y, turn.page]);
   });
   /** @param {Box[] | null} boxes */
   const onPage = (boxes) => {
     let page = turns.at(-1)?.page ?? 0;
     if (boxes !== null && !recording.cut) {
-      page = pages.findIndex((own) => String(own) === String(boxes));
-      recording.cut = page < 0 && pages.length === limits.most_pages;
-      if (page < 0 && !recording.cut) page = pages.push(boxes) - 1;
+      page = pages.findIndex((earlier) => String(earlier) === String(boxes));
+      const isNew = page < 0;
+      if (isNew && pages.length === experiment.most_pages) {
+        recording.cut = true;
+      } else if (isNew) {
+        page = pages.length;
+        pages.push(boxes);
+      }
     }
     turns.push({ time: performance.now(), page, settled: boxes !== null });
   };
   const mode = item.task === "information_seeking" ? "search" : "read";
   await showPages(item, heading, wordsOf(item), mode, onPage);
-  end();
+  stopListening();
   const duration = Math.round(performance.now() - start);
-  return { ...recording, duration, disturbed: watch?.end() ?? [] };
+  return { ...recording, duration, disturbed: disturbances?.end() ?? [] };
 }
 
 /** @param {Item} item */
@@ -94,7 +103,8 @@ export async function markWords(item, answer) {
       word.ariaPressed = String(word.ariaPressed === "false");
     };
   }
-  const heading = `${wording.mark} ${item.question ?? ""} — ${answer.slice(0, 80)}`;
+  const shortAnswer = answer.slice(0, ANSWER_CHARACTERS_IN_HEADING);
+  const heading = `${wording.mark} ${item.question ?? ""} — ${shortAnswer}`;
   await showPages(item, heading, words, "mark");
   return words.flatMap((word, number) => (word.ariaPressed === "true" ? [number] : []));
 }

@@ -1,4 +1,4 @@
-/** What the server sends and takes (see `visits.py`, `app.py` and `uploads.py`), and WebGazer. */
+/** What the server sends and takes (`visits.py`, `progress.py` and `uploads.py`), and WebGazer. */
 
 type Wording = Record<string, string>;
 
@@ -43,7 +43,7 @@ interface Item {
   choices: string[];
   words: [word: string, after: string][];
   language: string;
-  direction: string;
+  direction: "ltr" | "rtl";
 }
 
 type Point = { x: number; y: number };

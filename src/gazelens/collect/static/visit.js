@@ -39,7 +39,7 @@ export class Visit {
    */
   static begin(key, platformId) {
     const visit = new Visit(key, crypto.randomUUID());
-    visit.keep("outbox", { path: "visit", upload: { consent: true, platform_id: platformId } });
+    visit.store("outbox", { path: "visit", upload: { consent: true, platform_id: platformId } });
     localStorage.setItem(key, visit.token);
     return visit;
   }
@@ -49,12 +49,12 @@ export class Visit {
    * @param {() => void} onLost Called if a later tab does the same.
    * @returns {Promise<void>}
    */
-  take(onLost) {
+  claim(onLost) {
     sessionStorage.setItem(this.key, this.token);
     // The first release's page kept one outbox for whichever visit was the latest.
-    const older = localStorage.getItem(`${this.key}/outbox`);
-    if (older && localStorage.getItem(this.key) === this.token) {
-      this.keep("outbox", JSON.parse(older));
+    const sharedOutbox = localStorage.getItem(`${this.key}/outbox`);
+    if (sharedOutbox && localStorage.getItem(this.key) === this.token) {
+      this.store("outbox", JSON.parse(sharedOutbox));
       localStorage.removeItem(`${this.key}/outbox`);
     }
     return new Promise((resolve) => {
@@ -66,22 +66,22 @@ export class Visit {
   forget() {
     if (localStorage.getItem(this.key) === this.token) localStorage.removeItem(this.key);
     sessionStorage.removeItem(this.key);
-    this.keep("outbox", null);
-    this.keep("draft", null);
+    this.store("outbox", null);
+    this.store("draft", null);
   }
 
   /**
    * @param {"outbox" | "draft"} name
    * @param {object | null} value
    */
-  keep(name, value) {
-    const place = `${this.key}/${this.token}/${name}`;
-    if (value === null) localStorage.removeItem(place);
-    else localStorage.setItem(place, JSON.stringify(value));
+  store(name, value) {
+    const storageKey = `${this.key}/${this.token}/${name}`;
+    if (value === null) localStorage.removeItem(storageKey);
+    else localStorage.setItem(storageKey, JSON.stringify(value));
   }
 
   /** @param {"outbox" | "draft"} name */
-  kept(name) {
+  load(name) {
     return JSON.parse(localStorage.getItem(`${this.key}/${this.token}/${name}`) ?? "null");
   }
 
@@ -90,22 +90,22 @@ export class Visit {
    * @param {object} upload
    */
   async send(path, upload) {
-    this.keep("outbox", { path, upload });
+    this.store("outbox", { path, upload });
     await this.flush();
   }
 
   /** A refused upload leaves the outbox, or it would block every reload. */
   async flush() {
-    const waiting = this.kept("outbox");
+    const waiting = this.load("outbox");
     if (waiting === null) return;
     try {
       await this.request("PUT", waiting.path, waiting.upload);
     } catch (error) {
-      this.keep("outbox", null);
+      this.store("outbox", null);
       if (waiting.path === "visit") this.forget();
       throw error;
     }
-    this.keep("outbox", null);
+    this.store("outbox", null);
   }
 
   /**
