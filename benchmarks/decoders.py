@@ -23,7 +23,7 @@ import gazelens
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.engine import explain_texts
 from gazelens.explain.methods import resolve
-from gazelens.explain.study_items import requests_of
+from gazelens.explain.study_items import task_inputs
 from gazelens.explain.tasks import TaskOptions, task_for
 from gazelens.explain.tasks.base import TargetedWindows
 from gazelens.study.words import word_of_tokens
@@ -60,7 +60,7 @@ def captums_occlusion(task, request):
     ids, words = encoded["input_ids"], len(request.words)
     word_of = torch.full_like(ids[0], words)
     word_of[window.context] = torch.tensor(word_of_tokens(request.words, window.offsets))
-    hidden = torch.where(word_of < words, task.adapter.filler, ids)
+    hidden = torch.where(word_of < words, task.adapter.mask_id, ids)
     batch = max(task.adapter.batch_tokens // ids.shape[1], 1)
     scores = peer.occlusion(task.adapter.model, encoded, target, hidden, word_of, batch)
     return {"occlusion": np.array(scores)}
@@ -94,13 +94,13 @@ def speed(name, options):
     model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32).to(options.device)
     task = task_for(ModelAdapter(model, tokenizer), TaskOptions(gold=True))
     # The peer does not write an answer of its own either.
-    task.settle = lambda _, windows: TargetedWindows(
+    task.fix_targets = lambda _, windows: TargetedWindows(
         [task.with_target(w, w.target) for w in windows], ""
     )
     study = gazelens.load("webqamgaze", language="en")
     requests = [
         replace(request, question=request.question.strip())
-        for request in requests_of(study, True).values()
+        for request in task_inputs(study, True).values()
         if request.answer_span
     ]
     race("Occlusion", task, requests[:2], ["occlusion"], captums_occlusion, options.rounds)

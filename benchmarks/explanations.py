@@ -21,7 +21,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 import gazelens
 from gazelens.explain.adapter import ModelAdapter
 from gazelens.explain.engine import explain_texts
-from gazelens.explain.methods import usual_methods
+from gazelens.explain.methods import default_methods
 from gazelens.explain.tasks import TaskInput, task_for
 from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS
@@ -36,7 +36,7 @@ def prepared(task, item):
 
 
 def together(task, items):
-    methods, found = usual_methods(task.adapter), {}
+    methods, found = default_methods(task.adapter), {}
     for number, explained in explain_texts(task, [prepared(task, item) for item in items], methods):
         for method in methods:
             explained.word_scores(method, items[number].words)

@@ -1,6 +1,6 @@
 """Fit the `robust` recipe, and measure it and each of its ingredients on texts that it never saw.
 
-    python benchmarks/robust.py [--no-ingredients]
+    python benchmarks/robust.py [--no-ingredients] [--out CSV]
 
 WebQAmGaze's English, Spanish and German items fall into ten folds by XQuAD paragraph, so that
 translations share a fold. Each fold is scored with parameters chosen on the other nine, one
@@ -14,6 +14,7 @@ import argparse
 import functools
 import hashlib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -21,12 +22,13 @@ import polars as pl
 import gazelens
 from gazelens.compare import metrics
 from gazelens.compare.ceiling import noise_ceiling
+from gazelens.compare.estimates import Estimate
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.controls import choose_donors, other_text_fixations, other_text_tracks, text_controls
 from gazelens.gaze import robust
 from gazelens.gaze.filters import select
 from gazelens.gaze.fixations import fixations_of
-from gazelens.gaze.lines import line_chances
+from gazelens.gaze.lines import line_probabilities
 from gazelens.gaze.reading import reading_times, trial_scores
 from gazelens.gaze.tracks import tracks
 from gazelens.report.wording import format_estimate
@@ -80,20 +82,20 @@ def explored(paragraph):
 
 
 def without_gaze(track, parameters):
-    widths = robust.word_widths(track.page)
-    return widths**parameters.width * robust.page_gain(track.page, parameters)
+    widths = robust.word_widths(track.layout)
+    return widths**parameters.width * robust.page_gain(track.layout, parameters)
 
 
 def with_gaze(track, parameters):
     """A trial whose gaze misses the text gets no weight."""
     scores = robust.word_scores(track, parameters)
-    return np.full(track.page.size, 1e-12) if scores is None else scores
+    return np.full(track.layout.size, 1e-12) if scores is None else scores
 
 
 def on_lines(track):
     """The track with each point at the height that the line model expects."""
-    layout, points = track.page, robust.placed(track, START)
-    heights = line_chances(points, layout, noise=1.5) @ layout.lines[:, 0]
+    layout, points = track.layout, robust.corrected_points(track, START)
+    heights = line_probabilities(points, layout, noise=1.5) @ layout.lines[:, 0]
     correction = np.stack([track.correction[:, 0], heights - layout.middle[1] - track.points[:, 1]])
     return replace(track, correction=correction.T)
 
@@ -163,10 +165,14 @@ def report(data, parts, items, title, sources=None):
 
     print(f"\n{title}: {items.height} items, {items['paragraph'].n_unique()} paragraphs")
     robust_aucs = decoding("robust")
+    rows = []
     for name in sources or parts:
         aucs = decoding(name)
-        lead = format_estimate(panel.resampling.mean(robust_aucs - aucs), 3, signed=True)
-        print(f"  {name:44}{format_estimate(panel.resampling.mean(aucs), 3)}   {lead}", flush=True)
+        mean = panel.resampling.mean(aucs)
+        lead = Estimate() if name == "robust" else panel.resampling.mean(robust_aucs - aucs)
+        print(f"  {name:44}{format_estimate(mean, 3)}   {format_estimate(lead, 3)}", flush=True)
+        rows.append({"group": title, "source": name, **mean.columns(), **lead.columns("lead")})
+    return rows
 
 
 def split_half(data, scores):
@@ -177,6 +183,7 @@ def split_half(data, scores):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--no-ingredients", action="store_true")
+    parser.add_argument("--out", type=Path)
     options = parser.parse_args()
     data = Data()
     search, blind = Search(data), Search(data, without_gaze)
@@ -196,8 +203,9 @@ def main():
     groups = {"all": data.items}
     groups |= {code: data.items.filter(language=code) for code in data.study.languages}
     groups["not explored"] = data.items.filter([not explored(p) for p in data.items["paragraph"]])
+    rows = []
     for title, items in groups.items():
-        report(data, parts, items, title, sources)
+        rows += report(data, parts, items, title, sources)
     print("\nSplit-half correlation")
     others = other_text_fixations(data.study, fixations, choose_donors(data.study, draw=0))
     controls = {"robust": parts["robust"]} | mixed.scores("robust, on other texts' gaze", fits)
@@ -216,7 +224,9 @@ def main():
         )
         fixed = {"recalibration": 1, "drift": 0}
         parts |= lined.scores("with a line model", lined.by_fold(fits, fixed=fixed, sweeps=1))
-        report(data, parts, data.items, "Ingredients")
+        rows += report(data, parts, data.items, "Ingredients")
+    if options.out:
+        pl.DataFrame(rows).drop(pl.selectors.ends_with("uninformative")).write_csv(options.out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How well predicted reading times rank people's, beside word length and frequency.
 
-    python benchmarks/times.py [--encoder M] [--onestop REPORT] [--language CODE ...]
+    python benchmarks/times.py [--encoder M] [--onestop REPORT] [--language CODE ...] [--out CSV]
 
 On MECO the times are fitted anew for each language and third of the texts, with that language and
 those texts left out. `--encoder` also fits what the times miss from an encoder's word vectors.
@@ -21,7 +21,7 @@ from sklearn.linear_model import LinearRegression, RidgeCV
 import gazelens
 from gazelens.compare.paired import mean_with_interval
 from gazelens.report.wording import format_estimate
-from gazelens.scanpaths.features import OWN
+from gazelens.scanpaths.features import WORD_FEATURES
 from gazelens.scanpaths.times import TimesNetwork, log_times
 from gazelens.scanpaths.vectors import WordVectors
 from gazelens.study.passages import passages
@@ -30,7 +30,7 @@ from gazelens.training.times import fit_times, word_tables
 
 DEFAULT = runpy.run_path(Path(__file__).parents[1] / "scripts/default_generator.py")
 FOLDS = 3
-LEXICAL = [OWN.index("length"), OWN.index("zipf")]
+LEXICAL = [WORD_FEATURES.index("length"), WORD_FEATURES.index("zipf")]
 
 
 def spearman(predicted, observed):
@@ -156,6 +156,7 @@ def main():
     parser.add_argument("--encoder")
     parser.add_argument("--onestop", help="An interest-area report, in place of the whole corpus.")
     parser.add_argument("--language", action="append")
+    parser.add_argument("--out", type=Path, help="For the correlations on MECO.")
     options = parser.parse_args()
     languages = options.language or DEFAULT["MECO"]
     studies = DEFAULT["scanpath_studies"]()
@@ -164,6 +165,8 @@ def main():
     table = pl.DataFrame(
         held_out(gazelens.load("meco", language=languages), languages, others, vectors)
     )
+    if options.out:
+        table.write_csv(options.out)
     with pl.Config(float_precision=3):
         print(pl.concat([table, table.mean()]))
     for name in table.drop("language", "generator").columns:

@@ -13,7 +13,7 @@ from makers import DECODERS, FAMILIES, NEWER_ENCODERS, save_tiny_model, tiny_mod
 import gazelens
 from gazelens import Explainer, GazelensError
 from gazelens.explain.workers import _shards
-from gazelens.models.batching import by_budget
+from gazelens.models.batching import batches_by_length
 
 pytestmark = pytest.mark.filterwarnings("ignore:The answer of .* is cut off")
 
@@ -144,7 +144,9 @@ def test_shards_keep_the_batches_of_one_machine():
 
     def batches(places):
         windows = [(place, size) for place in places for size in lengths[place]]
-        return [[windows[n] for n in batch] for batch in by_budget([s for _, s in windows], 18)]
+        return [
+            [windows[n] for n in batch] for batch in batches_by_length([s for _, s in windows], 18)
+        ]
 
     shards = _shards(texts, 18)
     assert len(shards) > 2

@@ -182,9 +182,9 @@ def test_a_faulty_method_is_named(methods, message):
 
 
 def test_the_docs_method_is_one_file(tmp_path, monkeypatch, run):
-    page = (ROOT / "docs/explanations.md").read_text("utf-8")
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
     (code,) = [
-        block for block in re.findall("```python\n(.*?)```", page, re.S) if "class " in block
+        block for block in re.findall("```python\n(.*?)```", page, re.S) if "(Method)" in block
     ]
     (tmp_path / "gradient_norm.py").write_text(code)
     monkeypatch.setattr(registry, "__path__", [*registry.__path__, str(tmp_path)])

@@ -45,3 +45,9 @@ def test_a_file_that_is_no_table_reaches_the_format_with_its_suffix(take, tmp_pa
 
 def test_its_suffix_is_among_those_of_recordings():
     assert {".asc", ".dots", ".edf"} <= set(recording_suffixes())
+
+
+def test_its_files_are_found_in_a_folder(take, tmp_path):
+    (tmp_path / "all").mkdir()
+    (tmp_path / "all/a.dots").write_text(DOTS)
+    assert take([tmp_path / "all"])[0].samples.height == 2

@@ -146,3 +146,15 @@ def test_the_table_for_mixed_models(take, run, tmp_path):
     assert (first["previous_length"], second["previous_total_time"]) == (None, first["total_time"])
     back, _ = take([tmp_path / "tables/by_word.csv"])
     assert back.measures["total_time"].to_list() == table["total_time"].to_list()
+
+
+def test_beside_numbers_a_column_label_holds_the_words_unless_it_is_a_class(take):
+    def table(*labels):
+        rows = [f"ann,t1,{number},{label},200\n" for number, label in enumerate(labels)]
+        return {"words.csv": "reader,item,word,label,total_time\n" + "".join(rows)}
+
+    study, _ = take(table("Owls", "hunt", "mice."))
+    assert study.texts["string"].to_list() == ["Owls hunt mice."]
+    study, _ = take(table("good", "good", "good"), texts="id,text\nt1,Owls hunt mice.\n")
+    assert study.measures["word"].to_list() == [0, 1, 2]
+    assert "good" not in study.measures["label"]

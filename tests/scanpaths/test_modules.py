@@ -88,3 +88,8 @@ def test_the_head_takes_any_states_and_draws_anew_only_in_training(encoder):
 def test_bad_rows_are_named(encoder, row, message):
     with pytest.raises(GazelensError, match=message):
         model_and_collator(encoder)[1]([row])
+
+
+def test_a_batch_with_only_some_labels_is_refused(encoder):
+    with pytest.raises(GazelensError, match="1 of this batch's 2 rows have no label"):
+        model_and_collator(encoder)[1]([{"text": "a"}, {"text": "it", "label": 1}])

@@ -15,7 +15,7 @@ from readings import LONG, PARAGRAPH, SHORT, paths_of, reading_study, reviews
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator, Study
 from gazelens.scanpaths import streaming
-from gazelens.scanpaths.features import OWN, features_of
+from gazelens.scanpaths.features import WORD_FEATURES, features_of
 
 COLUMNS = ["id", "word", "string", "skip_probability", "total_time", "total_time_if_fixated"]
 COLUMNS += ["gaze_duration", "first_fixation"]
@@ -43,7 +43,7 @@ def sampled_means(generator, texts, n):
 
 def test_features_by_hand():
     rows = features_of([("Owls", "hunt,", "owls", "sleep."), ("天气",)], ["en", None])
-    features = dict(zip(OWN, rows.T, strict=False))
+    features = dict(zip(WORD_FEATURES, rows.T, strict=False))
     assert features["length"].tolist() == [4, 5, 4, 6, 4]
     assert features["zipf"][1] == pytest.approx(wordfreq.zipf_frequency("hunt", "en"))
     assert features["repeats"] == pytest.approx([0, 0, np.log(2), 0, 0])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from gazelens.formats.tokens import token_spans
 from gazelens.study.alignment import align_pieces, align_words
-from gazelens.study.words import locate_answer, pool, split_words
+from gazelens.study.words import locate_answer, max_pool_to_words, split_words
 
 
 def strings(text, spans):
@@ -41,12 +41,16 @@ def test_pooling_equals_a_plain_maximum(tokens):
         max((s for a, n, s in tokens if a < end and a + n > start), default=np.nan)
         for start, end in words
     ]
-    np.testing.assert_array_equal(pool(words, spans, np.array([t[2] for t in tokens])), expected)
+    np.testing.assert_array_equal(
+        max_pool_to_words(words, spans, np.array([t[2] for t in tokens])), expected
+    )
 
 
 @pytest.mark.parametrize("marker", [(3, 4), (4, 4), (4, 5)], ids=["space", "empty", "overlapping"])
 def test_a_lone_word_start_marker_counts_for_its_own_word_only(marker):
-    scores = pool([(0, 3), (4, 7)], [(0, 3), marker, (4, 7)], np.array([1.0, 9.0, 2.0]))
+    scores = max_pool_to_words(
+        [(0, 3), (4, 7)], [(0, 3), marker, (4, 7)], np.array([1.0, 9.0, 2.0])
+    )
     assert scores.tolist() == [1, 9]
 
 

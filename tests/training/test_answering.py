@@ -10,7 +10,7 @@ from readings import question_study
 import gazelens
 from gazelens import GazelensError
 from gazelens.compare.answers import answer_f1, exact_match
-from gazelens.datasets.questions import Question, used_by
+from gazelens.datasets.questions import Question, contexts_used_by
 from gazelens.study.study import restrict
 from gazelens.training.answering import answer_tokens
 
@@ -85,7 +85,7 @@ def test_a_translation_of_a_study_s_text_is_left_out_too():
     questions = [
         Question(id, "¿Qué?", f"texto {id}", "es", ("texto",), (0, 5)) for id in ("q0", "q1")
     ]
-    assert used_by(study, questions) == {"texto q0"}
+    assert contexts_used_by(study, questions) == {"texto q0"}
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ from gazelens.audit.people import measure_gaze
 from gazelens.audit.recipes import check_recipe
 from gazelens.compare.estimates import Estimate
 from gazelens.compare.subsampling import reliability
-from gazelens.datasets import opened
+from gazelens.datasets import resolve_study
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
-from gazelens.gaze.advice import DROP, judge_readers
-from gazelens.gaze.filters import TrialSelection, select, usual_tasks
+from gazelens.gaze.advice import DROP, assess_readers
+from gazelens.gaze.filters import TrialSelection, default_tasks, select
 from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
@@ -108,13 +108,13 @@ def check_gaze(
         GazelensError: If the study has no trials.
     """
     check_recipe(recipe)
-    loaded = opened(study, language)
+    loaded = resolve_study(study, language)
     trials = trial_quality(loaded)
     if trials.is_empty():
         raise GazelensError(f"{loaded.name} has no trials, so there is no gaze to check.")
-    filters = {"languages": loaded.languages, "tasks": listed(task) or usual_tasks(loaded)}
+    filters = {"languages": loaded.languages, "tasks": listed(task) or default_tasks(loaded)}
     settings = {**filters, "drop_unfit": True, "recipe": recipe, "seed": seed}
-    findings = GazeFindings(loaded, judge_readers(loaded, trials), trials, settings)
+    findings = GazeFindings(loaded, assess_readers(loaded, trials), trials, settings)
     if not loaded.trials["item"].count():
         findings.obstacle = (
             "No trial has a text yet. Add them with gazelens import --texts --boxes."

@@ -11,7 +11,7 @@ from gazelens.audit.recipes import check_recipe
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.spans import span_scores, top_spans
 from gazelens.controls import text_controls
-from gazelens.datasets import opened
+from gazelens.datasets import resolve_study
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
 from gazelens.formats.eraser import write_eraser
@@ -104,7 +104,7 @@ def gaze_rationales(
     check_recipe(recipe)
     if min(spans, words) < 1:
         raise GazelensError("There must be at least one span, of at least one word.")
-    loaded = opened(study, language)
+    loaded = resolve_study(study, language)
     if not loaded.trials["item"].count():
         raise GazelensError(f"{loaded.name} has no gaze on any text.")
     gaze = measure_gaze(loaded, select(loaded, tasks=listed(task), drop_unfit=drop_unfit), recipe)

@@ -22,13 +22,13 @@ from gazelens.audit.result import AuditResult
 from gazelens.compare import ScorePanel, analyse
 from gazelens.compare.tables import TABLES
 from gazelens.controls import text_controls
-from gazelens.datasets import opened
+from gazelens.datasets import resolve_study
 from gazelens.errors import GazelensError
 from gazelens.explain.arguments import Methods, Models
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
 from gazelens.formats.delimited import column_name
-from gazelens.gaze.filters import TrialSelection, select, usual_tasks
+from gazelens.gaze.filters import TrialSelection, default_tasks, select
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
 from gazelens.progress import track
@@ -156,7 +156,7 @@ def audit(
     check_recipe(recipe, measure)
     options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
     _check_ranges(resamples, min_f1, seed, limit)
-    whole = opened(study, language)
+    whole = resolve_study(study, language)
     if whole.items.is_empty():
         raise GazelensError(
             f"{whole.name} has no items, so there is nothing to audit. "
@@ -164,7 +164,7 @@ def audit(
         )
 
     filters = _Filters(
-        tasks=listed(task) or usual_tasks(whole),
+        tasks=listed(task) or default_tasks(whole),
         cohorts=listed(cohort),
         min_accuracy=min_accuracy,
         glasses=glasses,

@@ -6,8 +6,8 @@ from gazelens.formats.examples import Columns
 from gazelens.gaze.measures import measures_of
 from gazelens.gaze.reading import average_readers, trial_scores
 from gazelens.models.loading import choose_device
-from gazelens.scanpaths.generator import ScanpathGenerator, core_of
-from gazelens.scanpaths.provenance import text_mark
+from gazelens.scanpaths.generator import ScanpathGenerator, load_or_copy_generator
+from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.streaming import TextStream
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -26,7 +26,7 @@ def synthetic_gaze(
     device: str | None,
 ) -> tuple[WordScores, list[str]]:
     """Word scores from synthetic readers, averaged as real ones are, and notes on them."""
-    model = core_of(generator, choose_device(device))
+    model = load_or_copy_generator(generator, choose_device(device))
     synthetic = TextStream(model, study, Columns(), None).sample(READERS, seed)
     times = measures_of(synthetic.fixations).select("trial", "word", time=measure).drop_nulls()
     scores = trial_scores(synthetic, times)
@@ -35,7 +35,7 @@ def synthetic_gaze(
     ]
     training_texts = set(model.config.provenance.texts)
     seen_items = sum(
-        text_mark(passage.strings) in training_texts for passage in passages(study).values()
+        text_digest(passage.strings) in training_texts for passage in passages(study).values()
     )
     if seen_items:
         notes.append(

@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from gazelens.audit.check import check_gaze
-from gazelens.gaze.advice import DROP, judge_readers
+from gazelens.gaze.advice import DROP, assess_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.study import Study
 
@@ -37,7 +37,7 @@ def review(study: Study, earlier: Review) -> Review:
     answers = study.trials.group_by("reader").agg(
         pl.mean("correct"), answers=pl.count("correct"), disturbed=pl.count("disturbed")
     )
-    readers = judge_readers(study, trials).join(answers, on="reader")
+    readers = assess_readers(study, trials).join(answers, on="reader")
     readers = readers.join(study.readers.select("reader", "^checks.*$"), on="reader")
     usable_readers = readers.filter(pl.col("advice") != DROP)
     usable_trials = (

@@ -58,11 +58,11 @@ def other_text_tracks(tracks: dict[str, GazeTrack], donors: dict[str, str]) -> d
         scale = track.text_width / donor.text_width
         borrowed[trial] = replace(
             donor,
-            page=track.page,
+            layout=track.layout,
             text_width=track.text_width,
             points=scale * donor.points,
             correction=scale * donor.correction,
-            screens=track.page.even_screens(len(donor.points)),
+            screens=track.layout.even_screens(len(donor.points)),
         )
     return borrowed
 

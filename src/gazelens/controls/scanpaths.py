@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gazelens.gaze.sequences import Scanpath, most_fixations
+from gazelens.gaze.sequences import Scanpath, max_fixations
 
 LONGEST_SACCADE = 100
 """In words. Longer saccades are counted as being this long."""
@@ -61,7 +61,7 @@ class ScanpathBaseline:
         """Draw `n` scanpaths on a text of `size` words."""
         cumulative = self._transitions(size).cumsum(axis=1)[:, :-1]
         paths = []
-        for uniforms in rng.random((n, most_fixations(size))):
+        for uniforms in rng.random((n, max_fixations(size))):
             words = [-1]
             for uniform in uniforms:
                 word = int(cumulative[words[-1] + 1].searchsorted(uniform))

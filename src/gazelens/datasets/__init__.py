@@ -56,7 +56,7 @@ def load(study: PathLike, *, language: str | Sequence[str] | None = None) -> Stu
     return in_languages(loaded, language)
 
 
-def opened(study: Study | PathLike, language: str | Sequence[str] | None) -> Study:
+def resolve_study(study: Study | PathLike, language: str | Sequence[str] | None) -> Study:
     """Like `load`, but it also takes a study that is loaded already."""
     if isinstance(study, Study):
         return in_languages(study, language)

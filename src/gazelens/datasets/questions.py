@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gazelens.datasets import is_study, opened
+from gazelens.datasets import is_study, resolve_study
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.squad import read_squad
@@ -28,7 +28,7 @@ class Question:
 def read_questions(source: Study | PathLike, language: str | None) -> list[Question]:
     """From a study, a dataset's name or SQuAD's JSON, whose language is English unless given."""
     if isinstance(source, Study) or is_study(source):
-        study = opened(source, language)
+        study = resolve_study(source, language)
         texts, items = study.texts.to_dicts(), study.items.to_dicts()
     else:
         check_file(Path(source))
@@ -57,7 +57,7 @@ def _question(item: dict[str, Any], text: dict[str, Any]) -> Question:
     )
 
 
-def used_by(study: Study, questions: list[Question]) -> set[str]:
+def contexts_used_by(study: Study, questions: list[Question]) -> set[str]:
     """The contexts that a study shows, whatever their spacing, or asks a question of.
 
     A translation counts too, unless the study has texts of its own in that language.

@@ -20,9 +20,9 @@ def encoder_size(name: str) -> tuple[float, int]:
     """The number of weights outside the embeddings, and the hidden size."""
     import transformers
 
-    from gazelens.models.loading import quietly
+    from gazelens.models.loading import loading_errors
 
-    with quietly(name, "encoder"):
+    with loading_errors(name, "encoder"):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
     return 12.0 * config.num_hidden_layers * config.hidden_size**2, config.hidden_size
 

@@ -28,7 +28,7 @@ from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.progress import track
 from gazelens.report.tables import ExperimentTable
-from gazelens.scanpaths.provenance import text_mark
+from gazelens.scanpaths.provenance import text_digest
 
 if TYPE_CHECKING:
     from gazelens.training.frozen import FrozenTask
@@ -221,7 +221,7 @@ class ScreeningComparison:
         seen_marks = set(marks)
         examples = (self._dataset.examples[index] for index in self._sample)
         if seen := sum(
-            not seen_marks.isdisjoint(map(text_mark, example.parts)) for example in examples
+            not seen_marks.isdisjoint(map(text_digest, example.parts)) for example in examples
         ):
             self._notes.append(
                 f"The generator learnt from recordings of {count(seen, 'text')} here, though not "

@@ -104,7 +104,7 @@ class ModelAdapter:
         return hashlib.sha256(identity.encode()).hexdigest()
 
     @cached_property
-    def filler(self) -> int:
+    def mask_id(self) -> int:
         """The token that stands for a hidden one: the mask or, if there is none, an ellipsis."""
         if self.tokenizer.mask_token_id is not None and not self.is_decoder:
             return int(self.tokenizer.mask_token_id)

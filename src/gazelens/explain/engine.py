@@ -14,9 +14,9 @@ from gazelens.explain.needs import GRADIENTS, RERUNS, RULES
 from gazelens.explain.probe import Probe, SharedPass
 from gazelens.explain.tasks import Task, TaskInput
 from gazelens.explain.tasks.base import TargetedWindows
-from gazelens.models.batching import by_budget
+from gazelens.models.batching import batches_by_length
 from gazelens.models.windows import Window
-from gazelens.study.words import Spans, pool, token_words
+from gazelens.study.words import Spans, max_pool_to_words, token_words
 
 Floats = NDArray[np.float64]
 Texts = Sequence[tuple[TaskInput, list[Window]]]
@@ -84,7 +84,7 @@ class ExplainedText:
             size,
         )
         if method.pooling == "max":
-            return pool(words, offsets, scores)
+            return max_pool_to_words(words, offsets, scores)
         touches = token_words(words, offsets)
         shared_among_words = scores / touches.sum(axis=1)
         return np.where(touches.any(axis=0), shared_among_words @ touches, np.nan)
@@ -113,7 +113,7 @@ def batches_of(texts: Texts, budget: int) -> list[list[tuple[int, int]]]:
     """For each batch, its windows: the text's index in the list, and the window's in the text."""
     indices = [(text, n) for text, (_, windows) in enumerate(texts) for n in range(len(windows))]
     lengths = [len(window) for _, windows in texts for window in windows]
-    return [[indices[index] for index in batch] for batch in by_budget(lengths, budget)]
+    return [[indices[index] for index in batch] for batch in batches_by_length(lengths, budget)]
 
 
 def explain_texts(
@@ -132,7 +132,7 @@ def explain_texts(
             if text not in targeted:
                 try:
                     with adapter.prepared():
-                        targeted[text] = task.settle(*texts[text])
+                        targeted[text] = task.fix_targets(*texts[text])
                 except GazelensError as error:
                     targeted[text] = None
                     yield text, error

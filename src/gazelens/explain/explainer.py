@@ -14,7 +14,7 @@ from gazelens.explain.along_scanpaths import classifier_adapter
 from gazelens.explain.arguments import Methods, ModelLike, TokenizerLike
 from gazelens.explain.engine import ExplainedText, explain_texts
 from gazelens.explain.explanation import Explanation
-from gazelens.explain.methods import resolve, usual_methods, why_unsupported
+from gazelens.explain.methods import default_methods, resolve, why_unsupported
 from gazelens.explain.methods.base import Method
 from gazelens.explain.needs import RERUNS
 from gazelens.explain.options import RunOptions, label_names
@@ -172,7 +172,7 @@ def choose_methods(task: Task, wanted: Methods) -> tuple[list[Method], list[str]
     """The wanted methods or the model's usual ones, and notes on any that are not installed."""
     if isinstance(wanted, Iterator):
         wanted = list(wanted)
-    methods, notes = resolve(wanted) if listed(wanted) else (usual_methods(task.adapter), [])
+    methods, notes = resolve(wanted) if listed(wanted) else (default_methods(task.adapter), [])
     unsupported_notes(task, methods)  # Raises if the model supports none of them.
     return methods, notes
 

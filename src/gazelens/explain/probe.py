@@ -147,7 +147,7 @@ class Probe:
         """
         ids = self.token_ids
         if hidden:
-            ids[self.text_tokens] = self._adapter.filler
+            ids[self.text_tokens] = self._adapter.mask_id
         return torch.as_tensor(self._adapter.word_embeddings(ids)).detach().float()
 
     def score_embeddings(self, embeddings: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ TargetScorer = Callable[[Tensor, Sequence[Window]], Tensor]
 
 
 class Reruns:
-    """Hidden tokens become the adapter's `filler`, so that all others keep their places.
+    """Hidden tokens become the adapter's `mask_id`, so that all others keep their places.
 
     In a decoder, hiding a token leaves the keys and values of all earlier ones as they were. Those
     are computed once, and a batch is run only from its first hidden token on.
@@ -41,7 +41,7 @@ class Reruns:
         window, adapter = self._window, self._adapter
         ids = np.tile(window.inputs["input_ids"], (len(hidden), 1))
         tokens = np.arange(len(window))[window.text_tokens]
-        ids[:, tokens] = np.where(hidden, adapter.filler, ids[:, tokens])
+        ids[:, tokens] = np.where(hidden, adapter.mask_id, ids[:, tokens])
         starts = tokens[hidden.argmax(axis=1)]
 
         order = np.argsort(starts, kind="stable")

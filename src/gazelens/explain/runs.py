@@ -23,7 +23,7 @@ from gazelens.explain.methods import is_built_in, why_unsupported
 from gazelens.explain.methods.base import Method
 from gazelens.explain.methods.integrated_gradients import COMPLETENESS_ERROR, IntegratedGradients
 from gazelens.explain.options import RunOptions
-from gazelens.explain.study_items import labels_for, reads_questions, requests_of
+from gazelens.explain.study_items import labels_for, reads_questions, task_inputs
 from gazelens.explain.tasks import TaskOptions, task_for
 from gazelens.explain.tasks.generation import LONGEST_ANSWER
 from gazelens.explain.workers import workers_for
@@ -73,7 +73,7 @@ class ExplanationRun:
             self._notes.append(f"{name} is a {adapter.head} model, and does not use the prompt.")
 
         self._options = options
-        self._inputs = requests_of(study, with_questions)
+        self._inputs = task_inputs(study, with_questions)
         self._cache = ExplanationCache(adapter.fingerprint())
         self._windows: dict[str, list[Window]] = {}
         self._entries: dict[str, CacheEntry] = {}

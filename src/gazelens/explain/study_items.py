@@ -44,7 +44,7 @@ def reads_questions(
     return True, None if is_for_pairs else note
 
 
-def requests_of(study: Study, with_questions: bool) -> dict[str, TaskInput]:
+def task_inputs(study: Study, with_questions: bool) -> dict[str, TaskInput]:
     rationales = dict(study.items["item", "rationale"].iter_rows())
     inputs = {}
     for item, passage in passages(study).items():

@@ -11,11 +11,18 @@ from gazelens.files import open_text, suffix_of, unzipped
 from gazelens.formats.delimited import column_name
 from gazelens.formats.interest_areas import BOXES, in_screens, is_area, read_areas
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.roles import READER, STIMULUS, Names, all_names, find_roles, stimulus_name
+from gazelens.formats.roles import (
+    READER,
+    STIMULUS,
+    ColumnAliases,
+    all_names,
+    find_roles,
+    stimulus_name,
+)
 from gazelens.formats.tables import check_file, read_table
 from gazelens.formats.user_table import UserTable
 
-SIDES: Names = {
+SIDES: ColumnAliases = {
     "left": "x left x1 x_min top_left_x ia_left start_x",
     "top": "y top y1 y_min top_left_y ia_top start_y",
     "width": "width w",
@@ -23,7 +30,7 @@ SIDES: Names = {
     "right": "right x2 x_max ia_right end_x",
     "bottom": "bottom y2 y_max ia_bottom end_y",
 }
-NAMES: Names = {
+NAMES: ColumnAliases = {
     **SIDES,
     "stimulus": f"{STIMULUS} text_name layout id trial trial_id trial_index",
     "reader": READER,

@@ -29,7 +29,7 @@ from gazelens.study.scores import (
     is_known,
     is_reserved,
 )
-from gazelens.study.words import Span, pool
+from gazelens.study.words import Span, max_pool_to_words
 from gazelens.versions import check_version
 
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
@@ -200,7 +200,7 @@ def _from_spans(
             why = f"this place in '{item}' came before. Name each run under 'run'"
             raise table.error(int(rows[repeated.argmax()]), why)
         spans = spans if by_span else words[spans[:, 0]]
-        yield ScoreKey(item, name, run), pool(words, spans, scores[rows])
+        yield ScoreKey(item, name, run), max_pool_to_words(words, spans, scores[rows])
 
 
 def _repeats(spans: np.ndarray, text_length: int, *, allow_adjacent: bool) -> NDArray[np.bool_]:
@@ -260,7 +260,9 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
                 raise table.error(number, f"'{column}' needs a finite number for each token")
             if from_brandl and source in ("attention_first", "attention_last", "rollout"):
                 scores = _before_softmax(scores)
-            pooled = pool(item_passages[item].words, list(filter(None, spans)), scores[located])
+            pooled = max_pool_to_words(
+                item_passages[item].words, list(filter(None, spans)), scores[located]
+            )
             yield ScoreKey(item, source, run), pooled
 
 

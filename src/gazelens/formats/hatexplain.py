@@ -9,7 +9,7 @@ import numpy as np
 from gazelens.errors import GazelensError
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
-from gazelens.formats.values import plain_name, truth
+from gazelens.formats.values import parse_bool, plain_name
 
 _TOKENS = "post_tokens"
 # Hugging Face's copy numbers the labels.
@@ -71,7 +71,7 @@ def _label(annotators: Any, receipt: FileReceipt) -> str | None:
 
 def _rationale(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) -> Rows:
     """The character spans of the runs of tokens that at least half of the annotators marked."""
-    votes = [list(map(truth, marks)) for marks in lists if len(marks) == len(tokens)]
+    votes = [list(map(parse_bool, marks)) for marks in lists if len(marks) == len(tokens)]
     if any(None in marks for marks in votes):
         raise ValueError("a mark is neither 0 nor 1")
     receipt.drop(len(lists) - len(votes), "lists of marks that are not as long as their post")

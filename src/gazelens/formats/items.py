@@ -15,7 +15,7 @@ from gazelens.formats import hatexplain
 from gazelens.formats.delimited import column_name
 from gazelens.formats.eraser import read_eraser
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.roles import Names, all_names, find_roles, stimulus_name
+from gazelens.formats.roles import ColumnAliases, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
 from gazelens.formats.tables import JSON_SUFFIXES, check_file, read_records, read_table
 from gazelens.formats.user_table import UserTable
@@ -24,7 +24,7 @@ from gazelens.study.languages import language_code
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 from gazelens.study.words import locate_answer, split_words
 
-NAMES: Names = {
+NAMES: ColumnAliases = {
     "text": "string text context premise sentence1 question1 text_a sentence passage",
     "text_pair": "text_pair hypothesis sentence2 question2 text_b",
     "id": "item id item_id stimulus text_id trial_name name",
@@ -43,7 +43,7 @@ def read_items(
     encoding: str,
     columns: Mapping[str, str],
     receipt: FileReceipt,
-    extra_roles: Names | None = None,
+    extra_roles: ColumnAliases | None = None,
 ) -> tuple[Rows, Rows]:
     """Rows for the tables `texts` and `items`. Items without an id get their row's number.
 
@@ -77,7 +77,10 @@ def read_items(
 
 
 def _find_text_roles(
-    table: UserTable, user_columns: Mapping[str, str], receipt: FileReceipt, extra_roles: Names
+    table: UserTable,
+    user_columns: Mapping[str, str],
+    receipt: FileReceipt,
+    extra_roles: ColumnAliases,
 ) -> dict[str, str]:
     """Without a column of ids, the one that the user named for `stimulus` stands in."""
     columns = table.frame.columns
@@ -117,7 +120,11 @@ def _values_by_role(
 
 
 def _items_from_table(
-    table: UserTable, roles: dict[str, str], language: str, receipt: FileReceipt, extra_roles: Names
+    table: UserTable,
+    roles: dict[str, str],
+    language: str,
+    receipt: FileReceipt,
+    extra_roles: ColumnAliases,
 ) -> tuple[Rows, Rows]:
     extras = [role for role in extra_roles if role in roles]
     columns = _values_by_role(table, roles, extras)

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from gazelens.formats.delimited import column_name, without_unit
 from gazelens.formats.receipt import FileReceipt
 
-Names = Mapping[str, str]
+ColumnAliases = Mapping[str, str]
 """For each role, the names that its column may have, separated by spaces. The first wins."""
 
 READER = (
@@ -22,7 +22,7 @@ _UNIT = re.compile(rf"(?:_|_?[\[(])({'|'.join(_UNITS)})[\])]?$")
 _FILE_NAME = re.compile(r"(?:.*[/\\])?([^/\\<>]+)\.(png|jpe?g|bmp|gif|svg|webp|tiff?|txt)", re.I)
 
 
-def all_names(names: Names, user_columns: Mapping[str, str]) -> list[str]:
+def all_names(names: ColumnAliases, user_columns: Mapping[str, str]) -> list[str]:
     """Every name by which a header may be recognised: the usual ones, and the user's."""
     usual = [name for aliases in names.values() for name in aliases.split()]
     with_unit = [f"{name}_{unit}" for name in usual for unit in _UNITS]
@@ -30,7 +30,10 @@ def all_names(names: Names, user_columns: Mapping[str, str]) -> list[str]:
 
 
 def find_roles(
-    columns: Sequence[str], names: Names, user_columns: Mapping[str, str], receipt: FileReceipt
+    columns: Sequence[str],
+    names: ColumnAliases,
+    user_columns: Mapping[str, str],
+    receipt: FileReceipt,
 ) -> dict[str, str]:
     """The column for each role that has one. A column's name may end in its unit.
 

@@ -62,6 +62,6 @@ def plain_name(name: object) -> str:
     return _WHOLE.sub(r"\1", " ".join(folded.split()))
 
 
-def truth(value: object) -> bool | None:
+def parse_bool(value: object) -> bool | None:
     """True for `true`, `1` and `yes`; False for their opposites; otherwise None."""
     return _TRUTH.get(plain_name(value))

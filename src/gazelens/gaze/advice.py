@@ -19,19 +19,19 @@ class QualityRule:
 
     Attributes:
         label: The measure's name in reports.
-        form: The format string of a value.
-        why: What a bad value means for the data.
+        value_format: The format string of a value.
+        consequence: What a bad value means for the data.
         check: From this value on, the reader is to be checked.
         drop: From this value on, the reader is to be dropped.
-        least: Whether the thresholds are lower limits. Otherwise high values are bad.
+        is_lower_limit: Whether the thresholds are lower limits. If not, high values are bad.
     """
 
     label: str
-    form: str
-    why: str
+    value_format: str
+    consequence: str
     check: float | None = None
     drop: float | None = None
-    least: bool = False
+    is_lower_limit: bool = False
 
     def advice(self, value: float | None) -> str | None:
         if value is None:
@@ -39,29 +39,30 @@ class QualityRule:
         for advice, limit in ((DROP, self.drop), (CHECK, self.check)):
             if limit is None:
                 continue
-            is_reached = value <= limit if self.least else value >= limit
+            is_reached = value <= limit if self.is_lower_limit else value >= limit
             if is_reached:
                 return advice
         return KEEP
 
     def reason(self, value: float) -> str:
-        measured = f"{self.label} {self.form.format(value)}"
+        measured = f"{self.label} {self.value_format.format(value)}"
         if self.advice(value) == KEEP:
             limit = self.drop if self.check is None else self.check
-            return f"{measured}, {'above' if self.least else 'below'} {self.form.format(limit)}"
-        return f"{measured}, so {self.why}"
+            side = "above" if self.is_lower_limit else "below"
+            return f"{measured}, {side} {self.value_format.format(limit)}"
+        return f"{measured}, so {self.consequence}"
 
 
 # The limits for rate and accuracy are those of Brandl et al. (2024). The rest are rules of thumb.
 RULES = {
     "sample_rate": QualityRule(
-        "sampling rate", "{:.0f} Hz", "fixations fall between samples", drop=10, least=True
+        "sampling rate", "{:.0f} Hz", "fixations fall between samples", drop=10, is_lower_limit=True
     ),
     "data_loss": QualityRule(
         "data loss", "{:.0%}", "much of the reading is missing", check=0.2, drop=0.5
     ),
     "accuracy": QualityRule(
-        "accuracy", "{:.0f}%", "most gaze misses its target by far", check=20, least=True
+        "accuracy", "{:.0f}%", "most gaze misses its target by far", check=20, is_lower_limit=True
     ),
     "error_degrees": QualityRule(
         "validation error", "{:.2f}°", "gaze may be a word off", check=0.5, drop=1.5
@@ -73,7 +74,7 @@ RULES = {
         "the tracker or the reader was elsewhere",
         check=0.6,
         drop=0.25,
-        least=True,
+        is_lower_limit=True,
     ),
     "frozen": QualityRule(
         "trials with frozen gaze", "{:.0%}", "the tracker stood still", check=0.05, drop=0.5
@@ -84,7 +85,7 @@ RULES = {
 }
 
 
-def judge_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
+def assess_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
     """One row per reader: the measures, the worst `advice` among them, and the `reasons` for it.
 
     Where some of a reader's trials show a text, only those count.

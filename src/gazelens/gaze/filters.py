@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.gaze.advice import DROP, judge_readers
+from gazelens.gaze.advice import DROP, assess_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.study import Study
 from gazelens.study.schema import INFORMATION_SEEKING
@@ -69,7 +69,7 @@ class TrialSelection:
         return self.trials["reader"].n_unique(), self.trials.height
 
 
-def usual_tasks(study: Study) -> list[str]:
+def default_tasks(study: Study) -> list[str]:
     """The tasks that count unless others are named. An empty list stands for all."""
     return [INFORMATION_SEEKING] if INFORMATION_SEEKING in study.trials["task"] else []
 
@@ -90,7 +90,7 @@ def select(
     selection = TrialSelection(study)
     keep = selection.keep
     all_trials = selection.trials
-    tasks = tasks or usual_tasks(study)
+    tasks = tasks or default_tasks(study)
 
     keep(pl.col("item").is_not_null(), "no item")
     for column, wanted in (("task", tasks), ("cohort", cohorts)):
@@ -111,7 +111,7 @@ def select(
     if undisturbed:
         keep(pl.col("disturbed").is_null(), "reread or disturbed", asked=True)
     if drop_unfit:
-        unfit = judge_readers(study, trial_quality(study)).filter(advice=DROP)["reader"]
+        unfit = assess_readers(study, trial_quality(study)).filter(advice=DROP)["reader"]
         keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check", asked=True)
     return selection
 

@@ -59,7 +59,7 @@ def correct_drift(study: Study) -> Study:
             continue
         layout = layout.on_screen(screen)
         points = screen_fixations["x", "recorded_y"].to_numpy()
-        line_y = layout.lines[line_chances(points, layout, LAB_NOISE).argmax(axis=1), 0]
+        line_y = layout.lines[line_probabilities(points, layout, LAB_NOISE).argmax(axis=1), 0]
         is_near = np.abs(line_y - points[:, 1]) <= _LARGEST_CORRECTION * _line_spacing(layout)
         corrected_y[screen_fixations["index"].to_numpy()[is_near]] = line_y[is_near]
 
@@ -68,7 +68,7 @@ def correct_drift(study: Study) -> Study:
     return corrected
 
 
-def line_chances(points: Floats, layout: TextLayout, noise: float) -> Floats:
+def line_probabilities(points: Floats, layout: TextLayout, noise: float) -> Floats:
     """For each point in time order, the posterior of each line. `noise` is in line spacings."""
     line_y, left, right = layout.lines.T
     x, y = points.T

@@ -62,12 +62,12 @@ def word_scores(track: GazeTrack, parameters: RobustParameters) -> Floats | None
 
     None if no point is within three times the tracker's error of a word.
     """
-    layout = track.page
+    layout = track.layout
     error = _capped_error(track)
     error_in_lines = error * USUAL_ERROR * track.text_width / max(layout.height, 1e-9)
     parameters = _scaled_to_error(parameters, error, error_in_lines)
     spread = parameters.spread_x * track.text_width, parameters.spread_y * track.text_width
-    near = _nearness(placed(track, parameters), track.screens, layout, spread)
+    near = _nearness(corrected_points(track, parameters), track.screens, layout, spread)
     if near.max() <= _NEAR_ENOUGH:
         return None
 
@@ -105,14 +105,14 @@ def _scaled_to_error(
     return replace(parameters, recalibration=recalibration, **scaled)
 
 
-def placed(track: GazeTrack, parameters: RobustParameters) -> Floats:
+def corrected_points(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """The points in the page's pixels, after recalibration and without the trial's drift."""
-    points = track.points + parameters.recalibration * track.correction + track.page.middle
+    points = track.points + parameters.recalibration * track.correction + track.layout.middle
     elapsed = track.elapsed_ms
     opening = (elapsed >= parameters.lag_ms) & (elapsed < parameters.lag_ms + _OPENING_MS)
     if opening.any():
-        first_line_y = track.page.lines[0, 0]
-        expected = min(first_line_y + _OPENING_DEPTH * track.text_width, track.page.middle[1])
+        first_line_y = track.layout.lines[0, 0]
+        expected = min(first_line_y + _OPENING_DEPTH * track.text_width, track.layout.middle[1])
         points[:, 1] -= parameters.drift * (points[opening, 1].mean() - expected)
     return points
 
@@ -139,7 +139,7 @@ def _point_weights(track: GazeTrack, parameters: RobustParameters) -> Floats:
     overall[elapsed < min(parameters.lag_ms, elapsed[-1] / 2)] = 0
     ending = overall * np.exp((elapsed - elapsed[-1]) / parameters.ending_ms)
     # A search ends on its answer, unless there are pages left to turn.
-    share = parameters.ending if track.is_search and not track.page.screens.any() else 0
+    share = parameters.ending if track.is_search and not track.layout.screens.any() else 0
     return np.asarray(share * ending / ending.sum() + (1 - share) * overall / overall.sum())
 
 

@@ -45,7 +45,7 @@ def samples_shown(samples: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFrame:
     return samples.with_columns(page=pages).filter(is_shown)
 
 
-def outside(study: Study) -> tuple[int, int, float]:
+def gaze_outside_screens(study: Study) -> tuple[int, int, float]:
     """How much gaze lies outside the screens: samples, whole fixations, and ms of fixation."""
     rows = rows_of_trials(study.samples)
     samples = 0

@@ -29,7 +29,7 @@ class RecordedScanpath:
     path: Scanpath
 
 
-def most_fixations(words: Any) -> Any:
+def max_fixations(words: Any) -> Any:
     """The length at which a generated scanpath is cut off, for a number or an array of words."""
     return 5 * words + 30
 
@@ -38,7 +38,7 @@ def fixations_on_words(study: Study) -> pl.DataFrame:
     return on_words(study, fixations_of(study))
 
 
-def recordings(study: Study) -> list[RecordedScanpath]:
+def recorded_scanpaths(study: Study) -> list[RecordedScanpath]:
     """The scanpath of each trial that fixates a word, without readers who have an `exclusion`."""
     paths = fixations_on_words(study).drop_nulls("word").group_by("trial").agg("word", "duration")
     included = study.readers.filter(pl.col("exclusion").is_null()).select("reader", "person")

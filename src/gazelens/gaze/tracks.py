@@ -26,7 +26,7 @@ _WORD_SIZED_ERROR = 0.25
 class GazeTrack:
     """One trial. Positions are relative to the middle of its text, so they fit another page too."""
 
-    page: TextLayout
+    layout: TextLayout
     is_search: bool
     """Whether the reader was looking for something, and so stopped on finding it."""
     accuracy: float | None
@@ -92,7 +92,7 @@ def tracks(study: Study) -> dict[str, GazeTrack]:
             steps = _average_in_steps(samples, step_ms)
         recorded = [
             GazeTrack(
-                page=layouts[trial],
+                layout=layouts[trial],
                 is_search=is_search,
                 accuracy=reader["accuracy"],
                 text_width=text_width,
@@ -156,7 +156,10 @@ def _recalibrated(reader_tracks: list[GazeTrack]) -> list[GazeTrack]:
     """
     points = np.concatenate([track.points for track in reader_tracks])
     even = np.concatenate(
-        [track.page.even_points(len(track.points)) - track.page.middle for track in reader_tracks]
+        [
+            track.layout.even_points(len(track.points)) - track.layout.middle
+            for track in reader_tracks
+        ]
     )
     even.sort(axis=0)
     moved = np.empty_like(points)
@@ -177,6 +180,6 @@ def _recalibrated(reader_tracks: list[GazeTrack]) -> list[GazeTrack]:
 def _descent(track: GazeTrack) -> float:
     on_first_screen = track.screens == track.screens[0]
     y = track.points[on_first_screen, 1]
-    if len(track.page.lines) < 2 or len(y) < 4 or np.ptp(y) == 0:
+    if len(track.layout.lines) < 2 or len(y) < 4 or np.ptp(y) == 0:
         return 0.0
     return float(np.corrcoef(track.elapsed_ms[on_first_screen], y)[0, 1])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import suffix_of
+from gazelens.formats.recordings import recording_suffixes
 from gazelens.formats.tables import JSON_SUFFIXES
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES
 from gazelens.importing.receipt import Receipt
@@ -14,7 +15,6 @@ from gazelens.study.storage import MANIFEST
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
 _BOX_SUFFIXES = (*_TABLE_SUFFIXES, ".ias")
-_RECORDING_SUFFIXES = (*_TABLE_SUFFIXES, ".asc", ".edf", ".ias")
 # How the names of hidden files, and of Excel's lock files, begin.
 _HIDDEN = (".", "~$")
 
@@ -33,7 +33,8 @@ def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
     boxes = _expand_folders(request.boxes, _BOX_SUFFIXES, taken, receipt)
     taken |= {path.resolve() for path in boxes}
     recordings = []
-    for source in _expand_folders(request.sources, _RECORDING_SUFFIXES, taken, receipt):
+    suffixes = (*_TABLE_SUFFIXES, *recording_suffixes(), ".ias")
+    for source in _expand_folders(request.sources, suffixes, taken, receipt):
         if is_path(source) and suffix_of(Path(source)) == ".ias":
             boxes.append(Path(source))
         else:

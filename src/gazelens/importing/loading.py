@@ -13,7 +13,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.files import digest_of, unzipped
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.recordings import readings
+from gazelens.formats.recordings import recording_loaders
 from gazelens.formats.recordings.recording import Recording, RecordingOptions
 from gazelens.formats.values import plain_name
 from gazelens.importing.receipt import Receipt
@@ -39,7 +39,7 @@ def load_recordings(
     for number, source in enumerate(track(sources, "Reading"), start=1):
         source_name = os.fspath(source) if is_path(source) else f"source {number}"
         file_options = options.for_file(source_name)
-        receipt.entries.append(file_options.entry)
+        receipt.entries.append(file_options.receipt)
         digest = ""
         for recording, part, parts in _recordings(source, file_options, receipt.failures):
             if is_path(source):
@@ -51,7 +51,7 @@ def load_recordings(
                 fallback_id = digest = _digest_of_gaze(recording)
             if parts > 1:
                 fallback_id += f" #{part}"
-            _add_to_receipt(recording, file_options.entry)
+            _add_to_receipt(recording, file_options.receipt)
             loaded.append(LoadedRecording(recording, fallback_id, f"{digest}/{part}"))
     return _with_word_tables_joined(loaded, receipt)
 
@@ -84,7 +84,7 @@ def _recordings(
 ) -> Iterator[tuple[Recording, int, int]]:
     """Each recording that can be read, with its number and how many there are."""
     try:
-        loaders = list(readings(source, options.entry.file, options))
+        loaders = list(recording_loaders(source, options.receipt.file, options))
     except GazelensError as error:
         failures.append(str(error))
         return
@@ -133,7 +133,7 @@ def _move_gaze_into(words: Recording, gaze: Recording) -> None:
         if trial.name in index_of:
             word_trial = words.trials[index_of[trial.name]]
             word_trial.estimated_times, word_trial.shown = trial.estimated_times, trial.shown
-            word_trial.about = trial.about | word_trial.about
+            word_trial.extra_columns = trial.extra_columns | word_trial.extra_columns
         else:
             index_of[trial.name] = len(words.trials)
             words.trials.append(trial)

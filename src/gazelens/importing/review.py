@@ -3,7 +3,7 @@
 from gazelens.errors import count
 from gazelens.formats.recordings.cleaning import name_trials
 from gazelens.gaze.quality import share_on_text
-from gazelens.gaze.screens import outside
+from gazelens.gaze.screens import gaze_outside_screens
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.sittings import TrialOrigin
 from gazelens.study import Study
@@ -19,7 +19,7 @@ def review_study(study: Study, origins: dict[str, TrialOrigin], receipt: Receipt
 
 
 def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
-    samples, fixations, time = outside(study)
+    samples, fixations, time = gaze_outside_screens(study)
     all_samples = study.samples.height
     all_time = float(study.fixations["duration"].sum())
     parts = []

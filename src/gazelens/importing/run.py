@@ -188,8 +188,8 @@ def _add_to_study(study: Study, key: PseudonymKey, request: ImportRequest) -> Im
 
 def _read_box_file(path: Path, options: RecordingOptions, receipt: Receipt) -> pl.DataFrame:
     options = options.for_file(str(path))
-    receipt.entries.append(options.entry)
-    return read_boxes(path, options.columns, options.encoding, options.entry)
+    receipt.entries.append(options.receipt)
+    return read_boxes(path, options.columns, options.encoding, options.receipt)
 
 
 def _add_recordings(
@@ -217,11 +217,11 @@ def _with_texts(
     }
     for path in files:
         file_options = options.for_file(str(path))
-        receipt.entries.append(file_options.entry)
+        receipt.entries.append(file_options.receipt)
         texts, items = read_items(
-            path, language, file_options.encoding, options.columns, file_options.entry
+            path, language, file_options.encoding, options.columns, file_options.receipt
         )
-        tables = tables | with_items(tables, texts, items, file_options.entry, fixed)
+        tables = tables | with_items(tables, texts, items, file_options.receipt, fixed)
         fixed.update(item["item"] for item in items)
     return tables
 

@@ -208,7 +208,7 @@ def _trial_row(trial: RecordedTrial, trial_id: str, reader: str) -> TrialRow:
         row.update(zip(PICTURE_COLUMNS, trial.picture, strict=True))
     else:
         row.update(dict.fromkeys(PICTURE_COLUMNS))
-    row |= trial.about | {"trial": trial_id, "reader": reader, "layout": None}
+    row |= trial.extra_columns | {"trial": trial_id, "reader": reader, "layout": None}
     if trial.shown:
         row["shown"] = [{"start": start, "end": end} for start, end in trial.shown]
     return row
@@ -220,7 +220,7 @@ def _pseudonymise(row: TrialRow, trial: RecordedTrial, real_id: str, pseudonym: 
         return
     letter_or_digit = r"[^\W_]"
     pattern = f"(?<!{letter_or_digit}){re.escape(real_id)}(?!{letter_or_digit})"
-    for name in ("name", "stimulus", *(trial.about.keys() - {"question"})):
+    for name in ("name", "stimulus", *(trial.extra_columns.keys() - {"question"})):
         if isinstance(row[name], str):
             row[name] = re.sub(pattern, pseudonym, row[name], flags=re.IGNORECASE)
 

@@ -8,7 +8,7 @@ import polars as pl
 from gazelens.study.alignment import align_pieces, align_words
 from gazelens.study.boxes import are_letters
 from gazelens.study.checks import Tables
-from gazelens.study.words import Span, covered
+from gazelens.study.words import Span, overlapping_words
 
 Labels = dict[int, str]
 """The label of each area, in the text's order."""
@@ -57,7 +57,7 @@ def words_of_areas(labels: Labels, text: str, words: Sequence[Span]) -> dict[int
         spans = align_pieces(strings, text)
     else:
         spans = align_words(strings, text, words)
-    firsts, stops = covered(words, [span or (0, 0) for span in spans])
+    firsts, stops = overlapping_words(words, [span or (0, 0) for span in spans])
     return {
         area: int(first)
         for area, span, first, stop in zip(labels, spans, firsts, stops, strict=True)

@@ -9,10 +9,10 @@ from torch import Tensor
 CPU_BATCH, GPU_BATCH = 768, 4096
 
 
-def by_budget(lengths: Sequence[int], budget: int) -> list[list[int]]:
+def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     """Indices of `lengths`, longest first, in batches that fill at most `budget` once padded.
 
-    >>> by_budget([2, 9, 3, 4], 8)
+    >>> batches_by_length([2, 9, 3, 4], 8)
     [[1], [3, 2], [0]]
     """
     order = sorted(range(len(lengths)), key=lambda index: -lengths[index])

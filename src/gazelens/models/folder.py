@@ -13,7 +13,7 @@ from torch import nn
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import PathLike, read_json
-from gazelens.models.loading import quietly
+from gazelens.models.loading import loading_errors
 from gazelens.versions import check_version
 
 FORMAT_VERSION = 2
@@ -32,7 +32,7 @@ def find_folder(name: PathLike) -> Path | None:
         huggingface_hub.hf_hub_download(os.fspath(name), MANIFEST)
     except (OSError, ValueError, huggingface_hub.errors.EntryNotFoundError):
         return None
-    with quietly(os.fspath(name), "model"):
+    with loading_errors(os.fspath(name), "model"):
         patterns = ["*.json", "*.safetensors", "*.md", "*.txt", "*.model"]
         return Path(huggingface_hub.snapshot_download(os.fspath(name), allow_patterns=patterns))
 

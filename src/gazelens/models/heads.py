@@ -11,7 +11,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
 from gazelens.errors import GazelensError, some
-from gazelens.models.loading import SAFELY, quietly
+from gazelens.models.loading import SAFELY, loading_errors
 
 Head = Literal["question answering", "classification", "generation"]
 
@@ -45,7 +45,7 @@ def load_trained(name: str | os.PathLike[str], **placing: Any) -> PreTrainedMode
     `placing` may hold a `dtype` and a `device_map`.
     """
     name = os.fspath(name)
-    with quietly(name, "model"):
+    with loading_errors(name, "model"):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         saved_as = next(iter(config.architectures or []), "")
         classes = _head_classes(config)

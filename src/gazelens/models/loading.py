@@ -29,7 +29,7 @@ SPAN = ["start of the answer", "end of the answer"]
 def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, Any]:
     """An encoder and its tokenizer. With `labels`, under a new head for those, or for a `SPAN`."""
     name = os.fspath(name)
-    with quietly(name, "encoder"):
+    with loading_errors(name, "encoder"):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if config.is_encoder_decoder or any(
             kind.endswith(("CausalLM", "LMHeadModel")) for kind in config.architectures or []
@@ -57,7 +57,7 @@ def load_tokenizer(name: PathLike) -> PreTrainedTokenizerBase:
     name = os.fspath(name)
     if not name:
         raise GazelensError("Pass the model's tokenizer too: Explainer(model, tokenizer).")
-    with quietly(name, "tokenizer of"):
+    with loading_errors(name, "tokenizer of"):
         tokenizer: PreTrainedTokenizerBase = transformers.AutoTokenizer.from_pretrained(
             name, trust_remote_code=False
         )
@@ -128,7 +128,7 @@ def _without_conversion() -> Iterator[None]:
 
 
 @contextmanager
-def quietly(name: str, what: str) -> Iterator[None]:
+def loading_errors(name: str, what: str) -> Iterator[None]:
     """Load without the warnings of `transformers`, and turn any failure into a `GazelensError`."""
     try:
         with silenced(), _without_conversion():

@@ -11,7 +11,7 @@ import polars as pl
 import regex
 
 from gazelens.errors import GazelensError, some
-from gazelens.gaze.sequences import Scanpath, recordings
+from gazelens.gaze.sequences import Scanpath, recorded_scanpaths
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.study import restrict
@@ -66,7 +66,7 @@ def draw_scanpaths(*studies: Study, item: str | None = None, n: int = 3) -> str:
         item_ids = study.trials["item"].drop_nulls().unique(maintain_order=True)
         item = next(iter(item_ids), "") if item is None else str(item)
         on_item = restrict(study, items=pl.Series([item]))
-        if not (scanpaths := recordings(on_item)[:n]):
+        if not (scanpaths := recorded_scanpaths(on_item)[:n]):
             hint = f"It has trials on {some(item_ids)}" if len(item_ids) else "It has no trials"
             raise GazelensError(f"{study.name} has no scanpath on the item '{item}'. {hint}.")
         words = passages(on_item)[item].strings

@@ -165,6 +165,11 @@ class Section:
     """How many of those that are done came from code that has since been corrected."""
 
     @property
+    def sentence(self) -> str:
+        """The title, as the start of a caption."""
+        return self.title if self.title.endswith("?") else f"{self.title}."
+
+    @property
     def status(self) -> str:
         """Empty once all runs are done, and up to date."""
         if self.planned and not self.done:
@@ -215,8 +220,7 @@ def _latex(section: Section) -> list[str]:
     table = section.table
     if not (cells := table.cells()):
         return []
-    title = section.title if section.title.endswith("?") else f"{section.title}."
-    caption = " ".join(filter(None, [title, section.status, *table.all_notes]))
+    caption = " ".join(filter(None, [section.sentence, section.status, *table.all_notes]))
     return latex_table(cells, caption, section.name, grouped=table.is_grouped)
 
 
@@ -242,7 +246,7 @@ def _markdown_outcomes(outcomes: Sequence[FindingOutcome]) -> str:
 def _markdown(section: Section) -> str:
     table = section.table
     cells = section.table.cells()
-    sentences = [f"{section.title.rstrip('?')}.", section.status, table.verdict]
+    sentences = [section.sentence, section.status, table.verdict]
     if cells:
         sentences += table.all_notes
     parts = [

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gazelens.compare.estimates import Estimate
+from gazelens.compare.estimates import ROUNDING, Estimate
 from gazelens.compare.tables import Row
 from gazelens.errors import count
 from gazelens.study.languages import UNKNOWN, is_known
@@ -22,8 +22,19 @@ def format_interval(estimate: Estimate, digits: int = 2, *, signed: bool = False
     """Such as `[0.56, 0.66]`."""
     if estimate.interval is None:
         return "" if estimate.value is None else "[no interval]"
-    low, high = (number(end, digits, signed=signed) for end in estimate.interval)
+    low, high = (_interval_end(end, digits, signed=signed) for end in estimate.interval)
     return f"[{low}, {high}]" + (" (uninformative)" if estimate.uninformative else "")
+
+
+def _interval_end(end: float, digits: int, *, signed: bool) -> str:
+    """An end just below zero keeps its sign, which tells whether the interval holds zero.
+
+    >>> _interval_end(-0.03, 1, signed=True), _interval_end(0.03, 1, signed=True)
+    ('−0.0', '+0.0')
+    """
+    if end < -ROUNDING:
+        return "−" + number(-end, digits)
+    return number(end, digits, signed=signed)
 
 
 def format_estimate(estimate: Estimate, digits: int = 2, *, signed: bool = False) -> str:

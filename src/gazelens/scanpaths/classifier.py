@@ -22,7 +22,7 @@ from gazelens.models import folder, heads, loading
 from gazelens.scanpaths.cards import classifier_card
 from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS, ClassifierModel
 from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
-from gazelens.scanpaths.provenance import text_mark
+from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.tokens import tokenise, with_recordings
 
 KIND = "classifier"
@@ -229,7 +229,7 @@ def seen_by_generator(examples: list[Example], config: ClassifierConfig) -> NDAr
     seen = set(config.generator_texts)
     if not seen:
         return np.zeros(len(examples), dtype=bool)
-    return np.array([any(text_mark(part) in seen for part in e.parts) for e in examples], bool)
+    return np.array([any(text_digest(part) in seen for part in e.parts) for e in examples], bool)
 
 
 def save_classifier(path: Path, model: ClassifierModel, config: ClassifierConfig) -> None:

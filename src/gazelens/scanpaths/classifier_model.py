@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from gazelens.models.batching import by_budget, padded
+from gazelens.models.batching import batches_by_length, padded
 from gazelens.progress import track
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.gru import ScanpathGru
@@ -98,7 +98,7 @@ class ClassifierModel(nn.Module):
         """Logits as (text, output)."""
         self.eval()
         scanpaths = [] if self.plain else self.scanpaths(texts, seed)
-        batches = by_budget([len(text) for text in texts], self.token_budget)
+        batches = batches_by_length([len(text) for text in texts], self.token_budget)
         logits_of: dict[int, Tensor] = {}
         for indices in track(batches, "Predicting"):
             batch = [texts[index] for index in indices]

@@ -14,10 +14,10 @@ from gazelens.controls.text import zipf_frequencies
 from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
-from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recordings
+from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recorded_scanpaths
 from gazelens.progress import track
 from gazelens.scanpaths.generator_model import GeneratorModel
-from gazelens.scanpaths.provenance import person_mark, text_mark
+from gazelens.scanpaths.provenance import person_digest, text_digest
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
 
@@ -36,7 +36,7 @@ def evaluate(generator: GeneratorModel, source: Study | PathLike, seed: int) -> 
     """A row of `SCHEMA` for each split, measure and source of scanpaths."""
     study = source if isinstance(source, Study) else load(source)
     passage_of = passages(study)
-    recorded = recordings(study)
+    recorded = recorded_scanpaths(study)
     if not recorded:
         raise GazelensError(f"{study.name} has no fixations on words to compare a generator with.")
     seen_texts = set(generator.config.provenance.texts)
@@ -46,8 +46,8 @@ def evaluate(generator: GeneratorModel, source: Study | PathLike, seed: int) -> 
         by_item[recording.item].append(recording)
 
     def split_of(recording: RecordedScanpath) -> str | None:
-        new_text = text_mark(passage_of[recording.item].strings) not in seen_texts
-        new_reader = person_mark(study.name, recording.person) not in seen_people
+        new_text = text_digest(passage_of[recording.item].strings) not in seen_texts
+        new_reader = person_digest(study.name, recording.person) not in seen_people
         return SPLITS.get((new_text, new_reader))
 
     tested = {}

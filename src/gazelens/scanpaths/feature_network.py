@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from gazelens.scanpaths.features import HASH_BUCKETS, N_FEATURES, OWN
+from gazelens.scanpaths.features import HASH_BUCKETS, N_FEATURES, WORD_FEATURES
 from gazelens.scanpaths.network import (
     DISTANCE_CLASSES,
     MAX_SACCADE,
@@ -39,7 +39,9 @@ from gazelens.scanpaths.times import TARGETS, TimesNetwork, log_times
 HIDDEN_SIZE = 64
 _KEY_SIZE = 16
 # The only features that saccades see directly, beside the predicted times.
-_VISIBLE_FEATURES = [OWN.index(name) for name in ("log_length", "sentence_end", "clause_end")]
+_VISIBLE_FEATURES = [
+    WORD_FEATURES.index(name) for name in ("log_length", "sentence_end", "clause_end")
+]
 _WORDS_BEFORE, _WORDS_AFTER = 1, 2
 _WINDOW = _WORDS_BEFORE + 1 + _WORDS_AFTER
 _N_HISTORY_FEATURES = 9

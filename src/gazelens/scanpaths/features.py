@@ -28,7 +28,7 @@ _PATTERNS = {
     "bracket": regex.compile(r'[\p{Ps}\p{Pe}\p{Pi}\p{Pf}"](?!\w)|(?<!\w)[\p{Ps}\p{Pi}"]'),
     "hyphen": regex.compile(r"\w-\w"),
 }
-OWN = ("log_length", "length", "zipf", "unlisted", *_PATTERNS, "repeats", "stem_repeats")
+WORD_FEATURES = ("log_length", "length", "zipf", "unlisted", *_PATTERNS, "repeats", "stem_repeats")
 """The first features, which describe the word itself."""
 # By their distance, on both sides.
 _NEIGHBOUR_FEATURES = {
@@ -48,7 +48,7 @@ _NEIGHBOUR_FEATURES = {
 _MISSING_NEIGHBOUR = {"log_length": 1.5, "zipf": 4.6, "sentence_end": 1.0}
 # Four of the word's position, two against the text's means, and whether frequencies are missing.
 _N_TEXT_FEATURES = 7
-N_FEATURES = len(OWN) + 2 * sum(map(len, _NEIGHBOUR_FEATURES.values())) + _N_TEXT_FEATURES
+N_FEATURES = len(WORD_FEATURES) + 2 * sum(map(len, _NEIGHBOUR_FEATURES.values())) + _N_TEXT_FEATURES
 
 _STEM_LENGTH = 5
 _MAX_LENGTH = 25
@@ -128,7 +128,7 @@ def _word_features(
             form_counts[form] = form_repeats + 1
             stem_counts[stem] = stem_repeats + 1
     columns = np.hstack([rows, np.log1p(repeats)]).T
-    return dict(zip(OWN, columns, strict=True)), hash_buckets
+    return dict(zip(WORD_FEATURES, columns, strict=True)), hash_buckets
 
 
 @functools.lru_cache(maxsize=200_000)

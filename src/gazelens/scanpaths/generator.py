@@ -130,7 +130,9 @@ def _warn(notes: list[str]) -> None:
         warnings.warn(note, stacklevel=3)
 
 
-def core_of(generator: ScanpathGenerator | PathLike | None, device: torch.device) -> GeneratorModel:
+def load_or_copy_generator(
+    generator: ScanpathGenerator | PathLike | None, device: torch.device
+) -> GeneratorModel:
     """A generator that is free to be changed: one that was passed in stays as it is."""
     if isinstance(generator, ScanpathGenerator):
         return generator._model.copy(device)

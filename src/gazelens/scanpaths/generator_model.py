@@ -17,7 +17,7 @@ from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.gaze.sequences import Scanpath
 from gazelens.models import folder
-from gazelens.models.batching import by_budget
+from gazelens.models.batching import batches_by_length
 from gazelens.models.loading import silenced
 from gazelens.progress import track
 from gazelens.scanpaths.cards import generator_card
@@ -130,7 +130,7 @@ class GeneratorModel:
         network = sampling_copy(self.network)
         distinct = list(dict.fromkeys(texts))
         costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
-        batches = by_budget(costs, _BATCH_BUDGET[self.config.network])
+        batches = batches_by_length(costs, _BATCH_BUDGET[self.config.network])
         scanpaths_of: dict[Text, list[Scanpath]] = {}
         for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
             batch = [distinct[index] for index in indices]

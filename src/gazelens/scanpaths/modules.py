@@ -18,7 +18,7 @@ from gazelens.formats.examples import Columns
 from gazelens.models.batching import padded
 from gazelens.models.loading import token_limit
 from gazelens.scanpaths import random_numbers
-from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
+from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
 from gazelens.scanpaths.gru import ScanpathGru
 from gazelens.scanpaths.sampling import sample_for_training
 from gazelens.scanpaths.tokens import padded_word_tokens, tokenise
@@ -54,7 +54,7 @@ class ScanpathHead(nn.Module):
         super().__init__()
         check_scanpaths(n)
         self.n = n
-        self._generator_model = core_of(generator, torch.device("cpu"))
+        self._generator_model = load_or_copy_generator(generator, torch.device("cpu"))
         self.generator = self._generator_model.network.requires_grad_(train_generator)
         self.reader = ScanpathGru(hidden_size, num_labels)
         self.train()
@@ -244,7 +244,8 @@ class ScanpathCollator:
             and `text_keys` that a `ScanpathHead` takes; and `labels`, if the rows have them.
 
         Raises:
-            GazelensError: If a row has no text or too long a one, or a label is not a number.
+            GazelensError: If a row has no text or too long a one, if a label is not a number,
+                or if only some rows have one.
         """
         if any("text" not in row for row in rows):
             raise GazelensError(
@@ -265,6 +266,11 @@ class ScanpathCollator:
         labels = [row.get("label", row.get("labels")) for row in rows]
         if any(isinstance(label, str) for label in labels):
             raise GazelensError("Labels must be numbers: each class's index, counted from 0.")
-        if labels[0] is not None:
+        unlabelled = labels.count(None)
+        if 0 < unlabelled < len(labels):
+            raise GazelensError(
+                f"{unlabelled} of this batch's {len(labels)} rows have no label. Give all or none."
+            )
+        if not unlabelled:
             batch["labels"] = torch.tensor(labels)
         return batch

@@ -22,12 +22,12 @@ class Provenance:
     """Counts of saccade lengths, for the baseline that draws from them."""
 
 
-def text_mark(words: Iterable[str]) -> str:
+def text_digest(words: Iterable[str]) -> str:
     """A digest that ignores spacing, case and punctuation."""
     return _digest("".join(filter(str.isalnum, "".join(words).casefold())))
 
 
-def person_mark(study: str, person: str) -> str:
+def person_digest(study: str, person: str) -> str:
     return _digest(f"{study}/{person}")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazelens.gaze.sequences import most_fixations
+from gazelens.gaze.sequences import max_fixations
 from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.network import NO_WORD, EncodedTexts, FixationHistory, ScanpathNetwork
 from gazelens.scanpaths.random_numbers import NoiseKeys
@@ -51,8 +51,8 @@ def sample_scanpaths(
     device = encoded.n_words.device
     n_scanpaths = len(noise_keys)
     stride = CPU_STRIDE if encoded.n_words.is_cpu else GPU_STRIDE
-    max_fixations = most_fixations(encoded.n_words)
-    paths = torch.full((n_scanpaths, int(max_fixations.max()) + stride), NO_WORD, device=device)
+    fixation_limit = max_fixations(encoded.n_words)
+    paths = torch.full((n_scanpaths, int(fixation_limit.max()) + stride), NO_WORD, device=device)
     # A step tells how long the fixation before it lasts, so column 0 belongs to none.
     durations = encoded.keys.new_zeros(paths.shape)
 
@@ -70,7 +70,7 @@ def sample_scanpaths(
             durations[rows, step] = (mean + log_std.exp() * normal_noise[index]).exp()
             move = (prediction.logits + gumbel_noise[index]).argmax(dim=1, keepdim=True)
             word = move - 1  # Move 0 stops, and becomes `NO_WORD`.
-            unfinished &= (word >= 0) & (step < max_fixations[history.text])
+            unfinished &= (word >= 0) & (step < fixation_limit[history.text])
             paths[rows, step] = word.masked_fill(~unfinished, NO_WORD)[:, 0]
             history = _after_fixating(history, word)
         first_step += stride

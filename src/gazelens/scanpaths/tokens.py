@@ -13,7 +13,7 @@ from transformers import PreTrainedTokenizerBase
 
 from gazelens.datasets.texts import Texts, languages_of
 from gazelens.errors import GazelensError
-from gazelens.gaze.sequences import recordings
+from gazelens.gaze.sequences import recorded_scanpaths
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.passages import Passage, passages
 from gazelens.study.words import Spans, Words, as_array, split_words, word_of_tokens
@@ -113,7 +113,7 @@ def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokeni
         example.item: replace(text, recorded=[])
         for example, text in zip(texts.examples, tokenised, strict=True)
     }
-    for recording in recordings(texts.study):
+    for recording in recorded_scanpaths(texts.study):
         text, passage = text_of[recording.item], passage_of[recording.item]
         spans = _spans_in_passage(text, passage)
         if not len(spans):

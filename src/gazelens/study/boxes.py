@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from gazelens.study.alignment import align_pieces, align_words
-from gazelens.study.words import Span, covered, split_words
+from gazelens.study.words import Span, overlapping_words, split_words
 
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
@@ -31,7 +31,7 @@ def place_boxes(boxes: list[WordBox], text: str, words: list[Span] | None = None
     labels = [box.label for box in boxes]
     words = words or split_words(text)
     spans = align_pieces(labels, text) if are_letters(labels) else align_words(labels, text, words)
-    ranges = zip(*covered(words, [span or (0, 0) for span in spans]), strict=True)
+    ranges = zip(*overlapping_words(words, [span or (0, 0) for span in spans]), strict=True)
     placed = []
     for box, span, (first, stop) in zip(boxes, spans, ranges, strict=True):
         if span is None or first == stop:

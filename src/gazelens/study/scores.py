@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gazelens.saving import writing
 from gazelens.study.passages import Passage, passages
 from gazelens.study.study import Study
-from gazelens.study.words import covered
+from gazelens.study.words import overlapping_words
 
 FORMAT_VERSION = 1
 VERSION_KEY = "gazelens_scores_version"
@@ -152,7 +152,7 @@ def rationale_scores(study: Study) -> WordScores:
     for item, spans in study.items.select("item", "rationale").iter_rows():
         words = item_passages[item].words
         marked = np.zeros(len(words))
-        ranges = covered(words, [(span["start"], span["end"]) for span in spans or []])
+        ranges = overlapping_words(words, [(span["start"], span["end"]) for span in spans or []])
         for first, stop in zip(*ranges, strict=True):
             marked[first:stop] = 1
         if marked.any():

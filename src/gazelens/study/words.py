@@ -61,7 +61,7 @@ def as_array(spans: Spans) -> NDArray[np.int64]:
     return np.asarray(spans, dtype=np.int64).reshape(-1, 2)
 
 
-def covered(words: Spans, spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def overlapping_words(words: Spans, spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """For each span, the range of words that it overlaps: the first, and one past the last."""
     words, spans = as_array(words), as_array(spans)
     first = np.searchsorted(words[:, 1], spans[:, 0], side="right")
@@ -70,24 +70,26 @@ def covered(words: Spans, spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.in
 
 def word_of_tokens(words: Spans, tokens: Spans) -> NDArray[np.intp]:
     """The first word that each token touches or, if it touches none, the word after it."""
-    return np.minimum(covered(words, tokens)[0], len(words) - 1)
+    return np.minimum(overlapping_words(words, tokens)[0], len(words) - 1)
 
 
 def token_words(words: Spans, tokens: Spans) -> NDArray[np.bool_]:
     """A (token, word) mask of the words that each token touches or, if none, the word after it."""
-    stop = covered(words, tokens)[1][:, None]
+    stop = overlapping_words(words, tokens)[1][:, None]
     first = word_of_tokens(words, tokens)[:, None]
     word = np.arange(len(words))
     return np.asarray((word == first) | ((word > first) & (word < stop)))
 
 
-def pool(words: Spans, spans: Spans, scores: NDArray[np.floating]) -> NDArray[np.float64]:
+def max_pool_to_words(
+    words: Spans, spans: Spans, scores: NDArray[np.floating]
+) -> NDArray[np.float64]:
     """Give each word the highest score among the spans on it, or NaN if there is none.
 
     A span that holds no character of a word, such as a tokenizer's lone word-start marker,
     belongs to the word that follows it.
     """
-    first, stop = covered(words, spans)
+    first, stop = overlapping_words(words, spans)
     word_counts = np.minimum(np.maximum(stop, first + 1), len(words)) - first
     # One entry for each pair of a span and a word that it covers.
     first_pair = np.cumsum(word_counts) - word_counts

@@ -14,8 +14,8 @@ from torch.nn.functional import cross_entropy
 from gazelens.compare.answers import answer_f1, exact_match
 from gazelens.compare.estimates import UNIT
 from gazelens.compare.resampling import Resampling
-from gazelens.datasets import opened
-from gazelens.datasets.questions import Question, read_questions, used_by
+from gazelens.datasets import resolve_study
+from gazelens.datasets.questions import Question, contexts_used_by, read_questions
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import PathLike
 from gazelens.models import folder, loading
@@ -74,7 +74,9 @@ def train_qa(
     settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
     trainer = Trainer(Path(out), settings, device)
     all_questions = read_questions(questions, language)
-    excluded = set() if exclude is None else used_by(opened(exclude, None), all_questions)
+    excluded = (
+        set() if exclude is None else contexts_used_by(resolve_study(exclude, None), all_questions)
+    )
     splits = _split(all_questions, excluded, seed)
     model, tokenizer = loading.load_encoder(encoder, loading.SPAN)
     job = AnsweringJob(model, tokenizer, splits)

@@ -24,7 +24,7 @@ from gazelens.scanpaths.classifier import (
     seen_by_generator,
 )
 from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS, ClassifierModel
-from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, core_of
+from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.random_numbers import SEED_LIMIT
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
@@ -304,7 +304,7 @@ def _generator_for(
 ) -> GeneratorModel | None:
     if arm not in GENERATOR_ARMS:
         return None
-    trained = core_of(generator, device)
+    trained = load_or_copy_generator(generator, device)
     return GeneratorModel.untrained(trained.encoder, device) if arm == "untrained" else trained
 
 

@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy, mse_loss
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
-from gazelens.models.batching import by_budget, padded
+from gazelens.models.batching import batches_by_length, padded
 from gazelens.progress import track
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.gru import ScanpathGru
@@ -32,7 +32,7 @@ _CPU = torch.device("cpu")
 
 
 @dataclass
-class Encoded:
+class FrozenStates:
     """An encoder's states, reduced to their principal components."""
 
     texts: Sequence[Tokenised]
@@ -43,11 +43,15 @@ class Encoded:
 
 
 @torch.no_grad()
-def encode(encoder: PreTrainedModel, pad_token: int | None, texts: Sequence[Tokenised]) -> Encoded:
+def encode(
+    encoder: PreTrainedModel, pad_token: int | None, texts: Sequence[Tokenised]
+) -> FrozenStates:
     """No label is used, so all folds can share the result."""
     encoder.eval()
     summary_of, word_states_of = {}, {}
-    for indices in track(by_budget([len(text) for text in texts], _TOKEN_BUDGET), "Encoding"):
+    for indices in track(
+        batches_by_length([len(text) for text in texts], _TOKEN_BUDGET), "Encoding"
+    ):
         inputs = padded([texts[index].inputs for index in indices], pad_token)
         output = encoder(**{key: value.to(encoder.device) for key, value in inputs.items()})
         for index, states in zip(indices, output.last_hidden_state.float().cpu(), strict=True):
@@ -62,7 +66,7 @@ def encode(encoder: PreTrainedModel, pad_token: int | None, texts: Sequence[Toke
     reduced = _principal_components(torch.cat(word_states), WORD_COMPONENTS)
     # A view would take its whole storage along to another process.
     by_text = [view.clone() for view in reduced.split([len(states) for states in word_states])]
-    return Encoded(texts, _principal_components(summaries, SUMMARY_COMPONENTS), by_text)
+    return FrozenStates(texts, _principal_components(summaries, SUMMARY_COMPONENTS), by_text)
 
 
 def _principal_components(rows: Tensor, n_components: int) -> Tensor:
@@ -81,7 +85,7 @@ class FrozenClassifier(nn.Module):
     """
 
     def __init__(
-        self, data: Encoded, n_outputs: int, arm: str, n: int, generator: GeneratorModel | None
+        self, data: FrozenStates, n_outputs: int, arm: str, n: int, generator: GeneratorModel | None
     ) -> None:
         super().__init__()
         self._data = data
@@ -185,7 +189,7 @@ def _loss(logits: Tensor, targets: Tensor) -> Tensor:
 class FrozenTask:
     """All that one fold of the screen needs, so that it can run in a process of its own."""
 
-    inputs: dict[str, Encoded]
+    inputs: dict[str, FrozenStates]
     """For each arm."""
     targets: Tensor
     outputs: int

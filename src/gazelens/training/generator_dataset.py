@@ -11,8 +11,8 @@ import polars as pl
 
 from gazelens.controls.scanpaths import count_saccades
 from gazelens.errors import GazelensError, count
-from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recordings
-from gazelens.scanpaths.provenance import Provenance, person_mark, text_mark
+from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recorded_scanpaths
+from gazelens.scanpaths.provenance import Provenance, person_digest, text_digest
 from gazelens.scanpaths.streaming import check_length
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
@@ -44,7 +44,7 @@ class GeneratorDataset:
     def add(self, study: Study, hold_out: float, seed: int) -> None:
         """Hold out that share of the study's paragraphs and of its people, and add the rest."""
         passage_of = passages(study)
-        scanpaths = recordings(study)
+        scanpaths = recorded_scanpaths(study)
         included = study.readers.filter(pl.col("exclusion").is_null())["reader", "person"]
         trials = study.trials.drop_nulls("item").join(included, on="reader")
         measured = trials.join(study.measures.drop_nulls("word"), on="trial", how="semi")
@@ -96,8 +96,8 @@ class GeneratorDataset:
         """Of a generator that learnt from this dataset, and before it from the `earlier` data."""
         texts, people, corpora = set(earlier.texts), set(earlier.people), list(earlier.corpora)
         for study in self.studies:
-            texts.update(text_mark(passage.strings) for passage in passages(study).values())
-            people.update(person_mark(study.name, person) for person in study.readers["person"])
+            texts.update(text_digest(passage.strings) for passage in passages(study).values())
+            people.update(person_digest(study.name, person) for person in study.readers["person"])
             corpora.append(f"{study.name}. {study.citation} {study.licence}".strip())
         paths = ((len(example.words), path) for example in self.training for path in example.paths)
         return Provenance(

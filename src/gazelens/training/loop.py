@@ -21,7 +21,7 @@ from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gazelens.errors import GazelensError
-from gazelens.models.batching import by_budget
+from gazelens.models.batching import batches_by_length
 from gazelens.models.loading import choose_device
 from gazelens.progress import track
 from gazelens.saving import check_new, check_writable, writing
@@ -96,7 +96,7 @@ class Job(nn.Module, ABC):
     def parts(self, examples: list[int]) -> list[list[int]]:
         """Micro-batches that each fit the `budget`."""
         lengths = [self.lengths[example] for example in examples]
-        return [[examples[i] for i in part] for part in by_budget(lengths, self.budget())]
+        return [[examples[i] for i in part] for part in batches_by_length(lengths, self.budget())]
 
 
 class Trainer:

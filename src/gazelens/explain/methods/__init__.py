@@ -63,7 +63,7 @@ def resolve(wanted: Methods) -> tuple[list[Method], list[str]]:
     return list(methods.values()), notes
 
 
-def usual_methods(adapter: ModelAdapter) -> list[Method]:
+def default_methods(adapter: ModelAdapter) -> list[Method]:
     """Five for an encoder. A model with a decoder gets all that need only the shared pass."""
     built_in = registry()
     if adapter.is_decoder or adapter.model.config.is_encoder_decoder:

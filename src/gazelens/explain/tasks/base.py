@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from gazelens.explain.adapter import ModelAdapter
-from gazelens.models.batching import by_budget
+from gazelens.models.batching import batches_by_length
 from gazelens.models.windows import Target, Window
 from gazelens.study.words import Span, Spans
 
@@ -65,7 +65,7 @@ class Task(ABC):
         """
 
     @abstractmethod
-    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+    def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         """Fix the targets that the shared pass cannot choose, which may take running the model."""
 
     def cache_key(self, task_input: TaskInput) -> object:
@@ -108,7 +108,7 @@ class Task(ABC):
         """Each window's logits, from a plain pass."""
         by_index: dict[int, Tensor] = {}
         with torch.no_grad():
-            for batch in by_budget([len(w) for w in windows], self.adapter.batch_tokens):
+            for batch in batches_by_length([len(w) for w in windows], self.adapter.batch_tokens):
                 logits = self.adapter.logits([windows[index] for index in batch])
                 by_index.update(zip(batch, logits.cpu(), strict=True))
         return [by_index[index] for index in range(len(windows))]

@@ -48,7 +48,7 @@ class Classification(Task):
             )
         return [replace(window, target=(gold,)) for window in windows]
 
-    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+    def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         """All windows of a long text explain the same class: the one that they choose together."""
         if len(windows) == 1 and not self.options.gold:
             return TargetedWindows(windows)

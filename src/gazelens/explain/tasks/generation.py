@@ -94,7 +94,7 @@ class Generation(Task):
     def cache_key(self, task_input: TaskInput) -> object:
         return self._choices if self._picks_label(task_input) else None
 
-    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+    def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         (window,) = windows
         is_cut = False
         if self._picks_label(task_input):

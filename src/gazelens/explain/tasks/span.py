@@ -31,7 +31,7 @@ class SpanExtraction(Task):
                 raise GazelensError("its right answer does not fit into one window")
         return windows
 
-    def settle(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+    def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         if not self.options.gold:
             return TargetedWindows(windows)
         predictions = []

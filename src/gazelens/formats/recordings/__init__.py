@@ -5,11 +5,11 @@ make up the interface:
 
 - `RecordingFormat` (in `source`) says how to recognise the format's files and how to read them.
 - `RecordingSource` (in `source`) is the file at hand, which both of those functions are given.
-- `Recording` (in `recording`) is what reading gives: one participant's session.
+- `Recording` (in `recording`) is what reading gives: one participant's sitting.
 - `RecordedTrial` (in `recording`) is one trial in it.
 
-Pass gaze through `cleaning.cleaned`, which checks units and marks lost positions. For a format that
-is a table, `columns` and `trials` do most of the work; `kinds/gazepoint.py` shows how.
+Pass gaze through `cleaning.clean_recording`, which checks units and marks lost positions. For a
+format that is a table, `columns` and `trials` do most of the work; `kinds/gazepoint.py` shows how.
 """
 
 import functools
@@ -37,7 +37,7 @@ def recording_suffixes() -> list[str]:
     return sorted({suffix for kind in formats() for suffix in kind.suffixes})
 
 
-def readings(data: Any, name: str, options: RecordingOptions) -> Iterator[RecordingLoader]:
+def recording_loaders(data: Any, name: str, options: RecordingOptions) -> Iterator[RecordingLoader]:
     """Detect a source's format, and give a loader for each recording in it.
 
     Args:
@@ -50,7 +50,7 @@ def readings(data: Any, name: str, options: RecordingOptions) -> Iterator[Record
         header_names += all_names(kind.names, options.columns)
     source = RecordingSource(data, name, options, header_names)
     detected = _detect_format(source)
-    options.entry.format = detected.name
+    options.receipt.format = detected.name
     return detected.read(source)
 
 

@@ -25,7 +25,9 @@ _WEBCAM_STEP_MS = 1000 / 30
 _ROWS_TO_INSPECT = 200_000
 
 
-def cleaned(recording: Recording, options: RecordingOptions, *, units_known: bool) -> Recording:
+def clean_recording(
+    recording: Recording, options: RecordingOptions, *, units_known: bool
+) -> Recording:
     """Check and repair a recording's gaze, in place. Every format of gaze ends with this.
 
     Codes for a lost position become null, two eyes are averaged, missing times are estimated, and
@@ -91,19 +93,19 @@ def _mark_lost_positions(
         is_code = at_origin | ~in_range
         codes, halves = gaze.select(is_code.sum(), half=(x.is_null() != y.is_null()).sum()).row(0)
         total_codes += codes
-        options.entry.drop(halves, "positions with one coordinate (their rows stay)")
+        options.receipt.drop(halves, "positions with one coordinate (their rows stay)")
         if codes or halves:
             is_valid = ~is_code & x.is_not_null() & y.is_not_null()
             gaze = gaze.with_columns(pl.when(is_valid).then(pl.col(name)) for name in names)
     if total_codes:
-        options.entry.drop(total_codes, "positions that are codes for lost (their rows stay)")
+        options.receipt.drop(total_codes, "positions that are codes for lost (their rows stay)")
         recording.notes.append(
             f"{recording.place}: {count(total_codes, 'position')} at (0, 0) or beyond "
             f"{_FARTHEST_PIXELS:,} pixels count as lost."
         )
     if len(pairs) == 1:
         return gaze
-    options.entry.guess("a position is the mean of the eyes that were seen")
+    options.receipt.guess("a position is the mean of the eyes that were seen")
     return gaze.with_columns(x=pl.mean_horizontal(EYES[::2]), y=pl.mean_horizontal(EYES[1::2]))
 
 
@@ -116,7 +118,9 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
         return gaze
     extent = cast(float, magnitudes.quantile(0.9))
     are_shares = extent <= _LARGEST_SHARE
-    options.entry.units |= dict.fromkeys(POSITIONS, "shares of the screen" if are_shares else "px")
+    options.receipt.units |= dict.fromkeys(
+        POSITIONS, "shares of the screen" if are_shares else "px"
+    )
     if are_shares:
         if not options.screen:
             raise GazelensError(
@@ -124,7 +128,7 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
                 "they are not pixels. If they are shares of the screen, give its size: "
                 "--screen 1920x1080."
             )
-        options.entry.used.add("screen")
+        options.receipt.used.add("screen")
         width, height = options.screen
         return gaze.with_columns(
             pl.col(name) * (width if name.endswith("x") else height)

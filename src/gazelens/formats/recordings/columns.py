@@ -12,16 +12,16 @@ from gazelens.formats.recordings.recording import (
     RecordingLoader,
     RecordingOptions,
 )
-from gazelens.formats.roles import READER, STIMULUS, Names, stated_unit
+from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, stated_unit
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import is_missing, plain_name, truth
+from gazelens.formats.values import is_missing, parse_bool, plain_name
 
 Roles = dict[str, str]
 """For each role that a table has, its column."""
 
 EYES = ("left_x", "left_y", "right_x", "right_y")
 POSITIONS = ("x", "y", *EYES)
-READER_AND_TRIAL_NAMES: Names = {
+READER_AND_TRIAL_NAMES: ColumnAliases = {
     "reader": READER,
     "sitting": "sitting session session_id",
     "trial": "trial trial_id trial_index trial_nr trial_number",
@@ -46,13 +46,13 @@ def times(
     if role not in roles:
         return values
     if unit := stated_unit(roles[role]):
-        options.entry.units[role] = unit
+        options.receipt.units[role] = unit
     elif unit := options.time_unit:
-        options.entry.units[role] = unit
-        options.entry.used.add("time_unit")
+        options.receipt.units[role] = unit
+        options.receipt.used.add("time_unit")
     else:
         unit = default_unit
-        options.entry.units[role] = f"{unit}, assumed"
+        options.receipt.units[role] = f"{unit}, assumed"
     return values if unit == "ms" else (values * MILLISECONDS[unit]).round(4)
 
 
@@ -73,7 +73,7 @@ def positions(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
             for is_valid in masks:
                 if axis == "x":
                     lost = int((values.is_not_null() & ~is_valid).sum())
-                    options.entry.drop(lost, "positions marked as not valid (their rows stay)")
+                    options.receipt.drop(lost, "positions marked as not valid (their rows stay)")
                 values = values.set(~is_valid, None)
             columns[prefix + axis if len(prefixes) > 1 else axis] = values
     return columns
@@ -104,11 +104,11 @@ def _validity(
     is_tobii = "validity" in roles[role] and "1" not in codes
     if codes <= _TOBII_CODES.keys() and (is_tobii or not codes <= {"0", "1"}):
         meanings = _TOBII_CODES
-        options.entry.units[role] = "0 and 1 are valid"
+        options.receipt.units[role] = "0 and 1 are valid"
     else:
         meanings = {}
         for code in codes:
-            if (is_valid := _VALIDITY.get(code, truth(code))) is not None:
+            if (is_valid := _VALIDITY.get(code, parse_bool(code))) is not None:
                 meanings[code] = is_valid
     if unknown := [cell for cell, name in names.items() if name not in meanings]:
         if role in options.columns:
@@ -118,7 +118,7 @@ def _validity(
                     f"'{cells[row]}' under '{roles[role]}' is neither valid (1) nor lost (0)"
                 ),
             )
-        options.entry.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
+        options.receipt.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
         return None
     lost = [cell for cell, name in names.items() if not meanings[name]]
     return ~cells.is_in(lost).fill_null(False)

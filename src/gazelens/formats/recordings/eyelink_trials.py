@@ -16,7 +16,7 @@ from gazelens.formats.recordings.eyelink_scan import AscContents, AscMessage
 from gazelens.formats.recordings.messages import SAME_MOMENT_MS, spans_shown
 from gazelens.formats.recordings.recording import RecordedTrial, RecordingOptions, TimeSpan
 from gazelens.formats.roles import STIMULUS, stimulus_name
-from gazelens.formats.values import is_missing, truth
+from gazelens.formats.values import is_missing, parse_bool
 from gazelens.study.schema import CONDITION, PAUSE
 
 _OPENERS = [re.compile(rf"(?:!V\s+)?{name}(?:\s+(.*))?") for name in ("TRIALID", "start_trial")]
@@ -45,7 +45,7 @@ def trial_sections(contents: AscContents, options: RecordingOptions) -> list[Tri
     for opener in _OPENERS:
         if named := _sections_opened_by(opener, contents):
             break
-    options.entry.took["trial"] = "its opening message" if named else "each block of recording"
+    options.receipt.took["trial"] = "its opening message" if named else "each block of recording"
     blocks = [TrialSection(line) for line in contents.starts if not named or line < named[0].line]
     sections = [*blocks, *named] or [TrialSection(0)]
     lines = [section.line for section in sections]
@@ -88,7 +88,7 @@ def trial_of(
     one_screen = trial.boxes is None or "onset" not in trial.boxes.columns
     if one_screen and len(trial.shown) > 1 and not options.onsets:
         trial.shown = [_span_of_boxes(trial.shown, boxes_sent_at)]
-        options.entry.found["trials with several onsets, of which one counts (see --onset)"] += 1
+        options.receipt.found["trials with several onsets, of which one counts (see --onset)"] += 1
     return trial
 
 
@@ -99,24 +99,24 @@ def _read_variables(trial: RecordedTrial, section: TrialSection, options: Record
         variables = {"condition": eyetrack[1], "item_number": eyetrack[2]}
         if int(eyetrack[3]):
             trial.task = PAUSE
-            options.entry.found["trials that are EyeTrack's questions, and count as pauses"] += 1
+            options.receipt.found["trials that are EyeTrack's questions, and count as pauses"] += 1
     for message in section.messages:
         if match := _VARIABLE.fullmatch(message.text):
             variables[column_name(match[1])] = " ".join(match[2].split())
 
     stimulus = _variable(variables, "stimulus", STIMULUS, options)
     if stimulus is None:
-        options.entry.guess("no variable names the stimulus, so a trial's own id does")
+        options.receipt.guess("no variable names the stimulus, so a trial's own id does")
     trial.stimulus = stimulus_name(section.name if stimulus is None else stimulus)
-    trial.correct = truth(_variable(variables, "correct", "correct", options))
+    trial.correct = parse_bool(_variable(variables, "correct", "correct", options))
     for name in map(column_name, options.conditions):
         if name in variables:
             value = variables[name]
-            trial.about[CONDITION + name] = None if is_missing(value, "id") else value
-            options.entry.used.add(f"condition {name}")
-            options.entry.took[CONDITION + name] = name
-    names = dict.fromkeys([*options.entry.ignored, *variables])
-    options.entry.ignored = [name for name in names if name not in options.entry.took.values()]
+            trial.extra_columns[CONDITION + name] = None if is_missing(value, "id") else value
+            options.receipt.used.add(f"condition {name}")
+            options.receipt.took[CONDITION + name] = name
+    names = dict.fromkeys([*options.receipt.ignored, *variables])
+    options.receipt.ignored = [name for name in names if name not in options.receipt.took.values()]
 
 
 def _variable(
@@ -124,7 +124,7 @@ def _variable(
 ) -> str | None:
     """The value of the variable that the user named for a role, or else of a usual one."""
     user_name = column_name(options.columns.get(role, ""))
-    receipt = options.entry
+    receipt = options.receipt
     if user_name in variables:
         receipt.used.add(f"column {role}")
     elif user_name:
@@ -169,7 +169,7 @@ def _boxes(
         tables = [areas_of(path, lines).with_columns(onset=pl.Series(times))]
     if not tables:
         return None, None
-    options.entry.took["boxes"] = "messages" if lines else "interest-area files"
+    options.receipt.took["boxes"] = "messages" if lines else "interest-area files"
     boxes = pl.concat(tables)
     return in_screens(boxes), boxes["onset"][0]
 

@@ -25,7 +25,7 @@ def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[
     offsets = _times(messages, options.offsets or OFFSETS, "offset", options)
     ends = _times(messages, ENDS, "end", options)
     if options.onsets and not onsets:
-        options.entry.found["trials without the onset message, which count from their start"] += 1
+        options.receipt.found["trials without the onset message, which count from their start"] += 1
     # A trial may begin by blanking the screen, or with the last trial's result.
     opening = min(onsets, default=messages[0][0] + SAME_MOMENT_MS if messages else 0)
     trial_end = min((time for time in ends if time > opening or not onsets), default=math.inf)
@@ -56,9 +56,9 @@ def _times(
         pattern = re.compile("[ _]+".join(words) + _END_OF_WORD, re.IGNORECASE)
         if times := [time for time, text in messages if pattern.match(text)]:
             all_times += times
-            options.entry.used.add(f"{role} {name}")
-            earlier_names = options.entry.took.get(role, "").split(", ")
-            options.entry.took[role] = ", ".join(
+            options.receipt.used.add(f"{role} {name}")
+            earlier_names = options.receipt.took.get(role, "").split(", ")
+            options.receipt.took[role] = ", ".join(
                 dict.fromkeys(filter(None, [*earlier_names, name]))
             )
     return sorted(all_times)

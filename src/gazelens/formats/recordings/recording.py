@@ -39,7 +39,7 @@ class RecordingOptions:
         onsets: How the messages begin that say that a text appears.
         offsets: How the messages begin that say that it disappears.
         conditions: The columns or trial variables to keep with each trial.
-        entry: The receipt of the file that is being read. A format that uses an option adds
+        receipt: The receipt of the file that is being read. A format that uses an option adds
             its name to the receipt's `used`, or the user is told that it had no effect.
     """
 
@@ -52,7 +52,7 @@ class RecordingOptions:
     onsets: Sequence[str] = ()
     offsets: Sequence[str] = ()
     conditions: Sequence[str] = ()
-    entry: FileReceipt = field(default_factory=FileReceipt)
+    receipt: FileReceipt = field(default_factory=FileReceipt)
 
     def __post_init__(self) -> None:
         for name, value, choices in (
@@ -79,7 +79,7 @@ class RecordingOptions:
                 encoding = file_encoding
         if encoding != UTF8:
             receipt.took["encoding"] = encoding
-        return replace(self, encoding=encoding, entry=receipt)
+        return replace(self, encoding=encoding, receipt=receipt)
 
 
 def _codec(name: str) -> str:
@@ -108,7 +108,7 @@ class RecordedTrial:
         boxes: Word boxes that came with the recording, as `formats.boxes.box_table` makes them.
             If the text took several screens, the column `onset` says when each box appeared.
         shown: The periods in which the text showed. Without any, it showed throughout.
-        about: Further columns for the study's table of trials, such as conditions.
+        extra_columns: Further columns for the study's table of trials, such as conditions.
     """
 
     name: str
@@ -120,12 +120,12 @@ class RecordedTrial:
     picture: tuple[float, float, float, float | None] | None = None
     boxes: pl.DataFrame | None = None
     shown: list[TimeSpan] = field(default_factory=list)
-    about: dict[str, Any] = field(default_factory=dict)
+    extra_columns: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
 class Recording:
-    """One participant's session, as a file gives it.
+    """One participant's sitting, as a file gives it.
 
     Fill in whichever of `samples`, `fixations` and `measures` the file has. In all three, the
     column `trial` is an index into `trials`, from 0. Times are in milliseconds, and positions in

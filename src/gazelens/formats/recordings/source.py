@@ -13,7 +13,7 @@ from gazelens.files import blocks_of, open_text, suffix_of
 from gazelens.formats import tables
 from gazelens.formats.delimited import DelimitedFile, column_name, without_unit
 from gazelens.formats.recordings.recording import RecordingLoader, RecordingOptions, cut_short
-from gazelens.formats.roles import Names, find_roles
+from gazelens.formats.roles import ColumnAliases, find_roles
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.study.schema import CONDITION
@@ -68,7 +68,7 @@ class RecordingFormat:
     name: str
     recognises: Callable[["RecordingSource"], bool]
     read: Callable[["RecordingSource"], Iterator[RecordingLoader]]
-    names: Names = field(default_factory=dict)
+    names: ColumnAliases = field(default_factory=dict)
     order: DetectionOrder = DetectionOrder.BY_COLUMNS
     suffixes: tuple[str, ...] = ()
 
@@ -153,7 +153,7 @@ class RecordingSource:
         """Whether all these columns are there, with or without a unit after the name."""
         return set(names) <= {*self.columns, *map(without_unit, self.columns)}
 
-    def roles(self, names: Names, columns: dict[str, str] | None = None) -> dict[str, str]:
+    def roles(self, names: ColumnAliases, columns: dict[str, str] | None = None) -> dict[str, str]:
         """Find the column for each role, and record the choice in the receipt.
 
         Args:
@@ -165,7 +165,7 @@ class RecordingSource:
             keep, as `condition_NAME`.
         """
         columns = columns or self.columns
-        receipt = self.options.entry
+        receipt = self.options.receipt
         roles = find_roles(list(columns), names, self.options.columns, receipt)
         for name in map(column_name, self.options.conditions):
             if name == roles.get("reader"):
@@ -198,7 +198,7 @@ class RecordingSource:
             file = table
             table = tables.table_of_delimited(file, list(roles.values()), numeric, categorical)
             if file.cut_at:
-                self.options.entry.notes.append(cut_short(self.path, file.cut_at))
+                self.options.receipt.notes.append(cut_short(self.path, file.cut_at))
         if table.frame.is_empty():
             raise GazelensError(f"{self.path} has no rows.")
         return table

@@ -8,7 +8,7 @@ from typing import cast
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import (
     POSITIONS,
     Roles,
@@ -33,7 +33,7 @@ from gazelens.formats.recordings.trials import (
     trial_runs,
     trials_at,
 )
-from gazelens.formats.roles import Names
+from gazelens.formats.roles import ColumnAliases
 from gazelens.formats.user_table import UserTable
 from gazelens.study.schema import PAUSE
 
@@ -43,7 +43,7 @@ _NUMBERS = ("time", "index", "duration", "fixation_x", "fixation_y", "error", *_
 _MICROSECONDS_FROM = {"time": 200, "duration": 10_000}
 
 
-def read_tobii(source: RecordingSource, names: Names) -> Iterator[RecordingLoader]:
+def read_tobii(source: RecordingSource, names: ColumnAliases) -> Iterator[RecordingLoader]:
     roles = source.roles(names)
     if not {"x", "y"} <= roles.keys() or roles["x"].endswith(("mm]", "norm]", "mm)", "norm)")):
         raise GazelensError(f"{source.path} lacks Gaze point X and Y in pixels. Export those too.")
@@ -55,7 +55,7 @@ def _recording(
     roles: Roles, options: RecordingOptions, rows: UserTable, person: str | None
 ) -> Recording:
     table = rows.rows(_are_samples(rows, roles))
-    options.entry.drop(
+    options.receipt.drop(
         rows.frame.height - table.frame.height, "rows of events, which are no samples"
     )
     reader = {
@@ -79,7 +79,7 @@ def _recording(
     if "message" in roles and (options.onsets or options.offsets):
         messages = [times(rows, roles, "time", options, unit), rows.strings(roles["message"])]
         apply_named_messages(recording, pl.DataFrame(messages).drop_nulls().rows(), options)
-    return cleaned(recording, options, units_known=False)
+    return clean_recording(recording, options, units_known=False)
 
 
 def _are_samples(table: UserTable, roles: Roles) -> pl.Series:

@@ -7,7 +7,7 @@ from gazelens.formats.recordings.columns import Roles, plain_names, spread
 from gazelens.formats.recordings.recording import RecordedTrial, Recording, RecordingOptions
 from gazelens.formats.roles import stimulus_name
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import truth
+from gazelens.formats.values import parse_bool
 from gazelens.study.schema import CONDITION
 
 # A trial of one row is suspect if trials have more rows than this on average.
@@ -94,7 +94,7 @@ def trials_at(first_rows: UserTable, roles: Roles) -> list[RecordedTrial]:
         RecordedTrial(
             name=name or stimulus or str(number),
             stimulus=stimulus_name(stimulus or name),
-            correct=truth(correct),
+            correct=parse_bool(correct),
         )
         for number, (name, stimulus, correct) in enumerate(zip(*columns, strict=True), start=1)
     ]
@@ -111,7 +111,9 @@ def keep_conditions(
         values = first_rows.frame.with_columns(labels).drop_nulls().unique()
         for (number,), in_trial in values.group_by("trial"):
             is_constant = in_trial.height == 1
-            recording.trials[number].about[role] = in_trial["value"][0] if is_constant else None
+            recording.trials[number].extra_columns[role] = (
+                in_trial["value"][0] if is_constant else None
+            )
         if values["trial"].is_duplicated().any():
             recording.notes.append(
                 f"{table.path}: '{roles[role]}' changes within trials, and is left empty for those."
@@ -122,14 +124,14 @@ def note_several_people(
     recording: Recording, options: RecordingOptions, *, trials_return: bool = False
 ) -> None:
     """Warn if a file without a column for the reader repeats its texts, as several people would."""
-    options.entry.guess("no column names the reader, so the whole file is one reader")
+    options.receipt.guess("no column names the reader, so the whole file is one reader")
     names = [trial.stimulus or trial.name for trial in recording.trials]
     repeats = len(names) - len(set(names))
-    if options.entry.ignored and (trials_return or 3 * repeats >= len(names)):
+    if options.receipt.ignored and (trials_return or 3 * repeats >= len(names)):
         recording.notes.append(
             f"{recording.place}: the same stimuli or trials come again. If these are several "
             f"people, name their column with --column reader=NAME. It could be "
-            f"{some(options.entry.ignored, 10)}."
+            f"{some(options.receipt.ignored, 10)}."
         )
 
 

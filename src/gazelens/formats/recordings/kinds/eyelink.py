@@ -10,7 +10,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import blocks_of
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import EYES, spread
 from gazelens.formats.recordings.eyelink_scan import AscContents
 from gazelens.formats.recordings.eyelink_trials import trial_of, trial_sections
@@ -46,8 +46,8 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
     contents = AscContents(path, blocks)
     if contents.samples.is_empty() and contents.fixations.is_empty():
         raise GazelensError(f"{path} holds neither samples nor fixations.")
-    options.entry.took |= {"gaze": "samples and EFIX lines"}
-    options.entry.units |= {"gaze": "px, ms"}
+    options.receipt.took |= {"gaze": "samples and EFIX lines"}
+    options.receipt.units |= {"gaze": "px, ms"}
     sections = trial_sections(contents, options)
     section_starts = pl.Series([section.line for section in sections[1:]], dtype=pl.UInt32)
 
@@ -74,7 +74,7 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
             f"({some(dict.fromkeys(missing))})."
         )
     _extend_boxes_to_constant_y(recording, options)
-    return cleaned(recording, options, units_known=True)
+    return clean_recording(recording, options, units_known=True)
 
 
 def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
@@ -95,14 +95,14 @@ def _of_one_eye(
     )
     if fixations.height and not kept.height:
         raise GazelensError(f"{recording.place} has no fixations of the {eye} eye.")
-    options.entry.used.add("eye")
-    options.entry.drop(fixations.height - kept.height, "fixations of the other eye")
+    options.receipt.used.add("eye")
+    options.receipt.drop(fixations.height - kept.height, "fixations of the other eye")
     if kept.height < fixations.height and not options.eye:
         recording.notes.append(
             f"{recording.place}: fixations are the {eye} eye's. --eye chooses the other."
         )
     if others := kept.filter(~is_that_eye)["trial"].n_unique():
-        options.entry.found["trials that have only the other eye's fixations"] += others
+        options.receipt.found["trials that have only the other eye's fixations"] += others
     return kept.select(FIXATIONS.names())
 
 
@@ -121,7 +121,7 @@ def _extend_boxes_to_constant_y(recording: Recording, options: RecordingOptions)
             continue
         if trial.boxes.filter((gaze_y < top) | (gaze_y >= bottom)).height:
             trial.boxes = trial.boxes.with_columns(y=new_top, height=new_bottom - new_top)
-            options.entry.guess("y never changes, so on a text of one line only x counts")
+            options.receipt.guess("y never changes, so on a text of one line only x counts")
 
 
 FORMAT = RecordingFormat(

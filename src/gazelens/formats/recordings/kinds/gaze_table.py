@@ -6,7 +6,7 @@ from functools import partial
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import (
     POSITIONS,
     READER_AND_TRIAL_NAMES,
@@ -20,10 +20,10 @@ from gazelens.formats.recordings.messages import apply_named_messages
 from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import Names
+from gazelens.formats.roles import ColumnAliases
 from gazelens.formats.user_table import UserTable
 
-NAMES: Names = {
+NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
     "time": "time timestamp t onset start start_time current_fix_start",
     "duration": "duration fixation_duration fix_duration dur current_fix_duration",
@@ -105,7 +105,7 @@ def _recording(
         if "message" in roles and (options.onsets or options.offsets):
             messages = gaze.select("time", text=table.strings(roles["message"])).drop_nulls()
             apply_named_messages(recording, messages.rows(), options)
-    return cleaned(recording, options, units_known=False)
+    return clean_recording(recording, options, units_known=False)
 
 
 def _of_one_eye(
@@ -118,8 +118,8 @@ def _of_one_eye(
     eye = options.eye or ("left" if (eyes == "l").sum() > (eyes == "r").sum() else "right")
     recording.notes.append(f"{recording.place}: of the rows for two eyes, the {eye} are used.")
     recording.reader["eye"] = eye
-    options.entry.used.add("eye")
-    options.entry.drop(int(eyes.ne_missing(eye[0]).sum()), "rows of the other eye")
+    options.receipt.used.add("eye")
+    options.receipt.drop(int(eyes.ne_missing(eye[0]).sum()), "rows of the other eye")
     return table.rows(eyes == eye[0])
 
 
@@ -152,17 +152,17 @@ def _with_stated_words(
     if "word" in roles and table.holds_numbers(roles["word"]):
         words = table.numbers(roles["word"], whole=True)
         gaze = gaze.with_columns(stated_word=words.set(words < 0, None))
-        options.entry.units["word"] = "from 0"
+        options.receipt.units["word"] = "from 0"
     elif "word" in roles:
         if not gaze["x"].count() and "area" not in roles:
             # Nothing else places the fixations, so raise for the first cell that is no number.
             table.numbers(roles["word"])
-        options.entry.guess(f"'{roles['word']}' holds no numbers of words, and is not used")
+        options.receipt.guess(f"'{roles['word']}' holds no numbers of words, and is not used")
     if "area" in roles:
         areas = table.numbers(roles["area"], whole=True)
         labels = table.strings(roles.get("area_label"), "prose")
         gaze = gaze.with_columns(area=areas, area_label=labels.set(areas.is_null(), None))
-        options.entry.units["area"] = "from 1"
+        options.receipt.units["area"] = "from 1"
     return gaze
 
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import (
     POSITIONS,
     READER_AND_TRIAL_NAMES,
@@ -20,10 +20,10 @@ from gazelens.formats.recordings.messages import apply_named_messages
 from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
 from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import READER, STIMULUS, Names
+from gazelens.formats.roles import READER, STIMULUS, ColumnAliases
 from gazelens.formats.user_table import UserTable
 
-NAMES: Names = {
+NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
     "reader": f"{READER} user_name",
     "trial": "media_id",
@@ -81,8 +81,8 @@ def _recording(
         messages = pl.DataFrame([time, table.strings(roles.get("message")).alias("text")])
         apply_named_messages(recording, messages.drop_nulls().rows(), options)
     else:
-        options.entry.guess("each row is a fixation, so there are no samples")
-    return cleaned(recording, options, units_known=False)
+        options.receipt.guess("each row is a fixation, so there are no samples")
+    return clean_recording(recording, options, units_known=False)
 
 
 def _fixations(

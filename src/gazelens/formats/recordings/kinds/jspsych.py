@@ -13,7 +13,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.formats.delimited import column_name
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.recording import (
     MILLISECONDS,
     SAMPLES,
@@ -24,9 +24,9 @@ from gazelens.formats.recordings.recording import (
 )
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
-from gazelens.formats.roles import READER, STIMULUS, Names, stimulus_name
+from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, stimulus_name
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import is_missing, plain_name, truth
+from gazelens.formats.values import is_missing, parse_bool, plain_name
 from gazelens.study.schema import CONDITION, WEBGAZER
 
 GAZE_COLUMN = "webgazer_data"
@@ -42,7 +42,7 @@ _JSPSYCH_COLUMNS = (
     "correct",
     "original_filename",
 )
-NAMES: Names = {
+NAMES: ColumnAliases = {
     **{name: name for name in _JSPSYCH_COLUMNS},
     "page": "stimulus",
     "reader": f"prolific_pid worker_id workerid {READER}",
@@ -180,15 +180,15 @@ def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) ->
             recording.trials.append(trial)
     if not recording.trials:
         raise GazelensError(f"{place}: no row holds any '{GAZE_COLUMN}'.")
-    options.entry.drop(len(rows) - len(recording.trials), "rows without gaze")
-    options.entry.units[GAZE_COLUMN] = f"px, {options.time_unit or 'ms'}"
-    options.entry.used.add("time_unit")
+    options.receipt.drop(len(rows) - len(recording.trials), "rows without gaze")
+    options.receipt.units[GAZE_COLUMN] = f"px, {options.time_unit or 'ms'}"
+    options.receipt.used.add("time_unit")
     recording.samples = (
         pl.DataFrame(points, SAMPLES, orient="row")
         .fill_nan(None)
         .with_columns(pl.col("time") * MILLISECONDS[options.time_unit or "ms"])
     )
-    return cleaned(recording, options, units_known=True)
+    return clean_recording(recording, options, units_known=True)
 
 
 def _trial(row: JsPsychRow, index: int) -> RecordedTrial:
@@ -199,10 +199,10 @@ def _trial(row: JsPsychRow, index: int) -> RecordedTrial:
         name=f"{index + 1 if number is None else number:.0f}",
         stimulus=next(filter(None, names), None),
         duration=row.get("rt", float),
-        correct=truth(row.get("correct")),
+        correct=parse_bool(row.get("correct")),
         picture=picture_of(targets),
         boxes=word_boxes(targets, html if isinstance(html, str) else ""),
-        about={
+        extra_columns={
             role: str(row.get(role)).strip()
             for role in row.values
             if role.startswith(CONDITION) and row.get(role) is not None

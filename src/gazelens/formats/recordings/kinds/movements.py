@@ -87,7 +87,7 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     events = gaze.events.frame if gaze.events is not None else pl.DataFrame({"name": [""]})
     events = events.filter(pl.col("name").str.starts_with("fixation"))
     if "eye" in events.columns:
-        options.entry.used.add("eye")
+        options.receipt.used.add("eye")
     for load in read_gaze_table(table, roles, replace(options, time_unit="ms")):
         yield partial(_with_fixations, load, events, reader_column, trial_columns, options.eye)
 

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from gazelens.errors import GazelensError
-from gazelens.formats.recordings.cleaning import cleaned
+from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import (
     EYES,
     POSITIONS,
@@ -22,10 +22,10 @@ from gazelens.formats.recordings.messages import apply_named_messages
 from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
 from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import Names, is_file_name, stimulus_name
+from gazelens.formats.roles import ColumnAliases, is_file_name, stimulus_name
 from gazelens.formats.user_table import UserTable
 
-NAMES: Names = {
+NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
     "time": "time recordingtime",
     "kind": "type category_group",
@@ -73,7 +73,7 @@ def _recording(
     )
     table = rows.rows(is_sample)
     message_rows = rows.rows(~is_sample)
-    options.entry.drop(message_rows.frame.height, "rows of messages, which are no samples")
+    options.receipt.drop(message_rows.frame.height, "rows of messages, which are no samples")
     recording = Recording(place_of(table, person), person or subject, {"tracker": "SMI"}, [])
     time = times(table, roles, "time", options, "us", required=True)
     texts = message_rows.strings(roles.get("message"), "prose").str.replace(_MESSAGE, "")
@@ -88,7 +88,7 @@ def _recording(
         {"trial": trial, "time": time, **positions(table, roles, options)}
     )
     apply_named_messages(recording, messages.rows(), options)
-    return cleaned(recording, options, units_known=False)
+    return clean_recording(recording, options, units_known=False)
 
 
 def _with_pictures(
@@ -107,7 +107,7 @@ def _with_pictures(
     moments, names = zip(*sorted(onsets), strict=True)
     pictures_so_far = pl.Series(moments).search_sorted(time, "right")
     stimulus = pl.Series([None, *names]).gather(pictures_so_far)
-    options.entry.took["stimulus"] = "the last message that names a picture"
+    options.receipt.took["stimulus"] = "the last message that names a picture"
     frame = table.frame.with_columns(stimulus=stimulus)
     return UserTable(table.path, frame, table.places, table.unit), roles | {"stimulus": "stimulus"}
 

@@ -4,11 +4,11 @@ from functools import partial
 
 from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
-from gazelens.formats.roles import Names
+from gazelens.formats.roles import ColumnAliases
 
 TIME_COLUMN = "recording_timestamp"
 # Each is also offered in millimetres or as a share of the picture. The pixels come first.
-NAMES: Names = {
+NAMES: ColumnAliases = {
     "reader": "participant_name participant",
     "sitting": "recording_name recording",
     "trial": "",

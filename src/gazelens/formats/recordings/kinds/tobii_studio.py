@@ -5,9 +5,9 @@ from functools import partial
 
 from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.recordings.tobii_rows import read_tobii
-from gazelens.formats.roles import Names
+from gazelens.formats.roles import ColumnAliases
 
-_SPACED_NAMES: Names = {
+_SPACED_NAMES: ColumnAliases = {
     "reader": "participant_name",
     "sitting": "recording_name",
     "trial": "",

@@ -28,11 +28,11 @@ from gazelens.formats.recordings.recording import (
 )
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import keep_conditions, note_several_people, trials_at
-from gazelens.formats.roles import STIMULUS, Names, find_roles
+from gazelens.formats.roles import STIMULUS, ColumnAliases, find_roles
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import truth
+from gazelens.formats.values import parse_bool
 
-_TIMES: Names = {
+_TIMES: ColumnAliases = {
     "total_time": "total_time ia_dwell_time dwell_time total_reading_time total_fixation_duration "
     "trt tft total_rt word_total_reading_time",
     "gaze_duration": "gaze_duration ia_first_run_dwell_time first_pass_time "
@@ -42,13 +42,14 @@ _TIMES: Names = {
     "go_past": "go_past ia_regression_path_duration go_past_time regression_path_duration rpd "
     "word_go_past_time",
 }
-_COUNTS: Names = {
+_COUNTS: ColumnAliases = {
     "fixations": "fixations ia_fixation_count fixation_count nfix n_fix nfixations tfc "
     "word_fixation_count",
     "regressions_in": "regressions_in ia_regression_in_count",
     "regressions_out": "regressions_out ia_regression_out_full_count ia_regression_out_count",
 }
-NAMES: Names = {
+_OTHER_LABEL = "other label"
+NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
     "stimulus": f"{STIMULUS} sentence_id sent_id trialid",
     "label": "ia_label word_text token string ia word label",
@@ -84,10 +85,12 @@ def recognises(source: RecordingSource) -> bool:
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES)
+    if roles.get("label") == "word" and "label" in source.columns:
+        roles[_OTHER_LABEL] = "label"
     table = source.table(roles, (*_TIMES, *_COUNTS, *boxes.SIDES, "area"))
     roles = _roles_by_content(table, roles)
     # The receipt still has the roles that the header alone suggested.
-    receipt = source.options.entry
+    receipt = source.options.receipt
     receipt.took = {role: column for role, column in receipt.took.items() if role not in NAMES}
     receipt.take_columns(roles, source.columns)
     if not {"label", "word", "area"} & roles.keys():
@@ -101,12 +104,16 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
 def _roles_by_content(table: UserTable, roles: Roles) -> Roles:
     """Correct the roles by what their columns hold.
 
-    A column called `word` may hold words or their numbers. A count with decimals is a mean over
-    readers, and is not used.
+    A column called `word` may hold words or their numbers. Beside numbers, a column called `label`
+    holds the words if it differs between them, and otherwise their text's class. A count with
+    decimals is a mean over readers, and is not used.
     """
     roles = dict(roles)
+    other_label = roles.pop(_OTHER_LABEL, None)
     if roles.get("label") == "word" and table.holds_numbers("word"):
         roles["word"] = roles.pop("label")
+        if other_label and _differs_by_word(table, other_label):
+            roles["label"] = other_label
     elif "word" in roles and not table.holds_numbers(roles["word"]):
         roles.setdefault("label", roles.pop("word"))
     for role in (*_COUNTS, "skipped"):
@@ -115,15 +122,25 @@ def _roles_by_content(table: UserTable, roles: Roles) -> Roles:
     return roles
 
 
+def _differs_by_word(table: UserTable, column: str) -> bool:
+    """Whether the column holds text that mostly changes from one word's number to the next's."""
+    if table.holds_numbers(column):
+        return False
+    is_next_word = table.numbers("word").diff() == 1
+    cells = table.strings(column)
+    changes = (cells != cells.shift()).filter(is_next_word)
+    return changes.sum() > len(changes) / 2
+
+
 def read_word_table(
     table: UserTable, roles: Roles, options: RecordingOptions
 ) -> Iterator[RecordingLoader]:
     numbered = next((role for role in ("area", "word") if role in roles), None)
     from_zero = numbered is not None and (table.numbers(roles[numbered], whole=True) == 0).any()
     if numbered:
-        options.entry.units[numbered] = f"from {0 if from_zero else 1}, assumed"
+        options.receipt.units[numbered] = f"from {0 if from_zero else 1}, assumed"
     else:
-        options.entry.guess("no column numbers the words, so the order of the rows does")
+        options.receipt.guess("no column numbers the words, so the order of the rows does")
     number_column = roles[numbered] if numbered else None
     shift = 1 if from_zero else 0
     return by_reader(table, roles, partial(_recording, roles, options, number_column, shift))
@@ -155,9 +172,9 @@ def _recording(
     previews = first_rows.strings(roles.get("question_first"))
     for trial, question, preview in zip(recording.trials, questions, previews, strict=True):
         if question:
-            trial.about["question"] = question
+            trial.extra_columns["question"] = question
         if preview:
-            trial.about["question_first"] = truth(preview)
+            trial.extra_columns["question_first"] = parse_bool(preview)
     keep_conditions(table, roles, rows["trial"], recording)
     if "reader" not in roles:
         note_several_people(recording, options)
@@ -186,7 +203,7 @@ def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
                 "seconds, pass --time-unit s. Logarithms and shares must be converted first."
             )
     marks = table.strings(roles.get("skipped"), "number")
-    meanings = {mark: truth(mark) for mark in marks.drop_nulls().unique()}
+    meanings = {mark: parse_bool(mark) for mark in marks.drop_nulls().unique()}
     skipped = marks.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
     table.refuse(
         marks.is_not_null() & skipped.is_null(),
