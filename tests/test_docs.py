@@ -1,16 +1,23 @@
 """The docs' examples run: blocks of `python`, and the `gazelens` lines in blocks of `sh`."""
 
+import os
 import re
+import runpy
 import shlex
+import shutil
+import subprocess
+import sys
 import uuid
 from pathlib import Path
 
+import polars as pl
 import pytest
 from exports import write_all
 from fastapi.testclient import TestClient
 from readings import reviews
 from visits import Reader
 
+import gazelens
 from gazelens.cli import app
 from gazelens.collect.app import make_app
 from gazelens.compare.tables import TABLES as RESULT_TABLES
@@ -18,6 +25,7 @@ from gazelens.study.schema import TABLES as STUDY_TABLES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+EXTENDING = ROOT / "docs/extending.md"
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 CORPUS = re.compile("webqamgaze|xquad|etsa|meco|zuco|reproduce [a-z]")
 
@@ -25,6 +33,8 @@ CORPUS = re.compile("webqamgaze|xquad|etsa|meco|zuco|reproduce [a-z]")
 def examples():
     """For each page, the examples that need no corpus and those that do, as one test each."""
     for page in PAGES:
+        if page == EXTENDING:
+            continue
         steps = []
         for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
             lines = code.replace("\\\n", "").replace("scripts/gazelens", "gazelens").splitlines()
@@ -73,6 +83,27 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
             assert not app(words[1:], standalone_mode=False), code
 
 
+def test_each_extension_is_one_file(tmp_path):
+    """The page's files are saved into a copy of the source, and its commands run on that."""
+    shutil.copytree(ROOT / "src", tmp_path / "src")
+    page = EXTENDING.read_text("utf-8")
+    for name, content in re.findall(r"this as `(.*?)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    printed = ""
+    for command in re.findall("```sh\n(.*?)```", page, re.DOTALL):
+        variables, _, arguments = command.partition("gazelens ")
+        environment = os.environ | dict(word.split("=") for word in variables.split())
+        environment["PYTHONPATH"] = str(tmp_path / "src")
+        program = [sys.executable, "-m", "gazelens", *arguments.split()]
+        printed += subprocess.check_output(program, cwd=tmp_path, env=environment, text=True)
+
+    assert "gradient_norm" in pl.read_csv(tmp_path / "with-my-method/tables/lift.csv")["source"]
+    assert gazelens.load(tmp_path / "acme-study").samples["x"].to_list()[2:5] == [468, None, 220]
+    assert "Owls" in printed
+    assert "<code>fixation_count" in (tmp_path / "with-my-recipe/report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
@@ -91,3 +122,16 @@ def test_every_table_and_study_column_is_described():
     for name, table in STUDY_TABLES.items():
         row = next(line for line in studies.splitlines() if line.startswith(f"| `{name}`"))
         assert [column for column in table.columns if f"`{column}`" not in row] == []
+
+
+def test_the_tables_of_results_are_those_of_the_stored_results():
+    script = runpy.run_path(ROOT / "scripts/tables.py")
+    page = (ROOT / "docs/results.md").read_text("utf-8")
+    emptied, tables = script["MARKED_TABLE"].subn(r"\1", page)
+    assert tables > 10
+    assert script["with_tables"](emptied) == page
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs/api.md").read_text("utf-8")
+    assert sorted(re.findall(r":: gazelens\.(\w+)", reference)) == sorted(gazelens.__all__)

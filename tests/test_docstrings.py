@@ -28,7 +28,7 @@ def faults(value):
     if not docstring:
         return ["no docstring"]
     is_class = inspect.isclass(value)
-    if not (inspect.isfunction(value.__init__) if is_class else inspect.isroutine(value)):
+    if not (inspect.isfunction(value.__init__ if is_class else value) or inspect.ismethod(value)):
         return []
     sections = griffe.parse_google(griffe.Docstring(docstring), warnings=False)
     explained = {

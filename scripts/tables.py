@@ -1,0 +1,242 @@
+"""Write the manual's tables from the stored results.
+
+    python scripts/tables.py [--experiments]
+
+In docs/results.md, the table under a line `<!-- table: NAME -->` is made by the function of that
+name here, from the files that `scripts/measure` leaves in results/measured. `--experiments` also
+packs the runs of `gazelens reproduce` in results/, and writes their tables. That needs the corpora.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from gazelens.compare.paired import mean_with_interval
+from gazelens.experiments.scales import MBERT, XLMR
+from gazelens.experiments.store import RunStore
+from gazelens.report.wording import language_name
+
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs/results.md"
+MARKED_TABLE = re.compile(r"(<!-- table: (\w+) -->\n\n)(?:\|.*\n)*")
+
+EXPERIMENTS = {
+    "results": "all",
+    "results/paper": "brandl-decoding brandl-ranking deng-etsa --scale paper",
+    "results/mbert": f"brandl-decoding brandl-ranking --encoder {MBERT}",
+    "results/xlm-r": f"brandl-decoding brandl-ranking --encoder {XLMR}",
+}
+METHODS = {
+    "attention_first": "First-layer attention",
+    "attention_last": "Last-layer attention",
+    "rollout": "Rollout",
+    "gradient_x_input": "Gradient×Input",
+    "lrp": "LRP",
+    "attnlrp": "AttnLRP",
+    "control_question": "The question's words, with no model",
+}
+CORPORA = {"etsa": "ETSA", "ucl": "UCL", "copco": "CopCo"}
+
+
+def measured(name):
+    return pl.read_csv(ROOT / "results/measured" / f"{name}.csv")
+
+
+def row_of(table, **values):
+    """The one row with these values, or None."""
+    rows = table.filter(**values)
+    return None if rows.is_empty() else rows.row(by_predicate=pl.lit(True), named=True)
+
+
+def number(value, digits):
+    return f"{value:.{digits}f}".replace("-", "−")
+
+
+def estimate(row, digits, scale=1, name=None):
+    """A row's estimate with its interval; or, by `name`, a further one such as `gap`."""
+    columns = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
+    if row is None or row[columns[0]] is None:
+        return ""
+    value, *ends = (scale * row[column] for column in columns)
+    low, high = (number(end, digits) for end in sorted(ends))
+    return f"{number(value, digits)} [{low}, {high}]"
+
+
+def audit_rows(model, digits):
+    """The methods in the order of their lift, and then the baseline of the question's words."""
+    lift, decoding = measured(f"{model}/lift"), measured(f"{model}/decoding")
+    lift = lift.filter(pl.col("source").is_in(list(METHODS)))
+    for row in lift.sort("model", "estimate", descending=True, nulls_last=True).to_dicts():
+        roc_auc = row_of(decoding, source=row["source"])
+        yield row["source"], [estimate(row, 1, scale=100), estimate(roc_auc, digits)]
+
+
+def encoder_audit():
+    areas = measured("encoder/ranking").filter(normalisation="softmax", reference="gaze")
+    yield ["Source", "Gaze lift, %", "Decoding", "The paper's area with gaze"]
+    for source, cells in audit_rows("encoder", digits=2):
+        yield [METHODS[source], *cells, estimate(row_of(areas, source=source), 2)]
+
+
+def decoder_audit():
+    yield ["Source", "Gaze lift, %", "Decoding"]
+    for source, cells in audit_rows("decoder", digits=3):
+        yield [METHODS[source], *cells]
+
+
+def coverage():
+    table = measured("intervals").pivot("items", index=["event", "of"], values="share")
+    events = {"covered": "The interval covers: {}", "winner": "A winner among {} equal methods"}
+    yield ["How often, in %", *(f"{items} items" for items in table.columns[2:])]
+    for event, name, *shares in table.rows():
+        yield [events[event].format(name), *(number(100 * share, 1) for share in shares)]
+
+
+def robust_sources():
+    names = {
+        "robust": "`robust`",
+        "published": "`published`",
+        "without gaze": "The same model, fitted without gaze",
+        "another text's gaze": "The same recipe, on another text's gaze",
+        "control_length": "Word length",
+        "control_frequency": "Word frequency",
+    }
+    yield ["Source", "Decoding", "`robust` is ahead by"]
+    for row in measured("robust").filter(group="all").to_dicts():
+        yield [names[row["source"]], estimate(row, 3), estimate(row, 3, name="lead")]
+
+
+def robust_languages():
+    groups = {"en": "English", "es": "Spanish", "de": "German"}
+    groups["not explored"] = "The 95 that had no part in settling the ingredients"
+    table = measured("robust")
+    yield ["Items", "`robust`", "`published`", "Difference"]
+    for group, label in groups.items():
+        robust = row_of(table, group=group, source="robust")
+        published = row_of(table, group=group, source="published")
+        decoding = [number(row["estimate"], 3) for row in (robust, published)]
+        yield [label, *decoding, estimate(published, 3, name="lead")]
+
+
+def robust_ingredients():
+    table = measured("robust").filter(group="Ingredients").drop_nulls("lead")
+    yield ["The recipe", "Decoding", "The whole recipe is ahead by"]
+    for row in table.sort("lead", descending=True).to_dicts():
+        label = row["source"].capitalize()
+        yield [label, number(row["estimate"], 3), estimate(row, 3, name="lead")]
+
+
+def reading_times():
+    table = measured("times")
+    predictors = {
+        "generator": "**Generator**",
+        "length": "Word length",
+        "length and frequency": "Length and frequency",
+        "with the encoder": "With an encoder's word vectors",
+    }
+    yield ["Source", *map(language_name, table["language"]), "Mean", "The generator is ahead by"]
+    for column, label in predictors.items():
+        lead = mean_with_interval((table["generator"] - table[column]).to_list())
+        lead_cell = "" if column == "generator" else estimate(lead.columns(), 3)
+        languages = [number(value, 2) for value in table[column]]
+        yield [label, *languages, number(table[column].mean(), 3), lead_cell]
+
+
+def scanpaths():
+    sources = {
+        "humans": "People",
+        "generator": "**Generator**",
+        "saccade_distribution": "Saccade distribution",
+        "uniform": "Uniform",
+        "left_to_right": "Left to right",
+    }
+    # Each measure's heading, scale and digits.
+    measures = {
+        "bits": ("Bits per fixation", 1, 2),
+        "distance_to_humans": ("Distance to people", 1, 3),
+        "distance_among_own": ("Distance within the source", 1, 3),
+        "fixations": ("Fixations", 1, 1),
+        "skips": ("Skips, %", 100, 1),
+        "regressions": ("Regressions, %", 100, 1),
+        "refixations": ("Refixations, %", 100, 1),
+        "reaches_end": ("Reaches the end, %", 100, 0),
+    }
+    yield ["Corpus", "Source", *(heading for heading, _, _ in measures.values())]
+    for corpus, name in CORPORA.items():
+        table = measured(f"generator/{corpus}").filter(split="new_texts")
+        for source, label in sources.items():
+            cells = [name if source == "humans" else "", label]
+            for measure, (_, scale, digits) in measures.items():
+                row = row_of(table, source=source, measure=measure)
+                cells.append(number(scale * row["estimate"], digits) if row else "")
+            yield cells
+
+
+def bits_saved():
+    splits = {"new_texts": "New texts", "new_readers": "New readers", "both_new": "Both new"}
+    tables = [measured(f"generator/{corpus}") for corpus in CORPORA]
+    yield ["Bits per fixation saved on the saccade distribution", *CORPORA.values()]
+    for split, label in splits.items():
+        rows = [
+            row_of(t, split=split, measure="bits", source="saccade_distribution") for t in tables
+        ]
+        yield [label, *(estimate(row, 2, scale=-1, name="gap") for row in rows)]
+
+
+def word_effects():
+    # Each measure's label and scale.
+    measures = {
+        "skips_short": ("Short words skipped, %", 100),
+        "skips_long": ("Long words skipped, %", 100),
+        "duration": ("A fixation's duration, ms", 1),
+        "ms_per_letter": ("A word's time per letter, ms", 1),
+        "ms_per_zipf": ("A word's time per Zipf unit, ms", 1),
+    }
+    tables = [measured(f"generator/{corpus}").filter(split="new_texts") for corpus in CORPORA]
+    yield ["People; the generator", *CORPORA.values()]
+    for measure, (label, scale) in measures.items():
+        cells = [label]
+        for table in tables:
+            rows = [row_of(table, measure=measure, source=s) for s in ("humans", "generator")]
+            cells.append("; ".join(number(scale * row["estimate"], 1) for row in rows))
+        yield cells
+
+
+def screen():
+    yield ["Arm", "Macro F1", "Against text only", "Against shuffled"]
+    for row in measured("screen").to_dicts():
+        gaps = [estimate(row, 1, name=name) for name in ("gap", "shuffled_gap")]
+        yield [row["source"], estimate(row, 1), *gaps]
+
+
+def with_tables(page):
+    """The page's text, with each marked table made anew."""
+
+    def table(match):
+        header, *rows = globals()[match[2]]()
+        lines = [f"| {' | '.join(cells)} |\n" for cells in (header, *rows)]
+        lines.insert(1, "|---" * len(header) + "|\n")
+        return match[1] + "".join(lines)
+
+    return MARKED_TABLE.sub(table, page)
+
+
+def main():
+    """Rewrite the page and, if asked, the experiments' tables."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--experiments", action="store_true")
+    if parser.parse_args().experiments:
+        for folder, arguments in EXPERIMENTS.items():
+            RunStore(ROOT / folder).pack()
+            command = [sys.executable, "-m", "gazelens", "reproduce", *arguments.split()]
+            flags = ["--report-only", "--overwrite", "--out", ROOT / folder]
+            subprocess.run([*command, *flags], check=True)
+    PAGE.write_text(with_tables(PAGE.read_text("utf-8")), "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()
