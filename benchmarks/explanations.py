@@ -6,6 +6,8 @@ The peer takes one item at a time, as Captum's users do: a plain forward pass fo
 method, Captum's Gradient×Input, and Captum's again with LRP's rules hooked in. It is also timed
 with one forward pass shared by its three attention methods. Both sides use the same model, items
 and threads, take turns, and cache nothing. The items are XQuAD's first English paragraphs.
+
+Our side is also timed without `explain/sparse.py`, to show what that is worth.
 """
 
 import argparse
@@ -13,6 +15,7 @@ import statistics
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -42,6 +45,11 @@ def together(task, items):
             explained.word_scores(method, items[number].words)
         found[number] = explained.results[0].by_token
     return [found[number] for number in range(len(items))]
+
+
+def with_dense_gradients(task, items):
+    with patch("gazelens.explain.adapter.skip_zero_rows"):
+        return together(task, items)
 
 
 def separately(model, tokenizer, items, attention_passes):
@@ -81,8 +89,9 @@ def main():
         "gazelens": lambda items: together(task, items),
         "separate": lambda items: separately(model, tokenizer, items, 3),
         "separate, one pass for attention": lambda items: separately(model, tokenizer, items, 1),
+        "gazelens, with dense gradients": lambda items: with_dense_gradients(task, items),
     }
-    ours, theirs, _ = (side(items[:6]) for side in sides.values())
+    ours, theirs, *_ = (side(items[:6]) for side in sides.values())
     error = max(
         np.abs(a[method] - b[method]).max() / np.abs(b[method]).max()
         for a, b in zip(ours, theirs, strict=True)

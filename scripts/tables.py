@@ -19,6 +19,7 @@ from gazelens.compare.paired import mean_with_interval
 from gazelens.experiments.scales import MBERT, XLMR
 from gazelens.experiments.store import RunStore
 from gazelens.report.wording import language_name
+from gazelens.study.scores import source_label
 
 ROOT = Path(__file__).parents[1]
 PAGE = ROOT / "docs/results.md"
@@ -29,15 +30,6 @@ EXPERIMENTS = {
     "results/paper": "brandl-decoding brandl-ranking deng-etsa --scale paper",
     "results/mbert": f"brandl-decoding brandl-ranking --encoder {MBERT}",
     "results/xlm-r": f"brandl-decoding brandl-ranking --encoder {XLMR}",
-}
-METHODS = {
-    "attention_first": "First-layer attention",
-    "attention_last": "Last-layer attention",
-    "rollout": "Rollout",
-    "gradient_x_input": "Gradient×Input",
-    "lrp": "LRP",
-    "attnlrp": "AttnLRP",
-    "control_question": "The question's words, with no model",
 }
 CORPORA = {"etsa": "ETSA", "ucl": "UCL", "copco": "CopCo"}
 
@@ -69,7 +61,7 @@ def estimate(row, digits, scale=1, name=None):
 def audit_rows(model, digits):
     """The methods in the order of their lift, and then the baseline of the question's words."""
     lift, decoding = measured(f"{model}/lift"), measured(f"{model}/decoding")
-    lift = lift.filter(pl.col("source").is_in(list(METHODS)))
+    lift = lift.filter(pl.col("model").is_not_null() | (pl.col("source") == "control_question"))
     for row in lift.sort("model", "estimate", descending=True, nulls_last=True).to_dicts():
         roc_auc = row_of(decoding, source=row["source"])
         yield row["source"], [estimate(row, 1, scale=100), estimate(roc_auc, digits)]
@@ -79,13 +71,13 @@ def encoder_audit():
     areas = measured("encoder/ranking").filter(normalisation="softmax", reference="gaze")
     yield ["Source", "Gaze lift, %", "Decoding", "The paper's area with gaze"]
     for source, cells in audit_rows("encoder", digits=2):
-        yield [METHODS[source], *cells, estimate(row_of(areas, source=source), 2)]
+        yield [source_label(source), *cells, estimate(row_of(areas, source=source), 2)]
 
 
 def decoder_audit():
     yield ["Source", "Gaze lift, %", "Decoding"]
     for source, cells in audit_rows("decoder", digits=3):
-        yield [METHODS[source], *cells]
+        yield [source_label(source), *cells]
 
 
 def coverage():
