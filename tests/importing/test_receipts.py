@@ -61,6 +61,7 @@ def test_an_option_that_nothing_used_is_named(take, option, value):
         ({"columns": {"reader": "pid"}}, "s.csv lacks the column or variable 'pid'"),
         ({"columns": {"left": "x0"}}, "left=x0 matches nothing"),
         ({"columns": {"lft": "x0"}}, "no role 'lft'"),
+        ({"columns": {"item": "x0"}}, "has the role 'stimulus'"),
         ({"conditions": "font"}, "No recording has a column or variable 'font'"),
         ({"conditions": "participant"}, "names the reader"),
     ],

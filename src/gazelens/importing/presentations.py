@@ -129,7 +129,8 @@ class TextFinder:
             return
         if self._catalogue.strings:
             problem = "matched no text by the name of the stimulus or by its words"
-            self._problems.add(presentation, problem)
+            advice = "If a column holds the texts' ids, name it with --column stimulus=NAME."
+            self._problems.add(presentation, problem, advice)
         if spelling.lacks_spaces(boxes):
             problem = "had a box for each letter, and nothing that says where words end"
             self._problems.add(presentation, problem, "Give their texts with --texts.")

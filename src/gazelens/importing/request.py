@@ -31,6 +31,11 @@ class ImportRequest:
         role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
         roles = list(dict.fromkeys(role for names in role_tables for role in names))
         for role in self.options.columns:
+            if role == "item" and role not in roles:
+                raise GazelensError(
+                    "There is no role 'item'. The column that names an item has the role "
+                    "'stimulus' in a recording, and 'id' in a table of texts."
+                )
             if role not in roles:
                 raise GazelensError(f"There is no role '{role}'. Choose from {some(roles, 100)}.")
 

@@ -21,7 +21,6 @@ from gazelens.study.study import rows_of_trials
 
 _GAZE_TABLES = ("samples", "fixations", "measures")
 _TIME_SPANS = pl.List(pl.Struct({"start": pl.Float64, "end": pl.Float64}))
-_NESTED_FIELDS = ("picture", "boxes", "shown", "about")
 # A trial with fewer samples, fixations or words cannot be told from another reader's.
 _SMALLEST_FINGERPRINT = 3
 # A shorter id may turn up in the name of a trial by chance.
@@ -203,7 +202,14 @@ class Sittings:
 
 
 def _trial_row(trial: RecordedTrial, trial_id: str, reader: str) -> TrialRow:
-    row = {name: value for name, value in vars(trial).items() if name not in _NESTED_FIELDS}
+    row: TrialRow = {
+        "name": trial.name,
+        "stimulus": trial.stimulus,
+        "duration": trial.duration,
+        "task": trial.task,
+        "correct": trial.correct,
+        "estimated_times": trial.estimated_times,
+    }
     if trial.picture:
         row.update(zip(PICTURE_COLUMNS, trial.picture, strict=True))
     else:

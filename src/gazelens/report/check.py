@@ -81,7 +81,7 @@ def _plan(row: Row) -> tuple[str, str]:
     if math.isinf(row["needed"]):
         why = "So far they agree no more than the page's layout makes them."
         if row["readers"] < (row["needed_low"] or 0) < math.inf:
-            why += f" Expect to need at least {row['needed_low']:,.0f}."
+            return f"{has}; you need at least {row['needed_low']:,.0f}, and perhaps far more.", why
         return f"{has}, and these data cannot tell how many you need.", why
 
     headline = f"{has}; plan for {row['needed']:,.0f}; "

@@ -110,18 +110,24 @@ class FixationRecipe(Recipe):
         for trial_fixations in fixations.partition_by("trial"):
             trial = trial_fixations["trial"][0]
             rows = trial_fixations.select("word", "time", "duration", "x", "y")
-            word_scores = self._checked(self.score_trial(rows, n_words[trial]), n_words[trial])
+            word_scores = self._checked(
+                self.score_trial(rows, n_words[trial]), n_words[trial], trial
+            )
             if word_scores.any():
                 scores[trial] = word_scores
         return scores
 
-    def _checked(self, values: ArrayLike, n_words: int) -> NDArray[np.float64]:
+    def _checked(self, values: ArrayLike, n_words: int, trial: str) -> NDArray[np.float64]:
         scores = np.array(values, dtype=np.float64)
         if scores.shape != (n_words,):
             raise GazelensError(
                 f"The recipe {self.name} must give a score for each of {n_words} words, and gave "
                 f"the shape {scores.shape}."
             )
-        if not np.isfinite(scores).all() or (scores < 0).any():
-            raise GazelensError(f"The recipe {self.name} must give finite scores of 0 or more.")
+        invalid = scores[~np.isfinite(scores) | (scores < 0)]
+        if invalid.size:
+            raise GazelensError(
+                f"The recipe {self.name} must give finite scores of 0 or more, and gave "
+                f"{invalid[0]} in trial {trial}. To leave a trial out, give only zeros."
+            )
         return scores
