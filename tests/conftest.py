@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 REAL_DATA = os.environ.get("GAZELENS_DATA")
 
 
+def pytest_collection_modifyitems(items):
+    """The docs' examples take minutes. Started last, they would leave the other process idle."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """Each test has an empty cache, and no corpora unless it asks for them."""
