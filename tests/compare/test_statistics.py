@@ -77,7 +77,7 @@ def test_gaze_that_is_noise_does_not():
     assert "Readers do not clearly agree" in agree
 
 
-def test_added_value_scores_each_paragraph_by_a_fit_to_the_other_folds():
+def test_added_value_is_that_of_scikit_learn_on_held_out_paragraphs():
     result = audit(planted(1, effect=120))
     sources = sorted(set(result.scores["source"]) - {"rationale", "gaze"})
     marks = vectors(result, "rationale")

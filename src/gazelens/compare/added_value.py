@@ -10,6 +10,10 @@ from gazelens.study.scores import GAZE, is_control
 
 FOLDS = 10
 FEWEST_PARAGRAPHS = 5
+_L2_PENALTY = 1.0
+_MAX_STEPS = 25
+_MAX_STEP_SIZE = 2
+_TOLERANCE = 1e-3
 
 
 def added_value(panel: ScorePanel) -> dict[str, Estimate]:
@@ -69,11 +73,31 @@ def _inputs(panel: ScorePanel, sources: list[ScoreSource], item: int, *, resampl
 
 def _slopes_by_fold(inputs: Floats, targets: np.ndarray, folds: np.ndarray) -> dict[int, Floats]:
     """For each fold, the coefficients of a logistic regression on the words of all other folds."""
-    from sklearn.linear_model import LogisticRegression
-
-    regression = LogisticRegression(solver="newton-cholesky", tol=1e-8, warm_start=True)
-    slopes = {}
+    slopes, weights = {}, None
     for fold in np.unique(folds).tolist():
-        regression.fit(inputs[folds != fold], targets[folds != fold])
-        slopes[fold] = regression.coef_[0].copy()
+        weights = logistic_fit(inputs[folds != fold], targets[folds != fold], start=weights)
+        slopes[fold] = weights[1:]
     return slopes
+
+
+def logistic_fit(inputs: Floats, targets: np.ndarray, start: Floats | None = None) -> Floats:
+    """The intercept and slopes that scikit-learn's default gives, by Newton's method.
+
+    Importing that library would take about as long as all of an audit's statistics.
+    """
+    design = np.column_stack([np.ones(len(inputs)), inputs])
+    penalty = np.diag([0.0] + [_L2_PENALTY] * inputs.shape[1])
+    intercept = np.log(targets.mean() / (1 - targets.mean()))
+    weights = np.append(intercept, np.zeros(inputs.shape[1])) if start is None else start
+    for _ in range(_MAX_STEPS):
+        logits = design @ weights
+        probabilities = (1 + np.tanh(logits / 2)) / 2  # The logistic function, without overflow.
+        gradient = design.T @ (targets - probabilities) - penalty @ weights
+        hessian = (design.T * (probabilities * (1 - probabilities))) @ design + penalty
+        step = np.linalg.solve(hessian, gradient)
+        step_size = np.abs(step).max()
+        # Far from the optimum, a full step can overshoot where marked words are rare.
+        weights = weights + step / max(1, step_size / _MAX_STEP_SIZE)
+        if step_size < _TOLERANCE:
+            break
+    return weights
