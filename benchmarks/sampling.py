@@ -18,9 +18,10 @@ from pathlib import Path
 import gazelens
 
 SAMPLING_SCRIPT = """
-import sys, time, gazelens
+import gc, sys, time, gazelens
 generator, texts = gazelens.ScanpathGenerator(), open(sys.argv[1]).read().splitlines()
 generator.sample(["Once first."], language="en")
+gc.collect()  # A full collection of what loading left behind would take 0.2 s of the timed call.
 start = time.perf_counter()
 generator.sample(texts, language="en")
 print(time.perf_counter() - start)
