@@ -18,6 +18,7 @@ import polars as pl
 from gazelens.compare.paired import mean_with_interval
 from gazelens.experiments.scales import MBERT, XLMR
 from gazelens.experiments.store import RunStore
+from gazelens.report.scanpaths import SOURCES, SPLITS
 from gazelens.report.wording import language_name
 from gazelens.study.scores import source_label
 
@@ -139,13 +140,7 @@ def reading_times():
 
 
 def scanpaths():
-    sources = {
-        "humans": "People",
-        "generator": "**Generator**",
-        "saccade_distribution": "Saccade distribution",
-        "uniform": "Uniform",
-        "left_to_right": "Left to right",
-    }
+    sources = SOURCES | {"humans": "People", "generator": "**Generator**"}
     # Each measure's heading, scale and digits.
     measures = {
         "bits": ("Bits per fixation", 1, 2),
@@ -169,10 +164,9 @@ def scanpaths():
 
 
 def bits_saved():
-    splits = {"new_texts": "New texts", "new_readers": "New readers", "both_new": "Both new"}
     tables = [measured(f"generator/{corpus}") for corpus in CORPORA]
     yield ["Bits per fixation saved on the saccade distribution", *CORPORA.values()]
-    for split, label in splits.items():
+    for split, label in SPLITS.items():
         rows = [
             row_of(t, split=split, measure="bits", source="saccade_distribution") for t in tables
         ]
