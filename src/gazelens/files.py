@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tempfile
+import tomllib
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +14,10 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from gazelens.errors import GazelensError, first_line
+from gazelens.limits import LONGEST_LINE, check_file, too_deep, too_long
 
 PathLike = str | os.PathLike[str]
 UTF8 = "utf-8-sig"
-LARGEST_BYTES = 1 << 30
 BLOCK_CHARACTERS = 1 << 22
 
 # JSON's escapes. The group `half` is a UTF-16 surrogate that is not part of a pair.
@@ -65,31 +66,41 @@ def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
         raise GazelensError(f"Cannot read {path}: {why}.") from error
 
 
-def too_large(path: Path, largest: int) -> GazelensError:
-    return GazelensError(f"{path} is over the limit of {largest >> 30} GiB for such a file.")
-
-
 def read_text(path: Path, encoding: str = UTF8) -> str:
+    check_file(path)
     with open_text(path, encoding) as file:
-        text = file.read() if unzipped(path) == path else file.read(LARGEST_BYTES + 1)
-    if len(text) > LARGEST_BYTES:
-        raise too_large(path, LARGEST_BYTES)
-    return text
+        return file.read()
 
 
-def blocks_of(path: Path, encoding: str, largest: int, skipped: int = 0) -> Iterator[str]:
-    """A text file in blocks of whole lines, after its first `skipped` lines.
-
-    Raises an error once more than `largest` characters have been read.
-    """
+def first_lines(path: Path, encoding: str, number: int) -> list[str]:
+    """Up to `number` lines from the start of a text file, with their line breaks."""
     with open_text(path, encoding) as file:
-        size = sum(len(file.readline()) for _ in range(skipped))
+        return list(filter(None, (_rest_of_line(path, file) for _ in range(number))))
+
+
+def blocks_of(path: Path, encoding: str, skipped: int = 0) -> Iterator[str]:
+    """A text file in blocks of whole lines, after its first `skipped` lines."""
+    with open_text(path, encoding) as file:
+        for _ in range(skipped):
+            _rest_of_line(path, file)
         while block := file.read(BLOCK_CHARACTERS):
-            block += file.readline(largest)
-            size += len(block)
-            if size > largest:
-                raise too_large(path, largest)
-            yield block
+            yield block + _rest_of_line(path, file)
+
+
+def _rest_of_line(path: Path, file: TextIO) -> str:
+    line = file.readline(LONGEST_LINE + 1)
+    if len(line) > LONGEST_LINE:
+        raise too_long(path)
+    return line
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise GazelensError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise too_deep(path) from error
 
 
 def read_json(path: Path, encoding: str = UTF8) -> Any:
@@ -98,13 +109,21 @@ def read_json(path: Path, encoding: str = UTF8) -> Any:
     return parse_json(path, text)
 
 
-def parse_json(path: Path, text: str) -> Any:
+def parse_json(path: Path, text: str, line: int | None = None) -> Any:
+    """Parse a whole file's text or, in JSON Lines, that of one `line`."""
+    place = f"{path}, line {line}" if line else path
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
+        if line:
+            raise GazelensError(f"{place}: not JSON ({error.msg}).") from error
         raise GazelensError(
             f"{path} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
         ) from error
+    except RecursionError as error:
+        raise too_deep(place) from error
+    except ValueError as error:
+        raise GazelensError(f"{place}: a number has too many digits.") from error
 
 
 def check_characters(path: Path, text: str) -> None:

@@ -9,8 +9,7 @@ from polars.testing import assert_frame_equal
 from scipy.special import softmax
 
 import gazelens
-from gazelens import GazelensError
-from gazelens.formats import tables
+from gazelens import GazelensError, limits
 from gazelens.formats.explanations import read_explanations
 from gazelens.study.passages import passages
 from gazelens.study.scores import score_table
@@ -90,7 +89,7 @@ def test_a_fault_is_named_with_its_place(read, content, message):
 
 
 def test_a_file_over_the_limit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(tables, "LARGEST_BYTES", 10)
+    monkeypatch.setattr(limits.check_file, "__defaults__", (10,))
     with pytest.raises(GazelensError, match="over the limit"):
         read(CLEAN)
 

@@ -246,7 +246,7 @@ def test_one_file_has_its_own_encoding(take, tmp_path):
 
 
 def test_a_gzipped_file_that_unpacks_past_the_limit_is_refused(take, tmp_path, monkeypatch):
-    monkeypatch.setattr("gazelens.formats.recordings.source.LARGEST_BYTES", 3000)
+    monkeypatch.setattr("gazelens.formats.recordings.source.LARGEST_RECORDING_BYTES", 3000)
     (tmp_path / "s.csv.gz").write_bytes(gzip.compress(b"time,x,y\n" + b"1,2,3\n" * 1000))
     with pytest.raises(GazelensError, match="over the limit"):
         take([tmp_path / "s.csv.gz"])

@@ -12,7 +12,7 @@ from imported import SHOWN, assert_same, marked
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.formats.recordings.source import LARGEST_BYTES
+from gazelens.formats.recordings.source import LARGEST_RECORDING_BYTES
 
 ONE, TWO = ({f"p{n}.csv": as_csv(jspsych_rows(n))} for n in (1, 2))
 
@@ -88,7 +88,7 @@ def test_a_killed_import_leaves_the_old_study_or_the_new(take, tmp_path, moves, 
 
 def test_a_file_past_the_limit_is_refused_unread(take, tmp_path):
     (tmp_path / "huge.csv").touch()
-    os.truncate(tmp_path / "huge.csv", LARGEST_BYTES + 1)
+    os.truncate(tmp_path / "huge.csv", LARGEST_RECORDING_BYTES + 1)
     with pytest.raises(GazelensError, match="over the limit of 4 GiB"):
         take([tmp_path / "huge.csv"])
 

@@ -61,7 +61,7 @@ async def body_of(request: Request) -> bytes:
 def decoded(body: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(body, type=kind)
-    except (msgspec.DecodeError, UnicodeError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Refusal(422, "failed", f"The upload is malformed: {str(error)[:200]}.") from error
 
 

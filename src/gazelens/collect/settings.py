@@ -1,6 +1,5 @@
 """Everything about an experiment but its items, and the TOML file that can hold it all."""
 
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
@@ -11,7 +10,7 @@ from msgspec import Meta, Struct, field
 
 from gazelens.collect.wording import english, read_wording
 from gazelens.errors import GazelensError
-from gazelens.files import read_text
+from gazelens.files import read_text, read_toml
 
 DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
 EXITS = ("completion", "declined", "screened_out")
@@ -116,10 +115,7 @@ def with_changes(
 
 def read_design_file(path: Path) -> tuple[str, CollectionSettings]:
     """Where its items are, and its settings. Files are named from the design's own folder."""
-    try:
-        content = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise GazelensError(f"{path} is not valid TOML: {error}.") from error
+    content = read_toml(path)
     items = content.pop("items", None)
     if not isinstance(items, str):
         raise GazelensError(f'{path} must name its items, as in: items = "items.csv"')

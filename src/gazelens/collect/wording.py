@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import read_text
+from gazelens.files import read_toml
 
 ENGLISH = files(__package__).joinpath("wording.toml").read_text("utf-8")
 _FIELD = re.compile(r"{\w+}")
@@ -22,10 +22,7 @@ def read_wording(path: Path | None) -> dict[str, str]:
     wording = english()
     if path is None:
         return wording
-    try:
-        translation = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise GazelensError(f"{path} is not valid TOML: {error}.") from error
+    translation = read_toml(path)
     for key, text in translation.items():
         if key not in wording:
             raise GazelensError(f"{path}: '{key}' is no part of the wording. See --print-wording.")

@@ -8,7 +8,7 @@ from gazelens.datasets import is_study, resolve_study
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.squad import read_squad
-from gazelens.formats.tables import check_file
+from gazelens.limits import check_file
 from gazelens.study import Study
 from gazelens.study.alignment import fold
 from gazelens.study.languages import language_code

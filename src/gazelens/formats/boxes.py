@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import open_text, suffix_of, unzipped
-from gazelens.formats.delimited import column_name
+from gazelens.files import first_lines, suffix_of, unzipped
+from gazelens.formats.delimited import HEADER_WITHIN, column_name
 from gazelens.formats.interest_areas import BOXES, in_screens, is_area, read_areas
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import (
@@ -19,8 +19,9 @@ from gazelens.formats.roles import (
     find_roles,
     stimulus_name,
 )
-from gazelens.formats.tables import check_file, read_table
+from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
+from gazelens.limits import check_file
 
 SIDES: ColumnAliases = {
     "left": "x left x1 x_min top_left_x ia_left start_x",
@@ -74,8 +75,8 @@ def read_boxes(
 
 
 def _has_header(path: Path, encoding: str) -> bool:
-    with open_text(path, encoding) as file:
-        first = next((line for line in file if line.strip() and not line.startswith("#")), "")
+    lines = first_lines(path, encoding, HEADER_WITHIN)
+    first = next((line for line in lines if line.strip() and not line.startswith("#")), "")
     cells = set(map(column_name, first.split()))
     return not is_area(first) and not cells.isdisjoint(all_names(SIDES, {}))
 

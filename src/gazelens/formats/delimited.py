@@ -15,7 +15,7 @@ from typing import NamedTuple
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import LARGEST_BYTES, UTF8, blocks_of, open_text
+from gazelens.files import UTF8, blocks_of, first_lines
 
 HEADER_WITHIN = 100
 _SEPARATORS = ",\t;|"
@@ -101,16 +101,13 @@ class DelimitedFile:
         encoding: str = UTF8,
         *,
         may_be_cut: bool = False,
-        largest: int = LARGEST_BYTES,
     ) -> None:
         self.path = path
         self._encoding = encoding
         self._may_be_cut = may_be_cut
-        self._largest = largest
         self.cut_at: int | None = None
         self._last_line = ""
-        with open_text(path, encoding) as file:
-            opening = list(itertools.islice(file, HEADER_WITHIN))
+        opening = first_lines(path, encoding, HEADER_WITHIN)
         self._header_start, self._separator = _find_header(path, opening, one_of)
         self._unquoted = self._separator == "\t" and self._quotes_are_text()
         self._header_end, self._header = next(
@@ -144,7 +141,7 @@ class DelimitedFile:
             lines_read += block.count("\n")
 
     def _blocks(self, skipped: int) -> Iterator[str]:
-        return blocks_of(self.path, self._encoding, self._largest, skipped)
+        return blocks_of(self.path, self._encoding, skipped)
 
     def _is_one_row_a_line(self, block: str) -> bool:
         """Whether quotes stand only around whole cells, and none holds a line break."""

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.files import LARGEST_BYTES, read_text, suffix_of
+from gazelens.files import read_text, suffix_of
 from gazelens.formats.delimited import column_name
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
@@ -39,7 +39,7 @@ class Columns:
 def read_texts(path: Path, columns: Columns) -> UserTable:
     """A table or, for a `.txt` file without a header, one text on each line."""
     wanted = [column_name(columns.text or TEXT), TEXT]
-    if suffix_of(path) == ".txt" and path.is_file() and path.stat().st_size <= LARGEST_BYTES:
+    if suffix_of(path) == ".txt":
         lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
         if not _is_header(next(iter(lines.values()), TEXT), wanted):
             return UserTable(path, pl.DataFrame({TEXT: list(lines.values())}), list(lines), "line")

@@ -8,7 +8,6 @@ import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.files import read_text
-from gazelens.formats.tables import check_file
 
 BOXES = pl.Schema(
     dict.fromkeys(["x", "y", "width", "height"], pl.Float64)
@@ -34,7 +33,6 @@ def is_area(line: str) -> bool:
 
 
 def read_areas(path: Path, encoding: str) -> pl.DataFrame:
-    check_file(path)
     return areas_of(path, enumerate(read_text(path, encoding).split("\n"), start=1))
 
 

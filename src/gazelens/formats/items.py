@@ -17,7 +17,7 @@ from gazelens.formats.eraser import read_eraser
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
-from gazelens.formats.tables import JSON_SUFFIXES, check_file, read_records, read_table
+from gazelens.formats.tables import JSON_SUFFIXES, read_records, read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name
 from gazelens.study.languages import language_code
@@ -34,6 +34,7 @@ NAMES: ColumnAliases = {
     **{name: name for name in ("rationale", "language", "task", "paragraph")},
 }
 TABLE = "table of texts"
+_MALFORMED = (ValueError, SyntaxError, KeyError, TypeError, AttributeError, RecursionError)
 _PROSE = ("text", "text_pair", "question", "answer", "rationale")
 
 
@@ -49,7 +50,6 @@ def read_items(
 
     From a table, items also get the `extra_roles` roles that it has, as text.
     """
-    check_file(path)
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
     first = next(iter(records.values()), None)
     if isinstance(first, dict) and "evidences" in first:
@@ -175,7 +175,7 @@ def _with_first_answer(table: UserTable, column: str) -> UserTable:
                 cell = [{"text": text, "answer_start": starts[0]} for text in cell["text"] or []]
             first = cell[0] if cell else {}
             answers.append((first.get("text"), first.get("answer_start")))
-        except (ValueError, SyntaxError, KeyError, TypeError, AttributeError) as error:
+        except _MALFORMED as error:
             why = f"'{column}' must hold a list under 'text' and one under 'answer_start'"
             raise table.error(row, why) from error
     first_answers = pl.DataFrame(

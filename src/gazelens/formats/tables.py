@@ -1,6 +1,5 @@
 """Open a user's table, as people and spreadsheets save it."""
 
-import json
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,38 +7,19 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.files import (
-    LARGEST_BYTES,
-    UTF8,
-    check_characters,
-    parse_json,
-    read_text,
-    suffix_of,
-    too_large,
-)
+from gazelens.files import UTF8, check_characters, parse_json, read_text, suffix_of
 from gazelens.formats.delimited import DelimitedFile, column_names
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
+from gazelens.limits import check_file, check_nesting
 from gazelens.study.storage import read_parquet
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
-    """Raise unless this is a file of at most `largest` bytes, and no pickle."""
-    if not path.is_file():
-        raise GazelensError(
-            f"{path} is a folder." if path.is_dir() else f"There is no file {path}."
-        )
-    if path.stat().st_size > largest:
-        raise too_large(path, largest)
-    if (suffix := suffix_of(path)) in (".pkl", ".pickle"):
-        raise GazelensError(f"{path}: gazelens reads no {suffix} files. Save it as CSV or Parquet.")
-
-
 def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserTable:
     """Read Parquet, a workbook, JSON, JSON Lines or delimited text, whose header names `one_of`."""
-    check_file(path, LARGEST_BYTES)
+    check_file(path)
     suffix = suffix_of(path)
     if suffix == ".parquet":
         table = table_of_frame(read_parquet(path), path)
@@ -116,13 +96,8 @@ def read_records(
     if suffix_of(path) not in (".jsonl", ".ndjson") and not _is_json_lines(text):
         content = parse_json(path, text)
         return dict(enumerate(content if isinstance(content, list) else [content], 1)), "record"
-    records = {}
-    for number, line in enumerate(text.split("\n"), start=1):
-        try:
-            if line.strip():
-                records[number] = json.loads(line)
-        except json.JSONDecodeError as error:
-            raise GazelensError(f"{path}, line {number}: not JSON ({error.msg}).") from error
+    lines = enumerate(text.split("\n"), start=1)
+    records = {number: parse_json(path, line, number) for number, line in lines if line.strip()}
     return records, "line"
 
 
@@ -133,6 +108,7 @@ def _is_json_lines(text: str) -> bool:
 
 
 def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTable:
+    check_nesting(path, records)
     rows = []
     written: dict[str, str] = {}
     for number, record in records.items():

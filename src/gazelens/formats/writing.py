@@ -7,7 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from gazelens.errors import GazelensError
-from gazelens.saving import check_file_out, writing
+from gazelens.saving import OutputFile, writing
 from gazelens.study.schema import TABLES
 from gazelens.study.storage import MANIFEST
 
@@ -16,13 +16,17 @@ _FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 _NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 
 
-def check_table_path(path: Path, inputs: Sequence[object] = ()) -> None:
-    """Raise now if the table could not be written, or would replace one of the `inputs`."""
+def table_file(
+    path: Path, command: str, overwrite: bool, inputs: Sequence[object] = ()
+) -> OutputFile:
+    """Where a command's table goes. Raises now if it could not be written there."""
     if path.suffix.lower() not in SUFFIXES:
         raise GazelensError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
     if (path.parent / MANIFEST).exists() and path.name in {f"{name}.parquet" for name in TABLES}:
         raise GazelensError(f"{path} is the name of a table of that study. Choose another --out.")
-    check_file_out(path, inputs)
+    out = OutputFile(path, command, overwrite, inputs)
+    out.check()
+    return out
 
 
 def write_table(frame: pl.DataFrame, path: Path) -> None:

@@ -43,7 +43,7 @@ class PseudonymKey:
         path = cls.path(study)
         try:
             key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls()
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, RecursionError) as error:
             raise GazelensError(
                 f"{path} is not a key to pseudonyms: {first_line(error)}."
             ) from error

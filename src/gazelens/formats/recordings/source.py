@@ -16,10 +16,11 @@ from gazelens.formats.recordings.recording import RecordingLoader, RecordingOpti
 from gazelens.formats.roles import ColumnAliases, find_roles
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
+from gazelens.limits import LARGEST_BYTES, check_file
 from gazelens.study.schema import CONDITION
 from gazelens.study.storage import read_parquet
 
-LARGEST_BYTES = 4 << 30
+LARGEST_RECORDING_BYTES = 4 << 30
 _OPENING_CHARACTERS = 20_000
 _BINARY_SUFFIXES = (".edf", ".parquet", *WORKBOOK_SUFFIXES)
 
@@ -97,7 +98,8 @@ class RecordingSource:
         self.suffix = suffix_of(self.path) if self.is_file else ""
         self._header_names = header_names
         if self.is_file:
-            tables.check_file(self.path, LARGEST_BYTES)
+            is_json = self.suffix in tables.JSON_SUFFIXES
+            check_file(self.path, LARGEST_BYTES if is_json else LARGEST_RECORDING_BYTES)
 
     @cached_property
     def opening(self) -> str:
@@ -112,7 +114,7 @@ class RecordingSource:
 
     def lines(self) -> Iterator[str]:
         """A text file's lines, without their line breaks, unzipped and in the user's encoding."""
-        for block in blocks_of(self.path, self.options.encoding, LARGEST_BYTES):
+        for block in blocks_of(self.path, self.options.encoding):
             yield from block.removesuffix("\n").split("\n")
 
     @property
@@ -125,7 +127,6 @@ class RecordingSource:
     @cached_property
     def records(self) -> tuple[dict[int, Any], str]:
         """A JSON file's values by their number, and what that number counts: `record` or `line`."""
-        tables.check_file(self.path)
         return tables.read_records(self.path, self.options.encoding, all_stored=False)
 
     @cached_property
@@ -140,9 +141,7 @@ class RecordingSource:
             records = tables.read_records(self.path, self.options.encoding)
             return tables.table_of_records(self.path, *records)
         encoding = self.options.encoding
-        return DelimitedFile(
-            self.path, self._header_names, encoding, may_be_cut=True, largest=LARGEST_BYTES
-        )
+        return DelimitedFile(self.path, self._header_names, encoding, may_be_cut=True)
 
     @property
     def columns(self) -> dict[str, str]:

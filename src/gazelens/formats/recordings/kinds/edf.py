@@ -17,7 +17,6 @@ from gazelens.files import blocks_of, unzipped
 from gazelens.formats.recordings.kinds.eyelink import read_asc
 from gazelens.formats.recordings.recording import Recording, RecordingLoader
 from gazelens.formats.recordings.source import (
-    LARGEST_BYTES,
     DetectionOrder,
     RecordingFormat,
     RecordingSource,
@@ -50,7 +49,7 @@ def _recording(source: RecordingSource) -> Recording:
             errors = process.stderr.strip().splitlines()
             why = errors[-1] if errors else "SR Research's library crashed"
             raise GazelensError(f"Cannot read {source.path} as an EDF file: {why}.")
-        blocks = blocks_of(asc, source.options.encoding, LARGEST_BYTES)
+        blocks = blocks_of(asc, source.options.encoding)
         return read_asc(source.path, blocks, source.options)
 
 

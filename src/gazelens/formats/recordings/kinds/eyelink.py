@@ -21,7 +21,6 @@ from gazelens.formats.recordings.recording import (
     RecordingOptions,
 )
 from gazelens.formats.recordings.source import (
-    LARGEST_BYTES,
     DetectionOrder,
     RecordingFormat,
     RecordingSource,
@@ -37,7 +36,7 @@ def recognises(source: RecordingSource) -> bool:
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
-    blocks = blocks_of(source.path, source.options.encoding, LARGEST_BYTES)
+    blocks = blocks_of(source.path, source.options.encoding)
     yield partial(read_asc, source.path, blocks, source.options)
 
 

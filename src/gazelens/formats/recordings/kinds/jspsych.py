@@ -74,7 +74,7 @@ class JsPsychRow:
             if isinstance(value, str):
                 value = json.loads(value)
             return msgspec.convert(value, kind)
-        except (ValueError, msgspec.ValidationError) as error:
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
             if kind is float:
                 raise GazelensError(f"{self.place}: '{role}' is not a number.") from error
             raise GazelensError(
