@@ -203,3 +203,30 @@ def test_a_cache_that_cannot_be_written_stops_nothing(tmp_path):
     cache = ExplanationCache("model")
     cache.put("key", 1)
     assert (cache.get("key"), cache.unwritable) == (None, "Not a directory")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "scanpaths times example --out mine.csv",
+        "scanpaths evaluate example --out mine.csv",
+        "scanpaths plot example --out mine.svg",
+        "predict model example --out mine.csv",
+        "explain example --model model --out mine.parquet",
+    ],
+)
+def test_a_single_file_of_the_user_s_is_never_replaced(run, tmp_path, command):
+    mine = tmp_path / command.split()[-1]
+    mine.write_text("my notes")
+    code, output = run(*command.split())
+    assert (code, "pass --overwrite" in output, mine.read_text()) == (1, True, "my notes")
+
+
+def test_a_command_replaces_its_own_single_file_until_that_is_edited(run, tmp_path):
+    def plot(name, *flags):
+        return run("scanpaths", "plot", "example", "--out", name, *flags)[0]
+
+    assert [plot("a[1].svg"), plot("b.svg"), plot("a[1].svg", "--n", 1)] == [0, 0, 0]
+    (tmp_path / "b.svg").write_text("edited")
+    assert [plot("b.svg"), plot("b.svg", "--overwrite")] == [1, 0]
+    assert sorted(path.name for path in tmp_path.glob("*.svg")) == ["a[1].svg", "b.svg"]

@@ -9,7 +9,7 @@ from gazelens.cli import options
 from gazelens.compare.estimates import Estimate
 from gazelens.errors import GazelensError, count
 from gazelens.formats.examples import Columns
-from gazelens.formats.writing import check_table_path, write_table
+from gazelens.formats.writing import table_file, write_table
 from gazelens.report.wording import format_estimate
 
 
@@ -104,14 +104,16 @@ def predict(
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
     label_column: options.LabelColumn = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Add a classifier's predictions to a table. If that has labels, score them too."""
-    check_table_path(out, [texts])
+    file = table_file(out, "predict", overwrite, [texts])
     from gazelens.scanpaths.classifier import Classifier, Prediction
 
     columns = Columns(text_column, pair_column, label_column)
     prediction = Prediction(Classifier(model, device=device), texts, columns, seed, truncate)
-    write_table(prediction.table(), out)
+    with file.writing() as scratch:
+        write_table(prediction.table(), scratch)
     typer.echo(f"Predictions for {count(len(prediction.texts.examples), 'text')}: {out}")
     if any(example.label for example in prediction.texts.examples):
         try:

@@ -14,7 +14,7 @@ from gazelens.cli.options import STUDY_HELP, Device, Languages
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.explain.options import RunOptions, label_names
-from gazelens.formats.writing import check_table_path
+from gazelens.formats.writing import table_file
 from gazelens.study.heat import shaded_pieces
 from gazelens.study.passages import passages
 from gazelens.study.scores import source_label, write_scores
@@ -44,6 +44,7 @@ def command(
     ray: options.Ray = None,
     language: Languages = None,
     device: Device = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Show a model's explanations of one text, or save those of a whole study."""
     run_options = RunOptions(method, target, prompt, label_names(labels), pairs, device, dtype, ray)
@@ -58,10 +59,11 @@ def command(
     elif study and out and context is None and question is None and answer is None:
         if out.suffix.lower() != ".parquet":
             raise typer.BadParameter("--out takes a name that ends in .parquet.")
-        check_table_path(out)
+        file = table_file(out, "explain", overwrite)
         loaded = load(study, language=language)
         runs = gather_runs(loaded, model, None, run_options)
-        write_scores(passages(loaded), runs.scores, out, runs.predictions)
+        with file.writing() as scratch:
+            write_scores(passages(loaded), runs.scores, scratch, runs.predictions)
         for note in runs.notes:
             typer.echo(f"Note: {note}")
         typer.echo(f"Scores of {count(runs.predictions.height, 'item')}: {out}")

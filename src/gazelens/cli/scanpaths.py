@@ -10,10 +10,10 @@ from gazelens.cli.printing import print_table
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.formats.examples import Columns
-from gazelens.formats.writing import check_table_path, write_parts, write_table
+from gazelens.formats.writing import table_file, write_parts, write_table
 from gazelens.report.arcs import draw_scanpaths
 from gazelens.report.scanpaths import split_tables
-from gazelens.saving import check_file_out, check_new, write_text
+from gazelens.saving import OutputFile, check_new, write_text
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.streaming import TextStream
@@ -61,11 +61,13 @@ def times(
     device: options.Device = None,
     text_column: options.TextColumn = None,
     pair_column: options.PairColumn = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Predict how often each word is skipped, and how long it is read."""
-    check_table_path(out, [texts])
+    file = table_file(out, "scanpaths times", overwrite, [texts])
     stream = _text_stream(texts, generator, language, device, Columns(text_column, pair_column))
-    n_words = write_parts(stream.times(), out)
+    with file.writing() as scratch:
+        n_words = write_parts(stream.times(), scratch)
     _print_notes(stream.notes(for_times=True))
     typer.echo(
         f"Saved to {out}: times in ms for {count(n_words, 'word')} of "
@@ -95,12 +97,15 @@ def plot(
     out: Annotated[Path, typer.Option(metavar="FILE", help="An SVG file.")],
     item: Annotated[str | None, typer.Option(metavar="ID", help="By default the first.")] = None,
     n: Annotated[int, typer.Option("--n", metavar="N", help="Scanpaths from each study.")] = 3,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Draw real or synthetic scanpaths as arcs over their text."""
     if out.suffix.lower() != ".svg":
         raise typer.BadParameter("--out takes a name that ends in .svg.")
-    check_file_out(out)
-    write_text(out, draw_scanpaths(*map(load, studies), item=item, n=n))
+    file = OutputFile(out, "scanpaths plot", overwrite)
+    file.check()
+    with file.writing() as scratch:
+        write_text(scratch, draw_scanpaths(*map(load, studies), item=item, n=n))
     typer.echo(f"Saved to {out}")
 
 
@@ -165,15 +170,16 @@ def evaluate(
     ] = None,
     seed: options.Seed = 0,
     device: options.Device = None,
+    overwrite: options.Overwrite = False,
 ) -> None:
     """Compare a generator with baselines and people, on texts and readers that are new to it."""
-    if out:
-        check_table_path(out)
+    file = table_file(out, "scanpaths evaluate", overwrite) if out else None
     from gazelens.scanpaths.generator import ScanpathGenerator
 
     evaluation = ScanpathGenerator(generator, device=device).evaluate(study, seed=seed)
-    if out:
-        write_table(evaluation, out)
+    if file:
+        with file.writing() as scratch:
+            write_table(evaluation, scratch)
     for title, (header, *rows), sentence in split_tables(evaluation):
         two_line_header = [name.replace(" ", "\n", 1) for name in header]
         print_table(two_line_header, rows, title)

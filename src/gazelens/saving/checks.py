@@ -35,17 +35,6 @@ def _is_content(path: Path) -> bool:
     return path.name not in _SYSTEM_FILES and not SCRATCH_NAME.fullmatch(path.name)
 
 
-def check_file_out(path: Path, inputs: Iterable[object] = ()) -> None:
-    """A file that the user names may be replaced, unless the command reads it."""
-    check_writable(path.parent)
-    try:
-        if path.is_dir():
-            raise GazelensError(f"Cannot write {path}: it is a folder.")
-    except OSError as error:
-        raise GazelensError(f"Cannot write {path}: {error.strerror}.") from error
-    check_not_input(path, inputs)
-
-
 def check_not_input(path: Path, inputs: Iterable[object]) -> None:
     """Raise if `path` is one of the `inputs`. Those that are no paths are ignored."""
     files = [value for value in inputs if isinstance(value, str | os.PathLike)]

@@ -72,7 +72,7 @@ class OutputFolder:
             files = [file for file in scratch.rglob("*") if file.is_file()]
             new = {file.relative_to(scratch).as_posix(): [digest_of(file)] for file in files}
             self._check_files([name for name in new if (self.path / name).exists()])
-            old = self._unchanged_files()
+            old = self.unchanged_files()
             for name in old:
                 check_not_input(self.path / name, self.inputs)
 
@@ -91,14 +91,14 @@ class OutputFolder:
             check_not_input(self.path / name, self.inputs)
             if (self.path / name).is_dir():
                 raise GazelensError(f"Cannot write {self.path / name}: it is a folder.")
-        if not self.overwrite and (foreign := sorted(set(names) - set(self._unchanged_files()))):
+        if not self.overwrite and (foreign := sorted(set(names) - set(self.unchanged_files()))):
             raise GazelensError(
                 f"{self.path} holds {some(foreign)}, which `gazelens {self.layout.command}` did "
                 "not write as it stands, and would replace. Choose another folder, or pass "
                 "--overwrite."
             )
 
-    def _unchanged_files(self) -> dict[str, list[str]]:
+    def unchanged_files(self) -> dict[str, list[str]]:
         """The command's files that are as it left them, with their digests."""
         listed = self._load_list().commands.get(self.layout.command)
         names = self.layout.unlisted(self.path) if listed is None else listed
@@ -115,7 +115,7 @@ class OutputFolder:
     def _load_list(self) -> _FileList:
         """Without a readable list, no file is known to be ours."""
         file_list = _FileList()
-        with suppress(OSError, msgspec.DecodeError):
+        with suppress(OSError, RecursionError, msgspec.DecodeError):
             file_list = msgspec.json.decode((self.path / LIST).read_bytes(), type=_FileList)
         check_version(self.path / LIST, file_list.format_version, FORMAT_VERSION)
         return file_list
