@@ -67,6 +67,7 @@ RULES = {
     "error_degrees": QualityRule(
         "validation error", "{:.2f}°", "gaze may be a word off", check=0.5, drop=1.5
     ),
+    "noise": QualityRule("noise", "{:.0f} px", "short saccades are lost in it", check=15, drop=40),
     "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", check=150),
     "on_text": QualityRule(
         "gaze on the text",
@@ -103,6 +104,7 @@ def assess_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
         drift=pl.when(_change_over_session("on_text").abs() >= _MIN_ON_TEXT_CHANGE).then(
             (_change_over_session("offset_x") ** 2 + _change_over_session("offset_y") ** 2).sqrt()
         ),
+        noise=pl.median("noise"),
         on_text=pl.mean("on_text"),
         frozen=pl.mean("frozen"),
         words_per_minute=pl.median("words_per_minute"),

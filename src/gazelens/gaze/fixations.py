@@ -1,4 +1,4 @@
-"""Samples to fixations: as the publishers of WebQAmGaze do it or, in a lab, by velocity."""
+"""Samples to fixations, by the detector that suits each trial's own rate and noise."""
 
 import copy
 
@@ -7,25 +7,26 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.gaze.screens import while_shown
+from gazelens.gaze.steps import SHORTEST_MS, detect_by_steps
+from gazelens.gaze.trackers import is_webcam, noise_of, trackers_of_trials, usual_step
+from gazelens.gaze.velocity import detect_by_velocity
 from gazelens.study import Study
-from gazelens.study.schema import conform
+from gazelens.study.schema import WEBGAZER, conform
 
 MERGE_PIXELS = 32
 MERGE_MS = 150
-SHORTEST_MS = 50
-LAB_STEP_MS = 12
-"""A lab tracker's samples are at most this far apart."""
-SLOWEST_SACCADE = 1000
-"""In pixels per second."""
-_LONGEST_GAP_MS = 50
-_VELOCITY_WINDOW_MS = 20
-_SAMPLES_FOR_RATE = 100
+# With more noise than this, or fewer samples, a webcam cannot tell one fixation from the next.
+_MOST_WEBCAM_NOISE_PIXELS = 16
+_LONGEST_STEP_MS = 55
+# Up to these, noise stays well below the velocity of a saccade.
+_PRECISE_STEP_MS, _PRECISE_NOISE_PIXELS = 5, 2.5
 
 
-def fixations_of(study: Study) -> pl.DataFrame:
+def fixations_of(study: Study, *, merge_webcams: bool = False) -> pl.DataFrame:
     """The study's recorded fixations and, for trials that have only samples, detected ones.
 
-    Only gaze while the text showed counts. `merged` marks those from a webcam's samples.
+    Only gaze while the text showed counts. The column `merged` marks the fixations that come from
+    `detect_by_merging`. With `merge_webcams`, that detector takes all samples below 45 Hz.
     """
     if study.screens.height:
         # A trial whose fixations all lie outside its screens gets no detected ones instead.
@@ -40,17 +41,18 @@ def fixations_of(study: Study) -> pl.DataFrame:
     trials = samples["trial"].rle().struct.unnest()
     points = samples.select("x", "y", "time").to_numpy()
     by_trial = np.split(points, trials["len"].cum_sum().to_numpy())[:-1]
-    is_webcam = [_has_webcam_rate(trial_samples) for trial_samples in by_trial]
-    fixations = [
-        detect_by_merging(trial_samples) if webcam else detect_by_velocity(trial_samples)
-        for trial_samples, webcam in zip(by_trial, is_webcam, strict=True)
-    ]
+    tracker_of = trackers_of_trials(study)
+    fixations, are_merged = [], []
+    for trial, rows in zip(trials["value"], by_trial, strict=True):
+        trial_fixations, is_merged = detect(rows, tracker_of[trial], merge_webcams=merge_webcams)
+        fixations.append(trial_fixations)
+        are_merged.append(is_merged)
 
     x, y, time, duration = np.concatenate([np.empty((0, 4)), *fixations]).T
     trial_index = np.repeat(np.arange(len(fixations)), [len(rows) for rows in fixations])
     columns = {"time": time, "duration": duration, "x": x, "y": y}
     detected = conform("fixations", {"trial": trials["value"].gather(trial_index), **columns})
-    merged = pl.Series(is_webcam, dtype=pl.Boolean).gather(trial_index)
+    merged = pl.Series(are_merged, dtype=pl.Boolean).gather(trial_index)
     detected = detected.with_columns(merged=merged)
     if "page" in study.samples.columns:
         middle = pl.col("time") + pl.col("duration") / 2
@@ -68,10 +70,31 @@ def fixations_of(study: Study) -> pl.DataFrame:
     return pl.concat([study.fixations.with_columns(merged=False), detected], how="diagonal")
 
 
-def _has_webcam_rate(samples: NDArray[np.float64]) -> bool:
-    if len(samples) < 3:
-        return True
-    return bool(np.median(np.diff(samples[:_SAMPLES_FOR_RATE, 2])) > LAB_STEP_MS)
+def detect(
+    samples: NDArray[np.float64], tracker: str | None, *, merge_webcams: bool = False
+) -> tuple[NDArray[np.float64], bool]:
+    """One trial's rows of `x, y, time` to rows of `x, y, onset, duration`.
+
+    | The samples | Their detector |
+    |---|---|
+    | WebGazer's, below 18 Hz, or below 45 Hz with over 16 px of noise | `detect_by_merging` |
+    | From 200 Hz, with at most 2.5 px of noise | `detect_by_velocity` |
+    | All others | `detect_by_steps` |
+
+    Returns:
+        The fixations, and whether they come from merging.
+    """
+    step = max(usual_step(samples[:, 2]), 0.1)
+    webcam = is_webcam(tracker, step)
+    # WebGazer smooths its samples, so they look less noisy than they are.
+    if tracker == WEBGAZER or step > _LONGEST_STEP_MS or (webcam and merge_webcams):
+        return detect_by_merging(samples), True
+    noise = noise_of(samples[:, :2], step)
+    if webcam and noise > _MOST_WEBCAM_NOISE_PIXELS:
+        return detect_by_merging(samples), True
+    if step <= _PRECISE_STEP_MS and noise <= _PRECISE_NOISE_PIXELS:
+        return detect_by_velocity(samples, step, noise), False
+    return detect_by_steps(samples, step, noise), False
 
 
 def detect_by_merging(samples: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -108,27 +131,3 @@ def detect_by_merging(samples: NDArray[np.float64]) -> NDArray[np.float64]:
     fixations = np.array(flat_rows).reshape(-1, 4)
     fixations[:, :2] = np.trunc(fixations[:, :2])
     return fixations
-
-
-def detect_by_velocity(samples: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The same for a lab tracker, by I-VT: a fixation is 50 ms or more below 1,000 px/s.
-
-    That is about 30°/s at a usual desk. Velocity is taken over 20 ms, and never across a gap.
-    """
-    import pymovements
-
-    time = samples[:, 2]
-    step = max(float(np.median(np.diff(time))), 0.1)
-    reach = max(1, round(_VELOCITY_WINDOW_MS / 2 / step))
-    index = np.arange(len(time))
-    change = samples[np.minimum(index + reach, index[-1])] - samples[np.maximum(index - reach, 0)]
-    velocity = change[:, :2] / np.maximum(change[:, 2:], step) * 1000
-    spans_gap = change[:, 2] > 2 * reach * step + _LONGEST_GAP_MS
-    velocity[spans_gap] = np.nan
-    events = pymovements.events.ivt(
-        velocity, minimum_duration=round(SHORTEST_MS / step), velocity_threshold=SLOWEST_SACCADE
-    )
-    first, last = (events.frame[end].to_numpy().astype(np.intp) for end in ("onset", "offset"))
-    sums = np.concatenate([np.zeros((1, 2)), samples[:, :2].cumsum(axis=0)])
-    centres = (sums[last + 1] - sums[first]) / (last + 1 - first)[:, None]
-    return np.column_stack([centres, time[first], time[last] - time[first] + step])

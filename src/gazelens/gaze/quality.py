@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from gazelens.gaze.screens import fixations_shown, samples_shown, while_shown
+from gazelens.gaze.screens import while_shown
+from gazelens.gaze.trackers import noise_of, usual_step, webcam_trials
 from gazelens.study import Study
 from gazelens.study.schema import PAUSE
 from gazelens.study.study import rows_of_trials
@@ -89,7 +90,8 @@ def _trial_statistics(study: Study) -> pl.DataFrame:
         (fixations, "trial"),
         (measures, "trial"),
         (words, "item"),
-        (share_on_text(study), "trial"),
+        (_share_on_text(study), "trial"),
+        (_noise(study), "trial"),
         (text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")), "trial"),
     ):
         trials = trials.join(table, on=key, how="left", maintain_order="left")
@@ -124,34 +126,41 @@ def positions(study: Study) -> pl.DataFrame:
     )
 
 
-def share_on_text(study: Study) -> pl.DataFrame:
+def _share_on_text(study: Study) -> pl.DataFrame:
     """For each trial with boxes: the share `on_text`, and its offset from the text's middle.
 
     The text is the rectangle around its boxes, with a margin of a box's height.
     """
-    samples, fixations = rows_of_trials(study.samples), rows_of_trials(study.fixations)
-    screens = study.screens.partition_by("trial", as_dict=True)
-    no_screens = study.screens.clear()
+    samples, fixations = _tracked_points(study.samples), _tracked_points(study.fixations)
     rows = []
     for trial, left, right, top, bottom, margin in text_frames(study).sort("trial").iter_rows():
-        spans = screens.get((trial,), no_screens)
-        x, y = _tracked_positions(samples_shown(study.samples[samples.get(trial, slice(0))], spans))
-        if not len(x):
-            x, y = _tracked_positions(
-                fixations_shown(study.fixations[fixations.get(trial, slice(0))], spans)
-            )
-        if len(x):
+        if (points := samples.get(trial, fixations.get(trial))) is not None:
+            x, y = points[:, 0], points[:, 1]
             inside_x = (left - margin <= x) & (x <= right + margin)
             inside_y = (top - margin <= y) & (y <= bottom + margin)
-            offsets = np.median(x) - (left + right) / 2, np.median(y) - (top + bottom) / 2
-            rows.append((trial, (inside_x & inside_y).mean(), *offsets))
+            middle = np.sort(points[:, :2], axis=0)[[(len(x) - 1) // 2, len(x) // 2]].mean(axis=0)
+            offsets = middle[0] - (left + right) / 2, middle[1] - (top + bottom) / 2
+            rows.append((trial, np.count_nonzero(inside_x & inside_y) / len(x), *offsets))
     return pl.DataFrame(rows, _ON_TEXT, orient="row")
 
 
-def _tracked_positions(gaze: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    x, y = gaze.get_column("x").to_numpy(), gaze.get_column("y").to_numpy()
-    is_tracked = ~np.isnan(x + y)
-    return x[is_tracked], y[is_tracked]
+def _noise(study: Study) -> pl.DataFrame:
+    """For each trial of a lab tracker. A webcam's error is what its validation measures."""
+    in_lab = [trial for trial, is_webcam in webcam_trials(study).items() if not is_webcam]
+    samples = _tracked_points(study.samples) if in_lab else {}
+    rows = [
+        (trial, noise_of(points[:, :2], max(usual_step(points[:, 2]), 0.1)))
+        for trial in in_lab
+        if (points := samples.get(trial)) is not None and len(points) >= _MIN_SAMPLES_FOR_FROZEN
+    ]
+    return pl.DataFrame(rows, {"trial": pl.String, "noise": pl.Float64}, orient="row")
+
+
+def _tracked_points(gaze: pl.DataFrame) -> dict[str, np.ndarray]:
+    """For each trial that has any, rows of `x, y, time`."""
+    tracked = gaze.select("trial", "x", "y", "time").drop_nulls()
+    points = tracked.drop("trial").to_numpy()
+    return {trial: points[rows] for trial, rows in rows_of_trials(tracked).items()}
 
 
 def unaligned(study: Study) -> pl.DataFrame:

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from gazelens.gaze.fixations import LAB_STEP_MS
 from gazelens.gaze.layouts import Floats, TextLayout, trial_layouts
 from gazelens.gaze.screens import while_shown
+from gazelens.gaze.trackers import is_webcam
 from gazelens.gaze.validation import relative_error
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING, page_of
@@ -84,7 +84,8 @@ def tracks(study: Study) -> dict[str, GazeTrack]:
         text_width = max(layouts[trial].width for trial in trials)
         samples_per_step = np.mean([usual_steps[trial].sample_counts.mean() for trial in trials])
         sample_ms = STEP_MS / float(samples_per_step)
-        error = relative_error(reader, text_width, lab_rate=sample_ms <= LAB_STEP_MS)
+        in_lab = not is_webcam(reader["tracker"], sample_ms)
+        error = relative_error(reader, text_width, lab_rate=in_lab)
         step_ms = _step_ms(error, sample_ms)
         steps = usual_steps
         if step_ms < STEP_MS:

@@ -2,7 +2,7 @@
 
 from gazelens.errors import count
 from gazelens.formats.recordings.cleaning import name_trials
-from gazelens.gaze.quality import share_on_text
+from gazelens.gaze.quality import _share_on_text as share_on_text
 from gazelens.gaze.screens import gaze_outside_screens
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.sittings import TrialOrigin
