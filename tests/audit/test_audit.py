@@ -214,10 +214,10 @@ def test_a_limit_is_a_seeded_sample_and_explains_no_more(example, has_gaze):
 @pytest.mark.parametrize(
     "study",
     [
-        word_study({"t": ("one", "one")}, {("r", "t"): [5]}),
-        word_study({"t": ("one two", "two")}, {("r", "t"): [5], ("s", "t"): [5, 5]}),
+        word_study({"t": ("one", "one")}, {("r", "t"): [500]}),
+        word_study({"t": ("one two", "two")}, {("r", "t"): [500], ("s", "t"): [500, 500]}),
         word_study(
-            {"t": ("one two", None), "u": ("a b c", None)}, {("r", "t"): [1], ("r", "u"): [1]}
+            {"t": ("one two", None), "u": ("a b c", None)}, {("r", "t"): [500], ("r", "u"): [500]}
         ),
         word_study({"t": ("one two", "two"), "u": ("a b c", "a")}, {}),
         word_study({"t": ("one two", None)}, {}),

@@ -248,12 +248,12 @@ def test_robust_does_not_score_a_text_by_its_layout_alone(take):
     rows = [row | {"y": row["y"] + 3000} for row in gaze_table(["ann"]) if row["item"] == "bees"]
     study, _ = take({"s.csv": as_csv(rows)}, texts=TEXTS, boxes=BOXES)
     with pytest.raises(gazelens.GazelensError, match="no sample near any word: 1"):
-        gazelens.audit(study)
+        gazelens.audit(study, drop_unfit=False)
 
 
 def test_the_default_recipe_follows_the_tracker(take):
     for files, recipe in (
-        ({"s.asc": asc()}, "published"),
+        ({"s.asc": asc()}, "reading_time"),
         ({"s.csv": as_csv(gaze_table())}, "robust"),
     ):
         study, _ = take(files, texts=TEXTS, boxes=BOXES)

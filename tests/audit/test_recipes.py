@@ -39,14 +39,15 @@ def add_recipe(tmp_path, monkeypatch):
 @pytest.fixture
 def study():
     texts = {"t": ("a b c", "a"), "u": ("d e f g", "e")}
-    durations = {("r", "t"): [100, 300], ("s", "t"): [50], ("r", "u"): [20, 40, 90]}
+    durations = {("r", "t"): [100, 300], ("s", "t"): [500], ("r", "u"): [200, 400, 900]}
     return word_study(texts, durations)
 
 
-def test_shares_of_fixation_time_equal_the_published_recipe_and_its_control(add_recipe, study):
+def test_shares_of_fixation_time_equal_the_default_recipe_and_its_control(add_recipe, study):
     add_recipe()
     added, published = (
-        gazelens.audit(study, recipe=name, resamples=100).scores for name in ("added", "published")
+        gazelens.audit(study, recipe=name, resamples=100).scores
+        for name in ("added", "reading_time")
     )
     assert added.drop("score").equals(published.drop("score"))
     assert added["score"].to_list() == pytest.approx(published["score"].to_list())
@@ -89,7 +90,11 @@ def test_a_recipe_of_fixations_refuses_a_table_of_measures(add_recipe, study):
         ({"result": "-times"}, {}, "finite scores of 0 or more"),
         ({"result": "times * np.nan"}, {}, "finite scores of 0 or more"),
         ({"name": "robust"}, {}, "Two recipes are named 'robust'"),
-        ({"name": "other"}, {}, "no recipe 'added'. Choose from other, published, robust"),
+        (
+            {"name": "other"},
+            {},
+            "no recipe 'added'. Choose from other, published, reading_time, robust",
+        ),
         ({}, {"measure": "gaze_duration"}, "added cannot score by gaze_duration"),
     ],
 )

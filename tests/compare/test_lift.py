@@ -26,7 +26,7 @@ def noisy(study):
 
 
 def audit(study, **methods):
-    return gazelens.audit(study, explanations=as_frame(methods), resamples=100)
+    return gazelens.audit(study, explanations=as_frame(methods), resamples=100, drop_unfit=False)
 
 
 def answer(result):
@@ -181,7 +181,7 @@ def test_the_questions_words_are_a_baseline_that_a_winner_may_not_beat(study, no
 def test_a_method_cannot_gain_by_leaving_items_out(study, noisy):
     result = audit(study, whole=noisy(0.3), part=dict(list(noisy(0.3).items())[:30]))
     assert result.lift.drop_nulls("model")["items"].to_list() == [30, 30]
-    assert "'part' covers 30 of the 80 items" in result.notes[0]
+    assert "'part' covers 30 of the 80 items" in " ".join(result.notes)
 
 
 def test_too_few_items_cannot_tell_and_about_as_many_more_as_it_says_can():

@@ -30,7 +30,7 @@ def planted(seed, effect, texts=20, readers=8):
 
 
 def audit(study, **options):
-    return gazelens.audit(study, **({"resamples": 200} | options))
+    return gazelens.audit(study, **({"resamples": 200, "drop_unfit": False} | options))
 
 
 def one(table, **values):
@@ -208,7 +208,9 @@ def test_so_it_is_when_readers_skip_most_words(decides):
         return (rng.random(words) < chance) * duration * rng.gamma(4, 60, words)
 
     readings = {(f"r{r}", text): read(pattern) for r in range(8) for text, pattern in truth.items()}
-    result = audit(word_study(dict.fromkeys(truth, ("w " * words, None)), readings))
+    result = audit(
+        word_study(dict.fromkeys(truth, ("w " * words, None)), readings), count_skips=False
+    )
     gaze = vectors(result, "gaze")
     reached = np.mean([stats.spearmanr(truth[text], gaze[text]).statistic for text in truth])
     ceiling = one(result.tables["ceiling"], measure="ceiling")

@@ -62,11 +62,19 @@ def test_merged_points_count_in_each_box_they_are_strictly_inside_and_others_onc
     assert reading_times(study, study.fixations)["word", "time"].rows() == [(0, 2 + 8), (1, 32)]
 
 
-@pytest.mark.parametrize(("skips", "means"), [(False, [0.625, 0.75, 0]), (True, [0.625, 0.375, 0])])
-def test_the_mean_over_readers(skips, means):
-    study = word_study({"t": ("a b c", "a")}, {("r", "t"): [100, 300], ("s", "t"): [50]})
-    scores = gazelens.audit(study, count_skips=skips, resamples=100).scores
-    assert scores.filter(source="gaze")["score"].to_list() == means
+@pytest.mark.parametrize(
+    ("options", "second_word"),
+    [
+        ({}, 0.375),
+        ({"count_skips": False}, 0.75),
+        ({"recipe": "published"}, 0.75),
+        ({"recipe": "published", "count_skips": True}, 0.375),
+    ],
+)
+def test_a_skipped_word_counts_as_zero_except_in_the_paper_s_recipe(options, second_word):
+    study = word_study({"t": ("a b c", "a")}, {("r", "t"): [200, 600], ("s", "t"): [500]})
+    scores = gazelens.audit(study, resamples=100, **options).scores
+    assert scores.filter(source="gaze")["score"].to_list() == [0.625, second_word, 0]
 
 
 @pytest.fixture
@@ -128,3 +136,30 @@ def test_another_texts_gaze_is_the_same_readers_and_never_the_same_paragraphs():
         "r/c": 1,
         "alone/c": 1,
     }
+
+
+def test_unfit_readers_are_left_out_and_named_except_in_the_paper_s_recipe():
+    durations = {("good", "t"): [200, 600], ("hasty", "t"): [40]}
+    study = word_study({"t": ("a b c", "a")}, durations)
+
+    def first_word_and_notes(**options):
+        result = gazelens.audit(study, resamples=100, **options)
+        return result.scores.filter(source="gaze")["score"][0], " ".join(result.notes)
+
+    score, notes = first_word_and_notes()
+    assert (score, "leave out 1 reader whose gaze is unfit (hasty)" in notes) == (0.25, True)
+    for options in ({"drop_unfit": False}, {"recipe": "published"}):
+        score, notes = first_word_and_notes(**options)
+        assert (score, "include 1 reader whose gaze is unfit (hasty)" in notes) == (0.625, True)
+    with pytest.raises(GazelensError, match=r"every reader is unfit \(hasty: pace.*--keep-unfit"):
+        gazelens.audit(word_study({"t": ("a b c", "a")}, {("hasty", "t"): [40]}))
+
+
+@pytest.mark.parametrize(
+    "marks", [[False, True, None, False, False], ["False", "hidden tab", None, "", "0"]]
+)
+def test_only_a_mark_or_a_reason_makes_a_trial_disturbed(five_readers, marks):
+    study = changed(
+        five_readers, trials=five_readers.trials.with_columns(disturbed=pl.Series(marks))
+    )
+    assert select(study, undisturbed=True).trials["reader"].to_list() == list("vxyz")

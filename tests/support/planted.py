@@ -103,7 +103,7 @@ def simulated_audit(seed, items, **design):
     }
     groups = {"three sharp": sharp, "two smooth": smooth, "mixed": mixed}
     frames = [as_frame(methods, run) for run, methods in groups.items()]
-    result = gazelens.audit(study, explanations=frames, resamples=100)
+    result = gazelens.audit(study, explanations=frames, resamples=100, drop_unfit=False)
 
     figures = {"decoding, gaze": result.decoding.filter(source="gaze")}
     for table in ("decoding", "lift"):

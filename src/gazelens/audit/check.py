@@ -98,7 +98,7 @@ def check_gaze(
         task: The trials to plan for. By default `information_seeking` if the study has it.
         drop_unfit: Changes nothing: the plan never counts the readers who are to be dropped.
         recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
-            and else `published`.
+            and otherwise `reading_time`.
         seed: For the random groups of readers.
 
     Returns:

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.audit.people import measure_gaze
-from gazelens.audit.recipes import check_recipe
+from gazelens.audit.recipes import check_recipe, recipe_class
 from gazelens.compare.panel import ScorePanel, ScoreSource
 from gazelens.compare.spans import span_scores, top_spans
 from gazelens.controls import text_controls
@@ -78,7 +78,7 @@ def gaze_rationales(
     words: int = 5,
     language: str | Sequence[str] | None = None,
     task: str | Sequence[str] | None = None,
-    drop_unfit: bool = False,
+    drop_unfit: bool | None = None,
     recipe: str | None = None,
     seed: int = 0,
 ) -> Rationales:
@@ -90,9 +90,10 @@ def gaze_rationales(
         words: The length of a span, in words.
         language: ISO codes. By default, all.
         task: The trials to use. By default `information_seeking` if the study has it.
-        drop_unfit: Leave out the readers whom `check_gaze` advises to drop.
+        drop_unfit: Leave out the readers whom `check_gaze` advises to drop. By default they are
+            left out, except under the recipe `published`.
         recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
-            and else `published`.
+            and otherwise `reading_time`.
         seed: For any random draws in the comparison with marked rationales.
 
     Returns:
@@ -107,7 +108,10 @@ def gaze_rationales(
     loaded = resolve_study(study, language)
     if not loaded.trials["item"].count():
         raise GazelensError(f"{loaded.name} has no gaze on any text.")
-    gaze = measure_gaze(loaded, select(loaded, tasks=listed(task), drop_unfit=drop_unfit), recipe)
+    drop_unfit = recipe_class(recipe).drops_unfit if drop_unfit is None else drop_unfit
+    selection = select(loaded, tasks=listed(task), drop_unfit=drop_unfit)
+    gaze = measure_gaze(loaded, selection, recipe)
+    gaze.notes += selection.notes
     selected = gaze.study
     passage_of = passages(selected)
     items = selected.items.join(selected.texts, on="text", maintain_order="left")

@@ -17,7 +17,7 @@ from gazelens.audit.models import (
     gather_runs,
 )
 from gazelens.audit.people import HumanGaze, measure_gaze, rationale_notes, size_notes
-from gazelens.audit.recipes import check_recipe
+from gazelens.audit.recipes import check_recipe, recipe_class
 from gazelens.audit.result import AuditResult
 from gazelens.compare import ScorePanel, analyse
 from gazelens.compare.tables import TABLES
@@ -77,9 +77,9 @@ def audit(
     glasses: bool | None = None,
     correct_only: bool = False,
     undisturbed: bool = False,
-    drop_unfit: bool = False,
+    drop_unfit: bool | None = None,
     recipe: str | None = None,
-    count_skips: bool = False,
+    count_skips: bool | None = None,
     min_f1: float = 0.5,
     faithfulness: bool = False,
     resamples: int = 1000,
@@ -115,11 +115,12 @@ def audit(
         glasses: Keep only the readers known to wear glasses, or known not to.
         correct_only: Keep only trials with a correct answer.
         undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
-        drop_unfit: Leave out the readers that `check_gaze` advises to drop.
-        recipe: How gaze becomes word scores, such as `published` or `robust`. By default `robust`
-            for webcams, and otherwise `published`.
-        count_skips: Count a reader who skipped a word as 0 in its mean. Brandl et al. (2024)
-            leave them out.
+        drop_unfit: Leave out the readers that `check_gaze` advises to drop. By default they are
+            left out, except under the recipe `published`.
+        recipe: How gaze becomes word scores, `reading_time`, `robust` or `published`. By default
+            `robust` for webcams, and otherwise `reading_time`.
+        count_skips: Count a reader who skipped a word as 0 in its mean. That is the default,
+            except under the recipe `published`.
         min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
         faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
             for each item and source.
@@ -154,6 +155,8 @@ def audit(
     methods = list(methods) if isinstance(methods, Iterator) else methods
     measure = column_name(measure)
     check_recipe(recipe, measure)
+    drop_unfit = recipe_class(recipe).drops_unfit if drop_unfit is None else drop_unfit
+    count_skips = recipe_class(recipe).counts_skips if count_skips is None else count_skips
     options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
     _check_ranges(resamples, min_f1, seed, limit)
     whole = resolve_study(study, language)
@@ -197,8 +200,8 @@ def audit(
         faithfulness_of=rationales | averaged[GAZE] if faithfulness else None,
         seed=seed,
     )
-    notes = [*sample_notes, *whole.notes, *gaze.notes, *rationale_notes(audited, rationales)]
-    notes += runs.notes + coverage_notes(runs)
+    notes = [*sample_notes, *whole.notes, *selection.notes, *gaze.notes]
+    notes += rationale_notes(audited, rationales) + runs.notes + coverage_notes(runs)
     if generator is not None:
         from gazelens.audit.synthetic import synthetic_gaze
 

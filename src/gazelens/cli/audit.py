@@ -9,7 +9,7 @@ from gazelens.audit import audit
 from gazelens.audit.models import explanation_files
 from gazelens.cli import options
 from gazelens.cli.audit_output import print_answer
-from gazelens.cli.options import DROP_UNFIT_HELP, RECIPE_HELP, STUDY_HELP, Device, Languages
+from gazelens.cli.options import RECIPE_HELP, STUDY_HELP, Device, Languages
 from gazelens.datasets import example
 from gazelens.report import folders
 from gazelens.saving import OutputFolder
@@ -83,14 +83,18 @@ def command(
     undisturbed: Annotated[
         bool, _filter("--undisturbed", help="Leave out collected trials that were disturbed.")
     ] = False,
-    drop_unfit: Annotated[bool, _filter("--drop-unfit", help=DROP_UNFIT_HELP)] = False,
+    drop_unfit: options.DropUnfit = None,
     recipe: Annotated[str | None, _analysis(metavar="NAME", help=RECIPE_HELP)] = None,
     measure: Annotated[
         str, _analysis(metavar="NAME", help="total_time, gaze_duration or first_fixation.")
     ] = "total_time",
     count_skips: Annotated[
-        bool, _analysis("--count-skips", help="Count a skipped word as 0 in the mean over readers.")
-    ] = False,
+        bool | None,
+        _analysis(
+            help="Count a skipped word as 0 in the mean over readers. This is the default, except "
+            "with --recipe published."
+        ),
+    ] = None,
     min_f1: Annotated[
         float, _analysis(metavar="F1", help="Compare explanations of predictions this good.")
     ] = 0.5,

@@ -23,7 +23,6 @@ Tasks = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="By default information_seeking, if the study has it."),
 ]
-DropUnfit = Annotated[bool, typer.Option("--drop-unfit", help=options.DROP_UNFIT_HELP)]
 Recipe = Annotated[str | None, typer.Option(metavar="NAME", help=options.RECIPE_HELP)]
 
 
@@ -58,7 +57,7 @@ def rationales(
     words: Annotated[int, typer.Option(metavar="N", help="Words in a span.")] = 5,
     language: options.Languages = None,
     task: Tasks = None,
-    drop_unfit: DropUnfit = False,
+    drop_unfit: options.DropUnfit = None,
     recipe: Recipe = None,
     seed: options.Seed = 0,
     overwrite: options.Overwrite = False,

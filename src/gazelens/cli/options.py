@@ -21,9 +21,9 @@ Device = Annotated[
 ]
 STUDY_HELP = "A study folder, or a name that `gazelens data` lists, such as example."
 RECIPE_HELP = (
-    f"How gaze becomes word scores: {', '.join(recipes.registry())}. By default robust for webcams."
+    f"How gaze becomes word scores: {', '.join(recipes.registry())}. By default robust for "
+    "webcams, and otherwise reading_time."
 )
-DROP_UNFIT_HELP = "Leave out the readers that `gazelens gaze` advises to drop."
 TEXTS_HELP = (
     "A CSV, TSV, JSONL or Parquet file; a study or dataset, such as etsa; or a GLUE task, such as "
     "sst2."
@@ -36,10 +36,18 @@ Generator = Annotated[
     ),
 ]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+DropUnfit = Annotated[
+    bool | None,
+    typer.Option(
+        "--drop-unfit/--keep-unfit",
+        help="Leave out the readers that `gazelens gaze` advises to drop. This is the default, "
+        "except with --recipe published.",
+    ),
+]
 Overwrite = Annotated[
     bool,
     typer.Option(
-        "--overwrite", help="Also replace files in --out that this command did not write."
+        "--overwrite", help="Also replace files that this command did not write, or that changed."
     ),
 ]
 Scanpaths = Annotated[int, typer.Option("--n", metavar="N", help="Scanpaths for each text.")]

@@ -177,7 +177,7 @@ class LiftRanking:
         used = np.flatnonzero(weights.any(axis=0))
         first = np.unique(panel.resampling.paragraph_of[used], return_index=True)[1]
         sample = panel.random().permutation(used[first])[:_TEXTS_FOR_IMPOSTORS].tolist()
-        forms = [self._surface(item).forms for item in sample]
+        surfaces = [self._surface(item) for item in sample]
 
         def scores_of(name: str) -> list[Floats]:
             """For each sampled item, the method's scores from the first run that has it."""
@@ -193,7 +193,7 @@ class LiftRanking:
             strict={m.name: self._strict.lift(m, weights, model) for m in methods},
             blurred={m.name: self._lifts.lift((m, "blurred"), weights, model) for m in methods},
             least=LEAST_LIFT,
-            follows_surface=lambda name: impostors.follows_surface(scores_of(name), forms),
+            follows_surface=lambda name: impostors.follows_surface(scores_of(name), surfaces),
             is_blurred_copy=lambda a, b: impostors.is_blurred_copy(scores_of(a), scores_of(b)),
         )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gazelens.compare import metrics
 from gazelens.compare.metrics import Floats
-from gazelens.controls.surface import blurred
+from gazelens.controls.surface import SurfaceFeatures, blurred
 
 SURFACE_SHARE = 0.8
 """A method follows the surface if one feature fixes this much of the variance of its ranks."""
@@ -17,7 +17,7 @@ _BLURS = (1, 1.5, 2.5, 4)
 _COPY_CORRELATION = 0.45
 
 
-def follows_surface(scores: Sequence[Floats], forms: Sequence[Sequence[str]]) -> bool:
+def follows_surface(scores: Sequence[Floats], texts: Sequence[SurfaceFeatures]) -> bool:
     """Whether a word's rank follows from its spelling, from a neighbour's, or from its place.
 
     No list of controls holds every such feature, but all give the same word the same score
@@ -25,16 +25,19 @@ def follows_surface(scores: Sequence[Floats], forms: Sequence[Sequence[str]]) ->
 
     Args:
         scores: The method's, for texts that all differ.
-        forms: The words of those texts, without case or punctuation.
+        texts: Those texts.
     """
     ranks = np.concatenate([metrics.percentiles(values) for values in scores])
     text_of = np.repeat(np.arange(len(scores)), [len(values) for values in scores])
     return any(
-        _variance_explained(ranks, keys, text_of) >= SURFACE_SHARE for keys in _groupings(forms)
+        _variance_explained(ranks, keys, text_of) >= SURFACE_SHARE for keys in _groupings(texts)
     )
 
 
-def _groupings(forms: Sequence[Sequence[str]]) -> Iterator[list[str]]:
+def _groupings(texts: Sequence[SurfaceFeatures]) -> Iterator[list[str]]:
+    """Spelling counts both as it stands, and without case and punctuation."""
+    yield [string for text in texts for string in text.strings]
+    forms = [text.forms for text in texts]
     yield [form for text in forms for form in text]
     yield [form for text in forms for form in ["", *text[:-1]]]
     yield [form for text in forms for form in [*text[1:], ""]]

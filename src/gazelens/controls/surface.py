@@ -38,7 +38,7 @@ class SurfaceFeatures:
     """One passage's features. Each has a value for each word."""
 
     def __init__(self, passage: Passage) -> None:
-        strings = passage.strings
+        strings = self.strings = passage.strings
         self.forms = [plain_form(string) for string in strings]
         self._length = np.diff(passage.words)[:, 0].astype(np.float64)
         zipf = zipf_frequencies(passage)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count, some
 from gazelens.gaze.advice import DROP, assess_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.study import Study
-from gazelens.study.schema import INFORMATION_SEEKING
+from gazelens.study.schema import CUT_OFF, INFORMATION_SEEKING, is_marked
+from gazelens.study.study import restrict
 
 STEPS = pl.Schema(
     {"step": pl.String}
@@ -31,17 +32,16 @@ class TrialSelection:
     """The trials that are still in, each joined to its reader, and the steps that led there."""
 
     def __init__(self, study: Study) -> None:
-        # Only a study from `gazelens collect` has this column.
-        has_disturbances = "disturbed" in study.trials.columns
-        disturbed = pl.col("disturbed") if has_disturbances else pl.lit(None, pl.String)
+        marks = (is_marked(study.trials, name) for name in ("disturbed", CUT_OFF))
         self.trials = study.trials.select(
-            "trial", "reader", "item", "layout", "task", "correct", disturbed=disturbed
+            "trial", "reader", "item", "layout", "task", "correct", *marks
         ).join(
             study.readers.select("reader", "person", "cohort", "exclusion", "accuracy", "glasses"),
             on="reader",
             maintain_order="left",
         )
         self._steps = [_Step("all recordings", 0, 0, *self._size())]
+        self.notes: list[str] = []
 
     @property
     def steps(self) -> pl.DataFrame:
@@ -83,16 +83,20 @@ def select(
     glasses: bool | None = None,
     correct_only: bool = False,
     undisturbed: bool = False,
-    drop_unfit: bool = False,
+    drop_unfit: bool | None = None,
     keep_excluded: bool = False,
 ) -> TrialSelection:
-    """Apply the filters in turn. A reader whose value is unknown does not pass a filter on it."""
+    """Apply the filters in turn. A reader whose value is unknown does not pass a filter on it.
+
+    Unless `drop_unfit` is None, the readers with unfit gaze are named in the selection's notes.
+    """
     selection = TrialSelection(study)
     keep = selection.keep
     all_trials = selection.trials
     tasks = tasks or default_tasks(study)
 
     keep(pl.col("item").is_not_null(), "no item")
+    keep(~pl.col(CUT_OFF), "cut off at the end of its file")
     for column, wanted in (("task", tasks), ("cohort", cohorts)):
         if wanted:
             names = _matching_values(all_trials[column], wanted)
@@ -109,11 +113,35 @@ def select(
     if correct_only:
         keep(pl.col("correct"), "answer wrong or not marked", asked=True)
     if undisturbed:
-        keep(pl.col("disturbed").is_null(), "reread or disturbed", asked=True)
-    if drop_unfit:
-        unfit = assess_readers(study, trial_quality(study)).filter(advice=DROP)["reader"]
-        keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check", asked=True)
+        keep(~pl.col("disturbed"), "reread or disturbed", asked=True)
+    if drop_unfit is not None and selection.trials.height:
+        _handle_unfit_readers(study, selection, drop=drop_unfit)
     return selection
+
+
+def _handle_unfit_readers(study: Study, selection: TrialSelection, *, drop: bool) -> None:
+    """Name the selected readers whom the check of gaze would drop, and leave them out if asked."""
+    by_these_readers = study.trials.join(selection.trials, on="reader", how="semi")
+    study = restrict(study, trials=by_these_readers["trial"])
+    readers = assess_readers(study, trial_quality(study))
+    selected = readers.join(selection.trials, on="reader", how="semi", maintain_order="left")
+    unfit = selected.filter(advice=DROP)
+    if unfit.is_empty():
+        return
+    who = f"{count(unfit.height, 'reader')} whose gaze is unfit ({some(unfit['reader'])})"
+    if not drop:
+        selection.notes.append(f"The results include {who}. --drop-unfit leaves them out.")
+        return
+    if unfit.height == selected.height:
+        reader, reasons = unfit["reader", "reasons"].row(0)
+        raise GazelensError(
+            f"No trial is left, because the gaze of every reader is unfit ({reader}: {reasons}). "
+            "`gazelens gaze` gives the reasons for each. To use them anyway, pass --keep-unfit."
+        )
+    selection.keep(~pl.col("reader").is_in(unfit["reader"].implode()), "unfit by the gaze check")
+    selection.notes.append(
+        f"The results leave out {who}. `gazelens gaze` says why, and --keep-unfit includes them."
+    )
 
 
 def _matching_values(column: pl.Series, wanted: Sequence[str]) -> list[str]:

@@ -15,6 +15,9 @@ CLASSIFICATION = "classification"
 PAUSE = "pause"
 """The task of a stretch of recording that is no trial, such as a calibration."""
 WEBGAZER = "WebGazer"
+CUT_OFF = "cut_off"
+"""The column of `trials` that marks one whose file ended before the trial did."""
+_UNMARKED = ["", "false", "0", "0.0", "no", "none", "na", "nan"]
 
 
 @dataclass(frozen=True)
@@ -109,6 +112,14 @@ def page_of(table: pl.DataFrame) -> pl.Expr:
     """Boxes and gaze may have a `page`, from 0, where a text took several screens."""
     page = pl.col("page") if "page" in table.columns else pl.repeat(0, pl.len())
     return page.cast(pl.Int64).fill_null(0).alias("page")
+
+
+def is_marked(table: pl.DataFrame, column: str) -> pl.Expr:
+    """Whether a row has a mark, or a reason, in a column that the table may lack."""
+    if column not in table.columns:
+        return pl.repeat(False, pl.len()).alias(column)
+    written = pl.col(column).cast(pl.String).str.strip_chars().str.to_lowercase()
+    return ~written.is_in(_UNMARKED).fill_null(True)
 
 
 def conform(name: str, data: Any) -> pl.DataFrame:

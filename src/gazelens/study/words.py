@@ -110,7 +110,7 @@ def locate_answer(text: str, answer: str, hint: int | None = None) -> Span | Non
         if starts := [start for start in starts if start >= 0]:
             nearest = min(starts, key=lambda start: abs(start - hint))
             return nearest, nearest + len(answer)
-    pattern = regex.escape(answer)
+    pattern = r"\s+".join(map(regex.escape, answer.split()))  # A space may be a no-break one.
     if not _UNSPACED.search(text):
         pattern = rf"(?<!\w){pattern}(?!\w)"
     match = regex.search(pattern, text) or regex.search(pattern, text, regex.IGNORECASE)

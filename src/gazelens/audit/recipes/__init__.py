@@ -3,19 +3,13 @@
 import pkgutil
 from importlib import import_module
 
-import polars as pl
-
 from gazelens.audit.recipes.base import FixationRecipe, Recipe
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import TIMES
+from gazelens.gaze.trackers import webcam_trials
 from gazelens.study import Study
-from gazelens.study.schema import WEBGAZER
 
-__all__ = ["FixationRecipe", "Recipe", "check_recipe", "default_recipe", "registry"]
-
-_WEBCAM_STEP_MS = 22
-"""A webcam's samples are further apart than this."""
-_SAMPLES_FOR_RATE = 100
+__all__ = ["FixationRecipe", "Recipe", "check_recipe", "default_recipe", "recipe_class", "registry"]
 
 
 def registry() -> dict[str, type[Recipe]]:
@@ -49,18 +43,19 @@ def check_recipe(name: str | None, measure: str = "total_time") -> None:
         )
 
 
+def recipe_class(name: str | None) -> type[Recipe]:
+    """The recipe of that name. For None it is the base class, whose defaults all defaults share."""
+    return registry()[name] if name else Recipe
+
+
 def default_recipe(study: Study, measure: str) -> str:
-    """`robust` for the total time in a webcam's samples, and otherwise `published`."""
-    return "robust" if measure == "total_time" and _is_from_webcams(study) else "published"
+    """`robust` for the total time in a webcam's samples, and otherwise `reading_time`."""
+    return "robust" if measure == "total_time" and _is_from_webcams(study) else "reading_time"
 
 
 def _is_from_webcams(study: Study) -> bool:
-    """Whether all gaze is samples from a webcam, or from a tracker that is as slow."""
+    """Whether all gaze is samples, and nine trials in ten are a webcam's."""
     if study.fixations.height or study.measures.height or study.samples.is_empty():
         return False
-    if (study.readers["tracker"] == WEBGAZER).all(ignore_nulls=False):
-        return True
-    median_step = pl.col("time").head(_SAMPLES_FOR_RATE).diff().median()
-    steps = study.samples.group_by("trial").agg(median_step)["time"]
-    fast_trials = (steps <= _WEBCAM_STEP_MS).sum()
-    return fast_trials < len(steps) / 10
+    is_webcam = list(webcam_trials(study).values())
+    return sum(is_webcam) > 0.9 * len(is_webcam)

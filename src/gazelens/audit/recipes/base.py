@@ -30,6 +30,8 @@ class Recipe(ABC):
     Attributes:
         name: What `--recipe` and the reports call it. A class without one is not offered.
         measures: The values of `--measure` that it accepts. `total_time` is that flag's default.
+        counts_skips: Whether a word's mean counts a reader's score of 0, unless the user says.
+        drops_unfit: Whether readers with unfit gaze are left out, unless the user says.
         exclusion_reason: Why a trial with gaze can lack scores, for the table of exclusions.
         fitted_on: For each study whose rationales its parameters were fitted on, the languages.
             Reports warn that agreement with those rationales is optimistic.
@@ -40,6 +42,8 @@ class Recipe(ABC):
 
     name: ClassVar[str] = ""
     measures: ClassVar[Collection[str]] = ("total_time",)
+    counts_skips: ClassVar[bool] = True
+    drops_unfit: ClassVar[bool] = True
     exclusion_reason: ClassVar[str] = "no fixation on any word"
     fitted_on: ClassVar[Mapping[str, Collection[str]]] = {}
 
@@ -75,7 +79,7 @@ class FixationRecipe(Recipe):
         if self._fixations.is_empty() and study.measures.height:
             raise GazelensError(
                 f"The recipe {self.name} needs fixations, and {study.name} has only reading "
-                "measures for each word. Choose the recipe published."
+                "measures for each word. Choose the recipe reading_time."
             )
         fixations = on_words(study, self._fixations).drop_nulls("word")
         self.scores = self._score_trials(study, fixations)
@@ -93,8 +97,8 @@ class FixationRecipe(Recipe):
             n_words: How many words the text has.
 
         Returns:
-            A score of 0 or more for each word. A 0 stands for a skipped word, and is left out of
-            the mean over readers unless skips are counted. A trial with only zeros is excluded.
+            A score of 0 or more for each word. A 0 stands for a skipped word. A trial with only
+            zeros is excluded.
         """
 
     def other_text_scores(self, study: Study, donors: dict[str, str]) -> TrialScores:
