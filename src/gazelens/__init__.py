@@ -15,7 +15,7 @@ from gazelens.errors import GazelensError
 from gazelens.formats.recordings.kinds.movements import to_pymovements
 from gazelens.gaze.lines import correct_drift
 from gazelens.gaze.measures import reading_measures
-from gazelens.importing.run import import_recordings
+from gazelens.importing.api import import_recordings
 from gazelens.report.arcs import draw_scanpaths
 from gazelens.study import Study
 

@@ -9,7 +9,7 @@ import tempfile
 import tomllib
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -19,6 +19,7 @@ from gazelens.limits import LONGEST_LINE, check_file, too_deep, too_long
 PathLike = str | os.PathLike[str]
 UTF8 = "utf-8-sig"
 BLOCK_CHARACTERS = 1 << 22
+BINARY_SUFFIXES = (".edf", ".parquet", ".xlsx", ".xlsm", ".ods")
 
 # JSON's escapes. The group `half` is a UTF-16 surrogate that is not part of a pair.
 _SURROGATE = re.compile(r"\\ud[89a-f]", re.IGNORECASE)
@@ -46,6 +47,21 @@ def suffix_of(path: Path) -> str:
     '.asc'
     """
     return unzipped(path).suffix.lower()
+
+
+def encoding_of(path: Path) -> str:
+    """The encoding that the start of a file suggests: UTF-8, UTF-16 or Western European Windows."""
+    opener: Any = open if unzipped(path) == path else gzip.open
+    # Whatever goes wrong here goes wrong again when the file is read, with a message.
+    with suppress(OSError, EOFError, ValueError, zlib.error), opener(path, "rb") as file:
+        start: bytes = file.read(BLOCK_CHARACTERS)
+        start += b"" if b"\0" in start else file.readline(BLOCK_CHARACTERS)
+        if not start.isascii() and suffix_of(path) not in BINARY_SUFFIXES:
+            import ftfy
+
+            _, encoding = ftfy.guess_bytes(start)
+            return UTF8 if encoding.startswith("utf-8") else encoding.removeprefix("sloppy-")
+    return UTF8
 
 
 @contextmanager

@@ -139,9 +139,8 @@ def test_a_fixation_report_without_positions_goes_by_its_areas(take):
     study, _ = take({"r.xls": REPORT}, **options)
     assert study.fixations["time", "word"].rows() == [(0, None), (180.5, 1), (380.5, 0)]
     assert study.trials["estimated_times"].all()
-    study, notes = take({"r.xls": REPORT.replace('\t2\t"d', '\t3\t"d')}, **options)
-    assert "numbers do not fit the text (bees)" in notes
-    assert study.fixations["word"].count() == 0
+    with pytest.raises(GazelensError, match=r"do not fit the texts \(bees\): their labels"):
+        take({"r.xls": REPORT.replace('\t2\t"d', '\t3\t"d')}, **options)
 
 
 def test_areas_of_single_letters_lead_to_their_words(take):
@@ -186,12 +185,10 @@ def rescaled(**factors):
 @pytest.mark.parametrize(
     ("content", "message", "fix"),
     [
-        (rescaled(time=0.001), "0.04 ms apart.*--time-unit s", {"time_unit": "s"}),
-        (rescaled(time=1000), "40000 ms apart.*--time-unit us", {"time_unit": "us"}),
         (rescaled(x=1 / 2048, y=1 / 1024), "not pixels.*--screen", {"screen": (2048, 1024)}),
         (rescaled().replace(",x,", ",GX,"), "no column for x.*x=NAME", {"columns": {"x": "gx"}}),
     ],
-    ids=["seconds", "microseconds", "shares", "column"],
+    ids=["shares", "column"],
 )
 def test_what_cannot_be_right_is_refused_and_the_advice_works(take, content, message, fix):
     with pytest.raises(GazelensError, match=f"s.csv.*{message}"):
@@ -203,13 +200,9 @@ def test_what_cannot_be_right_is_refused_and_the_advice_works(take, content, mes
     ("content", "note"),
     [
         (rescaled(x=0.03, y=0.03), "degrees, centimetres or percent"),
-        (
-            rescaled(y=-1),
-            "s.csv, reader ann: gaze is wholly off the text in 2 trials (bees, tides)",
-        ),
         (rescaled() + "ann,tides,3200,0,0\n", "1 position at (0, 0)"),
         (rescaled() + "ann,tides,32", "line 158: the file breaks off"),
-        (rescaled().replace("tides", "bees"), "line 80: the clock starts again"),
+        (rescaled().replace("tides", "bees"), "reads a text again in 1 trial"),
         (
             rescaled() + "bo,bees,0,left,9\n" * 2,
             "line 158: 'left' under 'x' is not a finite number",
@@ -217,7 +210,7 @@ def test_what_cannot_be_right_is_refused_and_the_advice_works(take, content, mes
         (rescaled() + "Total,,9,9,9\n", "line 158: the reader 'total' has only this row"),
         (rescaled().replace("ann", "ANN", 1).replace("tides", "waves"), "1 trial matched no text"),
     ],
-    ids=["degrees", "off", "zero", "cut", "restart", "other reader", "total", "unknown text"],
+    ids=["degrees", "zero", "cut", "restart", "other reader", "total", "unknown text"],
 )
 def test_what_is_doubtful_is_named(take, content, note):
     study, notes = take({"s.csv": content}, **SHOWN)
@@ -301,6 +294,6 @@ def test_a_gaze_object_that_pymovements_read_itself(take, tmp_path):
     boxes = BOXES
     for number, name in enumerate(SENTENCES):
         boxes = boxes.replace(f"\n{name},", f"\n{number},")
-    study, _ = take(gaze, texts=TEXTS, boxes=boxes)
+    study, _ = take(gaze, texts=TEXTS, boxes=boxes, columns={"stimulus": "page"})
     assert study.fixations.height == 18
     assert longest_read(study) == ["dance", "moon"]

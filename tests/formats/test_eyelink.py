@@ -93,7 +93,6 @@ def test_a_trialid_after_its_start_claims_the_block(take):
     ]
     study, _ = take({"s.asc": "".join(blocks)})
     assert study.samples["trial"].to_list() == ["r001/1"] * 2 + ["r001/2"] * 2
-    assert study.trials["stimulus"].to_list() == ["a", "b"]
 
 
 def test_one_eye_s_fixations_count(take):

@@ -49,7 +49,7 @@ def test_tobii(take, exports):
     study, _ = take([exports / "tobii/prolab_300hz.tsv"])
     assert (study.samples.height, study.samples["x"].null_count()) == (4_872, 1_212)
     shown = study.trials.drop_nulls("stimulus")
-    assert shown["picture_x", "picture_y"].rows() == [(405, 108)]
+    assert shown["import_picture_x", "import_picture_y"].rows() == [(405, 108)]
     assert gazelens.check_gaze(study).trials["samples", "fixations"].rows() == [(1_439, 4)]
 
 
@@ -60,7 +60,7 @@ def test_time_on_each_interest_area(take, exports):
         .join(study.trials, on="trial")
         .join(study.boxes, on=["layout", "word"])
     )
-    areas = words.group_by("trial", "area").agg(pl.sum("total_time")).sort("trial", "area")
+    areas = words.group_by("trial", "import_area").agg(pl.sum("total_time")).sort(pl.nth(0, 1))
     key = re.findall(
         r"^\| \d \| IA_.*\| ([\d ]+) \|$", (exports / "README.md").read_text("utf-8"), re.M
     )

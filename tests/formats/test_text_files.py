@@ -41,7 +41,9 @@ def test_a_text_with_trials_is_never_replaced(take, tmp_path):
     with pytest.raises(GazelensError, match="the id '1' stands for “One red apple” already"):
         take({}, "study", texts="id,text\n1,One ripe apple\n")
     assert_frame_equal(gazelens.load(tmp_path / "study").texts, study.texts)
-    study, _ = take({}, "study", texts="id,text,label\n1,One red apple,fruit\n9,Other\n")
+    study, _ = take(
+        {}, "study", texts="id,text,label\n1,One red apple,fruit\n9,Other\n", replace=True
+    )
     assert sorted(study.texts["string"]) == ["One red apple", "Other", "Two pears"]
 
 
@@ -143,7 +145,7 @@ def test_a_first_line_that_begins_with_the_word_text(tmp_path):
 
 
 def test_a_model_s_inputs_are_no_methods_and_whole_numbers_are_scores(take, tmp_path):
-    study, _ = take({"s.csv": "item,word,duration\nbees,1,200\n"}, texts=TEXTS)
+    study, _ = take({"s.csv": "item,word,duration\nbees,0,200\n"}, texts=TEXTS)
     row = {"item": "bees", "tokens": study.texts["string"][0].split(), "shap": [0, 0.5] + [0] * 6}
     row |= {"input_ids": list(range(8)), "attention_mask": [1] * 8}
     (tmp_path / "e.jsonl").write_text(json.dumps(row))

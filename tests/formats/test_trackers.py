@@ -26,7 +26,10 @@ def regions(text):
 def test_eyetrack_s_letters_conditions_and_questions(take, y):
     gaze = "".join(fixation(1110 + 240 * n, 200, x, y) for n, x in enumerate([130, 230, 310, 400]))
     file = message(1000, "TRIALID E2I7D0") + regions(OWLS) + start(1100) + gaze + end(2100)
-    file += message(3000, "TRIALID E2I7D1") + regions("Do they?") + start(3000) + end(3100)
+    file += (
+        message(3000, "TRIALID E2I7D1") + regions("Do they?") + message(3000, "QUESTION_ANSWER 6")
+    )
+    file += start(3000) + end(3100)
     study, _ = take({"p.asc": file}, conditions="condition")
     assert totals(study) == evenly(OWLS)
     assert study.trials["task", "condition_condition"].rows()[0] == ("normal_reading", "2")
@@ -96,9 +99,8 @@ def test_edf_equals_eyelinkio_s_own_reader(take, name):
         reference_x[~np.isnan(imported_x)], abs=0.06
     )
     fixations = reference["discrete"]["fixations"]
-    assert study.fixations["x"].to_numpy() == pytest.approx(
-        fixations["axp"][fixations["eye"] == 0], abs=0.06
-    )
+    uncut = study.fixations.filter(pl.struct("x", "y").is_first_distinct())
+    assert uncut["x"].to_numpy() == pytest.approx(fixations["axp"][fixations["eye"] == 0], abs=0.06)
 
 
 def test_a_damaged_edf_is_an_error(take):
@@ -154,8 +156,8 @@ def smi(stimulus=True):
 
 @pytest.mark.parametrize("stimulus", [True, False])
 def test_smi_s_messages_are_no_samples(take, stimulus):
-    study, notes = take({"p Samples.txt": smi(stimulus)})
-    assert (study.samples.height, study.trials["stimulus"].to_list(), notes) == (12, ["owls"], "")
+    study, _ = take({"p Samples.txt": smi(stimulus)}, texts=f"id,text\nowls,{OWLS}\n")
+    assert (study.samples.height, study.trials["item"].to_list()) == (12, ["owls"])
     assert gazelens.check_gaze(study).readers["sample_rate"][0] == 250
 
 
@@ -237,11 +239,12 @@ def test_a_workbook_s_errors_name_the_row_or_the_sheets(take, tmp_path):
 
 
 def test_one_file_has_its_own_encoding(take, tmp_path):
-    (tmp_path / "t.txt").write_text(TEXTS.replace(",", "\t"), encoding="utf-16")
+    (tmp_path / "t.txt").write_text(TEXTS.replace("Bees", "Pszczoły"), encoding="cp1250")
     (tmp_path / "s.csv").write_text(as_csv(gaze_table()))
-    with pytest.raises(GazelensError, match=r"--encoding t\.txt=utf-16"):
-        take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"])
-    study, _ = take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"], encoding={"t.txt": "utf-16"})
+    with pytest.raises(GazelensError, match=r"--encoding t\.txt=cp1252.*cp1250"):
+        take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"], language="pl")
+    study, _ = take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"], encoding={"t.txt": "cp1250"})
+    assert study.texts["string"][0].startswith("Pszczoły")
     assert study.trials["item"].count() == 4
 
 

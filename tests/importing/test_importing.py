@@ -36,16 +36,17 @@ def test_a_whole_copy_replaces_a_cut_one_and_not_the_other_way(take):
     cut = {"p1.csv": ONE["p1.csv"][:-500]}
     assert take(cut, "study")[0].trials.height == 1
     assert take(ONE, "study")[0].trials.height == 2
-    study, notes = take(cut, "study")
+    study, _ = take(cut, "study")
     assert (study.readers.height, study.trials.height) == (1, 2)
-    assert "a fuller copy is in the study already" in notes
 
 
-def test_one_id_with_other_gaze_is_a_second_sitting(take):
+def test_one_id_with_other_gaze_is_a_second_sitting_if_the_user_says_so(take):
     take({"a.csv": as_csv(jspsych_rows(1, subject="Kim"))}, "study")
-    study, notes = take({"b.csv": as_csv(jspsych_rows(2, subject="kim"))}, "study")
+    again = {"b.csv": as_csv(jspsych_rows(2, subject="kim"))}
+    with pytest.raises(GazelensError, match=r"--replace.*--sitting NAME"):
+        take(again, "study")
+    study, _ = take(again, "study", sitting="May")
     assert study.readers["reader", "person"].rows() == [("r001", "r001"), ("r001-2", "r001")]
-    assert "another sitting" in notes
 
 
 def test_no_id_address_or_file_name_is_in_the_study(take, tmp_path):
@@ -145,7 +146,7 @@ def test_from_the_command_line_and_out_again(run, tmp_path):
     code, output = run("import", "p1.csv", "bad.csv", "s1.asc", *shown, "--out", "study")
     assert (code, gazelens.load("study").readers.height) == (1, 2)
     assert "Error: bad.csv has no header" in output
-    assert "not added twice: 1 recording" in run("import", "p1.csv", "--out", "study")[1]
+    assert "not added twice: 2." in run("import", "p1.csv", "--out", "study")[1]
     assert "already exists" in run("import", "p1.csv", "--out", ".")[1]
 
     assert run("export", "study", "--out", "tables")[0] == 0

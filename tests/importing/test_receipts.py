@@ -80,17 +80,9 @@ def test_a_named_column_that_only_some_files_have_is_noted(take):
     assert "b.csv. There the usual names count" in take(files, columns={"stimulus": "page"})[1]
 
 
-def test_several_people_under_an_unknown_name_are_suspected(take):
-    file = as_csv(gaze_table()).replace("participant", "vp")
-    assert "--column reader=NAME. It could be vp" in take({"s.csv": file})[1]
-    assert take({"s.csv": file}, columns={"reader": "vp"})[0].readers.height == 2
-
-
 def test_a_row_of_data_is_no_header(take):
     file = ",a,b,c\n" + "".join(f"{n},13,13,{word}\n" for n, word in enumerate(["the", "time"]))
-    with pytest.raises(
-        GazelensError, match=r"no header with the column 'time'.*begins with a, b, c"
-    ):
+    with pytest.raises(GazelensError, match=r"no column for x or y or time\. It has a, b, c"):
         take({"s.csv": file})
 
 

@@ -108,17 +108,16 @@ def test_a_question_and_its_span_make_the_item(take):
     assert study.items["rationale"][0].to_list() == [{"start": 5, "end": 13}]
 
 
-def test_several_people_without_a_column_are_not_one_long_text(take):
-    study, notes = take({"ia.csv": as_csv(ROWS).replace("RECORDING_SESSION_LABEL", "vp")})
-    assert (study.texts.height, study.trials.height) == (2, 8)
-    assert "It could be vp" in notes
+def test_several_people_under_any_name_are_not_one_long_text(take):
+    study, _ = take({"ia.csv": as_csv(ROWS).replace("RECORDING_SESSION_LABEL", "who")})
+    assert (study.texts.height, study.readers.height, study.trials.height) == (2, 4, 8)
 
 
-def test_times_that_are_no_milliseconds_are_refused(take):
+def test_times_in_seconds_are_found_and_a_stated_unit_is_not_overruled(take):
     file = {"w.csv": "item,word,trt\na,Owls,0.2\na,hunt,0.3\n"}
-    with pytest.raises(GazelensError, match="--time-unit s"):
-        take(file)
-    assert take(file, time_unit="s")[0].measures["total_time"].to_list() == [200, 300]
+    assert take(file)[0].measures["total_time"].to_list() == [200, 300]
+    with pytest.raises(GazelensError, match="--time-unit total_time=s"):
+        take(file, time_unit="ms")
 
 
 def test_both_of_data_viewer_s_reports_are_one_sitting(take):

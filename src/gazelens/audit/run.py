@@ -27,7 +27,7 @@ from gazelens.errors import GazelensError
 from gazelens.explain.arguments import Methods, Models
 from gazelens.explain.options import RunOptions, label_names
 from gazelens.files import PathLike, listed
-from gazelens.formats.delimited import column_name
+from gazelens.formats.header import column_name
 from gazelens.gaze.filters import TrialSelection, default_tasks, select
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers

@@ -12,7 +12,13 @@ from gazelens.datasets.corpus import Dataset, parsing, texts_of_labels
 from gazelens.datasets.download import fetch_archive, provided
 from gazelens.errors import GazelensError
 from gazelens.study import Study
-from gazelens.study.schema import CONDITION, INFORMATION_SEEKING, MEASURES, NORMAL_READING
+from gazelens.study.schema import (
+    CONDITION,
+    INFORMATION_SEEKING,
+    MEASURES,
+    NORMAL_READING,
+    without_skipped_first_passes,
+)
 
 CITATION = (
     "Berzak, Malmaud, Shubi, Meiri, Lion and Levy (2025). OneStop: a 360-participant English eye "
@@ -56,11 +62,14 @@ def load(_languages: Sequence[str]) -> Study:
             tracker=pl.lit("EyeLink"),
         ),
         trials=trials.select("trial", "reader", "item", "task", "correct", f"^{CONDITION}.*$"),
-        measures=rows.select("trial", "word", "label", *MEASURES),
+        measures=without_skipped_first_passes(rows.select("trial", "word", "label", *MEASURES)),
         fixations=fixations,
         licence="Gaze CC BY 4.0; texts CC BY-SA 4.0.",
         citation=CITATION,
-        notes=["OneStop's measures are as Data Viewer gave them. Practice trials are left out."],
+        notes=[
+            "OneStop's measures are as Data Viewer gave them, except that a skipped word has no "
+            "first pass. Practice trials are left out."
+        ],
     )
 
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from gazelens.datasets import DATASETS, glue, in_languages, is_study, load
 from gazelens.errors import GazelensError
-from gazelens.formats.delimited import column_name
 from gazelens.formats.examples import PAIR, TEXT, Columns, Example, examples_of, read_texts
+from gazelens.formats.header import column_name
 from gazelens.formats.tables import table_of_data
 from gazelens.formats.user_table import UserTable
 from gazelens.study import Study

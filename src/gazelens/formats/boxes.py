@@ -8,7 +8,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import first_lines, suffix_of, unzipped
-from gazelens.formats.delimited import HEADER_WITHIN, column_name
+from gazelens.formats.header import HEADER_WITHIN, column_name
 from gazelens.formats.interest_areas import BOXES, in_screens, is_area, read_areas
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import (
@@ -24,25 +24,27 @@ from gazelens.formats.user_table import UserTable
 from gazelens.limits import check_file
 
 SIDES: ColumnAliases = {
-    "left": "x left x1 x_min top_left_x ia_left start_x",
-    "top": "y top y1 y_min top_left_y ia_top start_y",
+    "left": "x left x1 x_min x_left top_left_x ia_left start_x",
+    "top": "y top y1 y_min y_top top_left_y ia_top start_y",
     "width": "width w",
     "height": "height h",
-    "right": "right x2 x_max ia_right end_x",
-    "bottom": "bottom y2 y_max ia_bottom end_y",
+    "right": "right x2 x_max x_right ia_right end_x",
+    "bottom": "bottom y2 y_max y_bottom ia_bottom end_y",
 }
+_TRIAL = "trial trial_id trial_index"
 NAMES: ColumnAliases = {
     **SIDES,
-    "stimulus": f"{STIMULUS} text_name layout id trial trial_id trial_index",
+    "stimulus": f"{STIMULUS} text_name layout id {_TRIAL}",
     "reader": READER,
-    "trial": "trial trial_id trial_index",
-    "label": "character char letter label ia_label word_text token",
+    "trial": _TRIAL,
+    "label": "character letter char label ia_label word_text token",
     "word": "word word_index word_id word_idx word_index_in_text",
     "area": "area ia_id aoi",
 }
 
 # Boxes are letters if more than this share of words have as many boxes as letters.
 _SPELT_OUT_SHARE = 0.8
+_FEWEST_GAPS = 4
 
 
 def box_table(frame: pl.DataFrame) -> pl.DataFrame:
@@ -70,6 +72,7 @@ def read_boxes(
         boxes = _boxes_from_table(table, columns, receipt)
     if boxes["stimulus"].null_count():
         receipt.guess("the file's name is that of its stimulus")
+        receipt.names_are_private = True
     receipt.found["boxes"] += boxes.height
     return boxes.with_columns(pl.col("stimulus").fill_null(unzipped(path).stem))
 
@@ -93,6 +96,7 @@ def _boxes_from_table(
             user_columns[side] = user_columns[axis]
             receipt.used.add(f"column {axis}")
     roles = find_roles(table.frame.columns, NAMES, user_columns, receipt)
+    table = table.with_joined(set(roles.values()) - set(table.frame.columns))
     if "trial" in user_columns and "stimulus" not in roles and "trial" in roles:
         roles["stimulus"] = roles.pop("trial")
     if roles.get("area") == "aoi" and not table.holds_numbers("aoi"):
@@ -111,7 +115,28 @@ def _boxes_from_table(
         pl.col("trial").eq_missing(pl.first("trial").over("stimulus", "reader"))
     )
     receipt.drop(boxes.height - first_showing.height, "boxes of a stimulus that was shown again")
-    return first_showing.drop("trial")
+    distinct = first_showing.drop("trial").unique(maintain_order=True)
+    receipt.drop(first_showing.height - distinct.height, "boxes that are exact copies of others")
+    receipt.names_are_trials = roles.get("stimulus") in _TRIAL.split()
+    receipt.names_are_private = "reader" in roles or receipt.names_are_trials
+    return _from_their_corners(distinct, receipt) if "width" in roles else distinct
+
+
+def _from_their_corners(boxes: pl.DataFrame, receipt: FileReceipt) -> pl.DataFrame:
+    """`x` and `y` may be each box's centre. The gaps between words are then even only that way."""
+    x, width = pl.col("x"), pl.col("width")
+    from_corners = x.shift(-1) - x - width
+    from_centres = from_corners - (width.shift(-1) - width) / 2
+    on_one_line = (pl.col("y").diff(-1) == 0) & (x.diff(-1) < 0)
+    gaps = boxes.select(corners=from_corners, centres=from_centres, kept=on_one_line).filter("kept")
+    unevenness = gaps.select((pl.all().exclude("kept") - pl.all().exclude("kept").median()).abs())
+    corners, centres = unevenness.mean().row(0)
+    if gaps.height < _FEWEST_GAPS or corners < 2 or centres > corners / 5:
+        return boxes
+    receipt.repaired.append(
+        "The gaps between boxes are even only if x and y are their centres, so they are taken so."
+    )
+    return boxes.with_columns(x=x - width / 2, y=pl.col("y") - pl.col("height") / 2)
 
 
 def _labels(table: UserTable, roles: dict[str, str], receipt: FileReceipt) -> dict[str, pl.Series]:

@@ -1,4 +1,4 @@
-"""Text whose columns are separated by commas, tabs, semicolons or bars.
+"""Text whose columns are separated by commas, tabs, semicolons, bars or spaces.
 
 Polars parses each block of lines that is regular. Python's `csv` takes the others, since it can
 name the line of a fault.
@@ -8,22 +8,19 @@ import csv
 import io
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
-from gazelens.errors import GazelensError, some
+from gazelens.errors import GazelensError
 from gazelens.files import UTF8, blocks_of, first_lines
+from gazelens.formats.header import HEADER_WITHIN, SPACES, column_names, find_header
 
-HEADER_WITHIN = 100
-_SEPARATORS = ",\t;|"
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
-_UNIT = re.compile(r"_?[\[(][^\[(]*[\])]$")
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
-_DATA_VIEWER = ("IA_", "CURRENT_FIX_", "RECORDING_SESSION_LABEL")
 _CELLS_AT_ONCE = 500_000
+_ROWS_TO_TELL_A_CUT = 10
 
 # One cell of a jsPsych export holds all the gaze of a trial.
 csv.field_size_limit(2**31 - 1)
@@ -32,66 +29,11 @@ RowBatch = tuple[pl.DataFrame, pl.Series]
 """Some rows as text, and the line of each."""
 
 
-class HeaderScore(NamedTuple):
-    """How much a row looks like the header. Greater is likelier."""
-
-    expected_names: int
-    cells: int
-
-
-def column_name(written: str) -> str:
-    """A column's name in lower case, with underscores for spaces and hyphens."""
-    return "_".join(written.casefold().replace("-", " ").split())
-
-
-def without_unit(name: str) -> str:
-    """A column's name without a unit in brackets at its end.
-
-    >>> without_unit(column_name("Recording timestamp [ms]"))
-    'recording_timestamp'
-    """
-    return _UNIT.sub("", name)
-
-
-def column_names(path: Path, written: list[str]) -> list[str]:
-    """Normalise a header's names, and refuse duplicates.
-
-    Data Viewer's columns are in capitals. A lab's variable of the same name gets the suffix `_2`.
-    """
-    names = [column_name(name) for name in written]
-    if any(name.startswith(_DATA_VIEWER) for name in written):
-        built_in = {column_name(name) for name in written if name.isupper()}
-        for index, name in enumerate(written):
-            if names[index] in built_in and not name.isupper():
-                names[index] += "_2"
-    for name in filter(None, names):
-        if names.count(name) > 1:
-            raise GazelensError(f"{path} has two columns named '{name}'.")
-    return names
-
-
-def header_score(cells: Iterable[str], one_of: Sequence[str]) -> HeaderScore:
-    """Count a row's expected names. A single one does not count in a row of mostly numbers."""
-    names = [name for cell in cells if (name := column_name(cell.strip(' "\n')))]
-    expected = len(set(one_of) & {*names, *map(without_unit, names)})
-    numbers = sum(bool(_NUMBER.fullmatch(name)) for name in names)
-    if expected < 2 and 2 * numbers >= len(names):
-        expected = 0
-    return HeaderScore(expected, len(names))
-
-
-def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> GazelensError:
-    return GazelensError(
-        f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} lines. "
-        f"It begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
-        "Columns may be separated by commas, tabs, semicolons or bars."
-    )
-
-
 class DelimitedFile:
     """A delimited text file, whose header is the line that has most of the names in `one_of`.
 
-    If it `may_be_cut`, a truncated last row is left out, and `cut_at` is its line.
+    If it `may_be_cut`, a truncated last row is left out, and `cut_at` is its line. If it is
+    `ragged`, a row may have more cells than the header, and loses them.
     """
 
     def __init__(
@@ -106,15 +48,29 @@ class DelimitedFile:
         self._encoding = encoding
         self._may_be_cut = may_be_cut
         self.cut_at: int | None = None
+        self.ragged = False
         self._last_line = ""
         opening = first_lines(path, encoding, HEADER_WITHIN)
-        self._header_start, self._separator = _find_header(path, opening, one_of)
-        self._unquoted = self._separator == "\t" and self._quotes_are_text()
-        self._header_end, self._header = next(
-            self._rows(opening[self._header_start :], self._header_start)
-        )
+        self._header_start, self._separator = find_header(path, opening, one_of)
+        self._unquoted = self._separator in ("\t", SPACES) and self._quotes_are_text()
+        table_lines = [self._evenly_spaced(line) for line in opening[self._header_start :]]
+        self._header_end, self._header = next(self._rows(table_lines, self._header_start))
+        if self._has_row_names(table_lines[1:]):
+            self._header.insert(0, "")
         self.names = column_names(path, self._header)
         self.written = dict(zip(self.names, self._header, strict=True))
+
+    def _has_row_names(self, lines: list[str]) -> bool:
+        """R's `write.table` numbers the rows, and gives that column no cell in the header."""
+        rows = [line.rstrip("\n").split(self._separator) for line in lines if line.strip()]
+        numbers = {cells[0].strip('"') for cells in rows}
+        is_numbered = len(numbers) == len(rows) > 1 and all(map(str.isdigit, numbers))
+        return is_numbered and all(len(row) == len(self._header) + 1 and row[-1] for row in rows)
+
+    def first_batch(self) -> RowBatch:
+        """The first rows, with all their columns."""
+        *_, last = itertools.islice(self.batches(), 2)
+        return last
 
     def batches(self, keep: Sequence[str] | None = None) -> Iterator[RowBatch]:
         """The rows in batches, with the columns to `keep`. There is at least one batch."""
@@ -141,7 +97,14 @@ class DelimitedFile:
             lines_read += block.count("\n")
 
     def _blocks(self, skipped: int) -> Iterator[str]:
-        return blocks_of(self.path, self._encoding, skipped)
+        return map(self._evenly_spaced, blocks_of(self.path, self._encoding, skipped))
+
+    def _evenly_spaced(self, lines: str) -> str:
+        """Where spaces separate the columns, exactly one stands between two cells."""
+        if self._separator != SPACES:
+            return lines
+        single = pl.Series([lines]).str.replace_all(r"[ \t]+", " ")
+        return str(single.str.replace_all(r"(?m)^ | $", "")[0])
 
     def _is_one_row_a_line(self, block: str) -> bool:
         """Whether quotes stand only around whole cells, and none holds a line break."""
@@ -199,11 +162,12 @@ class DelimitedFile:
         """Each row with its line, padded to the header's width. Skips blanks and headers."""
         header = self._header
         width = len(header)
+        last_cells: Counter[int] = Counter()
         for line, cells in self._rows(lines, lines_read):
             if not cells or cells == header or not (cells[0].strip() or "".join(cells).strip()):
                 continue
             if len(cells) != width:
-                if any(map(str.strip, cells[width:])):
+                if not self.ragged and any(map(str.strip, cells[width:])):
                     raise GazelensError(
                         f"{self.path}, line {line}: {len(cells)} cells under a header of {width}."
                     )
@@ -211,6 +175,11 @@ class DelimitedFile:
                     self.cut_at = line
                     return
                 cells += [""] * (width - len(cells))
+            if self._may_be_cut and self._last_line.endswith("\n"):
+                last_cells[len(cells[-1])] += 1
+            elif self._may_be_cut and _is_cut_cell(cells[-1], last_cells):
+                self.cut_at = line
+                return
             yield line, cells
 
     def _rows(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
@@ -238,9 +207,9 @@ class DelimitedFile:
             self.cut_at = lines_read + 1
 
     def _quotes_are_text(self) -> bool:
-        """Whether this is a TSV file that never quotes, so that its quotation marks are text.
+        """Whether the file never quotes, so that its quotation marks are text.
 
-        The signs are a cell that opens a quote without closing it, and equally many tabs a line.
+        The signs are a cell that opens a quote without closing it, and equally many cells a line.
         """
         self._unquoted = False
         irregular = (
@@ -248,24 +217,14 @@ class DelimitedFile:
             for block in self._blocks(self._header_start)
             if not self._is_one_row_a_line(block)
         )
-        cells = (cell.strip() for block in irregular for cell in re.split("[\t\n]", block))
+        ends = f"[{self._separator}\n]"
+        cells = (cell.strip() for block in irregular for cell in re.split(ends, block))
         if not any(cell.startswith('"') and not _QUOTED.fullmatch(cell) for cell in cells):
             return False
         lines = (line for block in self._blocks(self._header_start) for line in block.split("\n"))
-        return len({line.count("\t") for line in lines if line.strip()}) == 1
+        return len({line.count(self._separator) for line in lines if line.strip()}) == 1
 
 
-def _find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[int, str]:
-    """The header is the line, and the separator the character, that give most of the names."""
-    if not any(map(str.strip, lines)):
-        raise GazelensError(f"{path} is empty, so it has no header with the column '{one_of[0]}'.")
-    # The line's number is negated so that the first line wins a tie.
-    score, negated_line, separator = max(
-        (header_score(line.split(separator), one_of), -number, separator)
-        for number, line in enumerate(lines)
-        for separator in _SEPARATORS
-    )
-    if not score.expected_names:
-        first = next(filter(str.strip, lines))
-        raise no_header(path, one_of, max(map(first.split, _SEPARATORS), key=len))
-    return -negated_line, separator
+def _is_cut_cell(cell: str, lengths: Counter[int]) -> bool:
+    """Whether a file's last cell, with no line break after it, is shorter than all above it."""
+    return lengths.total() >= _ROWS_TO_TELL_A_CUT and len(cell) < min(lengths)

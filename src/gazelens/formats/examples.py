@@ -7,7 +7,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import read_text, suffix_of
-from gazelens.formats.delimited import column_name
+from gazelens.formats.header import column_name
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.study.words import split_words

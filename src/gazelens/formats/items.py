@@ -12,8 +12,8 @@ import polars as pl
 from gazelens.errors import GazelensError, some
 from gazelens.files import suffix_of
 from gazelens.formats import hatexplain
-from gazelens.formats.delimited import column_name
 from gazelens.formats.eraser import read_eraser
+from gazelens.formats.header import column_name
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
@@ -33,6 +33,8 @@ NAMES: ColumnAliases = {
     **{name: name for name in ("answer_start", "answers", "label")},
     **{name: name for name in ("rationale", "language", "task", "paragraph")},
 }
+_FIRST_OF_PAIR = {"hypothesis": "premise", "question2": "question1"}
+"""Beside any other column of text, these are a study's own notes, and no second text."""
 TABLE = "table of texts"
 _MALFORMED = (ValueError, SyntaxError, KeyError, TypeError, AttributeError, RecursionError)
 _PROSE = ("text", "text_pair", "question", "answer", "rationale")
@@ -90,6 +92,9 @@ def _find_text_roles(
         user_columns = {**user_columns, "id": stimulus}
         receipt.used.add("column stimulus")
     roles = find_roles(columns, {**NAMES, **extra_roles}, user_columns, receipt)
+    pair = _FIRST_OF_PAIR.get(roles.get("text_pair", ""))
+    if pair and roles.get("text") != pair and "text_pair" not in user_columns:
+        del roles["text_pair"]
     if "text" not in roles:
         raise GazelensError(
             f"{table.path} lacks the column 'text'. It has {some(columns)}. Name the "

@@ -6,18 +6,23 @@ A role is what gazelens needs from a column, such as `time`, `x` or `reader`, wh
 import re
 from collections.abc import Mapping, Sequence
 
-from gazelens.formats.delimited import column_name, without_unit
+from gazelens.formats.header import bare_name, column_name, without_unit
 from gazelens.formats.receipt import FileReceipt
 
 ColumnAliases = Mapping[str, str]
 """For each role, the names that its column may have, separated by spaces. The first wins."""
+Roles = dict[str, str]
+"""For each role that a table has, its column."""
 
+AND = "+"
+"""Joins the names of columns that play a role together, as in `part+trial`."""
 READER = (
     "reader participant participant_id participant_name subject subject_id subject_nr subj "
     "prolific_pid worker_id workerid recording_session_label"
 )
 STIMULUS = "item item_id stimulus_name stimulus_id text_id trial_name page_name stimulus text"
-_UNITS = {"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "msec": "ms", "us": "us", "μs": "us"}
+_UNITS = {"s": "s", "sec": "s", "seconds": "s", "ms": "ms", "msec": "ms", "ns": "ns"}
+_UNITS |= {"us": "us", "μs": "us"}
 _UNIT = re.compile(rf"(?:_|_?[\[(])({'|'.join(_UNITS)})[\])]?$")
 _FILE_NAME = re.compile(r"(?:.*[/\\])?([^/\\<>]+)\.(png|jpe?g|bmp|gif|svg|webp|tiff?|txt)", re.I)
 
@@ -29,36 +34,74 @@ def all_names(names: ColumnAliases, user_columns: Mapping[str, str]) -> list[str
     return [*usual, *with_unit, *map(column_name, user_columns.values())]
 
 
+def plain_column(column: str) -> str:
+    """A column's name with neither a unit nor separators.
+
+    >>> plain_column("fixation_duration_[ms]"), plain_column("start_ms")
+    ('fixationduration', 'start')
+    """
+    return bare_name(_UNIT.sub("", without_unit(column)))
+
+
+class ColumnFinder:
+    """Finds a table's column by a name that may differ in case, separators or a unit."""
+
+    def __init__(self, columns: Sequence[str]) -> None:
+        self._columns = list(columns)
+        self._by_bare_name = {plain_column(column): column for column in reversed(columns)}
+        self._by_bare_name |= {bare_name(column): column for column in reversed(columns)}
+
+    def find(self, name: str) -> str | None:
+        """`a+b` names two columns together, and `#4` the fourth column."""
+        if column_name(name) in self._columns:
+            return column_name(name)
+        if place := re.fullmatch(r"#([1-9]\d*)", name):
+            return dict(enumerate(self._columns, start=1)).get(int(place[1]))
+        if AND in name:
+            parts = [self.find(part) for part in name.split(AND)]
+            return AND.join(filter(None, parts)) if all(parts) else None
+        return self._by_bare_name.get(bare_name(name)) if name.strip() else None
+
+
+def parts_of(column: str, columns: Sequence[str]) -> list[str]:
+    """The columns behind a role's column, which may be several joined by `AND`."""
+    return [column] if column in columns else column.split(AND)
+
+
 def find_roles(
     columns: Sequence[str],
     names: ColumnAliases,
-    user_columns: Mapping[str, str],
+    user_columns: Mapping[str, str | list[str]],
     receipt: FileReceipt,
-) -> dict[str, str]:
-    """The column for each role that has one. A column's name may end in its unit.
+) -> Roles:
+    """The column for each role that has one.
 
     The `user_columns` win over the usual `names`. One of them may be meant for another file, so
-    its absence is no error here; the `receipt` records it.
+    its absence is no error here; the `receipt` records it. A list holds names of which none need
+    exist, and an empty name or list leaves its role without a column.
     """
-    by_name = {_UNIT.sub("", without_unit(column)): column for column in reversed(columns)}
-    by_name |= {column: column for column in columns}
+    finder = ColumnFinder(columns)
     roles = {}
-    for role, name in user_columns.items():
-        if role in names and column_name(name) in by_name:
-            roles[role] = by_name[column_name(name)]
+    for role, given in user_columns.items():
+        if role not in names:
+            continue
+        candidates = [given] if isinstance(given, str) else given
+        if column := next(filter(None, map(finder.find, candidates)), None):
+            roles[role] = column
+        if column or not given:
             receipt.used.add(f"column {role}")
-        elif role in names:
+        elif isinstance(given, str):
             receipt.lacked[role] = list(columns)
     for role, aliases in names.items():
-        candidates = [by_name[alias] for alias in aliases.split() if alias in by_name]
-        unclaimed = [column for column in candidates if column not in roles.values()]
-        if unclaimed:
-            roles.setdefault(role, unclaimed[0])
+        if role not in roles and user_columns.get(role, role):
+            found = filter(None, map(finder.find, aliases.split()))
+            if column := next((name for name in found if name not in roles.values()), None):
+                roles[role] = column
     return {role: roles[role] for role in names if role in roles}
 
 
 def stated_unit(column: str) -> str | None:
-    """`s`, `ms` or `us`, if the column's name ends in a unit of time."""
+    """`s`, `ms`, `us` or `ns`, if the column's name ends in a unit of time."""
     return _UNITS[match[1]] if (match := _UNIT.search(column)) else None
 
 

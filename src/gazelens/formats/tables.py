@@ -8,7 +8,8 @@ import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
 from gazelens.files import UTF8, check_characters, parse_json, read_text, suffix_of
-from gazelens.formats.delimited import DelimitedFile, column_names
+from gazelens.formats.delimited import DelimitedFile
+from gazelens.formats.header import column_names
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.limits import check_file, check_nesting

@@ -1,12 +1,13 @@
 """A user's table in memory: its cells as text or numbers, and the place of each row."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from gazelens.errors import GazelensError
+from gazelens.formats.roles import AND
 from gazelens.formats.values import Kind, present
 
 _POINTS_AS_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
@@ -41,6 +42,16 @@ class UserTable:
             selection = selection.arg_true()
         places = self.places if isinstance(self.places, pl.Series) else pl.Series(self.places)
         return replace(self, frame=self.frame[selection], places=places[selection])
+
+    def with_joined(self, columns: Iterable[str]) -> "UserTable":
+        """Add each column such as `part+trial`, whose values are those of both, as in `2_15`."""
+        joined = {}
+        for column in columns:
+            parts = [
+                self.strings(part).str.replace(r"^(\d+)\.0$", "$1") for part in column.split(AND)
+            ]
+            joined[column] = pl.concat_str(parts, separator="_").cast(pl.Categorical)
+        return replace(self, frame=self.frame.with_columns(**joined))
 
     def runs(self, columns: Sequence[str]) -> tuple["UserTable", pl.Series]:
         """The first row of each run in which these columns keep their values, and its length."""

@@ -2,6 +2,8 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Callable, Collection
 from typing import Literal
 
 import polars as pl
@@ -60,6 +62,24 @@ def plain_name(name: object) -> str:
     """
     folded = unicodedata.normalize("NFKC", str(name)).casefold()
     return _WHOLE.sub(r"\1", " ".join(folded.split()))
+
+
+def id_matcher(ids: Collection[str]) -> Callable[[str], str]:
+    """A function like `plain_name`, except that it keeps apart `ids` such as `1a` and `1A`.
+
+    >>> match = id_matcher(["1a", "1A", "Owls"])
+    >>> match("1A"), match("1a"), match("OWLS")
+    ('1A', '1a', 'owls')
+    """
+    spellings = Counter(map(plain_name, set(ids)))
+    twins = {name for name in ids if spellings[plain_name(name)] > 1}
+    return lambda name: name if name in twins else plain_name(name)
+
+
+def plain_names(names: pl.Series, ids: Collection[str] = ()) -> pl.Series:
+    """A column of names, as `id_matcher` gives them."""
+    match = id_matcher(ids)
+    return names.replace({name: match(name) for name in names.drop_nulls().unique()})
 
 
 def parse_bool(value: object) -> bool | None:

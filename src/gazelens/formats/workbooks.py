@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.formats.delimited import HEADER_WITHIN, column_names, header_score, no_header
+from gazelens.formats.header import HEADER_WITHIN, column_names, find_header_row, no_header
 from gazelens.formats.user_table import UserTable
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".ods")
@@ -43,12 +43,13 @@ def _sheet_with_header(
     path: Path, sheets: dict[str, pl.DataFrame], one_of: Sequence[str]
 ) -> tuple[pl.DataFrame, int]:
     """The sheet whose header has clearly the most of the names, and the row of that header."""
-    headers = {name: _find_header(sheet, one_of) for name, sheet in sheets.items()}
-    most = max(matches for matches, _ in headers.values())
-    if not most:
+    found = {name: _find_header(sheet, one_of) for name, sheet in sheets.items()}
+    headers = {name: header for name, header in found.items() if header}
+    if not headers:
         first_row = next(iter(sheets.values())).row(0)
         raise no_header(path, one_of, [cell or "" for cell in first_row])
-    candidates = [name for name, (matches, _) in headers.items() if matches > most / 2]
+    most = max(matches for matches, _ in headers.values())
+    candidates = [name for name, (matches, _) in headers.items() if matches > most / 2 or not most]
     if len(candidates) > 1:
         raise GazelensError(
             f"{path} has several sheets that could be meant ({some(candidates)}). "
@@ -58,9 +59,5 @@ def _sheet_with_header(
     return sheets[candidates[0]], header_row
 
 
-def _find_header(sheet: pl.DataFrame, one_of: Sequence[str]) -> tuple[int, int]:
-    """How many of the names the likeliest header has, and its row."""
-    rows = sheet.head(HEADER_WITHIN).iter_rows()
-    scores = [header_score(filter(None, row), one_of) for row in rows]
-    best = max(scores)
-    return best.expected_names, scores.index(best)
+def _find_header(sheet: pl.DataFrame, one_of: Sequence[str]) -> tuple[int, int] | None:
+    return find_header_row(sheet.head(HEADER_WITHIN).fill_null("").rows(), one_of)

@@ -12,7 +12,8 @@ from gazelens.study.schema import TABLES
 from gazelens.study.storage import MANIFEST
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
-_FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+_FORMULA = r"^'*(?:\s*[=+\-@]|[\t\r])"
+"""Text that has its own apostrophes there gets one more, so that the added one can be taken off."""
 _NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 
 
@@ -73,6 +74,13 @@ def _escape_formulas(columns: pl.Expr) -> pl.Expr:
     text = columns.cast(pl.String)
     risky = text.str.contains(_FORMULA) & ~text.str.contains(_NUMBER)
     return pl.when(~risky).then(text).otherwise(text.str.replace("^", "'")).name.keep()
+
+
+def unescaped(columns: pl.Expr) -> pl.Expr:
+    """Text as it was before it got its apostrophe in a CSV file."""
+    rest = columns.str.strip_prefix("'")
+    is_escaped = rest.str.contains(_FORMULA) & ~rest.str.contains(_NUMBER)
+    return pl.when(is_escaped).then(rest).otherwise(columns).name.keep()
 
 
 def _as_json(column: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ from gazelens.controls.text import plain_form, zipf_frequencies
 from gazelens.gaze.measures import joined_parts
 from gazelens.study import Study
 from gazelens.study.passages import passages
-from gazelens.study.schema import CONDITION, MEASURES
+from gazelens.study.schema import CONDITION, CUT_OFF, MEASURES, is_marked
 from gazelens.study.scores import WordScores
 
 
@@ -17,7 +17,7 @@ def by_word(study: Study, measures: pl.DataFrame, surprisal: WordScores | None) 
         return pl.DataFrame()
     words = _word_properties(study, surprisal)
     conditions = [name for name in study.trials.columns if name.startswith(CONDITION)]
-    trials = study.trials.select(
+    trials = study.trials.filter(~is_marked(study.trials, CUT_OFF)).select(
         "trial", "reader", "item", "stimulus", "task", "correct", *conditions
     )
     trials = trials.join(study.readers["reader", "person", "cohort", "exclusion"], on="reader")

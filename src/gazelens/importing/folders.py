@@ -7,13 +7,24 @@ from typing import Any, NamedTuple
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import suffix_of
 from gazelens.formats.recordings import recording_suffixes
+from gazelens.formats.recordings.kinds import bids
 from gazelens.formats.tables import JSON_SUFFIXES
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES
+from gazelens.importing.from_export import export_holding
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import ImportRequest, is_path
 from gazelens.study.storage import MANIFEST
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".parquet", *JSON_SUFFIXES, *WORKBOOK_SUFFIXES)
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".dat",
+    ".xls",
+    ".parquet",
+    *JSON_SUFFIXES,
+    *WORKBOOK_SUFFIXES,
+)
 _BOX_SUFFIXES = (*_TABLE_SUFFIXES, ".ias")
 # How the names of hidden files, and of Excel's lock files, begin.
 _HIDDEN = (".", "~$")
@@ -24,22 +35,36 @@ class ImportFiles(NamedTuple):
     """Paths, data frames, or pymovements' `Gaze` objects."""
     texts: list[Path]
     boxes: list[Path]
+    exports: dict[Path, set[str]]
+    """The folders that `gazelens export` wrote, each with those of its files that were named."""
 
 
 def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
     """Each file has one role. Interest-area files among the recordings count as boxes."""
-    texts = _expand_folders(request.texts, _TABLE_SUFFIXES, (), receipt)
+    exports: dict[Path, set[str]] = {}
+
+    def without_exports(sources: Sequence[Any]) -> list[Any]:
+        others = []
+        for source in sources:
+            if is_path(source) and (folder := export_holding(Path(source))):
+                exports.setdefault(folder, set()).add(Path(source).resolve().name)
+            else:
+                others.append(source)
+        return others
+
+    sources = without_exports(request.sources)
+    texts = _expand_folders(without_exports(request.texts), _TABLE_SUFFIXES, (), receipt)
     taken = {path.resolve() for path in texts}
-    boxes = _expand_folders(request.boxes, _BOX_SUFFIXES, taken, receipt)
+    boxes = _expand_folders(without_exports(request.boxes), _BOX_SUFFIXES, taken, receipt)
     taken |= {path.resolve() for path in boxes}
     recordings = []
     suffixes = (*_TABLE_SUFFIXES, *recording_suffixes(), ".ias")
-    for source in _expand_folders(request.sources, suffixes, taken, receipt):
+    for source in _expand_folders(sources, suffixes, taken, receipt):
         if is_path(source) and suffix_of(Path(source)) == ".ias":
             boxes.append(Path(source))
         else:
             recordings.append(source)
-    return ImportFiles(recordings, texts, boxes)
+    return ImportFiles(recordings, texts, boxes, exports)
 
 
 def _expand_folders(
@@ -57,8 +82,11 @@ def _expand_folders(
 def _files_in(
     folder: Path, suffixes: Collection[str], taken: Collection[Path], receipt: Receipt
 ) -> list[Path]:
-    """The files in and below a folder, except studies and those `taken` for another role."""
+    """The files in and below a folder, except studies, exports and those that are `taken`."""
+    if (folder / bids.DESCRIPTION).exists() and (recordings := bids.recordings_in(folder)):
+        return recordings
     studies = {manifest.parent for manifest in folder.rglob(MANIFEST)}
+    studies |= {path for path in folder.rglob("*") if path.is_dir() and export_holding(path)}
     files = [
         file
         for file in sorted(folder.rglob("*"))

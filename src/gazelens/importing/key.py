@@ -1,8 +1,8 @@
 """Which pseudonym stands for whom. The key is kept beside a study, so it is not shared with it."""
 
 import itertools
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
@@ -16,13 +16,36 @@ from gazelens.versions import check_version
 FORMAT_VERSION = 1
 
 
-@dataclass
-class PseudonymKey:
-    format_version: int = FORMAT_VERSION
-    people: dict[str, str] = field(default_factory=dict)
+class TrialNames(msgspec.Struct, omit_defaults=True):
+    """What a trial's file called it and its stimulus."""
+
+    name: str | None = None
+    stimulus: str | None = None
+
+
+class PseudonymKey(msgspec.Struct, omit_defaults=True):
+    """It holds all free text that came with a person's id, since any of that may name them."""
+
+    format_version: int
+    people: dict[str, str]
     """The pseudonym of each id. Ids are normalised by `plain_name`."""
-    sources: dict[str, str] = field(default_factory=dict)
-    """For each reader, a digest of the file that it came from and its number in that file."""
+    files: dict[str, str] = {}
+    """For people who go by a file's name: its path from the study's folder, and their pseudonym."""
+    sittings: dict[str, str] = {}
+    """For a reader, what their recording session was called."""
+    trials: dict[str, TrialNames] = {}
+    stimuli: dict[str, str] = {}
+    """For a stand-in such as `stimulus-1`, the name that the study does not hold."""
+    reader_columns: list[str] = []
+    """The columns that have held ids. A later file of one reader has no other way to tell."""
+    strangers: list[str] = []
+    """The people whose ids were lost with an earlier key."""
+    sources: dict[str, str] = {}
+    """For a reader who was imported without digests of their trials, a digest of their file."""
+
+    @classmethod
+    def new(cls) -> "PseudonymKey":
+        return cls(FORMAT_VERSION, {})
 
     @staticmethod
     def path(study: Path) -> Path:
@@ -42,7 +65,7 @@ class PseudonymKey:
     def load(cls, study: Path) -> "PseudonymKey":
         path = cls.path(study)
         try:
-            key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls()
+            key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls.new()
         except (msgspec.DecodeError, RecursionError) as error:
             raise GazelensError(
                 f"{path} is not a key to pseudonyms: {first_line(error)}."
@@ -53,15 +76,41 @@ class PseudonymKey:
             key.people.setdefault(plain_name(identity), person)
         return key
 
-    def save(self, study: Path) -> None:
-        with writing(self.path(study)) as scratch:
-            scratch.touch(0o600)
-            scratch.write_bytes(msgspec.json.format(msgspec.json.encode(self)))
+    @contextmanager
+    def saving(self, study: Path) -> Iterator[None]:
+        """Save the key before the block saves the study, and take that back if the block fails."""
+        path = self.path(study)
+        if self == self.load(study):
+            yield
+            return
+        before = path.read_bytes() if path.exists() else None
+        _write(path, msgspec.json.format(msgspec.json.encode(self)))
+        manifest = _state_of(study)
+        try:
+            yield
+        except BaseException:
+            if _state_of(study) == manifest:
+                path.unlink() if before is None else _write(path, before)
+            raise
 
     def pseudonym(self, identity: str, taken: Collection[str]) -> str:
         """A running number. Unlike a hash, it cannot be matched against a list of known ids."""
         if plain_name(identity) not in self.people:
-            used = {*taken, *self.people.values()}
-            names = (f"r{number:03}" for number in itertools.count(1))
-            self.people[plain_name(identity)] = next(name for name in names if name not in used)
+            self.people[plain_name(identity)] = self.free_pseudonym(taken)
         return self.people[plain_name(identity)]
+
+    def free_pseudonym(self, taken: Collection[str]) -> str:
+        used = {*taken, *self.people.values()}
+        names = (f"r{number:03}" for number in itertools.count(1))
+        return next(name for name in names if name not in used)
+
+
+def _write(path: Path, content: bytes) -> None:
+    with writing(path) as scratch:
+        scratch.touch(0o600)
+        scratch.write_bytes(content)
+
+
+def _state_of(study: Path) -> dict[Path, int]:
+    """It differs once any part of a new version of the study is in place."""
+    return {file: file.stat().st_mtime_ns for file in study.rglob("*") if file.is_file()}

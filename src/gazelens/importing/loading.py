@@ -1,64 +1,127 @@
-"""Load the recordings in each source of an import."""
+"""Load and check the recordings in each source of an import."""
 
-import hashlib
 import os
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import polars as pl
+import msgspec
 
 from gazelens.errors import GazelensError
 from gazelens.files import digest_of, unzipped
-from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.recordings import recording_loaders
-from gazelens.formats.recordings.recording import Recording, RecordingOptions
+from gazelens.formats.recordings.columns import unit_role
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import GAZE_TABLES, ORDER, ROW, Recording
 from gazelens.formats.values import plain_name
+from gazelens.importing.checks.attempt import Attempt
+from gazelens.importing.checks.onsets import usual_messages
+from gazelens.importing.checks.stage import read_checked
+from gazelens.importing.fingerprints import digests_of_trials
+from gazelens.importing.key import PseudonymKey
+from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import is_path
 from gazelens.progress import track
-
-
-@dataclass
-class LoadedRecording:
-    recording: Recording
-    fallback_id: str
-    """Identifies the reader if the recording does not. It is usually the file's name."""
-    source_digest: str
-    """A digest of the source, and the recording's number in it."""
+from gazelens.study.schema import CONDITION, PAUSE
 
 
 def load_recordings(
-    sources: list[Any], options: RecordingOptions, receipt: Receipt
+    sources: list[Any],
+    options: RecordingOptions,
+    key: PseudonymKey,
+    out: Path | None,
+    receipt: Receipt,
 ) -> list[LoadedRecording]:
     """A source or a recording that fails is listed in the receipt, and the others are read."""
-    files_per_stem = Counter(_stem(source) for source in sources if is_path(source))
     loaded = []
+    options.reader_columns = key.reader_columns
     for number, source in enumerate(track(sources, "Reading"), start=1):
-        source_name = os.fspath(source) if is_path(source) else f"source {number}"
-        file_options = options.for_file(source_name)
-        receipt.entries.append(file_options.receipt)
-        digest = ""
-        for recording, part, parts in _recordings(source, file_options, receipt.failures):
-            if is_path(source):
-                digest = digest or digest_of(Path(source))
-                fallback_id = _stem(source)
-                if files_per_stem[fallback_id] > 1:
-                    fallback_id = f"{Path(source).parent.name}/{fallback_id}"
-            else:
-                fallback_id = digest = _digest_of_gaze(recording)
-            if parts > 1:
-                fallback_id += f" #{part}"
-            _add_to_receipt(recording, file_options.receipt)
-            loaded.append(LoadedRecording(recording, fallback_id, f"{digest}/{part}"))
-    return _with_word_tables_joined(loaded, receipt)
+        name = os.fspath(source) if is_path(source) else f"source {number}"
+        try:
+            attempt = read_checked(source, name, options.for_file(name))
+        except GazelensError as error:
+            receipt.failures.append(str(error))
+            continue
+        receipt.failures += dict.fromkeys(attempt.failures)
+        receipt.entries.append(attempt.options.receipt)
+        file = _loaded_file(attempt, name)
+        receipt.files.append(file)
+        reader = attempt.roles.get("reader")
+        if attempt.is_table and reader and reader not in key.reader_columns:
+            key.reader_columns.append(reader)
+        digest = digest_of(Path(source)) if is_path(source) and key.sources else ""
+        for part, recording in enumerate(attempt.recordings, start=1):
+            _finish(recording, attempt.options)
+            stem, folder = _stand_in_for_id(source, recording, options.stimuli, out)
+            if len(attempt.recordings) > 1 and not recording.sitting:
+                stem += f" #{part}"
+            loaded.append(LoadedRecording(recording, file, stem, folder, digest))
+    return loaded
 
 
-def _add_to_receipt(recording: Recording, entry: FileReceipt) -> None:
-    entry.notes += recording.notes
-    entry.found.update(
+def _loaded_file(attempt: Attempt, name: str) -> LoadedFile:
+    options = attempt.options
+    return LoadedFile(
+        name,
+        options.receipt,
+        options.stated,
+        _as_decided(attempt),
+        trackers={recording.reader.get("tracker") for recording in attempt.recordings},
+        messages=usual_messages([trial.messages for trial in attempt.trials]),
+    )
+
+
+def _as_decided(attempt: Attempt) -> Profile:
+    """The profile with which a later file is read in just the same way."""
+    profile, receipt, source = attempt.options.profile, attempt.options.receipt, attempt.source
+    if not attempt.is_table:
+        return profile
+    roles = [
+        role for role in attempt.roles if role in receipt.took and not role.startswith(CONDITION)
+    ]
+    columns: dict[str, str | list[str]] = {
+        role: "" for role, name in profile.columns.items() if not name
+    }
+    columns |= {role: attempt.written(attempt.roles[role]) for role in roles}
+    units = {
+        unit_role(role): unit.removesuffix(", assumed")
+        for role, unit in receipt.units.items()
+        if role in roles and re.fullmatch(r"[\d.]*[mun]?s(, assumed)?", unit)
+    }
+    rows = {"measures": "words"}.get(attempt.kind, attempt.kind)
+    return msgspec.structs.replace(
+        profile,
+        rows=rows,
+        columns=columns,
+        time_unit=None,
+        time_units=units,
+        keep_rows={name: kept for name, kept in profile.keep_rows.items() if source.has(name)},
+        event_columns=[name for name in profile.event_columns if source.has(name)],
+    )
+
+
+def _finish(recording: Recording, options: RecordingOptions) -> None:
+    """Apply what the user said of all recordings, drop what only the checks need, and count."""
+    receipt = options.receipt
+    if options.reader and not recording.person:
+        recording.person = options.reader
+        receipt.used.add("reader")
+    if options.sitting:
+        recording.sitting = "/".join(filter(None, [options.sitting, recording.sitting]))
+    if options.stated.columns.get("stimulus") == "trial" and "column stimulus" not in receipt.used:
+        receipt.lacked.pop("stimulus", None)
+        receipt.used.add("column stimulus")
+        receipt.took["stimulus"] = "each trial's own id"
+        for trial in recording.trials:
+            trial.stimulus = trial.name if trial.is_named else None
+    for name in GAZE_TABLES:
+        setattr(recording, name, getattr(recording, name).drop(ROW, ORDER, strict=False))
+    if recording.person is None:
+        receipt.guess("no column names the reader, so the file is one reader")
+    receipt.notes += recording.notes
+    receipt.found.update(
         readers=1,
         trials=len(recording.trials),
         samples=recording.samples.height,
@@ -67,76 +130,34 @@ def _add_to_receipt(recording: Recording, entry: FileReceipt) -> None:
     )
 
 
-def _digest_of_gaze(recording: Recording) -> str:
-    tables = [recording.samples, recording.fixations]
-    if recording.measures.height:
-        tables.append(recording.measures)
-    sums = [table.sum().rows() for table in tables]
-    return hashlib.sha256(repr(sums).encode()).hexdigest()[:16]
-
-
-def _stem(source: Any) -> str:
-    return unzipped(Path(source)).stem
-
-
-def _recordings(
-    source: Any, options: RecordingOptions, failures: list[str]
-) -> Iterator[tuple[Recording, int, int]]:
-    """Each recording that can be read, with its number and how many there are."""
-    try:
-        loaders = list(recording_loaders(source, options.receipt.file, options))
-    except GazelensError as error:
-        failures.append(str(error))
-        return
-    for part, load in enumerate(loaders, start=1):
-        try:
-            recording = load()
-        except GazelensError as error:
-            failures.append(str(error))
-        else:
-            yield recording, part, len(loaders)
-
-
-def _with_word_tables_joined(
-    recordings: list[LoadedRecording], receipt: Receipt
-) -> list[LoadedRecording]:
-    """One person's table of words and table of gaze, on the same trials, are one sitting."""
-    word_tables = {
-        plain_name(loaded.recording.person): loaded.recording
-        for loaded in recordings
-        if loaded.recording.person and loaded.recording.measures.height
-    }
-    kept = []
-    for loaded in recordings:
-        words = word_tables.get(plain_name(loaded.recording.person or ""))
-        if words and _belong_together(words, loaded.recording):
-            _move_gaze_into(words, loaded.recording)
-        else:
-            kept.append(loaded)
-    if joined := len(recordings) - len(kept):
-        receipt.lines.append(f"Readers whose words and gaze are joined by trial: {joined:,}.")
-    return kept
-
-
-def _belong_together(words: Recording, gaze: Recording) -> bool:
-    if words.samples.height or words.fixations.height or gaze.measures.height:
-        return False
-    word_trials = {trial.name for trial in words.trials}
-    gaze_trials = {trial.name for trial in gaze.trials}
-    are_unique = len(word_trials) == len(words.trials) and len(gaze_trials) == len(gaze.trials)
-    return are_unique and len(word_trials & gaze_trials) > len(gaze_trials) / 2
-
-
-def _move_gaze_into(words: Recording, gaze: Recording) -> None:
-    index_of = {trial.name: index for index, trial in enumerate(words.trials)}
-    for trial in gaze.trials:
-        if trial.name in index_of:
-            word_trial = words.trials[index_of[trial.name]]
-            word_trial.estimated_times, word_trial.shown = trial.estimated_times, trial.shown
-            word_trial.extra_columns = trial.extra_columns | word_trial.extra_columns
-        else:
-            index_of[trial.name] = len(words.trials)
-            words.trials.append(trial)
-    new_index = pl.Series([index_of[trial.name] for trial in gaze.trials], dtype=pl.UInt32)
-    words.samples = gaze.samples.with_columns(trial=new_index.gather(gaze.samples["trial"]))
-    words.fixations = gaze.fixations.with_columns(trial=new_index.gather(gaze.fixations["trial"]))
+def _stand_in_for_id(
+    source: Any, recording: Recording, stimuli: Collection[str], out: Path | None
+) -> tuple[str, str]:
+    """A file's name and its folder. A name such as `p01_owls` also gives the stimulus."""
+    if not is_path(source):
+        return ("" if recording.person else repr(digests_of_trials(recording))[:200]), ""
+    path = Path(source).resolve()
+    stem, folder = unzipped(path).stem, path.parent
+    trials = [trial for trial in recording.trials if trial.task != PAUSE]
+    own = {trial.stimulus for trial in trials}
+    candidates = stimuli if own == {None} and len(trials) == 1 else own if len(own) == 1 else ()
+    found = [
+        (name, match)
+        for name in candidates
+        if name and not name.isdigit()
+        if (
+            match := re.search(
+                rf"(?<![^\W_]){re.escape(plain_name(name))}(?![^\W_])", plain_name(stem)
+            )
+        )
+    ]
+    if found:
+        name, match = max(found, key=lambda pair: len(pair[0]))
+        trials[0].stimulus = trials[0].stimulus or name
+        stem = "_".join(filter(None, (part.strip(" _-.") for part in match.string.split(match[0]))))
+        if not stem:
+            stem, folder = folder.name, folder.parent
+    start = out.resolve() if out else Path.cwd()
+    return stem, Path(
+        os.path.relpath(folder, start) if folder.drive == start.drive else folder
+    ).as_posix()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import polars as pl
 from rapidfuzz import fuzz, process
 
-from gazelens.formats.values import plain_name
+from gazelens.formats.values import id_matcher
 from gazelens.study.alignment import fold
 
 # The least similarity, from 0 to 100, at which one string counts as this of another.
@@ -32,12 +32,14 @@ class Catalogue:
         self.strings: dict[str, str] = dict(texts["text", "string"].rows())
         self.text_of: dict[str, str] = dict(items["item", "text"].rows())
         self._items_of: dict[str, list[str]] = defaultdict(list)
+        self.match = id_matcher(list(self.text_of))
+        """Gives a name the form in which it is compared."""
         self._item_by_name: dict[str, str] = {}
         for item, text, source_id in items["item", "text", "source_id"].rows():
             self._items_of[text].append(item)
-            self._item_by_name.setdefault(plain_name(source_id or item), item)
-        self._item_by_name |= {plain_name(item): item for item in self.text_of}
-        self._text_by_name = {plain_name(text): text for text in self.strings}
+            self._item_by_name.setdefault(self.match(source_id or item), item)
+        self._item_by_name |= {self.match(item): item for item in self.text_of}
+        self._text_by_name = {self.match(text): text for text in self.strings}
         self._questions = {
             item: fold(question or "") for item, question in items["item", "question"].rows()
         }
@@ -48,7 +50,7 @@ class Catalogue:
 
     def find(self, stimulus: str | None, shown: str, question: str | None = None) -> TextMatch:
         """`shown` is what the trial's boxes spell, if anything. It overrules a stimulus's name."""
-        name = plain_name(stimulus or "")
+        name = self.match(stimulus or "")
         item = self._item_by_name.get(name)
         text = self.text_of[item] if item else self._text_by_name.get(name)
         if text and shown and fuzz.partial_ratio(fold(shown), self._folded[text]) < PART_OF_TEXT:

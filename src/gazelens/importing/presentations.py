@@ -1,13 +1,12 @@
 """Find out which text each trial showed, and on which of its screens."""
 
 import functools
-from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from rapidfuzz import fuzz
 
-from gazelens.errors import count, some
 from gazelens.importing import spelling, word_rows
+from gazelens.importing.internal import NAME, QUESTION
 from gazelens.importing.layouts import Layouts, PictureNotLoadedError, TrialRow
 from gazelens.importing.matching import SAME_TEXT, Catalogue, TextMatch
 from gazelens.importing.screens import ScreenBoxes, later_trial
@@ -33,74 +32,81 @@ class Presentation:
     """The text that its labels spell, if that is usable and is none of the user's texts."""
     is_paged: bool = False
     """Whether the trial had several screens, so that each may show only a part of the text."""
+    found_by: str | None = None
+    """The name under which it found its text or its boxes."""
+    by_number: bool = False
+    """Whether that is only the trial's own number, which may well be its place in the order."""
+    how: str = ""
+    """How it found its text, for the receipt."""
+    problems: list[tuple[str, str]] = field(default_factory=list)
+    """What went wrong, each with advice."""
 
     @property
     def name(self) -> str:
-        return str(self.trial["stimulus"] or self.trial["name"])
+        return str(self.trial["stimulus"] or self.trial[NAME] or self.trial["trial"])
 
-
-class Problems:
-    """What went wrong for which trials, as one note for each kind."""
-
-    def __init__(self) -> None:
-        self._names: dict[tuple[str, str], list[str]] = defaultdict(list)
-
-    def add(self, presentation: Presentation, problem: str, advice: str = "") -> None:
-        self._names[problem, advice].append(presentation.name)
-
-    def notes(self) -> list[str]:
-        notes = []
-        for (problem, advice), names in self._names.items():
-            note = f"{count(len(names), 'trial')} {problem} ({some(dict.fromkeys(names))})."
-            notes.append(f"{note} {advice}" if advice else note)
-        return notes
+    def add_problem(self, problem: str, advice: str = "") -> None:
+        self.problems.append((problem, advice))
 
 
 class TextFinder:
     """Matches trials to the user's texts or, failing that, reads a text off their labels."""
 
-    def __init__(self, catalogue: Catalogue, layouts: Layouts, problems: Problems) -> None:
+    def __init__(self, catalogue: Catalogue, layouts: Layouts, trust_numbers: bool) -> None:
         self.layouts = layouts
         self._catalogue = catalogue
-        self._problems = problems
+        self._trust_numbers = trust_numbers
         self._find = functools.cache(catalogue.find)
         self._has_words = functools.cache(lambda text: bool(split_words(text)))
         self.table_words: dict[str, list[Span]] = {}
         """For a text that a table of words spells, those words."""
-        self.counts: Counter[str] = Counter()
-        """How many trials found their text in each way."""
+        stimuli = list(catalogue.text_of) or layouts.stimuli
+        self._only_stimulus = stimuli[0] if len(stimuli) == 1 else None
 
     def presentations(
-        self, trial: TrialRow, person: str, labels: word_rows.Labels
+        self, trial: TrialRow, person: str, labels: word_rows.Labels, is_alone: bool
     ) -> list[Presentation]:
-        """One for each text that the trial showed, and at least one."""
+        """One for each text that the trial showed, and at least one.
+
+        `is_alone` says that it is its reader's only trial. That one showed the only text, if
+        nothing says otherwise.
+        """
         if trial["task"] == PAUSE:
             return [Presentation(trial, [])]
-        stimulus = trial["stimulus"] or ""
-        by_name = TextMatch(None, None)
-        if len(stimulus) < _TOO_LONG_FOR_A_NAME:
-            by_name = self._find(stimulus, "")
-        names = [name for name in (stimulus, by_name.item, by_name.text) if name]
         presentation = Presentation(trial, [], labels)
+        name = trial["stimulus"] or trial[NAME] or ""
+        has_own_words = any(labels.values()) or self.layouts.has_own_words(trial)
+        is_number = not trial["stimulus"] and name.isdigit() and not self._trust_numbers
+        if is_alone and self._only_stimulus and not (trial["stimulus"] or has_own_words):
+            name, is_number = self._only_stimulus, False
+        by_name = (
+            self._find(name, "") if len(name) < _TOO_LONG_FOR_A_NAME else TextMatch(None, None)
+        )
+        names = [] if is_number and has_own_words else list(filter(None, (name, *by_name[::-1])))
         try:
-            presentation.screens = self.layouts.screens(trial, names, person)
+            presentation.screens, from_file = self.layouts.screens(trial, names, person)
         except PictureNotLoadedError:
-            self._problems.add(presentation, "had a picture that was measured before it loaded")
+            presentation.add_problem("had a picture that was measured before it loaded")
+            from_file = False
+        if is_number and self.layouts.are_personal(trial, person):
+            is_number = bool(by_name.text) and not self._read_labels(presentation)[0]
+        if names and (from_file or by_name.text):
+            presentation.found_by, presentation.by_number = name, is_number
         if len(presentation.screens) > 1 and not labels:
-            if parts := self._split_by_text(presentation, by_name.text):
+            if parts := self._split_by_text(presentation, by_name):
                 return parts
             presentation.screens = _screens_with_words(presentation.screens)
-        self._match(presentation)
+        self._match(presentation, name if names else "", by_name)
         return [presentation]
 
-    def _split_by_text(self, whole: Presentation, named_text: str | None) -> list[Presentation]:
+    def _split_by_text(self, whole: Presentation, by_name: TextMatch) -> list[Presentation]:
         """A part for each run of screens that show one of the user's texts.
 
         Other screens, such as questions, are left out.
         """
         runs: list[tuple[str, list[ScreenBoxes]]] = []
         for screen in whole.screens:
-            text = self._catalogue.text_of_page(spelling.text_of_boxes(screen.boxes), named_text)
+            text = self._catalogue.text_of_page(spelling.text_of_boxes(screen.boxes), by_name.text)
             if text and runs and runs[-1][0] == text:
                 runs[-1][1].append(screen)
             elif text:
@@ -111,37 +117,40 @@ class TextFinder:
             trial = whole.trial
             if number > 1:
                 trial = trial | {"trial": later_trial(trial["trial"], number)}
-            item = self._find(trial["stimulus"], "").item if text == named_text else None
-            item = item or self._catalogue.item_of(text, trial.get("question"))
-            parts.append(Presentation(trial, screens, text=text, item=item, is_paged=True))
-            self.counts["found a given text on their screens"] += 1
+            item = by_name.item if text == by_name.text else None
+            item = item or self._catalogue.item_of(text, trial[QUESTION])
+            part = Presentation(trial, screens, text=text, item=item, is_paged=True)
+            part.how, part.by_number = "found a given text on their screens", whole.by_number
+            parts.append(part)
         return parts
 
-    def _match(self, presentation: Presentation) -> None:
+    def _match(self, presentation: Presentation, name: str, by_name: TextMatch) -> None:
         """Set its `text` and `item`, or else its `label_text`."""
         shown, boxes = self._read_labels(presentation)
-        trial = presentation.trial
-        match = self._find(trial["stimulus"], shown, trial.get("question"))
+        match = self._find(name, shown, presentation.trial[QUESTION])
         presentation.text, presentation.item = match
         if match.text:
-            by_name = match.text == self._find(trial["stimulus"], "").text
-            self.counts[f"found a given text by {'its name' if by_name else 'its words'}"] += 1
+            is_named = match.text == by_name.text
+            presentation.item = match.item or (by_name.item if is_named else None)
+            presentation.how = (
+                f"found a given text by {'its name' if is_named and name else 'its words'}"
+            )
             return
         if self._catalogue.strings:
             problem = "matched no text by the name of the stimulus or by its words"
             advice = "If a column holds the texts' ids, name it with --column stimulus=NAME."
-            self._problems.add(presentation, problem, advice)
+            presentation.add_problem(problem, advice)
         if spelling.lacks_spaces(boxes):
             problem = "had a box for each letter, and nothing that says where words end"
-            self._problems.add(presentation, problem, "Give their texts with --texts.")
+            presentation.add_problem(problem, "Give their texts with --texts.")
         elif self._has_words(shown):
             presentation.label_text = shown
             presentation.is_paged = len(presentation.screens) > 1
-            self.counts["have the text that their labels spell"] += 1
+            presentation.how = "have the text that their labels spell"
             self._check_label_text(presentation)
         elif presentation.labels:
             problem = "had measures of words, and no text"
-            self._problems.add(presentation, problem, "Give it with --texts.")
+            presentation.add_problem(problem, "Give it with --texts.")
 
     def _read_labels(self, presentation: Presentation) -> tuple[str, list[WordBox]]:
         """The text that its labels spell, and the boxes, if any, that it was read from."""
@@ -160,14 +169,14 @@ class TextFinder:
     def _check_label_text(self, presentation: Presentation) -> None:
         if spelling.is_garbled(presentation.label_text):
             problem = "had labels with garbled letters"
-            self._problems.add(presentation, problem, "Name the right --encoding, or give --texts.")
+            presentation.add_problem(problem, "Name the right --encoding, or give --texts.")
         if presentation.labels and word_rows.has_gaps(presentation.labels):
             problem = "lack some words in every reader's rows, so their texts have gaps"
-            self._problems.add(presentation, problem, "Give them with --texts.")
+            presentation.add_problem(problem, "Give them with --texts.")
         if presentation.is_paged:
             problem = "showed several screens, which are taken as the pages of one text"
             advice = "With --texts, only those that show a text count."
-            self._problems.add(presentation, problem, advice)
+            presentation.add_problem(problem, advice)
 
 
 def _screens_with_words(screens: list[ScreenBoxes]) -> list[ScreenBoxes]:

@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from textwrap import TextWrapper
 
+import msgspec
+
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.delimited import column_name
+from gazelens.formats.header import column_name
 from gazelens.formats.receipt import FileReceipt
+from gazelens.importing.loaded import LoadedFile
 from gazelens.importing.request import ImportRequest
 
 _COUNTED = ("reader", "trial", "sample", "fixation", "word", "text", "item")
@@ -17,6 +20,9 @@ _SPACE_WITHIN_A_PART = re.compile(r"(?<!,) | (?=assumed)")
 _WHY_UNUSED = {
     "time_unit": "every time came with its own unit",
     "screen": "no positions were shares of the screen",
+    "origin": "no new gaze has positions",
+    "scale": "no new gaze has positions",
+    "reader": "every recording has an id of its own",
     "eye": "no recording has a choice of eyes",
     "cohort": "no recording was read",
     "language": "every text has its own",
@@ -31,6 +37,8 @@ class Receipt:
     """It names files, whose names may be people's. So it is not stored in the study."""
 
     entries: list[FileReceipt] = field(default_factory=list)
+    files: list[LoadedFile] = field(default_factory=list)
+    """The sources of recordings that could be read."""
     lines: list[str] = field(default_factory=list)
     """About the import as a whole."""
     notes: list[str] = field(default_factory=list)
@@ -44,7 +52,9 @@ class Receipt:
         read_alike: dict[str, list[FileReceipt]] = defaultdict(list)
         for entry in self.entries:
             if entry.found:
-                how_read = repr((entry.format, _roles(entry), entry.guessed, entry.ignored))
+                how_read = repr(
+                    (entry.format, _roles(entry), entry.guessed, entry.repaired, entry.ignored)
+                )
                 read_alike[how_read].append(entry)
         file_lines = [line for entries in read_alike.values() for line in _lines(entries)]
         return "\n".join(file_lines + self.lines)
@@ -53,16 +63,28 @@ class Receipt:
         file_notes = [note for entry in self.entries for note in entry.notes]
         return list(dict.fromkeys(file_notes + self.notes))
 
+    def repairs(self) -> list[str]:
+        return [f"{entry.file}: {line}" for entry in self.entries for line in entry.repaired]
+
+    def add_problems(self, names: Mapping[tuple[str, str], list[str]]) -> None:
+        """A note for each problem and its advice, with the names of the trials that have it."""
+        for (problem, advice), trials in names.items():
+            note = f"{count(len(trials), 'trial')} {problem} ({some(dict.fromkeys(trials))})."
+            self.notes.append(f"{note} {advice}".strip())
+
     def _all_used(self) -> set[str]:
         return self.used.union(*(entry.used for entry in self.entries))
 
     def check_columns(self, request: ImportRequest) -> None:
         """Raise for a column that was named and is in no file. Note one that only some lack."""
         used = self._all_used()
-        for role, name in request.options.columns.items():
+        for role, name in request.options.stated.named_columns.items():
             option = f"column {role}"
             lacking = [entry for entry in self.entries if role in entry.lacked]
-            if option not in used and (lacking or not self.failures):
+            is_for_later = not request.sources and (
+                role not in request.flags.columns or name == "trial"
+            )
+            if option not in used and (lacking or not self.failures) and not is_for_later:
                 raise GazelensError(_unmatched_column_message(role, name, lacking))
             formats = {entry.format for entry in self.entries if option in entry.used}
             if files := [entry.file for entry in lacking if entry.format in formats]:
@@ -70,7 +92,9 @@ class Receipt:
                     f"'{name}', which was named for {role}, is missing in all or part of "
                     f"{some(files)}. There the usual names count."
                 )
-        for name in request.options.conditions:
+        for name in (
+            request.options.stated.conditions if request.sources else request.flags.conditions
+        ):
             if f"condition {column_name(name)}" not in used and not self.failures:
                 ignored = dict.fromkeys(
                     column for entry in self.entries for column in entry.ignored
@@ -83,15 +107,15 @@ class Receipt:
     def note_unused(self, request: ImportRequest) -> None:
         """Add a note for each option that the user gave, and that made no difference."""
         used = self._all_used()
-        options = request.options
-        values = vars(options) | vars(request)
+        flags = request.flags
+        values = msgspec.structs.asdict(flags) | vars(request) | {"reader": request.options.reader}
         for name, why in _WHY_UNUSED.items():
-            if values[name] and name not in used:
+            if values[name] not in (None, False, "top-left") and name not in used:
                 self.notes.append(f"--{name.replace('_', '-')} was not used: {why}.")
         for flag, names, why in (
-            ("onset", options.onsets, "no message begins so"),
-            ("offset", options.offsets, "no message begins so"),
-            ("encoding", options.file_encodings, "no file has that name"),
+            ("onset", flags.onset, "no message in the files starts with that"),
+            ("offset", flags.offset, "no message in the files starts with that"),
+            ("encoding", filter(None, request.options.encodings), "no file has that name"),
         ):
             self.notes += [
                 f"--{flag} {name} was not used: {why}."
@@ -133,6 +157,7 @@ def _lines(entries: list[FileReceipt]) -> Iterator[str]:
         ("found", [", ".join(totals), *_count_lines(counts)]),
         ("took", [", ".join(_roles(first))]),
         ("guessed", first.guessed),
+        ("repaired", first.repaired),
         ("ignored", [some(first.ignored, 12)]),
         ("dropped", _count_lines(dropped)),
     ):
@@ -145,7 +170,7 @@ def _count_lines(counts: Counter[str]) -> list[str]:
 
 
 def _wrapped(heading: str, text: str) -> str:
-    """Lines break only between the parts of a list, since names hold spaces."""
+    """A list breaks only between its parts, since names hold spaces."""
     wrapper = TextWrapper(
         width=_LINE_WIDTH,
         initial_indent=f"  {heading}".ljust(_INDENT),
@@ -153,4 +178,6 @@ def _wrapped(heading: str, text: str) -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
+    if text.endswith("."):
+        return wrapper.fill(text)
     return wrapper.fill(_SPACE_WITHIN_A_PART.sub("\0", text)).replace("\0", " ")

@@ -8,29 +8,40 @@ from typing import Any
 from gazelens.errors import GazelensError, some
 from gazelens.formats import boxes, items
 from gazelens.formats.recordings import formats
-from gazelens.formats.recordings.recording import RecordingOptions
+from gazelens.formats.recordings.guessing import WORD_TIMES
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile
+from gazelens.saving import OutputFile
+
+_WITH_UNITS = ("time", "duration", *WORD_TIMES)
 
 
 @dataclass
 class ImportRequest:
-    """The arguments of `import_recordings`, which describes them."""
+    """The arguments of `import_recordings`, which describes them.
+
+    `flags` is what the user said about the layout without a profile's file. The `options` have
+    that too, laid over the profile.
+    """
 
     sources: list[Any]
     options: RecordingOptions = field(default_factory=RecordingOptions)
+    flags: Profile = field(default_factory=Profile)
     texts: list[Path] = field(default_factory=list)
     boxes: list[Path] = field(default_factory=list)
     language: str | None = None
     cohort: str | None = None
-    picture_width: float | None = None
-    boxes_on_screen: bool = False
     correct_drift: bool = False
+    replace: bool = False
+    new_readers: bool = False
+    save_profile: OutputFile | None = None
 
     def __post_init__(self) -> None:
         if not (self.sources or self.texts or self.boxes or self.correct_drift):
             raise GazelensError("There is nothing to import. Name a recording, texts or boxes.")
         role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
         roles = list(dict.fromkeys(role for names in role_tables for role in names))
-        for role in self.options.columns:
+        for role in self.options.stated.columns:
             if role == "item" and role not in roles:
                 raise GazelensError(
                     "There is no role 'item'. The column that names an item has the role "
@@ -38,6 +49,11 @@ class ImportRequest:
                 )
             if role not in roles:
                 raise GazelensError(f"There is no role '{role}'. Choose from {some(roles, 100)}.")
+        for role in self.options.stated.time_units:
+            if role not in _WITH_UNITS:
+                raise GazelensError(
+                    f"The role '{role}' has no unit. Choose from {', '.join(_WITH_UNITS)}."
+                )
 
 
 def is_path(source: object) -> bool:

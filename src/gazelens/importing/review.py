@@ -1,21 +1,43 @@
 """What needs the user's attention in the study that an import has made."""
 
-from gazelens.errors import count
-from gazelens.formats.recordings.cleaning import name_trials
-from gazelens.gaze.quality import _share_on_text as share_on_text
+from pathlib import Path
+
+from gazelens.errors import GazelensError, count
 from gazelens.gaze.screens import gaze_outside_screens
 from gazelens.importing.receipt import Receipt
-from gazelens.importing.sittings import TrialOrigin
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, is_known
 
+# The languages that Windows saves in its Western European encoding.
+_WESTERN = (
+    "af br ca cy da de en es et eu fi fo fr ga gd gl id is it lb ms nb nl nn no oc pt sq sv sw"
+)
 
-def review_study(study: Study, origins: dict[str, TrialOrigin], receipt: Receipt) -> None:
-    """Add to the receipt. `origins` says where the trials of this import came from."""
+
+def review_study(study: Study, new_texts: list[str], receipt: Receipt) -> None:
+    """Add to the receipt. `new_texts` are the ids of the texts that this import has added."""
+    _check_guessed_encodings(study, new_texts, receipt)
     if study.screens.height:
         _note_gaze_without_text(study, receipt)
-    _note_gaze_off_text(study, origins, receipt)
     _note_unknown_languages(study, receipt)
+
+
+def _check_guessed_encodings(study: Study, new_texts: list[str], receipt: Receipt) -> None:
+    """Nothing in a file says which 8-bit encoding it has. Only its language can vouch for one."""
+    guessed = [entry for entry in receipt.entries if entry.encoding_is_guessed]
+    texts = (
+        study.texts.filter(study.texts["text"].is_in(new_texts)) if guessed else study.texts.clear()
+    )
+    for string, language in texts["string", "language"].iter_rows():
+        words = [word for word in string.split() if not word.isascii()]
+        if words and language not in _WESTERN.split():
+            name = Path(guessed[0].file).name
+            raise GazelensError(
+                f"{guessed[0].file} is not UTF-8. Read as Western European text, it has the word "
+                f"“{words[0]}”. If that is right, pass --encoding {name}=cp1252. Otherwise name "
+                "its encoding in the same way, such as cp1250 for Polish or cp1251 for Russian, "
+                "or save it again as UTF-8."
+            )
 
 
 def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
@@ -33,19 +55,6 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
         receipt.notes.append(f"{line} If that is too much, name your own --onset and --offset.")
     else:
         receipt.lines.append(line)
-
-
-def _note_gaze_off_text(study: Study, origins: dict[str, TrialOrigin], receipt: Receipt) -> None:
-    reader_of = dict(study.trials["trial", "reader"].rows())
-    trials_of_recording: dict[str, list[str]] = {}
-    for trial in share_on_text(study).filter(on_text=0)["trial"]:
-        origin = origins.get(trial, TrialOrigin(f"Reader {reader_of[trial]}", trial))
-        trials_of_recording.setdefault(origin.recording, []).append(origin.name)
-    for recording, names in trials_of_recording.items():
-        receipt.notes.append(
-            f"{recording}: gaze is wholly off the text in {name_trials(names)}. Are gaze and boxes "
-            "in the same pixels?"
-        )
 
 
 def _note_unknown_languages(study: Study, receipt: Receipt) -> None:

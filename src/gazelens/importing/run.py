@@ -1,123 +1,41 @@
 """One import from start to end."""
 
-import warnings
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import polars as pl
 
-from gazelens.errors import GazelensError, count
-from gazelens.files import UTF8, PathLike, listed, locked
+from gazelens.errors import GazelensError
+from gazelens.files import locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
-from gazelens.formats.recordings.recording import RecordingOptions
+from gazelens.formats.receipt import FileReceipt
+from gazelens.formats.recordings.profile import Profile, as_toml
+from gazelens.formats.values import id_matcher
 from gazelens.gaze.lines import correct_drift
-from gazelens.importing.areas import fixations_by_area
-from gazelens.importing.folders import find_files
+from gazelens.importing import privacy
+from gazelens.importing.box_files import with_boxes
+from gazelens.importing.checks.linked import check_linked
+from gazelens.importing.folders import ImportFiles, find_files
+from gazelens.importing.from_export import read_export
+from gazelens.importing.internal import appended, for_storing, with_internal_columns
 from gazelens.importing.key import PseudonymKey
-from gazelens.importing.layouts import box_file_layout
-from gazelens.importing.linking import INFERRED_ITEM, Linker
+from gazelens.importing.linking import INFERRED_ITEM
+from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.loading import load_recordings
+from gazelens.importing.merging import with_export
 from gazelens.importing.receipt import Receipt
+from gazelens.importing.relinking import relink
 from gazelens.importing.request import ImportRequest
 from gazelens.importing.review import review_study
-from gazelens.importing.screens import rejoin_trials
 from gazelens.importing.sittings import Sittings
 from gazelens.importing.texts import with_items
-from gazelens.saving import check_new, check_writable
+from gazelens.saving import check_new, check_writable, write_text
 from gazelens.study import Study, storage
-from gazelens.study.checks import Tables
 from gazelens.study.languages import language_code
-from gazelens.study.study import open_study, parts_of
-
-
-def import_recordings(
-    sources: Any,
-    out: PathLike | None = None,
-    *,
-    texts: PathLike | Sequence[PathLike] | None = None,
-    boxes: PathLike | Sequence[PathLike] | None = None,
-    language: str | None = None,
-    cohort: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    time_unit: str | None = None,
-    screen: tuple[float, float] | None = None,
-    eye: str | None = None,
-    picture_width: float | None = None,
-    boxes_on_screen: bool = False,
-    correct_drift: bool = False,
-    encoding: str | Mapping[str, str] = "utf-8",
-    onset: str | Sequence[str] | None = None,
-    offset: str | Sequence[str] | None = None,
-    conditions: str | Sequence[str] | None = None,
-    receipt: bool = False,
-) -> Study:
-    """Make a study from trackers' exports, or add them to the study in `out`.
-
-    The format of each file is told from its content. Readers get pseudonyms, whose key is written
-    beside `out`, and a recording that the study holds already is not added twice. Whatever needs
-    attention is reported as a warning, as is a recording that cannot be read.
-
-    Args:
-        sources: The recordings: a file, a folder, a data frame or a pymovements `Gaze`, or a list
-            of them. None adds only texts or boxes.
-        out: A study folder, new or existing. Without it nothing is written.
-        texts: Files of texts, with any questions, labels and rationales.
-        boxes: Tables of word boxes, or interest-area files.
-        language: The ISO code or the name of the language of texts that name none.
-        cohort: A name for this group of readers, which goes in their column `cohort`.
-        columns: For a role such as `x`, `reader` or `stimulus`, the name of its column.
-        time_unit: `s`, `ms` or `us`, where a header does not say. By default `ms`.
-        screen: The screen's width and height in pixels, for positions that run from 0 to 1.
-        eye: `left` or `right`: whose fixations count. By default the eye with less data loss.
-        picture_width: The width in pixels of the pictures on which `boxes` were measured.
-        boxes_on_screen: Take `boxes` as screen pixels, even where an export places a picture.
-        correct_drift: Move the fixations of lab recordings onto their lines.
-        encoding: The encoding of all text files. Or a mapping from a file's name, or a pattern
-            such as `*.txt`, to its encoding; other files are then UTF-8.
-        onset: The start of the tracker's message that marks when a text appears, or several.
-            They replace the usual ones, such as `SYNCTIME`.
-        offset: The same for the message that marks when the text disappears.
-        conditions: Columns or trial variables to keep, as `condition_NAME` in the trials.
-        receipt: Print what was taken from each file, and what was guessed, ignored or dropped.
-
-    Returns:
-        The whole study, with what it held before.
-
-    Raises:
-        GazelensError: If no recording can be read, if a file of texts or boxes cannot, or if a name
-            in `columns` or `conditions` is in no file. Nothing is written then.
-    """
-    options = RecordingOptions(
-        columns=dict(columns or {}),
-        time_unit=time_unit,
-        screen=screen,
-        eye=eye,
-        encoding=encoding if isinstance(encoding, str) else UTF8,
-        file_encodings={} if isinstance(encoding, str) else encoding,
-        onsets=listed(onset),
-        offsets=listed(offset),
-        conditions=listed(conditions),
-    )
-    request = ImportRequest(
-        sources=listed(sources),
-        options=options,
-        texts=[Path(path) for path in listed(texts)],
-        boxes=[Path(path) for path in listed(boxes)],
-        language=language,
-        cohort=cohort,
-        picture_width=picture_width,
-        boxes_on_screen=boxes_on_screen,
-        correct_drift=correct_drift,
-    )
-    result = run_import(request, None if out is None else Path(out))
-    if receipt:
-        print(result.receipt)
-    for message in result.receipt.failures + result.receipt.all_notes():
-        warnings.warn(message, stacklevel=2)
-    return result.study
+from gazelens.study.study import open_study, parts_of, restrict
 
 
 @dataclass
@@ -128,134 +46,262 @@ class ImportResult:
 
 def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = False) -> ImportResult:
     """Add to the study in `out`, or to a new one, and save it with its key to pseudonyms."""
+    if request.save_profile:
+        request.save_profile.check()
     if out is None:
-        return _add_to_study(Study("recordings"), PseudonymKey(), request)
+        result = _Import(Study("recordings"), PseudonymKey.new(), request, None).run()
+        _save_profile(request, _profile_to_save(request, result.receipt))
+        return result
     if not dry_run:
         check_writable(out)
         if request.sources:
             PseudonymKey.check_can_save(out)
     with locked(out):
         exists = (out / storage.MANIFEST).exists()
-        if exists:
-            study = open_study(out)
-        else:
+        if not exists:
             check_new(out)
-            study = Study(out.resolve().name)
+        study = open_study(out) if exists else Study(out.resolve().name)
         key = PseudonymKey.load(out)
-        result = _add_to_study(study, key, request)
-        if dry_run:
-            return result
-        if key != PseudonymKey.load(out):
-            key.save(out)
-        if key.people and out.is_mount():
-            result.receipt.notes.append(
-                f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
-                "volume. Keep it too, or import into a folder within the volume."
-            )
-        save = storage.update_folder if exists else storage.write_folder
-        save(out, *parts_of(result.study))
+        result = _Import(study, key, request, out).run()
+        profile = _profile_to_save(request, result.receipt)
+        if not dry_run:
+            with key.saving(out):
+                if not exists:
+                    storage.write_folder(out, *parts_of(result.study))
+                elif result.study is not study:
+                    storage.update_folder(out, *parts_of(result.study))
+                storage.finish_update(out)
+    _save_profile(request, profile)
+    if key.people and out.is_mount() and not dry_run:
+        result.receipt.notes.append(
+            f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
+            "volume. Keep it too, or import into a folder within the volume."
+        )
     return result
 
 
-def _add_to_study(study: Study, key: PseudonymKey, request: ImportRequest) -> ImportResult:
-    description, tables = parts_of(study)
-    receipt = Receipt()
-    files = find_files(request, receipt)
-    language = language_code(request.language)
-    if not request.language and len(study.languages) == 1:
-        language = study.languages[0]
-
-    tables = _with_texts(rejoin_trials(tables), files.texts, language, request.options, receipt)
-    box_tables = [_read_box_file(path, request.options, receipt) for path in files.boxes]
-    sittings = Sittings(tables, key)
-    _add_recordings(sittings, files.recordings, request, receipt)
-    tables = sittings.tables()
-    for boxes in box_tables:
-        tables["boxes"] = _with_boxes(tables, boxes, key, request)
-    tables = _link_trials(tables, language, receipt, has_new_boxes=bool(box_tables))
-
-    parts: dict[str, Any] = description | tables
-    study = Study(**parts)
-    was_corrected = "recorded_y" in study.fixations.columns
-    if request.correct_drift or was_corrected:
-        study = correct_drift(study)
-    if "recorded_y" in study.fixations.columns and study.fixations.height:
-        receipt.used.add("correct_drift")
-    review_study(study, sittings.origins, receipt)
-    receipt.note_unused(request)
-    return ImportResult(study, receipt)
-
-
-def _read_box_file(path: Path, options: RecordingOptions, receipt: Receipt) -> pl.DataFrame:
-    options = options.for_file(str(path))
-    receipt.entries.append(options.receipt)
-    return read_boxes(path, options.columns, options.encoding, options.receipt)
-
-
-def _add_recordings(
-    sittings: Sittings, sources: list[Any], request: ImportRequest, receipt: Receipt
-) -> None:
-    recordings = load_recordings(sources, request.options, receipt)
-    receipt.check_columns(request)
-    if receipt.failures and not recordings:
-        raise GazelensError("\n".join(receipt.failures))
-    if recordings:
-        receipt.used.add("cohort")
-    while recordings:  # Each is let go once it is added, to save memory.
-        receipt.notes += sittings.add(recordings.pop(0), request.cohort)
-    if sittings.repeated:
-        repeated = count(sittings.repeated, "recording")
-        receipt.lines.append(f"In the study already, and not added twice: {repeated}.")
-
-
-def _with_texts(
-    tables: Tables, files: list[Path], language: str, options: RecordingOptions, receipt: Receipt
-) -> Tables:
-    """An item keeps its text once a trial has shown it, or another file of this import named it."""
-    fixed = {
-        item for item in tables["trials"]["item"].drop_nulls() if not item.startswith(INFERRED_ITEM)
-    }
-    for path in files:
-        file_options = options.for_file(str(path))
-        receipt.entries.append(file_options.receipt)
-        texts, items = read_items(
-            path, language, file_options.encoding, options.columns, file_options.receipt
-        )
-        tables = tables | with_items(tables, texts, items, file_options.receipt, fixed)
-        fixed.update(item["item"] for item in items)
-    return tables
-
-
-def _with_boxes(
-    tables: Tables, boxes: pl.DataFrame, key: PseudonymKey, request: ImportRequest
-) -> pl.DataFrame:
-    """The table of boxes, in which a file's boxes replace those for the same stimuli."""
-    people = tables["readers"]["person"].to_list()
-    owners = boxes["stimulus", "reader"].unique(maintain_order=True)
-    layouts = []
-    for stimulus, reader in owners.rows():
-        person = key.pseudonym(reader, people) if reader else None
-        layouts.append(box_file_layout(stimulus, person))
-    owners = owners.with_columns(layout=pl.Series(layouts))
-    new = boxes.join(owners, on=["stimulus", "reader"], nulls_equal=True, maintain_order="left")
-    new = new.drop("stimulus", "reader").with_columns(
-        on_screen=request.boxes_on_screen,
-        unscaled_width=pl.lit(request.picture_width, pl.Float64),
-    )
-    kept = tables["boxes"].join(new, on="layout", how="anti", maintain_order="left")
-    return pl.concat([kept, new], how="diagonal_relaxed")
-
-
-def _link_trials(tables: Tables, language: str, receipt: Receipt, *, has_new_boxes: bool) -> Tables:
-    linker = Linker(tables, language)
-    linked, link_notes = linker.link()
-    linked["fixations"], area_notes = fixations_by_area(linked)
-    receipt.notes += link_notes + area_notes
-    receipt.lines += [
-        f"Trials that {how}: {number:,}." for how, number in linker.finder.counts.items()
+def _profile_to_save(request: ImportRequest, receipt: Receipt) -> Profile | None:
+    """What was decided about the recordings, with what the user said about texts and boxes."""
+    if not request.save_profile:
+        return None
+    stated = msgspec.structs.replace(request.options.stated, time_unit=None, time_units={})
+    profiles = [
+        Profile(origin="top-left", columns=stated.columns) | file.profile for file in receipt.files
     ]
-    if has_new_boxes and (linker.finder.layouts.saw_picture or linked["trials"].is_empty()):
-        receipt.used.update(["picture_width", "boxes_on_screen"])
-    if linked["texts"].is_empty() or linked["items"]["item"].str.starts_with(INFERRED_ITEM).any():
-        receipt.used.add("language")
-    return linked
+    profiles = [
+        msgspec.structs.replace(p, origin=None) if p.rows == "words" else p for p in profiles
+    ]
+    merged = request.options.stated
+    for profile in profiles:
+        merged = profile if profile is profiles[0] else merged | profile
+    for file, profile in zip(receipt.files, profiles, strict=True):
+        if merged | profile != merged:
+            raise GazelensError(
+                f"{file.name} has another layout than other files of this import, and a profile "
+                "describes one. Nothing was imported. Save a profile from each layout by itself."
+            )
+    return merged
+
+
+def _save_profile(request: ImportRequest, profile: Profile | None) -> None:
+    if request.save_profile and profile is not None:
+        with request.save_profile.writing() as scratch:
+            write_text(scratch, as_toml(profile))
+
+
+class _Import:
+    """The steps of adding to a study. Nothing is written here."""
+
+    def __init__(
+        self, study: Study, key: PseudonymKey, request: ImportRequest, out: Path | None
+    ) -> None:
+        self._study, self._key, self._request, self._out = study, key, request, out
+        self._receipt = Receipt()
+        self._description, tables = parts_of(study)
+        self._tables = with_internal_columns(tables)
+        self._public = set(privacy.stimuli_in(self._tables)) - key.stimuli.keys()
+        """The names of stimuli that cannot be people's, or that the study holds anyway."""
+        self._language = language_code(request.language)
+        if not request.language and len(study.languages) == 1:
+            self._language = study.languages[0]
+
+    def run(self) -> ImportResult:
+        """Its study is the very one that came in, if nothing was added."""
+        request, receipt = self._request, self._receipt
+        files = find_files(request, receipt)
+        before = privacy.revealed(self._tables, self._key)
+        self._add_exports(files)
+        self._tables = privacy.revealed(self._tables, self._key) if files.exports else before
+        self._add_texts(files.texts)
+        boxes = [self._read_boxes(path) for path in files.boxes]
+        origins = self._add_recordings(files.recordings, boxes)
+        replaces_boxes = self._add_boxes(boxes, has_new_trials=bool(origins.files))
+        changed = self._link(origins, replaces_boxes)
+
+        study = self._study
+        tables = self._tables
+        if any(not _is_same(table, before[name]) for name, table in tables.items()):
+            study = self._as_study()
+        study = self._with_drift_corrected(study, changed)
+        new_texts = study.texts.join(self._study.texts, on="text", how="anti")["text"].to_list()
+        review_study(study, new_texts, receipt)
+        receipt.note_unused(request)
+        return ImportResult(study, receipt)
+
+    def _add_exports(self, files: ImportFiles) -> None:
+        for folder, named in files.exports.items():
+            description, export = parts_of(read_export(folder, named))
+            if all(table.is_empty() for table in self._tables.values()):
+                self._description = description
+            self._description["simulated"] |= description["simulated"]
+            self._tables = with_export(
+                self._tables,
+                export,
+                folder,
+                self._key,
+                self._receipt,
+                replace=self._request.replace,
+            )
+            self._public |= set(privacy.stimuli_in(self._tables)) - self._key.stimuli.keys()
+            self._receipt.used.add("language")
+
+    def _entry_for(self, path: Path) -> tuple[str, FileReceipt]:
+        """A file's encoding, and its new part of the receipt."""
+        options = self._request.options.for_file(str(path))
+        self._receipt.entries.append(options.receipt)
+        return options.encoding, options.receipt
+
+    def _add_texts(self, files: list[Path]) -> None:
+        """An item keeps its text once a trial has shown it, or a file of this import named it."""
+        shown = self._tables["trials"]["item"].drop_nulls()
+        fixed = {item for item in shown if not item.startswith(INFERRED_ITEM)}
+        columns = self._request.options.stated.named_columns
+        for path in files:
+            encoding, entry = self._entry_for(path)
+            texts, items = read_items(path, self._language, encoding, columns, entry)
+            added = with_items(
+                self._tables, texts, items, entry, fixed, replace=self._request.replace
+            )
+            self._tables = self._tables | added
+            fixed.update(item["item"] for item in items)
+
+    def _read_boxes(self, path: Path) -> tuple[pl.DataFrame, FileReceipt]:
+        encoding, entry = self._entry_for(path)
+        boxes = read_boxes(path, self._request.options.stated.named_columns, encoding, entry)
+        if not entry.names_are_private:
+            self._public.update(boxes["stimulus"].unique())
+        return boxes, entry
+
+    def _given_items(self) -> pl.DataFrame:
+        return self._tables["items"].filter(~pl.col("item").str.starts_with(INFERRED_ITEM))
+
+    def _add_recordings(
+        self, sources: list[Any], boxes: list[tuple[pl.DataFrame, FileReceipt]]
+    ) -> Origins:
+        request, receipt, options = self._request, self._receipt, self._request.options
+        items = self._given_items()
+        match = id_matcher(items["item"].to_list())
+        with_boxes = [
+            *privacy.box_stimuli(self._tables),
+            *(name for table, _ in boxes for name in table["stimulus"].unique(maintain_order=True)),
+        ]
+        names = [*items["item"], *items["source_id"].drop_nulls(), *with_boxes]
+        options.stimuli = list({match(name): name for name in reversed(names)}.values())
+
+        recordings = load_recordings(sources, options, self._key, self._out, receipt)
+        if receipt.failures and not recordings:
+            raise GazelensError("\n".join(receipt.failures))
+        receipt.check_columns(request)
+        if recordings:
+            receipt.used.add("cohort")
+        sittings = Sittings(self._tables, self._key, request, receipt)
+        self._tables = sittings.add_all(recordings)
+        frameless = Profile(screen=options.stated.screen)
+        stored = LoadedFile(
+            "The study's earlier recordings", FileReceipt(), options.stated, frameless
+        )
+        return Origins(stored, sittings.files)
+
+    def _add_boxes(
+        self, files: list[tuple[pl.DataFrame, FileReceipt]], *, has_new_trials: bool
+    ) -> bool:
+        """Returns whether stored trials are to take other boxes. Otherwise only new trials do."""
+        request, replaced = self._request, False
+        match = id_matcher(self._given_items()["item"].to_list())
+        for boxes, entry in files:
+            table, differing = with_boxes(
+                self._tables, boxes, entry, self._key, request.options.stated, match
+            )
+            if differing and not (request.replace or has_new_trials):
+                raise GazelensError(
+                    f"{entry.file}: the study has other boxes for '{differing[0]}'. Nothing was "
+                    "imported. To give the stored trials these boxes, pass --replace."
+                )
+            if differing and not request.replace:
+                entry.notes.append(
+                    f"{entry.file}: the study had other boxes for '{differing[0]}'. Its stored "
+                    "trials keep those, and only new trials get these. --replace gives them to all."
+                )
+            replaced |= bool(differing) and request.replace
+            self._tables = self._tables | {"boxes": table}
+        return replaced
+
+    def _link(self, origins: Origins, replaces_boxes: bool) -> list[str]:
+        """Link and check. Returns the trials that are new, or have another text or other boxes."""
+        request, receipt = self._request, self._receipt
+        linked = relink(
+            self._tables,
+            origins.files,
+            self._language,
+            receipt,
+            trust_numbers=request.options.stated.columns.get("stimulus") == "trial",
+            replace_boxes=replaces_boxes,
+        )
+        self._tables = check_linked(
+            linked.tables, linked.changed, linked.by_number, origins, request, receipt
+        )
+        earlier = origins.stored
+        receipt.lines += [f"{earlier.name}: {line}" for line in earlier.receipt.repaired]
+        receipt.used |= earlier.receipt.used
+        items = self._tables["items"]
+        if items.is_empty() or items["item"].str.starts_with(INFERRED_ITEM).any():
+            receipt.used.add("language")
+        return linked.changed
+
+    def _as_study(self) -> Study:
+        asked = (
+            "stimulus" in self._request.flags.columns
+            and self._request.flags.columns["stimulus"] != "trial"
+        )
+        tables, hidden = privacy.concealed(self._tables, self._key, self._public, asked)
+        if hidden:
+            self._receipt.lines.append(
+                f"Names of stimuli that match no text and that only one person saw: {hidden:,}. "
+                "They could hold that person's name, so they are in the key, and the study has "
+                "stand-ins."
+            )
+        parts: dict[str, Any] = self._description | for_storing(tables)
+        return Study(**parts)
+
+    def _with_drift_corrected(self, study: Study, changed: list[str]) -> Study:
+        """Once asked for, it applies to all trials that come later too, and to none twice."""
+        fixations = study.fixations
+        was_corrected = "recorded_y" in fixations.columns
+        if not (self._request.correct_drift or was_corrected):
+            return study
+        trials = study.trials.filter(pl.col("trial").is_in(changed) | (not was_corrected))["trial"]
+        corrected = correct_drift(restrict(study, trials=trials)).fixations
+        if corrected.height or (was_corrected and fixations.height):
+            self._receipt.used.add("correct_drift")
+        if corrected.is_empty():
+            return study
+        kept = fixations.filter(~pl.col("trial").is_in(trials.implode()))
+        description, tables = parts_of(study)
+        parts: dict[str, Any] = (
+            description | tables | {"fixations": appended("fixations", kept, corrected)}
+        )
+        return Study(**parts)
+
+
+def _is_same(table: pl.DataFrame, other: pl.DataFrame) -> bool:
+    return table is other or table.equals(other)

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from gazelens.formats.recordings.recording import TimeSpan
 from gazelens.study.boxes import WordBox
 from gazelens.study.checks import Tables
+from gazelens.study.study import in_time_order
 
 _LATER_SUFFIX = r"#\d+$"
 _GAZE_TABLES = ("samples", "fixations")
@@ -83,20 +85,30 @@ def split_trials(tables: Tables, cuts: Sequence[TrialCut]) -> Tables:
     return split
 
 
-def rejoin_trials(tables: Tables) -> Tables:
-    """Trials as they were recorded, since each import splits them anew."""
-    trials = tables["trials"]
-    if "name" not in trials.columns:
-        return tables
-    is_later = pl.col("name").is_not_null() & pl.col("trial").str.contains(_LATER_SUFFIX)
-    later = trials.filter(is_later)["trial"]
+def recorded_trial(trial: str) -> str:
+    """The id of the recorded trial that a trial is, or is a later part of."""
+    return re.sub(_LATER_SUFFIX, "", trial)
+
+
+def _later_parts(tables: Tables, recorded: Collection[str]) -> pl.Series:
+    trials = tables["trials"]["trial"]
+    is_later = trials.str.contains(_LATER_SUFFIX)
+    return trials.filter(is_later & trials.str.replace(_LATER_SUFFIX, "").is_in(list(recorded)))
+
+
+def rejoined_gaze(tables: Tables, recorded: Collection[str]) -> Tables:
+    """The tables of gaze, with that of these trials as it was recorded. Empty if none is split."""
+    later = _later_parts(tables, recorded)
     if later.is_empty():
-        return tables
-    recorded_trial = pl.col("trial").replace(later, later.str.replace(_LATER_SUFFIX, ""))
-    joined = dict(tables)
-    for name in _GAZE_TABLES:
-        gaze = tables[name].with_columns(recorded_trial)
-        joined[name] = gaze.sort("trial", "time", maintain_order=True)
-    for name in ("trials", "screens"):
-        joined[name] = tables[name].filter(~pl.col("trial").is_in(later.implode()))
+        return {}
+    trial = pl.col("trial").replace(later, later.str.replace(_LATER_SUFFIX, ""))
+    return {name: in_time_order(tables[name].with_columns(trial)) for name in _GAZE_TABLES}
+
+
+def rejoin_trials(tables: Tables, recorded: Collection[str]) -> Tables:
+    """Undo the splitting of these recorded trials, so that they can be linked anew."""
+    joined = tables | rejoined_gaze(tables, recorded)
+    if len(later := _later_parts(tables, recorded)):
+        for name in ("trials", "screens"):
+            joined[name] = tables[name].filter(~pl.col("trial").is_in(later.implode()))
     return joined

@@ -1,255 +1,375 @@
-"""Add recordings to a study's tables, each only once.
+"""Add recordings to a study. Adding only adds: what is stored stays, unless the user says replace.
 
 A sitting is one person's recording session. In a study, it is one reader.
 """
 
 import itertools
-import re
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
-from gazelens.formats.recordings.recording import RecordedTrial, Recording
-from gazelens.formats.values import plain_name
-from gazelens.importing.key import PseudonymKey
-from gazelens.importing.layouts import FROM_RECORDING, PICTURE_COLUMNS, TrialRow
-from gazelens.importing.loading import LoadedRecording
+from gazelens.errors import GazelensError, count, some
+from gazelens.formats.recordings.recording import GAZE_TABLES, Recording
+from gazelens.formats.values import id_matcher, plain_name
+from gazelens.importing.additions import Additions, shown_as_json
+from gazelens.importing.comparing import (
+    Relation,
+    TrialIdentity,
+    difference_in_reading,
+    pair_trials,
+    relation_of,
+)
+from gazelens.importing.fingerprints import digests_in, digests_of_trials, distinctive
+from gazelens.importing.internal import DIGEST, LINK, NAME, SHOWN
+from gazelens.importing.key import PseudonymKey, TrialNames
+from gazelens.importing.loaded import LoadedFile, LoadedRecording
+from gazelens.importing.people import People
+from gazelens.importing.receipt import Receipt
+from gazelens.importing.request import ImportRequest
+from gazelens.importing.screens import recorded_trial, rejoined_gaze
+from gazelens.study.alignment import fold
 from gazelens.study.checks import Tables
-from gazelens.study.schema import conform
-from gazelens.study.study import rows_of_trials
+from gazelens.study.schema import CUT_OFF, is_marked
 
-_GAZE_TABLES = ("samples", "fixations", "measures")
-_TIME_SPANS = pl.List(pl.Struct({"start": pl.Float64, "end": pl.Float64}))
-# A trial with fewer samples, fixations or words cannot be told from another reader's.
-_SMALLEST_FINGERPRINT = 3
-# A shorter id may turn up in the name of a trial by chance.
-_SHORTEST_DISTINCTIVE_ID = 3
-
-
-class TrialOrigin(NamedTuple):
-    """How a message points to a trial in the user's files."""
-
-    recording: str
-    name: str
-
-
-class TrialFingerprint(NamedTuple):
-    """How many points of gaze a trial has, and two sums over them. It survives a new format."""
-
-    size: int
-    first_sum: float
-    second_sum: float
+# A reader's calibration is their sitting's, so a recording with another one is another sitting.
+_OF_A_SITTING = ("accuracy", "error_degrees", "spread")
 
 
 @dataclass
 class _Sitting:
+    reader: str
     person: str
-    fingerprints: set[TrialFingerprint]
+    values: dict[str, Any]
+    trials: list[TrialIdentity] = field(default_factory=list)
+    is_stored: bool = False
 
 
 class Sittings:
     """A study's sittings, to which recordings are added."""
 
-    def __init__(self, tables: Tables, key: PseudonymKey) -> None:
-        self._tables = tables
-        self._key = key
-        self._added: dict[str, Tables] = {}
-        self.origins: dict[str, TrialOrigin] = {}
-        """For each new trial."""
-        self.repeated = 0
-        """How many of the new recordings were in the study already."""
-        self._sittings: dict[str, _Sitting] = {
-            reader: _Sitting(person, set())
-            for reader, person in tables["readers"]["reader", "person"].rows()
-        }
-        reader_of = dict(tables["trials"]["trial", "reader"].rows())
-        for trial, fingerprint in _fingerprints(*(tables[name] for name in _GAZE_TABLES)):
-            self._sittings[reader_of[str(trial)]].fingerprints.add(fingerprint)
+    def __init__(
+        self, tables: Tables, key: PseudonymKey, request: ImportRequest, receipt: Receipt
+    ) -> None:
+        self._tables, self._key, self._request, self._receipt = tables, key, request, receipt
+        self._match = id_matcher(request.options.stimuli)
+        self._additions = Additions(tables, replace=request.replace)
+        self._sittings: dict[str, _Sitting] = {}
+        self._counts: Counter[Relation] = Counter()
+        self._conflicts: list[str] = []
+        self.files: dict[str, LoadedFile] = {}
+        """For each trial that got gaze, the file that it came from."""
 
-    def add(self, loaded: LoadedRecording, cohort: str | None) -> list[str]:
-        """A recording that is there already is replaced, unless the new copy holds less.
+    def add_all(self, recordings: list[LoadedRecording]) -> Tables:
+        """The study's tables with these recordings. The list is emptied, to save memory."""
+        if not recordings:
+            return self._tables
+        self._sittings = self._stored_sittings()
+        keyless = self._people_without_key()
+        people = People(self._key, recordings)
+        while recordings:
+            self._add(recordings.pop(0), people)
+        self._refuse_conflicts()
+        if keyless and self.files:
+            self._accept_or_refuse_strangers(keyless)
+        self._write_receipt()
+        for sitting in self._sittings.values():
+            if any(trial.trial in self.files for trial in sitting.trials):
+                digests = {trial.trial: trial.digests for trial in sitting.trials if trial.digests}
+                self._additions.set_reader(sitting.reader, {DIGEST: json.dumps(digests)})
+        return self._additions.tables()
 
-        Returns:
-            Notes for the user.
-        """
-        recording = loaded.recording
-        identity = plain_name(recording.person or loaded.fallback_id)
-        by_trial = _fingerprints(recording.samples, recording.fixations, recording.measures)
-        fingerprints = {fingerprint for _, fingerprint in by_trial}
-        notes = []
-        if reader := self._find_same_sitting(loaded, identity, fingerprints):
-            self.repeated += 1
-            person = self._sittings[reader].person
-            self._key.people.setdefault(identity, person)
-            holds_less = _size(fingerprints) < _size(self._sittings[reader].fingerprints)
-            if holds_less and self._key.sources.get(reader) != loaded.source_digest:
-                return [f"{recording.place}: a fuller copy is in the study already, as {reader}."]
-        else:
-            people = [sitting.person for sitting in self._sittings.values()]
-            person = self._key.pseudonym(identity, people)
-            reader = self._new_reader(person)
-            if reader != person:
-                notes.append(
-                    f"{recording.place}: the id '{identity}' came before, with other gaze. This "
-                    f"counts as another sitting of that person, {reader}."
-                )
-        self._sittings[reader] = _Sitting(person, fingerprints)
-        self._key.sources[reader] = loaded.source_digest
-        self._added[reader] = self._tables_of(recording, reader, person, cohort)
-        return notes
-
-    def _new_reader(self, person: str) -> str:
-        """A person's sittings are `r001`, `r001-2`, `r001-3` and so on."""
-        if person not in self._sittings:
-            return person
-        names = (f"{person}-{number}" for number in itertools.count(2))
-        return next(name for name in names if name not in self._sittings)
-
-    def _find_same_sitting(
-        self, loaded: LoadedRecording, identity: str, fingerprints: set[TrialFingerprint]
-    ) -> str | None:
-        """The reader who has the same source, or over a third of the same gaze.
-
-        Equal gaze under two stated ids is two readers; under two file names, it is one.
-        """
-        person = self._key.people.get(identity)
-        people_in_key = set(self._key.people.values())
-        size = _size(fingerprints)
-        for reader, sitting in self._sittings.items():
-            is_same_person = sitting.person == person
-            if is_same_person and self._key.sources.get(reader) == loaded.source_digest:
-                return reader
-            both_have_ids = loaded.recording.person and sitting.person in people_in_key
-            if both_have_ids and not is_same_person:
+    def _stored_sittings(self) -> dict[str, _Sitting]:
+        tables = self._tables
+        current = digests_in(
+            tables | rejoined_gaze(tables, tables["trials"].drop_nulls(LINK)["trial"])
+        )
+        labels = dict(tables["measures"].group_by("trial").agg(pl.col("label").str.join()).rows())
+        sittings, imported = {}, {}
+        for row in tables["readers"].iter_rows(named=True):
+            sittings[row["reader"]] = _Sitting(row["reader"], row["person"], row, is_stored=True)
+            imported[row["reader"]] = json.loads(row[DIGEST] or "{}")
+        trials = tables["trials"].with_columns(is_marked(tables["trials"], CUT_OFF))
+        for row in trials.iter_rows(named=True):
+            trial, reader = row["trial"], row["reader"]
+            if row[LINK] is not None and trial != recorded_trial(trial):
                 continue
-            shared = _size(sitting.fingerprints & fingerprints)
-            if shared > min(_size(sitting.fingerprints), size) / 3:
-                return reader
+            digests = imported[reader].pop(trial, {})
+            names = self._key.trials.get(trial) if digests else None
+            stimulus = names.stimulus if names else row["stimulus"]
+            if not names and stimulus == row[NAME] and (stimulus or "").isdigit():
+                stimulus = None  # Earlier releases took a trial's number for its stimulus.
+            identity = self._identity(
+                row[NAME] or trial.rpartition("/")[2], stimulus, labels.get(trial)
+            )
+            identity.shown, identity.cut_off, identity.trial = row[SHOWN], row[CUT_OFF], trial
+            identity.digests, identity.current = digests, current.get(trial, {})
+            sittings[reader].trials.append(identity)
+        for reader, deleted in imported.items():
+            sittings[reader].trials += [
+                TrialIdentity(None, None, digests=digests, trial=trial, is_deleted=True)
+                for trial, digests in deleted.items()
+            ]
+        return sittings
+
+    def _identity(self, name: str, stimulus: str | None, labels: str | None) -> TrialIdentity:
+        return TrialIdentity(
+            plain_name(name), stimulus and self._match(stimulus), fold(labels or "") or None
+        )
+
+    def _identities(self, recording: Recording) -> list[TrialIdentity]:
+        digests = digests_of_trials(recording)
+        labels = dict(recording.measures.group_by("trial").agg(pl.col("label").str.join()).rows())
+        identities = []
+        for number, trial in enumerate(recording.trials):
+            identity = self._identity(trial.name, trial.stimulus, labels.get(number))
+            identity.shown, identity.cut_off = shown_as_json(trial), trial.cut_off
+            identity.digests = identity.current = digests.get(number, {})
+            identities.append(identity)
+        return identities
+
+    def _add(self, loaded: LoadedRecording, people: People) -> None:
+        recording = loaded.recording
+        trials = self._identities(recording)
+        person = people.known(loaded)
+        if self._is_there_whole(loaded, person):
+            self._counts[Relation.SAME] += len(trials)
+            return
+        sitting = self._with_same_gaze(trials, person, has_id=bool(recording.person))
+        if (
+            sitting
+            and sitting.person != person
+            and recording.person
+            and sitting.person in self._key.people.values()
+        ):
+            self._receipt.notes.append(
+                f"{recording.place}: this gaze is in the study already, as that of "
+                f"{sitting.reader}. It counts as the same person's."
+            )
+        taken = [sitting.person for sitting in self._sittings.values()]
+        person = people.remember(loaded, sitting.person if sitting else person, taken)
+        sitting = (
+            sitting
+            or self._same_sitting(person, recording, trials)
+            or self._new_sitting(person, recording)
+        )
+
+        ids: dict[str, list[str | None]] = {table: [None] * len(trials) for table in GAZE_TABLES}
+        for number, (new, old) in enumerate(
+            zip(trials, pair_trials(trials, sitting.trials), strict=True)
+        ):
+            if old is None:
+                old = next(
+                    (
+                        t
+                        for t in sitting.trials
+                        if t.is_claimed
+                        and t.has_text_of(new)
+                        and t.digests == new.digests
+                        and distinctive(new.digests)
+                    ),
+                    None,
+                )
+            for table in self._add_trial(loaded, sitting, number, new, old):
+                ids[table][number] = new.trial
+        self._additions.add_gaze(recording, ids)
+        self._additions.describe_reader(
+            sitting.reader, recording.reader | {"cohort": self._request.cohort}
+        )
+
+    def _is_there_whole(self, loaded: LoadedRecording, person: str | None) -> bool:
+        """Whether this is a table of the study's own export, or a file of an earlier release's."""
+        recording = loaded.recording
+        if exported := self._sittings.get(recording.person or ""):
+            ids = {trial.trial for trial in exported.trials}
+            if exported.is_stored and all(
+                recorded_trial(trial.name) in ids for trial in recording.trials
+            ):
+                return True
+        return not self._request.replace and any(
+            digest.partition("/")[0] == loaded.source_digest
+            and self._sittings[reader].person == person
+            for reader, digest in self._key.sources.items()
+            if reader in self._sittings
+        )
+
+    def _with_same_gaze(
+        self, trials: list[TrialIdentity], person: str | None, *, has_id: bool
+    ) -> _Sitting | None:
+        """The sitting that has some of these trials: the person's own, or else whoever's has most.
+
+        In one import, equal gaze under two ids is two readers, and under two files' names one.
+        """
+        digests = set().union(*(distinctive(trial.digests) for trial in trials))
+        shared = {}
+        for reader, sitting in self._sittings.items():
+            if sitting.person == person or sitting.is_stored or not has_id:
+                known = (
+                    distinctive(old.digests) | distinctive(old.current) for old in sitting.trials
+                )
+                shared[reader] = sum(not digests.isdisjoint(old) for old in known)
+        own = [
+            reader
+            for reader in shared
+            if shared[reader] and self._sittings[reader].person == person
+        ]
+        others = [
+            reader
+            for reader, number in shared.items()
+            if number > min(len(trials), len(self._sittings[reader].trials)) / 3
+        ]
+        best = max(own or others, key=lambda reader: shared[reader], default=None)
+        return self._sittings[best] if best else None
+
+    def _same_sitting(
+        self, person: str, recording: Recording, trials: list[TrialIdentity]
+    ) -> _Sitting | None:
+        """The person's sitting that this recording goes on with, if nothing speaks against it."""
+        for sitting in (sitting for sitting in self._sittings.values() if sitting.person == person):
+            name = self._key.sittings.get(sitting.reader)
+            is_named_otherwise = recording.sitting not in (None, name) and (
+                name or self._request.options.sitting or not sitting.is_stored
+            )
+            is_calibrated_otherwise = any(
+                None
+                not in (mine := sitting.values.get(column), theirs := recording.reader.get(column))
+                and mine != theirs
+                for column in _OF_A_SITTING
+            )
+            # Two recordings of this import with the same texts cannot be versions of each other.
+            rivals = any(
+                old is not None and old.is_claimed and relation_of(new, old) is Relation.CONFLICTS
+                for new, old in zip(trials, pair_trials(trials, sitting.trials), strict=True)
+            )
+            if not (is_named_otherwise or is_calibrated_otherwise or rivals):
+                return sitting
         return None
 
-    def _tables_of(
-        self, recording: Recording, reader: str, person: str, cohort: str | None
-    ) -> Tables:
-        """The rows that a recording adds to each of the study's tables."""
-        ids = [f"{reader}/{number}" for number in range(1, len(recording.trials) + 1)]
-        trial_rows, boxes = [], []
-        for trial_id, trial in zip(ids, recording.trials, strict=True):
-            self.origins[trial_id] = TrialOrigin(recording.place, trial.name)
-            row = _trial_row(trial, trial_id, reader)
-            if recording.person:
-                _pseudonymise(row, trial, recording.person, person)
-            if trial.boxes is not None:
-                row["layout"] = FROM_RECORDING + trial_id
-                boxes.append(trial.boxes.with_columns(layout=pl.lit(row["layout"])))
-            trial_rows.append(row)
-        dtypes: dict[str, Any] = dict.fromkeys([*PICTURE_COLUMNS, "duration"], pl.Float64)
-        if any(trial.shown for trial in recording.trials):
-            dtypes["shown"] = _TIME_SPANS
-        trials = pl.DataFrame(trial_rows, schema_overrides=dtypes, infer_schema_length=None)
+    def _new_sitting(self, person: str, recording: Recording) -> _Sitting:
+        """A person's sittings are `r001`, `r001-2`, `r001-3` and so on."""
+        names = itertools.chain([person], (f"{person}-{number}" for number in itertools.count(2)))
+        reader = next(name for name in names if name not in self._sittings)
+        if reader != person and not recording.sitting:
+            self._receipt.notes.append(
+                f"{recording.place}: this person has another recording, with other gaze on the "
+                f"same texts or another calibration. This counts as another sitting, {reader}."
+            )
+        self._key.sittings.pop(reader, None)
+        self._key.sources.pop(reader, None)
+        if recording.sitting:
+            self._key.sittings[reader] = recording.sitting
+        self._additions.add_reader(reader, person)
+        self._sittings[reader] = _Sitting(reader, person, recording.reader)
+        return self._sittings[reader]
 
-        tables = {
-            "readers": conform("readers", [self._reader_row(recording, reader, person, cohort)]),
-            "trials": conform("trials", trials),
-            "boxes": conform("boxes", pl.concat(boxes, how="diagonal") if boxes else None),
-        }
-        trial_ids = pl.Series(ids, dtype=pl.String)
-        for name in _GAZE_TABLES:
-            gaze = getattr(recording, name)
-            tables[name] = gaze.with_columns(trial=trial_ids.gather(gaze["trial"]))
-        tables["measures"] = conform("measures", tables["measures"])
-        return tables
-
-    def _reader_row(
-        self, recording: Recording, reader: str, person: str, cohort: str | None
-    ) -> dict[str, Any]:
-        """What the study knew of the reader stays, unless the recording says otherwise."""
-        stored = self._tables["readers"].filter(reader=reader).to_dicts()
-        row = stored[0] if stored else {}
-        row |= recording.reader | {"reader": reader, "person": person}
-        row["cohort"] = cohort or row.get("cohort")
-        return row
-
-    def tables(self) -> Tables:
-        """The study's tables, with the added recordings in place of their earlier copies."""
-        tables = self._without_replaced_readers()
-        for name in ("readers", "trials", "boxes", *_GAZE_TABLES):
-            parts = [tables[name], *(added[name] for added in self._added.values())]
-            tables[name] = pl.concat(parts, how="diagonal_relaxed")
-        for name in ("readers", "trials"):
-            tables[name] = tables[name].sort("reader", maintain_order=True)
-        if self.repeated:
-            trial_ids = tables["trials"]["trial"]
-            trial_order = pl.col("trial").replace_strict(trial_ids, range(len(trial_ids)))
-            for name in _GAZE_TABLES:
-                tables[name] = tables[name].sort(trial_order, maintain_order=True)
-        return tables
-
-    def _without_replaced_readers(self) -> Tables:
-        kept = dict(self._tables)
-        for name in ("readers", "trials"):
-            kept[name] = kept[name].filter(~pl.col("reader").is_in(list(self._added)))
-        trial_ids = kept["trials"]["trial"]
-        if self.repeated:
-            for name in (*_GAZE_TABLES, "screens"):
-                kept[name] = kept[name].filter(pl.col("trial").is_in(trial_ids.implode()))
-        layout = pl.col("layout")
-        is_of_kept_trial = layout.is_in((FROM_RECORDING + trial_ids).implode())
-        kept["boxes"] = kept["boxes"].filter(
-            ~layout.str.starts_with(FROM_RECORDING) | is_of_kept_trial
+    def _add_trial(
+        self,
+        loaded: LoadedRecording,
+        sitting: _Sitting,
+        number: int,
+        new: TrialIdentity,
+        old: TrialIdentity | None,
+    ) -> Sequence[str]:
+        """Add what is new in one trial. Returns the tables of gaze that it gives the study."""
+        trial = loaded.recording.trials[number]
+        relation = relation_of(new, old)
+        if old is not None and old.is_deleted and self._request.replace:
+            sitting.trials.remove(old)
+            relation, old = Relation.NEW, None
+        self._counts[relation] += 1
+        if old is None:
+            numbers = [
+                int(last) for t in sitting.trials if (last := t.trial.rpartition("/")[2]).isdigit()
+            ]
+            new.trial, new.is_claimed = f"{sitting.reader}/{max(numbers, default=0) + 1}", True
+            sitting.trials.append(new)
+            self._additions.add_trial(new.trial, sitting.reader, trial, loaded)
+            tables = list(new.digests)
+        else:
+            new.trial, was_claimed, old.is_claimed = old.trial, old.is_claimed, True
+            if relation is Relation.CONFLICTS and (was_claimed or not self._request.replace):
+                how = difference_in_reading(new, old) or "other gaze"
+                where = "this import" if was_claimed else "the study"
+                self._conflicts.append(
+                    f"{loaded.recording.place}: trial {trial.name} is in {where} already, as "
+                    f"{old.trial}, and now has {how}."
+                )
+                return []
+            if old.is_deleted:
+                return []
+            replaces = relation in (Relation.CONFLICTS, Relation.COMPLETES)
+            tables = [
+                table for table in new.digests if replaces or table not in old.shared_tables(new)
+            ]
+            self._additions.update_trial(
+                old.trial, trial, loaded, replaced_tables=tables if replaces else None
+            )
+            if not tables and (old.stimulus or not new.stimulus):
+                return []
+            old.digests = (old.digests or old.current) | {
+                table: new.digests[table] for table in tables
+            }
+            old.current = old.current | {table: new.digests[table] for table in tables}
+            old.stimulus = new.stimulus or old.stimulus
+            old.cut_off = new.cut_off if replaces else old.cut_off
+        earlier = self._key.trials.get(new.trial, TrialNames()) if old else TrialNames()
+        self._key.trials[new.trial] = TrialNames(
+            trial.name if trial.is_named else earlier.name, trial.stimulus or earlier.stimulus
         )
-        return kept
+        self.files[new.trial] = loaded.file
+        if tables:
+            loaded.file.trials.append(new.trial)
+        return tables
 
+    def _refuse_conflicts(self) -> None:
+        if not self._conflicts:
+            return
+        first, *others = self._conflicts
+        more = f" The same holds for {count(len(others), 'other trial')}." if others else ""
+        raise GazelensError(
+            f"{first}{more} Nothing was imported. To replace the stored trials, pass --replace. If "
+            "this is another sitting of the same person, give it a name with --sitting NAME. If it "
+            "is another person, give them another id: in the file or, if it has none, with "
+            "--reader ID."
+        )
 
-def _trial_row(trial: RecordedTrial, trial_id: str, reader: str) -> TrialRow:
-    row: TrialRow = {
-        "name": trial.name,
-        "stimulus": trial.stimulus,
-        "duration": trial.duration,
-        "task": trial.task,
-        "correct": trial.correct,
-        "estimated_times": trial.estimated_times,
-    }
-    if trial.picture:
-        row.update(zip(PICTURE_COLUMNS, trial.picture, strict=True))
-    else:
-        row.update(dict.fromkeys(PICTURE_COLUMNS))
-    row |= trial.extra_columns | {"trial": trial_id, "reader": reader, "layout": None}
-    if trial.shown:
-        row["shown"] = [{"start": start, "end": end} for start, end in trial.shown]
-    return row
+    def _people_without_key(self) -> list[str]:
+        imported = self._tables["trials"].drop_nulls(LINK)
+        people = self._tables["readers"].join(
+            imported, on="reader", how="semi", maintain_order="left"
+        )["person"]
+        known = {*self._key.people.values(), *self._key.strangers}
+        return [person for person in people.unique(maintain_order=True) if person not in known]
 
+    def _accept_or_refuse_strangers(self, keyless: list[str]) -> None:
+        if not self._request.new_readers:
+            raise GazelensError(
+                f"The key to pseudonyms is missing, or lacks {count(len(keyless), 'reader')} of "
+                f"this study ({some(keyless)}). Without it, a known reader would be added as a new "
+                "one. Put the key back beside the study, as STUDY.key.json, or make it again by "
+                "importing only the earlier recordings once more. If nobody in this import is in "
+                "the study yet, pass --new-readers."
+            )
+        self._key.strangers += [
+            person for person in keyless if person not in self._key.people.values()
+        ]
+        self._receipt.used.add("new_readers")
 
-def _pseudonymise(row: TrialRow, trial: RecordedTrial, real_id: str, pseudonym: str) -> None:
-    """Replace a reader's id where it stands as a word in a trial's names and conditions."""
-    if len(real_id) < _SHORTEST_DISTINCTIVE_ID or real_id.isdigit():
-        return
-    letter_or_digit = r"[^\W_]"
-    pattern = f"(?<!{letter_or_digit}){re.escape(real_id)}(?!{letter_or_digit})"
-    for name in ("name", "stimulus", *(trial.extra_columns.keys() - {"question"})):
-        if isinstance(row[name], str):
-            row[name] = re.sub(pattern, pseudonym, row[name], flags=re.IGNORECASE)
-
-
-def _size(fingerprints: set[TrialFingerprint]) -> int:
-    return sum(fingerprint.size for fingerprint in fingerprints)
-
-
-def _fingerprints(
-    samples: pl.DataFrame, fixations: pl.DataFrame, measures: pl.DataFrame
-) -> list[tuple[object, TrialFingerprint]]:
-    """Each with its trial. A trial has one for each of these tables that holds enough of it."""
-    fingerprints = []
-    time = pl.coalesce("total_time", "gaze_duration", "first_fixation", "go_past")
-    for gaze, aggregates in (
-        (samples, (pl.count("x"), pl.sum("x"), pl.sum("y"))),
-        (fixations, (pl.len(), pl.sum("x"), pl.sum("duration"))),
-        (measures, ((time > 0).sum(), time.sum(), (time * time).sum())),
-    ):
-        columns = dict(zip(TrialFingerprint._fields, aggregates, strict=True))
-        for trial, rows in rows_of_trials(gaze).items():
-            size, first_sum, second_sum = gaze[rows].select(**columns).row(0)
-            if size >= _SMALLEST_FINGERPRINT:
-                fingerprint = TrialFingerprint(size, round(first_sum, 1), round(second_sum, 1))
-                fingerprints.append((trial, fingerprint))
-    return fingerprints
+    def _write_receipt(self) -> None:
+        lines = self._counts
+        for relation, what in (
+            (Relation.SAME, "Trials that are in the study already, and are not added twice"),
+            (Relation.ADDS, "Trials that got another kind of gaze, such as fixations beside words"),
+            (Relation.COMPLETES, "Trials that were cut off, and are now whole"),
+            (Relation.CONFLICTS, "Trials that were replaced"),
+        ):
+            if lines[relation]:
+                self._receipt.lines.append(f"{what}: {lines[relation]:,}.")
+        if kept := self._additions.kept_values:
+            self._receipt.lines.append(
+                f"Stored values that differ from the file's, and stay: {len(kept):,} (under "
+                f"{some(dict.fromkeys(kept))}). --replace takes the file's."
+            )

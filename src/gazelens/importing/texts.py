@@ -1,56 +1,128 @@
-"""Add a file's texts and items to a study's, without moving anyone's gaze onto another text."""
+"""Add a file's texts and items to a study's. No gaze moves to another text, and no edit is lost."""
+
+import hashlib
+from collections.abc import Collection
+from typing import Any
 
 import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
-from gazelens.formats.values import plain_name
+from gazelens.formats.values import id_matcher
+from gazelens.importing.internal import DIGEST, appended, with_cells
 from gazelens.study.checks import Tables
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.schema import conform
 
 _QUOTED_CHARACTERS = 40
 
 
 def with_items(
-    tables: Tables, texts: Rows, items: Rows, entry: FileReceipt, fixed: set[str]
+    tables: Tables,
+    texts: Rows,
+    items: Rows,
+    entry: FileReceipt,
+    fixed: Collection[str],
+    *,
+    replace: bool,
 ) -> Tables:
     """The tables `texts`, `items` and `words`, with a file's texts and items added.
 
-    These replace any of the same id, but it is an error to give one of the `fixed` items another
-    text.
+    An item that the study has, and that the file gave just so before, stays as it is now. Otherwise
+    its empty cells are filled, and it is an error if others differ, unless the user said `replace`.
+    Even then, it is an error to give one of the `fixed` items another text.
     """
-    old_items = tables["items"].join(
+    stored = tables["items"].join(
         tables["texts"].select("text", "string"), on="text", maintain_order="left"
     )
     strings = {text["text"]: text["string"] for text in texts}
     if "id" not in entry.took:
-        _number_items(items, old_items, strings, entry)
-    new_string_of = {plain_name(item["item"]): strings[item["text"]] for item in items}
-    for item, text, old in old_items["item", "text", "string"].iter_rows():
-        new = new_string_of.get(plain_name(item), strings.get(text, old))
-        if item in fixed and new.split() != old.split():
-            raise GazelensError(
-                f"{entry.file}: the id '{item}' stands for “{_shortened(old)}” already, and would "
-                f"become “{_shortened(new)}”. Give this text another id, or import into a new "
-                "study."
-            )
-    if replaced := old_items.filter(pl.col("item").is_in([item["item"] for item in items])).height:
-        entry.found["items that replace one of the same id"] += replaced
+        _number_items(items, stored, strings, entry)
+    match = id_matcher([item["item"] for item in items])
+    by_plain_id = {match(row["item"]): row for row in stored.iter_rows(named=True)}
+    by_id = stored.rows_by_key("item", named=True, unique=True, include_key=True)
+    new, cells = [], {}
+    for item in items:
+        item[DIGEST] = hashlib.sha256(repr(sorted(item.items())).encode()).hexdigest()[:12]
+        old = by_id.get(item["item"]) or by_plain_id.get(match(item["item"]))
+        if old is None:
+            new.append(item)
+        elif old[DIGEST] != item[DIGEST] or replace:
+            cells[old["item"]] = _changes(old, item, strings[item["text"]], entry, fixed, replace)
+    if len(new) < len(items):
+        entry.found["items that the study has already"] += len(items) - len(new)
 
-    all_texts = _with_rows(tables["texts"], "texts", "text", texts)
-    all_items = _with_rows(tables["items"], "items", "item", items)
-    used_texts = all_texts.join(all_items, on="text", how="semi", maintain_order="left")
-    unchanged = used_texts.join(tables["texts"], on=["text", "string"], how="semi")
-    words = tables["words"].join(unchanged, on="text", how="semi", maintain_order="left")
-    return {"texts": used_texts, "items": all_items, "words": words}
+    all_items = with_cells("items", tables["items"], "item", {k: v for k, v in cells.items() if v})
+    all_items = appended(
+        "items", all_items, conform("items", pl.DataFrame(new, infer_schema_length=None))
+    )
+    replaced = stored.join(all_items, on="text", how="anti")
+    kept = tables["texts"].join(replaced, on="text", how="anti", maintain_order="left")
+    needed = set(all_items["text"]) - set(kept["text"])
+    added = pl.DataFrame(
+        [text for text in texts if text["text"] in needed], infer_schema_length=None
+    )
+    stored_language = dict(kept["text", "language"].rows())
+    languages = {
+        text["text"]: {"language": text["language"]}
+        for text in texts
+        if text["language"] != UNKNOWN and text["text"] in stored_language
+        if stored_language[text["text"]] == UNKNOWN
+        or (replace and text["language"] != stored_language[text["text"]])
+    }
+    all_texts = appended(
+        "texts", with_cells("texts", kept, "text", languages), conform("texts", added)
+    )
+    words = tables["words"].join(kept, on="text", how="semi", maintain_order="left")
+    return {"texts": all_texts, "items": all_items, "words": words}
 
 
-def _with_rows(table: pl.DataFrame, name: str, key: str, rows: Rows) -> pl.DataFrame:
-    """The new rows replace those with the same `key`."""
-    added = conform(name, pl.DataFrame(rows, infer_schema_length=None))
-    kept = table.join(added, on=key, how="anti", maintain_order="left")
-    return pl.concat([kept, added], how="diagonal_relaxed")
+def _changes(
+    old: dict[str, Any],
+    item: dict[str, Any],
+    string: str,
+    entry: FileReceipt,
+    fixed: Collection[str],
+    replace: bool,
+) -> dict[str, Any]:
+    """The cells of a stored item that a file's row changes."""
+    name = old["item"]
+    is_same_text = string.split() == old["string"].split()
+    if not is_same_text and (name in fixed or not replace):
+        fix = (
+            "Give this text another id, or import into a new study"
+            if name in fixed
+            else "Give this text another id, or pass --replace"
+        )
+        raise GazelensError(
+            f"{entry.file}: the id '{name}' stands for “{_shortened(old['string'])}” already, and "
+            f"would become “{_shortened(string)}”. {fix}."
+        )
+    given = {column: value for column, value in item.items() if column not in ("item", DIGEST)}
+    if is_same_text:
+        del given["text"]
+        given = {column: value for column, value in given.items() if value is not None}
+        if string != old["string"] and "rationale" in given:
+            given["rationale"] = _respaced(given["rationale"], string, old["string"])
+    changes = {column: value for column, value in given.items() if value != old.get(column)}
+    differing = [column for column in changes if old.get(column) is not None]
+    if differing and not replace:
+        raise GazelensError(
+            f"{entry.file}: the item '{name}' has another {differing[0]} in the study. Nothing was "
+            "imported. To take the file's, pass --replace."
+        )
+    return changes | {DIGEST: item[DIGEST]} if changes else {}
+
+
+def _respaced(spans: Rows, string: str, stored: str) -> Rows:
+    """Spans of a text, in the stored text that differs from it only in its spaces."""
+    places = [
+        [place for place, character in enumerate(text) if not character.isspace()]
+        for text in (string, stored)
+    ]
+    moved = dict(zip(*places, strict=True))
+    return [{"start": moved[span["start"]], "end": moved[span["end"] - 1] + 1} for span in spans]
 
 
 def _number_items(

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from gazelens.formats.recordings.recording import AREA, NUMBER
+from gazelens.importing.internal import NAME
 from gazelens.study.alignment import align_pieces, align_words
 from gazelens.study.boxes import are_letters
 from gazelens.study.checks import Tables
@@ -17,15 +19,14 @@ Labels = dict[int, str]
 def labels_of_trials(tables: Tables) -> dict[str, Labels]:
     """Some tables have no row for a skipped word. Other readers of that stimulus then supply it."""
     measures = tables["measures"]
-    if "area" not in measures.columns:
-        return {}
+    measures = measures.select("trial", "label", area=pl.coalesce(AREA, NUMBER))
     rows = measures.drop_nulls("area").group_by("trial", maintain_order=True)
     labels_of = {
         trial: dict(zip(areas, labels, strict=True))
         for trial, areas, labels in rows.agg("area", pl.col("label").fill_null("")).iter_rows()
     }
     by_stimulus = defaultdict(list)
-    for trial, stimulus in tables["trials"]["trial", "stimulus"].iter_rows():
+    for trial, stimulus in tables["trials"].select("trial", pl.coalesce("stimulus", NAME)).rows():
         if trial in labels_of:
             by_stimulus[stimulus].append(trial)
     for trials in by_stimulus.values():
@@ -42,17 +43,15 @@ def has_gaps(labels: Labels) -> bool:
 
 
 def words_of_areas(labels: Labels, text: str, words: Sequence[Span]) -> dict[int, int]:
-    """The word of each area, by the labels or, without any, by the areas' numbers.
+    """The word of each area, by the labels.
 
     An area of several words gets none.
     """
     strings = list(labels.values())
-    by_number = {area: area - 1 for area in labels}
-    numbers_fit = min(labels) >= 1 and max(labels) <= len(words)
-    if not any(strings):
-        return by_number if numbers_fit else {}
-    if numbers_fit and all(text[slice(*words[area - 1])] == labels[area] for area in labels):
-        return by_number
+    for first in (1, 0, min(labels)):
+        numbers_fit = min(labels) >= first and max(labels) - first < len(words)
+        if numbers_fit and all(text[slice(*words[n - first])] == labels[n] for n in labels):
+            return {area: area - first for area in labels}
     if are_letters(strings):
         spans = align_pieces(strings, text)
     else:

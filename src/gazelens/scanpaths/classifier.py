@@ -15,8 +15,8 @@ from gazelens.compare.predictions import scores_with_intervals
 from gazelens.datasets.texts import TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
-from gazelens.formats.delimited import column_name
 from gazelens.formats.examples import Columns, Example
+from gazelens.formats.header import column_name
 from gazelens.formats.labels import targets_of
 from gazelens.models import folder, heads, loading
 from gazelens.scanpaths.cards import classifier_card

@@ -48,6 +48,8 @@ MEASURES = (
     | dict.fromkeys(["fixations", "regressions_in", "regressions_out"], pl.Int64)
     | {"skipped": pl.Boolean}
 )
+FIRST_PASS = ("first_fixation", "gaze_duration", "go_past")
+"""The measures that a word has only if it was not skipped."""
 CONDITION = "condition_"
 """The prefix of the columns that hold an experiment's conditions."""
 MEAN_IF_FIXATED = "mean_if_fixated"
@@ -112,6 +114,12 @@ def page_of(table: pl.DataFrame) -> pl.Expr:
     """Boxes and gaze may have a `page`, from 0, where a text took several screens."""
     page = pl.col("page") if "page" in table.columns else pl.repeat(0, pl.len())
     return page.cast(pl.Int64).fill_null(0).alias("page")
+
+
+def without_skipped_first_passes(measures: pl.DataFrame) -> pl.DataFrame:
+    """Some programs give a first pass even to a word that was only read after a later one."""
+    was_read = ~pl.col("skipped").fill_null(False)
+    return measures.with_columns(pl.when(was_read).then(pl.col(FIRST_PASS)))
 
 
 def is_marked(table: pl.DataFrame, column: str) -> pl.Expr:

@@ -37,16 +37,16 @@ def update_folder(
     The new files first appear together in `PENDING`, where `read_folder` prefers them, and are
     then moved into place. So whenever the process is killed, the study is the old or the new one.
     """
-    _finish_update(folder)
+    finish_update(folder)
     stored = _stored_tables(folder, read_json(folder / MANIFEST))
     for name in set(_LATER_TABLES) - set(stored):
         if tables[name].height and (file := folder / f"{name}.parquet").exists():
             raise GazelensError(f"{file} is no part of the study, and would be replaced. Move it.")
     _write(folder / PENDING, description, tables, keep_empty=stored)
-    _finish_update(folder)
+    finish_update(folder)
 
 
-def _finish_update(folder: Path) -> None:
+def finish_update(folder: Path) -> None:
     """Move the files of a pending update into place."""
     remove_leftovers(folder / PENDING)
     if (pending := folder / PENDING).is_dir():

@@ -229,12 +229,12 @@ def _fill_in_defaults(tables: checks.Tables) -> checks.Tables:
         ),
         "items": items.with_columns(rationale=pl.Series(rationales, dtype=SPANS)),
         "readers": tables["readers"].with_columns(pl.col("person").fill_null(pl.col("reader"))),
-        "samples": _in_time_order(tables["samples"]),
-        "fixations": _in_time_order(tables["fixations"]),
+        "samples": in_time_order(tables["samples"]),
+        "fixations": in_time_order(tables["fixations"]),
     }
 
 
-def _in_time_order(gaze: pl.DataFrame) -> pl.DataFrame:
+def in_time_order(gaze: pl.DataFrame) -> pl.DataFrame:
     """Sort by trial and time, unless each trial's rows are together and in order already.
 
     They nearly always are, and checking that costs far less than sorting.

@@ -1,15 +1,15 @@
 """Read trackers' exports and tables of words. A file's format is detected from its content.
 
-To add a format, put one module into `kinds/` that defines `FORMAT`, a `RecordingFormat`. Four types
-make up the interface:
+An export that is a plain table needs no code: it is a file in `profiles/`. For any other, put one
+module into `kinds/` that defines `FORMAT`, a `RecordingFormat`. Four types make up the interface:
 
 - `RecordingFormat` (in `source`) says how to recognise the format's files and how to read them.
 - `RecordingSource` (in `source`) is the file at hand, which both of those functions are given.
 - `Recording` (in `recording`) is what reading gives: one participant's sitting.
 - `RecordedTrial` (in `recording`) is one trial in it.
 
-Pass gaze through `cleaning.clean_recording`, which checks units and marks lost positions. For a
-format that is a table, `columns` and `trials` do most of the work; `kinds/gazepoint.py` shows how.
+Pass gaze through `cleaning.clean_recording`, which marks lost positions and makes them pixels. A
+format need not check its result: `importing.checks` does that for all of them.
 """
 
 import functools
@@ -19,7 +19,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from gazelens.formats.recordings import kinds
-from gazelens.formats.recordings.recording import RecordingLoader, RecordingOptions
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile, shipped_profiles
+from gazelens.formats.recordings.recording import RecordingLoader
 from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
 from gazelens.formats.roles import all_names
 
@@ -37,8 +39,8 @@ def recording_suffixes() -> list[str]:
     return sorted({suffix for kind in formats() for suffix in kind.suffixes})
 
 
-def recording_loaders(data: Any, name: str, options: RecordingOptions) -> Iterator[RecordingLoader]:
-    """Detect a source's format, and give a loader for each recording in it.
+def open_source(data: Any, name: str, options: RecordingOptions) -> RecordingSource:
+    """Open what is to be imported.
 
     Args:
         data: A file's path, a data frame or a pymovements `Gaze`.
@@ -47,15 +49,24 @@ def recording_loaders(data: Any, name: str, options: RecordingOptions) -> Iterat
     """
     header_names = ["time"]
     for kind in formats():
-        header_names += all_names(kind.names, options.columns)
-    source = RecordingSource(data, name, options, header_names)
-    detected = _detect_format(source)
-    options.receipt.format = detected.name
-    return detected.read(source)
+        header_names += all_names(kind.names, {})
+    for profile in [options.profile, *shipped_profiles().values()]:
+        header_names += _column_names(profile)
+    return RecordingSource(data, name, options, header_names)
 
 
-def _detect_format(source: RecordingSource) -> RecordingFormat:
-    """Formats that declare the file's suffix are asked first. The last format accepts any table."""
+def _column_names(profile: Profile) -> list[str]:
+    lists = [[name] if isinstance(name, str) else name for name in profile.columns.values()]
+    return [name for names in [*lists, *profile.recognise] for name in names if name]
+
+
+def recording_loaders(source: RecordingSource) -> Iterator[RecordingLoader]:
+    """Detect a source's format, and give a loader for each recording in it.
+
+    Formats that declare the file's suffix are asked first. The last format accepts any table.
+    """
     with_suffix = [kind for kind in formats() if source.suffix in kind.suffixes]
     others = [kind for kind in formats() if source.suffix not in kind.suffixes]
-    return next(kind for kind in with_suffix + others if kind.recognises(source))
+    detected = next(kind for kind in with_suffix + others if kind.recognises(source))
+    source.options.receipt.format = detected.name
+    return detected.read(source)

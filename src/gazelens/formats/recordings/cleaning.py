@@ -1,4 +1,4 @@
-"""Checks and repairs for gaze from any tracker: its units, its lost positions, and its clock."""
+"""What is done to gaze from any tracker: to its lost positions, its units and its clock."""
 
 from typing import cast
 
@@ -7,56 +7,97 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.columns import EYES, POSITIONS
-from gazelens.formats.recordings.recording import Recording, RecordingOptions
+from gazelens.formats.recordings.frames import Frame
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.recording import Recording
 from gazelens.study.schema import PAUSE
-from gazelens.study.study import rows_of_trials
+from gazelens.study.study import in_time_order, rows_of_trials
 
-# Trackers write values such as -32768 or 1e8 for a lost position.
+FROZEN_MS = 100
+"""Gaze that stays on exactly one position for this long may be a lost sample's copy of the last."""
+
+# Trackers write values such as -32768 or 1e8 for a lost position, or one of these on both axes.
 _FARTHEST_PIXELS = 30_000
-# A median outside these ranges means that times are in another unit.
-_STEP_MS = (0.2, 400.0)
-_STEP_MS_IN_KNOWN_UNITS = (0.2, 10_000.0)
-_FIXATION_MS = (10.0, 30_000.0)
+_CODES = [0, -1, -99, -999, -9999, 9999]
 # Positions up to the first are shares of the screen. Up to the second, they may be degrees.
 _LARGEST_SHARE = 2
 _LARGEST_DEGREES = 100
 _FEWEST_POSITIONS_TO_WARN = 50
 _WEBCAM_STEP_MS = 1000 / 30
+# Two samples of one eye in the same millisecond are closer than this.
+_TIED_WITHIN_PIXELS = 20
 _ROWS_TO_INSPECT = 200_000
 
 
 def clean_recording(
     recording: Recording, options: RecordingOptions, *, units_known: bool
 ) -> Recording:
-    """Check and repair a recording's gaze, in place. Every format of gaze ends with this.
+    """Put a recording's gaze in order, in place. Every format of gaze ends with this.
 
-    Codes for a lost position become null, two eyes are averaged, missing times are estimated, and
-    each such change is noted for the user.
+    Codes for a lost position become null, two eyes are averaged, positions become pixels from the
+    top left, missing times are estimated, and each trial's rows are sorted by time.
 
     Args:
         recording: Its `samples` may have `left_x`, `left_y`, `right_x` and `right_y` in place of
             `x` and `y`.
         options: The source's options.
         units_known: Whether the format always has pixels. If not, positions that are shares of
-            the screen are scaled by `options.screen`, and times are checked more strictly.
+            the screen are scaled by its size.
 
     Returns:
         The same recording.
 
     Raises:
-        GazelensError: If the positions cannot be pixels, or the times cannot be milliseconds.
+        GazelensError: If the screen's size is needed, and unknown.
     """
     for name in ("samples", "fixations"):
         gaze = _mark_lost_positions(recording, getattr(recording, name), options)
+        gaze = gaze if units_known else _in_pixels(recording, gaze, options)
         if not gaze["trial"].is_sorted():
             gaze = gaze.sort("trial", maintain_order=True)
-        setattr(recording, name, gaze if units_known else _in_pixels(recording, gaze, options))
+        setattr(recording, name, gaze)
     if recording.samples["time"].null_count():
         _estimate_times(recording)
+    frame = Frame.of(options.profile, recording.place)
+    if frame != Frame():
+        options.receipt.used.update(["origin", "screen", "scale"])
+        options.receipt.took["origin"] = options.profile.origin or "top-left"
+    for name in ("samples", "fixations"):
+        gaze = in_time_order(getattr(recording, name))
+        setattr(recording, name, gaze.with_columns(frame.moved(gaze.columns)))
     recording.samples = _with_distinct_times(recording.samples)
-    _check_time_unit(recording, _STEP_MS_IN_KNOWN_UNITS if units_known else _STEP_MS)
+    if options.profile.drop_frozen:
+        is_frozen = frozen_samples(recording.samples)
+        options.receipt.drop(int(is_frozen.sum()), "positions that are frozen (their rows stay)")
+        axes = [name for name in POSITIONS if name in recording.samples.columns]
+        recording.samples = recording.samples.with_columns(pl.when(~is_frozen).then(pl.col(axes)))
     _note_trials_without_gaze(recording)
     return recording
+
+
+def repeated_positions(samples: pl.DataFrame) -> pl.Series:
+    """Which samples are exactly where the one before was."""
+    is_same = pl.all_horizontal(pl.col("trial", "x", "y").diff() == 0)
+    return samples.select(is_same.fill_null(False)).to_series()
+
+
+def frozen_samples(samples: pl.DataFrame) -> pl.Series:
+    """Which samples repeat one position for at least `FROZEN_MS`."""
+    rows = samples.select("time", repeats=repeated_positions(samples))
+    span = (pl.max("time") - pl.min("time")).over((~pl.col("repeats")).cum_sum())
+    return rows.select(pl.col("repeats") & (span >= FROZEN_MS)).to_series()
+
+
+def cut_at(fixations: pl.DataFrame, moments: pl.Series) -> pl.DataFrame:
+    """Cut each fixation in two wherever one of the moments falls within it."""
+    start, end = pl.col("time"), pl.col("time") + pl.col("duration")
+    for moment in moments:
+        spans = (start < moment) & (moment < end)
+        if (later := fixations.filter(spans)).height:
+            later = later.with_columns(time=pl.lit(moment, pl.Float64), duration=end - moment)
+            earlier = pl.when(spans).then(moment - start).otherwise("duration")
+            fixations = pl.concat([fixations.with_columns(duration=earlier), later])
+    return fixations.sort("time", maintain_order=True)
 
 
 def _note_trials_without_gaze(recording: Recording) -> None:
@@ -86,11 +127,11 @@ def _mark_lost_positions(
     total_codes = 0
     for names in pairs:
         x, y = map(pl.col, names)
-        at_origin = (x == 0) & (y == 0)
+        is_round = (x == y) & x.is_in(list(map(float, _CODES)))
         in_range = pl.all_horizontal(
             axis.is_between(-_FARTHEST_PIXELS, _FARTHEST_PIXELS) for axis in (x, y)
         )
-        is_code = at_origin | ~in_range
+        is_code = is_round | ~in_range
         codes, halves = gaze.select(is_code.sum(), half=(x.is_null() != y.is_null()).sum()).row(0)
         total_codes += codes
         options.receipt.drop(halves, "positions with one coordinate (their rows stay)")
@@ -100,8 +141,8 @@ def _mark_lost_positions(
     if total_codes:
         options.receipt.drop(total_codes, "positions that are codes for lost (their rows stay)")
         recording.notes.append(
-            f"{recording.place}: {count(total_codes, 'position')} at (0, 0) or beyond "
-            f"{_FARTHEST_PIXELS:,} pixels count as lost."
+            f"{recording.place}: {count(total_codes, 'position')} at (0, 0), at a code such as "
+            f"(-1, -1), or beyond {_FARTHEST_PIXELS:,} pixels count as lost."
         )
     if len(pairs) == 1:
         return gaze
@@ -116,29 +157,30 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
     magnitudes = points.select(pl.max_horizontal(pl.all().abs())).to_series()
     if magnitudes.is_empty():
         return gaze
-    extent = cast(float, magnitudes.quantile(0.9))
+    extent = cast(float, magnitudes.quantile(0.75))
     are_shares = extent <= _LARGEST_SHARE
     options.receipt.units |= dict.fromkeys(
         POSITIONS, "shares of the screen" if are_shares else "px"
     )
     if are_shares:
-        if not options.screen:
+        if not options.profile.screen:
             raise GazelensError(
-                f"{recording.place}: nine in ten positions are within {extent:.2g} of zero, so "
+                f"{recording.place}: most positions are within {extent:.2g} of zero, so "
                 "they are not pixels. If they are shares of the screen, give its size: "
                 "--screen 1920x1080."
             )
         options.receipt.used.add("screen")
-        width, height = options.screen
+        width, height = options.profile.screen
         return gaze.with_columns(
             pl.col(name) * (width if name.endswith("x") else height)
             for name in POSITIONS
             if name in gaze.columns
         )
-    if extent <= _LARGEST_DEGREES and len(magnitudes) >= _FEWEST_POSITIONS_TO_WARN:
+    is_small = extent <= _LARGEST_DEGREES and not options.profile.scale
+    if is_small and len(magnitudes) >= _FEWEST_POSITIONS_TO_WARN:
         recording.notes.append(
-            f"{recording.place}: nine in ten positions are within {extent:.0f} of zero. They are "
-            "taken as pixels; degrees, centimetres or percent must be converted first."
+            f"{recording.place}: most positions are within {extent:.0f} of zero. If they are "
+            "degrees, centimetres or percent, give the pixels in one of them with --scale."
         )
     return gaze
 
@@ -174,9 +216,13 @@ def _filled_times(times: np.ndarray, duration: float | None) -> np.ndarray:
 
 def _with_distinct_times(samples: pl.DataFrame) -> pl.DataFrame:
     """Above 1,000 Hz, a clock of whole milliseconds stamps several samples alike."""
-    steps = _time_steps(samples)
-    has_many_ties = len(steps) > 0 and (steps == 0).sum() >= len(steps) / 5
-    if not has_many_ties or steps.filter(steps > 0).median() != 1:
+    changes = samples.head(_ROWS_TO_INSPECT).select(pl.col("trial", "time", "x").diff().abs())
+    changes = changes.filter(trial=0)
+    ties = changes.filter(time=0)
+    if not ties.height or ties.height < changes.height / 5:
+        return samples
+    is_one_eye = (ties["x"] > _TIED_WITHIN_PIXELS).sum() < ties.height / 4
+    if not is_one_eye or changes.filter(pl.col("time") > 0)["time"].median() != 1:
         return samples
     tie_of_row = samples.select(pl.struct("trial", "time").rle_id()).to_series().to_numpy()
     tie_sizes = np.bincount(tie_of_row)
@@ -186,34 +232,8 @@ def _with_distinct_times(samples: pl.DataFrame) -> pl.DataFrame:
     return samples.with_columns(pl.col("time") + place_in_tie / samples_per_ms)
 
 
-def _check_time_unit(recording: Recording, step_ms: tuple[float, float]) -> None:
-    for what, values, (low, high) in (
-        ("samples are {:g} ms apart", _time_steps(recording.samples).abs(), step_ms),
-        ("fixations last {:g} ms", recording.fixations["duration"], _FIXATION_MS),
-    ):
-        median = cast(float | None, values.median())
-        if median == 0:
-            raise GazelensError(
-                f"{recording.place}: most {what.format(0)}. Are the times rounded to seconds, or "
-                "is there a row for each eye?"
-            )
-        if median is not None and not low <= median <= high:
-            unit, flag = ("seconds", "s") if median < low else ("microseconds", "us")
-            raise GazelensError(
-                f"{recording.place}: most {what.format(median)}, so the times look like {unit}. "
-                f"If they are, pass --time-unit {flag}."
-            )
-
-
 def _rows_to_inspect(size: int) -> np.ndarray:
     """All row numbers or, of a long recording, a random sample that is enough to tell its units."""
     if size <= _ROWS_TO_INSPECT:
         return np.arange(size)
     return np.sort(np.random.default_rng(0).integers(size, size=_ROWS_TO_INSPECT))
-
-
-def _time_steps(samples: pl.DataFrame) -> pl.Series:
-    """Times from one sample to the next within a trial."""
-    rows = _rows_to_inspect(max(samples.height - 1, 0))
-    before, after = (samples.select("trial", "time")[pl.Series(rows + n)] for n in (0, 1))
-    return (after["time"] - before["time"]).filter(after["trial"] == before["trial"])

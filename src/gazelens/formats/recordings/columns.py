@@ -1,23 +1,16 @@
 """The columns that tables of gaze share, whatever tracker made them."""
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
-from gazelens.formats.recordings.recording import (
-    MILLISECONDS,
-    Recording,
-    RecordingLoader,
-    RecordingOptions,
-)
-from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, stated_unit
+from gazelens.errors import GazelensError
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import milliseconds_in
+from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, Roles, stated_unit
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, parse_bool, plain_name
-
-Roles = dict[str, str]
-"""For each role that a table has, its column."""
 
 EYES = ("left_x", "left_y", "right_x", "right_y")
 POSITIONS = ("x", "y", *EYES)
@@ -28,44 +21,80 @@ READER_AND_TRIAL_NAMES: ColumnAliases = {
     "stimulus": STIMULUS,
     "correct": "correct is_correct",
 }
-_VALIDITY = {"valid": True, "invalid": False}
+LEAST_CONFIDENCE = 0.6
+"""A sample with a lower confidence is lost. Pupil Labs' own software uses the same limit."""
+
+_ON_THE_CLOCK = ("time", "end", "fixation_start")
+_VALIDITY = dict.fromkeys(["valid", "ok", "good", "tracked"], True)
+_VALIDITY |= dict.fromkeys(["invalid", "lost", "bad", "missing", "blink"], False)
 _TOBII_CODES = {"0": True, "1": True, "2": False, "3": False, "4": False}
+_EYE_CODES = {
+    "left": r"^(?:.*[ _])?(?:l|left|links|os)(?:[ _]?eye)?$",
+    "right": r"^(?:.*[ _])?(?:r|right|rechts|od)(?:[ _]?eye)?$",
+}
+
+
+def unit_role(role: str) -> str:
+    """The role under which a column's unit is set. Starts and ends share the clock's."""
+    return "time" if role in _ON_THE_CLOCK else role
 
 
 def times(
-    table: UserTable,
-    roles: Roles,
-    role: str,
-    options: RecordingOptions,
-    default_unit: str = "ms",
-    *,
-    required: bool = False,
+    table: UserTable, roles: Roles, role: str, options: RecordingOptions, *, required: bool = False
 ) -> pl.Series:
-    """A role's times in milliseconds. The unit is the header's, the user's or else the default."""
-    values = table.numbers(roles.get(role), required=required)
+    """A role's times in milliseconds.
+
+    The unit is the first of: the user's for this role, the header's, a profile's for this role,
+    the one for all times, and milliseconds.
+    """
     if role not in roles:
+        return table.numbers(None)
+    receipt, key = options.receipt, unit_role(role)
+    if (values := clock_times(table, roles[role])) is not None:
+        receipt.units[role] = "time of day"
+        table.refuse(values.is_null() & required, lambda _: f"'{roles[role]}' is no time")
         return values
-    if unit := stated_unit(roles[role]):
-        options.receipt.units[role] = unit
-    elif unit := options.time_unit:
-        options.receipt.units[role] = unit
-        options.receipt.used.add("time_unit")
-    else:
-        unit = default_unit
-        options.receipt.units[role] = f"{unit}, assumed"
-    return values if unit == "ms" else (values * MILLISECONDS[unit]).round(4)
+    unit = options.stated.time_units.get(key) or stated_unit(roles[role])
+    unit = unit or options.profile.time_units.get(key)
+    if unit is None and (unit := options.profile.time_unit):
+        receipt.used.add("time_unit")
+    receipt.units[role] = unit or "ms, assumed"
+    values = table.numbers(roles[role], required=required)
+    return values if unit in (None, "ms") else (values * milliseconds_in(unit)).round(4)
+
+
+def clock_times(table: UserTable, column: str) -> pl.Series | None:
+    """In milliseconds, a column of dates with times, or of times of day. None for any other."""
+    cells = table.frame[column]
+    if cells.dtype.is_numeric() or cells.dtype.is_nested():
+        return None
+    if not cells.dtype.is_temporal():
+        if not cells.drop_nulls().head(1).cast(pl.String).str.contains(r"\d:\d\d:\d\d").any():
+            return None
+        written = table.strings(column).str.replace(r"(:\d\d),(\d)", "$1.$2")
+        cells = written.str.to_time("%H:%M:%S%.f", strict=False)
+        if not cells.count():
+            try:
+                cells = written.str.to_datetime(strict=False, time_zone="UTC")
+            except pl.exceptions.PolarsError:
+                return None
+    if cells.dtype == pl.Time:
+        return cells.cast(pl.Int64) / 1e6
+    is_duration = cells.dtype == pl.Duration
+    return (cells.dt.total_microseconds() if is_duration else cells.dt.epoch("us")) / 1e3
 
 
 def positions(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
     """`x` and `y` or, with both eyes, those of each. A position marked as not valid is null."""
     prefixes = _eye_prefixes(roles, options)
     validity = {}
-    for role in ("valid", "left_valid", "right_valid"):
-        if (is_valid := _validity(table, roles, role, options)) is not None:
-            validity[role] = is_valid
+    for role in ("valid", "lost", "left_valid", "right_valid"):
+        if (marks := _marks(table, roles, role, options)) is not None:
+            validity[role] = (~marks if role == "lost" else marks).fill_null(True)
     columns = {}
     for prefix in prefixes:
-        masks = [mask for role, mask in validity.items() if role in ("valid", f"{prefix}valid")]
+        relevant = ("valid", "lost", f"{prefix}valid")
+        masks = [mask for role, mask in validity.items() if role in relevant]
         if not prefix and {"left_valid", "right_valid"} <= validity.keys():
             masks.append(validity["left_valid"] | validity["right_valid"])
         for axis in "xy":
@@ -85,85 +114,68 @@ def _eye_prefixes(roles: Roles, options: RecordingOptions) -> list[str]:
     Plain positions win, unless the user named only columns of single eyes.
     """
     eyes = [eye for eye in ("left_", "right_") if {f"{eye}x", f"{eye}y"} <= roles.keys()]
-    named = options.columns.keys()
+    named = options.stated.columns.keys()
     user_wants_eyes = not named.isdisjoint(EYES) and named.isdisjoint(("x", "y"))
     if eyes and (user_wants_eyes or "x" not in roles):
         return eyes
     return [""]
 
 
-def _validity(
+def _marks(
     table: UserTable, roles: Roles, role: str, options: RecordingOptions
 ) -> pl.Series | None:
-    """True and 1 are valid, except in Tobii's codes, which run from 0 for sure to 4 for lost."""
     if role not in roles:
         return None
-    cells = table.frame[roles[role]]
+    marks = marks_of(table, roles[role])
+    if marks is None and role in options.stated.columns:
+        raise GazelensError(
+            f"{table.path}: '{roles[role]}' holds neither 1 and 0, nor true and false, nor a "
+            "confidence, so it cannot say which samples are valid."
+        )
+    if marks is None:
+        options.receipt.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
+    return marks
+
+
+def marks_of(table: UserTable, column: str) -> pl.Series | None:
+    """What a column of validity says about each row. None if it holds something else.
+
+    True and 1 are valid, except in Tobii's codes, which run from 0 for sure to 4 for lost. A
+    confidence runs from 0 to 1, or to 100.
+    """
+    cells = table.frame[column]
+    with suppress(GazelensError):
+        values = table.rows(cells.arg_unique()).numbers(column).drop_nulls()
+        full = 100 if (values > 4).any() else 1
+        is_graded = full == 100 or (values % 1 != 0).any()
+        if is_graded and values.is_between(0, full).all():
+            return table.numbers(column) >= LEAST_CONFIDENCE * full
     names = {cell: plain_name(cell) for cell in cells.unique() if not is_missing(cell, "number")}
     codes = set(names.values())
-    is_tobii = "validity" in roles[role] and "1" not in codes
+    is_tobii = "validity" in column and "1" not in codes
     if codes <= _TOBII_CODES.keys() and (is_tobii or not codes <= {"0", "1"}):
-        meanings = _TOBII_CODES
-        options.receipt.units[role] = "0 and 1 are valid"
+        meanings: dict[str, bool | None] = dict(_TOBII_CODES)
     else:
-        meanings = {}
-        for code in codes:
-            if (is_valid := _VALIDITY.get(code, parse_bool(code))) is not None:
-                meanings[code] = is_valid
-    if unknown := [cell for cell, name in names.items() if name not in meanings]:
-        if role in options.columns:
-            table.refuse(
-                cells.is_in(unknown),
-                lambda row: (
-                    f"'{cells[row]}' under '{roles[role]}' is neither valid (1) nor lost (0)"
-                ),
-            )
-        options.receipt.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
+        meanings = {code: _VALIDITY.get(code, parse_bool(code)) for code in codes}
+    if None in meanings.values():
         return None
-    lost = [cell for cell, name in names.items() if not meanings[name]]
-    return ~cells.is_in(lost).fill_null(False)
+    is_true = cells.is_in([cell for cell, name in names.items() if meanings[name]])
+    return is_true.set(~cells.is_in(list(names)).fill_null(False), None)
 
 
-def by_reader(
-    table: UserTable, roles: Roles, read: Callable[[UserTable, str | None], Recording]
-) -> Iterator[RecordingLoader]:
-    """Split a table into sessions, and yield a loader for each.
-
-    The loader calls `read` with the session's rows and its reader's id, which is None if no column
-    names the reader.
-    """
-    columns = [roles[role] for role in ("reader", "sitting") if role in roles]
-    if not columns:
-        yield partial(read, table, None)
-        return
-    first_rows, lengths = table.runs(columns)
-    keys = [plain_names(first_rows.strings(name, required=name == columns[0])) for name in columns]
-    runs = pl.DataFrame({f"key {n}": key for n, key in enumerate(keys)})
-    spans = runs.with_columns(start=lengths.cum_sum() - lengths, end=lengths.cum_sum())
-    is_long_table = table.frame.height > max(10, 2 * runs.n_unique())
-    for (first_key, *_), session_runs in spans.group_by(runs.columns, maintain_order=True):
-        rows: pl.Series | slice = slice(*session_runs["start", "end"].row(0))
-        if session_runs.height > 1:
-            rows = session_runs.select(pl.int_ranges("start", "end").explode()).to_series()
-        session = table.rows(rows)
-        person = str(first_key) if "reader" in roles else None
-        is_stray = is_long_table and session.frame.height == 1
-        yield partial(_refuse_stray_row if is_stray else read, session, person)
+def eye_of(codes: pl.Series) -> pl.Series:
+    """`left` or `right` for values such as `L` or `Fixation R`. Any other value stays as it is."""
+    lower = codes.str.to_lowercase()
+    for eye, pattern in _EYE_CODES.items():
+        lower = lower.str.replace(pattern, eye)
+    return lower
 
 
-def _refuse_stray_row(table: UserTable, person: str | None) -> Recording:
-    raise table.error(0, f"the reader '{person}' has only this row, like a total or a mistyped id")
-
-
-def plain_names(names: pl.Series) -> pl.Series:
-    return names.replace({name: plain_name(name) for name in names.drop_nulls().unique()})
+def is_fixation(kinds: pl.Series) -> pl.Series:
+    """Whether each kind of event, such as `Saccade` or `FIX`, is a fixation."""
+    return kinds.str.contains(r"(?i)^(?:e?fix.*|f)$").fill_null(False)
 
 
 def spread(values: pl.Series, lengths: pl.Series) -> pl.Series:
     """Repeat each run's number for each of its rows."""
     return pl.Series(np.repeat(values.to_numpy().astype(np.uint32), lengths.to_numpy()))
-
-
-def place_of(table: UserTable, person: str | None) -> str:
-    """How messages name a recording: its file, and its reader if the file has an id."""
-    return str(table.path) + (f", reader {person}" if person else "")

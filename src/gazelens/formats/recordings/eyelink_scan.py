@@ -18,6 +18,7 @@ _FIXATION = re.compile(
     r"EFIX\s+([LR])" + r"\s+(\d+\.?\d*)" * 3 + r"\s+(-?\d+\.?\d*|\.)" * 2 + r"\s"
 )
 _MOST_DAMAGED_LINES = 20
+_LAST_LINES = ("END", "MSG", "INPUT", "BUTTON")
 _FIXATIONS = pl.Schema(
     {"eye": pl.String, "line": pl.UInt32}
     | dict.fromkeys(["time", "x", "y", "duration"], pl.Float64)
@@ -53,8 +54,11 @@ class AscContents:
         self._damaged: list[int] = []
         self._stray: list[int] = []
         self._lines_read = 0
+        self._ends_with_line_break = True
         for block in blocks:
             self._read_block(block)
+            last_line = block[block.rfind("\n") + 1 :]
+            self._ends_with_line_break = not last_line or last_line.startswith(_LAST_LINES)
         self.samples = join_samples(self._sample_blocks)
         self.fixations = pl.DataFrame(self._fixations, _FIXATIONS, orient="row")
         self._sample_blocks = []
@@ -125,10 +129,15 @@ class AscContents:
         start, _, duration, x, y = (None if v == "." else float(v) for v in match.groups()[1:])
         self._fixations.append((match[1], number, start, x, y, duration))
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the file ends while the tracker is still recording."""
+        return self._state == "recording"
+
     def notes(self) -> list[str]:
         """Warnings about a truncated file, and about lines that were left out."""
         notes = []
-        if self._state == "recording":
+        if self.is_cut_off or not self._ends_with_line_break:
             notes.append(cut_short(self.path, self._lines_read))
         for lines, what in (
             (self._damaged, "cannot be read"),

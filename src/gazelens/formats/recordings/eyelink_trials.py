@@ -10,21 +10,23 @@ from pathlib import Path, PureWindowsPath
 
 import polars as pl
 
-from gazelens.formats.delimited import column_name
+from gazelens.formats.header import column_name
 from gazelens.formats.interest_areas import areas_of, in_screens, read_areas
 from gazelens.formats.recordings.eyelink_scan import AscContents, AscMessage
 from gazelens.formats.recordings.messages import SAME_MOMENT_MS, spans_shown
-from gazelens.formats.recordings.recording import RecordedTrial, RecordingOptions, TimeSpan
-from gazelens.formats.roles import STIMULUS, stimulus_name
-from gazelens.formats.values import is_missing, parse_bool
-from gazelens.study.schema import CONDITION, PAUSE
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.recording import RecordedTrial, TimeSpan
+from gazelens.formats.recordings.variables import apply_variables
+from gazelens.study.schema import PAUSE
 
 _OPENERS = [re.compile(rf"(?:!V\s+)?{name}(?:\s+(.*))?") for name in ("TRIALID", "start_trial")]
 _VARIABLE = re.compile(r"(?:(?:!V\s+)?TRIAL_VAR|var)\s+(\S+)\s*(.*)")
 _AREA = re.compile(r"(?:!V\s+)?IAREA\s+(FILE\s+)?(.*)")
 _LETTER = re.compile(r"REGION CHAR (\d+) \d+ (.*?)\s*((?: -?\d+){4})")
-# EyeTrack names a trial by its kind, condition and item. A last number above 0 marks a question.
-_EYETRACK = re.compile(r"[EFP](\d+)I(\d+)D(\d+)")
+# EyeTrack names a trial by its kind, condition and item, and by the number of its display.
+_EYETRACK = re.compile(r"[EFP](\d+)I(\d+)D\d+")
+# EyeTrack sends this while it prepares a text, which it shows only at `DISPLAY ON`.
+_PREPARING = re.compile(r"DISPLAY TEXT \d+")
 
 
 @dataclass
@@ -34,6 +36,8 @@ class TrialSection:
     line: int
     name: str | None = None
     messages: list[AscMessage] = field(default_factory=list)
+    cuts_at: float | None = None
+    """When it began, if that was in the middle of the previous trial's block of recording."""
 
 
 def trial_sections(contents: AscContents, options: RecordingOptions) -> list[TrialSection]:
@@ -64,7 +68,7 @@ def _sections_opened_by(opener: re.Pattern[str], contents: AscContents) -> list[
     """
     starts, ends = contents.starts, contents.ends
     sections: list[TrialSection] = []
-    for line, _, text in contents.messages:
+    for line, time, text in contents.messages:
         if match := opener.fullmatch(text):
             started = bisect.bisect(starts, line)
             block_start = starts[started - 1] if started >= 1 else 0
@@ -74,6 +78,8 @@ def _sections_opened_by(opener: re.Pattern[str], contents: AscContents) -> list[
             claims_block = started > 0 and not has_ended and not is_announced
             name = " ".join((match[1] or "").split())
             sections.append(TrialSection(block_start if claims_block else line, name))
+            if started > 0 and not has_ended and is_announced:
+                sections[-1].cuts_at = time
     return sections
 
 
@@ -81,12 +87,16 @@ def trial_of(
     path: Path, number: int, section: TrialSection, options: RecordingOptions, missing: list[str]
 ) -> RecordedTrial:
     """The trial in a section. Interest-area files that cannot be found are added to `missing`."""
-    trial = RecordedTrial(section.name or str(number))
+    trial = RecordedTrial(section.name or str(number), is_named=bool(section.name))
     _read_variables(trial, section, options)
     trial.boxes, boxes_sent_at = _boxes(path, section.messages, options, missing)
-    trial.shown = spans_shown([(time, text) for _, time, text in section.messages], options)
+    messages = [(time, text) for _, time, text in section.messages]
+    if not options.profile.onset:
+        messages = [message for message in messages if not _PREPARING.fullmatch(message[1])]
+    trial.shown = spans_shown(messages, options)
+    trial.messages = messages
     one_screen = trial.boxes is None or "onset" not in trial.boxes.columns
-    if one_screen and len(trial.shown) > 1 and not options.onsets:
+    if one_screen and len(trial.shown) > 1 and not options.profile.onset:
         trial.shown = [_span_of_boxes(trial.shown, boxes_sent_at)]
         options.receipt.found["trials with several onsets, of which one counts (see --onset)"] += 1
     return trial
@@ -94,46 +104,16 @@ def trial_of(
 
 def _read_variables(trial: RecordedTrial, section: TrialSection, options: RecordingOptions) -> None:
     """Set the trial's task, stimulus, correctness and conditions from its name and variables."""
-    variables = {}
     if eyetrack := _EYETRACK.fullmatch(trial.name):
-        variables = {"condition": eyetrack[1], "item_number": eyetrack[2]}
-        if int(eyetrack[3]):
-            trial.task = PAUSE
-            options.receipt.found["trials that are EyeTrack's questions, and count as pauses"] += 1
+        trial.variables = {"condition": eyetrack[1], "item_number": eyetrack[2]}
     for message in section.messages:
         if match := _VARIABLE.fullmatch(message.text):
-            variables[column_name(match[1])] = " ".join(match[2].split())
-
-    stimulus = _variable(variables, "stimulus", STIMULUS, options)
-    if stimulus is None:
-        options.receipt.guess("no variable names the stimulus, so a trial's own id does")
-    trial.stimulus = stimulus_name(section.name if stimulus is None else stimulus)
-    trial.correct = parse_bool(_variable(variables, "correct", "correct", options))
-    for name in map(column_name, options.conditions):
-        if name in variables:
-            value = variables[name]
-            trial.extra_columns[CONDITION + name] = None if is_missing(value, "id") else value
-            options.receipt.used.add(f"condition {name}")
-            options.receipt.took[CONDITION + name] = name
-    names = dict.fromkeys([*options.receipt.ignored, *variables])
-    options.receipt.ignored = [name for name in names if name not in options.receipt.took.values()]
-
-
-def _variable(
-    variables: dict[str, str], role: str, usual_names: str, options: RecordingOptions
-) -> str | None:
-    """The value of the variable that the user named for a role, or else of a usual one."""
-    user_name = column_name(options.columns.get(role, ""))
-    receipt = options.receipt
-    if user_name in variables:
-        receipt.used.add(f"column {role}")
-    elif user_name:
-        receipt.lacked[role] = list(dict.fromkeys([*receipt.lacked.get(role, []), *variables]))
-    for name in [user_name, *usual_names.split()]:
-        if name in variables:
-            receipt.took[role] = name
-            return variables[name]
-    return None
+            trial.variables[column_name(match[1])] = " ".join(match[2].split())
+        elif eyetrack and message.text.startswith("QUESTION_ANSWER"):
+            trial.task = PAUSE
+    if trial.task == PAUSE:
+        options.receipt.found["trials that are EyeTrack's questions, and count as pauses"] += 1
+    apply_variables(trial, options)
 
 
 def _span_of_boxes(spans: list[TimeSpan], sent_at: float | None) -> TimeSpan:

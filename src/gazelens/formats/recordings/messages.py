@@ -3,10 +3,15 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
-from gazelens.formats.recordings.recording import Recording, RecordingOptions, TimeSpan
+from gazelens.formats.recordings.columns import times
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.recording import Recording, TimeSpan
+from gazelens.formats.roles import Roles, is_file_name, stimulus_name
+from gazelens.formats.user_table import UserTable
 
 ONSETS = ("DISPLAY ON", "SYNCTIME", "DISPLAY_TEXT", "TEXT_ONSET", "STIMULUS_ONSET", "image_onset")
 OFFSETS = ("DISPLAY OFF", "TEXT_OFFSET", "STIMULUS_OFFSET", "image_offset", "blank_screen")
@@ -21,10 +26,11 @@ Message = tuple[float, str]
 
 def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[TimeSpan]:
     """When each of a trial's screens showed. The user's own messages replace the usual ones."""
-    onsets = _times(messages, options.onsets or ONSETS, "onset", options)
-    offsets = _times(messages, options.offsets or OFFSETS, "offset", options)
+    profile = options.profile
+    onsets = _times(messages, profile.onset or ONSETS, "onset", options)
+    offsets = _times(messages, profile.offset or OFFSETS, "offset", options)
     ends = _times(messages, ENDS, "end", options)
-    if options.onsets and not onsets:
+    if profile.onset and not onsets:
         options.receipt.found["trials without the onset message, which count from their start"] += 1
     # A trial may begin by blanking the screen, or with the last trial's result.
     opening = min(onsets, default=messages[0][0] + SAME_MOMENT_MS if messages else 0)
@@ -36,7 +42,7 @@ def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[
             starts.append(time)
     if not starts:
         # Without an onset, all but the last of the usual offsets may come before the text.
-        candidates = offsets if options.offsets else offsets[-1:]
+        candidates = offsets if profile.offset else offsets[-1:]
         end = min([trial_end, *(time for time in candidates if time > opening)])
         return [] if end == math.inf else [(None, end)]
     spans: list[TimeSpan] = []
@@ -54,14 +60,41 @@ def _times(
     for name in names:
         words = map(re.escape, re.split("[ _]+", name.strip()))
         pattern = re.compile("[ _]+".join(words) + _END_OF_WORD, re.IGNORECASE)
-        if times := [time for time, text in messages if pattern.match(text)]:
-            all_times += times
+        if matching := [time for time, text in messages if pattern.match(text)]:
+            all_times += matching
             options.receipt.used.add(f"{role} {name}")
             earlier_names = options.receipt.took.get(role, "").split(", ")
             options.receipt.took[role] = ", ".join(
                 dict.fromkeys(filter(None, [*earlier_names, name]))
             )
     return sorted(all_times)
+
+
+def messages_of(table: UserTable, roles: Roles, options: RecordingOptions) -> list[Message]:
+    """The messages among a table's rows, if anything will need them."""
+    profile = options.profile
+    is_needed = profile.onset or profile.offset or profile.message_prefix
+    if not (is_needed and {"message", "time"} <= roles.keys()):
+        return []
+    texts = table.strings(roles["message"], "prose")
+    rows = table.rows(texts.str.starts_with(profile.message_prefix).fill_null(False))
+    texts = rows.strings(roles["message"], "prose").str.strip_prefix(profile.message_prefix)
+    columns = {"time": times(rows, roles, "time", options), "text": texts.str.strip_chars()}
+    return pl.DataFrame(columns).drop_nulls().rows()
+
+
+def with_pictures(
+    table: UserTable, roles: Roles, messages: Sequence[Message], options: RecordingOptions
+) -> tuple[UserTable, Roles]:
+    """Give each row a stimulus, where a message names each picture as it appears."""
+    onsets = [(moment, stimulus_name(text)) for moment, text in messages if is_file_name(text)]
+    if not onsets:
+        return table, roles
+    moments, names = zip(*sorted(onsets), strict=True)
+    so_far = pl.Series(moments).search_sorted(times(table, roles, "time", options), "right")
+    options.receipt.took["stimulus"] = "the last message that names a picture"
+    frame = table.frame.with_columns(picture=pl.Series([None, *names]).gather(so_far))
+    return replace(table, frame=frame), roles | {"stimulus": "picture"}
 
 
 def apply_named_messages(
@@ -71,9 +104,9 @@ def apply_named_messages(
 
     This is for tables, whose trials are known already. Without those options it does nothing.
     """
-    if not (options.onsets or options.offsets):
+    if not (options.profile.onset or options.profile.offset):
         return
-    extents = recording.samples.group_by("trial").agg(first=pl.min("time"), last=pl.max("time"))
+    extents = recording.rows.group_by("trial").agg(first=pl.min("time"), last=pl.max("time"))
     for number, first, last in extents.sort("trial").iter_rows():
         in_trial = [message for message in messages if first - SAME_MOMENT_MS <= message[0] <= last]
         recording.trials[number].shown = spans_shown(in_trial, options)

@@ -1,19 +1,24 @@
 """The interface of a recording format: what it must define, and what it is given to read."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from gazelens.errors import GazelensError
-from gazelens.files import blocks_of, open_text, suffix_of
+from gazelens.files import BINARY_SUFFIXES, blocks_of, open_text, suffix_of
 from gazelens.formats import tables
-from gazelens.formats.delimited import DelimitedFile, column_name, without_unit
-from gazelens.formats.recordings.recording import RecordingLoader, RecordingOptions, cut_short
-from gazelens.formats.roles import ColumnAliases, find_roles
+from gazelens.formats.delimited import DelimitedFile
+from gazelens.formats.header import column_name
+from gazelens.formats.receipt import FileReceipt
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile, shipped_profiles
+from gazelens.formats.recordings.recording import RecordingLoader, cut_short
+from gazelens.formats.roles import ColumnAliases, ColumnFinder, Roles, find_roles, parts_of
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.limits import LARGEST_BYTES, check_file
@@ -22,7 +27,7 @@ from gazelens.study.storage import read_parquet
 
 LARGEST_RECORDING_BYTES = 4 << 30
 _OPENING_CHARACTERS = 20_000
-_BINARY_SUFFIXES = (".edf", ".parquet", *WORKBOOK_SUFFIXES)
+_FIRST_ROWS = 20_000
 
 
 class DetectionOrder(IntEnum):
@@ -86,6 +91,9 @@ class RecordingSource:
         is_file: Whether `data` is a path.
         suffix: The file's suffix in lower case, ignoring a final `.gz`. Empty for an object.
         options: The user's options, and the receipt for this source.
+        taken: The roles with which `table` was last called.
+        rows: How many rows that table has.
+        cut_at: The line at which that table breaks off, if it does.
     """
 
     def __init__(
@@ -96,6 +104,9 @@ class RecordingSource:
         self.path = Path(name)
         self.is_file = isinstance(data, str | os.PathLike)
         self.suffix = suffix_of(self.path) if self.is_file else ""
+        self.taken: Roles = {}
+        self.rows = 0
+        self.cut_at: int | None = None
         self._header_names = header_names
         if self.is_file:
             is_json = self.suffix in tables.JSON_SUFFIXES
@@ -104,7 +115,7 @@ class RecordingSource:
     @cached_property
     def opening(self) -> str:
         """The first 20,000 characters of a text file. Empty for objects and known binary files."""
-        if not self.is_file or self.suffix in _BINARY_SUFFIXES:
+        if not self.is_file or self.suffix in BINARY_SUFFIXES:
             return ""
         with open_text(self.path, self.options.encoding) as file:
             opening = file.read(_OPENING_CHARACTERS)
@@ -116,6 +127,12 @@ class RecordingSource:
         """A text file's lines, without their line breaks, unzipped and in the user's encoding."""
         for block in blocks_of(self.path, self.options.encoding):
             yield from block.removesuffix("\n").split("\n")
+
+    def preamble(self, start: str | None) -> str | None:
+        """The rest of the first line in the `opening` that has this start."""
+        pattern = rf'^"?{re.escape(start or "")}["\t,; ]*([^\n\t,;"]*[^\s,;"])'
+        match = start and re.search(pattern, self.opening, re.MULTILINE | re.IGNORECASE)
+        return match[1] if match else None
 
     @property
     def is_json(self) -> bool:
@@ -140,33 +157,74 @@ class RecordingSource:
         if self.is_json:
             records = tables.read_records(self.path, self.options.encoding)
             return tables.table_of_records(self.path, *records)
-        encoding = self.options.encoding
-        return DelimitedFile(self.path, self._header_names, encoding, may_be_cut=True)
+        return DelimitedFile(self.path, self._header_names, self.options.encoding, may_be_cut=True)
 
     @property
     def columns(self) -> dict[str, str]:
         """Each column's name in lower case with underscores, mapped to its name as written."""
         return {name: written for name, written in self._table.written.items() if name}
 
-    def has(self, *names: str) -> bool:
-        """Whether all these columns are there, with or without a unit after the name."""
-        return set(names) <= {*self.columns, *map(without_unit, self.columns)}
+    @cached_property
+    def _finder(self) -> ColumnFinder:
+        return ColumnFinder(list(self.columns))
 
-    def roles(self, names: ColumnAliases, columns: dict[str, str] | None = None) -> dict[str, str]:
+    def find(self, name: str) -> str | None:
+        """The column of that name, in any case, with any separators, and with or without a unit."""
+        return self._finder.find(name)
+
+    def has(self, *names: str) -> bool:
+        """Whether all these columns are there."""
+        return all(map(self.find, names))
+
+    @cached_property
+    def shipped_profile(self) -> Profile | None:
+        """The profile of a known corpus or tracker that recognises most of the table's columns."""
+        matches = [
+            (len(names), profile)
+            for profile in shipped_profiles().values()
+            for names in profile.recognise
+            if self.has(*names)
+        ]
+        return max(matches, key=lambda match: match[0])[1] if matches else None
+
+    def apply_shipped_profile(self) -> None:
+        """Lay the options over the table's shipped profile, if it has one."""
+        if shipped := self.shipped_profile:
+            self.options.profile = shipped | self.options.profile
+        if isinstance(self._table, DelimitedFile):
+            self._table.ragged = self.options.profile.ragged_rows
+
+    @cached_property
+    def first_rows(self) -> UserTable:
+        """The start of the table, with all its columns. It shows what a column holds."""
+        table = self._table
+        if isinstance(table, DelimitedFile):
+            frame, lines = table.first_batch()
+            table = UserTable(self.path, frame, lines, "line", table.written)
+        return table.rows(slice(0, _FIRST_ROWS))
+
+    def roles(
+        self,
+        names: ColumnAliases,
+        columns: dict[str, str] | None = None,
+        guess: Callable[[Roles], Roles] | None = None,
+    ) -> Roles:
         """Find the column for each role, and record the choice in the receipt.
 
         Args:
             names: Each role and the usual names of its column. The user's `--column` wins.
             columns: The columns to choose from, if they are not `self.columns`.
+            guess: Takes the roles that were found by those names, and gives better ones.
 
         Returns:
             The column of each role that has one, and of each condition that the user asked to
             keep, as `condition_NAME`.
         """
         columns = columns or self.columns
-        receipt = self.options.receipt
-        roles = find_roles(list(columns), names, self.options.columns, receipt)
-        for name in map(column_name, self.options.conditions):
+        receipt, profile = self.options.receipt, self.options.profile
+        roles = find_roles(list(columns), names, profile.columns, receipt)
+        roles = guess(roles) if guess else roles
+        for name in map(column_name, profile.conditions):
             if name == roles.get("reader"):
                 raise GazelensError(f"{self.path}: '{name}' names the reader, so it is not kept.")
             if name in columns:
@@ -175,8 +233,12 @@ class RecordingSource:
         receipt.take_columns(roles, columns)
         return roles
 
+    def named_roles(self, names: ColumnAliases) -> Roles:
+        """The roles that `roles` finds by name, without a word in the receipt."""
+        return find_roles(list(self.columns), names, self.options.profile.columns, FileReceipt())
+
     def table(
-        self, roles: dict[str, str], numbers: Collection[str] = (), *, repetitive: bool = True
+        self, roles: Roles, numbers: Collection[str] = (), *, repetitive: bool = True
     ) -> UserTable:
         """Read the table's rows.
 
@@ -189,15 +251,32 @@ class RecordingSource:
         Returns:
             A table whose errors name the file and the line.
         """
-        table = self._table
-        if isinstance(table, DelimitedFile):
-            textual = {column for role, column in roles.items() if role not in numbers}
-            numeric = set(roles.values()) - textual
-            categorical = textual if repetitive else ()
-            file = table
-            table = tables.table_of_delimited(file, list(roles.values()), numeric, categorical)
-            if file.cut_at:
-                self.options.receipt.notes.append(cut_short(self.path, file.cut_at))
+        known = list(self.columns)
+        parts = {role: parts_of(column, known) for role, column in roles.items()}
+        needed = [column for columns in parts.values() for column in columns]
+        textual = {column for role in roles if role not in numbers for column in parts[role]}
+        table = self.read(needed, set(needed) - textual, textual if repetitive else ())
         if table.frame.is_empty():
             raise GazelensError(f"{self.path} has no rows.")
-        return table
+        self.taken, self.rows = roles, table.frame.height
+        if isinstance(self._table, DelimitedFile) and self._table.cut_at:
+            self.cut_at = self._table.cut_at
+            self.options.receipt.notes.append(cut_short(self.path, self.cut_at))
+        return table.with_joined(set(roles.values()) - set(known))
+
+    def read(
+        self, columns: Sequence[str], numbers: Collection[str] = (), ids: Collection[str] = ()
+    ) -> UserTable:
+        """These columns of all rows. Those of `numbers` and of `ids` take less memory."""
+        table = self._table
+        if isinstance(table, DelimitedFile):
+            return tables.table_of_delimited(table, columns, numbers, ids)
+        return replace(table, frame=table.frame.select(*dict.fromkeys(columns)))
+
+    def spare_columns(self, roles: Roles | None = None) -> list[str]:
+        """The columns that play no role, apart from being a condition to keep."""
+        known = list(self.columns)
+        roles = self.taken if roles is None else roles
+        used = {column for role, column in roles.items() if not role.startswith(CONDITION)}
+        nested = {column.name for column in self.first_rows.frame if column.dtype.is_nested()}
+        return [column for column in known if column not in used | nested]

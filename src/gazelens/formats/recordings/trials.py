@@ -1,106 +1,96 @@
-"""Divide a table's rows into trials."""
+"""Divide a sitting's rows into trials."""
 
 import polars as pl
 
-from gazelens.errors import count, some
-from gazelens.formats.recordings.columns import Roles, plain_names, spread
-from gazelens.formats.recordings.recording import RecordedTrial, Recording, RecordingOptions
-from gazelens.formats.roles import stimulus_name
+from gazelens.errors import count
+from gazelens.formats.recordings.columns import spread
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.passes import number_passes
+from gazelens.formats.recordings.recording import RecordedTrial, Recording
+from gazelens.formats.roles import Roles, stimulus_name
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import parse_bool
-from gazelens.study.schema import CONDITION
+from gazelens.formats.values import parse_bool, plain_names
+from gazelens.study.schema import CONDITION, PAUSE
 
 # A trial of one row is suspect if trials have more rows than this on average.
 _USUAL_ROWS_PER_TRIAL = 8
-# If time goes back at this share of rows or more, they are in no order, and no clock restarted.
-_SHUFFLED_SHARE = 0.25
+_PICTURE = ("picture_x", "picture_y", "picture_width", "unscaled_width")
 
 
 def number_trials(
     table: UserTable,
     roles: Roles,
-    time: pl.Series | None,
+    rows: pl.DataFrame,
     recording: Recording,
     options: RecordingOptions,
 ) -> pl.Series:
     """Fill `recording.trials`, and return each row's index into it.
 
-    A trial is a value of the column `trial` or, without one, a run of rows on one stimulus. A new
-    trial also begins where the clock starts again.
+    A trial is one pass through the rows that have the same trial and stimulus.
+
+    Args:
+        table: The sitting's rows.
+        roles: Their columns.
+        rows: What `number_passes` goes by, for each of them.
+        recording: It gets the trials, and notes.
+        options: The source's.
     """
-    trial_of_run, lengths = trial_runs(table, roles, may_return="trial" in roles)
-    trial_of_row = spread(trial_of_run, lengths)
-    starts = (lengths.cum_sum() - lengths).filter(trial_of_run.is_first_distinct())
-
-    if time is not None and _goes_back(time, starts, len(starts) == len(lengths)):
-        rows = pl.DataFrame({"time": time, "trial": trial_of_row})
-        if (restarts := _restarts(rows)).any():
-            recording.notes.append(
-                f"{table.place(restarts.arg_true()[0])}: the clock starts again, so a new trial "
-                f"begins ({count(int(restarts.sum()), 'time')} for this reader)."
-            )
-            trial_of_row = _split_at_restarts(rows, restarts)
-            by_number = trial_of_row.unique(maintain_order=True).arg_sort()
-            starts = trial_of_row.arg_unique().gather(by_number)
-    recording.trials = trials_at(table.rows(starts), roles)
-    keep_conditions(table, roles, trial_of_row, recording)
-    if "reader" not in roles:
-        note_several_people(
-            recording, options, trials_return=int(trial_of_run.rle().len()) > len(starts)
-        )
-    note_stray_rows(table, trial_of_run, lengths, recording)
-    return trial_of_row
-
-
-def _split_at_restarts(rows: pl.DataFrame, restarts: pl.Series) -> pl.Series:
-    """Number the trials anew, with one more for each restart of the clock."""
-    passes = rows.with_columns(restart=restarts).select(
-        "trial", pl.col("restart").cum_sum().over("trial")
+    first_rows, lengths = table.runs(
+        [roles[role] for role in ("trial", "stimulus") if role in roles]
     )
-    return passes.select(pl.struct("trial", "restart").rank("dense") - 1).to_series()
-
-
-def trial_runs(table: UserTable, roles: Roles, *, may_return: bool) -> tuple[pl.Series, pl.Series]:
-    """For each run of rows with one trial and stimulus, its trial's number and its length.
-
-    If a trial `may_return`, all runs with the same values are one trial. Otherwise each is one.
-    """
-    names = ("trial", "stimulus")
-    first_rows, lengths = table.runs([roles[role] for role in names if role in roles])
-    keys = pl.DataFrame({role: plain_names(first_rows.strings(roles.get(role))) for role in names})
-    key = pl.struct(names)
-    numbering = pl.first("index").over(key) if may_return else key.rle_id()
-    return keys.with_row_index().select(numbering.rank("dense") - 1).to_series(), lengths
-
-
-def note_stray_rows(
-    table: UserTable, trial_of_run: pl.Series, lengths: pl.Series, recording: Recording
-) -> None:
-    runs = pl.DataFrame(
-        {"trial": trial_of_run, "rows": lengths, "start": lengths.cum_sum() - lengths}
+    names = pl.DataFrame(
+        {
+            role: plain_names(first_rows.strings(roles.get(role)), options.stimuli)
+            for role in ("trial", "stimulus")
+        }
     )
-    alone = runs.filter(pl.sum("rows").over("trial") == 1)
-    if alone.height and table.frame.height > _USUAL_ROWS_PER_TRIAL * trial_of_run.n_unique():
+    first_run = pl.first("index").over("trial", "stimulus")
+    keys = names.with_row_index().select(first_run.rank("dense") - 1).to_series()
+    rows = rows.with_columns(key=spread(keys, lengths))
+    trial_of_row = number_passes(rows, one_text="stimulus" in roles)
+
+    runs = trial_of_row.rle().struct.unnest()
+    runs = runs.with_columns(start=pl.col("len").cum_sum() - pl.col("len"))
+    trials = runs.group_by("value").agg(pl.sum("len"), pl.min("start")).sort("value")
+    recording.trials = _trials_at(table.rows(trials["start"]), roles, options)
+    _keep_conditions(table, roles, trial_of_row, recording)
+    alone = trials.filter(pl.col("len") == 1)
+    if alone.height and table.frame.height > _USUAL_ROWS_PER_TRIAL * trials.height:
         recording.notes.append(
             f"{table.place(alone['start'][0])}: a trial has only this row, like a total or a "
             f"mistyped name ({count(alone.height, 'such trial')})."
         )
+    return trial_of_row
 
 
-def trials_at(first_rows: UserTable, roles: Roles) -> list[RecordedTrial]:
+def _trials_at(
+    first_rows: UserTable, roles: Roles, options: RecordingOptions
+) -> list[RecordedTrial]:
     """A trial for each of these rows."""
-    columns = (first_rows.strings(roles.get(role)) for role in ("trial", "stimulus", "correct"))
-    return [
-        RecordedTrial(
-            name=name or stimulus or str(number),
-            stimulus=stimulus_name(stimulus or name),
-            correct=parse_bool(correct),
+    pauses = {name.casefold() for name in options.profile.pauses} if "stimulus" in roles else ()
+    texts = ("trial", "stimulus", "correct", "question", "question_first")
+    values = {role: first_rows.strings(roles.get(role)) for role in texts}
+    values |= {role: first_rows.numbers(roles.get(role)) for role in _PICTURE}
+    trials = []
+    for number, row in enumerate(pl.DataFrame(values).iter_rows(named=True), start=1):
+        name = row["trial"] or row["stimulus"]
+        left, top, width, unscaled_width = (row[role] for role in _PICTURE)
+        is_pause = (row["stimulus"] or "").casefold() in pauses
+        trial = RecordedTrial(
+            name=name or str(number),
+            is_named=bool(name),
+            stimulus=None if is_pause else stimulus_name(row["stimulus"]),
+            task=PAUSE if is_pause else None,
+            correct=parse_bool(row["correct"]),
+            picture=None if None in (left, top, width) else (left, top, width, unscaled_width),
+            question=row["question"],
+            question_first=parse_bool(row["question_first"]),
         )
-        for number, (name, stimulus, correct) in enumerate(zip(*columns, strict=True), start=1)
-    ]
+        trials.append(trial)
+    return trials
 
 
-def keep_conditions(
+def _keep_conditions(
     table: UserTable, roles: Roles, trial_of_row: pl.Series, recording: Recording
 ) -> None:
     """Give each trial its conditions. One that changes within a trial is left empty there."""
@@ -111,42 +101,10 @@ def keep_conditions(
         values = first_rows.frame.with_columns(labels).drop_nulls().unique()
         for (number,), in_trial in values.group_by("trial"):
             is_constant = in_trial.height == 1
-            recording.trials[number].extra_columns[role] = (
+            recording.trials[number].conditions[role] = (
                 in_trial["value"][0] if is_constant else None
             )
         if values["trial"].is_duplicated().any():
             recording.notes.append(
                 f"{table.path}: '{roles[role]}' changes within trials, and is left empty for those."
             )
-
-
-def note_several_people(
-    recording: Recording, options: RecordingOptions, *, trials_return: bool = False
-) -> None:
-    """Warn if a file without a column for the reader repeats its texts, as several people would."""
-    options.receipt.guess("no column names the reader, so the whole file is one reader")
-    names = [trial.stimulus or trial.name for trial in recording.trials]
-    repeats = len(names) - len(set(names))
-    if options.receipt.ignored and (trials_return or 3 * repeats >= len(names)):
-        recording.notes.append(
-            f"{recording.place}: the same stimuli or trials come again. If these are several "
-            f"people, name their column with --column reader=NAME. It could be "
-            f"{some(options.receipt.ignored, 10)}."
-        )
-
-
-def _goes_back(time: pl.Series, starts: pl.Series, trials_are_runs: bool) -> bool:
-    """Whether time may go back within a trial: a quick test before the search for restarts."""
-    if not trials_are_runs:
-        return True
-    ends = starts.shift(-1, fill_value=len(time))
-    return not all(time[start:end].is_sorted() for start, end in zip(starts, ends, strict=True))
-
-
-def _restarts(rows: pl.DataFrame) -> pl.Series:
-    """Where time falls back to near its start. Rows in no order at all are only to be sorted."""
-    time = pl.col("time")
-    back = time.diff() < 0
-    early = time - time.min() < (time.shift() - time.min()) / 2
-    restart = back & early & (back.mean() < _SHUFFLED_SHARE)
-    return rows.select(restart.over("trial").fill_null(False)).to_series()

@@ -10,15 +10,15 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import blocks_of
-from gazelens.formats.recordings.cleaning import clean_recording
+from gazelens.formats.recordings.cleaning import clean_recording, cut_at
 from gazelens.formats.recordings.columns import EYES, spread
 from gazelens.formats.recordings.eyelink_scan import AscContents
-from gazelens.formats.recordings.eyelink_trials import trial_of, trial_sections
+from gazelens.formats.recordings.eyelink_trials import TrialSection, trial_of, trial_sections
+from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import (
     FIXATIONS,
     Recording,
     RecordingLoader,
-    RecordingOptions,
 )
 from gazelens.formats.recordings.source import (
     DetectionOrder,
@@ -57,16 +57,18 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
         )
         return gaze.drop("line").with_columns(trial=trials)
 
-    eye = options.eye or _better_eye(contents.samples, contents.fixations)
+    eye = options.profile.eye or _better_eye(contents.samples, contents.fixations)
     reader = {"tracker": "EyeLink", "eye": eye, "error_degrees": contents.errors.get(eye.upper())}
     samples = with_trials(contents.samples)
     recording = Recording(str(path), None, reader, [], samples, notes=contents.notes())
-    recording.fixations = _of_one_eye(with_trials(contents.fixations), eye, recording, options)
+    fixations = _of_one_eye(with_trials(contents.fixations), eye, recording, options)
+    recording.fixations = _cut_between_trials(fixations, sections)
     missing: list[str] = []
     recording.trials = [
         trial_of(path, number, section, options, missing)
         for number, section in enumerate(sections, 1)
     ]
+    recording.trials[-1].cut_off = contents.is_cut_off
     if missing:
         recording.notes.append(
             f"{path}: its interest-area files were not found in or below its folder "
@@ -74,6 +76,18 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
         )
     _extend_boxes_to_constant_y(recording, options)
     return clean_recording(recording, options, units_known=True)
+
+
+def _cut_between_trials(fixations: pl.DataFrame, sections: list[TrialSection]) -> pl.DataFrame:
+    """A fixation's line stands where it ends. Its time before a trial began is the last trial's."""
+    for number, section in reversed(list(enumerate(sections))):
+        if section.cuts_at is not None:
+            in_trial = pl.col("trial") == number
+            parts = cut_at(fixations.filter(in_trial), pl.Series([section.cuts_at]))
+            earlier = (pl.col("time") < section.cuts_at).cast(pl.UInt32)
+            parts = parts.with_columns(pl.col("trial") - earlier)
+            fixations = pl.concat([fixations.filter(~in_trial), parts])
+    return fixations.sort("trial", maintain_order=True)
 
 
 def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
@@ -90,13 +104,13 @@ def _of_one_eye(
     """A trial that was recorded with the other eye alone keeps that eye's, unless one was named."""
     is_that_eye = pl.col("eye") == eye[0].upper()
     kept = fixations.filter(
-        is_that_eye if options.eye else is_that_eye | ~is_that_eye.any().over("trial")
+        is_that_eye if options.profile.eye else is_that_eye | ~is_that_eye.any().over("trial")
     )
     if fixations.height and not kept.height:
         raise GazelensError(f"{recording.place} has no fixations of the {eye} eye.")
     options.receipt.used.add("eye")
     options.receipt.drop(fixations.height - kept.height, "fixations of the other eye")
-    if kept.height < fixations.height and not options.eye:
+    if kept.height < fixations.height and not options.profile.eye:
         recording.notes.append(
             f"{recording.place}: fixations are the {eye} eye's. --eye chooses the other."
         )

@@ -1,5 +1,6 @@
-"""Any table with a row for each sample or fixation, such as Data Viewer's reports."""
+"""Any table with a row for each sample or fixation. A profile describes those of known trackers."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -10,26 +11,50 @@ from gazelens.formats.recordings.cleaning import clean_recording
 from gazelens.formats.recordings.columns import (
     POSITIONS,
     READER_AND_TRIAL_NAMES,
-    Roles,
-    by_reader,
-    place_of,
+    is_fixation,
     positions,
     times,
 )
-from gazelens.formats.recordings.messages import apply_named_messages
-from gazelens.formats.recordings.recording import Recording, RecordingLoader, RecordingOptions
+from gazelens.formats.recordings.guessing import Guesser
+from gazelens.formats.recordings.messages import apply_named_messages, messages_of, with_pictures
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import (
+    AREA,
+    AREA_LABEL,
+    NUMBER,
+    ORDER,
+    ROW,
+    Recording,
+    RecordingLoader,
+)
+from gazelens.formats.recordings.rows import (
+    filter_roles,
+    lacks_position,
+    of_one_eye,
+    wanted_rows,
+    without,
+)
+from gazelens.formats.recordings.sample_fixations import are_samples, fixations_in_samples
+from gazelens.formats.recordings.sittings import by_reader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import ColumnAliases
+from gazelens.formats.roles import ColumnAliases, Roles
 from gazelens.formats.user_table import UserTable
 
+# Only profiles and flags name the columns for these.
+_TRACKERS_NUMBERS = (
+    *("fixation_start", "fixation_x", "fixation_y", "fixation_x_in_picture"),
+    *("fixation_y_in_picture", "picture_x", "picture_y", "picture_width", "unscaled_width"),
+    "error_degrees",
+)
 NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
-    "time": "time timestamp t onset start start_time current_fix_start",
-    "duration": "duration fixation_duration fix_duration dur current_fix_duration",
-    "end": "end offset end_time current_fix_end",
-    "x": "x gaze_x x_pix pixel_x x_px fixation_x fix_x current_fix_x gaze_point_x",
-    "y": "y gaze_y y_pix pixel_y y_px fixation_y fix_y current_fix_y gaze_point_y",
+    "time": "time timestamp t onset start start_time",
+    "duration": "duration fixation_duration fix_duration dur",
+    "end": "end offset end_time",
+    "x": "x gaze_x x_pix pixel_x x_px fixation_x fix_x gaze_point_x",
+    "y": "y gaze_y y_pix pixel_y y_px fixation_y fix_y gaze_point_y",
     "left_x": "left_x x_left left_gaze_x x_left_pix pixel_xl",
     "left_y": "left_y y_left left_gaze_y y_left_pix pixel_yl",
     "right_x": "right_x x_right right_gaze_x x_right_pix pixel_xr",
@@ -39,131 +64,174 @@ NAMES: ColumnAliases = {
     "right_valid": "right_valid valid_right right_validity validity_right",
     "eye": "eye eye_used",
     "word": "word word_index",
-    "area": "area ia_id current_fix_interest_area_id",
-    "area_label": "area_label ia_label current_fix_interest_area_label",
-    "message": "message sample_message",
+    "area": "area ia_id",
+    "area_label": "area_label ia_label",
+    "message": "message",
+    "fixation": "fixation_index fixation_id",
+    **dict.fromkeys(["lost", "kind", "fixation_valid", *_TRACKERS_NUMBERS], ""),
 }
-_DATA_VIEWER_PREFIXES = ("current_fix_", "recording_session")
+_NUMBERS = ("time", "duration", "end", "area", "fixation", *POSITIONS, *_TRACKERS_NUMBERS)
+_NO_PIXELS = re.compile(r"(?:mm|cm|deg|°|mcs_?norm)[\])]$")
 
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
-    roles = source.roles(NAMES)
+    source.apply_shipped_profile()
+    options = source.options
+    options.receipt.format = options.profile.name or FORMAT.name
+    screen = source.preamble(options.profile.preamble.get("screen"))
+    if size := re.fullmatch(r"([1-9]\d*) ?x ?([1-9]\d*)", screen or ""):
+        options.profile = Profile(screen=(float(size[1]), float(size[2]))) | options.profile
+    roles = source.roles(NAMES, guess=lambda roles: Guesser(source, roles).of_gaze())
     _check_roles(source, roles)
-    table = source.table(roles, ("time", "duration", "end", "area", *POSITIONS))
-    return read_gaze_table(table, roles, source.options)
+    roles |= filter_roles(source)
+    return read_gaze_table(source, source.table(roles, _NUMBERS), roles)
 
 
 def _check_roles(source: RecordingSource, roles: Roles) -> None:
     """Samples need times and positions. Fixations need durations, and positions or words."""
-    are_fixations = "duration" in roles or {"time", "end"} <= roles.keys()
+    if _NO_PIXELS.search(roles.get("x", "")):
+        raise GazelensError(
+            f"{source.path}: '{source.columns[roles['x']]}' is not in the screen's pixels. Export "
+            "the gaze in pixels too, or convert it."
+        )
+    has_durations = "duration" in roles or {"time", "end"} <= roles.keys()
     has_positions = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
-    if are_fixations and (has_positions or {"word", "area"} & roles.keys()):
+    has_words = bool({"word", "area"} & roles.keys())
+    if has_durations and (has_positions or has_words):
         return
     needed = [] if has_positions else ["x", "y"]
-    if not are_fixations:
+    if not has_durations:
         needed.append("time")
     if lacking := [role for role in needed if role not in roles]:
         raise GazelensError(
             f"{source.path} has no column for {' or '.join(lacking)}. It has "
-            f"{some(source.columns, 15)}. Name the right one, as in --column {lacking[0]}=NAME or, "
-            "for a table of words, --column total_time=NAME."
+            f"{some(source.columns, 15)}. Name the right one, as in --column {lacking[0]}=NAME. A "
+            "table of fixations on words needs --column duration=NAME and --column word=NAME, and "
+            "a table of words needs --column total_time=NAME."
         )
 
 
 def read_gaze_table(
-    table: UserTable, roles: Roles, options: RecordingOptions
+    source: RecordingSource, table: UserTable, roles: Roles
 ) -> Iterator[RecordingLoader]:
-    if "reader" not in roles:
-        roles = {role: column for role, column in roles.items() if role != "sitting"}
-    return by_reader(table, roles, partial(_recording, roles, options))
+    return by_reader(source, table, roles, partial(_fill, roles, source.options))
 
 
-def _recording(
-    roles: Roles, options: RecordingOptions, table: UserTable, person: str | None
-) -> Recording:
-    from_data_viewer = any(name.startswith(_DATA_VIEWER_PREFIXES) for name in roles.values())
-    reader = {"tracker": "EyeLink" if from_data_viewer else None}
-    recording = Recording(place_of(table, person), person, reader, [])
+def _fill(roles: Roles, options: RecordingOptions, rows: UserTable, recording: Recording) -> None:
+    messages = messages_of(rows, roles, options)
+    table = wanted_rows(rows, roles, options)
     if "eye" in roles:
-        table = _of_one_eye(table, roles["eye"], recording, options)
-    gaze = pl.DataFrame(positions(table, roles, options))
-    time = times(table, roles, "time", options, required=True) if "time" in roles else None
-    gaze = gaze.with_columns(trial=number_trials(table, roles, time, recording, options))
-    gaze = gaze if time is None else gaze.with_columns(time=time)
-
-    if "duration" in roles or "end" in roles:
-        recording.fixations = _fixations(table, roles, gaze, options)
-        for trial in recording.trials:
-            trial.estimated_times = time is None
-        if time is None:
-            recording.notes.append(
-                f"{table.path}: fixations have no start times. They are laid end to end, and "
-                "marked under estimated_times."
-            )
+        table = of_one_eye(table, roles, recording, options)
+    if "error_degrees" in roles:
+        errors = table.numbers(roles["error_degrees"])
+        recording.reader["error_degrees"] = errors.drop_nulls().last()
+    if "stimulus" not in roles and options.profile.message_prefix:
+        table, roles = with_pictures(table, roles, messages, options)
+    if _are_samples(table, roles, options):
+        _fill_samples(table, roles, recording, options)
     else:
-        recording.samples = gaze
-        if "message" in roles and (options.onsets or options.offsets):
-            messages = gaze.select("time", text=table.strings(roles["message"])).drop_nulls()
-            apply_named_messages(recording, messages.rows(), options)
-    return clean_recording(recording, options, units_known=False)
+        _fill_fixations(table, roles, recording, options)
+    apply_named_messages(recording, messages, options)
+    clean_recording(recording, options, units_known=False)
 
 
-def _of_one_eye(
-    table: UserTable, column: str, recording: Recording, options: RecordingOptions
-) -> UserTable:
-    """Rows for both eyes would count each moment twice."""
-    eyes = table.strings(column).str.to_lowercase().str.head(1)
-    if not {"l", "r"} <= set(eyes.unique()) or column == "eye_used":
-        return table
-    eye = options.eye or ("left" if (eyes == "l").sum() > (eyes == "r").sum() else "right")
-    recording.notes.append(f"{recording.place}: of the rows for two eyes, the {eye} are used.")
-    recording.reader["eye"] = eye
-    options.receipt.used.add("eye")
-    options.receipt.drop(int(eyes.ne_missing(eye[0]).sum()), "rows of the other eye")
-    return table.rows(eyes == eye[0])
+def _are_samples(table: UserTable, roles: Roles, options: RecordingOptions) -> bool:
+    if options.profile.rows == "samples" or not {"duration", "end"} & roles.keys():
+        return "time" in roles
+    if options.profile.rows == "fixations" or not {"time", "duration"} <= roles.keys():
+        return False
+    return are_samples(*(times(table, roles, role, options) for role in ("time", "duration")))
 
 
-def _fixations(
-    table: UserTable, roles: Roles, gaze: pl.DataFrame, options: RecordingOptions
-) -> pl.DataFrame:
+def _places(table: UserTable) -> pl.Series:
+    return pl.Series(ROW, table.places).cast(pl.UInt32)
+
+
+def _fill_samples(
+    table: UserTable, roles: Roles, recording: Recording, options: RecordingOptions
+) -> None:
+    time = times(table, roles, "time", options, required=True).alias("time")
+    trial = number_trials(table, roles, time.to_frame(), recording, options)
+    columns = {"trial": trial, "time": time, **positions(table, roles, options)}
+    recording.samples = pl.DataFrame({**columns, ROW: _places(table)})
     if "duration" in roles:
-        durations = times(table, roles, "duration", options, required=True)
-    else:
-        durations = times(table, roles, "end", options, required=True) - gaze["time"]
-    table.refuse(durations < 0, lambda _: "the fixation's duration is negative")
-    gaze = gaze.with_columns(duration=durations)
-    duration = pl.col("duration")
-    if "time" not in roles:
+        recording.fixations = fixations_in_samples(table, roles, recording.samples, options)
+        options.receipt.guess("each row is a sample, which repeats the duration of its fixation")
+
+
+def _fill_fixations(
+    table: UserTable, roles: Roles, recording: Recording, options: RecordingOptions
+) -> None:
+    table = _fixation_rows(table, roles, options)
+    rows = _times_of_fixations(table, roles, options)
+    if "fixation" in roles and "time" not in rows.columns:
+        rows = rows.with_columns(table.numbers(roles["fixation"]).alias(ORDER))
+    trial = number_trials(table, roles, rows, recording, options)
+    gaze = rows.with_columns(
+        _places(table),
+        trial=trial,
+        **positions(table, roles, options),
+        **_stated_words(table, roles),
+    )
+    if "time" not in rows.columns:
+        if ORDER in gaze.columns:
+            gaze = gaze.sort("trial", ORDER, maintain_order=True)
+        duration = pl.col("duration")
         gaze = gaze.with_columns(time=(duration.cum_sum() - duration).over("trial"))
-    steps = pl.col("time").diff().abs().over("trial").median()
-    if gaze.select(steps < duration.median() / 4).item():
-        raise GazelensError(
-            f"{table.path}: rows overlap in time, so they are no fixations, or times and durations "
-            f"have different units. If they are samples, remove the column "
-            f"'{roles.get('duration') or roles['end']}'."
+        for recorded in recording.trials:
+            recorded.estimated_times = True
+        options.receipt.guess(
+            "fixations have no start times, so they are laid end to end (see estimated_times)"
         )
-    return _with_stated_words(table, roles, gaze, options)
+    recording.fixations = gaze
 
 
-def _with_stated_words(
-    table: UserTable, roles: Roles, gaze: pl.DataFrame, options: RecordingOptions
-) -> pl.DataFrame:
-    """Add the word or the interest area that the table names for each fixation."""
-    if "word" in roles and table.holds_numbers(roles["word"]):
-        words = table.numbers(roles["word"], whole=True)
-        gaze = gaze.with_columns(stated_word=words.set(words < 0, None))
-        options.receipt.units["word"] = "from 0"
-    elif "word" in roles:
-        if not gaze["x"].count() and "area" not in roles:
-            # Nothing else places the fixations, so raise for the first cell that is no number.
-            table.numbers(roles["word"])
-        options.receipt.guess(f"'{roles['word']}' holds no numbers of words, and is not used")
-    if "area" in roles:
-        areas = table.numbers(roles["area"], whole=True)
-        labels = table.strings(roles.get("area_label"), "prose")
-        gaze = gaze.with_columns(area=areas, area_label=labels.set(areas.is_null(), None))
-        options.receipt.units["area"] = "from 1"
-    return gaze
+def _fixation_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> UserTable:
+    """Without other events, empty rows, and the further rows that one fixation may have."""
+    if "kind" in roles:
+        is_other = ~is_fixation(table.strings(roles["kind"]))
+        table = without(table, is_other, "rows of other events than fixations", options)
+    if "area_label" in roles:  # The Dundee corpus writes this in place of a word.
+        is_blink = table.strings(roles["area_label"]).eq_missing("*Blink")
+        table = without(table, is_blink, "rows of blinks", options)
+    length = table.strings(roles.get("duration", roles.get("end")), "number")
+    is_empty = length.is_null() & lacks_position(table, roles)
+    table = without(table, is_empty, "rows with neither a duration nor a position", options)
+    if {"fixation", "time"} <= roles.keys() and options.profile.name:
+        same = [roles[role] for role in ("trial", "stimulus", "fixation", "time") if role in roles]
+        is_first = table.frame.select(pl.struct(set(same)).is_first_distinct()).to_series()
+        table = without(table, ~is_first, "further rows of the same fixation", options)
+    return table
+
+
+def _times_of_fixations(table: UserTable, roles: Roles, options: RecordingOptions) -> pl.DataFrame:
+    """Their `duration` and, if the table gives or implies their starts, their `time`."""
+    read = partial(times, table, roles, options=options, required=True)
+    if "duration" in roles:
+        rows = {"duration": read("duration")}
+    else:
+        rows = {"duration": (read("end") - read("time")).round(4)}
+    table.refuse(rows["duration"] < 0, lambda _: "the fixation's duration is negative")
+    if "fixation_start" in roles:
+        rows["time"] = read("fixation_start")
+    elif "end" in roles and roles.get("time", roles["end"]) == roles["end"]:
+        rows["time"] = read("end") - rows["duration"]
+    elif "time" in roles:
+        rows["time"] = read("time")
+    return pl.DataFrame(rows)
+
+
+def _stated_words(table: UserTable, roles: Roles) -> dict[str, pl.Series]:
+    """The word or the interest area that the table names for each fixation. Below 0 is none."""
+    columns = {}
+    for role, column in (("word", NUMBER), ("area", AREA)):
+        if role in roles:
+            numbers = table.numbers(roles[role], whole=True)
+            columns[column] = numbers.set(numbers < 0, None)
+    if columns and "area_label" in roles:
+        is_on_none = next(iter(columns.values())).is_null()
+        columns[AREA_LABEL] = table.strings(roles["area_label"], "prose").set(is_on_none, None)
+    return columns
 
 
 FORMAT = RecordingFormat("table of gaze", lambda _: True, read, NAMES, DetectionOrder.ANY_TABLE)

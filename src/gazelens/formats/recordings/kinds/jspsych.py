@@ -12,15 +12,15 @@ import msgspec
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line
-from gazelens.formats.delimited import column_name
+from gazelens.formats.header import column_name
 from gazelens.formats.recordings.cleaning import clean_recording
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import milliseconds_in
 from gazelens.formats.recordings.recording import (
-    MILLISECONDS,
     SAMPLES,
     RecordedTrial,
     Recording,
     RecordingLoader,
-    RecordingOptions,
 )
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
@@ -180,13 +180,14 @@ def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) ->
             recording.trials.append(trial)
     if not recording.trials:
         raise GazelensError(f"{place}: no row holds any '{GAZE_COLUMN}'.")
-    options.receipt.drop(len(rows) - len(recording.trials), "rows without gaze")
-    options.receipt.units[GAZE_COLUMN] = f"px, {options.time_unit or 'ms'}"
+    options.receipt.leave_out(len(rows) - len(recording.trials), "rows without gaze")
+    unit = options.profile.time_units.get("time") or options.profile.time_unit or "ms"
+    options.receipt.units[GAZE_COLUMN] = f"px, {unit}"
     options.receipt.used.add("time_unit")
     recording.samples = (
         pl.DataFrame(points, SAMPLES, orient="row")
         .fill_nan(None)
-        .with_columns(pl.col("time") * MILLISECONDS[options.time_unit or "ms"])
+        .with_columns(pl.col("time") * milliseconds_in(unit))
     )
     return clean_recording(recording, options, units_known=True)
 
@@ -202,7 +203,8 @@ def _trial(row: JsPsychRow, index: int) -> RecordedTrial:
         correct=parse_bool(row.get("correct")),
         picture=picture_of(targets),
         boxes=word_boxes(targets, html if isinstance(html, str) else ""),
-        extra_columns={
+        is_named=False,
+        conditions={
             role: str(row.get(role)).strip()
             for role in row.values
             if role.startswith(CONDITION) and row.get(role) is not None

@@ -10,6 +10,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.formats.recordings.columns import EYES
 from gazelens.formats.recordings.kinds.gaze_table import NAMES, read_gaze_table
+from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import Recording, RecordingLoader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.tables import table_of_frame
@@ -75,7 +76,7 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
         pl.col("pixel").list.get(place).alias(axis) for place, axis in axes.items()
     )
     table = table_of_frame(frame, name)
-    sample_names = {role: NAMES[role] for role in NAMES if role not in ("duration", "end")}
+    sample_names = {role: NAMES[role] for role in NAMES if role not in ("duration", "end", "eye")}
     roles = source.roles(sample_names, table.written)
     reader_column = table.written.get(roles.get("reader", ""))
     trial_columns = [column for column in gaze.trial_columns or [] if column != reader_column]
@@ -84,12 +85,15 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
         table = replace(table, frame=table.frame.with_columns(trial=trials.to_series()))
         roles["trial"] = "trial"
 
+    options.profile |= Profile(time_unit="ms")
     events = gaze.events.frame if gaze.events is not None else pl.DataFrame({"name": [""]})
     events = events.filter(pl.col("name").str.starts_with("fixation"))
     if "eye" in events.columns:
         options.receipt.used.add("eye")
-    for load in read_gaze_table(table, roles, replace(options, time_unit="ms")):
-        yield partial(_with_fixations, load, events, reader_column, trial_columns, options.eye)
+    for load in read_gaze_table(source, table, roles):
+        yield partial(
+            _with_fixations, load, events, reader_column, trial_columns, options.profile.eye
+        )
 
 
 def _with_fixations(

@@ -1,0 +1,162 @@
+"""A profile holds what was decided about the layout of a file: its columns, units, origin and more.
+
+The user's flags are a profile, and so is each repair that a check makes. Those of known corpora
+and trackers are the files in `profiles/`. `docs/profiles.md` describes every key.
+"""
+
+import functools
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from gazelens.errors import GazelensError
+from gazelens.files import PathLike, read_toml
+from gazelens.versions import check_version
+
+FORMAT_VERSION = 1
+CHECKS = ("readers", "times", "rate", "durations", "frozen", "positions", "onsets")
+"""The checks that a user can switch off, for a recording that is unusual and right."""
+ORIGINS = ("top-left", "bottom-left", "center", "center-up", "center-down")
+
+_SHIPPED = Path(__file__).with_name("profiles")
+_MILLISECONDS = {"s": 1000.0, "ms": 1.0, "us": 1e-3, "ns": 1e-6}
+_UNIT = re.compile(rf"([1-9]\d*(?:\.\d+)?|0\.\d*[1-9])? ?({'|'.join(_MILLISECONDS)})")
+
+_Positive = Annotated[float, msgspec.Meta(gt=0, le=1e6)]
+
+
+class Profile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    name: str = ""
+    recognise: list[list[str]] = []
+    """A shipped profile applies to a table that has all the columns of one of these lists."""
+    tracker: str | None = None
+    rows: Literal["samples", "fixations", "words"] | None = None
+    time_unit: str | None = None
+    screen: tuple[_Positive, _Positive] | None = None
+    origin: str | None = None
+    scale: tuple[_Positive, _Positive] | None = None
+    eye: str | None = None
+    first_word: Literal[0, 1] | None = None
+    onset: list[str] = []
+    offset: list[str] = []
+    conditions: list[str] = []
+    picture_width: _Positive | None = None
+    boxes_on_screen: bool = False
+    skip_checks: list[str] = []
+    drop_copies: bool = False
+    drop_frozen: bool = False
+    event_columns: list[str] = []
+    """A row with a value in one of these and no position is an event, and no sample."""
+    pauses: list[str] = []
+    """The stimuli that are no trials, such as a calibration. An empty string stands for none."""
+    message_prefix: str = ""
+    ragged_rows: bool = False
+    """Whether rows of other kinds may be wider than the header."""
+    file_name: str | None = None
+    """A regular expression for the file's name, with the groups `reader` or `stimulus`."""
+    columns: dict[str, str | list[str]] = {}
+    """For a role: its column, which must exist; or a list, of which the first that exists wins."""
+    time_units: dict[str, str] = {}
+    keep_rows: dict[str, list[str]] = {}
+    preamble: dict[Literal["reader", "stimulus", "screen"], str] = {}
+    """How the lines above the header begin that give these."""
+
+    def __or__(self, other: "Profile") -> "Profile":
+        """This profile, with whatever the other one sets laid over it."""
+        changes = {}
+        for key in msgspec.to_builtins(other):
+            value = getattr(other, key)
+            changes[key] = getattr(self, key) | value if isinstance(value, dict) else value
+        return msgspec.structs.replace(self, **changes)
+
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The columns that must exist, by their roles."""
+        return {role: name for role, name in self.columns.items() if isinstance(name, str)}
+
+    def flags(self) -> str:
+        """The flags that say the same on the command line."""
+        pairs = [("--column", f"{role}={name}") for role, name in self.named_columns.items()]
+        pairs += [("--time-unit", f"{role}={unit}") for role, unit in self.time_units.items()]
+        for column, values in self.keep_rows.items():
+            pairs += [("--keep-rows", f"{column}={value}") for value in values]
+        for key in ("time_unit", "origin", "screen", "scale", "first_word"):
+            if (value := getattr(self, key)) is not None:
+                text = "{:g}x{:g}".format(*value) if isinstance(value, tuple) else str(value)
+                pairs.append((f"--{key.replace('_', '-')}", text))
+        pairs += [("--onset", message) for message in self.onset]
+        return " ".join(f"{flag} {shlex.quote(value)}" for flag, value in pairs)
+
+
+def milliseconds_in(unit: str) -> float:
+    """A unit may have a factor, for a clock that counts ticks or samples.
+
+    >>> milliseconds_in("s"), milliseconds_in("4ms")
+    (1000.0, 4.0)
+    """
+    if not (match := _UNIT.fullmatch(unit)):
+        raise GazelensError(
+            f"There is no time unit '{unit}'. Choose from {', '.join(_MILLISECONDS)}, or give the "
+            "length of one tick of the clock, such as 4ms."
+        )
+    return float(match[1] or 1) * _MILLISECONDS[match[2]]
+
+
+def profile_of(settings: dict[str, Any], place: object = "The options") -> Profile:
+    """A checked profile. Settings that are None are left out."""
+    settings = {key: value for key, value in settings.items() if value is not None}
+    if isinstance(origin := settings.get("origin"), str):
+        settings["origin"] = re.sub("[ _]", "-", origin.lower()).replace("centre", "center")
+    try:
+        profile = msgspec.convert(settings, Profile)
+        re.compile(profile.file_name or "")
+    except (msgspec.ValidationError, re.error) as error:
+        raise GazelensError(f"{place}: {str(error).replace('`$.', '`')}.") from error
+    for unit in filter(None, [profile.time_unit, *profile.time_units.values()]):
+        milliseconds_in(unit)
+    for what, values, choices in (
+        ("eye", [profile.eye], ("left", "right")),
+        ("origin", [profile.origin], ORIGINS),
+        ("check", profile.skip_checks, CHECKS),
+    ):
+        if unknown := [value for value in values if value and value not in choices]:
+            raise GazelensError(
+                f"There is no {what} '{unknown[0]}'. Choose from {', '.join(choices)}."
+            )
+    if not all(map(str.strip, [*profile.onset, *profile.offset])):
+        raise GazelensError("The message of an onset or an offset is empty.")
+    return profile
+
+
+def load_profile(name: PathLike) -> Profile:
+    """From a file, or the shipped profile of that name."""
+    path = Path(name)
+    if not path.exists():
+        if str(name).lower() not in shipped_profiles():
+            raise GazelensError(
+                f"There is no file {name}, and no such profile comes with gazelens. Those are: "
+                f"{', '.join(shipped_profiles())}."
+            )
+        return shipped_profiles()[str(name).lower()]
+    settings = read_toml(path)
+    check_version(path, settings.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    return profile_of(settings, path)
+
+
+@functools.cache
+def shipped_profiles() -> dict[str, Profile]:
+    """By their files' names, in alphabetical order."""
+    return {path.stem: load_profile(path) for path in sorted(_SHIPPED.glob("*.toml"))}
+
+
+def as_toml(profile: Profile) -> str:
+    import tomlkit
+
+    settings = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(profile)
+    settings.pop("recognise", None)
+    return "# Apply this with: gazelens import FILE... --profile THIS_FILE\n" + tomlkit.dumps(
+        settings
+    )

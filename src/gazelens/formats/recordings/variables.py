@@ -1,0 +1,47 @@
+"""A trial's stimulus, correctness and conditions, from the variables that its file gives it."""
+
+from gazelens.formats.header import column_name
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.recording import RecordedTrial
+from gazelens.formats.roles import STIMULUS, stimulus_name
+from gazelens.formats.values import is_missing, parse_bool
+from gazelens.study.schema import CONDITION
+
+
+def apply_variables(trial: RecordedTrial, options: RecordingOptions, also: str = "") -> None:
+    """Fill in a trial from its `variables`. `also` is a further usual name for the stimulus."""
+    receipt = options.receipt
+    names = list(trial.variables)
+    trial.variables = {
+        name: value
+        for name, value in trial.variables.items()
+        if not is_missing(value, "id") and value.lower() not in ("n/a", "none")
+    }
+    trial.stimulus = stimulus_name(
+        _variable(trial, names, "stimulus", f"{STIMULUS} {also}", options)
+    )
+    trial.correct = parse_bool(_variable(trial, names, "correct", "correct", options))
+    for name in map(column_name, options.profile.conditions):
+        if name in names:
+            trial.conditions[CONDITION + name] = trial.variables.get(name)
+            receipt.used.add(f"condition {name}")
+            receipt.took[CONDITION + name] = name
+    seen = dict.fromkeys([*receipt.ignored, *names])
+    receipt.ignored = [name for name in seen if name not in receipt.took.values()]
+
+
+def _variable(
+    trial: RecordedTrial, names: list[str], role: str, usual_names: str, options: RecordingOptions
+) -> str | None:
+    """The value of the variable that the user named for a role, or else of a usual one."""
+    user_name = column_name(options.profile.named_columns.get(role, ""))
+    receipt = options.receipt
+    if user_name in names:
+        receipt.used.add(f"column {role}")
+    elif user_name:
+        receipt.lacked[role] = list(dict.fromkeys([*receipt.lacked.get(role, []), *names]))
+    for name in [user_name] if user_name in names else usual_names.split():
+        if name in trial.variables:
+            receipt.took[role] = name
+            return trial.variables[name]
+    return None

@@ -1,0 +1,50 @@
+"""What a check finds."""
+
+from dataclasses import dataclass, field
+
+from gazelens.errors import GazelensError
+from gazelens.formats.recordings.profile import Profile
+
+
+@dataclass
+class Fault:
+    """Something that cannot be true of reading.
+
+    Attributes:
+        place: The file, and if possible the line.
+        problem: What was found, as a sentence without its full stop.
+        repairs: The changes to the layout that would make it true.
+        is_certain: Whether a single repair may be made without asking.
+        advice: What else the user can do, as sentences.
+        check: The name under which the user can switch the check off, if that can be right.
+        is_guess: Whether nothing was wrong, and the repair only adds to what is known.
+    """
+
+    place: object
+    problem: str
+    repairs: list[Profile] = field(default_factory=list)
+    is_certain: bool = True
+    advice: str = ""
+    check: str | None = None
+    is_guess: bool = False
+
+    @property
+    def repair(self) -> Profile | None:
+        return self.repairs[0] if len(self.repairs) == 1 and self.is_certain else None
+
+    def receipt_line(self) -> str:
+        assert self.repair is not None
+        flags = self.repair.flags()
+        change = f"The file is read as with {flags}." if flags else self.advice
+        return f"{self.problem[0].upper()}{self.problem[1:]}. {change}"
+
+    def refusal(self) -> GazelensError:
+        sentences = [f"{self.place}: {self.problem}."]
+        if flags := [repair.flags() for repair in self.repairs if repair.flags()]:
+            opening = "Pass the one that is right:" if len(flags) > 1 else "If so, pass"
+            sentences.append(f"{opening} {', or '.join(flags)}.")
+        if self.advice:
+            sentences.append(self.advice)
+        if self.check:
+            sentences.append(f"If the file is right as it is, pass --skip-check {self.check}.")
+        return GazelensError(" ".join(sentences))

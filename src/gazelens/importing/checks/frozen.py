@@ -1,0 +1,74 @@
+"""Gaze does not freeze on exactly one position. Where it does, lost samples repeat the last."""
+
+import polars as pl
+
+from gazelens.formats.recordings.cleaning import FROZEN_MS, frozen_samples, repeated_positions
+from gazelens.formats.recordings.columns import marks_of
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import ROW, Recording
+from gazelens.importing.checks.attempt import Attempt
+from gazelens.importing.checks.fault import Fault
+from gazelens.study.schema import WEBGAZER
+
+_ROWS_AT_ONCE = 1_000_000
+# Filtered or simulated gaze repeats its position in every fixation, and that is no loss.
+_MOST_FROZEN, _MOST_OTHER_REPEATS = 0.5, 0.2
+
+
+def check_frozen(attempt: Attempt) -> Fault | None:
+    """WebGazer is left alone: a webcam that stands still is for `gazelens gaze` to report."""
+    recordings = [r for r in attempt.recordings if r.reader.get("tracker") != WEBGAZER]
+    if attempt.skips("frozen") or not any(map(_freezes, recordings)):
+        return None
+    samples = pl.concat(
+        recording.samples.select(
+            pl.col(f"^{ROW}$"),
+            "x",
+            repeats=repeated_positions(recording.samples),
+            frozen=frozen_samples(recording.samples),
+        )
+        for recording in recordings
+    ).drop_nulls("x")
+    problem = f"gaze stays on exactly one position for {FROZEN_MS} ms or more"
+    if attempt.is_table and (repair := _column_that_marks(attempt, samples)):
+        return Fault(attempt.source.path, problem, [repair])
+    others = samples.filter(~pl.col("frozen"))
+    is_rare = others.height > (1 - _MOST_FROZEN) * samples.height
+    if not is_rare or others["repeats"].sum() > _MOST_OTHER_REPEATS * others.height:
+        return None
+    advice = "Those samples count as lost (--skip-check frozen keeps them)."
+    return Fault(attempt.source.path, problem, [Profile(drop_frozen=True)], advice=advice)
+
+
+def _freezes(recording: Recording) -> bool:
+    """A quick test, which needs little memory."""
+    for part in recording.samples.iter_slices(_ROWS_AT_ONCE):
+        runs = repeated_positions(part).rle().struct.unnest()
+        ends = runs["len"].cum_sum().filter(runs["value"]) - 1
+        starts = ends - runs["len"].filter(runs["value"])
+        if (part["time"].gather(ends) - part["time"].gather(starts) >= FROZEN_MS).any():
+            return True
+    return False
+
+
+def _column_that_marks(attempt: Attempt, samples: pl.DataFrame) -> Profile | None:
+    """The first column of validity that marks most frozen samples, and hardly any that moved."""
+    source = attempt.source
+    columns = [
+        name for name in source.spare_columns() if marks_of(source.first_rows, name) is not None
+    ]
+    if not columns:
+        return None
+    table = source.read(columns, ids=columns)
+    table = table.rows(pl.Series(table.places).search_sorted(samples[ROW]))
+    for column in columns:
+        if (marks := marks_of(table, column)) is None:
+            continue
+        for role, is_lost in (("valid", ~marks), ("lost", marks)):
+            marked = samples.filter(is_lost)
+            is_just_those = marked["repeats"].sum() >= 0.95 * marked.height
+            covers = marked["frozen"].sum() >= 0.8 * int(samples["frozen"].sum())
+            spares_others = marked.height < _MOST_FROZEN * samples.height
+            if is_just_those and covers and spares_others and role not in attempt.roles:
+                return Profile(columns={role: attempt.written(column)})
+    return None

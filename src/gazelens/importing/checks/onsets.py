@@ -1,0 +1,75 @@
+"""The reading does not lie outside the time in which its text showed, as after a wrong onset."""
+
+import re
+from collections import Counter
+
+import numpy as np
+import polars as pl
+
+from gazelens.errors import some
+from gazelens.importing.checks.fault import Fault
+from gazelens.importing.checks.fit import LinkedGaze, fit_of
+from gazelens.importing.loaded import LoadedFile
+from gazelens.study.checks import Tables
+
+_MOST_TRIALS = 12
+_BY_FAR = 1.4
+# Without boxes, only the amounts can tell: a text shows for at least this share of its trial.
+_LEAST_SHOWN = 0.1
+_BOOKKEEPING = re.compile(r"!|[A-Z_]+CFG|ELCL|GAZE_COORDS|THRESHOLDS|PUPIL|REGION|DELAY|var ")
+
+
+def check_onsets(
+    tables: Tables, linked: LinkedGaze, trials: list[str], file: LoadedFile
+) -> Fault | None:
+    """Compare the gaze while a file's texts showed with all the gaze before and after."""
+    screens = tables["screens"].filter(pl.col("trial").is_in(trials), pl.len().over("trial") == 1)
+    if screens.is_empty() or (file.stated.onset and file.stated.offset):
+        return None
+    times, scores = np.zeros(3), np.zeros(3)
+    for trial, start, end in screens["trial", "start", "end"].head(_MOST_TRIALS).iter_rows():
+        parts = ((start, end), (None, start), (end, None))
+        for part, (first, last) in enumerate(parts):
+            span = pl.DataFrame(
+                [(trial, first, last, 0)],
+                screens["trial", "start", "end", "page"].schema,
+                orient="row",
+            )
+            if (first, last) != (None, None) and (gaze := linked.gaze(trial, span)) is not None:
+                times[part] += gaze.time_ms
+                scores[part] += (
+                    fit_of(gaze, linked.boxes[trial]).score if trial in linked.boxes else 0
+                )
+    outside = 1 + int(times[2] > times[1])
+    key = "onset" if outside == 1 else "offset"
+    reads_outside = scores[outside] > _BY_FAR * scores[0] and times[outside] > times[0]
+    is_too_short = not scores.any() and times[0] < _LEAST_SHOWN * times.sum()
+    if not (reads_outside or is_too_short) or getattr(file.stated, key):
+        return None
+    when = (
+        "before the message that is taken for the text's onset"
+        if outside == 1
+        else "after the message that is taken for the text's end"
+    )
+    used = file.receipt.took.get(key) or file.receipt.took.get("end", "")
+    share = times[outside] / times.sum()
+    return Fault(
+        file.name,
+        f"{share:.0%} of the gaze, and with it the reading, lies {when} ({used})",
+        advice=f"Name the right message, as in --{key} MESSAGE. Every trial has these: "
+        f"{some(file.messages, 15)}.",
+        check="onsets",
+    )
+
+
+def usual_messages(trials: list[list[tuple[float, str]]]) -> list[str]:
+    """The starts of the messages that nearly all trials have, in their order."""
+    counts: Counter[str] = Counter()
+    for messages in trials:
+        starts = (
+            re.sub(r"[\s:=]*-?\d.*", "", text)
+            for _, text in messages
+            if not _BOOKKEEPING.match(text)
+        )
+        counts.update(dict.fromkeys(filter(None, starts), 1))
+    return [start for start, number in counts.items() if number >= 0.8 * len(trials)]

@@ -1,0 +1,159 @@
+"""Search a table's spare columns for those that divide its rows into single readings."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from gazelens.formats.recordings.passes import clashes, number_passes
+from gazelens.formats.recordings.recording import AREA, NUMBER, ORDER, ROW
+from gazelens.importing.checks.attempt import Attempt
+
+NAMES = ("person", "name", "stimulus")
+"""What tells one reading from another, as the file was read."""
+
+# Trackers now and then stamp two samples alike, or let two fixations overlap.
+_TOLERATED = {"samples": 0.1, "fixations": 0.02, "measures": 0.0}
+_TOLERATED_IN_A_TRIAL = 0.25
+_MOST_COLUMNS = 3
+_COLUMNS_TO_EXTEND = 6
+# A reading has at least this many rows, which take up this share of its time.
+_FEWEST_ROWS, _LEAST_DENSITY = 2, 0.3
+
+
+@dataclass
+class Separation:
+    """The readings that some further columns make."""
+
+    columns: tuple[str, ...]
+    keys: pl.Series
+    """For each row, the number of its reading."""
+    faults: float
+    """How far they are from being single readings. It is 0 if they are."""
+
+    @property
+    def size(self) -> int:
+        return self.keys.n_unique()
+
+
+def are_tolerable(clash: pl.Series, keys: pl.Series, kind: str) -> bool:
+    """Whether so few rows clash, in the file and in each trial, that a tracker may be to blame."""
+    if not clash.any():
+        return True
+    trials = pl.DataFrame({"key": keys, "clash": clash}).group_by("key").agg(pl.mean("clash"))
+    is_rare = clash.sum() <= _TOLERATED[kind] * len(clash)
+    return is_rare and not (trials["clash"] > _TOLERATED_IN_A_TRIAL).any()
+
+
+class Separator:
+    """Judges ways to divide the rows of one table."""
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+        rows = attempt.rows
+        self.evidence = rows.select(self._evidence_columns())
+        """The columns of `passes`, without a key."""
+        self._kept = pl.repeat(True, rows.height, eager=True)
+
+    def _evidence_columns(self) -> list[pl.Expr]:
+        attempt, rows = self._attempt, self._attempt.rows
+        if attempt.kind == "measures":
+            return [pl.col("label", ORDER)]
+        if attempt.kind == "samples" or not attempt.trials[0].estimated_times:
+            # Each person's clock is moved past the others', so that only their own trials meet.
+            time = pl.col("time") - pl.min("time").over("person")
+            return [time + pl.col("person") * (time.max() + 1), pl.col("^duration$")]
+        if ORDER in rows.columns:
+            return [pl.col(ORDER)]
+        content = [name for name in ("duration", "x", NUMBER, AREA) if name in rows.columns]
+        return [pl.concat_str(content, separator=" ", ignore_nulls=True).alias("label")]
+
+    def clashes_as_read(self) -> pl.Series:
+        return clashes(self.evidence.with_columns(key=self._attempt.rows["piece"]))
+
+    def leave_out_copies(self) -> int:
+        """From now on, ignore rows that equal an earlier one in every column. Returns how many."""
+        attempt, rows = self._attempt, self._attempt.rows
+        if attempt.kind == "measures" and not rows[ORDER].count():
+            return 0  # Without numbers, a word may well come twice with the same times.
+        derived = {ROW, "piece"}
+        if "time" not in self.evidence.columns:
+            derived |= {"time", NUMBER, AREA} if attempt.kind == "measures" else {"time"}
+        cells = rows.drop(derived, strict=False).hstack(
+            attempt.ids.select(pl.all().name.prefix("spare "))
+        )
+        self._kept = cells.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+        return int((~self._kept).sum())
+
+    def separate(self, columns: Sequence[str]) -> Separation:
+        """Divide the rows by their names and these columns."""
+        attempt = self._attempt
+        further = {f"spare {name}": attempt.ids[name] for name in columns}
+        names = attempt.rows.select(*NAMES, **further)
+        first_row = pl.first("index").over(names.columns)
+        keys = names.with_row_index().select(key=first_row.rank("dense") - 1).to_series()
+        rows = self.evidence.with_columns(keys).filter(self._kept)
+        groups = rows["key"].n_unique()
+        passes = number_passes(rows, one_text=False).n_unique()
+        clash = clashes(rows)
+        clashing = 0 if are_tolerable(clash, rows["key"], attempt.kind) else int(clash.sum())
+        return Separation(tuple(columns), keys, clashing / len(clash) + (passes - groups) / passes)
+
+    def are_whole(self, separation: Separation) -> bool:
+        """A column that varies from row to row removes all clashes too, but leaves only shreds."""
+        rows = self.evidence.with_columns(separation.keys).filter(self._kept)
+        sizes = rows["key"].value_counts()["count"].to_numpy()
+        if (sizes < max(_FEWEST_ROWS, sizes.mean() / 10)).mean() > 0.1:
+            return False
+        scale = next((name for name in ("time", ORDER) if name in rows.columns), None)
+        if scale is None or not rows[scale].count():
+            return True
+        steps = pl.col(scale).sort().diff()
+        density = rows.group_by("key").agg(share=steps.quantile(0.75) * steps.count() / steps.sum())
+        usual = pl.col("share").fill_nan(None).median().fill_null(1)
+        return bool(density.select(usual >= _LEAST_DENSITY).item())
+
+    def search(self) -> list[Separation]:
+        """The fewest columns that make single readings, in each way that makes fewest of them."""
+        columns = [column.name for column in self._attempt.ids if column.n_unique() > 1]
+        extended: list[tuple[str, ...]] = [()]
+        as_read = self.separate(()).size
+        for _ in range(_MOST_COLUMNS):
+            sets = {
+                tuple(name for name in columns if name in {*chosen, added})
+                for chosen, added in itertools.product(extended, columns)
+                if added not in chosen
+            }
+            tried = [
+                self.separate(chosen)
+                for chosen in sorted(sets, key=lambda s: list(map(columns.index, s)))
+            ]
+            tried = [way for way in tried if way.size > as_read and self.are_whole(way)]
+            if clean := [way for way in tried if not way.faults]:
+                fewest = min(way.size for way in clean)
+                return [way for way in clean if way.size == fewest]
+            columns = [name for name in columns if any(name in way.columns for way in tried)]
+            tried.sort(key=lambda way: (way.faults, way.size))
+            extended = [way.columns for way in tried[:_COLUMNS_TO_EXTEND]]
+        return []
+
+    def cover_the_same_ground(self, separation: Separation) -> bool:
+        """Whether each part of a trial ranges over most of it, as a reading of its own would."""
+        rows = self._attempt.rows.with_columns(separation.keys)
+        axes = [
+            name for name in ("x", "y", NUMBER, AREA) if name in rows.columns and rows[name].count()
+        ]
+
+        def extent(name: str) -> pl.Expr:
+            return pl.quantile(name, 0.98) - pl.quantile(name, 0.02)
+
+        # On a text of one line, the height of gaze is only noise.
+        whole = pl.max_horizontal(extent(name).over("piece") for name in axes)
+        missed = pl.max_horizontal(
+            extent(name).over("piece") - extent(name).over("key") for name in axes
+        )
+        is_alike = pl.len().over("key") * 3 * pl.n_unique("key").over("piece") >= pl.len().over(
+            "piece"
+        )
+        return bool(axes) and rows.select(((missed <= 0.4 * whole) & is_alike).mean() >= 0.8).item()

@@ -1,0 +1,74 @@
+"""Run the checks that need only the file, and read it again after each repair."""
+
+import copy
+from dataclasses import replace
+from typing import Any
+
+from gazelens.errors import GazelensError
+from gazelens.formats.recordings import open_source, recording_loaders
+from gazelens.formats.recordings.options import RecordingOptions
+from gazelens.formats.recordings.profile import Profile
+from gazelens.importing.checks import completeness, frozen, stimuli, structure, units
+from gazelens.importing.checks.attempt import Attempt
+from gazelens.importing.checks.fault import Fault
+
+# A unit must be right before overlaps can be seen, and the readers before a rate can.
+_CHECKS = (
+    units.check_words,
+    units.check_fixations,
+    stimuli.check_stimuli,
+    structure.check_structure,
+    units.check_samples,
+    frozen.check_frozen,
+    completeness.check_rows,
+)
+_MOST_REPAIRS = 12
+
+
+def read_checked(data: Any, name: str, options: RecordingOptions) -> Attempt:
+    """Read a source in the way that passes all checks.
+
+    Args:
+        data: A file's path, a data frame or a pymovements `Gaze`.
+        name: What messages call it.
+        options: Those for this source.
+
+    Raises:
+        GazelensError: If nothing in it can be read, or a check fails and no single repair helps.
+    """
+    repairs = Profile()
+    mended: list[Fault] = []
+    while True:
+        receipt = copy.deepcopy(options.receipt)
+        receipt.guessed += [fault.receipt_line() for fault in mended if fault.is_guess]
+        receipt.repaired += [fault.receipt_line() for fault in mended if not fault.is_guess]
+        attempt = _read(
+            data, name, replace(options, profile=options.profile | repairs, receipt=receipt)
+        )
+        fault = _first_fault(attempt)
+        if fault is None:
+            completeness.mark_ending(attempt)
+            return attempt
+        is_new = fault.repair is not None and repairs | fault.repair != repairs
+        if fault.repair is None or not is_new or len(mended) == _MOST_REPAIRS:
+            raise fault.refusal()
+        repairs |= fault.repair
+        mended.append(fault)
+        del attempt  # Its samples may take most of the memory.
+
+
+def _read(data: Any, name: str, options: RecordingOptions) -> Attempt:
+    """A recording that fails is listed, and the file's others are still read."""
+    attempt = Attempt(open_source(data, name, options), [], [])
+    for load in recording_loaders(attempt.source):
+        try:
+            attempt.recordings.append(load())
+        except GazelensError as error:
+            attempt.failures.append(str(error))
+    if not attempt.recordings:
+        raise GazelensError("\n".join(dict.fromkeys(attempt.failures)))
+    return attempt
+
+
+def _first_fault(attempt: Attempt) -> Fault | None:
+    return next(filter(None, (check(attempt) for check in _CHECKS)), None)

@@ -1,0 +1,87 @@
+"""Trials name the texts that were given. If not, a column or variable that does is found."""
+
+import polars as pl
+
+from gazelens.formats.recordings.naming import suggests
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.roles import stimulus_name
+from gazelens.formats.values import plain_name
+from gazelens.importing.checks.attempt import Attempt
+from gazelens.importing.checks.fault import Fault
+
+# Practice trials may have no text.
+_LEAST_MATCHING = 0.5
+_OTHER_MEANINGS = ("reader", "group", "sitting", "block", "trial", "condition", "word", "fixation")
+
+
+def check_stimuli(attempt: Attempt) -> Fault | None:
+    """Numbers match the texts' ids too easily, so a column of numbers needs more than that."""
+    known = set(map(plain_name, attempt.options.stimuli))
+    trials = attempt.trials
+    if not known or "stimulus" in attempt.options.profile.named_columns or _has_own_words(attempt):
+        return None
+    names = [trial.stimulus or (None if trial.name.isdigit() else trial.name) for trial in trials]
+    if any(name and plain_name(name) in known for name in names):
+        return None
+    values = (
+        attempt.ids
+        if attempt.is_table
+        else pl.DataFrame([t.variables for t in trials], infer_schema_length=None)
+    )
+    matching = {}
+    for column in values:
+        stimuli = _as_stimuli(column)
+        if stimuli.is_in(list(known)).sum() >= _LEAST_MATCHING * len(column):
+            matching[column.name] = stimuli
+
+    words = [name for name, ids in matching.items() if not ids.str.contains(r"^\d+$").all()]
+    candidates = words or [name for name in matching if suggests(name, "stimulus")]
+    role = "stimulus"
+    if not candidates and attempt.is_table and not any(trial.stimulus for trial in trials):
+        candidates = [name for name, ids in matching.items() if _may_name_texts(attempt, name, ids)]
+        # By itself, such a column may as well count the trials. `trial_numbers` will tell.
+        role = "stimulus" if "trial" in attempt.roles or len(candidates) > 1 else "trial"
+    distinct = [
+        name
+        for place, name in enumerate(candidates)
+        if not any(matching[name].equals(matching[other]) for other in candidates[:place])
+    ]
+    written = [attempt.written(name) if attempt.is_table else name for name in distinct]
+    if not written:
+        return None
+    columns = " and ".join(f"'{name}'" for name in written)
+    repairs = [Profile(columns={role: name}) for name in written]
+    return Fault(attempt.source.path, f"the ids of the texts stand under {columns}", repairs)
+
+
+def _has_own_words(attempt: Attempt) -> bool:
+    """Such trials find their text by its words."""
+    has_labels = any(recording.measures["label"].count() for recording in attempt.recordings)
+    return has_labels or any(trial.boxes is not None for trial in attempt.trials)
+
+
+def _as_stimuli(column: pl.Series) -> pl.Series:
+    values = column.cast(pl.String)
+    names = {value: plain_name(stimulus_name(value)) for value in values.drop_nulls().unique()}
+    return values.replace(names)
+
+
+def _may_name_texts(attempt: Attempt, column: str, ids: pl.Series) -> bool:
+    """Whether each trial has one value, which a reader seldom has twice, and is no count."""
+    if suggests(column, *_OTHER_MEANINGS) or ids.n_unique() < 2:
+        return False
+    if "trial" not in attempt.roles:
+        return True
+    rows = attempt.rows.select("person", "piece", pl.col("name").cast(pl.String), id=ids).unique()
+    shifts = rows.select(
+        pl.col("id").cast(pl.Int64, strict=False) - pl.col("name").cast(pl.Int64, strict=False)
+    )
+    counts_trials = shifts.to_series().drop_nulls().n_unique() == 1
+    is_each_once = (
+        "reader" not in attempt.roles or rows.n_unique(["person", "id"]) >= 0.6 * rows.height
+    )
+    return (
+        is_each_once
+        and not counts_trials
+        and (rows["piece"].is_unique().all() or "reader" not in attempt.roles)
+    )

@@ -1,0 +1,177 @@
+"""A trial has each word and each moment once, and a reader reads a text about once.
+
+Where that fails, a column that separates readers, blocks or eyes was not recognised, or rows are
+there twice. `separation` finds the columns that make it true, and this module gives them roles.
+"""
+
+import numpy as np
+import polars as pl
+
+from gazelens.errors import count, some
+from gazelens.formats.recordings.columns import eye_of
+from gazelens.formats.recordings.naming import suggests
+from gazelens.formats.recordings.passes import clashes
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import ORDER
+from gazelens.importing.checks.attempt import Attempt
+from gazelens.importing.checks.fault import Fault
+from gazelens.importing.checks.readers import Readings
+from gazelens.importing.checks.separation import Separation, Separator, are_tolerable
+
+_CLASH = {
+    "samples": "several samples of one trial have the same time",
+    "fixations": "the fixations of one trial overlap in time, or repeat themselves",
+    "measures": "a trial has the same words more than once",
+}
+_OTHER_GROUPS = ("part", "condition", "word", "label", "fixation", "valid", "lost")
+# Two eyes move within this time of each other, and look this close together.
+_EYES_WITHIN_MS, _EYES_WITHIN_PIXELS = 20, 60
+
+
+def check_structure(attempt: Attempt) -> Fault | None:
+    if not attempt.trials:
+        return None
+    has_clashes = not attempt.skips("times") and _has_clashes(attempt)
+    if not attempt.is_table:
+        return _unexplained_clash(attempt, attempt.source.path) if has_clashes else None
+    has_namesakes = _has_namesakes(attempt)
+    may_lack_names = not {"reader", "stimulus"} <= attempt.roles.keys()
+    has_more_to_try = may_lack_names and (attempt.kind == "measures" or attempt.ids.width)
+    if not (has_clashes or has_namesakes or _rereads(attempt) or has_more_to_try):
+        return None
+
+    separator = Separator(attempt)
+    separation = None
+    if has_clashes or has_namesakes:
+        if separator.leave_out_copies() and not separator.separate(()).faults:
+            advice = "The copies are left out."
+            repair = Profile(drop_copies=True)
+            return Fault(attempt.source.path, "rows are there twice", [repair], advice=advice)
+        ways = separator.search()
+        if len({way.keys.to_numpy().tobytes() for way in ways}) > 1:
+            return _several_ways(attempt, ways)
+        separation = next(iter(ways), None)
+        for column in dict.fromkeys(column for way in ways for column in way.columns):
+            if fault := _eye_or_part(attempt, separator, column):
+                return fault
+        if not ways and has_clashes and (fault := _clash_that_counts(attempt, separator)):
+            return fault
+    else:
+        separation = _hidden_separation(attempt, separator)
+    return Readings(attempt, separation).check()
+
+
+def _has_clashes(attempt: Attempt) -> bool:
+    if attempt.kind != "samples" and attempt.is_table:
+        return Separator(attempt).clashes_as_read().any()
+    for recording in attempt.recordings:
+        rows = recording.rows
+        if attempt.kind == "samples":  # They are in order, and may be millions.
+            is_tie = np.diff(rows["time"].to_numpy(), prepend=np.nan) == 0
+            clash = pl.Series(is_tie) & (rows["trial"] == rows["trial"].shift()).fill_null(False)
+        else:
+            clash = clashes(rows.select(pl.col("^(time|duration|label)$"), key="trial"))
+        if not are_tolerable(clash, rows["trial"], attempt.kind):
+            return True
+    return False
+
+
+def _has_namesakes(attempt: Attempt) -> bool:
+    """Whether a reader has several trials with the same name and stimulus."""
+    for recording in attempt.recordings:
+        names = [(t.is_named and t.name, t.stimulus) for t in recording.trials if not t.task]
+        if len(set(names)) < len(names):
+            return True
+    return False
+
+
+def _rereads(attempt: Attempt) -> bool:
+    for recording in attempt.recordings:
+        stimuli = [trial.stimulus for trial in recording.trials if trial.stimulus]
+        if len(set(stimuli)) < len(stimuli):
+            return True
+    return False
+
+
+def _hidden_separation(attempt: Attempt, separator: Separator) -> Separation | None:
+    """With one clock that runs on, several readings can follow each other without any clash."""
+    roles = attempt.roles
+    if attempt.kind == "measures":
+        return None
+    pieces = attempt.rows["piece"].n_unique()
+    for column in attempt.ids:
+        names_texts = suggests(column.name, "stimulus") and not {"trial", "stimulus"} & roles.keys()
+        names_people = "reader" not in roles and not suggests(column.name, *_OTHER_GROUPS)
+        if column.n_unique() > 1 and (names_texts or names_people):
+            way = separator.separate([column.name])
+            is_clean = way.size >= 1.5 * pieces and not way.faults and separator.are_whole(way)
+            if is_clean and separator.cover_the_same_ground(way):
+                return way
+    return None
+
+
+def _eye_or_part(attempt: Attempt, separator: Separator, column: str) -> Fault | None:
+    """A column that separates rows within one reading, and not readings."""
+    if attempt.kind == "measures":
+        role, problem = "part", "the numbers of words start again within a text"
+        applies = "stimulus" in attempt.roles and suggests(column, "part")
+    else:
+        role, problem = "eye", "each moment is there once for each eye"
+        applies = _holds_eyes(attempt, separator, column)
+    repair = Profile(columns={role: attempt.written(column)})
+    return Fault(attempt.source.path, problem, [repair]) if applies else None
+
+
+def _holds_eyes(attempt: Attempt, separator: Separator, column: str) -> bool:
+    """Its values are left and right, or two numbers under which gaze does the same at once."""
+    values = attempt.ids[column]
+    levels = set(eye_of(values.drop_nulls().unique().cast(pl.String)))
+    if levels == {"left", "right"}:
+        return True
+    if levels not in ({"0", "1"}, {"1", "2"}) or "time" not in separator.evidence.columns:
+        return False
+    trial = pl.struct("person", "name", "stimulus").hash()
+    rows = attempt.rows.select("time", "x", trial=trial, eye=values, other_time="time").sort("time")
+    first, second = rows.partition_by("eye")[:2]
+    pairs = first.drop("other_time").join_asof(
+        second, on="time", by="trial", strategy="nearest", check_sortedness=False
+    )
+    is_together = (pl.col("time") - pl.col("other_time")).abs() <= _EYES_WITHIN_MS
+    is_close = (pl.col("x") - pl.col("x_right")).abs() <= _EYES_WITHIN_PIXELS
+    return bool(pairs.select((is_together & is_close).mean() >= 0.9).item())
+
+
+def _clash_that_counts(attempt: Attempt, separator: Separator) -> Fault | None:
+    """The refusal for clashes that no column explains, unless they are few or harmless."""
+    rows, clash = attempt.rows, separator.clashes_as_read()
+    if are_tolerable(clash, rows["piece"], attempt.kind):
+        return None
+    if attempt.kind == "measures" and rows["label"].count() and rows[ORDER].count():
+        # Other words under the same numbers, in rows that are in order, are the next sentence.
+        same_word = ~pl.struct("piece", ORDER, "label").is_first_distinct()
+        in_order = (pl.col(ORDER).diff().over("piece") >= 0).mean() >= 0.6
+        if rows.select(in_order & (same_word.sum() < clash.sum() / 2)).item():
+            return None
+    return _unexplained_clash(attempt, attempt.place_of(clash.arg_true()[0]))
+
+
+def _unexplained_clash(attempt: Attempt, place: object) -> Fault:
+    advice = (
+        "The file may hold several readers, eyes or blocks, and no column tells them apart. Add "
+        "one, and name it with --column reader=NAME, --column eye=NAME or --column trial=NAME."
+    )
+    if attempt.kind == "samples":
+        advice += " Or its times were rounded: export them with more digits."
+    return Fault(place, _CLASH[attempt.kind], advice=advice, check="times")
+
+
+def _several_ways(attempt: Attempt, ways: list[Separation]) -> Fault:
+    role = "trial" if "reader" in attempt.roles else "reader"
+    present = [attempt.roles[role]] if role in attempt.roles else []
+    names = [attempt.written(*way.columns) for way in ways]
+    return Fault(
+        attempt.source.path,
+        f"{_CLASH[attempt.kind]}, and {count(len(ways), 'column')} separate them equally well "
+        f"({some(names)})",
+        [Profile(columns={role: attempt.written(*present, *way.columns)}) for way in ways],
+    )

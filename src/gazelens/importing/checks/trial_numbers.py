@@ -1,0 +1,98 @@
+"""A trial's number stands for a text only if the data bear that out.
+
+It usually is the trial's place in a reader's order, and most experiments shuffle that order.
+"""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from gazelens.errors import count
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import AREA, NUMBER
+from gazelens.importing.checks.fault import Fault
+from gazelens.importing.checks.fit import LinkedGaze, fit_of
+from gazelens.importing.internal import BY_TRIAL, NAME
+from gazelens.study.checks import Tables
+
+THE_TRIAL = Profile(columns={"stimulus": "trial"})
+"""The user's word that each trial's own id names its text."""
+
+_MOST_TRIALS = 20
+# A fit is clearly better by this much. Most other pairings must be clearly worse than the numbers'.
+_CLEARLY, _LEAST_WORSE = 0.05, 0.8
+
+
+def check_trial_numbers(tables: Tables, trials: pl.DataFrame, place: str) -> Fault | None:
+    """Judge `trials`, which found their texts by their numbers alone."""
+    fit = _fit_to_other_trials_text(tables, trials)
+    contradicted, unconfirmed = 0, 0
+    for readers_trials in trials.partition_by("reader"):
+        ids = readers_trials["trial"].to_list()[:_MOST_TRIALS]
+        fits = np.array([[fit(trial, other) for other in ids] for trial in ids])
+        pairs = itertools.combinations(range(len(ids)), 2)
+        lead = np.array([fits[a, a] + fits[b, b] - fits[a, b] - fits[b, a] for a, b in pairs])
+        contradicted += (lead < -_CLEARLY).sum() > len(lead) / 20
+        unconfirmed += not len(lead) or (lead > _CLEARLY).mean() < _LEAST_WORSE
+    if contradicted:
+        return Fault(
+            place,
+            "no column names the text, and the trials' numbers are not the texts' ids: the gaze of "
+            f"{count(int(contradicted), 'reader')} fits the texts better in another order",
+            advice="Add a column that names each trial's text, and pass --column stimulus=NAME.",
+        )
+    boxes_name_trials = tables["boxes"][BY_TRIAL].any()
+    if not unconfirmed or boxes_name_trials or _are_out_of_order(tables, trials):
+        return None
+    return Fault(
+        place,
+        "no column names the text. The trials' numbers match the texts' ids, but that is right "
+        "only if every reader had the texts in the order of their ids",
+        [THE_TRIAL],
+        is_certain=False,
+        advice="If the order was shuffled, name the column of texts with --column stimulus=NAME.",
+    )
+
+
+def _fit_to_other_trials_text(tables: Tables, trials: pl.DataFrame) -> Callable[[str, str], float]:
+    """By positions or, without those, by how the highest number of a word fits a text's length."""
+    linked = LinkedGaze(tables, trials)
+    gaze = {trial: linked.gaze(trial) for trial in linked.boxes}
+    lengths = tables["words"].group_by("text").len().join(tables["items"], on="text")["item", "len"]
+    length_of = dict(trials.select("trial", "item").join(lengths, on="item")["trial", "len"].rows())
+    numbered = pl.concat(
+        tables[name].select("trial", number=pl.coalesce(NUMBER, AREA))
+        for name in ("fixations", "measures")
+    )
+    highest = dict(numbered.drop_nulls().group_by("trial").max().rows())
+
+    def fit(trial: str, other: str) -> float:
+        if (points := gaze.get(trial)) is not None and other in linked.boxes:
+            return fit_of(points, linked.boxes[other]).score
+        if trial not in highest or highest[trial] > length_of[other]:
+            return 0
+        return float(highest[trial] / length_of[other])
+
+    return fit
+
+
+def _are_out_of_order(tables: Tables, trials: pl.DataFrame) -> bool:
+    """Numbers that do not rise while one clock runs through a reader's trials count no trials."""
+    spans = pl.concat(
+        tables[name].group_by("trial").agg(start=pl.min("time"), end=pl.max("time"))
+        for name in ("fixations", "samples")
+    ).unique("trial", keep="first")
+    timed = trials.select("trial", "reader", number=pl.col(NAME).cast(pl.Int64)).join(
+        spans, on="trial"
+    )
+    by_reader = (
+        timed.sort("start")
+        .group_by("reader")
+        .agg(
+            one_clock=(pl.col("start") > pl.col("end").shift()).all(),
+            falls=(pl.col("number").diff() < 0).any(),
+        )
+    )
+    return by_reader.filter("one_clock", "falls").height > 0

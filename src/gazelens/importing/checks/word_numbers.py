@@ -1,0 +1,144 @@
+"""The numbers of words fit their text. They count from 0 or from 1, or run on through all texts.
+
+This gives their words to the fixations and the rows of words that have only such a number.
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from gazelens.errors import some
+from gazelens.formats.recordings.profile import Profile
+from gazelens.importing.checks.fault import Fault
+from gazelens.study.alignment import fold
+
+_LEAST_AGREEMENT = 0.9
+# Some labs give the numbers after a text's last word to a button or to the margin.
+_MOST_PAST_THE_END = 0.05
+
+
+class Numbering(NamedTuple):
+    name: str
+    firsts: Mapping[str, int]
+    """For each text, the number of its first word."""
+
+    def words(self) -> pl.Expr:
+        """Each row's word, from its `number`, `text` and `size`. Null if it is outside the text."""
+        word = pl.col("number") - pl.col("text").replace_strict(self.firsts, return_dtype=pl.Int64)
+        return pl.when(word.is_between(0, pl.col("size") - 1)).then(word)
+
+
+def fitting_numberings(rows: pl.DataFrame, strings: Mapping[str, list[str]]) -> list[Numbering]:
+    """The numberings that fit some rows best.
+
+    Args:
+        rows: With the columns `trial`, `text`, `size` (its number of words), `number`, and any of
+            `label`, `looked_at` (the word whose box the fixation is in), `first` (the number of
+            the first word, if the user said so) and `is_area`.
+        strings: The words of each text, in the order of the texts.
+    """
+    candidates = _candidates(rows, strings)
+    if (first := rows["first"].drop_nulls().first()) is not None:
+        candidates = [numbering for numbering in candidates if numbering.name.endswith(str(first))]
+    if rows["label"].count():
+        labelled = rows.drop_nulls("label")
+        return _best(
+            {n.name: _label_agreement(labelled, n, strings) for n in candidates},
+            candidates,
+            _LEAST_AGREEMENT,
+        )
+    if rows["looked_at"].count() > rows.height / 2:
+        placed = rows.drop_nulls("looked_at")
+        shares = {
+            n.name: placed.select(n.words().eq_missing(pl.col("looked_at")).mean()).item()
+            for n in candidates
+        }
+        if agreeing := _best(shares, candidates, 0.5):
+            return agreeing
+    outside = {n.name: rows.select(n.words().is_null().sum()).item() for n in candidates}
+    if fitting := [numbering for numbering in candidates if not outside[numbering.name]]:
+        return _distinct(fitting, rows)
+    return _fitting_but_for_codes(rows, candidates[:2])
+
+
+def _candidates(rows: pl.DataFrame, strings: Mapping[str, list[str]]) -> list[Numbering]:
+    sizes = pl.Series([len(words) for words in strings.values()])
+    before = dict(zip(strings, sizes.cum_sum() - sizes, strict=True))
+    candidates = [Numbering(f"from {first}", dict.fromkeys(strings, first)) for first in (0, 1)]
+    for first in (0, 1):
+        firsts = {text: words + first for text, words in before.items()}
+        candidates.append(Numbering(f"on through all texts, from {first}", firsts))
+    ranges = rows.group_by("text").agg(
+        low=pl.min("number"), high=pl.max("number"), size=pl.first("size")
+    )
+    if (ranges["high"] - ranges["low"] + 1 == ranges["size"]).all():
+        candidates.append(Numbering("on from text to text", dict(ranges["text", "low"].rows())))
+    return candidates
+
+
+def _label_agreement(
+    rows: pl.DataFrame, numbering: Numbering, strings: Mapping[str, list[str]]
+) -> float:
+    """Labels often lack a word's punctuation."""
+
+    def letters(word: str) -> str:
+        return "".join(filter(str.isalnum, fold(word)))
+
+    pairs = rows.group_by("text", "label", word=numbering.words()).len()
+    agreeing = sum(
+        size
+        for text, label, word, size in pairs.iter_rows()
+        if word is not None and letters(label) == letters(strings[text][word])
+    )
+    return float(agreeing / rows.height)
+
+
+def _best(shares: dict[str, float], candidates: list[Numbering], least: float) -> list[Numbering]:
+    best = max(candidates, key=lambda numbering: shares[numbering.name])
+    return [best] if shares[best.name] >= least else []
+
+
+def _distinct(numberings: list[Numbering], rows: pl.DataFrame) -> list[Numbering]:
+    """Without those that give these texts the same first numbers as an earlier one."""
+    texts = rows["text"].unique()
+    by_firsts = {tuple(n.firsts[text] for text in texts): n for n in reversed(numberings)}
+    return [numbering for numbering in numberings if numbering in by_firsts.values()]
+
+
+def _fitting_but_for_codes(rows: pl.DataFrame, candidates: list[Numbering]) -> list[Numbering]:
+    """A few numbers may stand for no word: high ones, and 0 where words count from 1."""
+    number, size = pl.col("number"), pl.col("size")
+    if rows.select((number > size).mean() > _MOST_PAST_THE_END).item():
+        return []
+    firsts = rows.group_by("trial").agg(number.first())["number"]
+    starts_at_zero = (firsts == 0).sum() > len(firsts) / 2
+    has_zero, has_size = rows.select((number == 0).any(), size=(number == size).any()).row(0)
+    if has_zero and has_size and starts_at_zero:
+        return []
+    allowed = {"from 0": not has_size, "from 1": has_size or not has_zero}
+    return [numbering for numbering in candidates if allowed.get(numbering.name)]
+
+
+def numbering_fault(place: str, rows: pl.DataFrame, numberings: list[Numbering]) -> Fault:
+    """The refusal for rows that no numbering fits, or that several do."""
+    if numberings:
+        return Fault(
+            place,
+            "the numbers of the words fit the texts whether they count from 0 or from 1",
+            [Profile(first_word=0), Profile(first_word=1)],
+        )
+    beyond = rows.filter(pl.col("number") > pl.col("size"))
+    why = "their labels are other words"
+    if beyond.height:
+        number, size = beyond["number", "size"].row(0)
+        why = f"one is {number:,}, in a text of {size:,} words"
+    elif not rows["label"].count():
+        why = "they reach from 0 to the number of words, which is one too many"
+    items = some((beyond if beyond.height else rows)["item"].unique(maintain_order=True))
+    return Fault(
+        place,
+        f"the numbers of the words do not fit the texts ({items}): {why}",
+        advice="Check that the texts are the right ones. If the numbers are those of letters or "
+        "regions, or the texts were split in another way, give those areas with --boxes.",
+    )

@@ -1,0 +1,120 @@
+"""Compare a recording's trials with those that a reader has already."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+from gazelens.importing.fingerprints import Digests, distinctive, size_of
+
+
+@dataclass(eq=False)
+class TrialIdentity:
+    """What tells one trial of a reader from another. Names are in their plain form.
+
+    Attributes:
+        name: What its file calls it, or its place in that file.
+        stimulus: What its file says it showed.
+        words: Its labels, if it has a table of words or boxes of its own.
+        shown: When its text showed, as it is stored.
+        cut_off: Whether its file ended before it did.
+        digests: Of its gaze as it was imported.
+        current: Of its gaze as it is now, if that is in the study.
+        trial: Its id, if it is in the study or was.
+        is_deleted: Whether a user has removed it from the study.
+        is_claimed: Whether a recording of this import has had this trial.
+    """
+
+    name: str | None
+    stimulus: str | None
+    words: str | None = None
+    shown: str | None = None
+    cut_off: bool = False
+    digests: Digests = field(default_factory=dict)
+    current: Digests = field(default_factory=dict)
+    trial: str = ""
+    is_deleted: bool = False
+    is_claimed: bool = False
+
+    def shared_tables(self, new: "TrialIdentity") -> list[str]:
+        return [table for table in new.digests if table in (self.digests or self.current)]
+
+    def has_gaze_of(self, new: "TrialIdentity", table: str) -> bool:
+        return new.digests[table] in (self.digests.get(table), self.current.get(table))
+
+    def has_distinctive_gaze_of(self, new: "TrialIdentity") -> bool:
+        return not distinctive(new.digests).isdisjoint(
+            [*self.digests.values(), *self.current.values()]
+        )
+
+    def has_text_of(self, new: "TrialIdentity") -> bool:
+        """By the stimulus, or else by the words, or else by the trial's name."""
+        if self.stimulus and new.stimulus:
+            return self.stimulus == new.stimulus
+        if self.words and new.words:
+            return self.words == new.words
+        return self.name == new.name
+
+
+class Relation(Enum):
+    """How a recording's trial relates to the study's."""
+
+    NEW = "new"
+    SAME = "same"
+    ADDS = "adds another kind of gaze, such as fixations to samples"
+    COMPLETES = "is the whole of a trial that was cut off"
+    CONFLICTS = "conflicts"
+
+
+def pair_trials(
+    new: Sequence[TrialIdentity], stored: Sequence[TrialIdentity]
+) -> list[TrialIdentity | None]:
+    """For each new trial, the stored one that it is a version of. Each is paired at most once."""
+    tests: list[Callable[[TrialIdentity, TrialIdentity], bool]] = [
+        lambda old, trial: old.has_distinctive_gaze_of(trial) and old.has_text_of(trial),
+        lambda old, trial: old.has_distinctive_gaze_of(trial),
+        lambda old, trial: not old.is_deleted and old.has_text_of(trial) and old.name == trial.name,
+        lambda old, trial: not old.is_deleted and old.has_text_of(trial),
+    ]
+    pairs: list[TrialIdentity | None] = [None] * len(new)
+    free = list(stored)
+    for test in tests:
+        for place, trial in enumerate(new):
+            if pairs[place] is None and (
+                old := next((old for old in free if test(old, trial)), None)
+            ):
+                pairs[place] = old
+                free.remove(old)
+    return pairs
+
+
+def relation_of(new: TrialIdentity, old: TrialIdentity | None) -> Relation:
+    if old is None:
+        return Relation.NEW
+    if old.is_deleted:
+        return Relation.SAME
+    shared = old.shared_tables(new)
+    if differing := [table for table in shared if not old.has_gaze_of(new, table)]:
+        stored = old.digests or old.current
+        growth = size_of(new.digests[differing[0]]) - size_of(stored[differing[0]])
+        if new.cut_off and not old.cut_off and growth <= 0:
+            return Relation.SAME
+        is_unedited = all(old.current.get(table) == digest for table, digest in stored.items())
+        return (
+            Relation.COMPLETES
+            if old.cut_off and is_unedited and growth >= 0
+            else Relation.CONFLICTS
+        )
+    if shared and difference_in_reading(new, old):
+        return Relation.CONFLICTS
+    return Relation.ADDS if len(shared) < len(new.digests) else Relation.SAME
+
+
+def difference_in_reading(new: TrialIdentity, old: TrialIdentity) -> str | None:
+    """How the same gaze was read differently this time, if it was."""
+    if not old.digests:  # Nothing says how the trial was imported, and what was edited since.
+        return None
+    if new.stimulus and old.stimulus and new.stimulus != old.stimulus:
+        return f"the stimulus '{new.stimulus}' in place of '{old.stimulus}'"
+    if new.shown and new.shown != old.shown:
+        return "other times at which the text showed"
+    return None

@@ -1,0 +1,60 @@
+"""What an import knows about a file once it has been read, and where each trial came from."""
+
+from dataclasses import dataclass, field
+
+from gazelens.formats.receipt import FileReceipt
+from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.recording import Recording
+
+
+@dataclass(eq=False)
+class LoadedFile:
+    """A source of recordings.
+
+    Attributes:
+        name: What messages call it.
+        receipt: Its part of the import's receipt.
+        stated: What the user said about its layout.
+        profile: All that was decided about its layout. Later checks add their repairs.
+        trackers: Those of its recordings.
+        messages: The tracker's messages that nearly all its trials have.
+        trials: The ids of the trials whose gaze it gave the study.
+    """
+
+    name: str
+    receipt: FileReceipt
+    stated: Profile
+    profile: Profile
+    trackers: set[str | None] = field(default_factory=set)
+    messages: list[str] = field(default_factory=list)
+    trials: list[str] = field(default_factory=list)
+
+
+@dataclass
+class LoadedRecording:
+    """A recording, and what stands for its person if it has no id.
+
+    Attributes:
+        recording: As the file gave it.
+        file: That file.
+        stem: The file's name without its ending, or a digest of an object's gaze.
+        folder: The file's folder, from the study's.
+        source_digest: A digest of the file, if the study needs one to know it again.
+    """
+
+    recording: Recording
+    file: LoadedFile
+    stem: str
+    folder: str
+    source_digest: str = ""
+
+
+@dataclass
+class Origins:
+    """The file of each trial of this import. `stored` stands for that of all earlier trials."""
+
+    stored: LoadedFile
+    files: dict[str, LoadedFile] = field(default_factory=dict)
+
+    def file_of(self, trial: str) -> LoadedFile:
+        return self.files.get(trial.partition("#")[0], self.stored)
