@@ -20,7 +20,7 @@ from gazelens.formats.header import HEADER_WITHIN, SPACES, column_names, find_he
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _CELLS_AT_ONCE = 500_000
-_ROWS_TO_TELL_A_CUT = 10
+_ROWS_TO_TELL_A_CUT = 30
 
 # One cell of a jsPsych export holds all the gaze of a trial.
 csv.field_size_limit(2**31 - 1)
@@ -62,10 +62,17 @@ class DelimitedFile:
 
     def _has_row_names(self, lines: list[str]) -> bool:
         """R's `write.table` numbers the rows, and gives that column no cell in the header."""
-        rows = [line.rstrip("\n").split(self._separator) for line in lines if line.strip()]
+        if len(self._header) < 3:  # A text's own comma would look just the same.
+            return False
+        quoting = csv.QUOTE_NONE if self._unquoted else csv.QUOTE_MINIMAL
+        rows = list(
+            csv.reader(filter(str.strip, lines), delimiter=self._separator, quoting=quoting)
+        )
         numbers = {cells[0].strip('"') for cells in rows}
-        is_numbered = len(numbers) == len(rows) > 1 and all(map(str.isdigit, numbers))
-        return is_numbered and all(len(row) == len(self._header) + 1 and row[-1] for row in rows)
+        if not (len(numbers) == len(rows) > 1 and all(map(str.isdigit, numbers))):
+            return False
+        is_as_r_writes = self._separator != "," or lines[0].startswith('"')
+        return is_as_r_writes and all(len(row) == len(self._header) + 1 and row[-1] for row in rows)
 
     def first_batch(self) -> RowBatch:
         """The first rows, with all their columns."""
@@ -162,24 +169,25 @@ class DelimitedFile:
         """Each row with its line, padded to the header's width. Skips blanks and headers."""
         header = self._header
         width = len(header)
+        fewest_cells: dict[str, int] = {}
         last_cells: Counter[int] = Counter()
         for line, cells in self._rows(lines, lines_read):
             if not cells or cells == header or not (cells[0].strip() or "".join(cells).strip()):
                 continue
+            kind = cells[0] if self.ragged else ""
+            if self._may_be_cut and not self._last_line.endswith("\n"):
+                is_short = len(cells) < min(width, fewest_cells.get(kind, width))
+                if is_short or _is_cut_number(cells[-1], last_cells):
+                    self.cut_at = line
+                    return
+            fewest_cells[kind] = min(len(cells), fewest_cells.get(kind, width))
+            last_cells[len(cells[-1])] += 1
             if len(cells) != width:
                 if not self.ragged and any(map(str.strip, cells[width:])):
                     raise GazelensError(
                         f"{self.path}, line {line}: {len(cells)} cells under a header of {width}."
                     )
-                if len(cells) < width and self._may_be_cut and not self._last_line.endswith("\n"):
-                    self.cut_at = line
-                    return
                 cells += [""] * (width - len(cells))
-            if self._may_be_cut and self._last_line.endswith("\n"):
-                last_cells[len(cells[-1])] += 1
-            elif self._may_be_cut and _is_cut_cell(cells[-1], last_cells):
-                self.cut_at = line
-                return
             yield line, cells
 
     def _rows(self, lines: Iterable[str], lines_before: int) -> Iterator[tuple[int, list[str]]]:
@@ -225,6 +233,7 @@ class DelimitedFile:
         return len({line.count(self._separator) for line in lines if line.strip()}) == 1
 
 
-def _is_cut_cell(cell: str, lengths: Counter[int]) -> bool:
-    """Whether a file's last cell, with no line break after it, is shorter than all above it."""
-    return lengths.total() >= _ROWS_TO_TELL_A_CUT and len(cell) < min(lengths)
+def _is_cut_number(cell: str, lengths: Counter[int]) -> bool:
+    """Whether a file's last cell is a number that is shorter than all the cells above it."""
+    is_number = re.fullmatch(r"[-\d.,]*", cell) is not None
+    return is_number and lengths.total() >= _ROWS_TO_TELL_A_CUT and len(cell) < min(lengths)

@@ -11,6 +11,7 @@ from gazelens.formats.roles import AND
 from gazelens.formats.values import Kind, present
 
 _POINTS_AS_THOUSANDS = r"^[-+]?[1-9]\d{0,2}(\.\d{3})+$"
+_DECIMAL_COMMA = r"^[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,})|\d{4,},\d+)$"
 
 # How many rows are looked at to tell how a table writes its numbers.
 _ROWS_TO_INSPECT = 1000
@@ -144,10 +145,11 @@ class UserTable:
         if not self.frame[column].dtype.is_numeric():
             self._check_points(column, plain)
         if plain.str.contains(",", literal=True).any():
-            # "1,234" is a thousand or about one. Another value in the column must settle which.
+            # "1,234" is a thousand or about one. Another value in the table must settle which.
             ambiguous = plain.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$").fill_null(False)
             decimal_comma = plain.str.contains(",", literal=True) & ~ambiguous
-            if not decimal_comma.any() or plain.str.contains(".", literal=True).any():
+            is_settled = decimal_comma.any() or self._has_cells_like(_DECIMAL_COMMA)
+            if not is_settled or plain.str.contains(".", literal=True).any():
                 self.refuse(
                     plain.str.contains(",", literal=True),
                     lambda row: _ambiguous_mark("comma", written[row], column),
@@ -160,6 +162,11 @@ class UserTable:
         )
         return values
 
+    def _has_cells_like(self, pattern: str) -> bool:
+        texts = pl.col(pl.String, pl.Categorical).cast(pl.String)
+        columns = self.frame.head(_ROWS_TO_INSPECT).select(texts)
+        return any(cells.str.contains(pattern).any() for cells in columns)
+
     def _check_points(self, column: str, values: pl.Series) -> None:
         """Beside "960" or "2,5", the point in "1.200" may well mark thousands."""
         with_point = values.str.contains(".", literal=True).fill_null(False)
@@ -168,11 +175,7 @@ class UserTable:
             or not values.filter(with_point).str.contains(_POINTS_AS_THOUSANDS).all()
         ):
             return
-        texts = self.frame.head(_ROWS_TO_INSPECT).select(
-            pl.col(pl.String, pl.Categorical).cast(pl.String)
-        )
-        commas = any(cells.str.contains(r"^-?\d+,\d+$").any() for cells in texts)
-        if commas or values.str.contains(r"^[-+]?\d{3}$").any():
+        if self._has_cells_like(r"^-?\d+,\d+$") or values.str.contains(r"^[-+]?\d{3}$").any():
             self.refuse(with_point, lambda row: _ambiguous_mark("point", values[row], column))
 
 

@@ -64,16 +64,21 @@ def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_St
     radius = max(_SMALLEST_SACCADE_PIXELS, _OUTLIER_FROM * noise / math.sqrt(smoothed_over))
     fewest = max(2, round(SHORTEST_MS / 2 / step_ms))
 
-    stretches: list[_Stretch] = []
-    edges = [0, *_cuts(points, step_ms, noise), len(points)]
-    for first, stop in itertools.pairwise(edges):
+    def at_rest(first: int, stop: int) -> list[_Stretch]:
+        """A slow or small saccade makes no cut. What lies beyond it is a stretch of its own."""
         centre = np.median(points[first:stop], axis=0)
         # Smoothing hides noise, and also blurs the edge of a saccade. So either distance counts.
         distances = [np.hypot(*(track[first:stop] - centre).T) for track in (points, smooth)]
-        near = np.flatnonzero(np.minimum(*distances) <= radius)
-        if len(near) < fewest:
-            continue
-        stretch = _Stretch(first + near[0], first + near[-1] + 1, centre)
+        near = first + np.flatnonzero(np.minimum(*distances) <= radius)
+        found = [_Stretch(near[0], near[-1] + 1, centre)] if len(near) >= fewest else []
+        start, end = found[0][:2] if found else [(first + stop) // 2] * 2
+        before = at_rest(first, start) if start - first >= 2 * fewest else []
+        after = at_rest(end, stop) if stop - end >= 2 * fewest else []
+        return before + found + after
+
+    stretches: list[_Stretch] = []
+    edges = [0, *_cuts(points, step_ms, noise), len(points)]
+    for stretch in itertools.chain(*itertools.starmap(at_rest, itertools.pairwise(edges))):
         while stretches and _are_one_fixation(stretches[-1], stretch, step_ms, noise):
             start = stretches.pop().first
             stretch = _Stretch(start, stretch.stop, np.median(points[start : stretch.stop], axis=0))

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from gazelens.gaze.steps import LONGEST_GAP_MS, SHORTEST_MS, Floats
+from gazelens.gaze.steps import LONGEST_GAP_MS, SHORTEST_MS, Floats, detect_by_steps
 
 SLOWEST_SACCADE = 1000
 """In pixels per second. That is about 30° a second at a usual desk."""
 _WINDOW_MS = 20
+_FARTHEST_DRIFT_PIXELS = 22
 _AT_REST_WITHIN = 3
 """In standard deviations of the noise, which count as at least half a pixel."""
 
@@ -43,4 +44,14 @@ def detect_by_velocity(samples: Floats, step_ms: float, noise: float) -> Floats:
         first = np.where(is_at_rest(earlier, first), earlier, first)
         later = np.minimum(last + 1, np.concatenate([first[1:] - 1, [index[-1]]])[: len(last)])
         last = np.where(is_at_rest(later, last), later, last)
-    return np.column_stack([centres, time[first], time[last] - time[first] + step_ms])
+    fixations = np.column_stack([centres, time[first], time[last] - time[first] + step_ms])
+    # A small saccade can stay below the threshold. Its two fixations then have distant ends.
+    ends = [np.minimum(first + reach, last), np.maximum(last - reach, first)]
+    has_moved = np.hypot(*(samples[ends[0], :2] - samples[ends[1], :2]).T) > _FARTHEST_DRIFT_PIXELS
+    parts = []
+    for row in np.flatnonzero(has_moved):
+        found = detect_by_steps(samples[first[row] : last[row] + 1], step_ms, noise)
+        is_split = len(found) > 1 and found[:, 3].sum() > 0.8 * fixations[row, 3]
+        parts.append(found if is_split else fixations[row : row + 1])
+    fixations = np.concatenate([fixations[~has_moved], *parts])
+    return fixations[fixations[:, 2].argsort()]

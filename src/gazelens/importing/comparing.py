@@ -1,5 +1,7 @@
 """Compare a recording's trials with those that a reader has already."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -35,6 +37,11 @@ class TrialIdentity:
     is_deleted: bool = False
     is_claimed: bool = False
 
+    def features(self) -> list[str]:
+        """Two versions of one trial share at least one of these."""
+        names = filter(None, [self.stimulus, self.words, self.name])
+        return [*self.digests.values(), *self.current.values(), *names]
+
     def shared_tables(self, new: "TrialIdentity") -> list[str]:
         return [table for table in new.digests if table in (self.digests or self.current)]
 
@@ -69,6 +76,10 @@ def pair_trials(
     new: Sequence[TrialIdentity], stored: Sequence[TrialIdentity]
 ) -> list[TrialIdentity | None]:
     """For each new trial, the stored one that it is a version of. Each is paired at most once."""
+    alike: dict[str, list[TrialIdentity]] = defaultdict(list)
+    for old in stored:
+        for feature in old.features():
+            alike[feature].append(old)
     tests: list[Callable[[TrialIdentity, TrialIdentity], bool]] = [
         lambda old, trial: old.has_distinctive_gaze_of(trial) and old.has_text_of(trial),
         lambda old, trial: old.has_distinctive_gaze_of(trial),
@@ -76,14 +87,13 @@ def pair_trials(
         lambda old, trial: not old.is_deleted and old.has_text_of(trial),
     ]
     pairs: list[TrialIdentity | None] = [None] * len(new)
-    free = list(stored)
-    for test in tests:
-        for place, trial in enumerate(new):
-            if pairs[place] is None and (
-                old := next((old for old in free if test(old, trial)), None)
-            ):
-                pairs[place] = old
-                free.remove(old)
+    paired: set[TrialIdentity | None] = set()
+    for test, (place, trial) in itertools.product(tests, enumerate(new)):
+        if pairs[place] is None:
+            candidates = (old for feature in trial.features() for old in alike[feature])
+            free = (old for old in candidates if old not in paired and test(old, trial))
+            pairs[place] = next(free, None)
+            paired.add(pairs[place])
     return pairs
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -9,6 +10,7 @@ from rapidfuzz import fuzz, process
 
 from gazelens.formats.values import id_matcher
 from gazelens.study.alignment import fold
+from gazelens.study.words import split_words
 
 # The least similarity, from 0 to 100, at which one string counts as this of another.
 SAME_TEXT = 90
@@ -61,6 +63,31 @@ class Catalogue:
         if text is None and shown:
             text = _closest(fold(shown), self._folded, SAME_TEXT)
         return TextMatch(text, item or self.item_of(text, question))
+
+    @functools.cached_property
+    def _places(self) -> dict[str, set[tuple[str, int]]]:
+        """For each word, the texts that have it, and where."""
+        places = defaultdict(set)
+        for text, string in self.strings.items():
+            for place, (start, end) in enumerate(split_words(string)):
+                places[fold(string[start:end])].add((text, place))
+        return places
+
+    def text_with(self, labels: Mapping[int, str]) -> str | None:
+        """The only text that has these words as far apart as their numbers are."""
+        words = [(number, self._places.get(fold(word), set())) for number, word in labels.items()]
+        rarest, places = min(words, key=lambda word: len(word[1]))
+        texts = {
+            text
+            for text, place in places
+            if all((text, place + number - rarest) in others for number, others in words)
+        }
+        return texts.pop() if len(texts) == 1 and len(labels) > 2 else None
+
+    def has_in_order(self, text: str, labels: Iterable[str]) -> bool:
+        """Whether a text has all these words in this order, with any others between them."""
+        letters = iter(self._folded[text])
+        return all(letter in letters for letter in fold("".join(labels)))
 
     def item_of(self, text: str | None, question: str | None) -> str | None:
         """The text's only item, or its only one with that question."""

@@ -127,7 +127,14 @@ class TextFinder:
     def _match(self, presentation: Presentation, name: str, by_name: TextMatch) -> None:
         """Set its `text` and `item`, or else its `label_text`."""
         shown, boxes = self._read_labels(presentation)
-        match = self._find(name, shown, presentation.trial[QUESTION])
+        question, catalogue = presentation.trial[QUESTION], self._catalogue
+        match = self._find(name, shown, question)
+        # A table may have no rows for skipped words.
+        if not match.text and any(presentation.labels.values()):
+            text = catalogue.text_with(presentation.labels)
+            if by_name.text and catalogue.has_in_order(by_name.text, presentation.labels.values()):
+                text = by_name.text
+            match = TextMatch(text, catalogue.item_of(text, question))
         presentation.text, presentation.item = match
         if match.text:
             is_named = match.text == by_name.text

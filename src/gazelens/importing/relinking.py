@@ -157,11 +157,8 @@ def _with_inferred_texts(tables: Tables, linker: Linker) -> Tables:
         & ~has_edits
     )
     obsolete = items.filter(is_obsolete)
-    new_items = [
-        row
-        for row in linker.inferred_items()
-        if row["item"] in used and row["item"] not in items["item"]
-    ]
+    lacking = set(used) - set(items["item"])
+    new_items = [row for row in linker.inferred_items() if row["item"] in lacking]
     items = appended(
         "items",
         items.filter(~is_obsolete),

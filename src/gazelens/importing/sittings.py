@@ -46,6 +46,13 @@ class _Sitting:
     values: dict[str, Any]
     trials: list[TrialIdentity] = field(default_factory=list)
     is_stored: bool = False
+    last_number: int = 0
+    """The highest in any of its trials' ids."""
+
+    def append(self, trial: TrialIdentity) -> None:
+        self.trials.append(trial)
+        if (number := trial.trial.rpartition("/")[2]).isdigit():
+            self.last_number = max(self.last_number, int(number))
 
 
 class Sittings:
@@ -107,12 +114,11 @@ class Sittings:
             )
             identity.shown, identity.cut_off, identity.trial = row[SHOWN], row[CUT_OFF], trial
             identity.digests, identity.current = digests, current.get(trial, {})
-            sittings[reader].trials.append(identity)
+            sittings[reader].append(identity)
         for reader, deleted in imported.items():
-            sittings[reader].trials += [
-                TrialIdentity(None, None, digests=digests, trial=trial, is_deleted=True)
-                for trial, digests in deleted.items()
-            ]
+            for trial, digests in deleted.items():
+                gone = TrialIdentity(None, None, digests=digests, trial=trial, is_deleted=True)
+                sittings[reader].append(gone)
         return sittings
 
     def _identity(self, name: str, stimulus: str | None, labels: str | None) -> TrialIdentity:
@@ -158,21 +164,8 @@ class Sittings:
         )
 
         ids: dict[str, list[str | None]] = {table: [None] * len(trials) for table in GAZE_TABLES}
-        for number, (new, old) in enumerate(
-            zip(trials, pair_trials(trials, sitting.trials), strict=True)
-        ):
-            if old is None:
-                old = next(
-                    (
-                        t
-                        for t in sitting.trials
-                        if t.is_claimed
-                        and t.has_text_of(new)
-                        and t.digests == new.digests
-                        and distinctive(new.digests)
-                    ),
-                    None,
-                )
+        pairs = pair_trials(trials, sitting.trials)
+        for number, (new, old) in enumerate(zip(trials, pairs, strict=True)):
             for table in self._add_trial(loaded, sitting, number, new, old):
                 ids[table][number] = new.trial
         self._additions.add_gaze(recording, ids)
@@ -281,11 +274,8 @@ class Sittings:
             relation, old = Relation.NEW, None
         self._counts[relation] += 1
         if old is None:
-            numbers = [
-                int(last) for t in sitting.trials if (last := t.trial.rpartition("/")[2]).isdigit()
-            ]
-            new.trial, new.is_claimed = f"{sitting.reader}/{max(numbers, default=0) + 1}", True
-            sitting.trials.append(new)
+            new.trial, new.is_claimed = f"{sitting.reader}/{sitting.last_number + 1}", True
+            sitting.append(new)
             self._additions.add_trial(new.trial, sitting.reader, trial, loaded)
             tables = list(new.digests)
         else:

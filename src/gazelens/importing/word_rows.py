@@ -1,6 +1,7 @@
 """Tie the rows of a table of words to the words of their texts."""
 
-from collections import defaultdict
+import itertools
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import polars as pl
@@ -30,12 +31,34 @@ def labels_of_trials(tables: Tables) -> dict[str, Labels]:
         if trial in labels_of:
             by_stimulus[stimulus].append(trial)
     for trials in by_stimulus.values():
-        pairs = sorted({pair for trial in trials for pair in labels_of[trial].items()})
-        pooled = dict(pairs)
-        readers_agree = len(pooled) == len(pairs)
-        if readers_agree:
-            labels_of |= dict.fromkeys(trials, pooled)
+        texts, pooled = pool_labels([labels_of[trial] for trial in trials])
+        labels_of |= {trial: pooled[text] for trial, text in zip(trials, texts, strict=True)}
     return labels_of
+
+
+def pool_labels(readings: Sequence[Labels]) -> tuple[list[int], list[Labels]]:
+    """Number the texts of some readings, and give all the labels of each text.
+
+    Readings are of one text if they have the same labels under many numbers, and others under none.
+    """
+    texts: list[int] = []
+    pools: list[Labels] = []
+    having: dict[tuple[int, str], list[int]] = defaultdict(list)
+    for labels in readings:
+        votes = Counter(itertools.chain.from_iterable(having[pair] for pair in labels.items()))
+        fitting = (
+            text
+            for text, shared in votes.most_common(3)
+            if 3 * shared >= min(len(labels), len(pools[text]))
+            and shared == len(labels.keys() & pools[text].keys())
+        )
+        texts.append(text := next(fitting, len(pools)))
+        if text == len(pools):
+            pools.append({})
+        for pair in labels.items() - pools[text].items():
+            having[pair].append(text)
+        pools[text] |= labels
+    return texts, [dict(sorted(pool.items())) for pool in pools]
 
 
 def has_gaps(labels: Labels) -> bool:

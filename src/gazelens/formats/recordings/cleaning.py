@@ -1,6 +1,6 @@
 """What is done to gaze from any tracker: to its lost positions, its units and its clock."""
 
-from typing import cast
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -107,7 +107,7 @@ def _note_trials_without_gaze(recording: Recording) -> None:
         if samples["x"][rows].count():
             with_gaze.add(number)
     empty = [
-        trial.name
+        trial.stimulus or trial.name
         for number, trial in enumerate(recording.trials)
         if number not in with_gaze and trial.task != PAUSE
     ]
@@ -150,24 +150,33 @@ def _mark_lost_positions(
     return gaze.with_columns(x=pl.mean_horizontal(EYES[::2]), y=pl.mean_horizontal(EYES[1::2]))
 
 
+def extent_of(x: pl.Series, y: pl.Series) -> float | None:
+    """How far from zero most positions are. That tells pixels from shares of the screen."""
+    rows = rows_to_inspect(len(x))
+    points = pl.DataFrame({"x": x[rows], "y": y[rows]}).drop_nulls()
+    magnitude = pl.max_horizontal(pl.all().abs())
+    is_code = (pl.col("x") == pl.col("y")) & pl.col("x").is_in(list(map(float, _CODES)))
+    magnitudes = points.filter(~is_code, magnitude < _FARTHEST_PIXELS).select(magnitude)
+    return magnitudes.to_series().quantile(0.75)
+
+
+def unit_of(extent: float) -> Literal["pixels", "shares"]:
+    return "shares" if extent <= _LARGEST_SHARE else "pixels"
+
+
 def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptions) -> pl.DataFrame:
-    """Scale positions that are shares of the screen. The unit is told from how large they are."""
-    tracked = gaze["x"].is_not_null().arg_true()
-    points = gaze["x", "y"][tracked.gather(_rows_to_inspect(len(tracked)))]
-    magnitudes = points.select(pl.max_horizontal(pl.all().abs())).to_series()
-    if magnitudes.is_empty():
+    """Scale positions that are shares of the screen."""
+    if (extent := extent_of(gaze["x"], gaze["y"])) is None:
         return gaze
-    extent = cast(float, magnitudes.quantile(0.75))
-    are_shares = extent <= _LARGEST_SHARE
+    are_shares = (options.profile.positions or unit_of(extent)) == "shares"
     options.receipt.units |= dict.fromkeys(
         POSITIONS, "shares of the screen" if are_shares else "px"
     )
     if are_shares:
         if not options.profile.screen:
             raise GazelensError(
-                f"{recording.place}: most positions are within {extent:.2g} of zero, so "
-                "they are not pixels. If they are shares of the screen, give its size: "
-                "--screen 1920x1080."
+                f"{recording.place}: its positions are near zero, so they are not pixels. If they "
+                "are shares of the screen, give its size: --screen 1920x1080."
             )
         options.receipt.used.add("screen")
         width, height = options.profile.screen
@@ -177,7 +186,7 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
             if name in gaze.columns
         )
     is_small = extent <= _LARGEST_DEGREES and not options.profile.scale
-    if is_small and len(magnitudes) >= _FEWEST_POSITIONS_TO_WARN:
+    if is_small and gaze["x"].count() >= _FEWEST_POSITIONS_TO_WARN:
         recording.notes.append(
             f"{recording.place}: most positions are within {extent:.0f} of zero. If they are "
             "degrees, centimetres or percent, give the pixels in one of them with --scale."
@@ -232,7 +241,7 @@ def _with_distinct_times(samples: pl.DataFrame) -> pl.DataFrame:
     return samples.with_columns(pl.col("time") + place_in_tie / samples_per_ms)
 
 
-def _rows_to_inspect(size: int) -> np.ndarray:
+def rows_to_inspect(size: int) -> np.ndarray:
     """All row numbers or, of a long recording, a random sample that is enough to tell its units."""
     if size <= _ROWS_TO_INSPECT:
         return np.arange(size)

@@ -27,6 +27,7 @@ _NOT_THE_CLOCK = re.compile(
 )
 _OTHER_EVENTS = re.compile(r"e?sacc?.*|sakk.*|e?blink.*|s|b|lid.*")
 _MOST_KINDS = 12
+_OF_A_ROW = ("reader", "trial", "stimulus", "label")
 
 
 class Guesser:
@@ -44,6 +45,8 @@ class Guesser:
         if self._source.shipped_profile:
             return self.roles
         self._positions()
+        if {"x", *EYES}.isdisjoint(self.roles):
+            self._areas(label_role="area_label")
         self._take("kind", [column for column in self._spare() if self._holds_kinds(column)])
         self._take("duration", self._numbers_like("duration"))
         if "duration" not in self.roles:
@@ -63,6 +66,9 @@ class Guesser:
         if not self._source.shipped_profile:
             for role in WORD_TIMES:
                 self._take(role, self._numbers_like(role))
+            self._areas(label_role="label")
+            if "label" in self.roles and not {"word", "area"} & self.roles.keys():
+                self._take("word", [name for name in self._spare() if self._counts_words(name)][:1])
         return self.roles
 
     def _spare(self) -> list[str]:
@@ -112,6 +118,25 @@ class Guesser:
         labels = [column for column in self._like("label") if not rows.holds_numbers(column)]
         if label_role == "label" or {"word", "area"} & roles.keys():
             self._take(label_role, labels)
+
+    def _areas(self, label_role: str) -> None:
+        """Where nothing else names a word, the number of a region may."""
+        if not {"word", "area"} & self.roles.keys():
+            self._take("word", list(filter(self._rows.holds_numbers, self._like("area"))))
+            self._words(label_role)
+
+    def _counts_words(self, column: str) -> bool:
+        """Whether its numbers run through each text, one to a label, and do not count the rows."""
+        if not self._rows.holds_numbers(column):
+            return False
+        ids = {role: self._rows.strings(self.roles.get(role)) for role in _OF_A_ROW}
+        rows = pl.DataFrame({**ids, "number": self._rows.numbers(column)})
+        text, number = _OF_A_ROW[:-1], pl.col("number")
+        counts_rows = rows.select((number.diff() == 1).all()).item()
+        words = rows.unique().sort(*text, "number")
+        steps = words.select(number.diff().over(text)).to_series().drop_nulls()
+        is_dense = (steps == 1).sum() > len(steps) / 2 and (steps == 0).sum() <= len(steps) / 50
+        return is_dense and not counts_rows
 
     def _positions(self) -> None:
         """Two columns of numbers whose names differ only in an x and a y are a position."""

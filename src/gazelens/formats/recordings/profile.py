@@ -35,6 +35,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     tracker: str | None = None
     rows: Literal["samples", "fixations", "words"] | None = None
     time_unit: str | None = None
+    positions: Literal["pixels", "shares"] | None = None
     screen: tuple[_Positive, _Positive] | None = None
     origin: str | None = None
     scale: tuple[_Positive, _Positive] | None = None

@@ -63,7 +63,8 @@ def check_linked(
     if by_number:
         place = some(dict.fromkeys(origins.file_of(trial).name for trial in by_number), 2)
         numbered = trials.filter(pl.col("trial").is_in(by_number))
-        if fault := check_trial_numbers(tables, numbered, place):
+        left_over = trials.filter(pl.col("stimulus").is_null(), pl.col("item").is_null())
+        if fault := check_trial_numbers(tables, numbered, left_over.height, place):
             raise fault.refusal()
         receipt.lines.append(
             f"Trials whose number is their text's id, as their gaze bears out: {len(by_number):,}."
@@ -77,7 +78,11 @@ def check_linked(
 def _check_some_have_texts(trials: pl.DataFrame, origins: Origins, request: ImportRequest) -> None:
     """Texts that come with recordings are meant for them."""
     new = trials.filter(pl.col("trial").is_in(list(origins.files)))
-    if not request.texts or new.is_empty() or new["item"].count():
+    if new["item"].count():  # A file of practice trials may well name other stimuli.
+        files = pl.Series([origins.file_of(trial).name for trial in new["trial"]])
+        has_no_clue = pl.all_horizontal(pl.col("item", "stimulus").is_null()).all().over("file")
+        new = new.with_columns(file=files).filter(has_no_clue)
+    if not request.texts or new.is_empty():
         return
     file = origins.file_of(new["trial"][0])
     names = new["stimulus"].drop_nulls().unique(maintain_order=True)

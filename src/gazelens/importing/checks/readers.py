@@ -8,11 +8,12 @@ import polars as pl
 from gazelens.errors import count, some
 from gazelens.formats.recordings.naming import suggests
 from gazelens.formats.recordings.profile import Profile
-from gazelens.formats.recordings.recording import ORDER
-from gazelens.formats.values import plain_name
+from gazelens.formats.recordings.recording import AREA, AREA_LABEL, NUMBER, ORDER
+from gazelens.formats.values import plain_name, plain_names
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.separation import NAMES, Separation
+from gazelens.importing.word_rows import pool_labels
 
 # Up to this share of a reader's trials may repeat a text.
 _MOST_REPEATS = 0.2
@@ -42,13 +43,26 @@ class Readings:
 
     def _text(self, rows: pl.DataFrame) -> pl.Expr:
         """What stands for each row's text. It is null if nothing does."""
-        if rows["stimulus"].count():
+        if rows["stimulus"].count() and self._fits_labels(rows["stimulus"]):
             return pl.col("stimulus").cast(pl.String)
         if self._attempt.kind == "measures" and rows["label"].count():
-            labels = pl.col("label").sort_by(ORDER, maintain_order=True)
-            return labels.str.join(" ").over("key")
+            place = pl.coalesce(ORDER, pl.int_range(pl.len()))
+            readings = rows.group_by("key", maintain_order=True).agg(place, "label")
+            texts, _ = pool_labels([dict(zip(*row[1:], strict=True)) for row in readings.rows()])
+            return pl.col("key").replace_strict(readings["key"], texts).cast(pl.String)
         is_only_text = len(set(map(plain_name, self._attempt.options.stimuli))) == 1
         return pl.lit("the only text" if is_only_text else None, pl.String)
+
+    def _fits_labels(self, *names: pl.Series) -> bool:
+        """Whether rows with the same names and number have the same label, as one text's do."""
+        rows = self._attempt.rows
+        labels = [name for name in ("label", AREA_LABEL) if name in rows.columns]
+        numbers = [name for name in (NUMBER, AREA) if name in rows.columns]
+        if not (labels and numbers):
+            return True
+        words = rows.select(text=pl.struct(names), number=pl.coalesce(numbers), label=labels[0])
+        is_as_first = pl.col("label") == pl.first("label").over("text", "number")
+        return bool(words.drop_nulls().select(is_as_first.mean().fill_null(1) > 0.7).item())
 
     def _repeats(self, *names: str, spare: Sequence[str] = ()) -> float:
         """The share of readings that equal an earlier one in these columns."""
@@ -57,7 +71,7 @@ class Readings:
 
     def check(self) -> Fault | None:
         """The next role that a column must get, if there is one."""
-        if fault := self._unnamed_stimulus():
+        if fault := self._unnamed_stimulus() or self._vaguely_named_reader():
             return fault
         knows_texts = bool(self._table["text"].count())
         if knows_texts and self._repeats("person", "text") > _MOST_REPEATS:
@@ -91,15 +105,38 @@ class Readings:
         finest = max(named, key=lambda name: levels[name])
         together = self._table.n_unique([_SPARE + name for name in named])
         columns = (finest,) if levels[finest] == together else tuple(named)
+        is_known = self._has_reader and not self._repeats(*NAMES)
+        is_reread = is_known and self._repeats("person", spare=columns) > _MOST_REPEATS
+        if is_reread or not self._fits_labels(*self._attempt.ids[columns]):
+            return None  # It is only a part of the text's name, and the trials need none.
         fault = self._fault("no column has a usual name for the text", [("stimulus", columns)])
         fault.is_guess = True
         return fault
+
+    def _vaguely_named_reader(self) -> Fault | None:
+        """A column such as `id` holds readers if it names neither the texts nor single trials."""
+        table, options = self._table, self._attempt.options
+        if self._has_reader or "reader" in options.profile.columns or not table["text"].count():
+            return None
+        texts = list(map(plain_name, options.stimuli))
+        for column in (name for name in self._columns if suggests(name, "anybody")):
+            ids = table[_SPARE + column].cast(pl.String)
+            has_several_texts = table.n_unique([ids.name, "text"]) > ids.n_unique()
+            is_a_text_s = plain_names(ids).is_in(texts).any() and not table["stimulus"].count()
+            is_alone = ids.n_unique() == 1 and table["stimulus"].count()
+            if (has_several_texts or is_alone) and not (is_a_text_s or ids.null_count()):
+                fault = self._fault(
+                    "no column has a usual name for the reader", [("reader", (column,))]
+                )
+                fault.is_guess = True
+                return fault
+        return None
 
     def _separators(self, text: str) -> list[Columns]:
         """Each different way to make groups that meet the same texts, and each about once."""
         table = self._table
         varying = [name for name in self._columns if table[_SPARE + name].n_unique() > 1]
-        varying.sort(key=lambda name: (not suggests(name, "reader"), suggests(name, *_NOT_PEOPLE)))
+        varying.sort(key=_likeness_to_people, reverse=True)
         most_groups = table.height if table[text].n_unique() == 1 else table.height / 1.3
         for size in (1, 2):
             ways: dict[tuple[int, ...], Columns] = {}
@@ -124,9 +161,13 @@ class Readings:
         people = [way for way in ways if any(suggests(name, "reader") for name in way)]
         if self._has_reader:
             return self._rereading_by_a_named_reader(problem, ways, people)
-        unnamed = [way for way in ways if not all(suggests(name, *_NOT_PEOPLE) for name in way)]
+        people = people or [way for way in ways if self._is_like(way, "anybody")]
+        unnamed = [way for way in ways if not self._is_like(way, "trait", *_NOT_PEOPLE)]
         if candidates := self._without_counters(people or unnamed):
-            return self._fault(problem, [("reader", _of_people(way)) for way in candidates])
+            choices = [("reader", _of_people(way)) for way in candidates]
+            if not people and self._may_be_paragraphs():
+                choices.append(("stimulus", (*candidates[0], attempt.roles["stimulus"])))
+            return self._fault(problem, choices)
         if attempt.skips("readers") or any(self._is_like(way, "block", "sitting") for way in ways):
             return self._accept_rereading(ways)
         counts = self._table.group_by("person", "text").len()["len"]
@@ -138,6 +179,11 @@ class Readings:
         )
         choices = [("reader", way) for way in ways]
         return self._fault(problem, choices, advice)
+
+    def _may_be_paragraphs(self) -> bool:
+        """Whether the stimulus may count anew in each article, with no texts to say otherwise."""
+        column = self._attempt.roles.get("stimulus", "")
+        return "paragraph" in column and not self._attempt.options.stimuli
 
     def _rereading_by_a_named_reader(
         self, problem: str, ways: list[Columns], people: list[Columns]
@@ -239,6 +285,11 @@ class Readings:
             for way in ways
             if not any(counts_within(way, other) for other in ways if other != way)
         ]
+
+
+def _likeness_to_people(column: str) -> tuple[bool, ...]:
+    names_others = suggests(column, "trait", *_NOT_PEOPLE)
+    return suggests(column, "reader"), suggests(column, "anybody"), not names_others
 
 
 def _of_people(columns: Columns) -> Columns:

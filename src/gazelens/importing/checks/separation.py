@@ -18,6 +18,8 @@ _TOLERATED = {"samples": 0.1, "fixations": 0.02, "measures": 0.0}
 _TOLERATED_IN_A_TRIAL = 0.25
 _MOST_COLUMNS = 3
 _COLUMNS_TO_EXTEND = 6
+# On a text of one line, the height of gaze is only noise.
+_NOISE_PIXELS = 25
 # A reading has at least this many rows, which take up this share of its time.
 _FEWEST_ROWS, _LEAST_DENSITY = 2, 0.3
 
@@ -115,7 +117,7 @@ class Separator:
         return bool(density.select(usual >= _LEAST_DENSITY).item())
 
     def search(self) -> list[Separation]:
-        """The fewest columns that make single readings, in each way that makes fewest of them."""
+        """The best ways to make single readings with the fewest columns."""
         columns = [column.name for column in self._attempt.ids if column.n_unique() > 1]
         extended: list[tuple[str, ...]] = [()]
         as_read = self.separate(()).size
@@ -131,12 +133,28 @@ class Separator:
             ]
             tried = [way for way in tried if way.size > as_read and self.are_whole(way)]
             if clean := [way for way in tried if not way.faults]:
-                fewest = min(way.size for way in clean)
-                return [way for way in clean if way.size == fewest]
+                return self._best(clean)
             columns = [name for name in columns if any(name in way.columns for way in tried)]
             tried.sort(key=lambda way: (way.faults, way.size))
             extended = [way.columns for way in tried[:_COLUMNS_TO_EXTEND]]
         return []
+
+    def _best(self, ways: list[Separation]) -> list[Separation]:
+        """Two readers whose clocks never meet make no clash, and each still covers the text."""
+        fewest = min(way.size for way in ways)
+        finer = [
+            way
+            for way in ways
+            if way.size > fewest and self.follow_each_other(way) and self.cover_the_same_ground(way)
+        ]
+        size = max((way.size for way in finer), default=fewest)
+        return [way for way in finer or ways if way.size == size]
+
+    def follow_each_other(self, separation: Separation) -> bool:
+        """Whether the readings come one after the other, in the file or in time."""
+        rows = self.evidence.with_columns(separation.keys)
+        orders = [rows, rows.sort("time")] if "time" in rows.columns else [rows]
+        return any(ordered["key"].rle().len() == separation.size for ordered in orders)
 
     def cover_the_same_ground(self, separation: Separation) -> bool:
         """Whether each part of a trial ranges over most of it, as a reading of its own would."""
@@ -148,12 +166,11 @@ class Separator:
         def extent(name: str) -> pl.Expr:
             return pl.quantile(name, 0.98) - pl.quantile(name, 0.02)
 
-        # On a text of one line, the height of gaze is only noise.
-        whole = pl.max_horizontal(extent(name).over("piece") for name in axes)
-        missed = pl.max_horizontal(
-            extent(name).over("piece") - extent(name).over("key") for name in axes
-        )
-        is_alike = pl.len().over("key") * 3 * pl.n_unique("key").over("piece") >= pl.len().over(
-            "piece"
-        )
-        return bool(axes) and rows.select(((missed <= 0.4 * whole) & is_alike).mean() >= 0.8).item()
+        def is_covered(name: str) -> pl.Expr:
+            whole = extent(name).over("piece")
+            noise = _NOISE_PIXELS if name == "y" else 0
+            return whole - extent(name).over("key") <= pl.max_horizontal(0.4 * whole, noise)
+
+        usual_size = pl.len().over("piece") / pl.n_unique("key").over("piece")
+        is_whole = pl.all_horizontal(*map(is_covered, axes), pl.len().over("key") >= usual_size / 3)
+        return bool(axes) and rows.select(is_whole.mean() >= 0.8).item()

@@ -18,7 +18,7 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
     """Numbers match the texts' ids too easily, so a column of numbers needs more than that."""
     known = set(map(plain_name, attempt.options.stimuli))
     trials = attempt.trials
-    if not known or "stimulus" in attempt.options.profile.named_columns or _has_own_words(attempt):
+    if not known or "stimulus" in attempt.options.profile.named_columns:
         return None
     names = [trial.stimulus or (None if trial.name.isdigit() else trial.name) for trial in trials]
     if any(name and plain_name(name) in known for name in names):
@@ -37,7 +37,8 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
     words = [name for name, ids in matching.items() if not ids.str.contains(r"^\d+$").all()]
     candidates = words or [name for name in matching if suggests(name, "stimulus")]
     role = "stimulus"
-    if not candidates and attempt.is_table and not any(trial.stimulus for trial in trials):
+    needs_names = not (_has_own_words(attempt) or any(trial.stimulus for trial in trials))
+    if not candidates and attempt.is_table and needs_names:
         candidates = [name for name, ids in matching.items() if _may_name_texts(attempt, name, ids)]
         # By itself, such a column may as well count the trials. `trial_numbers` will tell.
         role = "stimulus" if "trial" in attempt.roles or len(candidates) > 1 else "trial"
@@ -51,7 +52,10 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
         return None
     columns = " and ".join(f"'{name}'" for name in written)
     repairs = [Profile(columns={role: name}) for name in written]
-    return Fault(attempt.source.path, f"the ids of the texts stand under {columns}", repairs)
+    problem = f"the ids of the texts stand under {columns}"
+    if len(repairs) > 1 and _has_own_words(attempt):
+        return None
+    return Fault(attempt.source.path, problem, repairs, is_guess=True)
 
 
 def _has_own_words(attempt: Attempt) -> bool:
@@ -68,7 +72,8 @@ def _as_stimuli(column: pl.Series) -> pl.Series:
 
 def _may_name_texts(attempt: Attempt, column: str, ids: pl.Series) -> bool:
     """Whether each trial has one value, which a reader seldom has twice, and is no count."""
-    if suggests(column, *_OTHER_MEANINGS) or ids.n_unique() < 2:
+    is_known = ids.is_in(list(map(plain_name, attempt.options.stimuli)))
+    if suggests(column, "trait", *_OTHER_MEANINGS) or ids.filter(is_known).n_unique() < 2:
         return False
     if "trial" not in attempt.roles:
         return True

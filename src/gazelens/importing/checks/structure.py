@@ -96,14 +96,18 @@ def _rereads(attempt: Attempt) -> bool:
 def _hidden_separation(attempt: Attempt, separator: Separator) -> Separation | None:
     """With one clock that runs on, several readings can follow each other without any clash."""
     roles = attempt.roles
-    if attempt.kind == "measures":
-        return None
     pieces = attempt.rows["piece"].n_unique()
+    if attempt.kind == "measures":  # Trials may count anew in each block, while words count on.
+        blocks = [name for name in attempt.ids.columns if suggests(name, "block")]
+        ways = (separator.separate([name]) for name in blocks if "stimulus" not in roles)
+        return next((way for way in ways if way.size > pieces and separator.are_whole(way)), None)
     for column in attempt.ids:
         names_texts = suggests(column.name, "stimulus") and not {"trial", "stimulus"} & roles.keys()
         names_people = "reader" not in roles and not suggests(column.name, *_OTHER_GROUPS)
-        if column.n_unique() > 1 and (names_texts or names_people):
+        if column.n_unique() > 1 and not column.null_count() and (names_texts or names_people):
             way = separator.separate([column.name])
+            if not separator.follow_each_other(way):
+                continue
             is_clean = way.size >= 1.5 * pieces and not way.faults and separator.are_whole(way)
             if is_clean and separator.cover_the_same_ground(way):
                 return way

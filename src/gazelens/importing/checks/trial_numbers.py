@@ -25,8 +25,10 @@ _MOST_TRIALS = 20
 _CLEARLY, _LEAST_WORSE = 0.05, 0.8
 
 
-def check_trial_numbers(tables: Tables, trials: pl.DataFrame, place: str) -> Fault | None:
-    """Judge `trials`, which found their texts by their numbers alone."""
+def check_trial_numbers(
+    tables: Tables, trials: pl.DataFrame, left_over: int, place: str
+) -> Fault | None:
+    """Judge `trials`, which found their texts by their numbers alone, while others found none."""
     fit = _fit_to_other_trials_text(tables, trials)
     contradicted, unconfirmed = 0, 0
     for readers_trials in trials.partition_by("reader"):
@@ -44,7 +46,8 @@ def check_trial_numbers(tables: Tables, trials: pl.DataFrame, place: str) -> Fau
             advice="Add a column that names each trial's text, and pass --column stimulus=NAME.",
         )
     boxes_name_trials = tables["boxes"][BY_TRIAL].any()
-    if not unconfirmed or boxes_name_trials or _are_out_of_order(tables, trials):
+    is_borne_out = not unconfirmed or _are_out_of_order(tables, trials)
+    if boxes_name_trials or (is_borne_out and left_over <= trials.height / 3):
         return None
     return Fault(
         place,

@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.formats.recordings.cleaning import clean_recording
+from gazelens.formats.receipt import FileReceipt
+from gazelens.formats.recordings.cleaning import (
+    clean_recording,
+    extent_of,
+    rows_to_inspect,
+    unit_of,
+)
 from gazelens.formats.recordings.columns import (
     POSITIONS,
     READER_AND_TRIAL_NAMES,
@@ -114,7 +122,14 @@ def _check_roles(source: RecordingSource, roles: Roles) -> None:
 def read_gaze_table(
     source: RecordingSource, table: UserTable, roles: Roles
 ) -> Iterator[RecordingLoader]:
-    return by_reader(source, table, roles, partial(_fill, roles, source.options))
+    options = source.options
+    if not options.profile.positions:  # All readers of a file have the same unit.
+        some_rows = table.rows(pl.Series(rows_to_inspect(table.frame.height)))
+        with suppress(GazelensError):  # A bad number fails only its own reader.
+            x, y, *_ = positions(some_rows, roles, replace(options, receipt=FileReceipt())).values()
+            if (extent := extent_of(x, y)) is not None:
+                options.profile |= Profile(positions=unit_of(extent))
+    return by_reader(source, table, roles, partial(_fill, roles, options))
 
 
 def _fill(roles: Roles, options: RecordingOptions, rows: UserTable, recording: Recording) -> None:

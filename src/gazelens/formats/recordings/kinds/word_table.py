@@ -115,10 +115,22 @@ def _roles_by_content(source: RecordingSource, named: Roles) -> Roles:
     is_doubtful = roles.get("label") == "label" and is_own_choice and "word" in roles
     if is_doubtful and not _differs_by_word(table, roles["word"]):
         del roles["label"]
+    if {"trial", "stimulus"} <= roles.keys() and _are_sentences_of_trials(source, roles):
+        del roles["stimulus"]
     for role in (*_COUNTS, "skipped"):
         if role in roles and table.strings(roles[role]).str.contains(r"[.,]\d*[1-9]").any():
             del roles[role]
     return Guesser(source, roles).of_words()
+
+
+def _are_sentences_of_trials(source: RecordingSource, roles: Roles) -> bool:
+    """Whether the column that was taken for the stimulus only divides each trial's text."""
+    table, stimulus = source.first_rows, roles["stimulus"]
+    if "stimulus" in source.options.profile.columns or not suggests(stimulus, "part"):
+        return False
+    trial = [roles[role] for role in ("reader", "trial") if role in roles]
+    trials, sentences = (len(table.runs(columns)[1]) for columns in (trial, [*trial, stimulus]))
+    return sentences > 1.2 * trials
 
 
 def _differs_by_word(table: UserTable, numbers: str) -> bool:
