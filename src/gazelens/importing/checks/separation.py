@@ -102,12 +102,16 @@ class Separator:
         clashing = 0 if are_tolerable(clash, rows["key"], attempt.kind) else int(clash.sum())
         return Separation(tuple(columns), keys, clashing / len(clash) + (passes - groups) / passes)
 
-    def are_whole(self, separation: Separation) -> bool:
+    def _are_shreds(self, separation: Separation) -> bool:
         """A column that varies from row to row removes all clashes too, but leaves only shreds."""
-        rows = self.evidence.with_columns(separation.keys).filter(self._kept)
-        sizes = rows["key"].value_counts()["count"].to_numpy()
-        if (sizes < max(_FEWEST_ROWS, sizes.mean() / 10)).mean() > 0.1:
+        sizes = separation.keys.filter(self._kept).value_counts()["count"].to_numpy()
+        return bool((sizes < max(_FEWEST_ROWS, sizes.mean() / 10)).mean() > 0.1)
+
+    def are_whole(self, separation: Separation) -> bool:
+        """Whether each reading fills its span of time, or of numbers."""
+        if self._are_shreds(separation):
             return False
+        rows = self.evidence.with_columns(separation.keys).filter(self._kept)
         scale = next((name for name in ("time", ORDER) if name in rows.columns), None)
         if scale is None or not rows[scale].count():
             return True
@@ -131,8 +135,8 @@ class Separator:
                 self.separate(chosen)
                 for chosen in sorted(sets, key=lambda s: list(map(columns.index, s)))
             ]
-            tried = [way for way in tried if way.size > as_read and self.are_whole(way)]
-            if clean := [way for way in tried if not way.faults]:
+            tried = [way for way in tried if way.size > as_read and not self._are_shreds(way)]
+            if clean := [way for way in tried if not way.faults and self.are_whole(way)]:
                 return self._best(clean)
             columns = [name for name in columns if any(name in way.columns for way in tried)]
             tried.sort(key=lambda way: (way.faults, way.size))
@@ -173,4 +177,5 @@ class Separator:
 
         usual_size = pl.len().over("piece") / pl.n_unique("key").over("piece")
         is_whole = pl.all_horizontal(*map(is_covered, axes), pl.len().over("key") >= usual_size / 3)
-        return bool(axes) and rows.select(is_whole.mean() >= 0.8).item()
+        of_readings = is_whole.filter(pl.col("key").is_first_distinct())
+        return bool(axes) and rows.select(of_readings.mean() >= 0.8).item()
