@@ -195,7 +195,7 @@ def test_the_publishers_greek_loads_as_el_and_too_few_readers_stop_nothing(
     assert (code, "(el, tr)" in printed) == (0, True)
     assert "'el' has too few readers to go by: 1 usable of 2." in printed
     assert gazelens.load("webqamgaze", language="el").items["source_id"].count() == 1
-    assert run("audit", "webqamgaze")[0] == 0
+    assert run("audit", "webqamgaze", "--keep-unfit")[0] == 0
     assert run("gaze", "webqamgaze")[0] == 0
 
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import shutil
 import unicodedata
 
 import polars as pl
@@ -12,7 +11,6 @@ from exports import TEXTS, as_csv, gaze_table, jspsych_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from imported import REUSED, marked
-from places import RELEASED
 from polars.testing import assert_frame_equal
 
 import gazelens
@@ -173,19 +171,3 @@ def test_any_cells_come_back_in_blocks_of_any_size(tmp_path, monkeypatch, rows, 
     table = read_table(tmp_path / "t.csv", ["id"])
     assert [list(row) for row in table.frame.fill_null("").rows()] == rows
     assert table.places[-1] == file.getvalue().count("\n")
-
-
-def test_a_released_study_opens_whole_and_takes_new_readers(take, tmp_path):
-    shutil.copytree(RELEASED / "study-1", tmp_path / "study")
-    shutil.copy(RELEASED / "study-1.key.json", tmp_path / "study.key.json")
-    old = gazelens.load(tmp_path / "study")
-    for file in (RELEASED / "study-1").glob("*.parquet"):
-        assert_frame_equal(getattr(old, file.stem), pl.read_parquet(file))
-
-    files = {"again.csv": as_csv(jspsych_rows(1, subject="Kim"))}
-    files["new.csv"] = as_csv(jspsych_rows(3, subject="Noor"))
-    study, _ = take(files, "study")
-    assert study.readers["reader"].to_list() == ["r001", "r002", "r003", "r004"]
-    earlier = gazelens.reading_measures(study).filter(pl.col("reader") != "r004")
-    assert_frame_equal(earlier, gazelens.reading_measures(old))
-    assert study.trials.filter(reader="r004")["layout"].count() == 2

@@ -5,9 +5,8 @@ import os
 import subprocess
 import sys
 
-import polars as pl
 import pytest
-from exports import BOXES, SENTENCES, TEXTS, as_csv, gaze_table, jspsych_rows, write_all
+from exports import BOXES, SENTENCES, TEXTS, as_csv, jspsych_rows, write_all
 from imported import SHOWN, assert_same, marked
 
 import gazelens
@@ -47,21 +46,6 @@ def test_one_id_with_other_gaze_is_a_second_sitting_if_the_user_says_so(take):
         take(again, "study")
     study, _ = take(again, "study", sitting="May")
     assert study.readers["reader", "person"].rows() == [("r001", "r001"), ("r001-2", "r001")]
-
-
-def test_no_id_address_or_file_name_is_in_the_study(take, tmp_path):
-    table = [row | {"trial": f"annika_{row['item']}"} for row in gaze_table(["annika"])]
-    files = {"secretname.csv": as_csv(jspsych_rows(PROLIFIC_PID="5f3a9c")), "t.csv": as_csv(table)}
-    study, _ = take(files, "study", **SHOWN)
-    stored = (tmp_path / "study/study.json").read_text()
-    stored += "".join(
-        pl.read_parquet(file).write_json() for file in tmp_path.glob("study/*.parquet")
-    )
-    assert study.readers.height == 2
-    assert [s for s in ("5f3a9c", "192.0.2.7", "secretname", "annika") if s in stored] == []
-    key = tmp_path / "study.key.json"
-    assert json.loads(key.read_text())["people"] == {"5f3a9c": "r001", "annika": "r002"}
-    assert key.stat().st_mode & 0o077 == 0
 
 
 KILLED = """

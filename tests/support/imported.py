@@ -1,6 +1,8 @@
 """Small recordings that several tests import, and ways to look at the studies that result."""
 
-from exports import BOXES, TEXTS, fixation, start
+import random
+
+from exports import BOXES, TEXTS, as_csv, fixation, start
 from hypothesis import HealthCheck, settings
 from polars.testing import assert_frame_equal
 
@@ -61,3 +63,44 @@ def report(*rows):
 def marked(study):
     rows = study.items.join(study.texts, on="text", maintain_order="left")["string", "rationale"]
     return [[text[span["start"] : span["end"]] for span in spans] for text, spans in rows.rows()]
+
+
+SHORT = {
+    "a": "Owls hunt mice at night",
+    "b": "Bats sleep in caves by day",
+    "c": "Foxes run far and wide in the snow",
+}
+SHORT_SHOWN = {
+    "texts": "id,text\n" + "".join(f"{name},{text}\n" for name, text in SHORT.items()),
+    "boxes": "stimulus,label,x,y,width,height\n"
+    + "".join(
+        f"{name},{word},{100 + 100 * (n % 4)},{300 + 80 * (n // 4)},100,80\n"
+        for name, text in SHORT.items()
+        for n, word in enumerate(text.split())
+    ),
+}
+
+
+def fixation_rows(reader, texts, version=0):
+    """A fixation on each word of some `SHORT` texts. Each reader and version has its own."""
+    rows = []
+    for name in texts:
+        rng, time = random.Random(f"{reader} {name} {version}"), 10_000 * ord(name)
+        for n in range(len(SHORT[name].split())):
+            point = {"x": 150 + 100 * (n % 4) + rng.randint(-9, 9), "y": 340 + 80 * (n // 4)}
+            duration = rng.randint(150, 350)
+            rows.append(
+                {"reader": reader, "item": name, "time": time, "duration": duration} | point
+            )
+            time += duration + 30
+    return rows
+
+
+def changed(rows, *without, **columns):
+    """As CSV, without some columns, and with others that are constants or functions of a row."""
+    rows = [row | {k: v(row) if callable(v) else v for k, v in columns.items()} for row in rows]
+    return as_csv([{k: v for k, v in row.items() if k not in without} for row in rows])
+
+
+def times_of(study):
+    return gazelens.reading_measures(study)["reader", "item", "total_time"].rows()

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-WORDS = (
-    "the a of and under beside over owls foxes otters herons café naïve bridge harbour meadow "
-    "lantern hunt sleep wander gather carry quietly seldom green narrow yellow at by two winter"
-).split()
+WORDS = ["the", "a", "of", "and", "under", "beside", "over", "owls", "foxes", "otters", "herons"]
+WORDS += ["café", "naïve", "bridge", "harbour", "meadow", "lantern", "hunt", "sleep", "wander"]
+WORDS += ["gather", "carry", "quietly", "seldom", "green", "narrow", "yellow", "at", "by", "two"]
+WORDS += ["winter"]
 READERS = (
     ["ann", "bo", "cy", "di"],
     ["1", "2", "3", "4"],

@@ -64,10 +64,7 @@ class DelimitedFile:
         """R's `write.table` numbers the rows, and gives that column no cell in the header."""
         if len(self._header) < 3:  # A text's own comma would look just the same.
             return False
-        quoting = csv.QUOTE_NONE if self._unquoted else csv.QUOTE_MINIMAL
-        rows = list(
-            csv.reader(filter(str.strip, lines), delimiter=self._separator, quoting=quoting)
-        )
+        rows = list(csv.reader(filter(str.strip, lines), delimiter=self._separator))
         numbers = {cells[0].strip('"') for cells in rows}
         if not (len(numbers) == len(rows) > 1 and all(map(str.isdigit, numbers))):
             return False

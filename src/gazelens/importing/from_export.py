@@ -146,6 +146,8 @@ def _column(rows: UserTable, name: str, kind: str | None) -> pl.Series:
             return cells.str.strptime(getattr(pl, kind))
     except (ValueError, RecursionError, AttributeError, pl.exceptions.PolarsError) as error:
         raise GazelensError(f"{rows.path}: cannot read '{name}': {first_line(error)}.") from error
+    if kind == "Null" and not cells.count():
+        return pl.Series(name, [None] * len(cells))
     return cells.cast(pl.Categorical) if kind in ("Categorical", "Enum") else cells
 
 

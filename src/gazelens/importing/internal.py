@@ -100,13 +100,16 @@ def _values(table: pl.DataFrame, column: str, is_old: bool) -> pl.Series:
     return pl.Series([json.dumps(value) if value else None for value in spans], dtype=pl.String)
 
 
-def for_storing(tables: Tables) -> Tables:
-    """Internal columns come last, and only those that have values."""
+def for_storing(tables: Tables, before: Tables) -> Tables:
+    """Only the internal columns that have values, and last, unless a user has put others there."""
     stored = dict(tables)
     for name, columns in SCHEMA.items():
-        table = tables[name]
+        table, earlier = tables[name], before[name].columns
         kept = [column for column in columns if column != NAME and table[column].count()]
-        stored[name] = table[[column for column in table.columns if column not in columns] + kept]
+        order = [column for column in table.columns if column not in columns] + kept
+        if earlier[-1] not in columns and not columns.keys().isdisjoint(earlier):
+            order = list(dict.fromkeys([column for column in earlier if column in order] + order))
+        stored[name] = table[order]
     return stored
 
 

@@ -105,6 +105,12 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
         return next(name for name in names if name not in used)
 
 
+def sitting_names(person: str) -> Iterator[str]:
+    """A person's sittings are the readers `r001`, `r001-2`, `r001-3` and so on."""
+    yield person
+    yield from (f"{person}-{number}" for number in itertools.count(2))
+
+
 def _write(path: Path, content: bytes) -> None:
     with writing(path) as scratch:
         scratch.touch(0o600)

@@ -81,6 +81,8 @@ class Linker:
             tables["measures"].filter(IN_ANSWER).group_by("trial").agg(pl.coalesce(AREA, NUMBER))
         )
         self._answers = dict(answers.rows())
+        shown = tables["trials"].select("item", "layout").join(items["item", "text"], on="item")
+        self._text_of_layout = dict(shown["layout", "text"].rows())
         self._alignments: dict[object, dict[int, int]] = {}
         self._inferred_items: dict[str, dict[str, Any]] = {}
         self._stimuli_of_item: dict[str, set[str | None]] = defaultdict(set)
@@ -199,6 +201,8 @@ class Linker:
         for boxes in pages:
             content.append([(box.label, box.x, box.y, box.width, box.height) for box in boxes])
         layout = PLACED_ON_TEXT + hashlib.sha256(repr(content).encode()).hexdigest()[:10]
+        while self._text_of_layout.get(layout, text) != text:  # A user has changed its text.
+            layout += "+"
         if layout not in self.layouts:
             self.layouts[layout] = self._box_rows(presentation, layout)
         if text and all(box["word"] is None for box in self.layouts[layout]):

@@ -7,9 +7,9 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.recording import GAZE_TABLES
-from gazelens.importing.fingerprints import digests_in, distinctive
+from gazelens.importing.fingerprints import Digests, digests_in, distinctive
 from gazelens.importing.internal import DIGEST, appended, with_internal_columns
-from gazelens.importing.key import PseudonymKey
+from gazelens.importing.key import PseudonymKey, sitting_names
 from gazelens.importing.privacy import STAND_IN
 from gazelens.importing.receipt import Receipt
 from gazelens.study.checks import Tables
@@ -28,8 +28,8 @@ def with_export(
 ) -> Tables:
     """The study's tables with all that the export has and they lack.
 
-    A reader of the export is the study's reader of that name if they share a trial. Any other
-    keeps their pseudonym if it is free, and otherwise gets the next one.
+    A reader of the export is one of the study's if they share a trial's gaze. Any other keeps
+    their pseudonym if it is free, and otherwise gets the next one.
     """
     export = with_internal_columns(export)
     if all(table.is_empty() for table in tables.values()):
@@ -38,11 +38,12 @@ def with_export(
         )
         return export
     _check_same_texts(tables, export, folder)
-    stored, exported = digests_in(tables), digests_in(export)
-    export = _with_free_names(tables, export, _same_readers(tables, export, stored, exported), key)
-    known = export["trials"].join(tables["trials"], on="trial", how="semi", maintain_order="left")[
-        "trial"
-    ]
+    stored = digests_in(tables)
+    export = _with_free_names(tables, export, _twins(tables, export, stored), key)
+    exported = digests_in(export)
+    known = export["trials"]["trial"].filter(
+        export["trials"]["trial"].is_in(tables["trials"]["trial"].implode())
+    )
     differing = [
         trial
         for trial in known
@@ -91,81 +92,91 @@ def _check_same_texts(tables: Tables, export: Tables, folder: Path) -> None:
             )
 
 
-def _same_readers(
-    tables: Tables,
-    export: Tables,
-    stored: dict[str, dict[str, str]],
-    exported: dict[str, dict[str, str]],
-) -> set[str]:
-    """Those with a trial of the same id and the same gaze, now or when it was imported."""
-    shared = (
-        export["trials"]
-        .select("trial", "reader")
-        .join(tables["trials"], on=["trial", "reader"], how="semi")
-    )
-    same = {
-        reader
-        for trial, reader in shared.rows()
-        if distinctive(stored[trial]) & distinctive(exported[trial])
-        # Measures that were computed from the study's gaze, or a trial with hardly any.
-        or not stored[trial].keys() & exported[trial].keys()
-        or stored[trial] == exported[trial]
+def _twins(tables: Tables, export: Tables, stored: dict[str, Digests]) -> dict[str, str]:
+    """For readers of the export, the study's reader who has some of their gaze, or once had it."""
+    exported = digests_in(export)
+    owners = {
+        digest: reader
+        for reader, digests in _digests_of_readers(tables, stored).items()
+        for digest in digests
     }
-    both = (
-        export["readers"]
-        .select("reader", DIGEST)
-        .join(tables["readers"].select("reader", own=DIGEST), on="reader")
+    twins = {
+        reader: owners[min(shared)]
+        for reader, digests in _digests_of_readers(export, exported).items()
+        if (shared := digests & owners.keys())
+    }
+    columns = ["trial", "reader", "item"]
+    namesakes = export["trials"][columns].join(
+        tables["trials"], on=columns, how="semi", nulls_equal=True
     )
-    for reader, *digests in both.drop_nulls().rows():
-        first, second = map(json.loads, digests)
-        if any(second.get(trial) == digest for trial, digest in first.items()):
-            same.add(reader)
-    return same
+    for trial, reader, _ in namesakes.rows():
+        # Measures that were computed from the study's gaze, or a trial with hardly any.
+        is_other_kind = exported[trial].keys() == {"measures"} and "measures" not in stored[trial]
+        if is_other_kind or stored[trial] == exported[trial]:
+            twins.setdefault(reader, reader)
+    return twins
 
 
-def _with_free_names(tables: Tables, export: Tables, same: set[str], key: PseudonymKey) -> Tables:
-    """Other people's readers, trials and layouts get names that the study does not use."""
-    own = export["readers"].filter(pl.col("reader").is_in(list(same)))["person"]
-    others = export["readers"].filter(~pl.col("person").is_in(own.implode()))
-    taken = {*tables["readers"]["person"], *tables["readers"]["reader"], *key.people.values()}
-    used = taken | {*export["readers"]["person"], *export["readers"]["reader"]}
-    people: dict[str, str] = {}
-    readers: dict[str, str] = {}
-    for reader, person in others["reader", "person"].rows():
-        if person in taken or reader in taken:
-            people.setdefault(person, key.free_pseudonym([*used, *people.values()]))
-            sitting = sum(name.partition("-")[0] == people[person] for name in readers.values())
-            readers[reader] = people[person] + (f"-{sitting + 1}" if sitting else "")
+def _digests_of_readers(tables: Tables, current: dict[str, Digests]) -> dict[str, set[str]]:
+    digests = {
+        reader: set().union(*map(distinctive, json.loads(imported or "{}").values()))
+        for reader, imported in tables["readers"]["reader", DIGEST].rows()
+    }
+    for trial, reader in tables["trials"]["trial", "reader"].rows():
+        digests[reader] |= distinctive(current[trial])
+    return digests
+
+
+def _with_free_names(
+    tables: Tables, export: Tables, twins: dict[str, str], key: PseudonymKey
+) -> Tables:
+    """Twins get the study's names. Other readers, trials and layouts get names that are free."""
+    people, readers = _new_names(tables["readers"], export["readers"], twins, key)
     renamed = export["trials"].filter(pl.col("reader").is_in(list(readers)))
     trials = {
         trial: f"{readers[reader]}/{trial.removeprefix(f'{reader}/')}"
         for trial, reader in renamed["trial", "reader"].rows()
     }
+    is_foreign = ~pl.col("reader").is_in(list(twins))
+    geometry = ["layout", "x", "y", "width", "height", "word"]
+    stored, exported = (
+        side["boxes"][geometry].partition_by("layout", as_dict=True) for side in (tables, export)
+    )
+    layouts: dict[str, str] = {}
+    for reader, layout in export["trials"].filter(is_foreign)["reader", "layout"].rows():
+        if (layout,) in stored and not stored[layout,].equals(exported[layout,]):
+            layouts.setdefault(layout, f"{layout}-{readers.get(reader, reader)}")
 
-    geometry = ("layout", "x", "y", "width", "height", "word")
-    stored = tables["boxes"].select(geometry).partition_by("layout", as_dict=True)
-    shown = export["trials"].filter(pl.col("reader").is_in(others["reader"].implode()))
-    layouts = {
-        name: f"{name}-{shown['reader'].replace(readers)[0]}"
-        for (name,), boxes in export["boxes"]
-        .select(geometry)
-        .partition_by("layout", as_dict=True)
-        .items()
-        if name in shown["layout"] and (name,) in stored and not stored[name,].equals(boxes)
-    }
-    is_foreign = pl.col("reader").is_in(others["reader"].implode())
-    # Their stand-ins belong to another key.
-    stimulus = pl.when(~(is_foreign & pl.col("stimulus").str.starts_with(STAND_IN))).then(
-        "stimulus"
-    )
-    trial, reader, layout = (
-        pl.col(n).replace(new)
-        for n, new in (("trial", trials), ("reader", readers), ("layout", layouts))
-    )
+    # Stand-ins for stimuli belong to another key, and digests go by the old ids.
+    has_stand_in = is_foreign & pl.col("stimulus").str.starts_with(STAND_IN)
+    stimulus = pl.when(~has_stand_in).then("stimulus")
     digest = pl.when(~pl.col("reader").is_in(list(readers))).then(DIGEST)
+    new_trial, new_reader = pl.col("trial").replace(trials), pl.col("reader").replace(readers)
+    new_layout, new_person = pl.col("layout").replace(layouts), pl.col("person").replace(people)
     return export | {
-        "readers": export["readers"].with_columns(reader, digest, pl.col("person").replace(people)),
-        "trials": export["trials"].with_columns(trial, reader, layout, stimulus),
-        "boxes": export["boxes"].with_columns(layout),
-        **{name: export[name].with_columns(trial) for name in _OF_TRIALS if trials},
+        "readers": export["readers"].with_columns(new_reader, new_person, digest),
+        "trials": export["trials"].with_columns(new_trial, new_reader, new_layout, stimulus),
+        "boxes": export["boxes"].with_columns(new_layout),
+        **{name: export[name].with_columns(new_trial) for name in _OF_TRIALS if trials},
     }
+
+
+def _new_names(
+    stored: pl.DataFrame, exported: pl.DataFrame, twins: dict[str, str], key: PseudonymKey
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Those of the export's people, and of its readers, that do not keep their own."""
+    person_of = dict(stored["reader", "person"].rows())
+    rows = exported["reader", "person"].rows()
+    people = {person: person_of[twins[reader]] for reader, person in rows if reader in twins}
+    taken = {*stored["person"], *stored["reader"], *key.people.values()}
+    used = taken | {*exported["person"], *exported["reader"]}
+    readers = dict(twins)
+    for reader, person in rows:
+        if person not in people and (person in taken or reader in taken):
+            people[person] = key.free_pseudonym([*used, *people.values()])
+        if reader not in twins and person in people:
+            busy = {*stored["reader"], *readers.values()}
+            readers[reader] = next(
+                name for name in sitting_names(people[person]) if name not in busy
+            )
+    return people, {old: new for old, new in readers.items() if old != new}

@@ -117,8 +117,8 @@ class _Import:
     ) -> None:
         self._study, self._key, self._request, self._out = study, key, request, out
         self._receipt = Receipt()
-        self._description, tables = parts_of(study)
-        self._tables = with_internal_columns(tables)
+        self._description, self._stored = parts_of(study)
+        self._tables = with_internal_columns(self._stored)
         self._public = set(privacy.stimuli_in(self._tables)) - key.stimuli.keys()
         """The names of stimuli that cannot be people's, or that the study holds anyway."""
         self._language = language_code(request.language)
@@ -152,7 +152,7 @@ class _Import:
         for folder, named in files.exports.items():
             description, export = parts_of(read_export(folder, named))
             if all(table.is_empty() for table in self._tables.values()):
-                self._description = description
+                self._description, self._stored = description, export
             self._description["simulated"] |= description["simulated"]
             self._tables = with_export(
                 self._tables,
@@ -280,7 +280,7 @@ class _Import:
                 "They could hold that person's name, so they are in the key, and the study has "
                 "stand-ins."
             )
-        parts: dict[str, Any] = self._description | for_storing(tables)
+        parts: dict[str, Any] = self._description | for_storing(tables, self._stored)
         return Study(**parts)
 
     def _with_drift_corrected(self, study: Study, changed: list[str]) -> Study:

@@ -3,7 +3,6 @@
 A sitting is one person's recording session. In a study, it is one reader.
 """
 
-import itertools
 import json
 from collections import Counter
 from collections.abc import Sequence
@@ -25,7 +24,7 @@ from gazelens.importing.comparing import (
 )
 from gazelens.importing.fingerprints import digests_in, digests_of_trials, distinctive
 from gazelens.importing.internal import DIGEST, LINK, NAME, SHOWN
-from gazelens.importing.key import PseudonymKey, TrialNames
+from gazelens.importing.key import PseudonymKey, TrialNames, sitting_names
 from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.people import People
 from gazelens.importing.receipt import Receipt
@@ -242,9 +241,7 @@ class Sittings:
         return None
 
     def _new_sitting(self, person: str, recording: Recording) -> _Sitting:
-        """A person's sittings are `r001`, `r001-2`, `r001-3` and so on."""
-        names = itertools.chain([person], (f"{person}-{number}" for number in itertools.count(2)))
-        reader = next(name for name in names if name not in self._sittings)
+        reader = next(name for name in sitting_names(person) if name not in self._sittings)
         if reader != person and not recording.sitting:
             self._receipt.notes.append(
                 f"{recording.place}: this person has another recording, with other gaze on the "
