@@ -4,7 +4,8 @@
 
 The gaze is simulated. Each size runs in a new process, which imports one table (or ASC file) with
 its boxes and saves the study. `--against` names the `src` folder of another checkout, which then
-imports the same file. The time to load the libraries is left out.
+imports the same file. pymovements reads the smaller ASC file too. The time to load the libraries is
+left out.
 """
 
 import argparse
@@ -45,21 +46,49 @@ def write(folder, size, rate, asc, readers):
     if not asc:
         gaze.write_csv(folder / "gaze", float_precision=1)
         return
+    gaze = gaze.with_columns(pl.col("time") + trial * 2000 * SECONDS, word=word)
     with (folder / "gaze").open("w") as file:
-        for (_, item), samples in gaze.group_by("trial", "item", maintain_order=True):
-            rows = samples.select("time", "x", "y", pupil=900.0)
-            file.write(f"MSG\t0 TRIALID {item}\nSTART\t0\tLEFT\tSAMPLES\n")
-            file.write(rows.write_csv(separator="\t", include_header=False, float_precision=1))
-            file.write("END\t0\n")
+        for (number, item), samples in gaze.group_by("trial", "item", maintain_order=True):
+            file.write(as_asc(number, item, samples, rate))
 
 
-def work(folder):
-    run = gazelens.import_recordings
+def as_asc(number, item, samples, rate):
+    """One trial, with a fixation on each word."""
+    first, last = samples["time"][0], samples["time"][-1]
+    rows = samples.select("time", "x", "y", pupil=900.0, flags=pl.lit("..."))
+    words = samples.group_by("word", maintain_order=True)
+    fixations = words.agg(pl.first("time"), pl.mean("x", "y"), end=pl.last("time"))
+    return "".join(
+        [
+            f"MSG\t{first} TRIALID {number}\nSTART\t{first} \tLEFT\tSAMPLES\tEVENTS\n",
+            f"SAMPLES\tGAZE\tLEFT\tRATE\t{rate}.00\tTRACKING\tCR\tFILTER\t2\n",
+            rows.write_csv(separator="\t", include_header=False, float_precision=1),
+            *(
+                f"EFIX L   {start}\t{end}\t{end - start + 1}\t{x:.1f}\t{y:.1f}\t900\n"
+                for _, start, x, y, end in fixations.rows()
+            ),
+            f"END\t{last} \tSAMPLES\tEVENTS\tRES\t30.00\t30.00\n",
+            f"MSG\t{last} !V TRIAL_VAR item {item}\n",
+        ]
+    )
+
+
+def work(folder, peer):
+    run = pymovements_reader() if peer else gazelens.import_recordings
     with tempfile.TemporaryDirectory() as out:
         start = time.perf_counter()
-        run(folder / "gaze", Path(out, "study"), boxes=folder / "boxes.csv", language="en")
+        if peer:
+            run(folder / "gaze")
+        else:
+            run(folder / "gaze", Path(out, "study"), boxes=folder / "boxes.csv", language="en")
         seconds = time.perf_counter() - start
     print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9)
+
+
+def pymovements_reader():
+    import pymovements
+
+    return pymovements.gaze.from_asc
 
 
 def measure(command, source=None):
@@ -75,13 +104,14 @@ def main():
     parser.add_argument("--asc", action="store_true")
     parser.add_argument("--against")
     parser.add_argument("--step", nargs=2, help=argparse.SUPPRESS)
+    parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.step:
         folder, size = Path(options.step[0]), int(options.step[1])
         return (
             write(folder, size, options.rate, options.asc, options.readers)
             if size
-            else work(folder)
+            else work(folder, options.peer)
         )
     for size in (1_000_000, 10_000_000):
         with tempfile.TemporaryDirectory() as folder:
@@ -89,6 +119,9 @@ def main():
             subprocess.run([*again, str(size)], check=True)
             seconds, peak = measure([*again, "0"])
             line = f"{size:>10,} samples: {seconds:.1f} s, {peak:.2f} GB"
+            if options.asc and size == 1_000_000:
+                theirs, _ = measure([*again, "0", "--peer"])
+                line += f"; pymovements' from_asc takes {theirs / seconds:.1f}× as long"
             if options.against:
                 theirs, their_peak = measure([*again, "0"], options.against)
                 line += f"; the other takes {theirs / seconds:.1f}× as long, {their_peak:.2f} GB"

@@ -136,11 +136,10 @@ class Additions:
             rows = pl.DataFrame(list(self._new[name].values()), infer_schema_length=None)
             tables[name] = appended(name, with_cells(name, tables[name], key, cells), rows)
         for name in GAZE_TABLES:
-            table = appended(name, tables[name].clear(), *self._rows[name])
             stored = tables[name]
             if gone := self._replaced[name]:
                 stored = stored.filter(~pl.col("trial").is_in(gone))
-            tables[name] = appended(name, stored, table)
+            tables[name] = appended(name, stored, *self._rows[name])
         if self._boxes:
             kept = tables["boxes"].filter(~pl.col("layout").is_in(list(self._boxes)))
             tables["boxes"] = appended("boxes", kept, *self._boxes.values())

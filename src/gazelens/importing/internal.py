@@ -122,7 +122,23 @@ def appended(name: str, table: pl.DataFrame, *new: pl.DataFrame) -> pl.DataFrame
             if rows[column].dtype != dtype and dtype != pl.Null:
                 rows = rows.with_columns(_cast(name, rows[column], dtype))
         parts.append(rows)
-    return pl.concat(parts, how="diagonal_relaxed") if len(parts) > 1 else table
+    if len(parts) == 1:
+        return table
+    # Only parts of the same schema are joined without a copy.
+    schema = pl.concat([part.clear() for part in parts], how="diagonal_relaxed").schema
+    return pl.concat([_in_schema(part, schema) for part in parts])
+
+
+def _in_schema(part: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    columns = (part.get_column(name, default=None) for name in schema)
+    return pl.DataFrame(
+        [
+            pl.Series(name, dtype=dtype).clear(part.height)
+            if column is None
+            else column.cast(dtype)
+            for column, (name, dtype) in zip(columns, schema.items(), strict=True)
+        ]
+    )
 
 
 def _cast(table: str, values: pl.Series, dtype: Any) -> pl.Series:

@@ -11,7 +11,8 @@ from gazelens.formats.recordings.guessing import WORD_TIMES
 from gazelens.formats.recordings.profile import Profile, milliseconds_in
 from gazelens.formats.recordings.recording import AREA, NUMBER
 from gazelens.formats.roles import stated_unit
-from gazelens.gaze.fixations import detect
+from gazelens.gaze.steps import detect_by_steps
+from gazelens.gaze.trackers import noise_of
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.study.study import rows_of_trials
@@ -188,8 +189,10 @@ def _pace(attempt: Attempt, step: float) -> Fault | None:
     samples = samples.drop_nulls()
     durations = []
     for rows in rows_of_trials(samples).values():
+        # As if at 250 Hz, since the detector passes over fixations that are too short.
         points = samples[rows].drop("trial").to_numpy() * (1, 1, 4)
-        durations += (detect(points, None)[0][:, 3] / 4).tolist()
+        fixations = detect_by_steps(points, 4, noise_of(points[:, :2], 4))
+        durations += (fixations[:, 3] / 4).tolist()
     if len(durations) < _FEWEST_DETECTED or _within(np.median(durations), _DETECTED_FIXATION):
         return None
     return Fault(
