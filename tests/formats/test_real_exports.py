@@ -1,11 +1,14 @@
 """Exports of other labs, from a folder `formats` beside `GAZELENS_DATA`, and the drift key."""
 
+import csv
+import io
 import re
 import runpy
 
 import numpy as np
 import polars as pl
 import pytest
+from imported import assert_same
 from places import ROOT
 
 import gazelens
@@ -141,3 +144,31 @@ def test_onestop_s_fixations_give_data_viewer_s_times_and_skips(take, exports):
     assert measures.height == 2_614
     assert measures["total_time"].to_list() == data_viewer["IA_DWELL_TIME"].cast(int).to_list()
     assert measures["skipped"].to_list() == (data_viewer["IA_SKIP"] == "1").to_list()
+
+
+def saved_otherwise(path, separator, case, encoding, folder):
+    text = path.read_text("utf-8-sig")
+    if path.suffix in (".csv", ".tsv", ".txt"):
+        rows = list(csv.reader(io.StringIO(text), delimiter=max(",\t", key=text[:2000].count)))
+        file = io.StringIO()
+        csv.writer(file, delimiter=separator).writerows([list(map(case, rows[0])), *rows[1:]])
+        text = file.getvalue()
+    (folder / path.name).write_text(text, encoding, newline="")
+    return folder / path.name
+
+
+@pytest.mark.parametrize(
+    "way", [(";", str.upper, "utf-16"), ("\t", str.lower, "utf-8-sig")], ids=["upper", "lower"]
+)
+@pytest.mark.parametrize(
+    "file",
+    [
+        *("jspsych-webqamgaze/volunteer-1.csv", "webgazer/jspsych8_null_times.csv"),
+        *("webgazer/targets_list.json", "eyelink_small/eyelink_binocular_example.asc"),
+        *("dataviewer/sbsat_fixations.csv", "dataviewer/copco_decimal_comma.txt"),
+        *("tobii/prolab_300hz.tsv", "onestop/ia.csv", "onestop/fixations.csv"),
+    ],
+)
+def test_another_separator_case_or_encoding_changes_nothing(take, exports, tmp_path, file, way):
+    other = saved_otherwise(exports / file, *way, tmp_path)
+    assert_same(take([other])[0], take([exports / file])[0])

@@ -15,6 +15,7 @@ from gazelens.study.schema import PAUSE
 
 # A column of ids has at most this many values in the first rows of a table, or long runs of one.
 _MOST_IDS, _ROWS_IN_A_RUN = 100, 3
+_MOST_SAMPLES = 500_000
 
 
 @dataclass
@@ -69,9 +70,10 @@ class Attempt:
         """The rows of all recordings in the file's order, without pauses.
 
         Each has its `person` and `piece`, which number the recordings and their trials, and its
-        trial's `name` and `stimulus`.
+        trial's `name` and `stimulus`. Of millions of samples, those of some moments are enough.
         """
         parts, first_piece = [], 0
+        thinning = sum(recording.samples.height for recording in self.recordings) // _MOST_SAMPLES
         for person, recording in enumerate(self.recordings):
             trials = pl.DataFrame(
                 [(t.name if t.is_named else None, t.stimulus, t.task) for t in recording.trials],
@@ -88,6 +90,8 @@ class Attempt:
                 piece=pl.int_range(pl.len(), dtype=pl.UInt32) + first_piece,
             )
             rows = recording.rows
+            if thinning > 1:
+                rows = rows.filter(pl.col("time").hash() % thinning == 0)
             rows = rows.drop("trial").hstack(trials[rows["trial"]])
             parts.append(rows.filter(~pl.col("is_pause")).drop("is_pause"))
             first_piece += trials.height
