@@ -13,7 +13,7 @@ release = installed_version("gazelens")
 
 extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 root_doc = "docs/index"
-include_patterns = ["docs/**", "results/**", "CONTRIBUTING.md"]
+include_patterns = ["docs/**", "results/**", "CONTRIBUTING.md", "CHANGELOG.md"]
 exclude_patterns = [".*", "build", "results/**/work", "results/work", "**/.ipynb_checkpoints"]
 
 myst_heading_anchors = 3
