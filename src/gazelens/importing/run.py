@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import polars as pl
 
 from gazelens.errors import GazelensError
@@ -12,7 +11,7 @@ from gazelens.files import locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.recordings.profile import Profile, as_toml
+from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.values import id_matcher
 from gazelens.gaze.lines import correct_drift
 from gazelens.importing import privacy
@@ -30,9 +29,10 @@ from gazelens.importing.receipt import Receipt
 from gazelens.importing.relinking import relink
 from gazelens.importing.request import ImportRequest
 from gazelens.importing.review import review_study
+from gazelens.importing.saved_profile import profile_of_files, save_profile
 from gazelens.importing.sittings import Sittings
 from gazelens.importing.texts import with_items
-from gazelens.saving import check_new, check_writable, write_text
+from gazelens.saving import check_new, check_writable
 from gazelens.study import Study, storage
 from gazelens.study.languages import language_code
 from gazelens.study.study import open_study, parts_of, restrict
@@ -42,6 +42,8 @@ from gazelens.study.study import open_study, parts_of, restrict
 class ImportResult:
     study: Study
     receipt: Receipt
+    profile: Profile | None = None
+    """What was decided about the layout, if that is to be saved."""
 
 
 def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = False) -> ImportResult:
@@ -50,8 +52,7 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
         request.save_profile.check()
     if out is None:
         result = _Import(Study("recordings"), PseudonymKey.new(), request, None).run()
-        _save_profile(request, _profile_to_save(request, result.receipt))
-        return result
+        return _with_profile_saved(result, request)
     if not dry_run:
         check_writable(out)
         if request.sources:
@@ -63,7 +64,6 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
         study = open_study(out) if exists else Study(out.resolve().name)
         key = PseudonymKey.load(out)
         result = _Import(study, key, request, out).run()
-        profile = _profile_to_save(request, result.receipt)
         if not dry_run:
             with key.saving(out):
                 if not exists:
@@ -71,42 +71,18 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
                 elif result.study is not study:
                     storage.update_folder(out, *parts_of(result.study))
                 storage.finish_update(out)
-    _save_profile(request, profile)
     if key.people and out.is_mount() and not dry_run:
         result.receipt.notes.append(
             f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
             "volume. Keep it too, or import into a folder within the volume."
         )
+    return _with_profile_saved(result, request)
+
+
+def _with_profile_saved(result: ImportResult, request: ImportRequest) -> ImportResult:
+    if request.save_profile and result.profile is not None:
+        save_profile(result.profile, request.save_profile)
     return result
-
-
-def _profile_to_save(request: ImportRequest, receipt: Receipt) -> Profile | None:
-    """What was decided about the recordings, with what the user said about texts and boxes."""
-    if not request.save_profile:
-        return None
-    stated = msgspec.structs.replace(request.options.stated, time_unit=None, time_units={})
-    profiles = [
-        Profile(origin="top-left", columns=stated.columns) | file.profile for file in receipt.files
-    ]
-    profiles = [
-        msgspec.structs.replace(p, origin=None) if p.rows == "words" else p for p in profiles
-    ]
-    merged = request.options.stated
-    for profile in profiles:
-        merged = profile if profile is profiles[0] else merged | profile
-    for file, profile in zip(receipt.files, profiles, strict=True):
-        if merged | profile != merged:
-            raise GazelensError(
-                f"{file.name} has another layout than other files of this import, and a profile "
-                "describes one. Nothing was imported. Save a profile from each layout by itself."
-            )
-    return merged
-
-
-def _save_profile(request: ImportRequest, profile: Profile | None) -> None:
-    if request.save_profile and profile is not None:
-        with request.save_profile.writing() as scratch:
-            write_text(scratch, as_toml(profile))
 
 
 class _Import:
@@ -146,7 +122,9 @@ class _Import:
         new_texts = study.texts.join(self._study.texts, on="text", how="anti")["text"].to_list()
         review_study(study, new_texts, receipt)
         receipt.note_unused(request)
-        return ImportResult(study, receipt)
+        if not request.save_profile:
+            return ImportResult(study, receipt)
+        return ImportResult(study, receipt, profile_of_files(request.options.stated, receipt.files))
 
     def _add_exports(self, files: ImportFiles) -> None:
         for folder, named in files.exports.items():

@@ -1,20 +1,13 @@
-"""Add recordings to a study. Adding only adds: what is stored stays, unless the user says replace.
-
-A sitting is one person's recording session. In a study, it is one reader.
-"""
+"""Add recordings to a study's sittings. What is stored stays, unless the user says replace."""
 
 import json
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
-
-import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.recording import GAZE_TABLES, Recording
-from gazelens.formats.values import id_matcher, plain_name
-from gazelens.importing.additions import Additions, shown_as_json
+from gazelens.formats.values import id_matcher
+from gazelens.importing.additions import Additions
 from gazelens.importing.comparing import (
     Relation,
     TrialIdentity,
@@ -22,36 +15,19 @@ from gazelens.importing.comparing import (
     pair_trials,
     relation_of,
 )
-from gazelens.importing.fingerprints import digests_in, digests_of_trials, distinctive
-from gazelens.importing.internal import DIGEST, LINK, NAME, SHOWN
+from gazelens.importing.fingerprints import distinctive
+from gazelens.importing.identities import Sitting, identities_of, stored_sittings
+from gazelens.importing.internal import DIGEST, LINK
 from gazelens.importing.key import PseudonymKey, TrialNames, sitting_names
 from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.people import People
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import ImportRequest
-from gazelens.importing.screens import recorded_trial, rejoined_gaze
-from gazelens.study.alignment import fold
+from gazelens.importing.screens import recorded_trial
 from gazelens.study.checks import Tables
-from gazelens.study.schema import CUT_OFF, is_marked
 
 # A reader's calibration is their sitting's, so a recording with another one is another sitting.
 _OF_A_SITTING = ("accuracy", "error_degrees", "spread")
-
-
-@dataclass
-class _Sitting:
-    reader: str
-    person: str
-    values: dict[str, Any]
-    trials: list[TrialIdentity] = field(default_factory=list)
-    is_stored: bool = False
-    last_number: int = 0
-    """The highest in any of its trials' ids."""
-
-    def append(self, trial: TrialIdentity) -> None:
-        self.trials.append(trial)
-        if (number := trial.trial.rpartition("/")[2]).isdigit():
-            self.last_number = max(self.last_number, int(number))
 
 
 class Sittings:
@@ -63,7 +39,7 @@ class Sittings:
         self._tables, self._key, self._request, self._receipt = tables, key, request, receipt
         self._match = id_matcher(request.options.stimuli)
         self._additions = Additions(tables, replace=request.replace)
-        self._sittings: dict[str, _Sitting] = {}
+        self._sittings: dict[str, Sitting] = {}
         self._counts: Counter[Relation] = Counter()
         self._conflicts: list[str] = []
         self.files: dict[str, LoadedFile] = {}
@@ -73,7 +49,7 @@ class Sittings:
         """The study's tables with these recordings. The list is emptied, to save memory."""
         if not recordings:
             return self._tables
-        self._sittings = self._stored_sittings()
+        self._sittings = stored_sittings(self._tables, self._key, self._match)
         keyless = self._people_without_key()
         people = People(self._key, recordings)
         while recordings:
@@ -88,57 +64,9 @@ class Sittings:
                 self._additions.set_reader(sitting.reader, {DIGEST: json.dumps(digests)})
         return self._additions.tables()
 
-    def _stored_sittings(self) -> dict[str, _Sitting]:
-        tables = self._tables
-        current = digests_in(
-            tables | rejoined_gaze(tables, tables["trials"].drop_nulls(LINK)["trial"])
-        )
-        labels = dict(tables["measures"].group_by("trial").agg(pl.col("label").str.join()).rows())
-        sittings, imported = {}, {}
-        for row in tables["readers"].iter_rows(named=True):
-            sittings[row["reader"]] = _Sitting(row["reader"], row["person"], row, is_stored=True)
-            imported[row["reader"]] = json.loads(row[DIGEST] or "{}")
-        trials = tables["trials"].with_columns(is_marked(tables["trials"], CUT_OFF))
-        for row in trials.iter_rows(named=True):
-            trial, reader = row["trial"], row["reader"]
-            if row[LINK] is not None and trial != recorded_trial(trial):
-                continue
-            digests = imported[reader].pop(trial, {})
-            names = self._key.trials.get(trial) if digests else None
-            stimulus = names.stimulus if names else row["stimulus"]
-            if not names and stimulus == row[NAME] and (stimulus or "").isdigit():
-                stimulus = None  # Earlier releases took a trial's number for its stimulus.
-            identity = self._identity(
-                row[NAME] or trial.rpartition("/")[2], stimulus, labels.get(trial)
-            )
-            identity.shown, identity.cut_off, identity.trial = row[SHOWN], row[CUT_OFF], trial
-            identity.digests, identity.current = digests, current.get(trial, {})
-            sittings[reader].append(identity)
-        for reader, deleted in imported.items():
-            for trial, digests in deleted.items():
-                gone = TrialIdentity(None, None, digests=digests, trial=trial, is_deleted=True)
-                sittings[reader].append(gone)
-        return sittings
-
-    def _identity(self, name: str, stimulus: str | None, labels: str | None) -> TrialIdentity:
-        return TrialIdentity(
-            plain_name(name), stimulus and self._match(stimulus), fold(labels or "") or None
-        )
-
-    def _identities(self, recording: Recording) -> list[TrialIdentity]:
-        digests = digests_of_trials(recording)
-        labels = dict(recording.measures.group_by("trial").agg(pl.col("label").str.join()).rows())
-        identities = []
-        for number, trial in enumerate(recording.trials):
-            identity = self._identity(trial.name, trial.stimulus, labels.get(number))
-            identity.shown, identity.cut_off = shown_as_json(trial), trial.cut_off
-            identity.digests = identity.current = digests.get(number, {})
-            identities.append(identity)
-        return identities
-
     def _add(self, loaded: LoadedRecording, people: People) -> None:
         recording = loaded.recording
-        trials = self._identities(recording)
+        trials = identities_of(recording, self._match)
         person = people.known(loaded)
         if self._is_there_whole(loaded, person):
             self._counts[Relation.SAME] += len(trials)
@@ -190,7 +118,7 @@ class Sittings:
 
     def _with_same_gaze(
         self, trials: list[TrialIdentity], person: str | None, *, has_id: bool
-    ) -> _Sitting | None:
+    ) -> Sitting | None:
         """The sitting that has some of these trials: the person's own, or else whoever's has most.
 
         In one import, equal gaze under two ids is two readers, and under two files' names one.
@@ -218,7 +146,7 @@ class Sittings:
 
     def _same_sitting(
         self, person: str, recording: Recording, trials: list[TrialIdentity]
-    ) -> _Sitting | None:
+    ) -> Sitting | None:
         """The person's sitting that this recording goes on with, if nothing speaks against it."""
         for sitting in (sitting for sitting in self._sittings.values() if sitting.person == person):
             name = self._key.sittings.get(sitting.reader)
@@ -240,7 +168,7 @@ class Sittings:
                 return sitting
         return None
 
-    def _new_sitting(self, person: str, recording: Recording) -> _Sitting:
+    def _new_sitting(self, person: str, recording: Recording) -> Sitting:
         reader = next(name for name in sitting_names(person) if name not in self._sittings)
         if reader != person and not recording.sitting:
             self._receipt.notes.append(
@@ -252,13 +180,13 @@ class Sittings:
         if recording.sitting:
             self._key.sittings[reader] = recording.sitting
         self._additions.add_reader(reader, person)
-        self._sittings[reader] = _Sitting(reader, person, recording.reader)
+        self._sittings[reader] = Sitting(reader, person, recording.reader)
         return self._sittings[reader]
 
     def _add_trial(
         self,
         loaded: LoadedRecording,
-        sitting: _Sitting,
+        sitting: Sitting,
         number: int,
         new: TrialIdentity,
         old: TrialIdentity | None,

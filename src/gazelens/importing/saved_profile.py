@@ -1,0 +1,31 @@
+"""The profile that `--save-profile` writes."""
+
+from msgspec.structs import replace
+
+from gazelens.errors import GazelensError
+from gazelens.formats.recordings.profile import Profile, as_toml
+from gazelens.importing.loaded import LoadedFile
+from gazelens.saving import OutputFile, write_text
+
+
+def profile_of_files(stated: Profile, files: list[LoadedFile]) -> Profile:
+    """What was decided about the recordings, with what the user said about texts and boxes."""
+    profiles = []
+    for file in files:
+        origin = None if file.profile.rows == "words" else file.profile.origin or "top-left"
+        profiles.append(replace(Profile(columns=stated.columns) | file.profile, origin=origin))
+    merged = profiles[0] if profiles else stated
+    for profile in profiles:
+        merged |= profile
+    for file, profile in zip(files, profiles, strict=True):
+        if merged | profile != merged:
+            raise GazelensError(
+                f"{file.name} has another layout than other files of this import, and a profile "
+                "describes one. Nothing was imported. Save a profile from each layout by itself."
+            )
+    return merged
+
+
+def save_profile(profile: Profile, out: OutputFile) -> None:
+    with out.writing() as scratch:
+        write_text(scratch, as_toml(profile))
