@@ -196,3 +196,41 @@ def test_a_released_study_s_trials_still_find_texts_that_come_later(take, tmp_pa
 def test_a_released_export_imports_as_its_study(take):
     study, _ = take([RELEASED / "export-2"], "study")
     assert times_of(study) == times_of(gazelens.load(RELEASED / "study-2"))
+
+
+@pytest.mark.parametrize(
+    "path",
+    ["{reader}_trial{n}_{text}", "{reader}/{text}", "{text}/{reader}", "{reader}/{text}_run{n}"],
+)
+def test_a_file_for_each_trial_is_not_a_person_for_each(take, path):
+    files = {
+        path.format(reader=reader, n=n, text=text) + ".csv": changed(
+            fixation_rows(reader, text), "reader", "item"
+        )
+        for reader in ("ann", "bo")
+        for n, text in enumerate("abc")
+    }
+    trials = take(files, **SHORT_SHOWN)[0].trials
+    assert trials["reader", "item"].rows() == [
+        (r, text) for r in ("r001", "r002") for text in "abc"
+    ]
+
+
+def test_a_reader_who_was_removed_stays_out(take, tmp_path):
+    both = ANN | {"bo.csv": as_csv(fixation_rows("bo", "a"))}
+    take(both, "study", **SHORT_SHOWN)
+    for table in ("readers", "trials", "fixations"):
+        edit(tmp_path / "study", table, lambda rows: rows.filter(~pl.first().str.contains("r002")))
+    study, notes = take(both, "study")
+    assert (study.readers.height, "r002, who was removed" in notes) == (1, True)
+    assert take(both, "study", replace=True)[0].readers.height == 2
+    shutil.rmtree(tmp_path / "study")
+    assert take(both, "study")[0].readers.height == 2
+
+
+def test_another_study_s_key_is_refused(take, tmp_path):
+    take(ANN, "study", **SHORT_SHOWN)
+    take({"bo.csv": as_csv(fixation_rows("bo", "a"))}, "other")
+    shutil.copy(tmp_path / "other.key.json", tmp_path / "study.key.json")
+    with pytest.raises(GazelensError, match="belongs to another one"):
+        take({"bo.csv": as_csv(fixation_rows("bo", "c"))}, "study")

@@ -159,7 +159,7 @@ def test_numbers_that_fit_in_two_ways_are_asked_about(take):
     ]
 
 
-@pytest.mark.parametrize("code", [0, -99])
+@pytest.mark.parametrize("code", [0, -99, 9999])
 def test_a_first_pass_is_positive_or_absent(take, code):
     file = f"item,word,trt,ffd,gd\na,Owls,200,200,200\na,hunt,0,{code},{code}\na,mice,300,150,300\n"
     measures = gazelens.reading_measures(take({"w.csv": file})[0])
@@ -231,3 +231,55 @@ def test_a_column_of_hypotheses_is_a_second_text_only_beside_premises(take):
         take({}, texts="premise,hypothesis\nOwls hunt,They do\n")[0].texts["string"][0]
         == "Owls hunt\nThey do"
     )
+
+
+def test_fixations_on_samples_may_be_numbered_anew_in_each_trial(take, right):
+    rows = [
+        row | {"time": row["time"] + ms, "x": row["x"] + ms % 3, "fixation_id": number_of(row)}
+        for row in ROWS
+        for ms in range(0, row["duration"], 4)
+    ]
+    assert times_of(take({"s.csv": as_csv(rows)}, **SHORT_SHOWN)[0]) == right
+
+
+@pytest.mark.parametrize("column", ["story", "zz"])
+def test_the_texts_of_a_table_of_words_are_not_glued_together(take, column):
+    rows = [
+        {"subject": reader, column: text, "word": word, "total_time": 200 + len(word)}
+        for reader, texts in (("ann", "abc"), ("bo", "cab"))
+        for text in texts
+        for word in SHORT[text].split()
+    ]
+    assert take({"w.csv": as_csv(rows)})[0].texts["string"].to_list() == list(SHORT.values())
+
+
+def test_rows_and_messages_from_before_the_text_do_not_count(take, right):
+    crosses = [row | {"time": row["time"] - 700} for row in ROWS if number_of(row) == 0]
+    rows = [row | {"phase": "fixation_cross"} for row in crosses]
+    rows += [row | {"phase": "reading"} for row in ROWS]
+    assert times_of(take({"f.csv": as_csv(rows)}, **SHORT_SHOWN)[0]) == right
+    file = OPENING + fixation(1010, 480, 150, 320) + message(1500, "show_sentence") + read(1510)
+    assert times_of(take({"p.asc": file + end(2600)})[0])[0][2] == 200
+
+
+def test_merged_cells_a_row_of_units_and_rows_of_means(take, right):
+    sparse = [row | ({"reader": "", "item": ""} if number_of(row) else {}) for row in ROWS]
+    with_units = as_csv(ROWS).replace("\n", "\n,,ms,ms,px,px\n", 1)
+    for file in (as_csv(sparse), with_units, as_csv(ROWS + fixation_rows("Mean", "a"))):
+        assert times_of(take({"f.csv": file}, **SHORT_SHOWN)[0]) == right
+
+
+def test_a_choice_of_rows_may_leave_out_a_whole_reader(take):
+    study, notes = take({"f.csv": as_csv(ROWS)}, keep_rows={"reader": "bo"}, **SHORT_SHOWN)
+    assert (study.readers.height, notes) == (1, "")
+
+
+def test_durations_in_samples_and_numbers_within_lines_are_refused(take, right):
+    halved = {"duration (samples)": lambda row: row["duration"] / 2}
+    file = {"f.csv": changed(ROWS, "duration", **halved)}
+    with pytest.raises(GazelensError, match="seems to count samples"):
+        take(file)
+    assert times_of(take(file, time_unit={"duration": "2ms"}, **SHORT_SHOWN)[0]) == right
+    file = changed(ROWS, "x", "y", word=lambda row: number_of(row) % 4, line=lambda row: row["y"])
+    with pytest.raises(GazelensError, match="start again in each 'line'"):
+        take({"f.csv": file}, **SHORT_SHOWN)

@@ -126,7 +126,11 @@ def command(
     ] = None,
     scale: Annotated[
         str | None,
-        _option(_LAYOUT, "Multiply positions by this to get the boxes' pixels.", metavar="FACTOR"),
+        _option(
+            _LAYOUT,
+            "Multiply positions by this, such as 0.5, or 2x1.5 for each axis.",
+            metavar="FACTOR",
+        ),
     ] = None,
     first_word: Annotated[
         int | None, _option(_LAYOUT, "The number of a text's first word.", metavar="0|1")

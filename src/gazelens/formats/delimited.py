@@ -16,7 +16,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.files import UTF8, blocks_of, first_lines
-from gazelens.formats.header import HEADER_WITHIN, SPACES, column_names, find_header
+from gazelens.formats.header import HEADER_WITHIN, SPACES, are_units, column_names, find_header
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 _CELLS_AT_ONCE = 500_000
@@ -55,6 +55,8 @@ class DelimitedFile:
         self._unquoted = self._separator in ("\t", SPACES) and self._quotes_are_text()
         table_lines = [self._evenly_spaced(line) for line in opening[self._header_start :]]
         self._header_end, self._header = next(self._rows(table_lines, self._header_start))
+        if are_units("".join(table_lines[1:2]).split(self._separator)):
+            self._header_end += 1
         if self._has_row_names(table_lines[1:]):
             self._header.insert(0, "")
         self.names = column_names(path, self._header)

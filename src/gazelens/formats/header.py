@@ -14,6 +14,7 @@ SPACES = " "
 
 _SEPARATORS = ",\t;|"
 _UNIT = re.compile(r"_?[\[(][^\[(]*[\])]$")
+_UNIT_CELL = re.compile(r"[\[(]?(?:[mnuμ]?s|sec|px|pixels?|deg|mm)[\])]?")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _DATA_VIEWER = ("ia_", "current_fix_", "recording_session_label")
 
@@ -100,6 +101,12 @@ def find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[in
         return headers[0], SPACES
     first = next(filter(str.strip, lines))
     raise no_header(path, one_of, max(map(first.split, _SEPARATORS), key=len))
+
+
+def are_units(cells: Iterable[str]) -> bool:
+    """Whether a row only gives the units of the columns above it."""
+    names = _filled(cells)
+    return len(names) > 1 and all(map(_UNIT_CELL.fullmatch, names))
 
 
 def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> GazelensError:

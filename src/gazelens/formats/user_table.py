@@ -54,6 +54,15 @@ class UserTable:
             joined[column] = pl.concat_str(parts, separator="_").cast(pl.Categorical)
         return replace(self, frame=self.frame.with_columns(**joined))
 
+    def filled_down(self, columns: Iterable[str]) -> "UserTable":
+        """Repeat ids that stand only on the first of their rows, as those of merged cells do."""
+        filled = []
+        for cells in (self.frame[column] for column in set(columns)):
+            is_sparse = cells.null_count() > len(cells) / 2 and cells[0] is not None
+            if is_sparse and not (cells == cells.shift()).any():
+                filled.append(cells.fill_null(strategy="forward"))
+        return replace(self, frame=self.frame.with_columns(filled))
+
     def runs(self, columns: Sequence[str]) -> tuple["UserTable", pl.Series]:
         """The first row of each run in which these columns keep their values, and its length."""
         starts = [pl.Series([0] if self.frame.height else [], dtype=pl.Int64)]

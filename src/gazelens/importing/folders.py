@@ -1,5 +1,6 @@
 """The files of an import, with each folder replaced by the files in it."""
 
+import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -28,6 +29,10 @@ _TABLE_SUFFIXES = (
 _BOX_SUFFIXES = (*_TABLE_SUFFIXES, ".ias")
 # How the names of hidden files, and of Excel's lock files, begin.
 _HIDDEN = (".", "~$")
+_NO_DATA = re.compile(
+    r".*\.key\.json|(readme|licen[cs]e|notes|codebook|participants?(_list)?|demographics)\.\w+",
+    re.I,
+)
 
 
 class ImportFiles(NamedTuple):
@@ -111,4 +116,4 @@ def _files_in(
 def _is_wanted(file: Path, suffixes: Collection[str]) -> bool:
     """An EDF file that has been converted is not read twice."""
     is_converted = suffix_of(file) == ".edf" and file.with_suffix(".asc").exists()
-    return suffix_of(file) in suffixes and not is_converted and not file.name.endswith(".key.json")
+    return suffix_of(file) in suffixes and not (is_converted or _NO_DATA.fullmatch(file.name))

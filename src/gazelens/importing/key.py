@@ -40,6 +40,8 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
     """The columns that have held ids. A later file of one reader has no other way to tell."""
     strangers: list[str] = []
     """The people whose ids were lost with an earlier key."""
+    gaze: dict[str, list[str]] = {}
+    """For each reader that the study has had, digests of their trials. They tie the key to it."""
     sources: dict[str, str] = {}
     """For a reader who was imported without digests of their trials, a digest of their file."""
 
@@ -80,11 +82,15 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
     def saving(self, study: Path) -> Iterator[None]:
         """Save the key before the block saves the study, and take that back if the block fails."""
         path = self.path(study)
-        if self == self.load(study):
+        stored = self.load(study)
+        if self == stored:
             yield
             return
         before = path.read_bytes() if path.exists() else None
-        _write(path, msgspec.json.format(msgspec.json.encode(self)))
+        # Gaze that is in the key and not in the study counts as removed, so that comes last.
+        known = {reader: stored.gaze[reader] for reader in stored.gaze.keys() & self.gaze.keys()}
+        early = msgspec.structs.replace(self, gaze=known)
+        _write(path, msgspec.json.format(msgspec.json.encode(early)))
         manifest = _state_of(study)
         try:
             yield
@@ -92,6 +98,7 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
             if _state_of(study) == manifest:
                 path.unlink() if before is None else _write(path, before)
             raise
+        _write(path, msgspec.json.format(msgspec.json.encode(self)))
 
     def pseudonym(self, identity: str, taken: Collection[str]) -> str:
         """A running number. Unlike a hash, it cannot be matched against a list of known ids."""

@@ -9,22 +9,22 @@ from typing import Any
 import msgspec
 
 from gazelens.errors import GazelensError
-from gazelens.files import digest_of, unzipped
+from gazelens.files import digest_of
 from gazelens.formats.recordings.columns import unit_role
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import GAZE_TABLES, ORDER, ROW, Recording
-from gazelens.formats.values import plain_name
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.onsets import usual_messages
 from gazelens.importing.checks.stage import read_checked
+from gazelens.importing.file_names import person_in_path
 from gazelens.importing.fingerprints import digests_of_trials
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import is_path
 from gazelens.progress import track
-from gazelens.study.schema import CONDITION, PAUSE
+from gazelens.study.schema import CONDITION
 
 
 def load_recordings(
@@ -133,31 +133,9 @@ def _finish(recording: Recording, options: RecordingOptions) -> None:
 def _stand_in_for_id(
     source: Any, recording: Recording, stimuli: Collection[str], out: Path | None
 ) -> tuple[str, str]:
-    """A file's name and its folder. A name such as `p01_owls` also gives the stimulus."""
     if not is_path(source):
         return ("" if recording.person else repr(digests_of_trials(recording))[:200]), ""
-    path = Path(source).resolve()
-    stem, folder = unzipped(path).stem, path.parent
-    trials = [trial for trial in recording.trials if trial.task != PAUSE]
-    own = {trial.stimulus for trial in trials}
-    candidates = stimuli if own == {None} and len(trials) == 1 else own if len(own) == 1 else ()
-    found = [
-        (name, match)
-        for name in candidates
-        if name and not name.isdigit()
-        if (
-            match := re.search(
-                rf"(?<![^\W_]){re.escape(plain_name(name))}(?![^\W_])", plain_name(stem)
-            )
-        )
-    ]
-    if found:
-        name, match = max(found, key=lambda pair: len(pair[0]))
-        trials[0].stimulus = trials[0].stimulus or name
-        stem = "_".join(filter(None, (part.strip(" _-.") for part in match.string.split(match[0]))))
-        if not stem:
-            stem, folder = folder.name, folder.parent
+    stem, folder = person_in_path(Path(source).resolve(), recording, stimuli)
     start = out.resolve() if out else Path.cwd()
-    return stem, Path(
-        os.path.relpath(folder, start) if folder.drive == start.drive else folder
-    ).as_posix()
+    is_near = folder.drive == start.drive
+    return stem, Path(os.path.relpath(folder, start) if is_near else folder).as_posix()

@@ -74,8 +74,8 @@ def with_export(
             kept = tables[name].filter(~pl.col("trial").is_in(new["trial"].unique().implode()))
             merged[name] = appended(name, kept, new)
     receipt.lines.append(
-        f"{folder} is an export. Of its trials, {len(known) - len(differing):,} are in the study "
-        f"already, and {len(taken):,} are taken."
+        f"{folder} is an export. Trials that are in the study already: "
+        f"{len(known) - len(differing):,}. Trials that are added or replaced: {len(taken):,}."
     )
     return merged
 

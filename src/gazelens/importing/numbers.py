@@ -9,7 +9,12 @@ from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import AREA, AREA_LABEL, NUMBER
 from gazelens.gaze.reading import on_words
 from gazelens.gaze.screens import fixations_shown
-from gazelens.importing.checks.word_numbers import Numbering, fitting_numberings, numbering_fault
+from gazelens.importing.checks.word_numbers import (
+    Numbering,
+    counts_within_parts,
+    fitting_numberings,
+    numbering_fault,
+)
 from gazelens.importing.internal import FIRST_WORD
 from gazelens.importing.loaded import LoadedFile
 from gazelens.study import Study
@@ -107,6 +112,10 @@ def _by_numbering(
     words = []
     for file, numberings in fitting.items():
         part = parts[file]
+        if "positions" not in file.stated.skip_checks and (
+            fault := counts_within_parts(file, part)
+        ):
+            raise fault.refusal()
         if len(numberings) > 1:
             usual = settled if len(settled) == 1 else {"from 1"} if part["is_area"].all() else set()
             numberings = [n for n in numberings if n.name in usual] or numberings

@@ -50,6 +50,7 @@ class Sittings:
         if not recordings:
             return self._tables
         self._sittings = stored_sittings(self._tables, self._key, self._match)
+        self._check_key_is_the_study_s()
         keyless = self._people_without_key()
         people = People(self._key, recordings)
         while recordings:
@@ -62,6 +63,7 @@ class Sittings:
             if any(trial.trial in self.files for trial in sitting.trials):
                 digests = {trial.trial: trial.digests for trial in sitting.trials if trial.digests}
                 self._additions.set_reader(sitting.reader, {DIGEST: json.dumps(digests)})
+                self._key.gaze[sitting.reader] = sorted(sitting.imported_gaze())
         return self._additions.tables()
 
     def _add(self, loaded: LoadedRecording, people: People) -> None:
@@ -70,6 +72,12 @@ class Sittings:
         person = people.known(loaded)
         if self._is_there_whole(loaded, person):
             self._counts[Relation.SAME] += len(trials)
+            return
+        if reader := self._removed_reader_with(trials):
+            self._receipt.notes.append(
+                f"{recording.place}: this is {reader}, who was removed from the study and stays "
+                "out of it. --replace brings them back."
+            )
             return
         sitting = self._with_same_gaze(trials, person, has_id=bool(recording.person))
         if (
@@ -98,6 +106,28 @@ class Sittings:
         self._additions.add_gaze(recording, ids)
         self._additions.describe_reader(
             sitting.reader, recording.reader | {"cohort": self._request.cohort}
+        )
+
+    def _check_key_is_the_study_s(self) -> None:
+        key, sittings = self._key, self._sittings
+        matches = [
+            not gaze.isdisjoint(key.gaze[reader])
+            for reader, sitting in sittings.items()
+            if key.gaze.get(reader) and (gaze := sitting.imported_gaze())
+        ]
+        if matches and not any(matches):
+            raise GazelensError(
+                "The key to pseudonyms beside this study belongs to another one, and would give "
+                "new recordings to the wrong people. Put this study's own key in its place."
+            )
+        if not matches:  # The study is made anew, so nobody has been removed from it.
+            key.gaze = {reader: gaze for reader, gaze in key.gaze.items() if reader in sittings}
+
+    def _removed_reader_with(self, trials: list[TrialIdentity]) -> str | None:
+        digests = set().union(*(distinctive(trial.digests) for trial in trials))
+        removed = () if self._request.replace else self._key.gaze.keys() - self._sittings.keys()
+        return next(
+            (name for name in removed if not digests.isdisjoint(self._key.gaze[name])), None
         )
 
     def _is_there_whole(self, loaded: LoadedRecording, person: str | None) -> bool:

@@ -169,6 +169,7 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
     if (extent := extent_of(gaze["x"], gaze["y"])) is None:
         return gaze
     are_shares = (options.profile.positions or unit_of(extent)) == "shares"
+    are_shares &= max(options.profile.scale or [1]) < _LARGEST_DEGREES  # That gives pixels itself.
     options.receipt.units |= dict.fromkeys(
         POSITIONS, "shares of the screen" if are_shares else "px"
     )

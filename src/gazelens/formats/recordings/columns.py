@@ -1,5 +1,6 @@
 """The columns that tables of gaze share, whatever tracker made them."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
@@ -24,6 +25,7 @@ READER_AND_TRIAL_NAMES: ColumnAliases = {
 LEAST_CONFIDENCE = 0.6
 """A sample with a lower confidence is lost. Pupil Labs' own software uses the same limit."""
 
+_COUNTS_SAMPLES = re.compile("samples|frames|(first|last|start|end)_?(sample|frame)$")
 _ON_THE_CLOCK = ("time", "end", "fixation_start")
 _VALIDITY = dict.fromkeys(["valid", "ok", "good", "tracked"], True)
 _VALIDITY |= dict.fromkeys(["invalid", "lost", "bad", "missing", "blink"], False)
@@ -58,6 +60,11 @@ def times(
     unit = unit or options.profile.time_units.get(key)
     if unit is None and (unit := options.profile.time_unit):
         receipt.used.add("time_unit")
+    if unit is None and _COUNTS_SAMPLES.search(roles[role]):
+        raise GazelensError(
+            f"{table.path}: '{roles[role]}' seems to count samples, and not milliseconds. Give the "
+            "time from one sample to the next, such as --time-unit 4ms for 250 Hz."
+        )
     receipt.units[role] = unit or "ms, assumed"
     values = table.numbers(roles[role], required=required)
     return values if unit in (None, "ms") else (values * milliseconds_in(unit)).round(4)

@@ -26,8 +26,9 @@ _PATTERNS = {
     "condition": "(?:cond|condition|bedingung|font|task|phase|type|version|correct|answer|acc|"
     f"accuracy|response|rating|score){_ID}",
     "trait": "age|alter|sex|gender|geschlecht|handedness|l1|native|proficiency",
-    "time": r".*(?:time|onset|start|begin|stamp|zeit|tijd|temps|tiempo|clock|elapsed).*|ts|ms",
-    "end": "(?:fix|fixation|event|t|time)?(?:end|ende|stop|offset)(?:time|t|ms)?",
+    "time": ".*(?:time|onset|start|begin|stamp|zeit|tijd|temps|tiempo|d[ée]but|inicio|clock|"
+    "elapsed).*|ts|ms",
+    "end": "(?:fix|fixation|event|t|time)?(?:end|ende|fin|stop|offset)(?:time|t|ms)?",
     "duration": "(?:fix|fixation|fixations|event)?(?:dur|duration|dauer|duur|dur[ée]e|duraci[oó]n)"
     "(?:ms)?|fix(?:ation)?(?:len|length|time|ms)",
     "fixation": "fix(?:ation)?(?:id|no|nr|num|number|n|idx|index|order)",

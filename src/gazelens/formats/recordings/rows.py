@@ -17,6 +17,10 @@ _KEEP, _EVENT = "keep ", "event "
 _NO_TRIAL = re.compile(r"\s*-9{2,4}(\.0)?\s*")
 
 
+class NoRowsWantedError(GazelensError):
+    """The user's choice of rows leaves none of a recording. That is no fault if others remain."""
+
+
 def filter_roles(source: RecordingSource) -> Roles:
     """Stand-in roles for the columns by which the profile chooses rows, so that they are read."""
     profile = source.options.profile
@@ -37,7 +41,9 @@ def wanted_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> Us
         if column := roles.get(_KEEP + name):
             is_kept = plain_names(table.strings(column)).is_in(list(map(plain_name, values)))
             why = f"rows whose {name} is not {' or '.join(values)}"
-            table = without(table, ~is_kept.fill_null(False), why, options)
+            table = without(
+                table, ~is_kept.fill_null(False), why, options, name in options.stated.keep_rows
+            )
     if events := [column for role, column in roles.items() if role.startswith(_EVENT)]:
         has_event = pl.DataFrame(list(map(table.strings, events))).select(
             pl.any_horizontal(pl.all().is_not_null())
@@ -61,10 +67,14 @@ def lacks_position(table: UserTable, roles: Roles) -> pl.Series:
     return pl.DataFrame(axes).select(pl.all_horizontal(pl.all().is_null())).to_series()
 
 
-def without(table: UserTable, rows: pl.Series, why: str, options: RecordingOptions) -> UserTable:
+def without(
+    table: UserTable, rows: pl.Series, why: str, options: RecordingOptions, is_wanted: bool = False
+) -> UserTable:
+    """`is_wanted` says that the user asked for this."""
     options.receipt.leave_out(int(rows.sum()), why)
     if rows.all():
-        raise GazelensError(f"{table.place(0)}: from here on there are only {why}.")
+        kind = NoRowsWantedError if is_wanted else GazelensError
+        raise kind(f"{table.place(0)}: from here on there are only {why}.")
     return table.rows(~rows)
 
 

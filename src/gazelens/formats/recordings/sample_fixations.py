@@ -66,7 +66,8 @@ def fixations_in_samples(
         is_new = change < 0 if is_running else change != 0
         interrupted = pl.col("is_fixation") != pl.col("is_fixation").shift()
         rows = rows.with_columns(index=(is_new | interrupted).fill_null(True).cum_sum())
-    share = pl.lit(1) if is_running else pl.col("len") / pl.sum("len").over("index")
+    same_fixation = pl.struct("index", "duration").rle_id()
+    share = pl.lit(1) if is_running else pl.col("len") / pl.sum("len").over(same_fixation)
     return (
         rows.filter("is_fixation")
         .group_by("trial", "index", maintain_order=True)

@@ -16,6 +16,7 @@ from gazelens.formats.values import plain_names
 
 # One spelling of an id with fewer rows than this is a slip of the hand.
 _ROWS_OF_A_PERSON = 3
+_SUMMARIES = ("mean", "average", "median", "total", "sum", "grand total", "mittelwert")
 
 
 def by_reader(
@@ -48,6 +49,9 @@ def by_reader(
             rows = sitting_runs.select(pl.int_ranges("start", "end").explode()).to_series()
         sitting, ids = table.rows(rows), dict(zip(columns, names, strict=True))
         is_stray = is_long_table and sitting.frame.height == 1 and "reader" in ids
+        if not is_stray and runs.height > 1 and ids.get("reader") in _SUMMARIES:
+            source.options.receipt.leave_out(sitting.frame.height, "rows of totals or means")
+            continue
         yield partial(_refuse_stray_row if is_stray else load, sitting, ids)
 
 
@@ -60,7 +64,10 @@ def _load(
 ) -> Recording:
     """What no column gives may stand above the header, or in the file's name."""
     profile = source.options.profile
-    in_name = re.fullmatch(profile.file_name or "", unzipped(source.path).stem, re.IGNORECASE)
+    pattern = profile.file_name or ""
+    steps = unzipped(source.path.resolve()).with_suffix("").parts
+    depth = pattern.replace("[^/]", "").count("/") + 1
+    in_name = re.fullmatch(pattern, "/".join(steps[-depth:]), re.IGNORECASE)
     outside: dict[str, str | None] = {
         role: source.preamble(start) for role, start in profile.preamble.items()
     }

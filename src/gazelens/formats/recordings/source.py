@@ -262,6 +262,8 @@ class RecordingSource:
         if isinstance(self._table, DelimitedFile) and self._table.cut_at:
             self.cut_at = self._table.cut_at
             self.options.receipt.notes.append(cut_short(self.path, self.cut_at))
+        ids = [roles[role] for role in ("reader", "sitting", "trial", "stimulus") if role in roles]
+        table = table.filled_down(part for column in ids for part in parts_of(column, known))
         return table.with_joined(set(roles.values()) - set(known))
 
     def read(

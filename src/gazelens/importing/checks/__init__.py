@@ -6,6 +6,7 @@ that would settle it.
 
 | Must be true | Module |
 |---|---|
+| Rows and messages that mark other phases than reading are heeded | `phases` |
 | Fixations last a usual time, and samples come at a steady and usual rate | `units` |
 | A trial has each word and each moment once, and a reader reads a text about once | `structure` |
 | Trials name the texts that were given | `stimuli` |
@@ -16,6 +17,6 @@ that would settle it.
 | The numbers of words fit their text | `word_numbers` |
 | The reading does not lie outside the time in which the text showed | `onsets` |
 
-The first five need only the file, and `stage.read_checked` runs them. The others also need texts
+The first six need only the file, and `stage.read_checked` runs them. The others also need texts
 and boxes, which may come later, so `linked.check_linked` runs them when a trial gets its text.
 """

@@ -41,7 +41,7 @@ class Fault:
     def refusal(self) -> GazelensError:
         sentences = [f"{self.place}: {self.problem}."]
         if flags := [repair.flags() for repair in self.repairs if repair.flags()]:
-            opening = "Pass the one that is right:" if len(flags) > 1 else "If so, pass"
+            opening = "Pass the one that is right:" if flags[1:] else "It passes this check with"
             sentences.append(f"{opening} {', or '.join(flags)}.")
         if self.advice:
             sentences.append(self.advice)

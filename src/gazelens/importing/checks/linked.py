@@ -12,7 +12,6 @@ from gazelens.importing.checks.fit import LinkedGaze, fit_of
 from gazelens.importing.checks.onsets import check_onsets
 from gazelens.importing.checks.positions import FileGaze
 from gazelens.importing.checks.trial_numbers import check_trial_numbers
-from gazelens.importing.internal import NAME
 from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.numbers import with_numbered_words
 from gazelens.importing.receipt import Receipt
@@ -152,9 +151,9 @@ def _note_trials_off_text(
     linked: LinkedGaze, trials: pl.DataFrame, origins: Origins, receipt: Receipt
 ) -> None:
     names_by_file: dict[str, list[str]] = defaultdict(list)
-    for trial, name in trials["trial", NAME].iter_rows():
+    for trial in trials["trial"]:
         gaze = linked.gaze(trial) if trial in linked.boxes else None
         if gaze is not None and not fit_of(gaze, linked.boxes[trial]).near:
-            names_by_file[origins.file_of(trial).name].append(name or trial)
+            names_by_file[origins.file_of(trial).name].append(trial)
     for file, names in names_by_file.items():
         receipt.notes.append(f"{file}: gaze is wholly off the text in {name_trials(names)}.")

@@ -8,12 +8,14 @@ from gazelens.errors import GazelensError
 from gazelens.formats.recordings import open_source, recording_loaders
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile
-from gazelens.importing.checks import completeness, frozen, stimuli, structure, units
+from gazelens.formats.recordings.rows import NoRowsWantedError
+from gazelens.importing.checks import completeness, frozen, phases, stimuli, structure, units
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 
 # A unit must be right before overlaps can be seen, and the readers before a rate can.
 _CHECKS = (
+    phases.check_phases,
     units.check_words,
     units.check_fixations,
     stimuli.check_stimuli,
@@ -60,13 +62,16 @@ def read_checked(data: Any, name: str, options: RecordingOptions) -> Attempt:
 def _read(data: Any, name: str, options: RecordingOptions) -> Attempt:
     """A recording that fails is listed, and the file's others are still read."""
     attempt = Attempt(open_source(data, name, options), [], [])
+    unwanted = []
     for load in recording_loaders(attempt.source):
         try:
             attempt.recordings.append(load())
+        except NoRowsWantedError as error:
+            unwanted.append(str(error))
         except GazelensError as error:
             attempt.failures.append(str(error))
     if not attempt.recordings:
-        raise GazelensError("\n".join(dict.fromkeys(attempt.failures)))
+        raise GazelensError("\n".join(dict.fromkeys(attempt.failures or unwanted[:1])))
     return attempt
 
 

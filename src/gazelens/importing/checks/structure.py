@@ -97,10 +97,11 @@ def _hidden_separation(attempt: Attempt, separator: Separator) -> Separation | N
     """With one clock that runs on, several readings can follow each other without any clash."""
     roles = attempt.roles
     pieces = attempt.rows["piece"].n_unique()
-    if attempt.kind == "measures":  # Trials may count anew in each block, while words count on.
-        blocks = [name for name in attempt.ids.columns if suggests(name, "block")]
-        ways = (separator.separate([name]) for name in blocks if "stimulus" not in roles)
-        return next((way for way in ways if way.size > pieces and separator.are_whole(way)), None)
+    if attempt.kind == "measures":
+        ways = (separator.separate([name]) for name in _may_divide_texts(attempt))
+        whole = (way for way in ways if way.size > pieces and separator.are_whole(way))
+        is_named = "trial" in roles
+        return next((way for way in whole if is_named or separator.follow_each_other(way)), None)
     for column in attempt.ids:
         names_texts = suggests(column.name, "stimulus") and not {"trial", "stimulus"} & roles.keys()
         names_people = "reader" not in roles and not suggests(column.name, *_OTHER_GROUPS)
@@ -112,6 +113,17 @@ def _hidden_separation(attempt: Attempt, separator: Separator) -> Separation | N
             if is_clean and separator.cover_the_same_ground(way):
                 return way
     return None
+
+
+def _may_divide_texts(attempt: Attempt) -> list[str]:
+    """In a table of words, nothing clashes where one text follows another under the same name."""
+    columns = [column.name for column in attempt.ids if not column.null_count()]
+    if "stimulus" in attempt.roles:
+        return []
+    if "trial" in attempt.roles:  # Trials may count anew in each block, while words count on.
+        return [name for name in columns if suggests(name, "block")]
+    named = [name for name in columns if suggests(name, "stimulus")]
+    return named or [name for name in columns if not suggests(name, *_OTHER_GROUPS)]
 
 
 def _eye_or_part(attempt: Attempt, separator: Separator, column: str) -> Fault | None:

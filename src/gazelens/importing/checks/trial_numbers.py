@@ -10,15 +10,11 @@ import numpy as np
 import polars as pl
 
 from gazelens.errors import count
-from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import AREA, NUMBER
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.fit import LinkedGaze, fit_of
 from gazelens.importing.internal import BY_TRIAL, NAME
 from gazelens.study.checks import Tables
-
-THE_TRIAL = Profile(columns={"stimulus": "trial"})
-"""The user's word that each trial's own id names its text."""
 
 _MOST_TRIALS = 20
 # A fit is clearly better by this much. Most other pairings must be clearly worse than the numbers'.
@@ -53,9 +49,8 @@ def check_trial_numbers(
         place,
         "no column names the text. The trials' numbers match the texts' ids, but that is right "
         "only if every reader had the texts in the order of their ids",
-        [THE_TRIAL],
-        is_certain=False,
-        advice="If the order was shuffled, name the column of texts with --column stimulus=NAME.",
+        advice="If they had, pass --column stimulus=trial. If the order was shuffled, name the "
+        "column of texts with --column stimulus=NAME.",
     )
 
 

@@ -9,8 +9,10 @@ from typing import NamedTuple
 import polars as pl
 
 from gazelens.errors import some
+from gazelens.formats.recordings.naming import suggests
 from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.checks.fault import Fault
+from gazelens.importing.loaded import LoadedFile
 from gazelens.study.alignment import fold
 
 _LEAST_AGREEMENT = 0.9
@@ -118,6 +120,21 @@ def _fitting_but_for_codes(rows: pl.DataFrame, candidates: list[Numbering]) -> l
         return []
     allowed = {"from 0": not has_size, "from 1": has_size or not has_zero}
     return [numbering for numbering in candidates if allowed.get(numbering.name)]
+
+
+def counts_within_parts(file: LoadedFile, rows: pl.DataFrame) -> Fault | None:
+    """Numbers that start again in each line or sentence fit a text too, but never reach its end."""
+    parts = [name for name in file.receipt.ignored if suggests(name, "part")]
+    reached = rows.group_by("trial").agg(share=pl.max("number") / pl.first("size"))["share"]
+    if not parts or rows["label"].count() or rows["looked_at"].count() or (reached > 0.8).any():
+        return None
+    return Fault(
+        file.name,
+        "no reader comes near the end of a text, so the numbers of the words seem to start again "
+        f"in each '{parts[0]}'",
+        advice="Add a column that counts through the whole text, and pass --column word=NAME.",
+        check="positions",
+    )
 
 
 def numbering_fault(place: str, rows: pl.DataFrame, numberings: list[Numbering]) -> Fault:

@@ -45,7 +45,8 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
     contents = AscContents(path, blocks)
     if contents.samples.is_empty() and contents.fixations.is_empty():
         raise GazelensError(f"{path} holds neither samples nor fixations.")
-    options.receipt.took |= {"gaze": "samples and EFIX lines"}
+    kinds = {"samples": contents.samples.height, "EFIX lines": contents.fixations.height}
+    options.receipt.took["gaze"] = " and ".join(kind for kind, rows in kinds.items() if rows)
     options.receipt.units |= {"gaze": "px, ms"}
     sections = trial_sections(contents, options)
     section_starts = pl.Series([section.line for section in sections[1:]], dtype=pl.UInt32)

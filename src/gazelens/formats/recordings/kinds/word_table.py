@@ -60,6 +60,7 @@ NAMES: ColumnAliases = {
     "in_answer": "in_answer is_in_aspan",
     **boxes.SIDES,
 }
+_CODES = [9999, 99999]
 _IN_ANSWER = ("true", "1", "yes", "critical")
 
 
@@ -188,14 +189,14 @@ def _through_parts(table: UserTable, column: str, numbers: pl.Series) -> pl.Seri
 
 
 def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
-    """A first pass of 0, or a code such as -99, stands for a word that was skipped."""
+    """A first pass of 0, or a code such as -99 or 9999, stands for a word that was skipped."""
     measures = {role: times(table, roles, role, options) for role in WORD_TIMES}
     measures |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
     for role, values in measures.items():
         codes = table.rows(values < 0).numbers(roles.get(role))
         if (codes % 1 != 0).any():
             raise table.error((values < 0).arg_true()[0], f"'{roles[role]}' is negative")
-    frame = pl.DataFrame(measures).select(pl.all().clip(lower_bound=0))
+    frame = pl.DataFrame(measures).select(pl.all().clip(lower_bound=0).replace(_CODES, 0))
     frame = frame.with_columns(stated=_stated_skips(table, roles))
 
     first_pass, total = pl.max_horizontal(FIRST_PASS), pl.col("total_time")
