@@ -61,15 +61,19 @@ def detect_by_steps(samples: Floats, step_ms: float, noise: float) -> Floats:
 def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_Stretch]:
     smoothed_over = max(1, int(_SMOOTHING_MS / step_ms))
     smooth = uniform_filter1d(points, smoothed_over, axis=0, mode="nearest")
+    tracks = np.stack([points, smooth]) @ np.array([1, 1j])
     radius = max(_SMALLEST_SACCADE_PIXELS, _OUTLIER_FROM * noise / math.sqrt(smoothed_over))
     fewest = max(2, round(SHORTEST_MS / 2 / step_ms))
 
     def at_rest(first: int, stop: int) -> list[_Stretch]:
         """A slow or small saccade makes no cut. What lies beyond it is a stretch of its own."""
-        centre = np.median(points[first:stop], axis=0)
+        if stop - first < fewest:
+            return []
+        centre = _median(points[first:stop])
         # Smoothing hides noise, and also blurs the edge of a saccade. So either distance counts.
-        distances = [np.hypot(*(track[first:stop] - centre).T) for track in (points, smooth)]
-        near = first + np.flatnonzero(np.minimum(*distances) <= radius)
+        distances = np.abs(tracks[:, first:stop] - complex(*centre))
+        (near,) = (distances.min(axis=0) <= radius).nonzero()
+        near += first
         found = [_Stretch(near[0], near[-1] + 1, centre)] if len(near) >= fewest else []
         start, end = found[0][:2] if found else [(first + stop) // 2] * 2
         before = at_rest(first, start) if start - first >= 2 * fewest else []
@@ -81,9 +85,15 @@ def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_St
     for stretch in itertools.chain(*itertools.starmap(at_rest, itertools.pairwise(edges))):
         while stretches and _are_one_fixation(stretches[-1], stretch, step_ms, noise):
             start = stretches.pop().first
-            stretch = _Stretch(start, stretch.stop, np.median(points[start : stretch.stop], axis=0))
+            stretch = _Stretch(start, stretch.stop, _median(points[start : stretch.stop]))
         stretches.append(stretch)
     return stretches
+
+
+def _median(points: Floats) -> Floats:
+    """On a few rows, `np.median` takes ten times as long."""
+    ordered = np.sort(points, axis=0)
+    return np.asarray(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def _cuts(points: Floats, step_ms: float, noise: float) -> list[int]:
