@@ -6,6 +6,7 @@
 import json
 import os
 import random
+from collections import Counter
 
 import polars as pl
 import pytest
@@ -49,8 +50,12 @@ def assert_is_the_study(folder, layout, trials):
         found = measures.filter(reader=people[trial.reader], item=trial.text)
         words = range(len(layout.study.texts[trial.text]))
         totals = [trial.total_time(word) for word in words]
-        if layout.kind == "samples":  # A saccade's samples may count for either word.
-            assert found["total_time"].to_list() == pytest.approx(totals, abs=60, rel=0.2)
+        if (
+            layout.kind == "samples"
+        ):  # A saccade takes up to 40 ms, which may count for either word.
+            fixations = Counter(fixation.word for fixation in trial.fixations)
+            for word, time in enumerate(found["total_time"]):
+                assert time == pytest.approx(totals[word], abs=20 + 40 * fixations[word])
         else:
             assert found["total_time"].to_list() == pytest.approx(totals)
             assert found["first_fixation"].to_list() == list(map(trial.first_fixation, words))

@@ -93,7 +93,7 @@ def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_St
 def _median(points: Floats) -> Floats:
     """On a few rows, `np.median` takes ten times as long."""
     ordered = np.sort(points, axis=0)
-    return np.asarray(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    return np.asarray((ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2)
 
 
 def _cuts(points: Floats, step_ms: float, noise: float) -> list[int]:

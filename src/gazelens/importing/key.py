@@ -36,8 +36,8 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
     trials: dict[str, TrialNames] = {}
     stimuli: dict[str, str] = {}
     """For a stand-in such as `stimulus-1`, the name that the study does not hold."""
-    reader_columns: list[str] = []
-    """The columns that have held ids. A later file of one reader has no other way to tell."""
+    columns: dict[str, list[str]] = {}
+    """Those that have held readers and stimuli. A small later file has no other way to tell."""
     strangers: list[str] = []
     """The people whose ids were lost with an earlier key."""
     gaze: dict[str, list[str]] = {}

@@ -36,7 +36,7 @@ def load_recordings(
 ) -> list[LoadedRecording]:
     """A source or a recording that fails is listed in the receipt, and the others are read."""
     loaded = []
-    options.reader_columns = key.reader_columns
+    options.earlier_columns = key.columns
     for number, source in enumerate(track(sources, "Reading"), start=1):
         name = os.fspath(source) if is_path(source) else f"source {number}"
         try:
@@ -48,9 +48,8 @@ def load_recordings(
         receipt.entries.append(attempt.options.receipt)
         file = _loaded_file(attempt, name)
         receipt.files.append(file)
-        reader = attempt.roles.get("reader")
-        if attempt.is_table and reader and reader not in key.reader_columns:
-            key.reader_columns.append(reader)
+        for role in sorted({"reader", "stimulus"} & attempt.roles.keys()):
+            key.columns[role] = sorted({*key.columns.get(role, []), attempt.roles[role]})
         digest = digest_of(Path(source)) if is_path(source) and key.sources else ""
         for part, recording in enumerate(attempt.recordings, start=1):
             _finish(recording, attempt.options)

@@ -96,7 +96,7 @@ class Guesser:
             self._source.options.receipt.guess(f"the column '{written}' has the role {role}")
 
     def _reader_and_trial(self) -> None:
-        known = self._source.options.reader_columns
+        known = self._source.options.earlier_columns.get("reader", [])
         readers = [column for column in self._spare() if column in known] or self._like("reader")
         self._take("reader", [name for name in readers if self._is_always_given(name)][:1])
         self._take("trial", [name for name in self._like("trial") if self._is_always_given(name)])

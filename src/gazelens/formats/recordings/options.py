@@ -26,7 +26,7 @@ class RecordingOptions:
         reader: The id of the one person whose recordings these are, if the user gave it.
         sitting: The same for the name of the recording session.
         stimuli: The ids of all known texts, and the stimuli of all known boxes.
-        reader_columns: The columns that have held readers' ids in earlier files of the study.
+        earlier_columns: For the roles `reader` and `stimulus`, their columns in earlier files.
         receipt: The receipt of the file that is being read. A format that uses an option adds
             its name to the receipt's `used`, or the user is told that it had no effect.
     """
@@ -38,7 +38,7 @@ class RecordingOptions:
     reader: str | None = None
     sitting: str | None = None
     stimuli: Collection[str] = ()
-    reader_columns: Collection[str] = ()
+    earlier_columns: Mapping[str, list[str]] = field(default_factory=dict)
     receipt: FileReceipt = field(default_factory=FileReceipt)
 
     def __post_init__(self) -> None:

@@ -20,6 +20,8 @@ _MOST_COLUMNS = 3
 _COLUMNS_TO_EXTEND = 6
 # On a text of one line, the height of gaze is only noise.
 _NOISE_PIXELS = 25
+# The two eyes of one reader are closer than this.
+_TWO_EYES_PIXELS = 60
 # A reading has at least this many rows, which take up this share of its time.
 _FEWEST_ROWS, _LEAST_DENSITY = 2, 0.3
 
@@ -159,6 +161,20 @@ class Separator:
         rows = self.evidence.with_columns(separation.keys)
         orders = [rows, rows.sort("time")] if "time" in rows.columns else [rows]
         return any(ordered["key"].rle().len() == separation.size for ordered in orders)
+
+    def jumps_between(self, separation: Separation) -> bool:
+        """Whether the samples of several readings alternate, so that gaze seems to leap about."""
+        if self._attempt.kind != "samples":
+            return False
+        rows = self._attempt.rows.with_columns(separation.keys).drop_nulls("x").sort("time")
+        key, x = pl.col("key"), pl.col("x")
+        rows = rows.select(
+            leap=x.diff().abs().over("piece"),
+            switches=(key != key.shift()).over("piece"),
+            returns=(key == key.shift(2)).over("piece"),
+        ).filter("switches")
+        alternate = (pl.mean("returns") > 0.8) & (pl.median("leap") > _TWO_EYES_PIXELS)
+        return bool(rows.select(alternate).item())
 
     def cover_the_same_ground(self, separation: Separation) -> bool:
         """Whether each part of a trial ranges over most of it, as a reading of its own would."""

@@ -34,8 +34,9 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
         if stimuli.is_in(list(known)).sum() >= _LEAST_MATCHING * len(column):
             matching[column.name] = stimuli
 
-    words = [name for name, ids in matching.items() if not ids.str.contains(r"^\d+$").all()]
-    candidates = words or [name for name in matching if suggests(name, "stimulus")]
+    earlier = attempt.options.earlier_columns.get("stimulus", [])
+    named = [name for name in matching if suggests(name, "stimulus") or name in earlier]
+    candidates = [name for name in matching if not _holds_numbers(values[name])] or named
     role = "stimulus"
     needs_names = not (_has_own_words(attempt) or any(trial.stimulus for trial in trials))
     if not candidates and attempt.is_table and needs_names:
@@ -62,6 +63,10 @@ def _has_own_words(attempt: Attempt) -> bool:
     """Such trials find their text by its words."""
     has_labels = any(recording.measures["label"].count() for recording in attempt.recordings)
     return has_labels or any(trial.boxes is not None for trial in attempt.trials)
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    return column.unique().cast(pl.String).str.contains(r"^[\d.]+$").all()
 
 
 def _as_stimuli(column: pl.Series) -> pl.Series:

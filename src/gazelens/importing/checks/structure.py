@@ -107,7 +107,7 @@ def _hidden_separation(attempt: Attempt, separator: Separator) -> Separation | N
         names_people = "reader" not in roles and not suggests(column.name, *_OTHER_GROUPS)
         if column.n_unique() > 1 and not column.null_count() and (names_texts or names_people):
             way = separator.separate([column.name])
-            if not separator.follow_each_other(way):
+            if not (separator.follow_each_other(way) or separator.jumps_between(way)):
                 continue
             is_clean = way.size >= 1.5 * pieces and not way.faults and separator.are_whole(way)
             if is_clean and separator.cover_the_same_ground(way):

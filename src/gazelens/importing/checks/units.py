@@ -70,7 +70,7 @@ def check_fixations(attempt: Attempt) -> Fault | None:
     step = steps.quantile(0.75)
     if step and not _within(step / duration, (0.02, 200)):
         problem = f"fixations of about {median:g} ms would start {step:g} ms apart"
-        return _unit_fault(attempt, "time", problem, step, (duration / 5, 50 * duration), "times")
+        return _unit_fault(attempt, "time", problem, step, (duration / 20, 45 * duration), "times")
     return _saccades(attempt, durations)
 
 
