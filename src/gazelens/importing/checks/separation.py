@@ -167,9 +167,9 @@ class Separator:
         if self._attempt.kind != "samples":
             return False
         rows = self._attempt.rows.with_columns(separation.keys).drop_nulls("x").sort("time")
-        key, x = pl.col("key"), pl.col("x")
+        key, x, y = pl.col("key"), pl.col("x"), pl.col("y")
         rows = rows.select(
-            leap=x.diff().abs().over("piece"),
+            leap=(x.diff() ** 2 + y.diff() ** 2).sqrt().over("piece"),
             switches=(key != key.shift()).over("piece"),
             returns=(key == key.shift(2)).over("piece"),
         ).filter("switches")
