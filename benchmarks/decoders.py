@@ -20,12 +20,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import gazelens
-from gazelens.explain.adapter import ModelAdapter
-from gazelens.explain.engine import explain_texts
-from gazelens.explain.methods import resolve
-from gazelens.explain.study_items import task_inputs
-from gazelens.explain.tasks import TaskOptions, task_for
-from gazelens.explain.tasks.base import TargetedWindows
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.engine import explain_texts
+from gazelens.explaining.methods import resolve
+from gazelens.explaining.study_items import task_inputs
+from gazelens.explaining.tasks import TaskOptions, task_for
+from gazelens.explaining.tasks.base import TargetedWindows
 from gazelens.study.words import word_of_tokens
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))

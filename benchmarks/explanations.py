@@ -7,7 +7,7 @@ method, Captum's Gradient×Input, and Captum's again with LRP's rules hooked in.
 with one forward pass shared by its three attention methods. Both sides use the same model, items
 and threads, take turns, and cache nothing. The items are XQuAD's first English paragraphs.
 
-Our side is also timed without `explain/sparse.py`, to show what that is worth.
+Our side is also timed without `explaining/sparse.py`, to show what that is worth.
 """
 
 import argparse
@@ -22,10 +22,10 @@ import torch
 from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 import gazelens
-from gazelens.explain.adapter import ModelAdapter
-from gazelens.explain.engine import explain_texts
-from gazelens.explain.methods import default_methods
-from gazelens.explain.tasks import TaskInput, task_for
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.engine import explain_texts
+from gazelens.explaining.methods import default_methods
+from gazelens.explaining.tasks import TaskInput, task_for
 from gazelens.study.passages import passages
 from gazelens.study.scores import METHODS
 
@@ -48,7 +48,7 @@ def together(task, items):
 
 
 def with_dense_gradients(task, items):
-    with patch("gazelens.explain.adapter.skip_zero_rows"):
+    with patch("gazelens.explaining.adapter.skip_zero_rows"):
         return together(task, items)
 
 

@@ -20,10 +20,10 @@ import numpy as np
 import polars as pl
 
 import gazelens
-from gazelens.compare import metrics
-from gazelens.compare.ceiling import noise_ceiling
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.panel import ScorePanel, ScoreSource
+from gazelens.analysis import metrics
+from gazelens.analysis.ceiling import noise_ceiling
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.panel import ScorePanel, ScoreSource
 from gazelens.controls import choose_donors, other_text_fixations, other_text_tracks, text_controls
 from gazelens.gaze import robust
 from gazelens.gaze.filters import select

@@ -19,7 +19,7 @@ import torch
 from sklearn.linear_model import LinearRegression, RidgeCV
 
 import gazelens
-from gazelens.compare.paired import mean_with_interval
+from gazelens.analysis.paired import mean_with_interval
 from gazelens.report.wording import format_estimate
 from gazelens.scanpaths.features import WORD_FEATURES
 from gazelens.scanpaths.times import TimesNetwork, log_times

@@ -44,7 +44,7 @@ html_copy_source = False
 def append_commands(app, page, source):
     """Fill the page of commands with their own help."""
     if page == "docs/commands":
-        command = ["-m", "typer", "gazelens.cli", "utils", "docs", "--name", "gazelens"]
+        command = ["-m", "typer", "gazelens.cli.manual", "utils", "docs", "--name", "gazelens"]
         manual = subprocess.check_output([sys.executable, "-X", "utf8", *command], encoding="utf-8")
         source[0] += manual[manual.index("\n## ") :]
 

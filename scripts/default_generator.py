@@ -12,7 +12,7 @@ import polars as pl
 import torch
 
 import gazelens
-from gazelens.compare.scanpaths import END
+from gazelens.analysis.scanpaths import END
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study.schema import TABLES

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.compare.paired import mean_with_interval
+from gazelens.analysis.paired import mean_with_interval
 from gazelens.experiments.scales import MBERT, XLMR
 from gazelens.experiments.store import RunStore
 from gazelens.report.scanpaths import SOURCES, SPLITS

@@ -143,8 +143,8 @@ def start(items, tmp_path):
     """Gives a collection and a client of its server."""
     from fastapi.testclient import TestClient
 
-    from gazelens.collect.app import make_app
-    from gazelens.collect.opening import open_collection
+    from gazelens.collecting.app import make_app
+    from gazelens.collecting.opening import open_collection
 
     opened = []
 

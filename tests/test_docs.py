@@ -18,9 +18,9 @@ from readings import reviews
 from visits import Reader
 
 import gazelens
-from gazelens.cli import app
-from gazelens.collect.app import make_app
-from gazelens.compare.tables import TABLES as RESULT_TABLES
+from gazelens.analysis.tables import TABLES as RESULT_TABLES
+from gazelens.cli import make_app as make_command
+from gazelens.collecting.app import make_app
 from gazelens.study.schema import TABLES as STUDY_TABLES
 
 ROOT = Path(__file__).parents[1]
@@ -80,7 +80,7 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
             words = [
                 w.replace("$GAZELENS_DATA", str(data)) for w in shlex.split(code, comments=True)
             ]
-            assert not app(words[1:], standalone_mode=False), code
+            assert not make_command(words[1:])(words[1:], standalone_mode=False), code
 
 
 def test_each_extension_is_one_file(tmp_path):

@@ -16,7 +16,7 @@ def test_help_and_gaze_work_import_no_torch(arguments, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "gazelens", *arguments]
     process = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=True)
     imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
-    assert "polars" in imported
+    assert "typer" in imported
     assert not imported & {"torch", "transformers"}
 
 

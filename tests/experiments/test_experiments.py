@@ -13,7 +13,7 @@ from readings import question_study, reading_study, reviews
 from scipy import stats
 
 from gazelens import GazelensError
-from gazelens.compare.paired import mean_with_interval, paired_test
+from gazelens.analysis.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
 from gazelens.experiments.arms import arm_rows, bounds_of, lead

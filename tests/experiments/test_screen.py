@@ -10,7 +10,7 @@ from readings import LONG, MARKED, SHORT, reviews, save_encoder
 from sklearn.metrics import f1_score
 
 from gazelens import Study
-from gazelens.compare.repeats import resampled_scores, with_interval
+from gazelens.analysis.repeats import resampled_scores, with_interval
 from gazelens.experiments.arms import CONTROLS
 from gazelens.experiments.screen import verdict
 

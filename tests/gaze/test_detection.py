@@ -7,7 +7,7 @@ from makers import changed
 from sampled import sampled_reading
 
 import gazelens
-from gazelens.audit.recipes import default_recipe
+from gazelens.auditing.recipes import default_recipe
 from gazelens.gaze.fixations import detect, fixations_of
 
 

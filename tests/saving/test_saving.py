@@ -14,7 +14,7 @@ from exports import BOXES, TEXTS, as_csv, jspsych_rows
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.explain.cache import ExplanationCache
+from gazelens.explaining.cache import ExplanationCache
 from gazelens.report import folders
 from gazelens.saving import FolderLayout, OutputFolder, writing
 from gazelens.saving.folders import LIST

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import gazelens
 from gazelens import Classifier, GazelensError, ScanpathGenerator
-from gazelens.compare.predictions import prediction_scores
+from gazelens.analysis.predictions import prediction_scores
 from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS
 from gazelens.scanpaths.gru import ScanpathGru
 

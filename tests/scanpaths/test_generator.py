@@ -11,7 +11,7 @@ from readings import LONG, PARAGRAPH, SHORT, paths_of, reading_study, reviews
 
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator
-from gazelens.compare.scanpaths import behaviour, distances, estimate
+from gazelens.analysis.scanpaths import behaviour, distances, estimate
 from gazelens.controls.scanpaths import ScanpathBaseline, count_saccades
 from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths import random_numbers, sampling

@@ -9,7 +9,7 @@ from readings import question_study
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.compare.answers import answer_f1, exact_match
+from gazelens.analysis.answers import answer_f1, exact_match
 from gazelens.datasets.questions import Question, contexts_used_by
 from gazelens.study.study import restrict
 from gazelens.training.answering import answer_tokens

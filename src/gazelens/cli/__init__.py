@@ -1,53 +1,51 @@
-"""The command: flags to calls, and errors to messages."""
+"""The command: flags to calls, and errors, warnings and log records to messages."""
 
 import io
+import logging
 import sys
 import warnings
-from importlib.metadata import version
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from gazelens.cli import (
-    answering,
-    audit,
-    classifier,
-    collect,
-    data,
-    experiments,
-    explain,
-    gaze,
-    importing,
-    scanpaths,
-)
+import gazelens
+from gazelens.cli.commands import COMMANDS, GROUPS
 from gazelens.errors import GazelensError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command("collect", no_args_is_help=True)(collect.command)
-app.command("import", no_args_is_help=True)(importing.command)
-app.command("gaze", no_args_is_help=True)(gaze.check)
-app.command("audit", no_args_is_help=True)(audit.command)
-app.command("explain", no_args_is_help=True)(explain.command)
-app.command("rationales", no_args_is_help=True)(gaze.rationales)
-app.add_typer(scanpaths.app, name="scanpaths")
-train = typer.Typer(no_args_is_help=True, help="Train a model.")
-train.command("classifier", no_args_is_help=True)(classifier.train)
-train.command("qa", no_args_is_help=True)(answering.train)
-app.add_typer(train, name="train")
-app.command("predict", no_args_is_help=True)(classifier.predict)
-app.command("compare", no_args_is_help=True)(experiments.compare)
-app.command("reproduce")(experiments.reproduce)
-app.command("data")(data.command)
-app.command("export", no_args_is_help=True)(importing.export)
+# These list what there is when they are given nothing.
+_RUN_ALONE = ("data", "reproduce")
+
+
+def make_app(arguments: Sequence[str] | None = None) -> typer.Typer:
+    """The application. Given the command line, it imports only the command that is named there."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_options)
+    groups = {"": app}
+    for name, summary in GROUPS.items():
+        groups[name] = typer.Typer(no_args_is_help=True, help=summary)
+        app.add_typer(groups[name], name=name)
+    for name, entry in COMMANDS.items():
+        module, function = entry.place.split(".")
+        group, _, word = name.rpartition(" ")
+        add = groups[group].command(
+            word, help=entry.summary, no_args_is_help=name not in _RUN_ALONE
+        )
+        if arguments is None or set(name.split()) <= set(arguments[:3]):
+            add(getattr(import_module(f"{__name__}.{module}"), function))
+        else:
+            add(lambda: None)
+    return app
 
 
 def _print_version(requested: bool) -> None:
     if requested:
-        typer.echo(f"gazelens {version('gazelens')}")
+        typer.echo(f"gazelens {gazelens.__version__}")
         raise typer.Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -56,13 +54,28 @@ def _options(
     """Put human reading to work on language models."""
 
 
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Print the library's warnings and log records on standard error."""
+    logger, handler = logging.getLogger("gazelens"), logging.StreamHandler()
+    level = logger.level
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: typer.echo(f"Note: {message}", err=True)
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A narrow locale must not lose a finished audit.
     try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: typer.echo(f"Note: {message}", err=True)
-            app(prog_name="gazelens")
+        with _reporting():
+            make_app(sys.argv[1:])(prog_name="gazelens")
     except GazelensError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

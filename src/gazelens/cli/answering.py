@@ -4,12 +4,14 @@ from typing import Annotated
 
 import typer
 
+from gazelens.analysis.estimates import Estimate
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.cli.printing import print_table
-from gazelens.compare.estimates import Estimate
 from gazelens.report.wording import format_estimate
 
 
+@with_flags()
 def train(
     questions: Annotated[
         str, typer.Argument(metavar="FILE", help="SQuAD JSON, a study, or a dataset such as xquad.")

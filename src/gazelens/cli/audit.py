@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-from gazelens.audit import audit
-from gazelens.audit.models import explanation_files
+from gazelens.auditing.models import explanation_files
+from gazelens.auditing.run import audit
 from gazelens.cli import options
 from gazelens.cli.audit_output import print_answer
+from gazelens.cli.flags import with_flags
 from gazelens.cli.options import RECIPE_HELP, STUDY_HELP, Device, Languages
 from gazelens.datasets import example
 from gazelens.report import folders
@@ -23,6 +24,7 @@ def _analysis(*names: str, **settings: Any) -> Any:
     return typer.Option(*names, rich_help_panel="Analysis", **settings)
 
 
+@with_flags()
 def command(
     study: Annotated[str, typer.Argument(help=STUDY_HELP)],
     model: Annotated[

@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
+from gazelens.analysis.estimates import Estimate
 from gazelens.cli import options
-from gazelens.compare.estimates import Estimate
+from gazelens.cli.flags import with_flags
 from gazelens.errors import GazelensError, count
 from gazelens.formats.examples import Columns
 from gazelens.formats.writing import table_file, write_table
 from gazelens.report.wording import format_estimate
 
 
+@with_flags()
 def train(
     texts: Annotated[str, typer.Argument(metavar="FILE", help=options.TEXTS_HELP)],
     out: options.NewFolder,
@@ -89,6 +91,7 @@ def train(
     )
 
 
+@with_flags()
 def predict(
     model: Annotated[
         str, typer.Argument(help="A folder or Hugging Face id from train classifier.")

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 import typer
 
-from gazelens.collect.collection import Collection
-from gazelens.collect.database import database_path
-from gazelens.collect.libraries import library_files
-from gazelens.collect.opening import open_collection
-from gazelens.collect.refusal import Refusal
-from gazelens.collect.wording import ENGLISH
+from gazelens.cli.flags import with_flags
+from gazelens.collecting.collection import Collection
+from gazelens.collecting.database import database_path
+from gazelens.collecting.libraries import library_files
+from gazelens.collecting.opening import open_collection
+from gazelens.collecting.refusal import Refusal
+from gazelens.collecting.wording import ENGLISH
 from gazelens.errors import GazelensError
 
 
@@ -28,6 +29,7 @@ def _print_wording(wanted: bool) -> None:
 _VISIT, _READERS, _SERVER = "A visit", "Readers", "The server"
 
 
+@with_flags()
 def command(
     items: Annotated[
         str | None,
@@ -153,7 +155,7 @@ def command(
 
 
 def _serve(collection: Collection, host: str, port: int) -> None:
-    from gazelens.collect.server import address_of, listening, serve
+    from gazelens.collecting.server import address_of, listening, serve
 
     with listening(host, port) as listener:
         out = collection.out

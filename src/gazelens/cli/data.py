@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
+from gazelens.cli.flags import with_flags
 from gazelens.cli.options import STUDY_HELP, Languages
 from gazelens.datasets import DATASETS, load
 from gazelens.files import cache_folder
 from gazelens.saving import check_new
 
 
+@with_flags()
 def command(
     study: Annotated[str | None, typer.Argument(help=STUDY_HELP)] = None,
     language: Languages = None,

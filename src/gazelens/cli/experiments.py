@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.cli.printing import print_findings, print_table
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.batch import EXPERIMENTS, ExperimentBatch, find_experiments
@@ -40,6 +41,7 @@ Threads = Annotated[
 ]
 
 
+@with_flags()
 def reproduce(
     experiments: Annotated[
         list[str] | None,
@@ -80,6 +82,7 @@ def reproduce(
     )
 
 
+@with_flags()
 def compare(
     texts: Annotated[str, typer.Argument(metavar="FILE", help=options.TEXTS_HELP)],
     out: Out = Path("gazelens-runs"),

@@ -8,12 +8,13 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from gazelens.audit.models import gather_runs
+from gazelens.auditing.models import gather_runs
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.cli.options import STUDY_HELP, Device, Languages
 from gazelens.datasets import load
 from gazelens.errors import count
-from gazelens.explain.options import RunOptions, label_names
+from gazelens.explaining.options import RunOptions, label_names
 from gazelens.formats.writing import table_file
 from gazelens.study.heat import shaded_pieces
 from gazelens.study.passages import passages
@@ -22,6 +23,7 @@ from gazelens.study.scores import source_label, write_scores
 _TOP_WORDS = 5
 
 
+@with_flags()
 def command(
     model: Annotated[str, typer.Option(metavar="MODEL", help="A Hugging Face id or a folder.")],
     study: Annotated[str | None, typer.Argument(help=STUDY_HELP)] = None,
@@ -74,7 +76,7 @@ def command(
 def _print_explanation(
     model: str, context: str, question: str | None, answer: str | None, run_options: RunOptions
 ) -> None:
-    from gazelens.explain.explainer import Explainer
+    from gazelens.explaining.explainer import Explainer
 
     explainer = Explainer(
         model, device=run_options.device, prompt=run_options.prompt, dtype=run_options.dtype

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from gazelens.audit.check import check_gaze
-from gazelens.audit.rationales import LAYOUT, gaze_rationales
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.spans import MEASURES
+from gazelens.auditing.check import check_gaze
+from gazelens.auditing.rationales import LAYOUT, gaze_rationales
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.cli.printing import print_findings, print_table
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.spans import MEASURES
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.report import folders
@@ -26,6 +27,7 @@ Tasks = Annotated[
 Recipe = Annotated[str | None, typer.Option(metavar="NAME", help=options.RECIPE_HELP)]
 
 
+@with_flags()
 def check(
     study: StudyName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the page and its tables.")] = Path(
@@ -50,6 +52,7 @@ def check(
     print_findings(result.verdict, [], f"Report: {page}")
 
 
+@with_flags()
 def rationales(
     study: StudyName,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the rationales and their scores.")],

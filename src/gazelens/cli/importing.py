@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.datasets import load
 from gazelens.errors import count
 from gazelens.formats.recordings.profile import profile_of
@@ -27,6 +28,7 @@ def _option(panel: str, text: str, *names: str, metavar: str | None = None) -> A
 _TEXTS, _LAYOUT, _ADDING = "Texts and boxes", "The layout of the recordings", "Adding to a study"
 
 
+@with_flags()
 def command(
     files: Annotated[
         list[Path] | None,
@@ -271,6 +273,7 @@ def _print_result(result: ImportResult, saved_to: Path | None, profile: Path | N
         typer.echo(f"{key_file.name}, beside it, maps ids to pseudonyms. Do not share it.")
 
 
+@with_flags()
 def export(
     study: Annotated[str, typer.Argument(help=options.STUDY_HELP)],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the tables.")],

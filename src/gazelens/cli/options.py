@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gazelens.audit import recipes
+from gazelens.auditing import recipes
 
 Languages = Annotated[
     list[str] | None,

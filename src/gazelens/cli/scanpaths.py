@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from gazelens.cli import options
+from gazelens.cli.flags import with_flags
 from gazelens.cli.printing import print_table
 from gazelens.datasets import load
 from gazelens.errors import count
@@ -18,17 +19,13 @@ from gazelens.saving import OutputFile, check_new, write_text
 if TYPE_CHECKING:
     from gazelens.scanpaths.streaming import TextStream
 
-app = typer.Typer(
-    no_args_is_help=True,
-    help="Predict reading times and scanpaths; train and evaluate a generator.",
-)
 Texts = Annotated[
     str, typer.Argument(help=f"{options.TEXTS_HELP} Or a .txt file with one text per line.")
 ]
 Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help=options.STUDY_HELP)]
 
 
-@app.command(no_args_is_help=True)
+@with_flags()
 def sample(
     texts: Texts,
     out: options.NewFolder,
@@ -52,7 +49,7 @@ def sample(
     typer.echo(f"{study}\nSaved to {out}, with {count(n_fixations, 'fixation')}.")
 
 
-@app.command(no_args_is_help=True)
+@with_flags()
 def times(
     texts: Texts,
     out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV, TSV, JSONL or Parquet file.")],
@@ -91,7 +88,7 @@ def _print_notes(notes: list[str]) -> None:
         typer.echo(f"Note: {note}", err=True)
 
 
-@app.command(no_args_is_help=True)
+@with_flags()
 def plot(
     studies: Studies,
     out: Annotated[Path, typer.Option(metavar="FILE", help="An SVG file.")],
@@ -109,7 +106,7 @@ def plot(
     typer.echo(f"Saved to {out}")
 
 
-@app.command(no_args_is_help=True)
+@with_flags()
 def train(
     studies: Studies,
     out: options.NewFolder,
@@ -161,7 +158,7 @@ def train(
     )
 
 
-@app.command(no_args_is_help=True)
+@with_flags()
 def evaluate(
     study: Annotated[str, typer.Argument(help=options.STUDY_HELP)],
     generator: options.Generator = None,

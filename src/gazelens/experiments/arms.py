@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gazelens.compare.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
-from gazelens.compare.paired import PairedTest, mean_with_interval, paired_test
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
+from gazelens.analysis.paired import PairedTest, mean_with_interval, paired_test
+from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, RunStore
 from gazelens.report.tables import FindingTest

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from gazelens.compare.estimates import PERCENT, UNIT, Estimate, unpaired_difference
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import PERCENT, UNIT, Estimate, unpaired_difference
+from gazelens.analysis.tables import Row
 from gazelens.experiments import data
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import Scale

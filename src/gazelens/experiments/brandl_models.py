@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from gazelens.compare.estimates import PERCENT, SIGNED, Estimate
-from gazelens.compare.paired import mean_with_interval
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import PERCENT, SIGNED, Estimate
+from gazelens.analysis.paired import mean_with_interval
+from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.brandl import INTERVALS, above_chance, audit_run, row_of, stored_rows
 from gazelens.experiments.experiment import Experiment

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from gazelens.compare.tables import Row
+from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.arms import (
     ARMS,

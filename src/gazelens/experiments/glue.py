@@ -6,9 +6,9 @@ from functools import partial
 from statistics import mean
 from typing import NamedTuple, TypeVar
 
-from gazelens.compare.estimates import SIGNED_PERCENT
-from gazelens.compare.paired import mean_with_interval
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import SIGNED_PERCENT
+from gazelens.analysis.paired import mean_with_interval
+from gazelens.analysis.tables import Row
 from gazelens.datasets.glue import TASKS
 from gazelens.experiments import data
 from gazelens.experiments.arms import (

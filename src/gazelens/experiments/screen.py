@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.metrics import Floats
-from gazelens.compare.repeats import resampled_scores, with_interval
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.metrics import Floats
+from gazelens.analysis.repeats import resampled_scores, with_interval
+from gazelens.analysis.tables import Row
 from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import (

@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from gazelens.audit import audit
-from gazelens.audit.models import gather_runs
-from gazelens.compare.predictions import prediction_scores
-from gazelens.compare.resampling import Resampling
+from gazelens.analysis.predictions import prediction_scores
+from gazelens.analysis.resampling import Resampling
+from gazelens.auditing.models import gather_runs
+from gazelens.auditing.run import audit
 from gazelens.experiments import data
 from gazelens.experiments.splits import split_of
 from gazelens.experiments.store import KEPT, Result, Run
-from gazelens.explain.options import RunOptions
+from gazelens.explaining.options import RunOptions
 from gazelens.files import read_json
 from gazelens.formats.examples import Columns
 from gazelens.models.folder import MANIFEST

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.recommendation import LEAST_LIFT, TIED, USE
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.recommendation import LEAST_LIFT, TIED, USE
+from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.report import wording
 from gazelens.report.results import Results

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.tables import Row
 from gazelens.report.results import Results
 from gazelens.report.wording import NORMALISATIONS
 from gazelens.study.scores import GAZE, RATIONALE, is_control, source_label

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.compare.subsampling import CURVE, TARGET
-from gazelens.compare.tables import Row
+from gazelens.analysis.subsampling import CURVE, TARGET
+from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
 from gazelens.gaze.planning import PLAN

@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 from markupsafe import Markup
 
-from gazelens.compare.estimates import Estimate
+from gazelens.analysis.estimates import Estimate
 from gazelens.formats.writing import write_table
 from gazelens.gaze.advice import CHECK, DROP, KEEP, RULES
 from gazelens.report import check

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from gazelens.compare.tables import TABLES
+from gazelens.analysis.tables import TABLES
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
 from gazelens.saving import FolderLayout

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import jinja2
 
-from gazelens.compare.estimates import Estimate
+from gazelens.analysis.estimates import Estimate
 from gazelens.errors import count
 from gazelens.report import wording
 from gazelens.report.answer import answers, summary_cells

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.tables import Row
 from gazelens.report import wording
 from gazelens.report.answer import LIFT_MEANS, answers, summary_cells
 from gazelens.report.latex import latex_file, latex_table

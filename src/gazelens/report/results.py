@@ -5,8 +5,8 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.tables import Row
 from gazelens.study.passages import Passage
 from gazelens.study.scores import WordScores
 

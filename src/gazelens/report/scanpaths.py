@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.report.wording import format_estimate, number
 

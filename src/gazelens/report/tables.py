@@ -7,8 +7,8 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.compare.estimates import Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.tables import Row
 from gazelens.formats.writing import write_table
 from gazelens.report.charts import Dot, Plot
 from gazelens.report.latex import latex_file, latex_table

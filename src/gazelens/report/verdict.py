@@ -6,8 +6,8 @@ A difference is called clear only if its paired interval leaves out zero.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gazelens.compare.added_value import FEWEST_PARAGRAPHS
-from gazelens.compare.estimates import Estimate
+from gazelens.analysis.added_value import FEWEST_PARAGRAPHS
+from gazelens.analysis.estimates import Estimate
 from gazelens.errors import count
 from gazelens.report.answer import answers
 from gazelens.report.results import Results

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from gazelens.compare.estimates import ROUNDING, Estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.estimates import ROUNDING, Estimate
+from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.study.languages import UNKNOWN, is_known
 from gazelens.study.scores import source_label

@@ -11,7 +11,7 @@ import polars as pl
 import torch
 from numpy.typing import NDArray
 
-from gazelens.compare.predictions import scores_with_intervals
+from gazelens.analysis.predictions import scores_with_intervals
 from gazelens.datasets.texts import TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike

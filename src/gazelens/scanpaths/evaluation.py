@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from gazelens.compare.resampling import Resampling
-from gazelens.compare.scanpaths import Sums, behaviour, distances, estimate
-from gazelens.compare.tables import Row
+from gazelens.analysis.resampling import Resampling
+from gazelens.analysis.scanpaths import Sums, behaviour, distances, estimate
+from gazelens.analysis.tables import Row
 from gazelens.controls.scanpaths import ScanpathBaseline
 from gazelens.controls.text import zipf_frequencies
 from gazelens.datasets import load

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from gazelens.compare.answers import answer_f1, exact_match
-from gazelens.compare.estimates import UNIT
-from gazelens.compare.resampling import Resampling
+from gazelens.analysis.answers import answer_f1, exact_match
+from gazelens.analysis.estimates import UNIT
+from gazelens.analysis.resampling import Resampling
 from gazelens.datasets import resolve_study
 from gazelens.datasets.questions import Question, contexts_used_by, read_questions
 from gazelens.errors import GazelensError, count, some

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from scipy.special import logit
 
-from gazelens.compare.scanpaths import END
+from gazelens.analysis.scanpaths import END
 from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator_model import GeneratorModel, Text

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from gazelens.compare.predictions import prediction_scores
+from gazelens.analysis.predictions import prediction_scores
 from gazelens.datasets.texts import Texts, TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike

@@ -1,0 +1,159 @@
+"""Which of a model's methods to use: one, several that are tied, or none that can be told."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gazelens.analysis.estimates import LEVEL, SIGNED, critical_value
+from gazelens.analysis.resampling import Statistic
+
+USE, TIED, CANNOT_TELL = "use", "tied", "cannot_tell"
+
+LEAST_LIFT = 0.05
+"""Surface features that are not controls still get a few percent from a lab tracker's gaze."""
+# Standard errors between an effect and zero for it to show at 95% in four studies of five.
+_POWER = 0.84
+# A study that cannot tell is advised to grow by at least this factor.
+_LEAST_GROWTH = 1.25
+_ONE_SIDED = 2 * LEVEL - 1
+
+
+@dataclass
+class Evidence:
+    """What is known of each method, by its name. Every statistic is 0 at chance."""
+
+    scores: dict[str, Statistic]
+    strict: dict[str, Statistic]
+    """The same under many more controls."""
+    blurred: dict[str, Statistic]
+    """The same with all methods blurred alike."""
+    least: float = 0.0
+    """No method is recommended below this."""
+    follows_surface: Callable[[str], bool] = lambda _: False
+    is_blurred_copy: Callable[[str, str], bool] = lambda _, __: False
+
+
+@dataclass
+class Recommendation:
+    """A row of the table `recommendation`, which `docs/audit.md` describes."""
+
+    outcome: str
+    reason: str | None = None
+    methods: list[str] = field(default_factory=list)
+    leader: str | None = None
+    undecided: list[str] = field(default_factory=list)
+    set_aside: list[str] = field(default_factory=list)
+    more_items: int | None = None
+    more_readers: int | None = None
+
+
+def recommend(evidence: Evidence, readers: float = 0) -> Recommendation:
+    """Recommend only what beats chance, and a single method only if it beats all the others.
+
+    Args:
+        evidence: On one model's methods, all measured on the same items.
+        readers: Readers per item, to say how many more are needed.
+    """
+    scores = evidence.scores
+    ranked = sorted(scores, key=lambda name: -scores[name].value)
+    set_aside = [name for name in ranked if evidence.follows_surface(name)]
+    ranked = [name for name in ranked if name not in set_aside]
+    if not ranked:
+        return Recommendation(CANNOT_TELL, "surface", set_aside=set_aside)
+
+    leader, *rivals = ranked
+    advice = Recommendation(CANNOT_TELL, leader=leader, set_aside=set_aside)
+    # Of many useless methods one would look good by luck, so chance is tested as Bonferroni does.
+    level = 1 - (1 - LEVEL) / len(scores)
+    if scores[leader].paragraphs < 2:
+        advice.reason = "one_paragraph"
+    elif not _beats_chance(evidence, leader, level):
+        advice.reason = _why_not_above_chance(evidence, leader)
+        if advice.reason == "noise":
+            weakest = min(scores[leader], evidence.strict[leader], key=_z_score)
+            effect = max(weakest.value, LEAST_LIFT)
+            advice.more_items, advice.more_readers = _more_needed(weakest, effect, level, readers)
+    else:
+        doubts = {rival: _doubt_about_lead(evidence, leader, rival) for rival in rivals}
+        close = [rival for rival in rivals if doubts[rival]]
+        tied = [rival for rival in close if _beats_chance(evidence, rival, level)]
+        advice.undecided = [rival for rival in close if rival not in tied]
+        if tied or not close:
+            advice.outcome = TIED if tied else USE
+            advice.methods = [leader, *tied]
+        if close:
+            nearest = (tied or close)[0]
+            advice.reason = doubts[nearest]
+            if advice.reason == "close" and not tied:
+                lead = scores[leader] - scores[nearest]
+                effect = max(lead.value, LEAST_LIFT)
+                advice.more_items, advice.more_readers = _more_needed(lead, effect, LEVEL, readers)
+    return advice
+
+
+def _is_positive(statistic: Statistic, level: float = LEVEL) -> bool:
+    return statistic.estimate(SIGNED, level).direction > 0
+
+
+def _z_score(statistic: Statistic) -> float:
+    return statistic.value / max(statistic.error, 1e-12)
+
+
+def _beats_chance(evidence: Evidence, name: str, level: float) -> bool:
+    score, strict = evidence.scores[name], evidence.strict[name]
+    is_large = min(score.value, strict.value) >= evidence.least
+    return is_large and _is_positive(score, level) and _is_positive(strict)
+
+
+def _why_not_above_chance(evidence: Evidence, leader: str) -> str:
+    score, strict = evidence.scores[leader], evidence.strict[leader]
+    interval = score.estimate(SIGNED).interval
+    if score.is_constant or (interval is not None and interval.high < evidence.least):
+        return "chance"
+    if _is_positive(score) and min(score.value, strict.value) < evidence.least:
+        return "controls"
+    return "noise"
+
+
+def _doubt_about_lead(evidence: Evidence, leader: str, rival: str) -> str | None:
+    """Why the leader is not clearly ahead of a rival, or None if it is."""
+    lead, strict, blurred = (
+        scores[leader] - scores[rival]
+        for scores in (evidence.scores, evidence.strict, evidence.blurred)
+    )
+    if lead.is_constant and lead.estimate().value == 0:
+        return "identical"
+    if not _is_positive(lead):
+        return "close"
+    if strict.value <= 0:
+        return "controls"
+    if not _is_positive(blurred, _ONE_SIDED) or evidence.is_blurred_copy(leader, rival):
+        return "blur"
+    return None
+
+
+def _more_needed(
+    statistic: Statistic, effect: float, level: float, readers: float
+) -> tuple[int, int | None]:
+    """Further items with new readers, or further readers per item, for an `effect` to show.
+
+    The second is None where no number of readers will do, since the items themselves vary too much.
+    """
+    target_variance = (effect / (critical_value(math.inf, level) + _POWER)) ** 2
+    # An estimate that rests on few paragraphs or people can be unclear even within that variance.
+    variance = max(statistic.error**2, _LEAST_GROWTH * target_variance)
+    items = _round_up(statistic.items * (variance / target_variance - 1))
+    for_readers = target_variance - (variance - statistic.reader_variance)
+    if not readers or for_readers <= 0:
+        return items, None
+    return items, _round_up(readers * (statistic.reader_variance / for_readers - 1))
+
+
+def _round_up(number: float) -> int:
+    """To two digits, the second 0 or 5: such a forecast is rough.
+
+    >>> _round_up(3.2), _round_up(132), _round_up(8700)
+    (4, 150, 9000)
+    """
+    step = max(1, 5 * 10 ** (math.floor(math.log10(max(number, 1))) - 1))
+    return int(max(1, math.ceil(number / step)) * step)

@@ -1,0 +1,1 @@
+"""The audit: gaze, rationales, controls and explanations, compared and reported."""

@@ -1,0 +1,251 @@
+"""The model side of an audit: explanations made here or elsewhere, and which of them count."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from gazelens.errors import GazelensError, count, some
+from gazelens.explaining.arguments import ModelLike, Models
+from gazelens.explaining.options import RunOptions
+from gazelens.files import PathLike, listed
+from gazelens.formats.explanations import read_explanations
+from gazelens.study import Study
+from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordScores
+
+ScoreTable: TypeAlias = PathLike | pl.DataFrame
+"""Explanations that were made elsewhere: a file, or a data frame."""
+ScoreTables: TypeAlias = (
+    ScoreTable | Sequence[ScoreTable] | Mapping[str, ScoreTable | Sequence[ScoreTable]] | None
+)
+
+
+@dataclass
+class ModelRuns:
+    """The explanations and predictions of all models. A run is one model with one seed."""
+
+    scores: WordScores
+    predictions: pl.DataFrame
+    """With `kept`: whether the prediction is good enough for its explanation to be compared."""
+    faithfulness: pl.DataFrame
+    notes: list[str]
+
+    @property
+    def kept_scores(self) -> WordScores:
+        kept = set(self.predictions.filter("kept")["item", "run"].iter_rows())
+        return {key: values for key, values in self.scores.items() if (key.item, key.run) in kept}
+
+
+def gather_runs(
+    study: Study,
+    models: Models = None,
+    outside: ScoreTables = None,
+    options: RunOptions | None = None,
+    *,
+    whole: Study | None = None,
+    min_f1: float = 0,
+    faithfulness_of: WordScores | None = None,
+    seed: int = 0,
+) -> ModelRuns:
+    """Read the outside explanations first, since they fail fastest. Then run each model.
+
+    Args:
+        study: The items to explain.
+        models: As `audit` takes them.
+        outside: Files and frames. Rows with a model's run are further methods of that model. A
+            file's rows that name no run are a run of their own; a frame's belong to the only model.
+        options: How to run the models.
+        whole: The study that the items are a part of.
+        min_f1: Below this, a prediction is not `kept`, unless the gold answer is explained.
+        faithfulness_of: If given, faithfulness is measured: of all methods, and of these scores.
+        seed: For the random control of faithfulness.
+    """
+    options = options or RunOptions()
+    named_models = _named_models(models)
+    names = [name for name, _ in named_models]
+    _check_request(names, options, faithfulness_of is not None)
+    from_outside = [
+        read_explanations(table, study, run) for run, table in _tables_with_runs(outside, names)
+    ]
+    explains_gold = pl.col("run").is_in(names if options.gold else [])
+    kept = (pl.col("f1") >= min_f1).fill_null(True) | explains_gold
+
+    from_models = []
+    faithfulness = [FAITHFULNESS.to_frame()]
+    for name, model in named_models:
+        from gazelens.explaining.runs import ExplanationRun  # Only a model needs torch.
+
+        run = ExplanationRun(name, model, study, whole or study, options)
+        from_models.append(run.explain())
+        if faithfulness_of is not None:
+            this_run = _merge(from_models[-1:], from_outside, names, kept)
+            scores = _scores_for_faithfulness(this_run, name, len(names) == 1, faithfulness_of)
+            faithfulness.append(run.faithfulness(scores, seed))
+        del run  # Its model is freed before the next is loaded.
+
+    runs = _merge(from_models, from_outside, names, kept)
+    runs.faithfulness = pl.concat(faithfulness)
+    without_model = sorted(set(runs.predictions["run"]) - set(names))
+    if faithfulness_of is not None and without_model:
+        where = (
+            f"measured on {names[0]}" if len(names) == 1 else "not measured: no model is named so"
+        )
+        runs.notes.append(f"The faithfulness of {some(without_model)} is {where}.")
+    return runs
+
+
+def _merge(
+    from_models: list[Explanations],
+    from_outside: list[Explanations],
+    model_names: list[str],
+    kept: pl.Expr,
+) -> ModelRuns:
+    parts = [*from_models, *from_outside]
+    scores = {key: values for part in from_models for key, values in part.scores.items()}
+    notes = [note for part in parts for note in part.notes]
+    for part in from_outside:
+        notes += _add_outside_scores(scores, part.scores, model_names)
+    notes += _fill_unscored(scores)
+    predictions = (
+        pl.concat([PREDICTIONS.to_frame(), *(part.predictions for part in parts)])
+        .group_by("item", "run", maintain_order=True)
+        .agg(pl.col("prediction", "f1").drop_nulls().first())
+        .with_columns(kept=kept)
+    )
+    return ModelRuns(scores, predictions, FAITHFULNESS.to_frame(), notes)
+
+
+def explanation_files(outside: ScoreTables) -> list[Path]:
+    """The files among the outside explanations."""
+    tables = [table for _, table in _tables_with_runs(outside, [])]
+    return [Path(table).resolve() for table in tables if isinstance(table, str | os.PathLike)]
+
+
+def _check_request(names: list[str], options: RunOptions, faithfulness: bool) -> None:
+    for name in names:
+        if names.count(name) > 1:
+            raise GazelensError(
+                f"Two runs are named '{name}'. Name a model with --model NAME=MODEL (in Python, "
+                "with a dict)."
+            )
+    if faithfulness and not names:
+        raise GazelensError("Faithfulness is measured by running a model. Name one with --model.")
+    if not names and replace(options, device=None) != RunOptions():
+        raise GazelensError(
+            "Methods, a target, a prompt, labels, pairs, a dtype and Ray say how to run a model. "
+            "Name one with --model."
+        )
+    if listed(options.methods):
+        from gazelens.explaining.methods import resolve
+
+        resolve(options.methods)  # A misspelt name should not wait for a model to load.
+
+
+def _scores_for_faithfulness(
+    runs: ModelRuns, name: str, is_only_model: bool, further: WordScores
+) -> WordScores:
+    """A model's kept methods, and further scores on those items. An only model takes all runs."""
+    scores = {
+        key: values for key, values in runs.kept_scores.items() if is_only_model or key.run == name
+    }
+    items = {key.item for key in scores if key.run == name}
+    return scores | {key: values for key, values in further.items() if key.item in items}
+
+
+def coverage_notes(runs: ModelRuns) -> list[str]:
+    """Name the methods that lack some of their run's items, and so narrow its ranking."""
+    explained = Counter((key.run, key.source) for key in runs.scores)
+    items = dict(runs.predictions.group_by("run").len().iter_rows())
+    return [
+        f"'{source}' covers {size:,} of the {items[run]:,} items of {run}. Its methods are ranked "
+        "on the items that all of them cover."
+        for (run, source), size in explained.items()
+        if size < items[run]
+    ]
+
+
+def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[str]) -> list[str]:
+    """Add to `scores`, and return notes on which became methods of the `models`.
+
+    One that has the name of a model's method, such as another library's `lrp`, is told apart.
+    """
+    taken = {(key.source, key.run) for key in scores if key.run in models}
+    joined: dict[tuple[str, str | None], None] = {}  # An ordered set.
+    for key, values in outside.items():
+        if (key.source, key.run) in taken:
+            key = key._replace(source=f"{key.source} (outside)")
+        if key in scores:
+            raise GazelensError(
+                f"Two tables hold '{key.source}' of the run '{key.run}' for '{key.item}'. "
+                "Name each table's runs in its column 'run'."
+            )
+        scores[key] = values
+        if key.run in models:
+            joined[key.source, key.run] = None
+    if len(models) == 1 and not joined:
+        runs = some(dict.fromkeys(key.run for key in outside), 3)
+        return [
+            f"{runs} is ranked on its own. If it explains {models[0]}, rank them together with "
+            f"--explanations {models[0]}=FILE."
+        ]
+    return [
+        f"The outside scores '{source}' are ranked as a method of {run}." for source, run in joined
+    ]
+
+
+def _fill_unscored(scores: WordScores) -> list[str]:
+    """Give 0 to words that no token or span touched, and count them in notes."""
+    unscored: dict[tuple[str, str], NDArray[np.bool_]] = {}
+    for key, values in scores.items():
+        if (missing := np.isnan(values)).any():
+            run_and_item = str(key.run), key.item
+            unscored[run_and_item] = missing | unscored.get(run_and_item, False)
+            scores[key] = np.nan_to_num(values)
+    totals: Counter[str] = Counter()
+    for (run, _), missing in unscored.items():
+        totals[run] += int(missing.sum())
+    return [
+        f"{run} has no token or span on {count(words, 'word')}; they score 0."
+        for run, words in sorted(totals.items())
+    ]
+
+
+def _named_models(models: Models) -> list[tuple[str, ModelLike]]:
+    if isinstance(models, Mapping):
+        return [(str(name), model) for name, model in models.items()]
+    return [_split_name(model) or (_default_name(model), model) for model in listed(models)]
+
+
+def _tables_with_runs(
+    outside: ScoreTables, model_names: list[str]
+) -> list[tuple[str | None, ScoreTable]]:
+    """Each file or frame, after the run of its rows that name none."""
+    if isinstance(outside, Mapping):
+        return [(str(run), table) for run, tables in outside.items() for table in listed(tables)]
+    only_model = model_names[0] if len(model_names) == 1 else None
+    tables: list[tuple[str | None, ScoreTable]] = []
+    for table in listed(outside):
+        default_run = None if isinstance(table, str | os.PathLike) else only_model
+        tables.append(_split_name(table) or (default_run, table))
+    return tables
+
+
+def _split_name(value: object) -> tuple[str, str] | None:
+    """The two parts of a string `NAME=PATH`. None for all else, and for a path that exists."""
+    if not isinstance(value, str) or "=" not in value or Path(value).exists():
+        return None
+    name, _, path = value.partition("=")
+    return name, path
+
+
+def _default_name(model: ModelLike) -> str:
+    if isinstance(model, str | os.PathLike):
+        return os.fspath(model)
+    name = getattr(model, "name", None) or getattr(model, "name_or_path", None)
+    return name or type(model).__name__

@@ -1,0 +1,164 @@
+"""The human side of an audit: who is in it, where they looked, and what they were meant to find."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from gazelens.auditing.recipes import Recipe, default_recipe, registry
+from gazelens.controls import choose_donors
+from gazelens.controls.other_text import further_donors
+from gazelens.errors import count, some
+from gazelens.gaze.filters import TrialSelection
+from gazelens.study import Study
+from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
+from gazelens.study.study import restrict
+
+_FURTHER_DONORS = 3
+
+# A language gets a note if it has fewer readers or paragraphs, or this share of words unboxed.
+_FEW_READERS = 4
+_FEW_PARAGRAPHS = 6
+_MANY_WITHOUT_A_BOX = 0.1
+
+
+@dataclass
+class HumanGaze:
+    """Recorded gaze as word scores for each trial."""
+
+    study: Study
+    """The trials that have scores, and the items that they read. Without any gaze, every item."""
+    trials: pl.DataFrame
+    """All selected trials on those items, joined to their readers.
+
+    Those without gaze have no `reading_time`. They still count for tracker and task accuracy.
+    """
+    scores: dict[str, TrialScores]
+    """By source: gaze, and the controls that take gaze from other texts."""
+    recipe: str
+    notes: list[str]
+
+    @property
+    def fitted_languages(self) -> list[str]:
+        """The study's languages whose rationales the recipe's parameters were fitted on."""
+        fitted = registry()[self.recipe].fitted_on.get(self.study.name, ())
+        return sorted(set(fitted) & set(self.study.languages))
+
+
+def measure_gaze(
+    whole_study: Study,
+    selection: TrialSelection,
+    recipe_name: str | None = None,
+    *,
+    measure: str = "total_time",
+    mixed_donors: bool = False,
+    for_lift: bool = False,
+) -> HumanGaze:
+    """Apply a recipe to the selected trials. Those without gaze leave the selection.
+
+    Args:
+        whole_study: Its trials outside the selection may still tell about their readers.
+        selection: The trials to score.
+        recipe_name: By default the recipe that suits the tracker.
+        measure: The reading measure that the scores are made from.
+        mixed_donors: Take other texts' gaze from anyone, and not from the same reader.
+        for_lift: Also sum the gaze of several other texts.
+    """
+    study, candidates = whole_study, selection.trials
+    if study.trials.height:
+        study = restrict(study, items=candidates["item"], trials=candidates["trial"])
+    recipe_name = recipe_name or default_recipe(study, measure)
+    recipe = registry()[recipe_name](study, whole_study, measure)
+    _drop_unscored_trials(selection, study, recipe)
+
+    trials, notes = selection.trials, list(recipe.notes)
+    if trials.height < candidates.height:
+        unread = study.items.join(trials, on="item", how="anti", maintain_order="left")["item"]
+        if len(unread):
+            notes.append(
+                f"Left out for lack of gaze: {count(len(unread), 'item')} ({some(unread)})."
+            )
+        study = restrict(study, items=trials["item"], trials=trials["trial"])
+
+    donors = choose_donors(study, draw=0 if mixed_donors else None)
+    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, donors)}
+    if for_lift:
+        scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
+    selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
+    selected = selected.join(recipe.reading_times, on="trial", how="left", maintain_order="left")
+    return HumanGaze(study, selected, scores, recipe_name, notes)
+
+
+def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recipe) -> None:
+    """Remove the trials that the recipe could not score, each under the first reason that holds."""
+
+    def among(trials: pl.Series) -> pl.Expr:
+        return pl.col("trial").is_in(trials.unique().implode())
+
+    tracked_samples = study.samples.select("trial", "x", "y").drop_nulls()
+    # A trial's samples lie together, so run lengths find the trials faster than `unique` does.
+    trials_with_samples = tracked_samples["trial"].rle().struct.field("value")
+    has_positions = among(pl.concat([trials_with_samples, study.fixations["trial"]]))
+    has_measures = among(study.measures["trial"])
+    has_boxes = pl.col("layout").is_not_null()
+    is_scored = among(recipe.reading_times["trial"])
+
+    selection.keep(has_positions | has_measures, "no gaze recorded")
+    selection.keep(has_boxes | has_measures | is_scored, "no word boxes")
+    selection.keep(is_scored, recipe.exclusion_reason)
+
+
+def _sum_over_further_donors(
+    recipe: Recipe, study: Study, first_donors: dict[str, str]
+) -> TrialScores:
+    """One donor's gaze is as noisy as the trial's, and so controls too weakly for the layout."""
+    sums: TrialScores = {}
+    for donors in further_donors(study, first_donors, _FURTHER_DONORS):
+        for trial, scores in recipe.other_text_scores(study, donors).items():
+            sums[trial] = sums[trial] + scores if trial in sums else scores
+    return sums
+
+
+def size_notes(gaze: HumanGaze) -> list[str]:
+    """Name the languages that have too little gaze for firm conclusions."""
+    study = gaze.study
+    items = study.items.join(study.texts, on="text")
+    trials = gaze.trials.drop_nulls("reading_time").join(items, on="item")
+    words = trials.unique(["layout", "text"]).drop_nulls("layout").join(study.words, on="text")
+    unboxed = words.join(study.boxes, on=["layout", "word"], how="anti")
+
+    notes = []
+    for code in study.languages:
+        paragraphs = items.filter(language=code)["paragraph"].n_unique()
+        if 1 < paragraphs < _FEW_PARAGRAPHS:
+            notes.append(f"With {count(paragraphs, 'paragraph')} in '{code}', intervals are wide.")
+        people = trials.filter(language=code)["person"].n_unique()
+        if 0 < people < _FEW_READERS:
+            notes.append(
+                f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell what "
+                "readers share from their individual habits."
+            )
+        share = unboxed.filter(language=code).height / max(words.filter(language=code).height, 1)
+        if share >= _MANY_WITHOUT_A_BOX:
+            notes.append(
+                f"In '{code}', {share:.0%} of the words match no box, and lack their gaze."
+            )
+    return notes
+
+
+def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
+    """Name the items that can take no part in comparisons with the rationale."""
+    if not rationales and not study.items["answer"].count():
+        return []
+    marked = {key.item: scores for key, scores in rationales.items()}
+    unmarked = study.items.filter(~pl.col("item").is_in(list(marked)))
+    items_by_reason = {
+        "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
+        "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
+        "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
+    }
+    return [
+        f"Left out of decoding because {reason}: {count(len(items), 'item')} ({some(items)})."
+        for reason, items in items_by_reason.items()
+        if items
+    ]

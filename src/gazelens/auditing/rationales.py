@@ -1,0 +1,139 @@
+"""Rationales from gaze: the spans that people looked at most."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from gazelens.analysis.panel import ScorePanel, ScoreSource
+from gazelens.analysis.spans import span_scores, top_spans
+from gazelens.auditing.people import measure_gaze
+from gazelens.auditing.recipes import check_recipe, recipe_class
+from gazelens.controls import text_controls
+from gazelens.datasets import resolve_study
+from gazelens.errors import GazelensError
+from gazelens.files import PathLike, listed
+from gazelens.formats.eraser import write_eraser
+from gazelens.formats.writing import write_table
+from gazelens.gaze.filters import select
+from gazelens.report.wording import language_name, listing
+from gazelens.saving import FolderLayout, OutputFolder
+from gazelens.study import Study
+from gazelens.study.passages import passages
+from gazelens.study.scores import GAZE, rationale_scores
+
+LAYOUT = FolderLayout("rationales", ["rationales.jsonl", "docs.jsonl", "spans.csv", "scores.csv"])
+_SPANS = pl.Schema(
+    {"item": pl.String, "text": pl.String}
+    | dict.fromkeys(["rank", "start_word", "end_word", "start", "end"], pl.Int64)
+)
+
+
+class Rationales:
+    """The result of `gaze_rationales`: for each item, the spans that drew most gaze.
+
+    Args:
+        study: The items and trials that the spans come from.
+
+    Attributes:
+        spans: A row for each span: its `item`, `text` and `rank` within the item, and where it
+            lies in words (`start_word`, `end_word`) and in characters (`start`, `end`). Ends are
+            exclusive.
+        scores: Word-level `precision`, `recall` and `f1` against the marked rationales, for gaze
+            and each control (`source`), with 95% intervals. `lead` is gaze minus that control.
+            Empty if the study has no marked rationales.
+        notes: What was assumed or left out, as sentences.
+    """
+
+    def __init__(self, study: Study, spans: pl.DataFrame, scores: pl.DataFrame, notes: list[str]):
+        self._study = study
+        self.spans = spans
+        self.scores = scores
+        self.notes = notes
+
+    def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
+        """Write ERASER's `rationales.jsonl` and `docs.jsonl`, and both tables.
+
+        Args:
+            folder: Earlier rationales in it are replaced.
+            overwrite: Also replace files there that this did not write.
+        """
+        spans: dict[str, list[tuple[int, int]]] = {}
+        for item, first, stop in self.spans["item", "start_word", "end_word"].rows():
+            spans.setdefault(item, []).append((first, stop))
+        origin = "simulated gaze" if self._study.simulated else "gaze"
+        with OutputFolder(Path(folder), LAYOUT, overwrite).writing() as scratch:
+            write_eraser(scratch / "rationales.jsonl", passages(self._study), spans, origin)
+            for name, table in (("spans", self.spans), ("scores", self.scores)):
+                if table.height:
+                    labelled = table.with_columns(simulated=self._study.simulated)
+                    write_table(labelled, scratch / f"{name}.csv")
+
+
+def gaze_rationales(
+    study: Study | PathLike,
+    *,
+    spans: int = 2,
+    words: int = 5,
+    language: str | Sequence[str] | None = None,
+    task: str | Sequence[str] | None = None,
+    drop_unfit: bool | None = None,
+    recipe: str | None = None,
+    seed: int = 0,
+) -> Rationales:
+    """Extract rationales from gaze: for each item, the spans that readers looked at most.
+
+    Args:
+        study: A `Study`, or the folder or dataset name to load one from.
+        spans: How many spans to take from each item. They do not overlap.
+        words: The length of a span, in words.
+        language: ISO codes. By default, all.
+        task: The trials to use. By default `information_seeking` if the study has it.
+        drop_unfit: Leave out the readers whom `check_gaze` advises to drop. By default they are
+            left out, except under the recipe `published`.
+        recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
+            and otherwise `reading_time`.
+        seed: For any random draws in the comparison with marked rationales.
+
+    Returns:
+        The spans, and how well they match the study's marked rationales.
+
+    Raises:
+        GazelensError: If the study has no gaze on any text, or `spans` or `words` is below 1.
+    """
+    check_recipe(recipe)
+    if min(spans, words) < 1:
+        raise GazelensError("There must be at least one span, of at least one word.")
+    loaded = resolve_study(study, language)
+    if not loaded.trials["item"].count():
+        raise GazelensError(f"{loaded.name} has no gaze on any text.")
+    drop_unfit = recipe_class(recipe).drops_unfit if drop_unfit is None else drop_unfit
+    selection = select(loaded, tasks=listed(task), drop_unfit=drop_unfit)
+    gaze = measure_gaze(loaded, selection, recipe)
+    gaze.notes += selection.notes
+    selected = gaze.study
+    passage_of = passages(selected)
+    items = selected.items.join(selected.texts, on="text", maintain_order="left")
+    text_scores = rationale_scores(selected) | text_controls(selected)
+    panel = ScorePanel(
+        items, gaze.trials, text_scores, gaze.scores, seed=abs(seed), count_skips=True
+    )
+
+    rows = []
+    for number, item in enumerate(panel.items):
+        passage = passage_of[item]
+        size = min(words, len(passage.words))
+        scores = np.asarray(panel.scores(ScoreSource(GAZE), number))[0, 0]
+        for rank, first in enumerate(top_spans(scores, spans, size).tolist(), start=1):
+            if first >= 0:
+                start, end = int(passage.words[first, 0]), int(passage.words[first + size - 1, 1])
+                rows.append((item, passage.text[start:end], rank, first, first + size, start, end))
+    table = pl.DataFrame(rows, _SPANS, orient="row")
+    if gaze.fitted_languages:
+        languages = listing([language_name(code) for code in gaze.fitted_languages])
+        gaze.notes.append(
+            f"The {gaze.recipe} recipe was fitted on this study's {languages} rationales, "
+            "so these scores are a little optimistic."
+        )
+    return Rationales(selected, table, span_scores(panel, spans, words), gaze.notes)

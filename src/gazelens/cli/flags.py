@@ -1,0 +1,107 @@
+"""Flags from declared options, and messages that name those flags."""
+
+import inspect
+import shlex
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+import typer
+
+from gazelens.cli.commands import COMMANDS
+from gazelens.options import Option, Spelling, option_of, parameters_of, spelled_by
+
+Command = Callable[..., None]
+
+STUDY_HELP = "A study folder, or a name that `gazelens data` lists, such as example."
+TEXTS_HELP = (
+    "A CSV, TSV, JSONL or Parquet file; a study or dataset, such as etsa; or a GLUE task, such as "
+    "sst2."
+)
+StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
+NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+
+
+def with_flags(*groups: type) -> Callable[[Command], Command]:
+    """Give a command a flag for each field of these dataclasses, which it gets as `**options`.
+
+    A dataclass's `panel` is its heading in the help. The command's own arguments may be
+    annotated with an `Option` too.
+    """
+
+    def decorate(command: Command) -> Command:
+        own = inspect.signature(command).parameters.values()
+        declared = [(p, None) for p in own if p.kind is not p.VAR_KEYWORD]
+        for group in groups:
+            declared += [(p, getattr(group, "panel", None)) for p in parameters_of(group)]
+        flags = {p.name: _flag(p, option) for p, _ in declared if (option := option_of(p))}
+
+        def run(**values: Any) -> None:
+            with spelled_by(FlagSpelling(flags)):
+                command(**values)
+
+        parameters = [_for_typer(parameter, panel) for parameter, panel in declared]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(parameter: inspect.Parameter, option: Option) -> str:
+    name = parameter.name.replace("_", "-")
+    has_two_sides = parameter.annotation.__origin__ == bool | None
+    return option.flag or (f"--{name}/--no-{name}" if has_two_sides else f"--{name}")
+
+
+def _for_typer(parameter: inspect.Parameter, panel: str | None) -> inspect.Parameter:
+    option = option_of(parameter)
+    if option is None:
+        return parameter
+    declared = parameter.annotation.__origin__
+    kinds = set(get_args(declared) or [declared]) - {type(None)}
+    kind: Any = next((plain for plain in (bool, int, float) if kinds == {plain}), str)
+    sentences = [option.help]
+    if option.choices:
+        sentences.append(f"Choose from {', '.join(option.choices.names())}.")
+    if option.repeats:
+        kind = list[str]
+        sentences.append("May repeat.")
+    flag = typer.Option(
+        _flag(parameter, option),
+        metavar=option.metavar,
+        help=" ".join(sentences),
+        rich_help_panel=panel,
+    )
+    return parameter.replace(annotation=Annotated[kind | None, flag])
+
+
+class FlagSpelling(Spelling):
+    """Names options by the flags of the running command, and jobs by their commands."""
+
+    def __init__(self, flags: Mapping[str, str]) -> None:
+        self._flags = flags
+
+    def option(self, name: str, value: object) -> str:
+        hyphenated = name.replace("_", "-")
+        flag, _, opposite = self._flags.get(name, f"--{hyphenated}").partition("/")
+        if value is False:
+            return opposite or f"--no-{hyphenated}"
+        if value is ... or value is True:
+            return flag
+        return " ".join(f"{flag} {shlex.quote(word)}" for word in _words(value))
+
+    def job(self, function: str) -> str:
+        command = next(name for name, entry in COMMANDS.items() if entry.function == function)
+        return f"`gazelens {command}`"
+
+
+def _words(value: object) -> list[str]:
+    """A value as the arguments of a flag that is repeated for each."""
+    if isinstance(value, Mapping):
+        return [f"{key}={word}" for key, values in value.items() for word in _words(values)]
+    if isinstance(value, list):
+        return [word for entry in value for word in _words(entry)]
+    if isinstance(value, tuple):
+        return ["x".join(_words(list(value)))]
+    return [f"{value:g}" if isinstance(value, float) else str(value)]

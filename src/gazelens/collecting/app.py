@@ -1,0 +1,99 @@
+"""The server's pages, and the researcher's routes."""
+
+import secrets
+from importlib.resources import files
+from pathlib import PurePosixPath
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.responses import JSONResponse
+
+from gazelens.collecting.collection import Collection
+from gazelens.collecting.guards import Token
+from gazelens.collecting.libraries import face_model_files
+from gazelens.collecting.progress import approvals_csv, stored_trials
+from gazelens.collecting.refusal import Refusal
+from gazelens.collecting.visits import reader_routes
+from gazelens.errors import GazelensError
+
+# The face model is WebAssembly, and its loader builds functions from strings.
+_CONTENT_POLICY = (
+    "default-src 'none'; script-src 'self' 'unsafe-eval'; connect-src 'self'; style-src 'self'; "
+    "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+_SECURITY_HEADERS = {
+    "Content-Security-Policy": _CONTENT_POLICY,
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+_NO_STORE = {"Cache-Control": "no-store"}
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".wasm": "application/wasm",
+}
+_PAGE_OF_PATH = {"": "reader.html", "researcher": "researcher.html"}
+
+
+def make_app(collection: Collection, libraries: dict[str, bytes]) -> FastAPI:
+    """`libraries` are the tracker's files, from `library_files`."""
+    app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
+    app.include_router(reader_routes(collection, face_model_files(libraries)), prefix="/api")
+    app.include_router(_researcher_routes(collection), prefix="/api")
+    app.include_router(_file_routes(libraries))
+
+    @app.exception_handler(Refusal)
+    def refuse(_: Request, refusal: Refusal) -> Response:
+        return JSONResponse({"code": refusal.code, "detail": str(refusal)}, refusal.status)
+
+    return app
+
+
+def _researcher_routes(collection: Collection) -> APIRouter:
+    def check_token(token: Token) -> None:
+        if not secrets.compare_digest(token, collection.database.token):
+            raise Refusal(401, "unknown", "This is not the researcher's token.")
+
+    routes = APIRouter(dependencies=[Depends(check_token)])
+
+    @routes.get("/progress")
+    def progress() -> Response:
+        return JSONResponse(collection.progress(), headers=_NO_STORE)
+
+    @routes.get("/approvals")
+    def approvals() -> Response:
+        table = approvals_csv(collection.progress()["readers"])
+        return Response(table, headers=_NO_STORE, media_type="text/csv")
+
+    @routes.get("/readers/{name}/trials")
+    def trials(name: str) -> Response:
+        stored = stored_trials(collection.design, collection.database, name)
+        return JSONResponse(stored, headers=_NO_STORE)
+
+    @routes.delete("/readers/{name}")
+    def erase(name: str) -> None:
+        collection.database.erase(name)
+        try:
+            collection.publish()
+        except GazelensError as error:
+            why = f"Erased from the database, but not from the study. {error}"
+            raise Refusal(500, "failed", why) from error
+
+    return routes
+
+
+def _file_routes(libraries: dict[str, bytes]) -> APIRouter:
+    routes = APIRouter()
+    static = {file.name: file.read_bytes() for file in (files(__package__) / "static").iterdir()}
+    served = static | {f"libraries/{name}": content for name, content in libraries.items()}
+
+    @routes.get("/{path:path}")
+    def page(path: str) -> Response:
+        name = _PAGE_OF_PATH.get(path, path)
+        if name not in served:
+            raise Refusal(404, "failed", "There is no such page.")
+        media_type = _MEDIA_TYPES.get(PurePosixPath(name).suffix, "application/octet-stream")
+        caching = {"Cache-Control": "no-cache" if name in static else "max-age=86400"}
+        return Response(served[name], headers=_SECURITY_HEADERS | caching, media_type=media_type)
+
+    return routes

@@ -1,0 +1,124 @@
+"""Everything about an experiment but its items, and the TOML file that can hold it all."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypedDict
+from urllib.parse import urlsplit
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from gazelens.collecting.wording import english, read_wording
+from gazelens.errors import GazelensError
+from gazelens.files import read_text, read_toml
+
+DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
+EXITS = ("completion", "declined", "screened_out")
+
+Count = Annotated[int, Meta(ge=1)]
+ScreeningReason = Literal["no_camera", "poor_calibration"]
+
+
+class Exit(TypedDict):
+    """The link and the code with which a reader goes back to the recruiting platform."""
+
+    url: str | None
+    code: str | None
+
+
+class ExtraItem(Struct, forbid_unknown_fields=True, frozen=True):
+    """A text for practice, or an attention check."""
+
+    text: str
+    question: str | None = None
+    answer: str | None = None
+    choices: list[str] = field(default_factory=list)
+
+
+class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
+    """`docs/collecting.md` describes each."""
+
+    language: str | None = None
+    task: str | None = None
+    choices: list[str] = field(default_factory=list)
+    per_reader: Annotated[int, Meta(ge=1, le=200)] = 10
+    max_readers: Count = 1000
+    readers_an_item: Count | None = None
+    recalibrate_every: Count = 5
+    min_accuracy: Annotated[float, Meta(ge=0, le=100)] = 40
+    mark: bool = False
+    instructions: list[str] = field(default_factory=list)
+    practice: list[ExtraItem] = field(default_factory=list)
+    checks: list[ExtraItem] = field(default_factory=list)
+    ask: list[Literal["glasses", "age", "first_language"]] = field(default_factory=list)
+    screen_out: list[ScreeningReason] = field(default_factory=list)
+    id_parameter: str | None = None
+    require_id: bool | None = None
+    completion_url: str | None = None
+    completion_code: str | None = None
+    declined_url: str | None = None
+    declined_code: str | None = None
+    screened_out_url: str | None = None
+    screened_out_code: str | None = None
+    wording: dict[str, str] = field(default_factory=dict)
+    """What differs from the English wording, the consent form too."""
+
+    def __post_init__(self) -> None:
+        for name in EXITS:
+            url = self.exit(name)["url"]
+            if url and not url.startswith(("https://", "http://")):
+                raise GazelensError(
+                    f"The {name}_url must be a whole address, starting with https://"
+                )
+
+    def exit(self, name: str) -> Exit:
+        """For one of `EXITS`."""
+        return Exit(url=getattr(self, f"{name}_url"), code=getattr(self, f"{name}_code"))
+
+    @property
+    def whole_wording(self) -> dict[str, str]:
+        return english() | self.wording
+
+    @property
+    def needs_id(self) -> bool:
+        """Whether a reader's link must hold an id. By default it must if a platform is in use."""
+        if self.require_id is not None:
+            return self.require_id
+        host = urlsplit(self.completion_url or "").hostname or ""
+        return self.id_parameter is not None or host.endswith((".prolific.com", ".prolific.co"))
+
+
+def with_changes(
+    settings: CollectionSettings, changes: Mapping[str, Any], folder: Path, place: str
+) -> CollectionSettings:
+    """Settings with some values replaced and checked. Errors name `place` as their source.
+
+    In `changes`, `wording` and `consent` are paths of files, relative to `folder`.
+    """
+    values = dict(changes)
+    wording = dict(settings.wording)
+    if (translation := values.pop("wording", None)) is not None:
+        stock = english()
+        translated = read_wording(folder / str(translation))
+        wording |= {key: text for key, text in translated.items() if text != stock[key]}
+    if (consent := values.pop("consent", None)) is not None:
+        wording["consent"] = read_text(folder / str(consent)).strip()
+        if not wording["consent"]:
+            raise GazelensError(f"{consent} is empty.")
+    try:
+        return msgspec.convert(
+            msgspec.to_builtins(settings) | values | {"wording": wording}, CollectionSettings
+        )
+    except msgspec.ValidationError as error:
+        raise GazelensError(f"{place}: {str(error).replace('`$.', '`')}.") from error
+
+
+def read_design_file(path: Path) -> tuple[str, CollectionSettings]:
+    """Where its items are, and its settings. Files are named from the design's own folder."""
+    content = read_toml(path)
+    items = content.pop("items", None)
+    if not isinstance(items, str):
+        raise GazelensError(f'{path} must name its items, as in: items = "items.csv"')
+    beside = path.parent / items
+    settings = with_changes(CollectionSettings(), content, path.parent, str(path))
+    return str(beside) if beside.exists() else items, settings

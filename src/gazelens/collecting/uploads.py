@@ -1,0 +1,91 @@
+"""What a browser may send, and the limits on it. `static/types.d.ts` is the other side."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from msgspec import Meta, Struct
+
+from gazelens.collecting.settings import ScreeningReason
+
+MAX_BYTES = 4 * 2**20
+MAX_SAMPLES, MAX_PAGES = 60_000, 200
+
+Pixels = Annotated[float, Meta(ge=-1e5, le=1e5)]
+Size = Annotated[float, Meta(ge=0, le=1e5)]
+Milliseconds = Annotated[float, Meta(ge=0, le=1e10)]
+Index = Annotated[int, Meta(ge=0, le=1_000_000)]
+Name = Annotated[str, Meta(max_length=64)]
+Disturbance = Literal["hidden", "covered", "face_lost", "camera_lost", "gaze_refused"]
+
+
+class Arrival(Struct, forbid_unknown_fields=True):
+    consent: bool
+    platform_id: Annotated[str, Meta(max_length=200)] | None = None
+
+
+class Demographics(Struct, forbid_unknown_fields=True):
+    """A reader may leave any of these open."""
+
+    glasses: bool | None = None
+    age: Annotated[int, Meta(ge=1, le=120)] | None = None
+    first_language: Annotated[str, Meta(max_length=50)] | None = None
+
+
+class Screening(Struct, forbid_unknown_fields=True):
+    reason: ScreeningReason
+
+
+class Validation(Struct, forbid_unknown_fields=True):
+    """As jsPsych's validation trial reports it, in the mean over the dots."""
+
+    accuracy: Annotated[float, Meta(ge=0, le=100)]
+    offset_x: Size | None
+    offset_y: Size | None
+    spread: Size | None
+
+
+class UploadedBox(NamedTuple):
+    word: Index
+    x: Pixels
+    y: Pixels
+    width: Size
+    height: Size
+
+
+class UploadedSample(NamedTuple):
+    """A frame without a face has no position."""
+
+    time: Milliseconds
+    x: Pixels | None
+    y: Pixels | None
+    page: Index
+
+
+class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """The first release's page sends none of the fields that have a default."""
+
+    duration: Milliseconds
+    pages: Annotated[
+        list[Annotated[list[UploadedBox], Meta(min_length=1)]],
+        Meta(min_length=1, max_length=MAX_PAGES),
+    ]
+    samples: Annotated[list[UploadedSample], Meta(max_length=MAX_SAMPLES)]
+    cut: bool
+    """Whether recording stopped at one of those limits."""
+    answer: Annotated[str, Meta(max_length=1000)] | None
+    marks: list[Index] | None
+    visit: Name | None = None
+    item: Name | None = None
+    showing: Name | None = None
+    """Which showing of the text this records."""
+    disturbed: Annotated[tuple[Disturbance, ...], Meta(max_length=5)] = ()
+
+    def problem(self, words: int) -> str | None:
+        """Why this cannot be a recording of a text with so many words, if so."""
+        word_numbers = [box.word for page in self.pages for box in page] + (self.marks or [])
+        if max(word_numbers) >= words:
+            return f"The text has {words} words, so there is no word {max(word_numbers)}."
+        if any(sample.page >= len(self.pages) for sample in self.samples):
+            return "A sample is on a page that was not sent."
+        if any((sample.x is None) != (sample.y is None) for sample in self.samples):
+            return "A sample has only one of x and y."
+        return None

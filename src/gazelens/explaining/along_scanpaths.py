@@ -1,0 +1,58 @@
+"""Run a gazelens `Classifier`, which reads along scanpaths, for the explanation methods."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from torch import Tensor, nn
+
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.needs import RULES
+from gazelens.models.heads import Head
+from gazelens.models.placement import weights_digest
+from gazelens.models.windows import Window
+from gazelens.scanpaths.classifier import Classifier
+from gazelens.scanpaths.tokens import group_tokens
+from gazelens.study.languages import language_code
+
+
+def classifier_adapter(classifier: Classifier) -> ModelAdapter:
+    model = classifier._model
+    adapter = (
+        ModelAdapter(model.encoder, model.tokenizer) if model.plain else ScanpathAdapter(classifier)
+    )
+    adapter.name = classifier.name
+    return adapter
+
+
+class ScanpathAdapter(ModelAdapter):
+    """Attention is the encoder's. Gradients pass through the GRU, along the scanpaths of seed 0.
+
+    Those depend on the text and not on its tokens, so masking words leaves them as they are.
+    """
+
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier._model
+        super().__init__(self._classifier.encoder, self._classifier.tokenizer)
+        self._language = language_code(classifier._config.language)
+        self.labels = classifier._config.classes or ["value"]
+        self.lacks[RULES] = f"LRP has no rule for the GRU of {classifier.name}."
+
+    def fingerprint(self) -> str:
+        model = self._classifier
+        identity = (model.arm, model.n, self.labels, model.encoder.config.to_json_string())
+        return hashlib.sha256(f"{identity}{weights_digest(model)}".encode()).hexdigest()
+
+    @property
+    def network(self) -> nn.Module:
+        return self._classifier
+
+    def _head(self) -> Head:
+        return "classification"
+
+    def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
+        texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
+        texts = [replace(text, language=self._language) for text in texts]
+        scanpaths = self._classifier.scanpaths(texts, 0)
+        return self._classifier.read_along(output.last_hidden_state, texts, scanpaths)

@@ -1,0 +1,205 @@
+"""Explain many texts at once, and put each text's windows back together."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from gazelens.errors import GazelensError
+from gazelens.explaining.methods import why_unsupported
+from gazelens.explaining.methods.base import Method, needs_of
+from gazelens.explaining.needs import GRADIENTS, RERUNS, RULES
+from gazelens.explaining.probe import Probe, SharedPass
+from gazelens.explaining.tasks import Task, TaskInput
+from gazelens.explaining.tasks.base import TargetedWindows
+from gazelens.models.batching import batches_by_length
+from gazelens.models.windows import Window
+from gazelens.study.words import Spans, max_pool_to_words, token_words
+
+Floats = NDArray[np.float64]
+Texts = Sequence[tuple[TaskInput, list[Window]]]
+
+
+@dataclass
+class WindowResult:
+    window: Window
+    """With the target that was explained."""
+    score: float
+    words: slice
+    """Which of the text's words the window holds."""
+    by_token: dict[str, Floats] = field(default_factory=dict)
+    """The scores of the methods that score tokens, by name."""
+    by_word: dict[str, Floats] = field(default_factory=dict)
+    """Those of the methods that score words."""
+    checks: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By method."""
+
+    @property
+    def is_finite(self) -> bool:
+        arrays = [np.array(self.score), *self.by_token.values(), *self.by_word.values()]
+        return all(np.isfinite(values).all() for values in arrays)
+
+
+@dataclass(frozen=True)
+class ExplainedText:
+    """All windows of one text."""
+
+    targeted: TargetedWindows
+    results: Sequence[WindowResult]
+
+    @property
+    def best(self) -> int:
+        """The window that holds the target: with a right answer, one of those that hold it."""
+        pairs = zip(self.targeted.windows, self.results, strict=True)
+        # Windows that were given a target come first, and among those the highest score.
+        keys = [(bool(window.target), result.score) for window, result in pairs]
+        return keys.index(max(keys))
+
+    @property
+    def is_finite(self) -> bool:
+        return all(result.is_finite for result in self.results)
+
+    def has(self, method: Method) -> bool:
+        return all(method.name in r.by_token or method.name in r.by_word for r in self.results)
+
+    def prediction(self, task: Task) -> str:
+        if self.targeted.prediction is not None:
+            return self.targeted.prediction
+        return task.decode(self.results[self.best].window, [r.score for r in self.results])
+
+    def word_scores(self, method: Method, words: Spans) -> Floats:
+        """A score for each word; NaN for one that the tokenizer drops."""
+        if method.pooling is None:
+            parts = [(result.words.start, result.by_word[method.name]) for result in self.results]
+            return self._stitched(parts, len(words))
+        windows = [result.window for result in self.results]
+        size = windows[-1].first + len(windows[-1].offsets)
+        offsets = np.empty((size, 2), dtype=np.int64)
+        for window in windows:
+            offsets[window.first : window.first + len(window.offsets)] = window.offsets
+        scores = self._stitched(
+            [(r.window.first, r.by_token[method.name][r.window.text_tokens]) for r in self.results],
+            size,
+        )
+        if method.pooling == "max":
+            return max_pool_to_words(words, offsets, scores)
+        touches = token_words(words, offsets)
+        shared_among_words = scores / touches.sum(axis=1)
+        return np.where(touches.any(axis=0), shared_among_words @ touches, np.nan)
+
+    def _stitched(self, parts: list[tuple[int, Floats]], size: int) -> Floats:
+        """Join each window's values, given with the index of its first.
+
+        What is in several windows takes its value from the best, or else from the one in which it
+        is furthest from an edge.
+        """
+        joined = np.full(size, np.nan)
+        highest_priority = np.full(size, -1)
+        best = self.best
+        for number, (first, values) in enumerate(parts):
+            index = np.arange(len(values))
+            priority = np.minimum(index, index[::-1])  # The distance from the nearer edge.
+            if number == best:
+                priority += size
+            wins = index[priority > highest_priority[first + index]]
+            highest_priority[first + wins] = priority[wins]
+            joined[first + wins] = values[wins]
+        return joined
+
+
+def batches_of(texts: Texts, budget: int) -> list[list[tuple[int, int]]]:
+    """For each batch, its windows: the text's index in the list, and the window's in the text."""
+    indices = [(text, n) for text, (_, windows) in enumerate(texts) for n in range(len(windows))]
+    lengths = [len(window) for _, windows in texts for window in windows]
+    return [[indices[index] for index in batch] for batch in batches_by_length(lengths, budget)]
+
+
+def explain_texts(
+    task: Task, texts: Texts, methods: Sequence[Method]
+) -> Iterator[tuple[int, ExplainedText | GazelensError]]:
+    """Yield each text's index in the list with its result, or why it has none, once that is known.
+
+    A method that the model turns out to lack something for is absent from the results.
+    """
+    adapter = task.adapter
+    targeted: dict[int, TargetedWindows | None] = {}
+    results: dict[int, list[WindowResult]] = {}
+    for indices in batches_of(texts, adapter.batch_tokens):
+        batch: list[tuple[int, TargetedWindows, Window]] = []
+        for text, number in indices:
+            if text not in targeted:
+                try:
+                    with adapter.prepared():
+                        targeted[text] = task.fix_targets(*texts[text])
+                except GazelensError as error:
+                    targeted[text] = None
+                    yield text, error
+            if (text_windows := targeted[text]) is not None:
+                batch.append((text, text_windows, text_windows.windows[number]))
+        batch_results = _explain_batch(
+            task, [(texts[text][0], window) for text, _, window in batch], methods
+        )
+        # A text's windows are equally long, so they keep their order through the sorting.
+        for (text, text_windows, _), result in zip(batch, batch_results, strict=True):
+            results.setdefault(text, []).append(result)
+            if len(results[text]) == len(text_windows.windows):
+                yield text, ExplainedText(text_windows, results.pop(text))
+
+
+def _explain_batch(
+    task: Task, batch: Sequence[tuple[TaskInput, Window]], methods: Sequence[Method]
+) -> list[WindowResult]:
+    if not batch:
+        return []
+    adapter = task.adapter
+    methods = [method for method in methods if not why_unsupported(method, adapter)]
+    needs = {need for method in methods for need in needs_of(method)} - adapter.lacks.keys()
+    with adapter.prepared(gradients=GRADIENTS in needs or RULES in needs):
+        trace = adapter.trace([window for _, window in batch], needs)
+        windows = [
+            window if window.target else replace(window, target=task.predict(row.cpu(), window))
+            for row, (_, window) in zip(trace.logits.detach(), batch, strict=True)
+        ]
+        shared = SharedPass(trace, task.score(trace.logits, windows), needs)
+        probes = [
+            Probe(task, batch[row][0], window, shared, row) for row, window in enumerate(windows)
+        ]
+        results = [
+            WindowResult(window, probe.score, probe.word_range)
+            for window, probe in zip(windows, probes, strict=True)
+        ]
+        # The shared pass is freed before the methods that only rerun, which need the memory.
+        for method in sorted(methods, key=lambda method: needs_of(method) == {RERUNS}):
+            if needs_of(method) == {RERUNS}:
+                shared.release()
+            if not why_unsupported(method, adapter):
+                for probe, result in zip(probes, results, strict=True):
+                    _run_method(method, probe, result)
+    return results
+
+
+def _run_method(method: Method, probe: Probe, result: WindowResult) -> None:
+    probe.checks = result.checks[method.name] = {}
+    returned = method.explain(probe)
+    if method.pooling:
+        size, unit, by_method = len(result.window), "token", result.by_token
+    else:
+        size, unit, by_method = len(probe.words), "word", result.by_word
+    try:
+        values = (
+            returned.detach().cpu().double().numpy()
+            if isinstance(returned, torch.Tensor)
+            else returned
+        )
+        scores = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError):
+        scores = np.empty(())
+    if scores.shape != (size,):
+        gave = f"the shape {scores.shape}" if scores.ndim else f"a {type(returned).__name__}"
+        raise GazelensError(
+            f"The method '{method.name}' must give a number for each of {size} {unit}s, and gave "
+            f"{gave}."
+        )
+    by_method[method.name] = scores

@@ -1,0 +1,225 @@
+"""`Explainer`: the public interface to the explanation methods."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from transformers import PreTrainedModel
+
+from gazelens.errors import GazelensError
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.along_scanpaths import classifier_adapter
+from gazelens.explaining.arguments import Methods, ModelLike, TokenizerLike
+from gazelens.explaining.engine import ExplainedText, explain_texts
+from gazelens.explaining.explanation import Explanation
+from gazelens.explaining.methods import default_methods, resolve, why_unsupported
+from gazelens.explaining.methods.base import Method
+from gazelens.explaining.needs import RERUNS
+from gazelens.explaining.options import RunOptions, label_names
+from gazelens.explaining.tasks import Task, TaskInput, TaskOptions, task_for
+from gazelens.explaining.tasks.generation import LONGEST_ANSWER
+from gazelens.explaining.timing import announce_run
+from gazelens.files import PathLike, listed
+from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
+from gazelens.scanpaths.classifier import Classifier
+from gazelens.study.words import Spans, locate_answer, split_words, word_of_tokens
+
+
+class Explainer:
+    """Explains a model that extracts an answer, classifies a text, or generates an answer.
+
+    Args:
+        model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` model, which
+            is left unchanged.
+        tokenizer: A fast tokenizer, or its id or folder. It is needed only if it cannot be loaded
+            from where the model was.
+        device: Such as `cpu` or `cuda:1`. By default where a loaded model is, and otherwise CUDA if
+            there is one. `auto` spreads a model that is not loaded yet over all GPUs and the CPU.
+        prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
+            `{question}` and `{labels}`.
+        dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
+
+    Raises:
+        GazelensError: If the model cannot be loaded, has no trained head, or does not fit the
+            tokenizer.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | PreTrainedModel | Classifier,
+        tokenizer: TokenizerLike = None,
+        *,
+        device: str | None = None,
+        prompt: str | None = None,
+        dtype: str | None = None,
+    ) -> None:
+        if isinstance(model, str | os.PathLike) and is_other_than(model, QUESTION_ANSWERING):
+            model = Classifier(model, device=device)
+        if not isinstance(model, Classifier):
+            self._adapter = ModelAdapter(model, tokenizer, device, dtype)
+        elif dtype in (None, "float32"):
+            self._adapter = classifier_adapter(model)
+        else:
+            raise GazelensError(f"{model.name} is a classifier of gazelens, and runs in float32.")
+        self._prompt = prompt
+        if prompt is not None and self._adapter.head != "generation":
+            raise GazelensError(
+                f"{self.name} is a {self._adapter.head} model, and takes no prompt."
+            )
+        task_for(self._adapter, TaskOptions(prompt=prompt))
+
+    @property
+    def name(self) -> str:
+        """The model's id or folder: the name of its run in an audit."""
+        return self._adapter.name
+
+    def __repr__(self) -> str:
+        return f"<Explainer of {self.name} ({self._adapter.head})>"
+
+    def explain(
+        self,
+        context: str,
+        *,
+        question: str | None = None,
+        methods: Methods = None,
+        answer: str | None = None,
+        labels: Sequence[str] | Mapping[str, str] | None = None,
+    ) -> Explanation:
+        """Score each word of a text by each method.
+
+        Args:
+            context: The text.
+            question: The question about the text. For a classifier, the first text of a pair.
+            methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name.
+                One that the model does not allow is left out with a warning, and is an error if
+                it is the only one. By default five for an encoder, and for a decoder all that need
+                one pass.
+            answer: An answer or label to explain, in place of the model's prediction.
+            labels: For a generative model, the labels to pick from; or a dict from each label of
+                the data to what the model calls it.
+
+        Returns:
+            The prediction, and the scores of words and tokens.
+
+        Raises:
+            GazelensError: If a method is unknown, or the model cannot take this text.
+        """
+        options = TaskOptions(answer is not None, self._prompt, label_names(labels))
+        task = task_for(self._adapter, options)
+        selected, notes = choose_methods(task, methods)
+        spans = split_words(context)
+        is_label = bool(labels) or task.head == "classification"
+        task_input = TaskInput(
+            context,
+            spans,
+            question,
+            answer=None if is_label else answer,
+            answer_span=locate_answer(context, answer) if answer else None,
+            label=answer if is_label else None,
+        )
+        explained = self._explained(task, task_input, selected)
+        notes += unsupported_notes(task, selected) + precision_notes(task, selected)
+        if explained.targeted.is_cut:
+            notes.append(f"The answer of {self.name} is cut off after {LONGEST_ANSWER} tokens.")
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+
+        words = pl.DataFrame(
+            [(word, *span, context[span[0] : span[1]]) for word, span in enumerate(spans)],
+            {"word": pl.Int64, "start": pl.Int64, "end": pl.Int64, "string": pl.String},
+            orient="row",
+        ).with_columns(
+            pl.Series(method.name, explained.word_scores(method, spans), nan_to_null=True)
+            for method in selected
+            if explained.has(method)
+        )
+        best = explained.results[explained.best]
+        tokens = _token_table(task, explained, spans)
+        prediction = explained.prediction(task)
+        checks: dict[str, float] = {}
+        for method_checks in best.checks.values():
+            checks |= method_checks
+        return Explanation(context, question, prediction, best.score, words, tokens, checks, answer)
+
+    def _explained(self, task: Task, task_input: TaskInput, methods: list[Method]) -> ExplainedText:
+        try:
+            texts = [(task_input, task.encode(task_input))]
+        except GazelensError as error:
+            raise GazelensError(f"{self.name} cannot explain this item: {error}.") from None
+        announce_run(task, texts, methods)
+        ((_, explained),) = explain_texts(task, texts, methods)
+        if isinstance(explained, GazelensError):
+            raise GazelensError(f"{self.name} cannot explain this item: {explained}.")
+        if not explained.is_finite:
+            raise GazelensError(f"{self.name} gives scores that are not finite on this item.")
+        return explained
+
+
+def explainer_of(model: ModelLike, options: RunOptions) -> Explainer:
+    """From an `Explainer`, or from anything that makes one."""
+    if isinstance(model, Explainer):
+        return model
+    device = options.device
+    if options.ray is not None:
+        # The device is that of the workers. Here the model is only held, to be sent to them.
+        device = "cpu" if isinstance(model, str | os.PathLike) else None
+    return Explainer(model, device=device, dtype=options.dtype)
+
+
+def choose_methods(task: Task, wanted: Methods) -> tuple[list[Method], list[str]]:
+    """The wanted methods or the model's usual ones, and notes on any that are not installed."""
+    if isinstance(wanted, Iterator):
+        wanted = list(wanted)
+    methods, notes = resolve(wanted) if listed(wanted) else (default_methods(task.adapter), [])
+    unsupported_notes(task, methods)  # Raises if the model supports none of them.
+    return methods, notes
+
+
+def unsupported_notes(task: Task, methods: Sequence[Method]) -> list[str]:
+    """Why some of the methods do not work on this model. It is an error if none does."""
+    refused: dict[str, list[str]] = {}
+    for method in methods:
+        if reason := why_unsupported(method, task.adapter):
+            refused.setdefault(reason, []).append(method.name)
+    notes = [f"{reason} Left out: {', '.join(names)}." for reason, names in refused.items()]
+    if sum(map(len, refused.values())) == len(methods):
+        raise GazelensError(" ".join(notes))
+    return notes
+
+
+def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
+    """Methods that subtract one score from another lose most to rounding."""
+    dtype = task.adapter.model.dtype
+    rerunning = [method.name for method in methods if RERUNS in (method.needs or ())]
+    if dtype.itemsize >= 4 or not rerunning:
+        return []
+    return [
+        f"{task.adapter.name} runs in {str(dtype).removeprefix('torch.')}, which rounds logits to "
+        f"about three digits, so small scores of {', '.join(rerunning)} are noise."
+    ]
+
+
+def _token_table(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:
+    parts = []
+    for number, result in enumerate(explained.results):
+        window = result.window
+        spans: list[tuple[int | None, int | None]] = [(None, None)] * len(window)
+        for token, span in zip(
+            np.arange(len(window))[window.text_tokens], window.offsets.tolist(), strict=True
+        ):
+            spans[token] = span
+        columns = {
+            "window": [number] * len(window),
+            "token": task.adapter.tokenizer.convert_ids_to_tokens(window.inputs["input_ids"]),
+            "start": [start for start, _ in spans],
+            "end": [end for _, end in spans],
+        }
+        scores = {name: values.astype(np.float32) for name, values in result.by_token.items()}
+        for name, values in result.by_word.items():
+            scores[name] = np.full(len(window), np.nan, dtype=np.float32)
+            word_of_token = word_of_tokens(words, window.offsets) - result.words.start
+            scores[name][window.text_tokens] = values[word_of_token]
+        parts.append(pl.DataFrame(columns | scores, nan_to_null=True))
+    return pl.concat(parts)

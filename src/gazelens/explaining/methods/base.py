@@ -1,0 +1,66 @@
+"""What an explanation method is."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from gazelens.explaining.needs import NEEDS
+from gazelens.explaining.probe import Probe
+
+
+class Method:
+    """A way to score words. Subclass it, and give the class or an instance to `methods=`.
+
+    Attributes:
+        name: Its column in an explanation, and its `source` in an audit. By default the class's
+            name.
+        needs: Any of `attention`, `gradients` and `lrp_rules`, which the shared pass then keeps;
+            and `reruns`, if it runs the model again. It is left out for a model that lacks one.
+            By default it gets all that the model has.
+        pooling: None if `explain` scores words. If it scores tokens, a word gets their `max` or
+            their `sum`.
+    """
+
+    name: str = ""
+    needs: Sequence[str] | None = None
+    pooling: Literal["max", "sum"] | None = None
+
+    def explain(self, probe: Probe) -> ArrayLike | Tensor:
+        """Score one window of one item.
+
+        Args:
+            probe: The item, and the ways to look into the model.
+
+        Returns:
+            A list, array or tensor with a number for each word or, with `pooling`, each token.
+        """
+        raise NotImplementedError(f"{type(self).__name__} must define explain(self, probe).")
+
+    def passes(self, words: int) -> float:
+        """The method's cost, from which the time of a long run is estimated.
+
+        Args:
+            words: How many words a window has.
+
+        Returns:
+            About how many forward passes that window takes, beside the one that all methods share.
+        """
+        return 0
+
+
+class FunctionMethod(Method):
+    """A user's function, from a probe to a score for each word."""
+
+    def __init__(self, function: Callable[[Probe], ArrayLike | Tensor]) -> None:
+        self._function = function
+        unwrapped = getattr(function, "func", function)  # As in `functools.partial`.
+        self.name = getattr(unwrapped, "__name__", type(function).__name__)
+
+    def explain(self, probe: Probe) -> ArrayLike | Tensor:
+        return self._function(probe)
+
+
+def needs_of(method: Method) -> set[str]:
+    return set(NEEDS if method.needs is None else method.needs)

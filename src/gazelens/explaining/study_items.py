@@ -1,0 +1,64 @@
+"""A study's items as a model is asked them: which labels there are, and which texts are pairs."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.tasks import TaskInput
+from gazelens.study import Study
+from gazelens.study.passages import passages
+from gazelens.study.words import locate_answer
+
+
+def labels_for(adapter: ModelAdapter, whole: Study, renamed: Mapping[str, str]) -> dict[str, str]:
+    """A generative model picks from the labels of all items that have no answer."""
+    if adapter.head != "generation":
+        return dict(renamed)
+    labels = whole.items.filter(pl.col("answer").is_null())["label"].drop_nulls().str.strip_chars()
+    names = {label.casefold(): label for label in labels.unique().sort() if label}
+    return names | {in_data.casefold(): in_model for in_data, in_model in renamed.items()}
+
+
+def reads_questions(
+    adapter: ModelAdapter, whole: Study, pairs: bool | None
+) -> tuple[bool, str | None]:
+    """Whether a classifier gets each question as the first text of a pair, and a note on that.
+
+    ERASER gives every item of a sentiment task the same query, which such a model never saw.
+    """
+    single = [passage for passage in passages(whole).values() if passage.pair_start is None]
+    questions = pl.Series([passage.question for passage in single], dtype=pl.String).drop_nulls()
+    if adapter.head != "classification" or questions.is_empty():
+        return True, None
+    if pairs is not None:
+        return pairs, None
+    is_for_pairs = any("entail" in label.lower() for label in adapter.labels)
+    has_one_question = questions.n_unique() == 1 and whole.texts.height > 1
+    if has_one_question and not is_for_pairs:
+        return False, (
+            f"All items have the same question, '{questions[0]}', so {adapter.name} gets their "
+            "texts alone. --pairs gives it the question too."
+        )
+    note = f"{adapter.name} gets each question and text as a pair. --no-pairs gives it the texts."
+    return True, None if is_for_pairs else note
+
+
+def task_inputs(study: Study, with_questions: bool) -> dict[str, TaskInput]:
+    rationales = dict(study.items["item", "rationale"].iter_rows())
+    inputs = {}
+    for item, passage in passages(study).items():
+        rationale_start = rationales[item][0]["start"] if rationales[item] else None
+        inputs[item] = TaskInput(
+            passage.text,
+            passage.words,
+            passage.question if with_questions else None,
+            passage.answer,
+            locate_answer(passage.text, passage.answer, rationale_start)
+            if passage.answer
+            else None,
+            passage.label,
+            passage.language,
+            passage.pair_start,
+        )
+    return inputs

@@ -1,0 +1,201 @@
+"""A generative model: it answers a question, or picks a label.
+
+The answer is generated once and then teacher-forced, so that it is a target like any other.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gazelens.analysis.answers import answer_f1
+from gazelens.errors import GazelensError
+from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.tasks.base import TargetedWindows, Task, TaskInput, TaskOptions
+from gazelens.models import prompts
+from gazelens.models.loading import silenced
+from gazelens.models.windows import Target, Window
+
+LONGEST_ANSWER = 32
+LONGEST_PROMPT = 2048
+"""The attention weights that are kept grow with the square of a prompt's tokens."""
+MOST_LABELS = 50
+
+
+class Generation(Task):
+    head = "generation"
+
+    def __init__(self, adapter: ModelAdapter, options: TaskOptions) -> None:
+        super().__init__(adapter, options)
+        if options.prompt is not None:
+            prompts.check_prompt(options.prompt)
+        self._label_names = {
+            in_data.casefold(): in_model for in_data, in_model in options.labels.items()
+        }
+        self._choices = list(dict.fromkeys(options.labels.values()))
+        self._continues_text = adapter.is_decoder and not adapter.tokenizer.chat_template
+
+    def _picks_label(self, task_input: TaskInput) -> bool:
+        return bool(self._choices) and not task_input.answer
+
+    def _gold(self, task_input: TaskInput) -> str | None:
+        if self._picks_label(task_input):
+            return self._label_names.get((task_input.label or "").strip().casefold())
+        return task_input.answer
+
+    def _prompt(self, task_input: TaskInput) -> str:
+        if self.options.prompt is not None:
+            return self.options.prompt
+        prompt = prompts.ANSWER
+        if self._picks_label(task_input):
+            prompt = prompts.LABEL_WITH_QUESTION if task_input.question else prompts.LABEL
+        return prompt + prompts.CUE if self._continues_text else prompt
+
+    def encode(self, task_input: TaskInput) -> list[Window]:
+        if self._picks_label(task_input) and not 2 <= len(self._choices) <= MOST_LABELS:
+            raise GazelensError(
+                f"a model picks from 2 to {MOST_LABELS} labels, not {len(self._choices)}"
+            )
+        if self.options.prompt is None and not (
+            task_input.question or self._picks_label(task_input)
+        ):
+            raise GazelensError("it has no question, and there are no labels to pick from")
+        adapter, prompt = self.adapter, self._prompt(task_input)
+        window = prompts.prompt_window(
+            adapter.tokenizer, prompt, task_input.text, task_input.question, self._choices
+        )
+        if self.options.gold:
+            if not (gold := (self._gold(task_input) or "").strip()):
+                raise GazelensError("it has no right answer or label")
+            window = replace(window, target=self._answer_ids(gold, prompt))
+        reserved = max(LONGEST_ANSWER, len(window.target)) if adapter.is_decoder else 0
+        room = min(adapter.max_tokens - reserved, LONGEST_PROMPT)
+        if len(window) > room:
+            raise GazelensError(
+                f"its prompt is longer than the {room:,} tokens that there is room for"
+            )
+        return [window]
+
+    def _answer_ids(self, answer: str, prompt: str) -> tuple[int, ...]:
+        space = " " if self._continues_text and not prompt[-1].isspace() else ""
+        encoded = self.adapter.tokenizer(
+            space + answer, add_special_tokens=False, split_special_tokens=True
+        )
+        if not encoded["input_ids"]:
+            raise GazelensError(f"the answer '{answer}' has no tokens")
+        return tuple(encoded["input_ids"])
+
+    def _text_of(self, ids: list[int] | Tensor, *, skip_special_tokens: bool = False) -> str:
+        return str(self.adapter.tokenizer.decode(ids, skip_special_tokens=skip_special_tokens))
+
+    def cache_key(self, task_input: TaskInput) -> object:
+        return self._choices if self._picks_label(task_input) else None
+
+    def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
+        (window,) = windows
+        is_cut = False
+        if self._picks_label(task_input):
+            prediction, tokens = self._pick_label(window, self._prompt(task_input))
+        else:
+            tokens, is_cut = self._generate(window)
+            text = self._text_of(list(tokens), skip_special_tokens=True)
+            prediction = text.strip().partition("\n")[0]
+        if not (window.target or prediction):
+            raise GazelensError("the model's answer is empty")
+        return TargetedWindows(
+            [self.with_target(window, window.target or tokens)], prediction, is_cut
+        )
+
+    def with_target(self, window: Window, target: Target) -> Window:
+        """A decoder reads its answer after the prompt. Nothing depends on the last token."""
+        forced_ids = list(target[:-1]) if self.adapter.is_decoder else []
+        ids = window.inputs["input_ids"] + forced_ids
+        return replace(
+            window,
+            inputs={"input_ids": ids, "attention_mask": [1] * len(ids)},
+            part_of=window.part_of + [None] * len(forced_ids),
+            spans=np.vstack([window.spans, np.zeros((len(forced_ids), 2), dtype=np.int64)]),
+            target=target,
+        )
+
+    def _pick_label(self, window: Window, prompt: str) -> tuple[str, tuple[int, ...]]:
+        """The likeliest label, as it is written or with a capital."""
+        spellings = {
+            self._answer_ids(spelling, prompt): label
+            for label in self._choices
+            for spelling in (label[0].upper() + label[1:], label)
+        }
+        forced = [self.with_target(window, tokens) for tokens in spellings]
+        # `evidence` is a mean over tokens, and a label's probability needs their sum.
+        log_probabilities = [
+            float(self.evidence(logits[None], [option])) * len(option.target)
+            for logits, option in zip(self._logits(forced), forced, strict=True)
+        ]
+        best = forced[int(np.argmax(log_probabilities))].target
+        return spellings[best], best
+
+    def _generate(self, window: Window) -> tuple[tuple[int, ...], bool]:
+        """The greedy answer up to the end of its first line, and whether it was cut off."""
+        model, tokenizer = self.adapter.model, self.adapter.tokenizer
+        start = len(window) if self.adapter.is_decoder else 1
+        end_ids = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
+        end_ids -= {None}
+
+        def has_ended(ids: Tensor, *_: Any, **__: Any) -> Tensor:
+            is_done = "\n" in self._text_of(ids[0, start:]).lstrip()
+            return torch.tensor([is_done], device=ids.device)
+
+        inputs = {
+            key: torch.tensor([row], device=self.adapter.device)
+            for key, row in window.inputs.items()
+        }
+        with silenced():
+            generated = model.generate(
+                **inputs,
+                max_new_tokens=LONGEST_ANSWER,
+                do_sample=False,
+                num_beams=1,
+                repetition_penalty=1.0,
+                eos_token_id=sorted(end_ids) or None,
+                pad_token_id=min(end_ids, default=0),
+                stopping_criteria=[has_ended],
+            )
+        tokens = generated[0, start:].tolist()
+        is_cut = tokens[-1] not in end_ids and not has_ended(generated)
+        while tokens and (tokens[-1] in end_ids or not self._text_of(tokens[-1:]).strip()):
+            tokens.pop()
+        return tuple(tokens), bool(is_cut)
+
+    def score(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        return torch.stack(
+            [_at_answer_tokens(row, w).sum() for row, w in zip(logits, windows, strict=True)]
+        )
+
+    def evidence(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
+        """The mean log-probability of the answer's tokens, so that long answers compare."""
+        log_probs = logits.log_softmax(dim=-1)
+        return torch.stack(
+            [_at_answer_tokens(row, w).mean() for row, w in zip(log_probs, windows, strict=True)]
+        )
+
+    def probability(self, evidence: Tensor, window: Window) -> Tensor:
+        return evidence.exp()
+
+    def f1(self, task_input: TaskInput, prediction: str) -> float | None:
+        if not (gold := self._gold(task_input)):
+            return None
+        if self._picks_label(task_input):
+            return float(prediction == gold)
+        return answer_f1(prediction, gold, task_input.language)
+
+    def attending(self, window: Window) -> slice:
+        """The positions that predict the answer's tokens."""
+        return slice(len(window) - len(window.target), len(window))
+
+
+def _at_answer_tokens(values: Tensor, window: Window) -> Tensor:
+    """From (token of the answer, vocabulary), the value of each token that the answer has."""
+    return values[torch.arange(len(window.target)), list(window.target)]
