@@ -9,6 +9,7 @@ from hypothesis import settings
 from readings import reading_study, save_encoder
 
 import gazelens
+from gazelens import registry
 from gazelens.cli import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None)
@@ -24,9 +25,11 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """Each test has an empty cache, and no corpora unless it asks for them."""
+    """Each test has an empty cache and no additions, and no corpora unless it asks for them."""
     monkeypatch.setenv("GAZELENS_CACHE", str(tmp_path / "cache"))
     monkeypatch.delenv("GAZELENS_DATA", raising=False)
+    for kind in (registry.METHODS, registry.FORMATS, registry.CORPORA, registry.RECIPES):
+        monkeypatch.setattr(kind, "_registered", {})
 
 
 @pytest.fixture(scope="session")

@@ -33,10 +33,10 @@ CORPUS = re.compile("webqamgaze|xquad|etsa|meco|zuco|reproduce [a-z]")
 def examples():
     """For each page, the examples that need no corpus and those that do, as one test each."""
     for page in PAGES:
-        if page == EXTENDING:
-            continue
         steps = []
-        for language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        # What follows this heading needs its package installed, and has a test of its own.
+        text, _, _ = page.read_text(encoding="utf-8").partition("\n## In a package")
+        for language, code in BLOCK.findall(text):
             lines = code.replace("\\\n", "").replace("scripts/gazelens", "gazelens").splitlines()
             commands = [line for line in lines if line.startswith("gazelens ")]
             steps += [("python", code)] if language == "python" else [("sh", c) for c in commands]
@@ -83,25 +83,31 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
             assert not make_command(words[1:])(words[1:], standalone_mode=False), code
 
 
-def test_each_extension_is_one_file(tmp_path):
-    """The page's files are saved into a copy of the source, and its commands run on that."""
-    shutil.copytree(ROOT / "src", tmp_path / "src")
+def test_a_package_adds_all_four_kinds_through_entry_points(tmp_path):
+    """The page's package is built and installed outside the checkout, and its commands run."""
     page = EXTENDING.read_text("utf-8")
     for name, content in re.findall(r"this as `(.*?)`:\n\n```\w+\n(.*?)```", page, re.DOTALL):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(content, encoding="utf-8")
-    printed = ""
-    for command in re.findall("```sh\n(.*?)```", page, re.DOTALL):
-        variables, _, arguments = command.partition("gazelens ")
-        environment = os.environ | dict(word.split("=") for word in variables.split())
-        environment["PYTHONPATH"] = str(tmp_path / "src")
-        program = [sys.executable, "-m", "gazelens", *arguments.split()]
-        printed += subprocess.check_output(program, cwd=tmp_path, env=environment, text=True)
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel"]
+    subprocess.run(build, cwd=tmp_path / "owl-lab", check=True, capture_output=True)
+    (wheel,) = tmp_path.glob("owl-lab/dist/*.whl")
+    shutil.unpack_archive(wheel, tmp_path / "site", "zip")
+    paths = [str(tmp_path / "site"), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
 
-    assert "gradient_norm" in pl.read_csv(tmp_path / "with-my-method/tables/lift.csv")["source"]
+    def run(arguments):
+        program = [sys.executable, "-m", "gazelens", *arguments.split()]
+        return subprocess.check_output(program, cwd=tmp_path, env=environment, text=True)
+
+    (commands,) = re.findall("```sh\n(.*?)```", page, re.DOTALL)
+    printed = "".join(run(line.removeprefix("gazelens ")) for line in commands.splitlines())
+    assert "gradient_norm" in pl.read_csv(tmp_path / "with-mine/tables/lift.csv")["source"]
+    assert "<code>fixation_count" in (tmp_path / "with-mine/report.html").read_text("utf-8")
     assert gazelens.load(tmp_path / "acme-study").samples["x"].to_list()[2:5] == [468, None, 220]
-    assert "Owls" in printed
-    assert "<code>fixation_count" in (tmp_path / "with-my-recipe/report.html").read_text("utf-8")
+    assert "p1.acme: Acme" in printed
+    assert re.search("owls +Two made-up readers", printed)
+    assert {"gradient_norm", "fixation_count"} <= set(re.findall(r"\w+", run("audit --help")))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,12 +5,14 @@ import secrets
 import site
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
 from gazelens.errors import GazelensError, first_line
+from gazelens.options import spell
 
 RETRIES = 3
 _HOME_VARIABLES = ("HOME", "USERPROFILE")
@@ -38,6 +40,18 @@ def ray_at(address: str) -> Iterator[Any]:
         yield ray
 
 
+class Connection(ExitStack):
+    """Connects when `ray` is first used, and stays connected until its block ends."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__()
+        self._address = address
+
+    @cached_property
+    def ray(self) -> Any:
+        return self.enter_context(ray_at(self._address))
+
+
 def has_gpus(ray: Any, device: str | None) -> bool:
     """Whether work is to run on the cluster's GPUs."""
     return device != "cpu" and bool(ray.cluster_resources().get("GPU", 0))
@@ -62,7 +76,7 @@ def _connect(address: str, **options: Any) -> Any:
     try:
         import ray
     except ImportError as error:
-        raise GazelensError("--ray needs Ray: pip install 'gazelens[ray]'") from error
+        raise GazelensError(f"{spell('ray')} needs Ray: pip install 'gazelens[ray]'") from error
     try:
         ray.init(address, **options)
     except (ConnectionError, ValueError, RuntimeError) as error:

@@ -1,10 +1,14 @@
-"""The one exception that gazelens raises for a problem that its user can fix."""
+"""The exception for a problem that the user can fix, and parts of its messages."""
 
 from collections.abc import Iterable
 
 
 class GazelensError(Exception):
     """Bad input or a missing resource. The message names the cause and, if known, the fix."""
+
+
+class FailureWarning(UserWarning):
+    """One input of several could not be used, and the others were."""
 
 
 def some(values: Iterable[object], limit: int = 5) -> str:

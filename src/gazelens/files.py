@@ -15,6 +15,7 @@ from typing import Any, TextIO
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.limits import LONGEST_LINE, check_file, too_deep, too_long
+from gazelens.options import spell
 
 PathLike = str | os.PathLike[str]
 UTF8 = "utf-8-sig"
@@ -74,8 +75,9 @@ def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
     except UnicodeError as error:
         raise GazelensError(
             f"{path} is not {'UTF-8' if encoding == UTF8 else encoding} text. Save it again as "
-            f"UTF-8 or, for `gazelens import`, name its encoding: --encoding {path.name}=utf-16 "
-            "for Excel's Unicode text, or =cp1252 for its CSV."
+            "UTF-8 or, in an import, name its encoding: "
+            f"{spell('encoding', {path.name: 'utf-16'})} for Excel's Unicode text, and cp1252 for "
+            "its CSV."
         ) from error
     except (OSError, EOFError, zlib.error) as error:
         why = getattr(error, "strerror", None) or first_line(error)
@@ -172,8 +174,9 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
-def listed(value: object) -> list[Any]:
+def listed(value: Any) -> list[Any]:
     """An argument that takes None, one value or several, as a list."""
-    if isinstance(value, Iterator | list | tuple):
+    is_column = type(value).__name__ == "Series"  # Of Polars or pandas.
+    if isinstance(value, Iterator | list | tuple) or is_column:
         return list(value)
     return [] if value is None else [value]

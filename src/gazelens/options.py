@@ -11,7 +11,7 @@ import functools
 import inspect
 import json
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, ForwardRef, TypeVar
 
@@ -29,6 +29,7 @@ class Option:
         metavar: What `--help` calls the value.
         flag: The flag, unless that is the argument's name with hyphens. Python takes its name too.
         repeats: Whether the flag may be given several times, which makes a list of strings.
+        escapes: Whether the flag takes a backslash and `n` for a line break.
         python: Further sentences for the docstring, about values that only Python can pass.
         choices: The registry whose names `--help` lists.
     """
@@ -38,6 +39,7 @@ class Option:
     _: dataclasses.KW_ONLY
     flag: str | None = None
     repeats: bool = False
+    escapes: bool = False
     python: str = ""
     choices: Registry | None = None
 
@@ -65,10 +67,17 @@ def option_of(parameter: inspect.Parameter) -> Option | None:
     return next((entry for entry in metadata if isinstance(entry, Option)), None)
 
 
-def parameters_of(group: type) -> list[inspect.Parameter]:
+def _fields(group: type) -> list[inspect.Parameter]:
     """The fields of a dataclass of options, as keyword arguments."""
     parameters = inspect.signature(group).parameters.values()
     return [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+
+
+def declared_by(source: Any) -> list[tuple[inspect.Parameter, str | None]]:
+    """The options of a dataclass or of a function `with_options`, each with its panel."""
+    if isinstance(source, type):
+        return [(parameter, getattr(source, "panel", None)) for parameter in _fields(source)]
+    return list(source.declared)
 
 
 def with_options(function: Callable[..., R]) -> Callable[..., R]:
@@ -79,13 +88,15 @@ def with_options(function: Callable[..., R]) -> Callable[..., R]:
     signature = inspect.signature(function)
     groups: dict[str, tuple[type, list[str]]] = {}
     parameters = []
+    panels: dict[str, str | None] = {}
     for name, parameter in signature.parameters.items():
         group = parameter.annotation
         is_dataclass = isinstance(group, type) and dataclasses.is_dataclass(group)
         if is_dataclass and parameter.kind is parameter.KEYWORD_ONLY:
-            fields = parameters_of(group)
+            fields = _fields(group)
             groups[name] = group, [field.name for field in fields]
             parameters += fields
+            panels |= dict.fromkeys(groups[name][1], getattr(group, "panel", None))
         else:
             parameters.append(parameter)
     options = {p.name: option for p in parameters if (option := option_of(p))}
@@ -104,6 +115,7 @@ def with_options(function: Callable[..., R]) -> Callable[..., R]:
         return function(*args, **keywords, **made)
 
     plain = [p.replace(annotation=_type_of(p)) if p.name in options else p for p in parameters]
+    vars(call)["declared"] = [(p, panels.get(p.name)) for p in parameters if p.name in options]
     vars(call)["__signature__"] = signature.replace(parameters=plain)
     call.__annotations__ = {p.name: p.annotation for p in plain if p.annotation is not p.empty}
     call.__annotations__["return"] = signature.return_annotation
@@ -143,6 +155,8 @@ def _with_help(docstring: str, options: dict[str, Option]) -> str:
 class Spelling:
     """How messages name options and jobs to a Python user. The command line has a subclass."""
 
+    separator = ", "
+
     def option(self, name: str, value: object) -> str:
         return f"`{name}`" if value is ... else f"`{name}={_literal(value)}`"
 
@@ -175,6 +189,11 @@ def spell(name: str, value: object = ...) -> str:
     `texts` `replace=True` `columns={"x": "NAME"}`
     """
     return _spellings[-1].option(name, value)
+
+
+def spell_all(values: Mapping[str, object]) -> str:
+    """Several options with their values, to be passed together."""
+    return _spellings[-1].separator.join(spell(name, value) for name, value in values.items())
 
 
 def spell_job(function: str) -> str:

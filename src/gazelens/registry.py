@@ -4,11 +4,15 @@ Each comes from the tables below, from a package's entry point, or from `gazelen
 is imported before it is asked for.
 """
 
+import time
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from gazelens.errors import GazelensError, first_line
+
+STARTED = time.time()
+"""No user's method was imported through an entry point before this time."""
 
 
 class Registry:
@@ -36,10 +40,13 @@ class Registry:
     def __contains__(self, name: str) -> bool:
         return plain_name(name) in self.names()
 
-    def add(self, name: str, value: Any) -> None:
-        """A notebook's cell may run again, so this replaces all but our own."""
+    def check_is_free(self, name: str) -> None:
         if plain_name(name) in self.built_in:
             raise GazelensError(f"gazelens has its own {self.kind} '{name}'. Choose another name.")
+
+    def add(self, name: str, value: Any) -> None:
+        """A notebook's cell may run again, so this replaces all but our own."""
+        self.check_is_free(name)
         self._registered[plain_name(name)] = value
 
     def get(self, name: str) -> Any:
@@ -66,11 +73,19 @@ class Registry:
             ) from error
 
     def package_of(self, name: str) -> str | None:
-        """The top-level module whose entry point this is. None for what was registered."""
+        """The package that holds its code. None for what was registered."""
         key = plain_name(name)
         if key in self._registered or key not in self._installed:
             return None
-        return self._installed[key][0].module.partition(".")[0]
+        module = self._installed[key][0].module
+        return module.rpartition(".")[0] if key in self.built_in else module.partition(".")[0]
+
+
+def name_of(value: object) -> str:
+    """What a user's class, object or function is called unless they name it."""
+    unwrapped = getattr(value, "func", value)  # As in `functools.partial`.
+    name = getattr(unwrapped, "name", None) or getattr(unwrapped, "__name__", None)
+    return name or type(unwrapped).__name__
 
 
 def plain_name(name: str) -> str:

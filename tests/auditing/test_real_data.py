@@ -11,7 +11,6 @@ from makers import changed
 from planted import as_frame, from_passages
 
 import gazelens
-from gazelens.datasets import in_languages
 from gazelens.datasets.webqamgaze.recordings import SET_NAME, _reader
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.quality import trial_quality
@@ -142,7 +141,7 @@ def test_lift_ranks_the_authors_methods_much_as_rationales_do(study, data_folder
 
 @pytest.mark.parametrize("corpus", ["webqamgaze", "etsa"])
 def test_on_real_gaze_noise_and_surface_features_are_not_recommended(study, real_data, corpus):
-    corpus_study = in_languages(study, "en") if corpus == "webqamgaze" else gazelens.load("etsa")
+    corpus_study = study.filter(language="en") if corpus == "webqamgaze" else gazelens.load("etsa")
     rng = np.random.default_rng(0)
     features = {
         "noise": lambda words: rng.random(len(words)),

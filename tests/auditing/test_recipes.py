@@ -1,39 +1,19 @@
-"""A further recipe is one file in the package of recipes."""
+"""A user's recipe is a function."""
 
-import importlib
-import sys
-
+import numpy as np
 import polars as pl
 import pytest
 from makers import changed, word_study
 
 import gazelens
 from gazelens import GazelensError
-from gazelens.auditing import recipes
-
-TEMPLATE = """
-import numpy as np
-from gazelens.auditing.recipes import FixationRecipe
-
-class Added(FixationRecipe):
-    name = {name!r}
-
-    def score_trial(self, fixations, n_words):
-        times = np.bincount(fixations["word"], fixations["duration"], n_words)
-        return {result}
-"""
 
 
-@pytest.fixture
-def add_recipe(tmp_path, monkeypatch):
-    def add(result="times / times.sum()", name="added"):
-        (tmp_path / "recipes").mkdir()
-        (tmp_path / "recipes/added.py").write_text(TEMPLATE.format(name=name, result=result))
-        monkeypatch.setattr(recipes, "__path__", [*recipes.__path__, str(tmp_path / "recipes")])
-        importlib.invalidate_caches()
+def add_recipe(score=lambda times, _: times / times.sum(), name="added"):
+    def recipe(fixations, n_words):
+        return score(np.bincount(fixations["word"], fixations["duration"], n_words), fixations)
 
-    yield add
-    sys.modules.pop(f"{recipes.__name__}.added", None)
+    return gazelens.register(recipe, name)
 
 
 @pytest.fixture
@@ -43,7 +23,7 @@ def study():
     return word_study(texts, durations)
 
 
-def test_shares_of_fixation_time_equal_the_default_recipe_and_its_control(add_recipe, study):
+def test_shares_of_fixation_time_equal_the_default_recipe_and_its_control(study):
     add_recipe()
     added, published = (
         gazelens.audit(study, recipe=name, resamples=100).scores
@@ -54,7 +34,7 @@ def test_shares_of_fixation_time_equal_the_default_recipe_and_its_control(add_re
 
 
 @pytest.mark.parametrize("command", ["audit", "gaze", "rationales"])
-def test_every_command_takes_an_added_recipe(add_recipe, run, command, tmp_path):
+def test_every_command_takes_an_added_recipe(run, command, tmp_path):
     add_recipe()
     options = ["--no-model"] if command == "audit" else []
     code, printed = run(command, "example", "--recipe", "added", "--out", "result", *options)
@@ -64,19 +44,19 @@ def test_every_command_takes_an_added_recipe(add_recipe, run, command, tmp_path)
         assert "<code>added</code>" in page.read_text("utf-8")
 
 
-def test_a_study_without_gaze_is_audited_under_any_recipe(add_recipe):
+def test_a_study_without_gaze_is_audited_under_any_recipe():
     add_recipe()
     result = gazelens.audit(word_study({"t": ("a b", "a")}, {}), recipe="added", resamples=100)
     assert "gaze" not in result.scores["source"]
 
 
-def test_a_trial_with_only_zeros_is_excluded(add_recipe, study):
-    add_recipe("times * (len(fixations) > 1)")
+def test_a_trial_with_only_zeros_is_excluded(study):
+    add_recipe(lambda times, fixations: times * (len(fixations) > 1))
     steps = gazelens.audit(study, recipe="added", resamples=100).tables["exclusions"]
     assert steps["trials"].to_list() == [3, 2]
 
 
-def test_a_recipe_of_fixations_refuses_a_table_of_measures(add_recipe, study):
+def test_a_recipe_of_fixations_refuses_a_table_of_measures(study):
     add_recipe()
     measures = study.fixations.select("trial", "word", total_time=pl.col("duration"))
     with pytest.raises(GazelensError, match="needs fixations"):
@@ -86,19 +66,46 @@ def test_a_recipe_of_fixations_refuses_a_table_of_measures(add_recipe, study):
 @pytest.mark.parametrize(
     ("recipe", "options", "message"),
     [
-        ({"result": "times[:1]"}, {}, r"a score for each of \d words, and gave the shape \(1,\)"),
-        ({"result": "-times"}, {}, "finite scores of 0 or more"),
-        ({"result": "times * np.nan"}, {}, "finite scores of 0 or more"),
-        ({"name": "robust"}, {}, "Two recipes are named 'robust'"),
+        (
+            {"score": lambda times, _: times[:1]},
+            {},
+            r"a score for each of \d words, and gave the shape \(1,\)",
+        ),
+        ({"score": lambda times, _: -times}, {}, "finite scores of 0 or more"),
+        ({"score": lambda times, _: times * np.nan}, {}, "finite scores of 0 or more"),
+        ({"name": "robust"}, {}, "has its own recipe 'robust'"),
         (
             {"name": "other"},
             {},
-            "no recipe 'added'. Choose from other, published, reading_time, robust",
+            "no recipe 'added'. Choose from published, reading_time, robust, other",
         ),
         ({}, {"measure": "gaze_duration"}, "added cannot score by gaze_duration"),
     ],
 )
-def test_a_faulty_recipe_is_named(add_recipe, study, recipe, options, message):
-    add_recipe(**recipe)
+def test_a_faulty_recipe_is_named(study, recipe, options, message):
     with pytest.raises(GazelensError, match=message):
+        add_recipe(**recipe)
         gazelens.audit(study, recipe="added", **options)
+
+
+def test_a_function_needs_no_registering_and_the_report_names_it(study):
+    def first_word(fixations, n_words):
+        return np.arange(n_words) == fixations["word"][0]
+
+    result = gazelens.audit(study, recipe=first_word, resamples=100)
+    assert result.scores.filter(source="gaze", item="u")["score"].to_list() == [1, 0, 0, 0]
+    assert result._results.settings["recipe"] == "first_word"
+
+
+def test_generated_gaze_is_scored_by_the_audits_recipe(study):
+    def last_word(_, n_words):
+        return np.arange(n_words) == n_words - 1
+
+    scores = gazelens.audit(study, recipe=last_word, generator="default", resamples=100).scores
+    assert scores.filter(source="synthetic_gaze", item="u")["score"].to_list() == [0, 0, 0, 1]
+
+
+def test_a_recipe_that_needs_positions_says_how_generated_gaze_is_scored(example):
+    result = gazelens.audit(example, generator="default", limit=3, resamples=100)
+    assert "synthetic_gaze" in result.scores["source"]
+    assert any("robust cannot score scanpaths" in note for note in result.notes)

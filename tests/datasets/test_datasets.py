@@ -2,7 +2,6 @@ import hashlib
 import io
 import json
 import socket
-import sys
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -12,7 +11,7 @@ import pytest
 from makers import squad, write_webqamgaze
 
 import gazelens
-from gazelens import GazelensError, datasets
+from gazelens import GazelensError
 from gazelens.datasets import webqamgaze, xquad
 
 XQUAD = squad("Salt melts ice.", "What melts ice?", "Salt").encode()
@@ -197,32 +196,3 @@ def test_the_publishers_greek_loads_as_el_and_too_few_readers_stop_nothing(
     assert gazelens.load("webqamgaze", language="el").items["source_id"].count() == 1
     assert run("audit", "webqamgaze", "--keep-unfit")[0] == 0
     assert run("gaze", "webqamgaze")[0] == 0
-
-
-NEW_CORPUS = """
-from gazelens import Study
-from gazelens.datasets.corpus import Dataset
-
-def load(languages):
-    texts = [{"text": code, "string": "Hu hu", "language": code} for code in ("en", "de")]
-    return Study("Owls", texts=texts, items=[{"item": t, "text": t} for t in ("en", "de")])
-
-DATASET = Dataset(load, "What owls say")
-"""
-
-
-def test_a_corpus_is_one_file_and_is_listed_last(tmp_path, monkeypatch, run):
-    name = "a_corpus_of_owls"
-    (tmp_path / f"{name}.py").write_text(NEW_CORPUS)
-    monkeypatch.setattr(datasets, "__path__", [*datasets.__path__, str(tmp_path)])
-    try:
-        corpora = datasets.find_datasets()
-    finally:
-        del sys.modules[f"gazelens.datasets.{name}"]
-        delattr(datasets, name)
-    bundled = ["example", "webqamgaze", "xquad", "etsa", "ucl", "copco", "zuco", "meco", "onestop"]
-    assert list(corpora)[: len(bundled)] == bundled
-    assert list(corpora).index(name) >= len(bundled)
-    monkeypatch.setitem(datasets.DATASETS, name, corpora[name])
-    assert gazelens.load(name, language="de").items["item"].to_list() == ["de"]
-    assert f"{name}  What owls say" in run("data")[1]

@@ -1,30 +1,33 @@
 """The check of recordings, before any model is involved."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import polars as pl
 
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.subsampling import reliability
+from gazelens.auditing.options import GazeScoring, RecipeName
 from gazelens.auditing.people import measure_gaze
-from gazelens.auditing.recipes import check_recipe
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike, listed
-from gazelens.gaze.advice import DROP, assess_readers
-from gazelens.gaze.filters import TrialSelection, default_tasks, select
+from gazelens.files import PathLike
+from gazelens.gaze.advice import DROP, KEEP, assess_readers
+from gazelens.gaze.filters import Tasks, TrialFilters, select
 from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
+from gazelens.options import Languages, Option, Overwrite, Seed, spell, spell_job, with_options
 from gazelens.report import folders
 from gazelens.report.check import GazeFindings, sentences
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
+from gazelens.study.notebook import summary_html
 from gazelens.study.scores import GAZE
+from gazelens.study.selection import TrialSelection
 
 
 class GazeCheck:
@@ -80,26 +83,31 @@ class GazeCheck:
     def __repr__(self) -> str:
         return "\n".join([f"<Gaze check of {self._findings.study.name}>", *self.verdict])
 
+    def _repr_html_(self) -> str:
+        doubtful = self.readers.filter(pl.col("advice") != KEEP)["reader", "advice", "reasons"]
+        title = f"Gaze check of {self._findings.study.name}"
+        return summary_html(title, self.verdict, [doubtful.columns, *doubtful.rows()])
 
+
+@with_options
 def check_gaze(
     study: Study | PathLike,
     *,
-    language: str | Sequence[str] | None = None,
-    task: str | Sequence[str] | None = None,
-    drop_unfit: bool = False,
-    recipe: str | None = None,
-    seed: int = 0,
+    out: PathLike | None = None,
+    pictures: Annotated[int, Option("How many trials and texts the page draws.", "N")] = 12,
+    language: Languages = None,
+    task: Tasks = None,
+    recipe: RecipeName = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> GazeCheck:
     """Assess each reader's recording, and say for each language how many readers to recruit.
 
+    The plan does not count the readers who are to be dropped.
+
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
-        language: ISO codes. By default, all.
-        task: The trials to plan for. By default `information_seeking` if the study has it.
-        drop_unfit: Changes nothing: the plan never counts the readers who are to be dropped.
-        recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
-            and otherwise `reading_time`.
-        seed: For the random groups of readers.
+        out: A folder in which to save the page and its tables, as `GazeCheck.save` does.
 
     Returns:
         The advice on each reader, the plan, and the tables behind them.
@@ -107,36 +115,49 @@ def check_gaze(
     Raises:
         GazelensError: If the study has no trials.
     """
-    check_recipe(recipe)
-    loaded = resolve_study(study, language)
+    scoring = GazeScoring(recipe)
+    if pictures < 0:
+        raise GazelensError(f"{spell('pictures')} must be 0 or more, not {pictures}.")
+    if out is not None:
+        OutputFolder(Path(out), folders.CHECK, overwrite).check()
+    loaded = load(study, language=language)
     trials = trial_quality(loaded)
     if trials.is_empty():
         raise GazelensError(f"{loaded.name} has no trials, so there is no gaze to check.")
-    filters = {"languages": loaded.languages, "tasks": listed(task) or default_tasks(loaded)}
-    settings = {**filters, "drop_unfit": True, "recipe": recipe, "seed": seed}
+    filters = TrialFilters(task=task)
+    settings = {
+        "languages": loaded.languages,
+        "tasks": filters.tasks_in(loaded),
+        "drop_unfit": True,
+        "recipe": scoring.chosen and scoring.chosen.name,
+        "seed": seed,
+    }
     findings = GazeFindings(loaded, assess_readers(loaded, trials), trials, settings)
-    if not loaded.trials["item"].count():
+    if loaded.trials["item"].count():
+        selection = select(loaded, filters, keep_excluded=True)
+        try:
+            _plan(findings, selection, scoring)
+        except GazelensError as error:
+            findings.obstacle = str(error)
+    else:
         findings.obstacle = (
-            "No trial has a text yet. Add them with gazelens import --texts --boxes."
+            f"No trial has a text yet. Add them with {spell_job('import_recordings')}, passing "
+            f"{spell('texts')} and {spell('boxes')}."
         )
-        return GazeCheck(findings)
-
-    selection = select(loaded, tasks=listed(task), keep_excluded=True)
-    try:
-        _plan(findings, selection)
-    except GazelensError as error:
-        findings.obstacle = str(error)
-    return GazeCheck(findings)
+    result = GazeCheck(findings)
+    if out is not None:
+        result.save(out, pictures=pictures, overwrite=overwrite)
+    return result
 
 
-def _plan(findings: GazeFindings, selection: TrialSelection) -> None:
+def _plan(findings: GazeFindings, selection: TrialSelection, scoring: GazeScoring) -> None:
     """Fill in the plan, the curve of reliability and the scores."""
     study, settings = findings.study, findings.settings
     texts = study.items.join(study.texts, on="text")["item", "paragraph", "language"]
     recorded = selection.trials.join(texts, on="item")
     unfit = findings.readers.filter(advice=DROP)["reader"]
     selection.keep(~pl.col("reader").is_in(unfit.implode()), "unfit by the gaze check")
-    gaze = measure_gaze(study, selection, settings["recipe"], mixed_donors=True)
+    gaze = measure_gaze(study, selection, scoring, mixed_donors=True)
     usable = gaze.trials.drop_nulls("reading_time").join(texts, on="item")
 
     plans = []
@@ -154,4 +175,4 @@ def _plan(findings: GazeFindings, selection: TrialSelection) -> None:
     findings.curve = pl.concat(curves)
     findings.scores = average_readers(gaze.study, gaze.scores[GAZE], GAZE, count_skips=True)
     findings.notes = gaze.notes
-    settings["recipe"] = gaze.recipe
+    settings["recipe"] = gaze.recipe.name

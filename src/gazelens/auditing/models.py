@@ -3,24 +3,31 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazelens.cluster import Connection
 from gazelens.errors import GazelensError, count, some
-from gazelens.explaining.arguments import ModelLike, Models
 from gazelens.explaining.options import RunOptions
 from gazelens.files import PathLike, listed
 from gazelens.formats.explanations import read_explanations
+from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordScores
 
+if TYPE_CHECKING:
+    from gazelens.explaining.explainer import ModelLike
+
+Models: TypeAlias = "ModelLike | Sequence[ModelLike] | Mapping[str, ModelLike] | None"
+"""One model, a list of them, or a dict by name."""
 ScoreTable: TypeAlias = PathLike | pl.DataFrame
-"""Explanations that were made elsewhere: a file, or a data frame."""
+"""Explanations that were made elsewhere: a file, or a Polars or pandas frame."""
 ScoreTables: TypeAlias = (
     ScoreTable | Sequence[ScoreTable] | Mapping[str, ScoreTable | Sequence[ScoreTable]] | None
 )
@@ -78,18 +85,25 @@ def gather_runs(
 
     from_models = []
     faithfulness = [FAITHFULNESS.to_frame()]
-    for name, model in named_models:
-        from gazelens.explaining.runs import ExplanationRun  # Only a model needs torch.
+    with nullcontext() if options.ray is None else Connection(options.ray) as connection:
+        for name, model in named_models:
+            from gazelens.explaining.runs import ExplanationRun  # Only a model needs torch.
 
-        run = ExplanationRun(name, model, study, whole or study, options)
-        from_models.append(run.explain())
-        if faithfulness_of is not None:
-            this_run = _merge(from_models[-1:], from_outside, names, kept)
-            scores = _scores_for_faithfulness(this_run, name, len(names) == 1, faithfulness_of)
-            faithfulness.append(run.faithfulness(scores, seed))
-        del run  # Its model is freed before the next is loaded.
+            run = ExplanationRun(name, model, study, whole or study, options, connection)
+            from_models.append(run.explain())
+            if faithfulness_of is not None:
+                this_run = _merge(from_models[-1:], from_outside, names, kept)
+                scores = _scores_for_faithfulness(this_run, name, len(names) == 1, faithfulness_of)
+                faithfulness.append(run.faithfulness(scores, seed))
+            del run  # Its model is freed before the next is loaded.
 
     runs = _merge(from_models, from_outside, names, kept)
+    below = runs.predictions.filter(~pl.col("kept")).group_by("run", maintain_order=True)
+    runs.notes += [
+        f"Left out for {name}, whose prediction has an F1 below {min_f1:g}: "
+        f"{count(len(items), 'item')} ({some(items)})."
+        for name, items in below.agg("item").iter_rows()
+    ]
     runs.faithfulness = pl.concat(faithfulness)
     without_model = sorted(set(runs.predictions["run"]) - set(names))
     if faithfulness_of is not None and without_model:
@@ -131,15 +145,17 @@ def _check_request(names: list[str], options: RunOptions, faithfulness: bool) ->
     for name in names:
         if names.count(name) > 1:
             raise GazelensError(
-                f"Two runs are named '{name}'. Name a model with --model NAME=MODEL (in Python, "
-                "with a dict)."
+                f"Two runs are named '{name}'. Name each, as in "
+                f"{spell('model', {'NAME': 'MODEL'})}."
             )
     if faithfulness and not names:
-        raise GazelensError("Faithfulness is measured by running a model. Name one with --model.")
+        raise GazelensError(
+            f"Faithfulness is measured by running a model. Name one with {spell('model')}."
+        )
     if not names and replace(options, device=None) != RunOptions():
         raise GazelensError(
             "Methods, a target, a prompt, labels, pairs, a dtype and Ray say how to run a model. "
-            "Name one with --model."
+            f"Name one with {spell('model')}."
         )
     if listed(options.methods):
         from gazelens.explaining.methods import resolve
@@ -192,7 +208,7 @@ def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[st
         runs = some(dict.fromkeys(key.run for key in outside), 3)
         return [
             f"{runs} is ranked on its own. If it explains {models[0]}, rank them together with "
-            f"--explanations {models[0]}=FILE."
+            f"{spell('explanations', {models[0]: 'FILE'})}."
         ]
     return [
         f"The outside scores '{source}' are ranked as a method of {run}." for source, run in joined
@@ -216,7 +232,7 @@ def _fill_unscored(scores: WordScores) -> list[str]:
     ]
 
 
-def _named_models(models: Models) -> list[tuple[str, ModelLike]]:
+def _named_models(models: Models) -> list[tuple[str, "ModelLike"]]:
     if isinstance(models, Mapping):
         return [(str(name), model) for name, model in models.items()]
     return [_split_name(model) or (_default_name(model), model) for model in listed(models)]
@@ -244,7 +260,7 @@ def _split_name(value: object) -> tuple[str, str] | None:
     return name, path
 
 
-def _default_name(model: ModelLike) -> str:
+def _default_name(model: "ModelLike") -> str:
     if isinstance(model, str | os.PathLike):
         return os.fspath(model)
     name = getattr(model, "name", None) or getattr(model, "name_or_path", None)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from gazelens.auditing.recipes import Recipe, default_recipe, registry
+from gazelens.auditing.options import GazeScoring
+from gazelens.auditing.recipes import default_recipe, find_recipe
+from gazelens.auditing.recipes.base import Recipe
 from gazelens.controls import choose_donors
 from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
-from gazelens.gaze.filters import TrialSelection
 from gazelens.study import Study
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
+from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 
 _FURTHER_DONORS = 3
@@ -35,22 +37,21 @@ class HumanGaze:
     """
     scores: dict[str, TrialScores]
     """By source: gaze, and the controls that take gaze from other texts."""
-    recipe: str
+    recipe: type[Recipe]
     notes: list[str]
 
     @property
     def fitted_languages(self) -> list[str]:
         """The study's languages whose rationales the recipe's parameters were fitted on."""
-        fitted = registry()[self.recipe].fitted_on.get(self.study.name, ())
+        fitted = self.recipe.fitted_on.get(self.study.name, ())
         return sorted(set(fitted) & set(self.study.languages))
 
 
 def measure_gaze(
     whole_study: Study,
     selection: TrialSelection,
-    recipe_name: str | None = None,
+    scoring: GazeScoring,
     *,
-    measure: str = "total_time",
     mixed_donors: bool = False,
     for_lift: bool = False,
 ) -> HumanGaze:
@@ -59,16 +60,15 @@ def measure_gaze(
     Args:
         whole_study: Its trials outside the selection may still tell about their readers.
         selection: The trials to score.
-        recipe_name: By default the recipe that suits the tracker.
-        measure: The reading measure that the scores are made from.
+        scoring: The measure and the recipe, which by default is the one that suits the tracker.
         mixed_donors: Take other texts' gaze from anyone, and not from the same reader.
         for_lift: Also sum the gaze of several other texts.
     """
     study, candidates = whole_study, selection.trials
     if study.trials.height:
         study = restrict(study, items=candidates["item"], trials=candidates["trial"])
-    recipe_name = recipe_name or default_recipe(study, measure)
-    recipe = registry()[recipe_name](study, whole_study, measure)
+    recipe_class = scoring.chosen or find_recipe(default_recipe(study, scoring.measure))
+    recipe = recipe_class(study, whole_study, scoring.measure)
     _drop_unscored_trials(selection, study, recipe)
 
     trials, notes = selection.trials, list(recipe.notes)
@@ -86,7 +86,7 @@ def measure_gaze(
         scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
     selected = selected.join(recipe.reading_times, on="trial", how="left", maintain_order="left")
-    return HumanGaze(study, selected, scores, recipe_name, notes)
+    return HumanGaze(study, selected, scores, recipe_class, notes)
 
 
 def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recipe) -> None:

@@ -1,27 +1,30 @@
 """Rationales from gaze: the spans that people looked at most."""
 
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import polars as pl
 
+from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.panel import ScorePanel, ScoreSource
-from gazelens.analysis.spans import span_scores, top_spans
+from gazelens.analysis.spans import MEASURES, span_scores, top_spans
+from gazelens.auditing.options import GazeScoring, RecipeName
 from gazelens.auditing.people import measure_gaze
-from gazelens.auditing.recipes import check_recipe, recipe_class
 from gazelens.controls import text_controls
-from gazelens.datasets import resolve_study
-from gazelens.errors import GazelensError
-from gazelens.files import PathLike, listed
+from gazelens.datasets import load
+from gazelens.errors import GazelensError, count
+from gazelens.files import PathLike
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
-from gazelens.gaze.filters import select
-from gazelens.report.wording import language_name, listing
+from gazelens.gaze.filters import DropUnfit, Tasks, TrialFilters, select
+from gazelens.options import Languages, Option, Overwrite, Seed, with_options
+from gazelens.report.wording import SIMULATED, format_estimate, language_name, listing
 from gazelens.saving import FolderLayout, OutputFolder
 from gazelens.study import Study
+from gazelens.study.notebook import summary_html
 from gazelens.study.passages import passages
-from gazelens.study.scores import GAZE, rationale_scores
+from gazelens.study.scores import GAZE, rationale_scores, source_label
 
 LAYOUT = FolderLayout("rationales", ["rationales.jsonl", "docs.jsonl", "spans.csv", "scores.csv"])
 _SPANS = pl.Schema(
@@ -70,31 +73,48 @@ class Rationales:
                     labelled = table.with_columns(simulated=self._study.simulated)
                     write_table(labelled, scratch / f"{name}.csv")
 
+    def _cells(self) -> list[list[str]]:
+        """The scores as a header, and a row for each source."""
+        cells = [["", *MEASURES]]
+        for (source,), measures in self.scores.group_by("source", maintain_order=True):
+            estimates = [format_estimate(Estimate.from_row(row), 3) for row in measures.to_dicts()]
+            cells.append([source_label(str(source)), *estimates])
+        return cells
 
+    def __str__(self) -> str:
+        return f"Rationales for {count(self.spans['item'].n_unique(), 'item')}"
+
+    def __repr__(self) -> str:
+        return f"<{self} of {self._study.name}>"
+
+    def _repr_html_(self) -> str:
+        caption = "Against the marked rationales, over words, with 95% intervals:"
+        return summary_html(
+            str(self), [caption] * bool(self.scores.height), self._cells(), self.notes
+        )
+
+
+@with_options
 def gaze_rationales(
     study: Study | PathLike,
     *,
-    spans: int = 2,
-    words: int = 5,
-    language: str | Sequence[str] | None = None,
-    task: str | Sequence[str] | None = None,
-    drop_unfit: bool | None = None,
-    recipe: str | None = None,
-    seed: int = 0,
+    out: PathLike | None = None,
+    spans: Annotated[
+        int, Option("How many spans to take from each item, without overlap.", "N")
+    ] = 2,
+    words: Annotated[int, Option("The length of a span, in words.", "N")] = 5,
+    language: Languages = None,
+    task: Tasks = None,
+    drop_unfit: DropUnfit = None,
+    recipe: RecipeName = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> Rationales:
     """Extract rationales from gaze: for each item, the spans that readers looked at most.
 
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
-        spans: How many spans to take from each item. They do not overlap.
-        words: The length of a span, in words.
-        language: ISO codes. By default, all.
-        task: The trials to use. By default `information_seeking` if the study has it.
-        drop_unfit: Leave out the readers whom `check_gaze` advises to drop. By default they are
-            left out, except under the recipe `published`.
-        recipe: How gaze becomes word scores: a recipe's name. By default `robust` for webcams,
-            and otherwise `reading_time`.
-        seed: For any random draws in the comparison with marked rationales.
+        out: A folder in which to save them, as `Rationales.save` does.
 
     Returns:
         The spans, and how well they match the study's marked rationales.
@@ -102,15 +122,16 @@ def gaze_rationales(
     Raises:
         GazelensError: If the study has no gaze on any text, or `spans` or `words` is below 1.
     """
-    check_recipe(recipe)
+    scoring = GazeScoring(recipe)
     if min(spans, words) < 1:
         raise GazelensError("There must be at least one span, of at least one word.")
-    loaded = resolve_study(study, language)
+    if out is not None:
+        OutputFolder(Path(out), LAYOUT, overwrite).check()
+    loaded = load(study, language=language)
     if not loaded.trials["item"].count():
         raise GazelensError(f"{loaded.name} has no gaze on any text.")
-    drop_unfit = recipe_class(recipe).drops_unfit if drop_unfit is None else drop_unfit
-    selection = select(loaded, tasks=listed(task), drop_unfit=drop_unfit)
-    gaze = measure_gaze(loaded, selection, recipe)
+    selection = select(loaded, TrialFilters(task=task, drop_unfit=scoring.drops_unfit(drop_unfit)))
+    gaze = measure_gaze(loaded, selection, scoring)
     gaze.notes += selection.notes
     selected = gaze.study
     passage_of = passages(selected)
@@ -133,7 +154,11 @@ def gaze_rationales(
     if gaze.fitted_languages:
         languages = listing([language_name(code) for code in gaze.fitted_languages])
         gaze.notes.append(
-            f"The {gaze.recipe} recipe was fitted on this study's {languages} rationales, "
+            f"The {gaze.recipe.name} recipe was fitted on this study's {languages} rationales, "
             "so these scores are a little optimistic."
         )
-    return Rationales(selected, table, span_scores(panel, spans, words), gaze.notes)
+    notes = [SIMULATED, *gaze.notes] if loaded.simulated else gaze.notes
+    result = Rationales(selected, table, span_scores(panel, spans, words), notes)
+    if out is not None:
+        result.save(out, overwrite=overwrite)
+    return result

@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from html import escape
 from pathlib import Path
 
 import polars as pl
 
+from gazelens.analysis.estimates import Estimate
+from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.report import folders
+from gazelens.report.reading import read_report
 from gazelens.report.results import Results
 from gazelens.report.verdict import verdict_sentences
+from gazelens.report.wording import format_estimate
 from gazelens.saving import OutputFolder
-from gazelens.study.scores import score_table
+from gazelens.study.notebook import summary_html
+from gazelens.study.scores import score_table, source_label
 
 
 class AuditResult:
@@ -24,14 +28,34 @@ class AuditResult:
     for a `source` that needs no model, such as gaze.
 
     Args:
-        results: The tables, notes and scores. `audit` passes them; users do not make this class.
+        results: The tables, notes and scores. Call `audit` or `load` rather than this class.
         inputs: Files that the audit read, which `save` must not replace.
     """
 
     def __init__(self, results: Results, inputs: Sequence[Path] = ()) -> None:
         self._results, self._inputs = results, inputs
 
-    @property
+    @classmethod
+    def load(cls, folder: PathLike) -> "AuditResult":
+        """Open a saved report, of this or an earlier release.
+
+        Args:
+            folder: Where `save` or the command wrote it. One of its files may be named instead.
+
+        Returns:
+            The result with all its tables, notes and scores. A table that an earlier release did
+            not make is empty.
+
+        Raises:
+            GazelensError: If the folder holds no report, or a damaged one.
+        """
+        path = Path(folder)
+        results, verdict = read_report(path.parent if path.is_file() else path)
+        result = cls(results)
+        result.verdict = verdict
+        return result
+
+    @cached_property
     def verdict(self) -> list[str]:
         """The answer for each model, and then what the gaze is worth, in sentences."""
         return verdict_sentences(self._results)
@@ -87,9 +111,10 @@ class AuditResult:
 
         Returns:
             A row for each word, with `item`, `source`, `run` (null without a model), `word` (its
-            index in the text), `start` and `end` (its characters), and `score`.
+            index in the text), `start` and `end` (its characters), and `score`. A model's rows
+            also have its `prediction` for the item, and the `f1` of that.
         """
-        return score_table(self._results.passages, self._results.scores)
+        return score_table(*self._results.score_arguments)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
         """Write `report.html`, `results.json`, `scores.parquet`, tables and figures.
@@ -100,9 +125,17 @@ class AuditResult:
 
         Returns:
             The path of `report.html`.
+
+        Raises:
+            GazelensError: If the result was loaded from a report that does not store its texts.
         """
         from gazelens.report.output import write_report
 
+        if not any(passage.text for passage in self._results.passages.values()):
+            raise GazelensError(
+                "An earlier release saved this report without its texts, so its page cannot be "
+                "written again. Copy its folder, or run the audit again."
+            )
         out = OutputFolder(Path(folder), folders.AUDIT, overwrite, self._inputs)
         return write_report(self._results, out)
 
@@ -110,5 +143,9 @@ class AuditResult:
         return "\n".join([f"<Audit of {self._results.study['name']}>", *self.verdict])
 
     def _repr_html_(self) -> str:
-        sentences = "".join(f"<li>{escape(sentence)}</li>" for sentence in self.verdict)
-        return f"<p><b>Audit of {escape(self._results.study['name'])}</b></p><ul>{sentences}</ul>"
+        cells = [["Language", "Model", "Source", "Gaze lift, with its 95% interval"]]
+        for row in self.lift.sort("language", "model", "rank", nulls_last=True).to_dicts():
+            lift = format_estimate(Estimate.from_row(row), 3)
+            cells.append([row["language"], row["model"], source_label(row["source"]), lift])
+        title = f"Audit of {self._results.study['name']}"
+        return summary_html(title, self.verdict, cells, self.notes)

@@ -1,10 +1,12 @@
 """One audit from start to end."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, Any, TypedDict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 import polars as pl
@@ -13,135 +15,80 @@ from gazelens.analysis import ScorePanel, analyse
 from gazelens.analysis.tables import TABLES
 from gazelens.auditing.models import (
     ModelRuns,
+    Models,
     ScoreTables,
     coverage_notes,
     explanation_files,
     gather_runs,
 )
+from gazelens.auditing.options import Analysis, GazeScoring
 from gazelens.auditing.people import HumanGaze, measure_gaze, rationale_notes, size_notes
-from gazelens.auditing.recipes import check_recipe, recipe_class
 from gazelens.auditing.result import AuditResult
 from gazelens.controls import text_controls
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.errors import GazelensError
-from gazelens.explaining.arguments import Methods, Models
-from gazelens.explaining.options import RunOptions, label_names
+from gazelens.explaining.options import RunOptions
 from gazelens.files import PathLike, listed
-from gazelens.formats.header import column_name
-from gazelens.gaze.filters import TrialSelection, default_tasks, select
+from gazelens.gaze.filters import TrialFilters, select
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
+from gazelens.options import Languages, Option, Overwrite, spell, spell_job, with_options
 from gazelens.progress import track
+from gazelens.report import folders
 from gazelens.report.results import Results
+from gazelens.saving import OutputFolder
 from gazelens.study import Study
-from gazelens.study.passages import Passage, passages
+from gazelens.study.passages import passages
 from gazelens.study.scores import GAZE, OTHER_TEXT, WordScores, rationale_scores
+from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.generator import ScanpathGenerator
 
-RESAMPLES = range(100, 10_001)
 
-
-class _Filters(TypedDict):
-    """The arguments of `select`, which the results' settings also record."""
-
-    tasks: list[str]
-    cohorts: list[str]
-    min_accuracy: float | None
-    glasses: bool | None
-    correct_only: bool
-    undisturbed: bool
-    drop_unfit: bool
-
-
-class _Statistics(TypedDict):
-    """The same for `ScorePanel`."""
-
-    resamples: int
-    seed: int
-    count_skips: bool
-
-
+@with_options
 def audit(
     study: Study | PathLike,
-    model: Models = None,
+    model: Annotated[
+        Models,
+        Option(
+            "A Hugging Face id or a folder. Names such as bert#1 and bert#2 mark seeds of one "
+            "model. Without a model or explanations, the audit covers gaze and its controls.",
+            "[NAME=]MODEL",
+            repeats=True,
+            python="A loaded model or an `Explainer` will do too; or a list, or a dict by name.",
+        ),
+    ] = None,
     *,
-    explanations: ScoreTables = None,
-    generator: "ScanpathGenerator | PathLike | None" = None,
-    language: str | Sequence[str] | None = None,
-    task: str | Sequence[str] | None = None,
-    cohort: str | Sequence[str] | None = None,
-    min_accuracy: float | None = None,
-    glasses: bool | None = None,
-    correct_only: bool = False,
-    undisturbed: bool = False,
-    drop_unfit: bool | None = None,
-    recipe: str | None = None,
-    count_skips: bool | None = None,
-    min_f1: float = 0.5,
-    faithfulness: bool = False,
-    resamples: int = 1000,
-    seed: int = 0,
-    device: str | None = None,
-    limit: int | None = None,
-    methods: Methods = None,
-    target: str = "predicted",
-    prompt: str | None = None,
-    labels: Mapping[Any, Any] | Sequence[str] | None = None,
-    pairs: bool | None = None,
-    surprisal: PathLike | None = None,
-    dtype: str | None = None,
-    ray: str | None = None,
-    measure: str = "total_time",
+    explanations: Annotated[
+        ScoreTables,
+        Option(
+            "A file of scores that were made elsewhere. Under a model's name, they are ranked "
+            "together with that model's methods.",
+            "[MODEL=]FILE",
+            repeats=True,
+            python="A data frame will do too; or a list, or a dict by model.",
+        ),
+    ] = None,
+    generator: Annotated[
+        "ScanpathGenerator | PathLike | None",
+        Option("Add synthetic gaze from this generator: default, a folder or an id.", "MODEL"),
+    ] = None,
+    language: Languages = None,
+    out: PathLike | None = None,
+    overwrite: Overwrite = False,
+    filters: TrialFilters,
+    scoring: GazeScoring,
+    running: RunOptions,
+    analysis: Analysis,
 ) -> AuditResult:
     """Find out which explanation method points where people looked, language by language.
 
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
-        model: A Hugging Face id, a folder, a loaded model or an `Explainer`; or a list of them, or
-            a dict by name. Names such as `bert#1` and `bert#2` mark seeds of one model. Without a
-            model or explanations, the audit covers gaze and its controls.
-        explanations: Made elsewhere: a file, a data frame, a list of them, or a dict by the model
-            that they explain. Those of one model are ranked together, and with its own methods.
-        generator: A `ScanpathGenerator`, its folder or id, or `default`. It adds the source
-            `synthetic_gaze`.
-        language: The ISO codes of the languages to audit. By default, all.
-        task: The reading tasks whose trials count. By default `information_seeking` if the study
-            has it, and otherwise all.
-        cohort: The groups of readers to keep, such as `crowd`. By default, all.
-        min_accuracy: Keep readers whose tracker accuracy is above this percentage.
-        glasses: Keep only the readers known to wear glasses, or known not to.
-        correct_only: Keep only trials with a correct answer.
-        undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
-        drop_unfit: Leave out the readers that `check_gaze` advises to drop. By default they are
-            left out, except under the recipe `published`.
-        recipe: How gaze becomes word scores, `reading_time`, `robust` or `published`. By default
-            `robust` for webcams, and otherwise `reading_time`.
-        count_skips: Count a reader who skipped a word as 0 in its mean. That is the default,
-            except under the recipe `published`.
-        min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
-        faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
-            for each item and source.
-        resamples: Bootstrap draws behind the intervals of ranks and medians, from 100 to 10,000.
-        seed: For those draws, `limit`, the split halves and random controls.
-        device: Where models run, such as `cpu` or `cuda:1`. `auto` spreads one over all there are.
-        limit: Audit a random sample of this many items.
-        methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name. By
-            default five for an encoder, and for a decoder all that need one pass.
-        target: `predicted` explains the model's own answer, and `gold` the right one, which
-            `min_f1` never removes.
-        prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
-            `{question}` and `{labels}`.
-        labels: For each label of the study, what the model calls it.
-        pairs: Whether a classifier gets an item's question as the first text of a pair. By
-            default it does, unless all items have the same one.
-        surprisal: The id or folder of a language model, whose surprisal becomes a control.
-        dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
-        ray: The address of a Ray cluster to share the items over, or `local` to start one.
-        measure: The reading time that stands for gaze: `total_time`, `gaze_duration` or
-            `first_fixation`.
+        out: A folder in which to save the report, as `AuditResult.save` does. It is checked before
+            any model runs.
 
     Returns:
         The recommended method for each model and language, and all tables behind it.
@@ -152,53 +99,43 @@ def audit(
     # These are read more than once, and may be iterators, such as that of `Path.glob`.
     model = list(model) if isinstance(model, Iterator) else model
     explanations = list(explanations) if isinstance(explanations, Iterator) else explanations
-    methods = list(methods) if isinstance(methods, Iterator) else methods
-    measure = column_name(measure)
-    check_recipe(recipe, measure)
-    drop_unfit = recipe_class(recipe).drops_unfit if drop_unfit is None else drop_unfit
-    count_skips = recipe_class(recipe).counts_skips if count_skips is None else count_skips
-    options = RunOptions(methods, target, prompt, label_names(labels), pairs, device, dtype, ray)
-    _check_ranges(resamples, min_f1, seed, limit)
-    whole = resolve_study(study, language)
+    inputs = explanation_files(explanations)
+    if out is not None:
+        OutputFolder(Path(out), folders.AUDIT, overwrite, inputs).check()
+    whole = load(study, language=language)
     if whole.items.is_empty():
         raise GazelensError(
-            f"{whole.name} has no items, so there is nothing to audit. "
-            "Add texts with gazelens import --texts."
+            f"{whole.name} has no items, so there is nothing to audit. Add texts with "
+            f"{spell_job('import_recordings')}, passing {spell('texts')}."
         )
 
-    filters = _Filters(
-        tasks=listed(task) or default_tasks(whole),
-        cohorts=listed(cohort),
-        min_accuracy=min_accuracy,
-        glasses=glasses,
-        correct_only=correct_only,
-        undisturbed=undisturbed,
-        drop_unfit=drop_unfit,
+    filters = replace(
+        filters, task=filters.tasks_in(whole), drop_unfit=scoring.drops_unfit(filters.drop_unfit)
     )
-    selection = select(whole, **filters)
-    sampled, sample_notes = _sample(whole, selection, limit, seed)
+    selection = select(whole, filters)
+    sampled, sample_notes = _sample(whole, selection, analysis.limit, analysis.seed)
     has_methods = bool(listed(model)) or explanations is not None
-    gaze = measure_gaze(sampled, selection, recipe, measure=measure, for_lift=has_methods)
+    gaze = measure_gaze(sampled, selection, scoring, for_lift=has_methods)
     audited = gaze.study
     rationales = rationale_scores(audited)
     model_free = rationales | text_controls(audited)
-    if surprisal is not None:
+    if analysis.surprisal is not None:
         from gazelens.models.surprisal import surprisal_scores
 
-        model_free |= surprisal_scores(audited, surprisal, device)
-    averaged = {
-        source: average_readers(audited, gaze.scores[source], source, count_skips=count_skips)
+        model_free |= surprisal_scores(audited, analysis.surprisal, running.device)
+    other_text, own_gaze = (
+        average_readers(audited, gaze.scores[source], source, count_skips=scoring.counts_skips)
         for source in (OTHER_TEXT, GAZE)
-    }
+    )
     runs = gather_runs(
         audited,
         model,
         explanations,
-        options,
-        whole=_of_tasks(whole, filters["tasks"]) if listed(model) else None,
-        min_f1=min_f1,
-        faithfulness_of=rationales | averaged[GAZE] if faithfulness else None,
-        seed=seed,
+        running,
+        whole=_of_tasks(whole, listed(filters.task)) if listed(model) else None,
+        min_f1=analysis.min_f1,
+        faithfulness_of=rationales | own_gaze if analysis.faithfulness else None,
+        seed=analysis.seed,
     )
     notes = [*sample_notes, *whole.notes, *selection.notes, *gaze.notes]
     notes += rationale_notes(audited, rationales) + runs.notes + coverage_notes(runs)
@@ -206,14 +143,12 @@ def audit(
         from gazelens.auditing.synthetic import synthetic_gaze
 
         synthetic, synthetic_notes = synthetic_gaze(
-            audited, generator, measure=measure, count_skips=count_skips, seed=seed, device=device
+            gaze, generator, scoring, analysis.seed, running.device
         )
         model_free |= synthetic
         notes += synthetic_notes
 
-    statistics = _Statistics(resamples=resamples, seed=seed, count_skips=count_skips)
-    item_passages = passages(audited)
-    tables = _compare(gaze, item_passages, model_free, runs, statistics) | {
+    tables = _compare(gaze, model_free, runs, scoring, analysis) | {
         "predictions": runs.predictions,
         "exclusions": selection.steps,
         "unaligned": unaligned(audited),
@@ -223,48 +158,49 @@ def audit(
         for code in whole.languages
         if code not in audited.languages
     ]
-    settings = {
-        **filters,
-        **statistics,
-        "recipe": gaze.recipe,
-        "min_f1": min_f1,
-        "limit": limit,
-        "target": target,
-        "prompt": prompt,
-        "labels": dict(options.labels),
-        "pairs": pairs,
-        "surprisal": None if surprisal is None else os.fspath(surprisal),
-        "dtype": dtype,
-        "measure": measure,
-        "recipe_fitted_on": gaze.fitted_languages,
-    }
     results = Results(
         study={key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")},
-        settings=settings,
+        settings=_settings(gaze, filters, scoring, running, analysis),
         tables=tables,
         notes=notes,
-        passages=item_passages,
-        scores=model_free | averaged[OTHER_TEXT] | averaged[GAZE] | runs.scores,
+        passages=passages(audited),
+        scores=model_free | other_text | own_gaze | runs.scores,
     )
-    return AuditResult(results, explanation_files(explanations))
+    result = AuditResult(results, inputs)
+    if out is not None:
+        result.save(out, overwrite=overwrite)
+    return result
 
 
-def _check_ranges(resamples: int, min_f1: float, seed: int, limit: int | None) -> None:
-    if resamples not in RESAMPLES:
-        raise GazelensError(f"resamples runs from 100 to 10,000, not {resamples}.")
-    if not 0 <= min_f1 <= 1:
-        raise GazelensError(f"The minimum F1 runs from 0 to 1, not {min_f1}.")
-    if seed < 0:
-        raise GazelensError(f"The seed must be 0 or more, not {seed}.")
-    if limit is not None and limit < 1:
-        raise GazelensError(f"The limit must be at least 1 item, not {limit}.")
+def _settings(
+    gaze: HumanGaze,
+    filters: TrialFilters,
+    scoring: GazeScoring,
+    running: RunOptions,
+    analysis: Analysis,
+) -> dict[str, Any]:
+    """The options as `results.json` records them, with every default that was chosen."""
+    chosen = asdict(filters)
+    return {
+        "tasks": listed(chosen.pop("task")),
+        "cohorts": listed(chosen.pop("cohort")),
+        **chosen,
+        **asdict(analysis),
+        "surprisal": analysis.surprisal and os.fspath(analysis.surprisal),
+        **{name: getattr(running, name) for name in ("target", "prompt", "pairs", "dtype")},
+        "labels": running.labels or {},
+        "count_skips": scoring.counts_skips,
+        "measure": scoring.measure,
+        "recipe": gaze.recipe.name,
+        "recipe_fitted_on": gaze.fitted_languages,
+    }
 
 
 def _of_tasks(whole: Study, tasks: list[str]) -> Study:
     """All items of these tasks, unsampled. They say which labels and questions there are."""
     if not tasks:
         return whole
-    return restrict(whole, items=select(whole, tasks=tasks).trials["item"])
+    return restrict(whole, items=select(whole, TrialFilters(task=tasks)).trials["item"])
 
 
 def _sample(
@@ -286,13 +222,14 @@ def _sample(
 
 def _compare(
     gaze: HumanGaze,
-    item_passages: dict[str, Passage],
     model_free: WordScores,
     runs: ModelRuns,
-    statistics: _Statistics,
+    scoring: GazeScoring,
+    analysis: Analysis,
 ) -> dict[str, pl.DataFrame]:
     """Every table of comparisons, made language by language."""
     study = gaze.study
+    item_passages = passages(study)
     scores = model_free | runs.kept_scores
     items = study.items.select("item", "text").join(study.texts, on="text", maintain_order="left")
 
@@ -303,7 +240,15 @@ def _compare(
             table.join(language_items, on="item", how="semi", maintain_order="left")
             for table in (runs.predictions, runs.faithfulness)
         )
-        panel = ScorePanel(language_items, gaze.trials, scores, gaze.scores, **statistics)
+        panel = ScorePanel(
+            language_items,
+            gaze.trials,
+            scores,
+            gaze.scores,
+            resamples=analysis.resamples,
+            seed=analysis.seed,
+            count_skips=scoring.counts_skips,
+        )
         named_rows = analyse(
             panel, [item_passages[item] for item in panel.items], predictions, faithfulness
         )

@@ -1,15 +1,18 @@
 """A generator's gaze, as one more source in an audit."""
 
-from gazelens.errors import count
+from contextlib import suppress
+
+from gazelens.auditing.options import GazeScoring
+from gazelens.auditing.people import HumanGaze
+from gazelens.auditing.recipes.reading_time import ReadingTime
+from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
-from gazelens.gaze.measures import measures_of
-from gazelens.gaze.reading import average_readers, trial_scores
+from gazelens.gaze.reading import average_readers
 from gazelens.models.loading import choose_device
 from gazelens.scanpaths.generator import ScanpathGenerator, load_or_copy_generator
 from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.streaming import TextStream
-from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import SYNTHETIC_GAZE, WordScores
 
@@ -17,22 +20,28 @@ READERS = 20
 
 
 def synthetic_gaze(
-    study: Study,
+    gaze: HumanGaze,
     generator: ScanpathGenerator | PathLike,
-    *,
-    measure: str,
-    count_skips: bool,
+    scoring: GazeScoring,
     seed: int,
     device: str | None,
 ) -> tuple[WordScores, list[str]]:
-    """Word scores from synthetic readers, averaged as real ones are, and notes on them."""
+    """Word scores from synthetic readers, scored and averaged as real ones are, and notes."""
+    study = gaze.study
     model = load_or_copy_generator(generator, choose_device(device))
     synthetic = TextStream(model, study, Columns(), None).sample(READERS, seed)
-    times = measures_of(synthetic.fixations).select("trial", "word", time=measure).drop_nulls()
-    scores = trial_scores(synthetic, times)
     notes = [
         f"Synthetic gaze is the mean of {READERS} scanpaths from the generator '{model.name}'."
     ]
+    scores = {}
+    with suppress(GazelensError):
+        scores = gaze.recipe(synthetic, synthetic, scoring.measure).scores
+    if not scores:
+        scores = ReadingTime(synthetic, synthetic, scoring.measure).scores
+        notes[0] += (
+            f" The recipe {gaze.recipe.name} cannot score scanpaths that have no positions on a "
+            "screen, so reading_time scores them."
+        )
     training_texts = set(model.config.provenance.texts)
     seen_items = sum(
         text_digest(passage.strings) in training_texts for passage in passages(study).values()
@@ -42,4 +51,6 @@ def synthetic_gaze(
             f"That generator learnt from recordings of {count(seen_items, 'item')} here, so its "
             "agreement with gaze is no fair test of it."
         )
-    return average_readers(synthetic, scores, SYNTHETIC_GAZE, count_skips=count_skips), notes
+    return average_readers(
+        synthetic, scores, SYNTHETIC_GAZE, count_skips=scoring.counts_skips
+    ), notes

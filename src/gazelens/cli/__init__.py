@@ -7,13 +7,13 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import gazelens
 from gazelens.cli.commands import COMMANDS, GROUPS
-from gazelens.errors import GazelensError
+from gazelens.errors import FailureWarning, GazelensError
 
 # These list what there is when they are given nothing.
 _RUN_ALONE = ("data", "reproduce")
@@ -54,6 +54,10 @@ def _options(
     """Put human reading to work on language models."""
 
 
+def _print_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+    typer.echo(f"{'Error' if category is FailureWarning else 'Note'}: {message}", err=True)
+
+
 @contextmanager
 def _reporting() -> Iterator[None]:
     """Print the library's warnings and log records on standard error."""
@@ -63,7 +67,7 @@ def _reporting() -> Iterator[None]:
     logger.addHandler(handler)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: typer.echo(f"Note: {message}", err=True)
+            warnings.showwarning = _print_warning
             yield
     finally:
         logger.removeHandler(handler)

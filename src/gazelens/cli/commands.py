@@ -61,11 +61,11 @@ COMMANDS = {
     ),
     "data": Entry(
         "data.command",
-        "list_datasets",
+        "load",
         "List the datasets; or fetch one, say what it holds, and save it as a study.",
     ),
     "export": Entry(
-        "importing.export",
+        "data.export",
         "Study.export",
         "Write a study as CSV, for R and spreadsheets, with a table for mixed models.",
     ),

@@ -1,15 +1,14 @@
-"""`gazelens data`: list the datasets, or fetch one."""
+"""The commands `gazelens data` and `gazelens export`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gazelens.cli.flags import with_flags
-from gazelens.cli.options import STUDY_HELP, Languages
-from gazelens.datasets import DATASETS, load
+import gazelens
+from gazelens.cli.flags import STUDY_HELP, StudyName, with_flags
 from gazelens.files import cache_folder
-from gazelens.saving import check_new
+from gazelens.options import Languages
 
 
 @with_flags()
@@ -20,18 +19,30 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="Save it as a study folder here.")
     ] = None,
 ) -> None:
-    """List the datasets; or fetch one, say what it holds, and save it as a study."""
     if study is None:
-        width = max(map(len, DATASETS))
-        for name, dataset in DATASETS.items():
-            typer.echo(f"{name:{width}}  {dataset.summary}")
+        datasets = gazelens.list_datasets().rows()
+        width = max(len(name) for name, _ in datasets)
+        for name, summary in datasets:
+            typer.echo(f"{name:{width}}  {summary}")
         typer.echo(f"\nDownloads and explanations are cached in {cache_folder()}")
         return
-    if out:
-        check_new(out)
-    loaded = load(study, language=language)
+    loaded = gazelens.load(study, language=language, out=out)
     for line in filter(None, [str(loaded), loaded.citation, loaded.licence, *loaded.notes]):
         typer.echo(line)
     if out:
-        loaded.save(out)
         typer.echo(f"Saved to {out}")
+
+
+@with_flags(gazelens.Study.export)
+def export(
+    study: StudyName,
+    out: Annotated[
+        Path,
+        typer.Option(
+            metavar="DIR", help="The folder for the tables, or a CSV file for the one by word."
+        ),
+    ],
+    **options: Any,
+) -> None:
+    files = gazelens.load(study, language=options["language"]).export(out, **options)
+    typer.echo(f"Saved to {out}: {', '.join(files)}")

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from gazelens.cli.commands import COMMANDS
-from gazelens.options import Option, Spelling, option_of, parameters_of, spelled_by
+from gazelens.options import Option, Spelling, declared_by, option_of, spelled_by
 
 Command = Callable[..., None]
 
@@ -22,18 +22,19 @@ StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
 NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
 
 
-def with_flags(*groups: type) -> Callable[[Command], Command]:
-    """Give a command a flag for each field of these dataclasses, which it gets as `**options`.
+def with_flags(*sources: object) -> Callable[[Command], Command]:
+    """Give a command a flag for each option of these functions or dataclasses, as `**options`.
 
-    A dataclass's `panel` is its heading in the help. The command's own arguments may be
-    annotated with an `Option` too.
+    A function that needs torch is slow to import, so its command names its dataclasses. Their
+    `panel` is a heading in the help. The command's own arguments may have an `Option` too.
     """
 
     def decorate(command: Command) -> Command:
         own = inspect.signature(command).parameters.values()
-        declared = [(p, None) for p in own if p.kind is not p.VAR_KEYWORD]
-        for group in groups:
-            declared += [(p, getattr(group, "panel", None)) for p in parameters_of(group)]
+        declared: list[tuple[inspect.Parameter, str | None]] = [
+            (p, None) for p in own if p.kind is not p.VAR_KEYWORD
+        ]
+        declared += [option for source in sources for option in declared_by(source)]
         flags = {p.name: _flag(p, option) for p, _ in declared if (option := option_of(p))}
 
         def run(**values: Any) -> None:
@@ -57,7 +58,7 @@ def _flag(parameter: inspect.Parameter, option: Option) -> str:
 def _for_typer(parameter: inspect.Parameter, panel: str | None) -> inspect.Parameter:
     option = option_of(parameter)
     if option is None:
-        return parameter
+        return parameter.replace(kind=parameter.KEYWORD_ONLY)
     declared = parameter.annotation.__origin__
     kinds = set(get_args(declared) or [declared]) - {type(None)}
     kind: Any = next((plain for plain in (bool, int, float) if kinds == {plain}), str)
@@ -67,17 +68,26 @@ def _for_typer(parameter: inspect.Parameter, panel: str | None) -> inspect.Param
     if option.repeats:
         kind = list[str]
         sentences.append("May repeat.")
+    if option.escapes:
+        sentences.append("Write a line break as \\n.")
     flag = typer.Option(
         _flag(parameter, option),
         metavar=option.metavar,
         help=" ".join(sentences),
         rich_help_panel=panel,
+        callback=_with_line_breaks if option.escapes else None,
     )
-    return parameter.replace(annotation=Annotated[kind | None, flag])
+    return parameter.replace(annotation=Annotated[kind | None, flag], kind=parameter.KEYWORD_ONLY)
+
+
+def _with_line_breaks(text: str | None) -> str | None:
+    return None if text is None else text.replace("\\n", "\n")
 
 
 class FlagSpelling(Spelling):
     """Names options by the flags of the running command, and jobs by their commands."""
+
+    separator = " "
 
     def __init__(self, flags: Mapping[str, str]) -> None:
         self._flags = flags

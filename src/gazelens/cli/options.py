@@ -5,8 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from gazelens.auditing import recipes
-
 Languages = Annotated[
     list[str] | None,
     typer.Option("--language", metavar="CODE", help="An ISO code, such as en. May repeat."),
@@ -20,10 +18,6 @@ Device = Annotated[
     typer.Option(metavar="NAME", help="Where the model runs. By default cuda if there is one."),
 ]
 STUDY_HELP = "A study folder, or a name that `gazelens data` lists, such as example."
-RECIPE_HELP = (
-    f"How gaze becomes word scores: {', '.join(recipes.registry())}. By default robust for "
-    "webcams, and otherwise reading_time."
-)
 TEXTS_HELP = (
     "A CSV, TSV, JSONL or Parquet file; a study or dataset, such as etsa; or a GLUE task, such as "
     "sst2."

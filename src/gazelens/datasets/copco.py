@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
+from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING
@@ -106,4 +106,4 @@ def _read_mapping(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.DataFrame(texts), pl.DataFrame(areas, schema, orient="row")
 
 
-DATASET = Dataset(load, "Lab scanpaths on Danish paragraphs", position=6)
+CORPUS = Corpus(load, "Lab scanpaths on Danish paragraphs")

@@ -1,6 +1,5 @@
 """How a corpus declares itself, and helpers that turn a publisher's tables into a study."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,19 +14,17 @@ from gazelens.study.schema import NORMAL_READING
 
 
 @dataclass(frozen=True)
-class Dataset:
-    """A corpus. A module of this package declares one as its `DATASET`.
+class Corpus:
+    """A corpus that `gazelens.load` and every command know by name.
 
     Attributes:
         load: Reads the corpus. It gets the ISO codes that the user asked for, or none for all. It
             may read fewer files for them, or ignore them: other languages are removed afterwards.
-        summary: The corpus's line in `gazelens data`.
-        position: Its place in that list. Corpora without one come last, by name.
+        summary: The corpus's line in the list of datasets.
     """
 
     load: Callable[[Sequence[str]], Study]
     summary: str
-    position: float = math.inf
 
 
 def read_columns(path: Path, columns: Sequence[str] | None, **options: Any) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Find a dataset's files: in `GAZELENS_DATA`, in the cache, or at the publisher."""
 
+import logging
 import os
-import sys
 import zipfile
 import zlib
 from collections.abc import Callable
@@ -91,7 +91,7 @@ def _download(url: str, path: Path, checksum: str | None, manual_steps: str) -> 
     import pooch
 
     def download(url: str, output: str, _: object) -> None:
-        print(f"Downloading {url}", file=sys.stderr)
+        logging.getLogger(__name__).info(f"Downloading {url}")
         pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)(
             url, output, None
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
+from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 from gazelens.study.words import split_words
@@ -142,4 +142,4 @@ def _alphanumeric(word: str) -> str:
     return re.sub(r"[^a-z0-9]", "", word.lower())
 
 
-DATASET = Dataset(load, "Lab scanpaths on English sentences with sentiment labels", position=4)
+CORPUS = Corpus(load, "Lab scanpaths on English sentences with sentiment labels")

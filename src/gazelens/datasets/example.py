@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Sequence
 from importlib.resources import files
 
-from gazelens.datasets.corpus import Dataset
+from gazelens.datasets.corpus import Corpus
 from gazelens.datasets.simulate import simulate
 from gazelens.study import Study
 
@@ -31,4 +31,4 @@ def load(_languages: Sequence[str]) -> Study:
     return simulate(texts)
 
 
-DATASET = Dataset(load, "Twelve English texts with simulated gaze; no download", position=1)
+CORPUS = Corpus(load, "Twelve English texts with simulated gaze; no download")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, read_columns, study_of_words
+from gazelens.datasets.corpus import Corpus, read_columns, study_of_words
 from gazelens.datasets.download import fetch_file, provided
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -81,4 +81,4 @@ def _read(language: str) -> pl.DataFrame:
     )
 
 
-DATASET = Dataset(load, "Each word's mean times on paragraphs in eleven languages", position=8)
+CORPUS = Corpus(load, "Each word's mean times on paragraphs in eleven languages")

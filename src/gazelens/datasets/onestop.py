@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, parsing, texts_of_labels
+from gazelens.datasets.corpus import Corpus, parsing, texts_of_labels
 from gazelens.datasets.download import fetch_archive, provided
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -190,4 +190,4 @@ def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-DATASET = Dataset(load, "Lab gaze on English paragraphs with questions and answers", position=9)
+CORPUS = Corpus(load, "Lab gaze on English paragraphs with questions and answers")

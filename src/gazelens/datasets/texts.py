@@ -8,12 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.datasets import DATASETS, glue, in_languages, is_study, load
+from gazelens.datasets import glue, is_study, load
 from gazelens.errors import GazelensError
 from gazelens.formats.examples import PAIR, TEXT, Columns, Example, examples_of, read_texts
 from gazelens.formats.header import column_name
 from gazelens.formats.tables import table_of_data
 from gazelens.formats.user_table import UserTable
+from gazelens.registry import CORPORA
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, language_code
 from gazelens.study.passages import Passage, passages
@@ -72,7 +73,7 @@ def open_texts(
     else:
         raise GazelensError(
             f"There is no file '{source}'. Nor is it a study folder, a dataset "
-            f"({', '.join(DATASETS)}) or a GLUE task ({', '.join(glue.TASKS)})."
+            f"({', '.join(CORPORA.names())}) or a GLUE task ({', '.join(glue.TASKS)})."
         )
 
     column_of_role = dict(vars(columns))
@@ -85,7 +86,7 @@ def open_texts(
 def as_study(texts: Texts, language: str | None) -> Study:
     """A study as it is; other texts with an item each. A pair becomes one text of two lines."""
     if texts.study:
-        return in_languages(texts.study, language)
+        return texts.study.filter(language=language)
     rows = pl.DataFrame(
         [("\n".join(example.parts), example.label) for example in texts.examples],
         dict.fromkeys(["string", "label"], pl.String),

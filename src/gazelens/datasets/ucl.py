@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, read_columns, study_of_fixations
+from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import existing, fetch_archive
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -63,4 +63,4 @@ def _read(folder: Path, names: Sequence[str], columns: list[str]) -> pl.DataFram
     raise GazelensError(f"{folder} lacks {names[0]}, which is in {URL}.")
 
 
-DATASET = Dataset(load, "Lab scanpaths on short English sentences", position=5)
+CORPUS = Corpus(load, "Lab scanpaths on short English sentences")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gazelens.datasets.corpus import Dataset
+from gazelens.datasets.corpus import Corpus
 from gazelens.datasets.download import fetch_file
 from gazelens.errors import GazelensError
 from gazelens.formats.squad import Rows, read_squad
@@ -49,4 +49,4 @@ def load(languages: Sequence[str]) -> Study:
     )
 
 
-DATASET = Dataset(load, "Questions and answers in twelve languages, without gaze", position=3)
+CORPUS = Corpus(load, "Questions and answers in twelve languages, without gaze")

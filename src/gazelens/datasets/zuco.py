@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset, read_columns, study_of_words
+from gazelens.datasets.corpus import Corpus, read_columns, study_of_words
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
 
@@ -102,4 +102,4 @@ def _read(name: str) -> pl.DataFrame:
     )
 
 
-DATASET = Dataset(load, "Each word's total time for 30 readers of English sentences", position=7)
+CORPUS = Corpus(load, "Each word's total time for 30 readers of English sentences")

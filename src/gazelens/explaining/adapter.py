@@ -11,11 +11,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.explaining import recomputing
-from gazelens.explaining.arguments import TokenizerLike
 from gazelens.explaining.lrp import ARCHITECTURES, Rules
 from gazelens.explaining.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.explaining.sparse import skip_zero_rows
@@ -51,7 +50,7 @@ class ModelAdapter:
     def __init__(
         self,
         model: PathLike | PreTrainedModel,
-        tokenizer: TokenizerLike = None,
+        tokenizer: PathLike | PreTrainedTokenizerBase | None = None,
         device: str | None = None,
         dtype: str | None = None,
     ) -> None:

@@ -1,22 +1,54 @@
 """Results on disk, one small file each, so that a second or a killed audit does not recompute."""
 
+import functools
 import hashlib
 import json
+import secrets
+import sys
+from pathlib import Path
 from typing import Any
 
 from gazelens.errors import GazelensError
 from gazelens.files import cache_folder
+from gazelens.registry import STARTED
 from gazelens.saving import writing
 
-# Raise this when a change to the methods changes their results.
-VERSION = 2
+# What every method's scores depend on. The methods' own package is not among these.
+_SHARED_CODE = (
+    "explaining/*.py",
+    "explaining/tasks/*.py",
+    "models/*.py",
+    "scanpaths/*.py",
+    "study/words.py",
+)
+
+
+def code_digest(package: str) -> str:
+    """A digest of an imported package's source, which changes with any line of it."""
+    module = sys.modules[package]
+    folders = [Path(folder) for folder in getattr(module, "__path__", [])]
+    files = [file for folder in folders for file in folder.rglob("*.py")]
+    return _digest_of_code(files or [Path(module.__file__ or "")])
+
+
+def _digest_of_code(files: list[Path]) -> str:
+    """After an edit, this process may run the old code or the new. Then no result is reused."""
+    if not all(file.is_file() and file.stat().st_mtime < STARTED for file in files):
+        return secrets.token_hex()
+    return _digest(b"\0".join(file.read_bytes() for file in sorted(files)))
+
+
+@functools.cache
+def _shared_digest() -> str:
+    root = Path(__file__).parents[1]
+    return _digest_of_code([file for pattern in _SHARED_CODE for file in root.glob(pattern)])
 
 
 class ExplanationCache:
     """The entries of one model. A damaged entry is counted, and treated as absent."""
 
     def __init__(self, fingerprint: str) -> None:
-        self.folder = cache_folder() / "explanations" / f"v{VERSION}" / fingerprint[:32]
+        self.folder = cache_folder() / "explanations" / _shared_digest()[:16] / fingerprint[:32]
         self.damaged = 0
         self.unwritable: str | None = None
         """Why a result could not be written. That never stops the work."""

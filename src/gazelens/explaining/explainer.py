@@ -1,21 +1,22 @@
 """`Explainer`: the public interface to the explanation methods."""
 
+import copy
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
-from transformers import PreTrainedModel
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.along_scanpaths import classifier_adapter
-from gazelens.explaining.arguments import Methods, ModelLike, TokenizerLike
 from gazelens.explaining.engine import ExplainedText, explain_texts
 from gazelens.explaining.explanation import Explanation
 from gazelens.explaining.methods import default_methods, resolve, why_unsupported
-from gazelens.explaining.methods.base import Method
+from gazelens.explaining.methods.base import Method, Methods
 from gazelens.explaining.needs import RERUNS
 from gazelens.explaining.options import RunOptions, label_names
 from gazelens.explaining.tasks import Task, TaskInput, TaskOptions, task_for
@@ -49,7 +50,7 @@ class Explainer:
     def __init__(
         self,
         model: PathLike | PreTrainedModel | Classifier,
-        tokenizer: TokenizerLike = None,
+        tokenizer: PathLike | PreTrainedTokenizerBase | None = None,
         *,
         device: str | None = None,
         prompt: str | None = None,
@@ -157,15 +158,21 @@ class Explainer:
         return explained
 
 
-def explainer_of(model: ModelLike, options: RunOptions) -> Explainer:
+ModelLike: TypeAlias = PathLike | PreTrainedModel | Classifier | Explainer
+"""A Hugging Face id, a folder, a loaded model, or an explainer of one."""
+
+
+def explainer_of(model: ModelLike, options: RunOptions, prompt: str | None = None) -> Explainer:
     """From an `Explainer`, or from anything that makes one."""
     if isinstance(model, Explainer):
-        return model
+        explainer = copy.copy(model)
+        explainer._prompt = model._prompt if prompt is None else prompt
+        return explainer
     device = options.device
     if options.ray is not None:
         # The device is that of the workers. Here the model is only held, to be sent to them.
         device = "cpu" if isinstance(model, str | os.PathLike) else None
-    return Explainer(model, device=device, dtype=options.dtype)
+    return Explainer(model, device=device, dtype=options.dtype, prompt=prompt)
 
 
 def choose_methods(task: Task, wanted: Methods) -> tuple[list[Method], list[str]]:

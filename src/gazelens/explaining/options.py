@@ -1,12 +1,16 @@
-"""How models are to be run on a study."""
+"""How models are to be run on a study. This needs no torch."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from gazelens.errors import GazelensError
-from gazelens.explaining.arguments import Methods
 from gazelens.files import listed
+from gazelens.options import Device, Option
+from gazelens.registry import METHODS
+
+if TYPE_CHECKING:
+    from gazelens.explaining.methods.base import Methods
 
 TARGETS = ("predicted", "gold")
 
@@ -26,20 +30,74 @@ def label_names(labels: Sequence[str] | Mapping[Any, Any] | None) -> dict[str, s
 
 @dataclass(frozen=True)
 class RunOptions:
-    """The arguments of `gazelens.audit` that concern models. Its docstring explains them."""
+    panel: ClassVar[str] = "Explaining"
 
-    methods: Methods = None
-    target: str = "predicted"
-    prompt: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
-    pairs: bool | None = None
-    device: str | None = None
-    dtype: str | None = None
-    ray: str | None = None
+    methods: Annotated[
+        "Methods",
+        Option(
+            "The explanation methods, or all. By default five for an encoder, and for a decoder "
+            "the six that need one pass.",
+            "NAME",
+            flag="--method",
+            repeats=True,
+            python="A name, a function or a `Method`; a list of those; or a dict by name.",
+            choices=METHODS,
+        ),
+    ] = None
+    target: Annotated[
+        str,
+        Option(
+            "What to explain: the model's predicted answer, or the gold one, which counts whatever "
+            "the model's F1.",
+            "NAME",
+        ),
+    ] = "predicted"
+    prompt: Annotated[
+        str | None,
+        Option(
+            "For a generative model, a template in place of the default. It holds {text}, and may "
+            "hold {question}, {labels} and line breaks.",
+            "TEXT",
+            escapes=True,
+        ),
+    ] = None
+    labels: Annotated[
+        Mapping[Any, Any] | Sequence[str] | None,
+        Option(
+            "For a label of the study, what the model calls it.",
+            "THEIRS=OURS",
+            flag="--label",
+            repeats=True,
+            python="A dict from the one to the other.",
+        ),
+    ] = None
+    pairs: Annotated[
+        bool | None,
+        Option(
+            "Give a classifier each item's question as the first text of a pair. By default it "
+            "gets them, unless all items have the same one."
+        ),
+    ] = None
+    device: Device = None
+    dtype: Annotated[
+        str | None,
+        Option(
+            "float32, or bfloat16 for half of the memory. By default a loaded model's, and "
+            "otherwise float32.",
+            "NAME",
+        ),
+    ] = None
+    ray: Annotated[
+        str | None,
+        Option("A Ray cluster to share the items over, or local to start one.", "ADDRESS"),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.target not in TARGETS:
             raise GazelensError(f"There is no target '{self.target}'. Choose predicted or gold.")
+        if isinstance(self.methods, Iterator):  # It is read more than once.
+            object.__setattr__(self, "methods", list(self.methods))
+        object.__setattr__(self, "labels", label_names(self.labels) or None)
 
     @property
     def gold(self) -> bool:

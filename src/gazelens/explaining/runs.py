@@ -2,32 +2,35 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from gazelens.cluster import Connection
 from gazelens.errors import GazelensError, count, some
-from gazelens.explaining.arguments import ModelLike
 from gazelens.explaining.cache import ExplanationCache
 from gazelens.explaining.engine import ExplainedText
 from gazelens.explaining.explainer import (
+    ModelLike,
     choose_methods,
     explainer_of,
     precision_notes,
     unsupported_notes,
 )
 from gazelens.explaining.faithfulness import SHARES, faithfulness
-from gazelens.explaining.methods import is_built_in, why_unsupported
+from gazelens.explaining.methods import why_unsupported
 from gazelens.explaining.methods.base import Method
 from gazelens.explaining.methods.integrated_gradients import COMPLETENESS_ERROR, IntegratedGradients
-from gazelens.explaining.options import RunOptions
+from gazelens.explaining.options import RunOptions, label_names
 from gazelens.explaining.study_items import labels_for, reads_questions, task_inputs
 from gazelens.explaining.tasks import TaskOptions, task_for
 from gazelens.explaining.tasks.generation import LONGEST_ANSWER
-from gazelens.explaining.workers import workers_for
+from gazelens.explaining.workers import LocalWorker, RayWorkers, workers_for
 from gazelens.models.windows import Window
+from gazelens.options import spell
 from gazelens.progress import track
 from gazelens.study import Study
 from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, RANDOM, Explanations, ScoreKey
@@ -49,20 +52,28 @@ class CacheEntry(TypedDict):
     scores: dict[str, ArrayLike]
     """Each method's word scores."""
     checks: dict[str, dict[str, float]]
+    code: dict[str, str | None]
+    """For each method, a digest of the code that gave its scores."""
 
 
 class ExplanationRun:
     """Explains a study's items with one model, and measures faithfulness on it."""
 
     def __init__(
-        self, name: str, model: ModelLike, study: Study, whole: Study, options: RunOptions
+        self,
+        name: str,
+        model: ModelLike,
+        study: Study,
+        whole: Study,
+        options: RunOptions,
+        connection: Connection | None,
     ) -> None:
         """`study` has the items to explain. Those of the `whole` say what kind of data they are."""
         explainer = explainer_of(model, options)
         adapter = explainer._adapter
         self.name = name
         prompt = explainer._prompt if options.prompt is None else options.prompt
-        labels = labels_for(adapter, whole, options.labels)
+        labels = labels_for(adapter, whole, label_names(options.labels))
         self.task = task_for(adapter, TaskOptions(options.gold, prompt, labels))
         self.methods, self._notes = choose_methods(self.task, options.methods)
         with_questions, pairs_note = reads_questions(adapter, whole, options.pairs)
@@ -73,11 +84,17 @@ class ExplanationRun:
             self._notes.append(f"{name} is a {adapter.head} model, and does not use the prompt.")
 
         self._options = options
+        self._connection = connection
         self._inputs = task_inputs(study, with_questions)
         self._cache = ExplanationCache(adapter.fingerprint())
         self._windows: dict[str, list[Window]] = {}
         self._entries: dict[str, CacheEntry] = {}
         self._left_out: dict[str, list[str]] = defaultdict(list)
+
+    @cached_property
+    def _workers(self) -> LocalWorker | RayWorkers:
+        """A cluster gets the model once, and only if something is not in the cache."""
+        return workers_for(self.task, self._connection, self._options.device)
 
     def explain(self) -> Explanations:
         """Explain every item. One that the model cannot take is left out, and named in a note."""
@@ -141,7 +158,8 @@ class ExplanationRun:
             labels = sorted({label for item in unscored if (label := self._inputs[item].label)})
             if labels and self.task.head == "classification":
                 model_labels = self.task.adapter.labels
-                note += f" Map {some(labels)} to {some(model_labels)} with --label THEIRS=OURS."
+                mapping = spell("labels", {"THEIRS": "OURS"})
+                note += f" Map {some(labels)} to {some(model_labels)} with {mapping}."
             notes.append(note)
         distinct = predictions["prediction"].unique()
         is_constant = len(distinct) == 1 and len(predictions) >= _MANY_ITEMS
@@ -198,12 +216,11 @@ class ExplanationRun:
         if items := list(jobs):
             sources = max(len(by_item[item]) for item in items)
             texts = [(self._inputs[item], self._windows[item]) for item in items]
-            with workers_for(self.task, self._options) as workers:
-                workers.announce_run(texts, [], further_passes=2 * len(SHARES) * sources)
-                finished = workers.map(faithfulness, list(jobs.values()))
-                for number, result in track(finished, f"Faithfulness of {self.name}", len(items)):
-                    results[items[number]] = result
-                    self._cache.put(keys[items[number]], result)
+            self._workers.announce_run(texts, [], further_passes=2 * len(SHARES) * sources)
+            finished = self._workers.map(faithfulness, list(jobs.values()))
+            for number, result in track(finished, f"Faithfulness of {self.name}", len(items)):
+                results[items[number]] = result
+                self._cache.put(keys[items[number]], result)
 
         rows = [
             (item, run, source, measure, value)
@@ -229,11 +246,11 @@ class ExplanationRun:
             key = self._key(item)
             if (entry := self._cache.get(key)) is not None:
                 self._entries[item] = entry
-            cached = entry["scores"] if entry else {}
+            code = entry["code"] if entry else {}
             missing = tuple(
                 method
                 for method in self.methods
-                if not (is_built_in(method) and method.name in cached)
+                if method._code is None or method._code != code.get(method.name)
             )
             if missing:
                 work[missing][self._cache.name_of(key)].append(item)
@@ -244,11 +261,10 @@ class ExplanationRun:
 
     def _compute(self, groups: list[list[str]], methods: tuple[Method, ...]) -> None:
         texts = [(self._inputs[items[0]], self._windows[items[0]]) for items in groups]
-        with workers_for(self.task, self._options) as workers:
-            workers.announce_run(texts, methods)
-            results = workers.explain_texts(texts, methods)
-            for number, explained in track(results, f"Explaining with {self.name}", len(groups)):
-                self._record(groups[number], explained, methods)
+        self._workers.announce_run(texts, methods)
+        results = self._workers.explain_texts(texts, methods)
+        for number, explained in track(results, f"Explaining with {self.name}", len(groups)):
+            self._record(groups[number], explained, methods)
 
     def _record(
         self,
@@ -267,7 +283,7 @@ class ExplanationRun:
     def _store_entry(
         self, item: str, explained: ExplainedText, methods: tuple[Method, ...]
     ) -> CacheEntry:
-        """An item's entry with these further methods. The cache gets all but a user's."""
+        """An item's entry with these further methods. The cache gets those of known code."""
         earlier = self._entries.get(item)
         best = explained.results[explained.best]
         ran = [method for method in methods if explained.has(method)]
@@ -281,8 +297,9 @@ class ExplanationRun:
             target=best.window.target,
             scores=scores,
             checks=(earlier["checks"] if earlier else {}) | best.checks,
+            code=(earlier["code"] if earlier else {}) | {m.name: m._code for m in ran},
         )
-        custom = {method.name for method in ran if not is_built_in(method)}
+        custom = {name for name, digest in entry["code"].items() if digest is None}
         cached = entry.copy()
         cached["scores"] = {name: scores[name] for name in scores if name not in custom}
         cached["checks"] = {

@@ -6,6 +6,7 @@ import polars as pl
 
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.tasks import TaskInput
+from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.words import locate_answer
@@ -27,8 +28,8 @@ def reads_questions(
 
     ERASER gives every item of a sentiment task the same query, which such a model never saw.
     """
-    single = [passage for passage in passages(whole).values() if passage.pair_start is None]
-    questions = pl.Series([passage.question for passage in single], dtype=pl.String).drop_nulls()
+    is_single = pl.col("pair_start").is_null() if "pair_start" in whole.items else True
+    questions = whole.items.filter(is_single)["question"].drop_nulls()
     if adapter.head != "classification" or questions.is_empty():
         return True, None
     if pairs is not None:
@@ -38,9 +39,12 @@ def reads_questions(
     if has_one_question and not is_for_pairs:
         return False, (
             f"All items have the same question, '{questions[0]}', so {adapter.name} gets their "
-            "texts alone. --pairs gives it the question too."
+            f"texts alone. {spell('pairs', True)} gives it the question too."
         )
-    note = f"{adapter.name} gets each question and text as a pair. --no-pairs gives it the texts."
+    note = (
+        f"{adapter.name} gets each question and text as a pair. {spell('pairs', False)} gives it "
+        "the texts."
+    )
     return True, None if is_for_pairs else note
 
 

@@ -1,6 +1,6 @@
 """Say how long a long run will take, before it starts."""
 
-import sys
+import logging
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -53,4 +53,4 @@ def announce_run(
             adapter.logits(batch).cpu()
     seconds = (time.perf_counter() - start) * tokens / (len(batch) * len(typical))
     work = f"Running {adapter.name} on {count(len(texts), 'item')}"
-    print(f"{work} will take roughly {duration(seconds)}.", file=sys.stderr, flush=True)
+    logging.getLogger(__name__).info(f"{work} will take roughly {duration(seconds)}.")

@@ -1,16 +1,14 @@
 """Where a model does its work on a study: in this process, or shared over a Ray cluster."""
 
-import sys
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from gazelens.cluster import RETRIES, has_gpus, ray_at
+from gazelens.cluster import RETRIES, Connection, has_gpus
 from gazelens.errors import GazelensError, count, first_line
 from gazelens.explaining.engine import ExplainedText, Texts, batches_of, explain_texts
 from gazelens.explaining.methods.base import Method
-from gazelens.explaining.options import RunOptions
 from gazelens.explaining.tasks import Task
 from gazelens.explaining.timing import announce_run
 from gazelens.models import placement
@@ -20,15 +18,14 @@ _MEMORY_FACTOR = 3
 """A worker reserves so many times the model's weights, which limits how many run on a node."""
 
 
-@contextmanager
-def workers_for(task: Task, options: RunOptions) -> Iterator["LocalWorker | RayWorkers"]:
-    if options.ray is None:
-        yield LocalWorker(task)
-    elif placement.is_spread(task.adapter.model):
+def workers_for(
+    task: Task, connection: Connection | None, device: str | None
+) -> "LocalWorker | RayWorkers":
+    if connection is None:
+        return LocalWorker(task)
+    if placement.is_spread(task.adapter.model):
         raise GazelensError(f"{task.adapter.name} has a device_map, and cannot be sent to Ray.")
-    else:
-        with ray_at(options.ray) as ray:
-            yield RayWorkers(ray, task, options.device)
+    return RayWorkers(connection.ray, task, device)
 
 
 class LocalWorker:
@@ -85,7 +82,7 @@ class RayWorkers:
         kind = "GPU" if self._on_gpu else "CPU"
         size = count(int(self._ray.cluster_resources().get(kind, 0)), kind)
         work = f"Running {self._adapter.name} on {count(len(texts), 'item')}"
-        print(f"{work}, over Ray's {size}.", file=sys.stderr, flush=True)
+        logging.getLogger(__name__).info(f"{work}, over Ray's {size}.")
 
     def map(
         self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
@@ -107,7 +104,7 @@ class RayWorkers:
                 raise error.cause from error
             except self._ray.exceptions.RayError as error:
                 raise GazelensError(
-                    f"Ray lost a job: {first_line(error)} Run the command again to go on."
+                    f"Ray lost a job: {first_line(error)} Run it again to go on."
                 ) from error
             self._adapter.lacks |= lacks
             yield waiting.pop(finished), result

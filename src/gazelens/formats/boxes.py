@@ -22,6 +22,7 @@ from gazelens.formats.roles import (
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.limits import check_file
+from gazelens.options import spell
 
 SIDES: ColumnAliases = {
     "left": "x left x1 x_min x_left top_left_x ia_left start_x",
@@ -53,13 +54,15 @@ def box_table(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def read_boxes(
-    path: Path, columns: Mapping[str, str], encoding: str, receipt: FileReceipt
+    source: Path | UserTable, columns: Mapping[str, str], encoding: str, receipt: FileReceipt
 ) -> pl.DataFrame:
     """Boxes with their `stimulus`, and their `reader` if the file has boxes for each reader.
 
     If the file names no stimulus, its file name is taken for that.
     """
-    check_file(path)
+    path = source if isinstance(source, Path) else source.path
+    if path is source:
+        check_file(path)
     if suffix_of(path) == ".ias" and not _has_header(path, encoding):
         receipt.format = "interest areas"
         boxes = in_screens(read_areas(path, encoding))
@@ -68,7 +71,7 @@ def read_boxes(
         )
     else:
         receipt.format = "table of boxes"
-        table = read_table(path, ["x", *all_names(NAMES, columns)], encoding)
+        table = read_table(source, ["x", *all_names(NAMES, columns)], encoding)
         boxes = _boxes_from_table(table, columns, receipt)
     if boxes["stimulus"].null_count():
         receipt.guess("the file's name is that of its stimulus")
@@ -186,7 +189,8 @@ def _start_and_size(
     if start not in roles or not {size, end} & roles.keys():
         raise GazelensError(
             f"{table.path} needs the columns x, y, width and height, or left, top, right and "
-            f"bottom. It has {some(table.frame.columns, 15)}. Name them as in --column left=NAME."
+            f"bottom. It has {some(table.frame.columns, 15)}. Name them as in "
+            f"{spell('columns', {'left': 'NAME'})}."
         )
     first = table.numbers(roles[start], required=True)
     sizes = table.numbers(roles.get(size) or roles[end], required=True)

@@ -1,6 +1,5 @@
 """Explanations made elsewhere: scores for character spans, or for lists of tokens."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.tables import checked, read_table, table_of_data
+from gazelens.formats.tables import path_or_table, read_table
 from gazelens.formats.tokens import token_spans
 from gazelens.formats.user_table import UserTable
 from gazelens.study import Study
@@ -93,11 +92,9 @@ def _predictions(matched: pl.DataFrame, scores: WordScores) -> pl.DataFrame:
 
 
 def _open_table(data: Any) -> UserTable:
-    if not isinstance(data, str | os.PathLike):
-        return checked(table_of_data(data, "explanations"), _ID_COLUMNS)
-    path = Path(data)
+    path = path_or_table(data, "explanations")
     table = read_table(path, _ID_COLUMNS)
-    if path.suffix.lower() == ".parquet":
+    if isinstance(path, Path) and path.suffix.lower() == ".parquet":
         version = pl.read_parquet_metadata(path).get(VERSION_KEY, "1")
         check_version(path, int(version) if version.isdigit() else None, FORMAT_VERSION)
     return table

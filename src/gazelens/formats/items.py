@@ -20,6 +20,7 @@ from gazelens.formats.squad import Rows, read_squad
 from gazelens.formats.tables import JSON_SUFFIXES, read_records, read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name
+from gazelens.options import spell
 from gazelens.study.languages import language_code
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 from gazelens.study.words import locate_answer, split_words
@@ -41,7 +42,7 @@ _PROSE = ("text", "text_pair", "question", "answer", "rationale")
 
 
 def read_items(
-    path: Path,
+    source: Path | UserTable,
     language: str,
     encoding: str,
     columns: Mapping[str, str],
@@ -52,6 +53,7 @@ def read_items(
 
     From a table, items also get the `extra_roles` roles that it has, as text.
     """
+    path = source if isinstance(source, Path) else source.path
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
     first = next(iter(records.values()), None)
     if isinstance(first, dict) and "evidences" in first:
@@ -65,7 +67,7 @@ def read_items(
         texts, items = hatexplain.read_posts(path, posts, language, receipt)
     else:
         receipt.format = TABLE
-        table = read_table(path, ["text", *all_names(NAMES, columns)], encoding)
+        table = read_table(source, ["text", *all_names(NAMES, columns)], encoding)
         extra_roles = extra_roles or {}
         roles = _find_text_roles(table, columns, receipt, extra_roles)
         texts, items = _items_from_table(table, roles, language, receipt, extra_roles)
@@ -98,7 +100,7 @@ def _find_text_roles(
     if "text" not in roles:
         raise GazelensError(
             f"{table.path} lacks the column 'text'. It has {some(columns)}. Name the "
-            "right one with --column text=NAME."
+            f"right one with {spell('columns', {'text': 'NAME'})}."
         )
     receipt.take_columns(roles, table.written)
     return roles

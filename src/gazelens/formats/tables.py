@@ -1,13 +1,14 @@
 """Open a user's table, as people and spreadsheets save it."""
 
+import os
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import polars as pl
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.files import UTF8, check_characters, parse_json, read_text, suffix_of
+from gazelens.files import UTF8, PathLike, check_characters, parse_json, read_text, suffix_of
 from gazelens.formats.delimited import DelimitedFile
 from gazelens.formats.header import column_names
 from gazelens.formats.user_table import UserTable
@@ -18,8 +19,19 @@ from gazelens.study.storage import read_parquet
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
-def read_table(path: Path, one_of: Sequence[str], encoding: str = UTF8) -> UserTable:
+Table: TypeAlias = PathLike | pl.DataFrame
+"""A file, or a data frame. Those of pandas are taken too."""
+
+
+def path_or_table(table: Table, name: str) -> Path | UserTable:
+    """`name` is what messages call a data frame."""
+    return Path(table) if isinstance(table, str | os.PathLike) else table_of_data(table, name)
+
+
+def read_table(path: Path | UserTable, one_of: Sequence[str], encoding: str = UTF8) -> UserTable:
     """Read Parquet, a workbook, JSON, JSON Lines or delimited text, whose header names `one_of`."""
+    if isinstance(path, UserTable):
+        return checked(path, one_of)
     check_file(path)
     suffix = suffix_of(path)
     if suffix == ".parquet":
@@ -78,6 +90,10 @@ def table_of_delimited(
 
 def table_of_data(data: Any, name: str) -> UserTable:
     """From a Polars or pandas data frame, or anything else that makes one."""
+    if hasattr(data, "reset_index") and any(data.index.names):  # pandas keeps ids in its index.
+        data = data.reset_index(drop=set(data.index.names) <= set(data.columns))
+    if isinstance(data, pl.LazyFrame):
+        data = data.collect()
     try:
         return table_of_frame(pl.DataFrame(data, strict=False), Path(name))
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:

@@ -7,6 +7,7 @@ import polars as pl
 import polars.selectors as cs
 
 from gazelens.errors import GazelensError
+from gazelens.options import spell
 from gazelens.saving import OutputFile, writing
 from gazelens.study.schema import TABLES
 from gazelens.study.storage import MANIFEST
@@ -24,7 +25,9 @@ def table_file(
     if path.suffix.lower() not in SUFFIXES:
         raise GazelensError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
     if (path.parent / MANIFEST).exists() and path.name in {f"{name}.parquet" for name in TABLES}:
-        raise GazelensError(f"{path} is the name of a table of that study. Choose another --out.")
+        raise GazelensError(
+            f"{path} is the name of a table of that study. Choose another {spell('out')}."
+        )
     out = OutputFile(path, command, overwrite, inputs)
     out.check()
     return out

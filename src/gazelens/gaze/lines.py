@@ -9,6 +9,8 @@ import copy
 import numpy as np
 import polars as pl
 
+from gazelens.datasets import load
+from gazelens.files import PathLike
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.layouts import Floats, TextLayout, trial_layouts
 from gazelens.gaze.screens import fixations_shown
@@ -29,18 +31,20 @@ _RETURN_SWEEP = 0.4
 """A move back by this share of the text's width is a return sweep."""
 
 
-def correct_drift(study: Study) -> Study:
+def correct_drift(study: Study | PathLike) -> Study:
     """Correct vertical drift in a lab study: move each fixation up or down onto its line of text.
 
     Samples stay as they are, and so do fixations that name their word or lie more than two lines
     from the text.
 
     Args:
-        study: With word boxes, and with fixations or samples to detect them in. It is not changed.
+        study: A `Study`, or its folder or dataset name. It has word boxes, and fixations or
+            samples to detect them in. It is not changed.
 
     Returns:
         A copy whose `fixations` have the corrected `y`, and the original one in `recorded_y`.
     """
+    study = load(study)
     layouts = trial_layouts(study)
     without_screens = copy.copy(study)
     without_screens.screens = study.screens.clear()

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from gazelens.datasets import load
+from gazelens.files import PathLike
 from gazelens.gaze.sequences import fixations_on_words
 from gazelens.study import Study
 from gazelens.study.schema import MEASURES
@@ -12,7 +14,7 @@ _MOST_LONG_LABELS = 0.05
 """A trial's areas are single letters if fewer than this share of their labels are longer."""
 
 
-def reading_measures(study: Study) -> pl.DataFrame:
+def reading_measures(study: Study | PathLike) -> pl.DataFrame:
     """Compute the standard reading measures for each word, with times in milliseconds.
 
     A word is read in the first pass if it is fixated before any later word; otherwise it is
@@ -28,12 +30,14 @@ def reading_measures(study: Study) -> pl.DataFrame:
     had none. A word that it had in parts, as at a line break, has a row for each part.
 
     Args:
-        study: With fixations, samples to detect them in, or imported measures.
+        study: A `Study`, or its folder or dataset name. It has fixations, samples to detect them
+            in, or imported measures.
 
     Returns:
         A row for each word of each trial that fixates any. The columns are `trial`, `reader`,
         `item`, `word` (its index in the text), `string`, the measures above, and `skipped`.
     """
+    study = load(study)
     fixations = fixations_on_words(study).join(
         study.measures, on="trial", how="anti", maintain_order="left"
     )

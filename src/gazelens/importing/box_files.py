@@ -11,6 +11,7 @@ from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.internal import BY_TRIAL, ON_SCREEN, ONSET, UNSCALED_WIDTH, appended
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.layouts import as_stored, box_file_layout
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 
 _GEOMETRY = ("layout", "x", "y", "width", "height", "label")
@@ -65,9 +66,11 @@ def _check_one_screen(boxes: pl.DataFrame, entry: FileReceipt) -> None:
     covering = np.all((corners < centres) & (centres < corners + sizes), axis=2).sum(axis=1)
     if boxes.height > 3 and (covering > 1).mean() > _MOST_COVERED:
         column = entry.took.get("stimulus")
+        joined = f"{column}+NAME" if column else "NAME"
         raise GazelensError(
             f"{entry.file}: the boxes of '{boxes['stimulus'][0]}' lie on top of each other, as "
             "those of several pages, versions or readers would. Name the column that tells them "
-            f"apart, as in --column stimulus={f'{column}+' if column else ''}NAME or --column "
-            f"reader=NAME. Not used are: {some(entry.ignored, 15) or 'none'}."
+            f"apart, as in {spell('columns', {'stimulus': joined})} or "
+            f"{spell('columns', {'reader': 'NAME'})}. Not used are: "
+            f"{some(entry.ignored, 15) or 'none'}."
         )

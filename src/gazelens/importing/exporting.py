@@ -2,18 +2,22 @@
 
 import copy
 import json
+import logging
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
-from gazelens.formats.writing import write_table
+from gazelens.errors import GazelensError, count
+from gazelens.files import PathLike
+from gazelens.formats.writing import SUFFIXES, table_file, write_table
 from gazelens.gaze.measures import reading_measures
 from gazelens.importing.by_word import by_word
 from gazelens.importing.internal import has_plain_names
 from gazelens.saving import FolderLayout, OutputFolder, write_text
 from gazelens.study import Study
-from gazelens.study.schema import TABLES
-from gazelens.study.scores import WordScores
+from gazelens.study.schema import MEASURES, TABLES
 from gazelens.study.study import parts_of
 
 FORMAT_VERSION = 1
@@ -25,32 +29,64 @@ GIVEN_MEASURES = "imported_measures"
 FILES = [
     f"{name}{end}.csv" for name in (BY_WORD, *TABLES, GIVEN_MEASURES) for end in ("", "-simulated")
 ]
+_NO_WORDS = "No gaze lies on a word, so there is no table by word. Import texts and boxes."
 _LAYOUT = FolderLayout("export", [*FILES, DESCRIPTION])
 
 
-def export_folder(folder: Path, overwrite: bool) -> OutputFolder:
-    """Where an export goes. Raises if it cannot go there."""
-    out = OutputFolder(folder, _LAYOUT, overwrite)
-    out.check()
-    return out
-
-
-def export_tables(
-    study: Study, out: OutputFolder, surprisal: WordScores | None = None
+def export(
+    study: Study, out: Path, surprisal: PathLike | None, device: str | None, overwrite: bool
 ) -> dict[str, pl.DataFrame]:
-    """Write the study's tables, its reading measures and the table by word.
+    """`Study.export`. The place is checked before a language model runs."""
+    is_file = out.suffix.lower() in SUFFIXES and not out.is_dir()
+    place = (
+        table_file(out, "export", overwrite) if is_file else OutputFolder(out, _LAYOUT, overwrite)
+    )
+    place.check()
+    word_surprisal = None
+    if surprisal:
+        from gazelens.models.surprisal import surprisal_scores
 
-    Returns:
-        The tables that were written, by their file's name. Empty ones are not.
-    """
+        word_surprisal = surprisal_scores(study, surprisal, device)
     study = _without_trial_names(study)
     measures = reading_measures(study)
+    words = by_word(study, measures, word_surprisal)
+    if isinstance(place, OutputFolder):
+        files = _write_folder(study, words, measures, place)
+    elif words.is_empty():
+        raise GazelensError(_NO_WORDS)
+    else:
+        files = {out.name: words.with_columns(simulated=True) if study.simulated else words}
+        with place.writing() as scratch:
+            write_table(files[out.name], scratch)
+    for note in _notes(study, words, next(iter(files), "")):
+        warnings.warn(note, stacklevel=4)
+    return files
+
+
+def _notes(study: Study, words: pl.DataFrame, name: str) -> Iterator[str]:
+    """What the table by word lacks."""
+    if words.is_empty():
+        yield _NO_WORDS
+        return
+    rows = count(words.height, "row")
+    logging.getLogger(__name__).info(f"For a mixed model, take {name}: {rows}, by reader and word.")
+    if unread := study.trials.height - words["trial"].n_unique():
+        why = "cut off, or without gaze on any word"
+        yield f"Left out of {name}: {count(unread, 'trial')} ({why})."
+    if empty := [column for column in (*MEASURES, "frequency") if not words[column].count()]:
+        yield f"Not known for this study, and so empty: {', '.join(empty)}."
+
+
+def _write_folder(
+    study: Study, words: pl.DataFrame, measures: pl.DataFrame, out: OutputFolder
+) -> dict[str, pl.DataFrame]:
+    """Write the study's tables, its reading measures and the table by word, unless empty."""
     description, study_tables = parts_of(study)
     types = {
         name: {column.name: str(column.dtype.base_type()) for column in table}
         for name, table in study_tables.items()
     }
-    tables = {BY_WORD: by_word(study, measures, surprisal), **study_tables, "measures": measures}
+    tables = {BY_WORD: words, **study_tables, "measures": measures}
     tables[GIVEN_MEASURES] = study.measures
     trial_ids = study.trials.select("reader", "trial", "item")
     for name in ("samples", "fixations"):

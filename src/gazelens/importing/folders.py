@@ -10,6 +10,7 @@ from gazelens.files import suffix_of
 from gazelens.formats.recordings import recording_suffixes
 from gazelens.formats.recordings.kinds import bids
 from gazelens.formats.tables import JSON_SUFFIXES
+from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES
 from gazelens.importing.from_export import export_holding
 from gazelens.importing.receipt import Receipt
@@ -38,8 +39,8 @@ _NO_DATA = re.compile(
 class ImportFiles(NamedTuple):
     recordings: list[Any]
     """Paths, data frames, or pymovements' `Gaze` objects."""
-    texts: list[Path]
-    boxes: list[Path]
+    texts: list[Path | UserTable]
+    boxes: list[Path | UserTable]
     exports: dict[Path, set[str]]
     """The folders that `gazelens export` wrote, each with those of its files that were named."""
 
@@ -59,9 +60,9 @@ def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
 
     sources = without_exports(request.sources)
     texts = _expand_folders(without_exports(request.texts), _TABLE_SUFFIXES, (), receipt)
-    taken = {path.resolve() for path in texts}
+    taken = {path.resolve() for path in texts if is_path(path)}
     boxes = _expand_folders(without_exports(request.boxes), _BOX_SUFFIXES, taken, receipt)
-    taken |= {path.resolve() for path in boxes}
+    taken |= {path.resolve() for path in boxes if is_path(path)}
     recordings = []
     suffixes = (*_TABLE_SUFFIXES, *recording_suffixes(), ".ias")
     for source in _expand_folders(sources, suffixes, taken, receipt):

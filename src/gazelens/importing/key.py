@@ -10,6 +10,7 @@ import msgspec
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import read_text
 from gazelens.formats.values import plain_name
+from gazelens.options import spell
 from gazelens.saving import check_writable, writing
 from gazelens.versions import check_version
 
@@ -59,8 +60,8 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
             check_writable(cls.path(study).parent)
         except GazelensError as error:
             raise GazelensError(
-                f"{error} The key to pseudonyms goes there, beside the study. Try --out "
-                f"{study / 'study'}."
+                f"{error} The key to pseudonyms goes there, beside the study. Try "
+                f"{spell('out', str(study / 'study'))}."
             ) from error
 
     @classmethod

@@ -17,6 +17,7 @@ from gazelens.importing.layouts import PLACED_ON_TEXT, Layouts, place_on_part_of
 from gazelens.importing.matching import Catalogue
 from gazelens.importing.presentations import Presentation, TextFinder
 from gazelens.importing.receipt import Receipt
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, PAUSE, conform
@@ -195,7 +196,9 @@ class Linker:
         if not any(pages):
             has_positions = presentation.trial["trial"] not in self._trials_without_positions
             if text and has_positions and not presentation.labels:
-                presentation.add_problem("had a text and no word boxes", "Give them with --boxes.")
+                presentation.add_problem(
+                    "had a text and no word boxes", f"Give them with {spell('boxes')}."
+                )
             return None
         content: list[object] = [text]
         for boxes in pages:

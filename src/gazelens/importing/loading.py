@@ -40,7 +40,7 @@ def load_recordings(
     for number, source in enumerate(track(sources, "Reading"), start=1):
         name = os.fspath(source) if is_path(source) else f"source {number}"
         try:
-            attempt = read_checked(source, name, options.for_file(name))
+            attempt = read_checked(source, name, options.for_file(name, is_file=is_path(source)))
         except GazelensError as error:
             receipt.failures.append(str(error))
             continue

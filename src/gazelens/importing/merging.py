@@ -12,6 +12,7 @@ from gazelens.importing.internal import DIGEST, appended, with_internal_columns
 from gazelens.importing.key import PseudonymKey, sitting_names
 from gazelens.importing.privacy import STAND_IN
 from gazelens.importing.receipt import Receipt
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 
 _OF_TRIALS = (*GAZE_TABLES, "screens")
@@ -54,7 +55,8 @@ def with_export(
     if differing and not replace:
         raise GazelensError(
             f"{folder}: the gaze of {count(len(differing), 'trial')} differs from the study's "
-            f"({some(differing)}). Nothing was imported. To take the export's, pass --replace."
+            f"({some(differing)}). Nothing was imported. To take the export's, pass "
+            f"{spell('replace', True)}."
         )
     merged = dict(tables)
     for name, column in (

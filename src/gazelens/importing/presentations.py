@@ -10,6 +10,7 @@ from gazelens.importing.internal import NAME, QUESTION
 from gazelens.importing.layouts import Layouts, PictureNotLoadedError, TrialRow
 from gazelens.importing.matching import SAME_TEXT, Catalogue, TextMatch
 from gazelens.importing.screens import ScreenBoxes, later_trial
+from gazelens.options import spell
 from gazelens.study.boxes import WordBox, are_letters
 from gazelens.study.schema import PAUSE
 from gazelens.study.words import Span, is_unspaced, split_words
@@ -145,11 +146,14 @@ class TextFinder:
             return
         if self._catalogue.strings:
             problem = "matched no text by the name of the stimulus or by its words"
-            advice = "If a column holds the texts' ids, name it with --column stimulus=NAME."
+            advice = (
+                "If a column holds the texts' ids, name it with "
+                f"{spell('columns', {'stimulus': 'NAME'})}."
+            )
             presentation.add_problem(problem, advice)
         if spelling.lacks_spaces(boxes):
             problem = "had a box for each letter, and nothing that says where words end"
-            presentation.add_problem(problem, "Give their texts with --texts.")
+            presentation.add_problem(problem, f"Give their texts with {spell('texts')}.")
         elif self._has_words(shown):
             presentation.label_text = shown
             presentation.is_paged = len(presentation.screens) > 1
@@ -157,7 +161,7 @@ class TextFinder:
             self._check_label_text(presentation)
         elif presentation.labels:
             problem = "had measures of words, and no text"
-            presentation.add_problem(problem, "Give it with --texts.")
+            presentation.add_problem(problem, f"Give it with {spell('texts')}.")
 
     def _read_labels(self, presentation: Presentation) -> tuple[str, list[WordBox]]:
         """The text that its labels spell, and the boxes, if any, that it was read from."""
@@ -176,13 +180,15 @@ class TextFinder:
     def _check_label_text(self, presentation: Presentation) -> None:
         if spelling.is_garbled(presentation.label_text):
             problem = "had labels with garbled letters"
-            presentation.add_problem(problem, "Name the right --encoding, or give --texts.")
+            presentation.add_problem(
+                problem, f"Name the right {spell('encoding')}, or give {spell('texts')}."
+            )
         if presentation.labels and word_rows.has_gaps(presentation.labels):
             problem = "lack some words in every reader's rows, so their texts have gaps"
-            presentation.add_problem(problem, "Give them with --texts.")
+            presentation.add_problem(problem, f"Give them with {spell('texts')}.")
         if presentation.is_paged:
             problem = "showed several screens, which are taken as the pages of one text"
-            advice = "With --texts, only those that show a text count."
+            advice = f"With {spell('texts')}, only those that show a text count."
             presentation.add_problem(problem, advice)
 
 

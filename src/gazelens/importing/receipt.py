@@ -7,14 +7,23 @@ from dataclasses import dataclass, field
 from textwrap import TextWrapper
 
 import msgspec
+import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.header import column_name
 from gazelens.formats.receipt import FileReceipt
 from gazelens.importing.loaded import LoadedFile
 from gazelens.importing.request import ImportRequest
+from gazelens.options import spell
+from gazelens.study.receipt import ImportReceipt
 
 _COUNTED = ("reader", "trial", "sample", "fixation", "word", "text", "item")
+_TOTALS = ("readers", "trials", "samples", "fixations", "words")
+_FILES = pl.Schema(
+    dict.fromkeys(["file", "format"], pl.String)
+    | dict.fromkeys(_TOTALS, pl.Int64)
+    | dict.fromkeys(["took", "guessed", "repaired", "dropped", "ignored"], pl.List(pl.String))
+)
 _LINE_WIDTH, _INDENT = 100, 11
 _SPACE_WITHIN_A_PART = re.compile(r"(?<!,) | (?=assumed)")
 _WHY_UNUSED = {
@@ -59,9 +68,20 @@ class Receipt:
         file_lines = [line for entries in read_alike.values() for line in _lines(entries)]
         return "\n".join(file_lines + self.lines)
 
-    def all_notes(self) -> list[str]:
-        file_notes = [note for entry in self.entries for note in entry.notes]
-        return list(dict.fromkeys(file_notes + self.notes))
+    def for_user(self) -> ImportReceipt:
+        rows = [
+            (
+                entry.file,
+                entry.format,
+                *(entry.found[what] for what in _TOTALS),
+                *(_roles(entry), entry.guessed, entry.repaired),
+                *(_count_lines(entry.dropped), entry.ignored),
+            )
+            for entry in self.entries
+        ]
+        notes = [note for entry in self.entries for note in entry.notes] + self.notes
+        files = pl.DataFrame(rows, _FILES, orient="row")
+        return ImportReceipt(str(self), files, list(dict.fromkeys(notes)), self.failures)
 
     def repairs(self) -> list[str]:
         return [f"{entry.file}: {line}" for entry in self.entries for line in entry.repaired]
@@ -108,17 +128,17 @@ class Receipt:
         """Add a note for each option that the user gave, and that made no difference."""
         used = self._all_used()
         flags = request.flags
-        values = msgspec.structs.asdict(flags) | vars(request) | {"reader": request.options.reader}
+        values = msgspec.structs.asdict(flags) | vars(request) | vars(request.adding)
         for name, why in _WHY_UNUSED.items():
             if values[name] not in (None, False, "top-left") and name not in used:
-                self.notes.append(f"--{name.replace('_', '-')} was not used: {why}.")
+                self.notes.append(f"{spell(name)} was not used: {why}.")
         for flag, names, why in (
             ("onset", flags.onset, "no message in the files starts with that"),
             ("offset", flags.offset, "no message in the files starts with that"),
             ("encoding", filter(None, request.options.encodings), "no file has that name"),
         ):
             self.notes += [
-                f"--{flag} {name} was not used: {why}."
+                f"{spell(flag, name)} was not used: {why}."
                 for name in names
                 if f"{flag} {name}" not in used
             ]
@@ -126,7 +146,8 @@ class Receipt:
 
 def _unmatched_column_message(role: str, name: str, lacking: list[FileReceipt]) -> str:
     if not lacking:
-        return f"--column {role}={name} matches nothing: no file of this import has that role."
+        option = spell("columns", {role: name})
+        return f"{option} matches nothing: no file of this import has that role."
     first, *others = lacking
     message = (
         f"{first.file} lacks the column or variable '{name}', which was named for {role}. It has "

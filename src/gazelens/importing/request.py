@@ -11,6 +11,8 @@ from gazelens.formats.recordings import formats
 from gazelens.formats.recordings.guessing import WORD_TIMES
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.user_table import UserTable
+from gazelens.importing.options import Adding
 from gazelens.saving import OutputFile
 
 _WITH_UNITS = ("time", "duration", *WORD_TIMES)
@@ -27,17 +29,14 @@ class ImportRequest:
     sources: list[Any]
     options: RecordingOptions = field(default_factory=RecordingOptions)
     flags: Profile = field(default_factory=Profile)
-    texts: list[Path] = field(default_factory=list)
-    boxes: list[Path] = field(default_factory=list)
+    texts: list[Path | UserTable] = field(default_factory=list)
+    boxes: list[Path | UserTable] = field(default_factory=list)
     language: str | None = None
-    cohort: str | None = None
-    correct_drift: bool = False
-    replace: bool = False
-    new_readers: bool = False
+    adding: Adding = field(default_factory=Adding)
     save_profile: OutputFile | None = None
 
     def __post_init__(self) -> None:
-        if not (self.sources or self.texts or self.boxes or self.correct_drift):
+        if not (self.sources or self.texts or self.boxes or self.adding.correct_drift):
             raise GazelensError("There is nothing to import. Name a recording, texts or boxes.")
         role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
         roles = list(dict.fromkeys(role for names in role_tables for role in names))
@@ -54,6 +53,10 @@ class ImportRequest:
                 raise GazelensError(
                     f"The role '{role}' has no unit. Choose from {', '.join(_WITH_UNITS)}."
                 )
+
+
+def name_of(table: Path | UserTable) -> str:
+    return str(table if isinstance(table, Path) else table.path)
 
 
 def is_path(source: object) -> bool:

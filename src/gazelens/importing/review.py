@@ -5,6 +5,7 @@ from pathlib import Path
 from gazelens.errors import GazelensError, count
 from gazelens.gaze.screens import gaze_outside_screens
 from gazelens.importing.receipt import Receipt
+from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, is_known
 
@@ -34,9 +35,9 @@ def _check_guessed_encodings(study: Study, new_texts: list[str], receipt: Receip
             name = Path(guessed[0].file).name
             raise GazelensError(
                 f"{guessed[0].file} is not UTF-8. Read as Western European text, it has the word "
-                f"“{words[0]}”. If that is right, pass --encoding {name}=cp1252. Otherwise name "
-                "its encoding in the same way, such as cp1250 for Polish or cp1251 for Russian, "
-                "or save it again as UTF-8."
+                f"“{words[0]}”. If that is right, pass {spell('encoding', {name: 'cp1252'})}. "
+                "Otherwise name its encoding in the same way, such as cp1250 for Polish or cp1251 "
+                "for Russian, or save it again as UTF-8."
             )
 
 
@@ -52,7 +53,9 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
         parts.append(f"{time:,.0f} of {all_time:,.0f} ms of fixation")
     line = f"Gaze while no text showed, which is kept and counts for no word: {', '.join(parts)}."
     if samples > all_samples / 2 or time > all_time / 2:
-        receipt.notes.append(f"{line} If that is too much, name your own --onset and --offset.")
+        receipt.notes.append(
+            f"{line} If that is too much, name your own {spell('onset')} and {spell('offset')}."
+        )
     else:
         receipt.lines.append(line)
 
@@ -61,7 +64,7 @@ def _note_unknown_languages(study: Study, receipt: Receipt) -> None:
     if UNKNOWN in study.languages:
         receipt.notes.append(
             "The texts' language is unknown, so an audit has no word-frequency control. Name it "
-            "with --language."
+            f"with {spell('language')}."
         )
     receipt.notes += [
         f"'{code}' is no language that gazelens knows, so it has no word-frequency control."

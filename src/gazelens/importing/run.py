@@ -12,6 +12,7 @@ from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import id_matcher
 from gazelens.gaze.lines import correct_drift
 from gazelens.importing import privacy
@@ -27,11 +28,12 @@ from gazelens.importing.loading import load_recordings
 from gazelens.importing.merging import with_export
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.relinking import relink
-from gazelens.importing.request import ImportRequest
+from gazelens.importing.request import ImportRequest, name_of
 from gazelens.importing.review import review_study
 from gazelens.importing.saved_profile import profile_of_files, save_profile
 from gazelens.importing.sittings import Sittings
 from gazelens.importing.texts import with_items
+from gazelens.options import spell
 from gazelens.saving import check_new, check_writable
 from gazelens.study import Study, storage
 from gazelens.study.languages import language_code
@@ -138,18 +140,18 @@ class _Import:
                 folder,
                 self._key,
                 self._receipt,
-                replace=self._request.replace,
+                replace=self._request.adding.replace,
             )
             self._public |= set(privacy.stimuli_in(self._tables)) - self._key.stimuli.keys()
             self._receipt.used.add("language")
 
-    def _entry_for(self, path: Path) -> tuple[str, FileReceipt]:
+    def _entry_for(self, table: Path | UserTable) -> tuple[str, FileReceipt]:
         """A file's encoding, and its new part of the receipt."""
-        options = self._request.options.for_file(str(path))
+        options = self._request.options.for_file(name_of(table), is_file=isinstance(table, Path))
         self._receipt.entries.append(options.receipt)
         return options.encoding, options.receipt
 
-    def _add_texts(self, files: list[Path]) -> None:
+    def _add_texts(self, files: list[Path | UserTable]) -> None:
         """An item keeps its text once a trial has shown it, or a file of this import named it."""
         shown = self._tables["trials"]["item"].drop_nulls()
         fixed = {item for item in shown if not item.startswith(INFERRED_ITEM)}
@@ -158,12 +160,12 @@ class _Import:
             encoding, entry = self._entry_for(path)
             texts, items = read_items(path, self._language, encoding, columns, entry)
             added = with_items(
-                self._tables, texts, items, entry, fixed, replace=self._request.replace
+                self._tables, texts, items, entry, fixed, replace=self._request.adding.replace
             )
             self._tables = self._tables | added
             fixed.update(item["item"] for item in items)
 
-    def _read_boxes(self, path: Path) -> tuple[pl.DataFrame, FileReceipt]:
+    def _read_boxes(self, path: Path | UserTable) -> tuple[pl.DataFrame, FileReceipt]:
         encoding, entry = self._entry_for(path)
         boxes = read_boxes(path, self._request.options.stated.named_columns, encoding, entry)
         if not entry.names_are_private:
@@ -210,17 +212,19 @@ class _Import:
             table, differing = with_boxes(
                 self._tables, boxes, entry, self._key, request.options.stated, match
             )
-            if differing and not (request.replace or has_new_trials):
+            if differing and not (request.adding.replace or has_new_trials):
                 raise GazelensError(
                     f"{entry.file}: the study has other boxes for '{differing[0]}'. Nothing was "
-                    "imported. To give the stored trials these boxes, pass --replace."
+                    "imported. To give the stored trials these boxes, pass "
+                    f"{spell('replace', True)}."
                 )
-            if differing and not request.replace:
+            if differing and not request.adding.replace:
                 entry.notes.append(
                     f"{entry.file}: the study had other boxes for '{differing[0]}'. Its stored "
-                    "trials keep those, and only new trials get these. --replace gives them to all."
+                    f"trials keep those, and only new trials get these. {spell('replace', True)} "
+                    "gives them to all."
                 )
-            replaced |= bool(differing) and request.replace
+            replaced |= bool(differing) and request.adding.replace
             self._tables = self._tables | {"boxes": table}
         return replaced
 
@@ -265,7 +269,7 @@ class _Import:
         """Once asked for, it applies to all trials that come later too, and to none twice."""
         fixations = study.fixations
         was_corrected = "recorded_y" in fixations.columns
-        if not (self._request.correct_drift or was_corrected):
+        if not (self._request.adding.correct_drift or was_corrected):
             return study
         trials = study.trials.filter(pl.col("trial").is_in(changed) | (not was_corrected))["trial"]
         corrected = correct_drift(restrict(study, trials=trials)).fixations

@@ -1,4 +1,4 @@
-"""The profile that `--save-profile` writes."""
+"""The profile that `save_profile` writes."""
 
 from msgspec.structs import replace
 

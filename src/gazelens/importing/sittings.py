@@ -24,6 +24,7 @@ from gazelens.importing.people import People
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import ImportRequest
 from gazelens.importing.screens import recorded_trial
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 
 # A reader's calibration is their sitting's, so a recording with another one is another sitting.
@@ -38,7 +39,7 @@ class Sittings:
     ) -> None:
         self._tables, self._key, self._request, self._receipt = tables, key, request, receipt
         self._match = id_matcher(request.options.stimuli)
-        self._additions = Additions(tables, replace=request.replace)
+        self._additions = Additions(tables, replace=request.adding.replace)
         self._sittings: dict[str, Sitting] = {}
         self._counts: Counter[Relation] = Counter()
         self._conflicts: list[str] = []
@@ -76,7 +77,7 @@ class Sittings:
         if reader := self._removed_reader_with(trials):
             self._receipt.notes.append(
                 f"{recording.place}: this is {reader}, who was removed from the study and stays "
-                "out of it. --replace brings them back."
+                f"out of it. {spell('replace', True)} brings them back."
             )
             return
         sitting = self._with_same_gaze(trials, person, has_id=bool(recording.person))
@@ -105,7 +106,7 @@ class Sittings:
                 ids[table][number] = new.trial
         self._additions.add_gaze(recording, ids)
         self._additions.describe_reader(
-            sitting.reader, recording.reader | {"cohort": self._request.cohort}
+            sitting.reader, recording.reader | {"cohort": self._request.adding.cohort}
         )
 
     def _check_key_is_the_study_s(self) -> None:
@@ -125,7 +126,9 @@ class Sittings:
 
     def _removed_reader_with(self, trials: list[TrialIdentity]) -> str | None:
         digests = set().union(*(distinctive(trial.digests) for trial in trials))
-        removed = () if self._request.replace else self._key.gaze.keys() - self._sittings.keys()
+        removed = (
+            () if self._request.adding.replace else self._key.gaze.keys() - self._sittings.keys()
+        )
         return next(
             (name for name in removed if not digests.isdisjoint(self._key.gaze[name])), None
         )
@@ -139,7 +142,7 @@ class Sittings:
                 recorded_trial(trial.name) in ids for trial in recording.trials
             ):
                 return True
-        return not self._request.replace and any(
+        return not self._request.adding.replace and any(
             digest.partition("/")[0] == loaded.source_digest
             and self._sittings[reader].person == person
             for reader, digest in self._key.sources.items()
@@ -224,7 +227,7 @@ class Sittings:
         """Add what is new in one trial. Returns the tables of gaze that it gives the study."""
         trial = loaded.recording.trials[number]
         relation = relation_of(new, old)
-        if old is not None and old.is_deleted and self._request.replace:
+        if old is not None and old.is_deleted and self._request.adding.replace:
             sitting.trials.remove(old)
             relation, old = Relation.NEW, None
         self._counts[relation] += 1
@@ -235,7 +238,7 @@ class Sittings:
             tables = list(new.digests)
         else:
             new.trial, was_claimed, old.is_claimed = old.trial, old.is_claimed, True
-            if relation is Relation.CONFLICTS and (was_claimed or not self._request.replace):
+            if relation is Relation.CONFLICTS and (was_claimed or not self._request.adding.replace):
                 how = difference_in_reading(new, old) or "other gaze"
                 where = "this import" if was_claimed else "the study"
                 self._conflicts.append(
@@ -275,10 +278,10 @@ class Sittings:
         first, *others = self._conflicts
         more = f" The same holds for {count(len(others), 'other trial')}." if others else ""
         raise GazelensError(
-            f"{first}{more} Nothing was imported. To replace the stored trials, pass --replace. If "
-            "this is another sitting of the same person, give it a name with --sitting NAME. If it "
-            "is another person, give them another id: in the file or, if it has none, with "
-            "--reader ID."
+            f"{first}{more} Nothing was imported. To replace the stored trials, pass "
+            f"{spell('replace', True)}. If this is another sitting of the same person, give it a "
+            f"name with {spell('sitting', 'NAME')}. If it is another person, give them another id: "
+            f"in the file or, if it has none, with {spell('reader', 'ID')}."
         )
 
     def _people_without_key(self) -> list[str]:
@@ -290,13 +293,13 @@ class Sittings:
         return [person for person in people.unique(maintain_order=True) if person not in known]
 
     def _accept_or_refuse_strangers(self, keyless: list[str]) -> None:
-        if not self._request.new_readers:
+        if not self._request.adding.new_readers:
             raise GazelensError(
                 f"The key to pseudonyms is missing, or lacks {count(len(keyless), 'reader')} of "
                 f"this study ({some(keyless)}). Without it, a known reader would be added as a new "
                 "one. Put the key back beside the study, as STUDY.key.json, or make it again by "
                 "importing only the earlier recordings once more. If nobody in this import is in "
-                "the study yet, pass --new-readers."
+                f"the study yet, pass {spell('new_readers', True)}."
             )
         self._key.strangers += [
             person for person in keyless if person not in self._key.people.values()
@@ -316,5 +319,5 @@ class Sittings:
         if kept := self._additions.kept_values:
             self._receipt.lines.append(
                 f"Stored values that differ from the file's, and stay: {len(kept):,} (under "
-                f"{some(dict.fromkeys(kept))}). --replace takes the file's."
+                f"{some(dict.fromkeys(kept))}). {spell('replace', True)} takes the file's."
             )

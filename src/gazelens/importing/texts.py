@@ -11,6 +11,7 @@ from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.values import id_matcher
 from gazelens.importing.internal import DIGEST, appended, with_cells
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.schema import conform
@@ -93,7 +94,7 @@ def _changes(
         fix = (
             "Give this text another id, or import into a new study"
             if name in fixed
-            else "Give this text another id, or pass --replace"
+            else f"Give this text another id, or pass {spell('replace', True)}"
         )
         raise GazelensError(
             f"{entry.file}: the id '{name}' stands for “{_shortened(old['string'])}” already, and "
@@ -110,7 +111,7 @@ def _changes(
     if differing and not replace:
         raise GazelensError(
             f"{entry.file}: the item '{name}' has another {differing[0]} in the study. Nothing was "
-            "imported. To take the file's, pass --replace."
+            f"imported. To take the file's, pass {spell('replace', True)}."
         )
     return changes | {DIGEST: item[DIGEST]} if changes else {}
 

@@ -7,6 +7,7 @@ from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.recommendation import LEAST_LIFT, TIED, USE
 from gazelens.analysis.tables import Row
 from gazelens.errors import count
+from gazelens.options import spell
 from gazelens.report import wording
 from gazelens.report.results import Results
 from gazelens.report.wording import format_estimate, format_percent, in_sentence, listing
@@ -102,7 +103,8 @@ class _AnswerWriter:
             return ""
         return (
             f"The model is right on only {performance['kept']:,} of "
-            f"{count(performance['items'], 'item')}. --target gold explains all the right answers."
+            f"{count(performance['items'], 'item')}. {spell('target', 'gold')} explains all the "
+            "right answers."
         )
 
     def _in_brief(self) -> str:
@@ -116,8 +118,8 @@ class _AnswerWriter:
         if not self._results.rows("performance", **self._key)[0]["kept"]:
             least = self._results.settings["min_f1"]
             return (
-                f"No prediction reaches an F1 of {least:g}. --min-f1 0 compares them anyway, and "
-                "--target gold explains the right answers."
+                f"No prediction reaches an F1 of {least:g}. {spell('min_f1', 0)} compares them "
+                f"anyway, and {spell('target', 'gold')} explains the right answers."
             )
         if self._advice.get("reason") == "no_excess":
             return "The controls explain all of this gaze, so no method can add to them."

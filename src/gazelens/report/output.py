@@ -41,11 +41,15 @@ def write_report(results: Results, out: OutputFolder) -> Path:
         "notes": results.notes,
         "figures": list(figures),
         "table_files": [*tables, *latex],
+        "items": {
+            item: {name: value for name, value in vars(passage).items() if name != "words"}
+            for item, passage in results.passages.items()
+        },
     }
 
     with out.writing() as folder:
         _write_json(content, results.tables, folder / "results.json")
-        write_scores(results.passages, results.scores, folder / "scores.parquet")
+        write_scores(*results.score_arguments, folder / "scores.parquet")
         for name, table in tables.items():
             labelled = table.with_columns(simulated=True) if results.study["simulated"] else table
             write_table(labelled, folder / name)

@@ -10,6 +10,7 @@ import jinja2
 
 from gazelens.analysis.estimates import Estimate
 from gazelens.errors import count
+from gazelens.options import spell
 from gazelens.report import wording
 from gazelens.report.answer import answers, summary_cells
 from gazelens.report.browser import browser_data
@@ -33,6 +34,7 @@ def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    environment.globals["spell"] = spell
     environment.filters |= {
         "number": wording.number,
         "estimate": Estimate.from_row,

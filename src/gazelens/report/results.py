@@ -21,6 +21,12 @@ class Results:
     scores: WordScores
 
     @property
+    def score_arguments(self) -> tuple[dict[str, Passage], WordScores, pl.DataFrame, bool]:
+        """Those of `score_table` and `write_scores`."""
+        is_gold = self.settings.get("target") == "gold"
+        return self.passages, self.scores, self.tables["predictions"], is_gold
+
+    @property
     def languages(self) -> list[str]:
         return sorted({passage.language for passage in self.passages.values()})
 

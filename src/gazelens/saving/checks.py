@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gazelens.errors import GazelensError
+from gazelens.options import spell
 from gazelens.saving.atomic import SCRATCH_NAME
 
 # A fresh volume, or a folder that was opened once, holds these.
@@ -40,4 +41,6 @@ def check_not_input(path: Path, inputs: Iterable[object]) -> None:
     files = [value for value in inputs if isinstance(value, str | os.PathLike)]
     # Unlike Path.is_file, this takes a string that is too long for a file's name.
     if path.exists() and any(os.path.isfile(f) and path.samefile(f) for f in files):  # noqa: PTH113
-        raise GazelensError(f"{path} is an input, and would be replaced. Choose another --out.")
+        raise GazelensError(
+            f"{path} is an input, and would be replaced. Choose another {spell('out')}."
+        )

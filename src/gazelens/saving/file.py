@@ -1,4 +1,4 @@
-"""One file of results, which a user names with `--out FILE`."""
+"""One file of results, which a user names as `out`."""
 
 import glob
 from collections.abc import Iterator, Sequence
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gazelens.errors import GazelensError
+from gazelens.options import spell
 from gazelens.saving.atomic import scratch_path
 from gazelens.saving.checks import check_not_input, check_writable
 from gazelens.saving.folders import FolderLayout, OutputFolder
@@ -34,8 +35,8 @@ class OutputFile:
         check_not_input(self.path, self.inputs)
         if has_content and not self.overwrite and not self._folder().unchanged_files():
             raise GazelensError(
-                f"{self.path} exists, and `gazelens {self.command}` did not write it or it was "
-                "changed since. Choose another name, or pass --overwrite."
+                f"{self.path} exists, and gazelens did not write it for this job, or it was "
+                f"changed since. Choose another name, or pass {spell('overwrite', True)}."
             )
 
     @contextmanager

@@ -13,6 +13,7 @@ import msgspec
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import digest_of, locked
+from gazelens.options import spell
 from gazelens.saving.atomic import remove_leftovers, scratch_path, writing
 from gazelens.saving.checks import check_not_input, check_writable
 from gazelens.versions import check_version
@@ -93,9 +94,9 @@ class OutputFolder:
                 raise GazelensError(f"Cannot write {self.path / name}: it is a folder.")
         if not self.overwrite and (foreign := sorted(set(names) - set(self.unchanged_files()))):
             raise GazelensError(
-                f"{self.path} holds {some(foreign)}, which `gazelens {self.layout.command}` did "
-                "not write as it stands, and would replace. Choose another folder, or pass "
-                "--overwrite."
+                f"{self.path} holds {some(foreign)}, which would be replaced. gazelens did not "
+                "write that for this job, or it was changed since. Choose another folder, or pass "
+                f"{spell('overwrite', True)}."
             )
 
     def unchanged_files(self) -> dict[str, list[str]]:

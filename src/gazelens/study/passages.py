@@ -1,8 +1,10 @@
 """An item joined to its text and words: the input of everything that scores words."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.study.study import Study
@@ -26,8 +28,19 @@ class Passage:
         return [self.text[start:end] for start, end in self.words.tolist()]
 
 
+# For each study, the tables from which its passages were made, and those passages.
+_MADE: WeakKeyDictionary[Study, tuple[list[pl.DataFrame], dict[str, Passage]]] = WeakKeyDictionary()
+
+
 def passages(study: Study) -> dict[str, Passage]:
-    """Each item's passage, in the order of the items."""
+    """Each item's passage, in the order of the items. They are made anew if a table changed."""
+    tables = [study.items, study.texts, study.words]
+    if study not in _MADE or not all(map(pl.DataFrame.equals, tables, _MADE[study][0])):
+        _MADE[study] = [table.clone() for table in tables], _make_passages(study)
+    return dict(_MADE[study][1])
+
+
+def _make_passages(study: Study) -> dict[str, Passage]:
     spans = study.words.select("start", "end").to_numpy()
     sizes = study.words.group_by("text", maintain_order=True).len()
     spans_of_texts = np.split(spans, sizes["len"].cum_sum().to_numpy())

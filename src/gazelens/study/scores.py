@@ -128,20 +128,36 @@ def model_of(run: str) -> str:
     return run.rpartition("#")[0] or run
 
 
-def score_table(item_passages: Mapping[str, Passage], scores: WordScores) -> pl.DataFrame:
-    """The scores as a long table, with a row for each word."""
+def score_table(
+    item_passages: Mapping[str, Passage], scores: WordScores, predictions: pl.DataFrame, gold: bool
+) -> pl.DataFrame:
+    """The scores as a long table, with a row for each word.
+
+    A run's rows have its `prediction` and `f1`, so that an audit of this table keeps the same
+    items. An explanation of the `gold` answer is kept whatever was predicted, and has no `f1`.
+    """
     if not scores:
-        return SCORES.to_frame()
+        return pl.DataFrame(schema={**SCORES, **PREDICTIONS})
+    if gold:
+        predictions = predictions.with_columns(f1=pl.when(~pl.col("kept")).then("f1"))
     key_schema = {name: SCORES[name] for name in ScoreKey._fields}
-    keys = pl.DataFrame(list(map(tuple, scores)), key_schema, orient="row")
+    keys = pl.DataFrame(list(map(tuple, scores)), key_schema, orient="row").join(
+        predictions.select(*PREDICTIONS), on=["item", "run"], how="left", maintain_order="left"
+    )
     spans = [item_passages[key.item].words for key in scores]
     start, end = np.concatenate(spans).T
     key_of_row = np.repeat(np.arange(len(spans)), [len(words) for words in spans])
-    return keys[key_of_row].with_columns(
-        word=np.concatenate([np.arange(len(words), dtype=np.int64) for words in spans]),
-        start=start,
-        end=end,
-        score=pl.Series(np.concatenate(list(scores.values()), dtype=np.float64), nan_to_null=True),
+    return (
+        keys[key_of_row]
+        .with_columns(
+            word=np.concatenate([np.arange(len(words), dtype=np.int64) for words in spans]),
+            start=start,
+            end=end,
+            score=pl.Series(
+                np.concatenate(list(scores.values()), dtype=np.float64), nan_to_null=True
+            ),
+        )
+        .select(*SCORES, "prediction", "f1")
     )
 
 
@@ -163,17 +179,19 @@ def rationale_scores(study: Study) -> WordScores:
 def write_scores(
     item_passages: Mapping[str, Passage],
     scores: WordScores,
+    predictions: pl.DataFrame,
+    gold: bool,
     path: Path,
-    predictions: pl.DataFrame | None = None,
 ) -> None:
-    """Store the long table, a part at a time. `predictions` adds its columns to each run's rows."""
+    """Store the table of `score_table`, a part at a time."""
     pairs = list(scores.items())
     parts = [dict(pairs[n : n + _TEXTS_AT_ONCE]) for n in range(0, len(pairs), _TEXTS_AT_ONCE)]
     table = pl.concat(
-        pl.defer(partial(score_table, item_passages, part), schema=SCORES) for part in parts or [{}]
+        pl.defer(
+            partial(score_table, item_passages, part, predictions, gold),
+            schema={**SCORES, **PREDICTIONS},
+        )
+        for part in parts or [{}]
     )
-    if predictions is not None:
-        prediction_rows = predictions.select(*PREDICTIONS).lazy()
-        table = table.join(prediction_rows, on=["item", "run"], maintain_order="left")
     with writing(path) as scratch:
         table.sink_parquet(scratch, metadata={VERSION_KEY: str(FORMAT_VERSION)})

@@ -2,16 +2,24 @@
 
 import copy
 from collections.abc import Sequence
-from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import polars as pl
 
 from gazelens.errors import GazelensError, count
-from gazelens.files import PathLike
+from gazelens.files import PathLike, listed
+from gazelens.options import Device, Languages, Names, Option, Overwrite, with_options
 from gazelens.study import checks, storage
+from gazelens.study.notebook import summary_html
+from gazelens.study.receipt import ImportReceipt
 from gazelens.study.schema import SPANS, TABLES, conform
+from gazelens.study.selection import (
+    ReaderFilters,
+    TrialSelection,
+    matching_languages,
+    matching_values,
+)
 from gazelens.study.words import locate_answer, split_words
 
 
@@ -52,6 +60,10 @@ class Study:
         simulated: Whether the gaze was made by a program. Reports then say so.
         notes: Remarks on the data, which are stored with it.
 
+    Attributes:
+        receipt: What the import that returned this study took from each file. It is not stored,
+            and is None for a study that was loaded or built.
+
     Raises:
         GazelensError: If a required column or value is missing, an id is repeated or unknown, or
             a position lies outside its text. The message names the table and the row.
@@ -76,6 +88,7 @@ class Study:
     fixations: pl.DataFrame
     screens: pl.DataFrame
     measures: pl.DataFrame
+    receipt: ImportReceipt | None = None
 
     def __init__(
         self,
@@ -126,6 +139,88 @@ class Study:
         """
         storage.write_folder(Path(folder), *parts_of(self))
 
+    @with_options
+    def filter(
+        self,
+        *conditions: pl.Expr,
+        language: Languages = None,
+        item: Names | pl.Series = None,
+        reader: Names | pl.Series = None,
+        task: Names = None,
+        filters: ReaderFilters,
+    ) -> "Study":
+        """Take a part of the study. Whatever is not named stays, and this study is not changed.
+
+        A reader whose value is unknown does not pass a filter on it. An item goes with its last
+        trial.
+
+        Args:
+            *conditions: Polars expressions over the columns of `trials` and `readers`, such as
+                `pl.col("age") < 40`.
+            item: The ids of the items to keep.
+            reader: The ids of the readers to keep.
+            task: The reading tasks to keep, such as `normal_reading`.
+
+        Returns:
+            The study with those items and trials, and with only their texts, readers and gaze. Its
+            `notes` say which trials were removed, so that a report on it does too.
+
+        Raises:
+            GazelensError: If the study lacks a value that is named, or nothing is left.
+        """
+        for name, wanted in (("item", item), ("reader", reader)):
+            if wanted is not None and not listed(wanted):
+                raise GazelensError(f"The list of {name}s to keep is empty.")
+        part = self
+        codes = matching_languages(self.name, self.languages, language)
+        if codes and codes != self.languages:
+            texts = self.texts.filter(pl.col("language").is_in(codes))
+            part = restrict(part, items=self.items.join(texts, on="text", how="semi")["item"])
+        if listed(item):
+            items = matching_values(part.items["item"], listed(item))
+            part = restrict(part, items=pl.Series(items))
+        if not conditions and not listed(reader) and not task and filters == ReaderFilters():
+            return part
+
+        selection = TrialSelection(part.trials, part.readers)
+        for column, wanted in (("reader", reader), ("task", task), ("cohort", filters.cohort)):
+            selection.keep_named(column, listed(wanted))
+        selection.keep_known(filters)
+        for condition in conditions:
+            passing = part.trials.join(part.readers, on="reader").filter(condition)["trial"]
+            selection.keep(pl.col("trial").is_in(passing.implode()), f"not {condition}")
+        return _with_only(part, selection)
+
+    @with_options
+    def export(
+        self,
+        out: PathLike,
+        *,
+        language: Languages = None,
+        surprisal: Annotated[
+            PathLike | None,
+            Option("Add each word's surprisal under a language model, such as gpt2.", "MODEL"),
+        ] = None,
+        device: Device = None,
+        overwrite: Overwrite = False,
+    ) -> dict[str, pl.DataFrame]:
+        """Write the study as CSV, for R and spreadsheets, with a table for mixed models.
+
+        Args:
+            out: A folder for all tables, which `import_recordings` reads as this study. Or a file
+                that ends in `.csv`, `.tsv`, `.jsonl` or `.parquet`, for only the table that has a
+                row for each reader and word.
+
+        Returns:
+            The tables that were written, by their files' names.
+
+        Raises:
+            GazelensError: If a file that gazelens did not write would be replaced.
+        """
+        from gazelens.importing.exporting import export
+
+        return export(self.filter(language=language), Path(out), surprisal, device, overwrite)
+
     def __repr__(self) -> str:
         return f"<Study {self}>"
 
@@ -151,17 +246,25 @@ class Study:
             pl.coalesce("answer", "label", pl.lit("")),
             pl.col("string").str.replace(r"(?s)^(.{120}).+", "${1}…"),
         )
-        rows = "".join(map(_html_row, preview.iter_rows()))
-        return (
-            f"<p><b>{escape(self.name)}</b>: {escape(self._summary())}</p><table><tr><th>item</th>"
-            f"<th>question</th><th>answer or label</th><th>text</th></tr>{rows}</table>"
-            f"<p><small>{escape(self.citation)} {escape(self.licence)}</small></p>"
-        )
+        cells = [("item", "question", "answer or label", "text"), *preview.rows()]
+        notes = [*self.notes, f"{self.citation} {self.licence}".strip()]
+        return summary_html(self.name, [self._summary()], cells, notes)
 
 
-def _html_row(values: Sequence[str]) -> str:
-    cells = (f'<td dir="auto" style="text-align:start">{escape(value)}</td>' for value in values)
-    return f"<tr>{''.join(cells)}</tr>"
+def _with_only(study: Study, selection: TrialSelection) -> Study:
+    """The selected trials, and the items that did not lose all of theirs."""
+    trials = selection.trials
+    unread = study.trials.join(trials, on="item", how="anti")
+    part = restrict(study, trials=trials["trial"])
+    items = study.items.join(unread, on="item", how="anti")["item"]
+    if len(items) < study.items.height:
+        part = restrict(part, items=items)
+    steps = selection.steps.filter(pl.col("trials_removed") > 0)["step", "trials_removed"]
+    part.notes = study.notes + [
+        f"A filter removed {count(removed, 'trial')} from this study: {step}."
+        for step, removed in steps.iter_rows()
+    ]
+    return part
 
 
 def parts_of(study: Study) -> tuple[dict[str, Any], dict[str, pl.DataFrame]]:

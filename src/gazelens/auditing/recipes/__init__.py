@@ -1,51 +1,49 @@
-"""Recipes turn gaze into word scores. Every named `Recipe` in a file of this folder is one."""
+"""Recipes turn gaze into word scores."""
 
-import pkgutil
-from importlib import import_module
+from collections.abc import Callable
+from typing import TypeAlias
+
+import polars as pl
+from numpy.typing import ArrayLike
 
 from gazelens.auditing.recipes.base import FixationRecipe, Recipe
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import TIMES
 from gazelens.gaze.trackers import webcam_trials
+from gazelens.registry import RECIPES, name_of, plain_name
 from gazelens.study import Study
 
-__all__ = ["FixationRecipe", "Recipe", "check_recipe", "default_recipe", "recipe_class", "registry"]
+RecipeLike: TypeAlias = str | Callable[[pl.DataFrame, int], ArrayLike]
+"""A recipe's name, or a function as `FixationRecipe.score_trial` describes it."""
 
 
-def registry() -> dict[str, type[Recipe]]:
-    """The recipes by name, in alphabetical order."""
-    recipes: dict[str, type[Recipe]] = {}
-    for file in pkgutil.iter_modules(__path__):
-        for value in vars(import_module(f"{__name__}.{file.name}")).values():
-            if not (isinstance(value, type) and issubclass(value, Recipe) and value.name):
-                continue
-            namesake = recipes.setdefault(value.name, value)
-            if namesake is not value:
-                raise GazelensError(
-                    f"Two recipes are named '{value.name}': {namesake.__name__} and "
-                    f"{value.__name__}. Give each a different `name`."
-                )
-    return dict(sorted(recipes.items()))
-
-
-def check_recipe(name: str | None, measure: str = "total_time") -> None:
-    """Raise unless the recipe and the measure exist, and go together. None is the default."""
-    recipes = registry()
-    if name is not None and name not in recipes:
-        raise GazelensError(f"There is no recipe '{name}'. Choose from {', '.join(recipes)}.")
-    if measure not in TIMES:
-        raise GazelensError(f"There is no measure '{measure}'. Choose from {', '.join(TIMES)}.")
-    if name is not None and measure not in recipes[name].measures:
-        suitable = [other for other, recipe in recipes.items() if measure in recipe.measures]
+def find_recipe(recipe: RecipeLike | type[Recipe], measure: str = "total_time") -> type[Recipe]:
+    """The recipe of that name or function. Raises unless it can score by the measure."""
+    if isinstance(recipe, str):
+        name, found = plain_name(recipe), RECIPES.get(recipe)
+    else:
+        name, found = name_of(recipe), recipe
+        RECIPES.check_is_free(name)
+    if isinstance(found, type) and issubclass(found, Recipe):
+        recipe_class = type(name, (found,), {"name": name})
+    elif callable(found):
+        members = {"name": name, "score_trial": staticmethod(found)}
+        recipe_class = type(name, (FixationRecipe,), members)
+    else:
+        raise GazelensError(f"A recipe is a name or a function, not a {type(found).__name__}.")
+    assert issubclass(recipe_class, Recipe)
+    check_measure(measure)
+    if measure not in recipe_class.measures:
         raise GazelensError(
             f"The recipe {name} cannot score by {measure}. Leave out the measure, or choose the "
-            f"recipe {' or '.join(suitable)}."
+            "recipe reading_time."
         )
+    return recipe_class
 
 
-def recipe_class(name: str | None) -> type[Recipe]:
-    """The recipe of that name. For None it is the base class, whose defaults all defaults share."""
-    return registry()[name] if name else Recipe
+def check_measure(measure: str) -> None:
+    if measure not in TIMES:
+        raise GazelensError(f"There is no measure '{measure}'. Choose from {', '.join(TIMES)}.")
 
 
 def default_recipe(study: Study, measure: str) -> str:

@@ -1,4 +1,4 @@
-"""What a recipe is. Most new ones subclass `FixationRecipe`, and define one method."""
+"""What a recipe is. A user's function becomes the `score_trial` of a `FixationRecipe`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
@@ -28,8 +28,8 @@ class Recipe(ABC):
         measure: The reading measure that the user asked for, which is one of `measures`.
 
     Attributes:
-        name: What `--recipe` and the reports call it. A class without one is not offered.
-        measures: The values of `--measure` that it accepts. `total_time` is that flag's default.
+        name: What the reports call it.
+        measures: The reading measures that it can score by.
         counts_skips: Whether a word's mean counts a reader's score of 0, unless the user says.
         drops_unfit: Whether readers with unfit gaze are left out, unless the user says.
         exclusion_reason: Why a trial with gaze can lack scores, for the table of exclusions.

@@ -10,6 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.measures import TIMES, measures_of
 from gazelens.gaze.reading import on_words, reading_times, trial_scores
+from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.scores import TrialScores
 
@@ -36,7 +37,7 @@ class ReadingTime(Recipe):
             available = [name for name in TIMES if study.measures[name].count()]
             raise GazelensError(
                 f"{study.name} gives no {measure}. "
-                f"Choose from {', '.join(available)} with --measure."
+                f"Choose from {', '.join(available)} with {spell('measure')}."
             )
         word_times = self._word_times(study, self._fixations, self._tabulated)
         self.scores = trial_scores(study, word_times)

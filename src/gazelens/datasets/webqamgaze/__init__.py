@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 
 import polars as pl
 
-from gazelens.datasets.corpus import Dataset
+from gazelens.datasets.corpus import Corpus
 from gazelens.datasets.download import fetch_archive
 from gazelens.datasets.webqamgaze.recordings import (
     SET_NAME,
@@ -98,4 +98,4 @@ def _recording_files(root: Path, languages: Sequence[str]) -> list[Path]:
     return [path for language in languages or sorted(files_of) for path in files_of[language]]
 
 
-DATASET = Dataset(load, "Webcam gaze on XQuAD; a download of over 400 MB", position=2)
+CORPUS = Corpus(load, "Webcam gaze on XQuAD; a download of over 400 MB")

@@ -1,13 +1,14 @@
 """What an explanation method is."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeAlias
 
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from gazelens.explaining.needs import NEEDS
 from gazelens.explaining.probe import Probe
+from gazelens.registry import name_of
 
 
 class Method:
@@ -26,6 +27,8 @@ class Method:
     name: str = ""
     needs: Sequence[str] | None = None
     pooling: Literal["max", "sum"] | None = None
+    _code: str | None = None
+    """A digest of its code, if that is in a package. Only then are its scores cached."""
 
     def explain(self, probe: Probe) -> ArrayLike | Tensor:
         """Score one window of one item.
@@ -55,11 +58,16 @@ class FunctionMethod(Method):
 
     def __init__(self, function: Callable[[Probe], ArrayLike | Tensor]) -> None:
         self._function = function
-        unwrapped = getattr(function, "func", function)  # As in `functools.partial`.
-        self.name = getattr(unwrapped, "__name__", type(function).__name__)
+        self.name = name_of(function)
 
     def explain(self, probe: Probe) -> ArrayLike | Tensor:
         return self._function(probe)
+
+
+MethodLike: TypeAlias = str | Method | type[Method] | Callable[[Probe], ArrayLike | Tensor]
+"""A registered method's name, a `Method`, or a function from a probe to a score for each word."""
+Methods: TypeAlias = MethodLike | Sequence[MethodLike] | Mapping[str, MethodLike] | None
+"""One method, a list of them, or a dict by name."""
 
 
 def needs_of(method: Method) -> set[str]:

@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, some
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.tasks.base import TargetedWindows, Task, TaskInput, TaskOptions
 from gazelens.models.windows import Target, Window, cut_windows, pair_window
+from gazelens.options import spell
 
 
 class Classification(Task):
@@ -44,7 +45,8 @@ class Classification(Task):
             return windows
         if (gold := self._gold_class(task_input)) is None:
             raise GazelensError(
-                f"it has no label among the model's ({some(self._labels)}), which --label can map"
+                f"it has no label among the model's ({some(self._labels)}), which "
+                f"{spell('labels')} can map"
             )
         return [replace(window, target=(gold,)) for window in windows]
 

@@ -1,7 +1,7 @@
 """Read trackers' exports and tables of words. A file's format is detected from its content.
 
-An export that is a plain table needs no code: it is a file in `profiles/`. For any other, put one
-module into `kinds/` that defines `FORMAT`, a `RecordingFormat`. Four types make up the interface:
+An export that is a plain table needs no code: it is a file in `profiles/`. A user's `Format` turns
+a file into such a table. Each of our other formats is a module in `kinds/`, listed in the registry:
 
 - `RecordingFormat` (in `source`) says how to recognise the format's files and how to read them.
 - `RecordingSource` (in `source`) is the file at hand, which both of those functions are given.
@@ -12,31 +12,42 @@ Pass gaze through `cleaning.clean_recording`, which marks lost positions and mak
 format need not check its result: `importing.checks` does that for all of them.
 """
 
-import functools
-import importlib
-import pkgutil
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-from gazelens.formats.recordings import kinds
+from gazelens.errors import GazelensError, first_line
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile, shipped_profiles
 from gazelens.formats.recordings.recording import RecordingLoader
-from gazelens.formats.recordings.source import RecordingFormat, RecordingSource
+from gazelens.formats.recordings.source import Format, RecordingFormat, RecordingSource
 from gazelens.formats.roles import all_names
+from gazelens.registry import FORMATS
+
+T = TypeVar("T")
 
 
-@functools.cache
+def _registered(kind: type[T]) -> list[T]:
+    """A package's format that cannot be loaded does not stop the import of other files."""
+    found = []
+    for name in FORMATS.names():
+        try:
+            found.append(FORMATS.get(name))
+        except GazelensError as error:
+            warnings.warn(str(error), stacklevel=2)
+    return [entry for entry in found if isinstance(entry, kind)]
+
+
 def formats() -> list[RecordingFormat]:
-    """The `FORMAT` of every module in `kinds/`, in their order of detection."""
-    modules = pkgutil.iter_modules(kinds.__path__, f"{kinds.__name__}.")
-    all_formats = [importlib.import_module(module.name).FORMAT for module in modules]
-    return sorted(all_formats, key=lambda kind: (kind.order, kind.name))
+    """The formats with readers of their own, in their order of detection."""
+    return sorted(_registered(RecordingFormat), key=lambda kind: (kind.order, kind.name))
 
 
 def recording_suffixes() -> list[str]:
     """The suffixes that formats declare, by which their files are found in a folder."""
-    return sorted({suffix for kind in formats() for suffix in kind.suffixes})
+    suffixes = [kind.suffixes for kind in formats()] + [k.suffixes for k in _registered(Format)]
+    return sorted({suffix for listed in suffixes for suffix in listed})
 
 
 def open_source(data: Any, name: str, options: RecordingOptions) -> RecordingSource:
@@ -52,7 +63,21 @@ def open_source(data: Any, name: str, options: RecordingOptions) -> RecordingSou
         header_names += all_names(kind.names, {})
     for profile in [options.profile, *shipped_profiles().values()]:
         header_names += _column_names(profile)
-    return RecordingSource(data, name, options, header_names)
+    source = RecordingSource(data, name, options, header_names)
+    for own in _registered(Format):
+        if source.suffix in own.suffixes and (not own.recognises or own.recognises(source.path)):
+            options.receipt.format = own.name
+            return RecordingSource(_table_from(own, source.path), name, options, header_names)
+    return source
+
+
+def _table_from(own: Format, path: Path) -> Any:
+    try:
+        return own.read(path)
+    except GazelensError:
+        raise
+    except Exception as error:  # One bad file must not cost the others.
+        raise GazelensError(f"{path} cannot be read as {own.name}: {first_line(error)}") from error
 
 
 def _column_names(profile: Profile) -> list[str]:
@@ -68,5 +93,5 @@ def recording_loaders(source: RecordingSource) -> Iterator[RecordingLoader]:
     with_suffix = [kind for kind in formats() if source.suffix in kind.suffixes]
     others = [kind for kind in formats() if source.suffix not in kind.suffixes]
     detected = next(kind for kind in with_suffix + others if kind.recognises(source))
-    source.options.receipt.format = detected.name
+    source.options.receipt.format = source.options.receipt.format or detected.name
     return detected.read(source)

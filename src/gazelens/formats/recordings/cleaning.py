@@ -10,6 +10,7 @@ from gazelens.formats.recordings.columns import EYES, POSITIONS
 from gazelens.formats.recordings.frames import Frame
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import Recording
+from gazelens.options import spell
 from gazelens.study.schema import PAUSE
 from gazelens.study.study import in_time_order, rows_of_trials
 
@@ -177,7 +178,7 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
         if not options.profile.screen:
             raise GazelensError(
                 f"{recording.place}: its positions are near zero, so they are not pixels. If they "
-                "are shares of the screen, give its size: --screen 1920x1080."
+                f"are shares of the screen, give its size: {spell('screen', (1920, 1080))}."
             )
         options.receipt.used.add("screen")
         width, height = options.profile.screen
@@ -190,7 +191,8 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
     if is_small and gaze["x"].count() >= _FEWEST_POSITIONS_TO_WARN:
         recording.notes.append(
             f"{recording.place}: most positions are within {extent:.0f} of zero. If they are "
-            "degrees, centimetres or percent, give the pixels in one of them with --scale."
+            "degrees, centimetres or percent, give the pixels in one of them with "
+            f"{spell('scale')}."
         )
     return gaze
 

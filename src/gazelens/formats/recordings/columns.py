@@ -12,6 +12,7 @@ from gazelens.formats.recordings.profile import milliseconds_in
 from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, Roles, stated_unit
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, parse_bool, plain_name
+from gazelens.options import spell
 
 EYES = ("left_x", "left_y", "right_x", "right_y")
 POSITIONS = ("x", "y", *EYES)
@@ -63,7 +64,7 @@ def times(
     if unit is None and _COUNTS_SAMPLES.search(roles[role]):
         raise GazelensError(
             f"{table.path}: '{roles[role]}' seems to count samples, and not milliseconds. Give the "
-            "time from one sample to the next, such as --time-unit 4ms for 250 Hz."
+            f"time from one sample to the next, such as {spell('time_unit', '4ms')} for 250 Hz."
         )
     receipt.units[role] = unit or "ms, assumed"
     values = table.numbers(roles[role], required=required)

@@ -17,6 +17,7 @@ from gazelens.formats.recordings.messages import SAME_MOMENT_MS, spans_shown
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import RecordedTrial, TimeSpan
 from gazelens.formats.recordings.variables import apply_variables
+from gazelens.options import spell
 from gazelens.study.schema import PAUSE
 
 _OPENERS = [re.compile(rf"(?:!V\s+)?{name}(?:\s+(.*))?") for name in ("TRIALID", "start_trial")]
@@ -98,7 +99,9 @@ def trial_of(
     one_screen = trial.boxes is None or "onset" not in trial.boxes.columns
     if one_screen and len(trial.shown) > 1 and not options.profile.onset:
         trial.shown = [_span_of_boxes(trial.shown, boxes_sent_at)]
-        options.receipt.found["trials with several onsets, of which one counts (see --onset)"] += 1
+        options.receipt.found[
+            f"trials with several onsets, of which one counts (see {spell('onset')})"
+        ] += 1
     return trial
 
 

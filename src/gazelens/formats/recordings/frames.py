@@ -7,6 +7,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.formats.recordings.columns import POSITIONS
 from gazelens.formats.recordings.profile import Profile
+from gazelens.options import spell
 
 
 class Frame(NamedTuple):
@@ -27,7 +28,7 @@ class Frame(NamedTuple):
         if not profile.screen:
             raise GazelensError(
                 f"{place}: gaze with its origin at the {origin.replace('-', ' ')} needs the size "
-                "of the screen in pixels, such as --screen 1920x1080."
+                f"of the screen in pixels, such as {spell('screen', (1920, 1080))}."
             )
         width, height = profile.screen
         if origin == "bottom-left":

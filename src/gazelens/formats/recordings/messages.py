@@ -100,7 +100,7 @@ def with_pictures(
 def apply_named_messages(
     recording: Recording, messages: Sequence[Message], options: RecordingOptions
 ) -> None:
-    """Set when each trial's text showed, from the messages named by `--onset` and `--offset`.
+    """Set when each trial's text showed, from the messages named by `onset` and `offset`.
 
     This is for tables, whose trials are known already. Without those options it does nothing.
     """

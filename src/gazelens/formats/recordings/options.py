@@ -44,7 +44,7 @@ class RecordingOptions:
     def __post_init__(self) -> None:
         self.encodings = {file: _codec(name) for file, name in self.encodings.items()}
 
-    def for_file(self, name: str) -> "RecordingOptions":
+    def for_file(self, name: str, *, is_file: bool = True) -> "RecordingOptions":
         """A copy of the options with that file's encoding, and a new receipt for it."""
         receipt = FileReceipt(name)
         encoding = self.encodings.get("")
@@ -54,7 +54,7 @@ class RecordingOptions:
                 receipt.used.add(f"encoding {pattern}")
                 encoding = file_encoding
         if encoding is None:
-            encoding = encoding_of(path)
+            encoding = encoding_of(path) if is_file else UTF8
             receipt.encoding_is_guessed = not encoding.startswith("utf")
         if encoding != UTF8:
             receipt.took["encoding"] = encoding

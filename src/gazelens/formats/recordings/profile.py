@@ -6,7 +6,6 @@ and trackers are the files in `profiles/`. `docs/profiles.md` describes every ke
 
 import functools
 import re
-import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,6 +13,7 @@ import msgspec
 
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, read_toml
+from gazelens.options import spell, spell_all
 from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
@@ -79,17 +79,15 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
         return {role: name for role, name in self.columns.items() if isinstance(name, str)}
 
     def flags(self) -> str:
-        """The flags that say the same on the command line."""
-        pairs = [("--column", f"{role}={name}") for role, name in self.named_columns.items()]
-        pairs += [("--time-unit", f"{role}={unit}") for role, unit in self.time_units.items()]
-        for column, values in self.keep_rows.items():
-            pairs += [("--keep-rows", f"{column}={value}") for value in values]
-        for key in ("time_unit", "origin", "screen", "scale", "first_word"):
-            if (value := getattr(self, key)) is not None:
-                text = "{:g}x{:g}".format(*value) if isinstance(value, tuple) else str(value)
-                pairs.append((f"--{key.replace('_', '-')}", text))
-        pairs += [("--onset", message) for message in self.onset]
-        return " ".join(f"{flag} {shlex.quote(value)}" for flag, value in pairs)
+        """The options that say the same, as the user would pass them."""
+        values = {
+            "columns": self.named_columns,
+            "time_unit": self.time_units or self.time_unit,
+            **{key: getattr(self, key) for key in ("keep_rows", "origin", "screen", "scale")},
+            "first_word": self.first_word,
+            "onset": self.onset,
+        }
+        return spell_all({key: value for key, value in values.items() if value or value == 0})
 
 
 def milliseconds_in(unit: str) -> float:
@@ -158,6 +156,6 @@ def as_toml(profile: Profile) -> str:
 
     settings = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(profile)
     settings.pop("recognise", None)
-    return "# Apply this with: gazelens import FILE... --profile THIS_FILE\n" + tomlkit.dumps(
+    return f"# To apply this, give it to an import as {spell('profile')}.\n" + tomlkit.dumps(
         settings
     )

@@ -33,7 +33,7 @@ class RecordedTrial:
     Attributes:
         name: What the file calls the trial. It may hold a person's name, so no study stores it.
         stimulus: The name of what was shown. It links the trial to the text with that id in
-            `--texts`, and to the boxes with that stimulus in `--boxes`.
+            `texts`, and to the boxes with that stimulus in `boxes`.
         duration: How long the trial took, in milliseconds.
         task: The reading task, if the file says. `PAUSE` marks a stretch that is no trial, such
             as a calibration.

@@ -12,6 +12,7 @@ from gazelens.formats.recordings.source import RecordingSource
 from gazelens.formats.roles import Roles
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name, plain_names
+from gazelens.options import spell
 
 _KEEP, _EVENT = "keep ", "event "
 _NO_TRIAL = re.compile(r"\s*-9{2,4}(\.0)?\s*")
@@ -104,7 +105,7 @@ def of_one_eye(
     options.receipt.used.add("eye")
     if not (is_kept.all() or options.profile.eye):
         recording.notes.append(
-            f"{recording.place}: of the rows for two eyes, the {eye} are used. --eye chooses the "
-            "other."
+            f"{recording.place}: of the rows for two eyes, the {eye} are used. {spell('eye')} "
+            "chooses the other."
         )
     return without(table, ~is_kept, "rows of the other eye", options)

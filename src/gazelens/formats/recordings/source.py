@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gazelens.errors import GazelensError
-from gazelens.files import BINARY_SUFFIXES, blocks_of, open_text, suffix_of
+from gazelens.files import BINARY_SUFFIXES, blocks_of, listed, open_text, suffix_of
 from gazelens.formats import tables
 from gazelens.formats.delimited import DelimitedFile
 from gazelens.formats.header import column_name
@@ -53,7 +53,7 @@ class DetectionOrder(IntEnum):
 
 @dataclass(frozen=True)
 class RecordingFormat:
-    """A format that `gazelens import` reads. Each module in `kinds/` defines one, as `FORMAT`.
+    """A format with a reader of its own. Each module in `kinds/` defines one, as `FORMAT`.
 
     Attributes:
         name: What the import's receipt calls the format.
@@ -64,7 +64,7 @@ class RecordingFormat:
             the file's other recordings are still imported.
         names: For a table, each role (such as `time` or `x`) and the usual names of its column,
             in lower case with underscores and separated by spaces. The header is found by these
-            names, and a user can name another column with `--column ROLE=NAME`.
+            names, and a user can name another column for a role.
         order: When the format is asked, relative to the others.
         suffixes: Its own file suffixes, in lower case and with the dot, such as `(".asc",)`. Such
             files are taken from an imported folder, and this format is asked about them before
@@ -77,6 +77,34 @@ class RecordingFormat:
     names: ColumnAliases = field(default_factory=dict)
     order: DetectionOrder = DetectionOrder.BY_COLUMNS
     suffixes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Format:
+    """A user's own format of recording, described by a function that turns a file into a table.
+
+    That table is imported as any other is, with the same checks, options and receipt.
+
+    Attributes:
+        name: What the receipt calls the format.
+        read: Gets a file's path, and returns a Polars or pandas frame. That has a row for each
+            sample, fixation or word, under names that an import knows, such as `reader`, `trial`,
+            `stimulus`, `time` and `duration` in milliseconds, and `x` and `y` in pixels. It may
+            be called again after a repair. For a bad file it raises a `GazelensError`.
+        suffixes: The endings of the format's files, such as `".acme"`. Such files are also taken
+            from a folder that is imported.
+        recognises: Says whether a file with such an ending is in this format. It is needed only
+            for an ending that other formats have too, such as `.txt`.
+    """
+
+    name: str
+    read: Callable[[Path], Any]
+    suffixes: str | Sequence[str]
+    recognises: Callable[[Path], bool] | None = None
+
+    def __post_init__(self) -> None:
+        endings = tuple(f".{ending.lower().lstrip('.')}" for ending in listed(self.suffixes))
+        object.__setattr__(self, "suffixes", endings)
 
 
 class RecordingSource:
@@ -212,7 +240,7 @@ class RecordingSource:
         """Find the column for each role, and record the choice in the receipt.
 
         Args:
-            names: Each role and the usual names of its column. The user's `--column` wins.
+            names: Each role and the usual names of its column. The user's choice wins.
             columns: The columns to choose from, if they are not `self.columns`.
             guess: Takes the roles that were found by those names, and gives better ones.
 

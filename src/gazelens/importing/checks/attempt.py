@@ -56,7 +56,7 @@ class Attempt:
         return check in self.options.profile.skip_checks
 
     def written(self, *columns: str) -> str:
-        """Columns as the user wrote them, joined as `--column` takes several."""
+        """Columns as the user wrote them, joined as `columns` takes several."""
         names = self.source.columns
         parts = [part for column in columns for part in parts_of(column, list(names))]
         return "+".join(names[part].strip() for part in parts)

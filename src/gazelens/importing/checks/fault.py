@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from gazelens.errors import GazelensError
 from gazelens.formats.recordings.profile import Profile
+from gazelens.options import spell
 
 
 @dataclass
@@ -46,5 +47,7 @@ class Fault:
         if self.advice:
             sentences.append(self.advice)
         if self.check:
-            sentences.append(f"If the file is right as it is, pass --skip-check {self.check}.")
+            sentences.append(
+                f"If the file is right as it is, pass {spell('skip_checks', self.check)}."
+            )
         return GazelensError(" ".join(sentences))

@@ -8,6 +8,7 @@ from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import ROW, Recording
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
+from gazelens.options import spell
 from gazelens.study.schema import WEBGAZER
 
 _ROWS_AT_ONCE = 1_000_000
@@ -36,7 +37,7 @@ def check_frozen(attempt: Attempt) -> Fault | None:
     is_rare = others.height > (1 - _MOST_FROZEN) * samples.height
     if not is_rare or others["repeats"].sum() > _MOST_OTHER_REPEATS * others.height:
         return None
-    advice = "Those samples count as lost (--skip-check frozen keeps them)."
+    advice = f"Those samples count as lost ({spell('skip_checks', 'frozen')} keeps them)."
     return Fault(attempt.source.path, problem, [Profile(drop_frozen=True)], advice=advice)
 
 

@@ -15,7 +15,8 @@ from gazelens.importing.checks.trial_numbers import check_trial_numbers
 from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.numbers import with_numbered_words
 from gazelens.importing.receipt import Receipt
-from gazelens.importing.request import ImportRequest
+from gazelens.importing.request import ImportRequest, name_of
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.schema import PAUSE
 
@@ -87,9 +88,9 @@ def _check_some_have_texts(trials: pl.DataFrame, origins: Origins, request: Impo
     names = new["stimulus"].drop_nulls().unique(maintain_order=True)
     seen = f"their stimuli are {some(names)}" if len(names) else "no column names their stimulus"
     raise GazelensError(
-        f"{file.name}: no trial finds its text in {some(request.texts)}; {seen}. If a column holds "
-        "the texts' ids, name it with --column stimulus=NAME. Not used are: "
-        f"{some(file.receipt.ignored, 15) or 'none'}."
+        f"{file.name}: no trial finds its text in {some(map(name_of, request.texts))}; {seen}. If "
+        f"a column holds the texts' ids, name it with {spell('columns', {'stimulus': 'NAME'})}. "
+        f"Not used are: {some(file.receipt.ignored, 15) or 'none'}."
     )
 
 
@@ -105,7 +106,7 @@ def _in_right_frames(
     Where other files of the same format are right, the layout is. Then a file that has no repair
     is just a poor recording, and for `gazelens gaze` to judge.
     """
-    corrects_drift = request.correct_drift or "recorded_y" in tables["fixations"].columns
+    corrects_drift = request.adding.correct_drift or "recorded_y" in tables["fixations"].columns
     faults, right_formats = [], set()
     for file, trials in by_file.items():
         pairs = [

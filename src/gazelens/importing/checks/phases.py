@@ -7,6 +7,7 @@ from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.onsets import usual_messages
+from gazelens.options import spell
 
 _TEXT = "(?:read(?:ing)?|text|sentence|stim(?:ulus)?|passage|page)"
 _OTHER_PHASE = r"fix(?:ation)?.?(?:cross|dot|point)?|cross|drift.*|blank|question|calib.*|i[st]i"
@@ -43,6 +44,6 @@ def _unknown_onset(attempt: Attempt) -> Fault | None:
     if others := [text for text in messages if not re.match("TRIAL|st(art|op)_trial", text)]:
         receipt.guess(
             "No usual message marks when a text appears, so it counts from its trial's start. "
-            f"If one of these does, name it with --onset: {some(others, 8)}."
+            f"If one of these does, name it with {spell('onset')}: {some(others, 8)}."
         )
     return None

@@ -15,6 +15,7 @@ from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.fit import Boxes, Gaze, fit_of
 from gazelens.importing.loaded import LoadedFile
+from gazelens.options import spell
 from gazelens.study.schema import WEBGAZER
 
 _SCREENS = (
@@ -79,11 +80,12 @@ class FileGaze:
         if problem is None:
             return None
         advice = (
-            "Say where the gaze has its origin, with --origin and --screen, or by what to multiply "
-            "it, with --scale. Check too that the trials have the right boxes."
+            f"Say where the gaze has its origin, with {spell('origin')} and {spell('screen')}, or "
+            f"by what to multiply it, with {spell('scale')}. Check too that the trials have the "
+            "right boxes."
         )
         if present.near > 0.5 and present.order > 0:
-            advice = f"If it drifted off the lines, pass --correct-drift. {advice}"
+            advice = f"If it drifted off the lines, pass {spell('correct_drift', True)}. {advice}"
         return Fault(self.file.name, problem, advice=advice, check="positions")
 
     def _problem(self) -> str | None:
@@ -119,7 +121,9 @@ class FileGaze:
         is_free &= stated.origin in (None, origin, origin.partition("-")[0])
         fault = Fault(self.file.name, problem, repairs, is_certain=is_free, check="positions")
         if repairs[0].screen and self._is_better_shifted(repairs[0], best):
-            advice = f"Pass --origin {origin}, and the screen's size with --screen WIDTHxHEIGHT."
+            advice = (
+                f"Pass {spell('origin', origin)}, and the screen's size with {spell('screen')}."
+            )
             return Fault(
                 self.file.name, f"{problem}, and its origin seems to be the {origin}", advice=advice
             )

@@ -14,6 +14,7 @@ from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.separation import NAMES, Separation
 from gazelens.importing.word_rows import pool_labels
+from gazelens.options import spell
 
 # Up to this share of a reader's trials may repeat a text.
 _MOST_REPEATS = 0.2
@@ -175,7 +176,7 @@ class Readings:
             return self._accept_rereading(ways)
         advice = (
             "No column names the reader. If these are several people, add one. If one person read "
-            "the texts again, pass --reader with an id for that person."
+            f"the texts again, pass {spell('reader')} with an id for that person."
         )
         choices = [("reader", way) for way in ways]
         return self._fault(problem, choices, advice)
@@ -255,7 +256,7 @@ class Readings:
             )
             advice = (
                 "No column names the reader. If these are several people, add one. If they are one "
-                "person's blocks, pass --reader with an id for that person."
+                f"person's blocks, pass {spell('reader')} with an id for that person."
             )
             return Fault(
                 attempt.source.path, f"the trials {some(names)} come several times", advice=advice

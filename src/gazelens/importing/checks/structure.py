@@ -17,6 +17,7 @@ from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.readers import Readings
 from gazelens.importing.checks.separation import Separation, Separator, are_tolerable
+from gazelens.options import spell
 
 _CLASH = {
     "samples": "several samples of one trial have the same time",
@@ -174,7 +175,8 @@ def _clash_that_counts(attempt: Attempt, separator: Separator) -> Fault | None:
 def _unexplained_clash(attempt: Attempt, place: object) -> Fault:
     advice = (
         "The file may hold several readers, eyes or blocks, and no column tells them apart. Add "
-        "one, and name it with --column reader=NAME, --column eye=NAME or --column trial=NAME."
+        f"one, and name it with {spell('columns', {'reader': 'NAME'})}, "
+        f"{spell('columns', {'eye': 'NAME'})} or {spell('columns', {'trial': 'NAME'})}."
     )
     if attempt.kind == "samples":
         advice += " Or its times were rounded: export them with more digits."

@@ -14,6 +14,7 @@ from gazelens.formats.recordings.recording import AREA, NUMBER
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.fit import LinkedGaze, fit_of
 from gazelens.importing.internal import BY_TRIAL, NAME
+from gazelens.options import spell
 from gazelens.study.checks import Tables
 
 _MOST_TRIALS = 20
@@ -39,7 +40,8 @@ def check_trial_numbers(
             place,
             "no column names the text, and the trials' numbers are not the texts' ids: the gaze of "
             f"{count(int(contradicted), 'reader')} fits the texts better in another order",
-            advice="Add a column that names each trial's text, and pass --column stimulus=NAME.",
+            advice="Add a column that names each trial's text, and pass "
+            f"{spell('columns', {'stimulus': 'NAME'})}.",
         )
     boxes_name_trials = tables["boxes"][BY_TRIAL].any()
     is_borne_out = not unconfirmed or _are_out_of_order(tables, trials)
@@ -49,8 +51,8 @@ def check_trial_numbers(
         place,
         "no column names the text. The trials' numbers match the texts' ids, but that is right "
         "only if every reader had the texts in the order of their ids",
-        advice="If they had, pass --column stimulus=trial. If the order was shuffled, name the "
-        "column of texts with --column stimulus=NAME.",
+        advice=f"If they had, pass {spell('columns', {'stimulus': 'trial'})}. If the order was "
+        f"shuffled, name the column of texts with {spell('columns', {'stimulus': 'NAME'})}.",
     )
 
 

@@ -15,6 +15,7 @@ from gazelens.gaze.steps import detect_by_steps
 from gazelens.gaze.trackers import noise_of
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
+from gazelens.options import spell
 from gazelens.study.study import rows_of_trials
 
 _UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -112,7 +113,9 @@ def _saccades(attempt: Attempt, durations: pl.Series) -> Fault | None:
         attempt.source.path,
         f"{short:.0%} of the rows last less than {_SACCADE_MS} ms, as saccades do",
         list(repairs.values()),
-        advice="" if repairs else "Keep only the fixations, with --keep-rows COLUMN=VALUE.",
+        advice=""
+        if repairs
+        else f"Keep only the fixations, with {spell('keep_rows', {'COLUMN': 'VALUE'})}.",
         check="durations",
     )
 
@@ -145,8 +148,8 @@ def check_samples(attempt: Attempt) -> Fault | None:
             return Fault(
                 attempt.source.path,
                 "the rows come at uneven times, as fixations do, and no column has their durations",
-                advice="Name that column with --column duration=NAME, or their ends with --column "
-                "end=NAME.",
+                advice=f"Name that column with {spell('columns', {'duration': 'NAME'})}, or their "
+                f"ends with {spell('columns', {'end': 'NAME'})}.",
                 check="rate",
             )
     if _within(step, (_STEP[0], _SLOWEST_STEADY_STEP)):
@@ -199,7 +202,8 @@ def _pace(attempt: Attempt, step: float) -> Fault | None:
         attempt.source.path,
         f"fixations would last about {np.median(durations):.0f} ms, so the time seems to count "
         "samples and not milliseconds",
-        advice="Give the time from one sample to the next, such as --time-unit 4ms for 250 Hz.",
+        advice=f"Give the time from one sample to the next, such as {spell('time_unit', '4ms')} "
+        "for 250 Hz.",
         check="rate",
     )
 
@@ -227,7 +231,11 @@ def _unit_fault(
     if units:
         problem += f", so the times seem to be in {' or '.join(_UNITS[unit] for unit in units)}"
     repairs = [Profile(time_units={role: unit}) for unit in units]
-    advice = "" if units else "Give the unit of its times with --time-unit, such as s or 100ns."
+    advice = (
+        ""
+        if units
+        else f"Give the unit of its times with {spell('time_unit')}, such as s or 100ns."
+    )
     return Fault(
         attempt.source.path, problem, repairs, not is_stated, advice, None if units else check
     )

@@ -13,6 +13,7 @@ from gazelens.formats.recordings.naming import suggests
 from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.loaded import LoadedFile
+from gazelens.options import spell
 from gazelens.study.alignment import fold
 
 _LEAST_AGREEMENT = 0.9
@@ -132,7 +133,8 @@ def counts_within_parts(file: LoadedFile, rows: pl.DataFrame) -> Fault | None:
         file.name,
         "no reader comes near the end of a text, so the numbers of the words seem to start again "
         f"in each '{parts[0]}'",
-        advice="Add a column that counts through the whole text, and pass --column word=NAME.",
+        advice="Add a column that counts through the whole text, and pass "
+        f"{spell('columns', {'word': 'NAME'})}.",
         check="positions",
     )
 
@@ -157,5 +159,5 @@ def numbering_fault(place: str, rows: pl.DataFrame, numberings: list[Numbering])
         place,
         f"the numbers of the words do not fit the texts ({items}): {why}",
         advice="Check that the texts are the right ones. If the numbers are those of letters or "
-        "regions, or the texts were split in another way, give those areas with --boxes.",
+        f"regions, or the texts were split in another way, give those areas with {spell('boxes')}.",
     )

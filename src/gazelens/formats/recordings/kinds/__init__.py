@@ -1,5 +1,1 @@
-"""One module for each format of recording.
-
-Each defines `FORMAT`, a `RecordingFormat`, which is found without being listed anywhere. Code that
-several formats share belongs in the package above.
-"""
+"""One module for each format of recording. Code that several share is in the package above."""

@@ -24,6 +24,7 @@ from gazelens.formats.recordings.variables import apply_variables
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.limits import check_file
+from gazelens.options import spell
 
 DESCRIPTION = "dataset_description.json"
 _SAMPLES = "_physio.tsv.gz"
@@ -180,7 +181,7 @@ def _recording(source: RecordingSource) -> Recording:
     file, samples, factor = eyes[eye]
     if len(eyes) > 1:
         options.receipt.used.add("eye")
-        options.receipt.guess(f"of two eyes, the {eye} is used (--eye chooses the other)")
+        options.receipt.guess(f"of two eyes, the {eye} is used ({spell('eye')} chooses the other)")
     sidecar, _ = _sidecar(file)
     presentation = _sidecar(events)[0].stimulus_presentation
     screen = presentation.screen_resolution

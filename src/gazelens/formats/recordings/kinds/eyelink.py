@@ -25,6 +25,7 @@ from gazelens.formats.recordings.source import (
     RecordingFormat,
     RecordingSource,
 )
+from gazelens.options import spell
 
 _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
 
@@ -113,7 +114,7 @@ def _of_one_eye(
     options.receipt.drop(fixations.height - kept.height, "fixations of the other eye")
     if kept.height < fixations.height and not options.profile.eye:
         recording.notes.append(
-            f"{recording.place}: fixations are the {eye} eye's. --eye chooses the other."
+            f"{recording.place}: fixations are the {eye} eye's. {spell('eye')} chooses the other."
         )
     if others := kept.filter(~is_that_eye)["trial"].n_unique():
         options.receipt.found["trials that have only the other eye's fixations"] += others

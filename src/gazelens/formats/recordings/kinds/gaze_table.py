@@ -49,6 +49,7 @@ from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, 
 from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import ColumnAliases, Roles
 from gazelens.formats.user_table import UserTable
+from gazelens.options import spell
 
 # Only profiles and flags name the columns for these.
 _TRACKERS_NUMBERS = (
@@ -113,9 +114,10 @@ def _check_roles(source: RecordingSource, roles: Roles) -> None:
     if lacking := [role for role in needed if role not in roles]:
         raise GazelensError(
             f"{source.path} has no column for {' or '.join(lacking)}. It has "
-            f"{some(source.columns, 15)}. Name the right one, as in --column {lacking[0]}=NAME. A "
-            "table of fixations on words needs --column duration=NAME and --column word=NAME, and "
-            "a table of words needs --column total_time=NAME."
+            f"{some(source.columns, 15)}. Name the right one, as in "
+            f"{spell('columns', {lacking[0]: 'NAME'})}. A table of fixations on words needs "
+            f"{spell('columns', {'duration': 'NAME'})} and {spell('columns', {'word': 'NAME'})}, "
+            f"and a table of words needs {spell('columns', {'total_time': 'NAME'})}."
         )
 
 

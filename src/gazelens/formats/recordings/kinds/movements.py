@@ -1,9 +1,8 @@
-"""To and from pymovements' `Gaze`."""
+"""Read pymovements' `Gaze`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,46 +14,6 @@ from gazelens.formats.recordings.recording import Recording, RecordingLoader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.tables import table_of_frame
 from gazelens.formats.values import plain_name
-from gazelens.study import Study
-
-if TYPE_CHECKING:
-    import pymovements
-
-
-def to_pymovements(study: Study) -> "pymovements.Gaze":
-    """Convert a study's gaze for analysis in pymovements.
-
-    Args:
-        study: A study with samples.
-
-    Returns:
-        A `pymovements.Gaze` whose trial columns are `reader` and `trial`. Its samples have
-        `reader`, `trial`, `item`, `time` in milliseconds and `pixel`. Its events are the study's
-        fixations, with the same three ids, `word`, `onset`, `offset` and `location`.
-    """
-    import pymovements
-
-    trial_ids = study.trials.select("trial", "reader", "item")
-    samples, fixations = (
-        gaze.join(trial_ids, on="trial", maintain_order="left")
-        for gaze in (study.samples, study.fixations)
-    )
-    events = fixations.select(
-        *trial_ids.columns,
-        "word",
-        name=pl.lit("fixation"),
-        onset="time",
-        offset=pl.col("time") + pl.col("duration"),
-        location=pl.concat_list("x", "y"),
-    )
-    return pymovements.Gaze(
-        samples.select(*trial_ids.columns, "time", "x", "y"),
-        events=pymovements.Events(events, trial_columns=["reader", "trial"]),
-        trial_columns=["reader", "trial"],
-        time_column="time",
-        time_unit="ms",
-        pixel_columns=["x", "y"],
-    )
 
 
 def recognises(source: RecordingSource) -> bool:

@@ -33,6 +33,7 @@ from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import STIMULUS, ColumnAliases, Roles
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool, plain_names
+from gazelens.options import spell
 from gazelens.study.schema import FIRST_PASS, without_skipped_first_passes
 
 _COUNTS: ColumnAliases = {
@@ -91,7 +92,8 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     if not {"label", "word", "area"} & roles.keys():
         raise GazelensError(
             f"{source.path} has no column for the word. It has {some(source.columns, 15)}. Name "
-            "it with --column label=NAME, or its number with --column word=NAME."
+            f"it with {spell('columns', {'label': 'NAME'})}, or its number with "
+            f"{spell('columns', {'word': 'NAME'})}."
         )
     roles |= filter_roles(source)
     table = source.table(roles, (*WORD_TIMES, *_COUNTS, *boxes.SIDES, "area"))

@@ -1,0 +1,101 @@
+"""The options of an audit that concern gaze and its analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+from gazelens.auditing.recipes import RecipeLike, check_measure, find_recipe
+from gazelens.auditing.recipes.base import Recipe
+from gazelens.errors import GazelensError
+from gazelens.files import PathLike
+from gazelens.formats.header import column_name
+from gazelens.options import Option, Seed, spell
+from gazelens.registry import RECIPES
+
+RecipeName = Annotated[
+    RecipeLike | None,
+    Option(
+        "How gaze becomes word scores. By default robust for webcams, and otherwise reading_time.",
+        "NAME",
+        python="A function from a trial's fixations to its word scores will do too.",
+        choices=RECIPES,
+    ),
+]
+
+
+@dataclass(frozen=True)
+class GazeScoring:
+    panel: ClassVar[str] = "From gaze to words"
+
+    recipe: RecipeName = None
+    measure: Annotated[
+        str,
+        Option(
+            "The reading time that stands for gaze: total_time, gaze_duration or first_fixation.",
+            "NAME",
+        ),
+    ] = "total_time"
+    count_skips: Annotated[
+        bool | None,
+        Option(
+            "Count a reader who skipped a word as 0 in its mean. This is the default, except under "
+            "the recipe published."
+        ),
+    ] = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "measure", column_name(self.measure))
+        check_measure(self.measure)
+        _ = self.chosen  # A misspelt name should not wait for the study to load.
+
+    @cached_property
+    def chosen(self) -> type[Recipe] | None:
+        """The recipe that the user named. Otherwise the study's tracker decides."""
+        return None if self.recipe is None else find_recipe(self.recipe, self.measure)
+
+    @property
+    def counts_skips(self) -> bool:
+        by_default = (self.chosen or Recipe).counts_skips
+        return by_default if self.count_skips is None else self.count_skips
+
+    def drops_unfit(self, asked: bool | None) -> bool:
+        return (self.chosen or Recipe).drops_unfit if asked is None else asked
+
+
+@dataclass(frozen=True)
+class Analysis:
+    panel: ClassVar[str] = "Analysis"
+
+    surprisal: Annotated[
+        PathLike | None,
+        Option("The id or folder of a language model, whose surprisal becomes a control.", "MODEL"),
+    ] = None
+    min_f1: Annotated[
+        float,
+        Option("Compare an explanation only if its prediction reaches this F1, from 0 to 1.", "F1"),
+    ] = 0.5
+    faithfulness: Annotated[
+        bool,
+        Option(
+            "Also measure comprehensiveness and sufficiency, at about ten forward passes for each "
+            "item and source."
+        ),
+    ] = False
+    resamples: Annotated[
+        int,
+        Option("Bootstrap draws behind the intervals of ranks and medians: 100 to 10,000.", "N"),
+    ] = 1000
+    limit: Annotated[int | None, Option("Audit a random sample of this many items.", "N")] = None
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        if not 100 <= self.resamples <= 10_000:
+            raise GazelensError(
+                f"{spell('resamples')} runs from 100 to 10,000, not {self.resamples}."
+            )
+        if not 0 <= self.min_f1 <= 1:
+            raise GazelensError(f"The minimum F1 runs from 0 to 1, not {self.min_f1}.")
+        if self.seed < 0:
+            raise GazelensError(f"The seed must be 0 or more, not {self.seed}.")
+        if self.limit is not None and self.limit < 1:
+            raise GazelensError(f"The limit must be at least 1 item, not {self.limit}.")

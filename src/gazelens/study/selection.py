@@ -1,0 +1,146 @@
+"""Choose among a study's languages, readers and trials, and count what each step removes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, NamedTuple
+
+import polars as pl
+
+from gazelens.errors import GazelensError, some
+from gazelens.files import listed
+from gazelens.options import Names, Option
+from gazelens.study.languages import language_code
+from gazelens.study.schema import CUT_OFF, is_marked
+
+STEPS = pl.Schema(
+    {"step": pl.String}
+    | dict.fromkeys(["readers_removed", "trials_removed", "readers", "trials"], pl.Int64)
+)
+
+
+@dataclass(frozen=True)
+class ReaderFilters:
+    panel: ClassVar[str] = "Readers and trials"
+
+    cohort: Annotated[
+        Names,
+        Option(
+            "The groups of readers to keep, such as crowd. By default all.", "NAME", repeats=True
+        ),
+    ] = None
+    min_accuracy: Annotated[
+        float | None,
+        Option("Keep the readers whose tracker accuracy is above this percentage.", "PERCENT"),
+    ] = None
+    glasses: Annotated[
+        bool | None, Option("Keep only the readers known to wear glasses, or known not to.")
+    ] = None
+    correct_only: Annotated[bool, Option("Keep only the trials with a correct answer.")] = False
+    undisturbed: Annotated[
+        bool, Option("Leave out collected trials that were read again, hidden, covered or lost.")
+    ] = False
+
+
+class _Step(NamedTuple):
+    """A row of `STEPS`: what a filter removed, and what was left."""
+
+    step: str
+    readers_removed: int
+    trials_removed: int
+    readers: int
+    trials: int
+
+
+class TrialSelection:
+    """The trials that are still in, each joined to its reader, and the steps that led there."""
+
+    def __init__(self, trials: pl.DataFrame, readers: pl.DataFrame) -> None:
+        marks = (is_marked(trials, name) for name in ("disturbed", CUT_OFF))
+        self.trials = trials.select(
+            "trial", "reader", "item", "layout", "task", "correct", *marks
+        ).join(
+            readers.select("reader", "person", "cohort", "exclusion", "accuracy", "glasses"),
+            on="reader",
+            maintain_order="left",
+        )
+        self._steps = [_Step("all recordings", 0, 0, *self._size())]
+        self._all_trials = self.trials
+        self.notes: list[str] = []
+
+    @property
+    def steps(self) -> pl.DataFrame:
+        return pl.DataFrame(self._steps, STEPS, orient="row")
+
+    def keep(self, condition: pl.Expr, removed: str, *, asked: bool = False) -> None:
+        """Keep the trials that meet `condition`. `removed` describes the others.
+
+        A step that removes nothing is listed only if the user `asked` for it.
+        """
+        readers_before, trials_before = self._size()
+        self.trials = self.trials.filter(condition)
+        readers, trials = self._size()
+        if asked or trials < trials_before:
+            self._steps.append(
+                _Step(removed, readers_before - readers, trials_before - trials, readers, trials)
+            )
+        if trials_before and not trials:
+            start, *filters = self._steps
+            history = "; ".join(f"{row.step}: {row.trials_removed:,}" for row in filters)
+            raise GazelensError(f"No trial is left of {start.trials:,}. Removed were: {history}.")
+
+    def keep_named(self, column: str, wanted: Names) -> None:
+        """Keep the trials with one of these values, if any are named."""
+        if listed(wanted):
+            names = matching_values(self._all_trials[column], listed(wanted))
+            named = " or ".join(names) if len(names) <= 5 else f"the {len(names):,} named"
+            self.keep(pl.col(column).is_in(names), f"{column} other than {named}")
+
+    def keep_known(self, filters: ReaderFilters) -> None:
+        """Apply the filters but `cohort`. A reader whose value is unknown does not pass."""
+        if filters.min_accuracy is not None:
+            step = f"tracker accuracy of {filters.min_accuracy:g}% or less, or unknown"
+            self.keep(pl.col("accuracy") > filters.min_accuracy, step, asked=True)
+        if filters.glasses is not None:
+            step = f"{'no glasses' if filters.glasses else 'glasses'}, or unknown"
+            self.keep(pl.col("glasses") == filters.glasses, step, asked=True)
+        if filters.correct_only:
+            self.keep(pl.col("correct"), "answer wrong or not marked", asked=True)
+        if filters.undisturbed:
+            self.keep(~pl.col("disturbed"), "reread or disturbed", asked=True)
+
+    def _size(self) -> tuple[int, int]:
+        """The numbers of readers and of trials."""
+        return self.trials["reader"].n_unique(), self.trials.height
+
+
+def matching_values(column: pl.Series, wanted: Sequence[str]) -> list[str]:
+    """The wanted names as the column spells them. One that it lacks is an error."""
+    is_id = column.name in ("item", "reader")  # Two ids may differ only in their letter case.
+
+    def normalised(name: str) -> str:
+        return name.casefold().replace("-", "_")
+
+    values = column.drop_nulls().unique().sort().to_list()
+    exact, spellings = set(values), defaultdict(list)
+    for value in values:
+        spellings[normalised(value)].append(value)
+    matching = set()
+    for name in map(str, wanted):
+        matching.update([name] if name in exact and is_id else spellings[normalised(name)])
+        if not spellings[normalised(name)]:
+            available = f"It has: {some(values, 20)}" if values else "It names none"
+            raise GazelensError(f"This selection has no {column.name} '{name}'. {available}.")
+    return sorted(matching)
+
+
+def matching_languages(study: str, codes: list[str], wanted: Names) -> list[str]:
+    """Exactly the code that is asked for, such as `pt-br`, or else any variant of its language."""
+    kept = set()
+    for name in listed(wanted):
+        exact = [code for code in codes if code == name.strip().lower()]
+        variants = [code for code in codes if language_code(code) == language_code(name)]
+        if not variants:
+            raise GazelensError(f"{study} has no texts in '{name}'. It has {', '.join(codes)}.")
+        kept.update(exact or variants)
+    return sorted(kept)
