@@ -15,7 +15,7 @@ from gazelens.formats.writing import table_file
 from gazelens.options import Languages, Option, Overwrite, spell, with_options
 from gazelens.study import Study
 from gazelens.study.passages import passages
-from gazelens.study.scores import score_table, write_scores
+from gazelens.study.scores import as_explained, score_table, write_scores
 
 if TYPE_CHECKING:
     from gazelens.explaining.explainer import ModelLike
@@ -72,10 +72,11 @@ def explain(
     runs = gather_runs(loaded, model, None, running)
     for note in runs.notes:
         warnings.warn(note, stacklevel=3)
+    predictions = as_explained(runs.predictions, gold=running.gold)
     if file:
         with file.writing() as scratch:
-            write_scores(passages(loaded), runs.scores, runs.predictions, running.gold, scratch)
-    return score_table(passages(loaded), runs.scores, runs.predictions, running.gold)
+            write_scores(passages(loaded), runs.scores, predictions, scratch)
+    return score_table(passages(loaded), runs.scores, predictions)
 
 
 def _explain_text(

@@ -114,7 +114,7 @@ class AuditResult:
             index in the text), `start` and `end` (its characters), and `score`. A model's rows
             also have its `prediction` for the item, and the `f1` of that.
         """
-        return score_table(*self._results.score_arguments)
+        return score_table(self._results.passages, self._results.scores, self._results.explained)
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
         """Write `report.html`, `results.json`, `scores.parquet`, tables and figures.

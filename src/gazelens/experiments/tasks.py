@@ -88,9 +88,8 @@ def run_answering(run: Run, work: Path, _: list[Path], device: str | None) -> Re
     searched = restrict(study, items=study.trials.filter(task=INFORMATION_SEEKING)["item"])
     name = f"{run.config['encoder']}#{run.config['seed']}"
     explained = gather_runs(searched, {name: work / "model"}, None, RunOptions(device=device))
-    write_scores(
-        passages(searched), explained.scores, work / KEPT / "scores.parquet", explained.predictions
-    )
+    path = work / KEPT / "scores.parquet"
+    write_scores(passages(searched), explained.scores, explained.predictions, path)
     manifest = read_json(work / "model" / MANIFEST)
     return {"scores": manifest["scores"], "questions": manifest["training"]["questions"]}
 

@@ -49,7 +49,7 @@ def write_report(results: Results, out: OutputFolder) -> Path:
 
     with out.writing() as folder:
         _write_json(content, results.tables, folder / "results.json")
-        write_scores(*results.score_arguments, folder / "scores.parquet")
+        write_scores(results.passages, results.scores, results.explained, folder / "scores.parquet")
         for name, table in tables.items():
             labelled = table.with_columns(simulated=True) if results.study["simulated"] else table
             write_table(labelled, folder / name)

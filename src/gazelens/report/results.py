@@ -8,7 +8,7 @@ import polars as pl
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.tables import Row
 from gazelens.study.passages import Passage
-from gazelens.study.scores import WordScores
+from gazelens.study.scores import WordScores, as_explained
 
 
 @dataclass(frozen=True)
@@ -21,10 +21,9 @@ class Results:
     scores: WordScores
 
     @property
-    def score_arguments(self) -> tuple[dict[str, Passage], WordScores, pl.DataFrame, bool]:
-        """Those of `score_table` and `write_scores`."""
-        is_gold = self.settings.get("target") == "gold"
-        return self.passages, self.scores, self.tables["predictions"], is_gold
+    def explained(self) -> pl.DataFrame:
+        """The predictions that go with the scores."""
+        return as_explained(self.tables["predictions"], gold=self.settings.get("target") == "gold")
 
     @property
     def languages(self) -> list[str]:

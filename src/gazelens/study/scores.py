@@ -128,18 +128,21 @@ def model_of(run: str) -> str:
     return run.rpartition("#")[0] or run
 
 
+def as_explained(predictions: pl.DataFrame, *, gold: bool) -> pl.DataFrame:
+    """An explanation of the gold answer counts whatever was predicted, so it goes without an F1."""
+    return predictions.with_columns(f1=pl.when(~pl.col("kept")).then("f1")) if gold else predictions
+
+
 def score_table(
-    item_passages: Mapping[str, Passage], scores: WordScores, predictions: pl.DataFrame, gold: bool
+    item_passages: Mapping[str, Passage], scores: WordScores, predictions: pl.DataFrame
 ) -> pl.DataFrame:
     """The scores as a long table, with a row for each word.
 
     A run's rows have its `prediction` and `f1`, so that an audit of this table keeps the same
-    items. An explanation of the `gold` answer is kept whatever was predicted, and has no `f1`.
+    items.
     """
     if not scores:
         return pl.DataFrame(schema={**SCORES, **PREDICTIONS})
-    if gold:
-        predictions = predictions.with_columns(f1=pl.when(~pl.col("kept")).then("f1"))
     key_schema = {name: SCORES[name] for name in ScoreKey._fields}
     keys = pl.DataFrame(list(map(tuple, scores)), key_schema, orient="row").join(
         predictions.select(*PREDICTIONS), on=["item", "run"], how="left", maintain_order="left"
@@ -180,7 +183,6 @@ def write_scores(
     item_passages: Mapping[str, Passage],
     scores: WordScores,
     predictions: pl.DataFrame,
-    gold: bool,
     path: Path,
 ) -> None:
     """Store the table of `score_table`, a part at a time."""
@@ -188,7 +190,7 @@ def write_scores(
     parts = [dict(pairs[n : n + _TEXTS_AT_ONCE]) for n in range(0, len(pairs), _TEXTS_AT_ONCE)]
     table = pl.concat(
         pl.defer(
-            partial(score_table, item_passages, part, predictions, gold),
+            partial(score_table, item_passages, part, predictions),
             schema={**SCORES, **PREDICTIONS},
         )
         for part in parts or [{}]

@@ -86,7 +86,7 @@ _NO_PIXELS = re.compile(r"(?:mm|cm|deg|°|mcs_?norm)[\])]$")
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     source.apply_shipped_profile()
     options = source.options
-    options.receipt.format = options.profile.name or FORMAT.name
+    options.receipt.format = options.profile.name or options.receipt.format
     screen = source.preamble(options.profile.preamble.get("screen"))
     if size := re.fullmatch(r"([1-9]\d*) ?x ?([1-9]\d*)", screen or ""):
         options.profile = Profile(screen=(float(size[1]), float(size[2]))) | options.profile

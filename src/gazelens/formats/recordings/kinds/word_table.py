@@ -87,7 +87,7 @@ def recognises(source: RecordingSource) -> bool:
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     source.apply_shipped_profile()
-    source.options.receipt.format = source.options.profile.name or FORMAT.name
+    source.options.receipt.format = source.options.profile.name or source.options.receipt.format
     roles = source.roles(NAMES, guess=partial(_roles_by_content, source))
     if not {"label", "word", "area"} & roles.keys():
         raise GazelensError(
