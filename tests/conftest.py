@@ -11,6 +11,7 @@ from readings import reading_study, save_encoder
 import gazelens
 from gazelens import registry
 from gazelens.cli import main
+from gazelens.errors import FailureWarning
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None)
 settings.load_profile("seeded")
@@ -129,7 +130,8 @@ def take(tmp_path):
         with warnings.catch_warnings(record=True, action="always") as caught:
             options.setdefault("language", "en")
             study = gazelens.import_recordings(sources, out and tmp_path / out, **options)
-        return study, "\n".join(str(w.message) for w in caught if w.category is UserWarning)
+        ours = (UserWarning, FailureWarning)
+        return study, "\n".join(str(w.message) for w in caught if w.category in ours)
 
     return take
 

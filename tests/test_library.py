@@ -79,13 +79,13 @@ def library_files():
 
 
 def test_the_library_names_no_flag_and_no_command():
-    """Only the declaration of an option does, in its `flag`."""
+    """Only the declaration of an option does, in its `Flag`."""
     commands = "|".join(name.split()[0] for name in COMMANDS)
     pattern = re.compile(rf"(?<![\w-])--[a-z]|`gazelens ({commands})\b")
     found = []
     for path in library_files():
         nodes = list(ast.walk(ast.parse(path.read_text("utf-8"))))
-        exempt = {n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "flag"}
+        exempt = {n.value for n in nodes if isinstance(n, ast.keyword) and n.arg == "name"}
         exempt |= {node.value for node in nodes if isinstance(node, ast.Expr)}  # Docstrings.
         strings = [n for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
         found += [

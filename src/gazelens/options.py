@@ -1,8 +1,12 @@
-"""Options are declared once, as fields of small dataclasses.
+"""Options are declared once, as fields of small dataclasses whose docstrings explain them.
 
 A public function takes such a dataclass, and `with_options` turns its fields into keyword
 arguments. The command line turns the same fields into flags. A message names an option through
 `spell`, so that a Python user reads `overwrite=True` where a shell user reads `--overwrite`.
+
+An option's explanation serves both the function's docstring and `--help`, so it names no other
+option. `--help` leaves out what follows the words "In Python,". An option that many jobs have is
+a type alias, with its explanation in the annotation.
 """
 
 import dataclasses
@@ -10,10 +14,11 @@ import difflib
 import functools
 import inspect
 import json
+import re
 import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, ForwardRef, TypeVar
+from typing import Annotated, Any, ForwardRef, NamedTuple, TypeVar
 
 from gazelens.registry import Registry
 
@@ -21,111 +26,123 @@ R = TypeVar("R")
 
 
 @dataclasses.dataclass(frozen=True)
-class Option:
-    """What an argument means. It stands in the annotation: `Annotated[int, Option(...)]`.
+class Flag:
+    """How an option looks on the command line. It stands in the annotation.
 
     Attributes:
-        help: For both the docstring and `--help`, so it names no other option.
         metavar: What `--help` calls the value.
-        flag: The flag, unless that is the argument's name with hyphens. Python takes its name too.
+        name: The flag, unless that is the option's name with hyphens. Python takes this name too.
         repeats: Whether the flag may be given several times, which makes a list of strings.
         escapes: Whether the flag takes a backslash and `n` for a line break.
-        python: Further sentences for the docstring, about values that only Python can pass.
         choices: The registry whose names `--help` lists.
     """
 
-    help: str
     metavar: str | None = None
     _: dataclasses.KW_ONLY
-    flag: str | None = None
+    name: str | None = None
     repeats: bool = False
     escapes: bool = False
-    python: str = ""
     choices: Registry | None = None
 
 
 Names = str | Sequence[str] | None
 Languages = Annotated[
     Names,
-    Option("The languages to keep, by ISO code, such as en. By default all.", "CODE", repeats=True),
+    Flag("CODE", repeats=True),
+    "The languages to keep, by ISO code, such as en. By default all.",
 ]
 TextLanguage = Annotated[
-    str | None, Option("The language of texts that name none, such as en.", "CODE")
+    str | None, Flag("CODE"), "The language of texts that name none, such as en."
 ]
 Device = Annotated[
     str | None,
-    Option("Where models run, such as cpu or cuda:1. By default CUDA if there is one.", "NAME"),
+    Flag("NAME"),
+    "Where models run, such as cpu or cuda:1. By default CUDA if there is one.",
 ]
-Seed = Annotated[int, Option("The seed for everything that is random.", "N")]
+Seed = Annotated[int, Flag("N"), "The seed for everything that is random."]
 Overwrite = Annotated[
-    bool, Option("Also replace files that gazelens did not write, or that were changed since.")
+    bool, Flag(), "Also replace files that gazelens did not write, or that were changed since."
 ]
 
 
-def option_of(parameter: inspect.Parameter) -> Option | None:
-    metadata = getattr(parameter.annotation, "__metadata__", ())
-    return next((entry for entry in metadata if isinstance(entry, Option)), None)
+class Option(NamedTuple):
+    parameter: inspect.Parameter
+    """With the plain type as its annotation."""
+    flag: Flag
+    explanation: str
+    panel: str | None
+    """Its heading in `--help`."""
 
 
-def _fields(group: type) -> list[inspect.Parameter]:
-    """The fields of a dataclass of options, as keyword arguments."""
-    parameters = inspect.signature(group).parameters.values()
-    return [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+def options_of(source: Any) -> list[Option]:
+    """The fields of a dataclass, or those arguments of a function that have a `Flag`."""
+    if hasattr(source, "declared_options"):
+        return list(source.declared_options)
+    is_group = isinstance(source, type)
+    docstrings = [
+        inspect.getdoc(owner) or "" for owner in (source.__mro__ if is_group else [source])
+    ]
+    options = []
+    for name, parameter in inspect.signature(source).parameters.items():
+        extras = {type(extra): extra for extra in getattr(parameter.annotation, "__metadata__", ())}
+        if is_group or Flag in extras:
+            kind = parameter.annotation.__origin__ if extras else parameter.annotation
+            plain = parameter.replace(
+                annotation=kind.__forward_arg__ if isinstance(kind, ForwardRef) else kind,
+                kind=parameter.KEYWORD_ONLY if is_group else parameter.kind,
+            )
+            explanation = _entry(name, "\n\n".join(docstrings)) or extras.get(str, "")
+            panel = getattr(source, "panel", None)
+            options.append(Option(plain, extras.get(Flag, Flag()), explanation, panel))
+    return options
 
 
-def declared_by(source: Any) -> list[tuple[inspect.Parameter, str | None]]:
-    """The options of a dataclass or of a function `with_options`, each with its panel."""
-    if isinstance(source, type):
-        return [(parameter, getattr(source, "panel", None)) for parameter in _fields(source)]
-    return list(source.declared)
+def _entry(name: str, docstring: str) -> str | None:
+    """What a docstring's `Args` or `Attributes` say about a name."""
+    match = re.search(rf"^    {name}: (.*(?:\n        .*)*)", docstring, re.MULTILINE)
+    return " ".join(match[1].split()) if match else None
 
 
 def with_options(function: Callable[..., R]) -> Callable[..., R]:
     """Let callers pass, as keywords, the fields of each keyword argument that is a dataclass.
 
-    The signature lists those fields, and the docstring's `Args` gain every `Option`'s help.
+    The signature lists those fields, and the docstring's `Args` gain their explanations.
     """
     signature = inspect.signature(function)
-    groups: dict[str, tuple[type, list[str]]] = {}
+    own = {option.parameter.name: option for option in options_of(function)}
+    groups: dict[str, type] = {}
+    options = list(own.values())
     parameters = []
-    panels: dict[str, str | None] = {}
     for name, parameter in signature.parameters.items():
-        group = parameter.annotation
-        is_dataclass = isinstance(group, type) and dataclasses.is_dataclass(group)
+        kind = parameter.annotation
+        is_dataclass = isinstance(kind, type) and dataclasses.is_dataclass(kind)
         if is_dataclass and parameter.kind is parameter.KEYWORD_ONLY:
-            fields = _fields(group)
-            groups[name] = group, [field.name for field in fields]
-            parameters += fields
-            panels |= dict.fromkeys(groups[name][1], getattr(group, "panel", None))
+            groups[name] = kind
+            options += options_of(kind)
+            parameters += [option.parameter for option in options_of(kind)]
         else:
-            parameters.append(parameter)
-    options = {p.name: option for p in parameters if (option := option_of(p))}
+            parameters.append(own[name].parameter if name in own else parameter)
     names = {parameter.name: parameter.name for parameter in parameters}
-    for name, option in options.items():
-        if option.flag:
-            names.setdefault(option.flag.split("/")[0].lstrip("-").replace("-", "_"), name)
+    for parameter, flag, _, _ in options:
+        if flag.name:
+            names.setdefault(flag.name.split("/")[0].lstrip("-").replace("-", "_"), parameter.name)
 
     @functools.wraps(function)
     def call(*args: Any, **given: Any) -> R:
         keywords = _by_own_names(given, names, function.__name__)
-        made = {
-            name: group(**{field: keywords.pop(field) for field in fields if field in keywords})
-            for name, (group, fields) in groups.items()
-        }
+        made = {}
+        for name, group in groups.items():
+            fields = [field.name for field in dataclasses.fields(group) if field.name in keywords]
+            made[name] = group(**{field: keywords.pop(field) for field in fields})
         return function(*args, **keywords, **made)
 
-    plain = [p.replace(annotation=_type_of(p)) if p.name in options else p for p in parameters]
-    vars(call)["declared"] = [(p, panels.get(p.name)) for p in parameters if p.name in options]
-    vars(call)["__signature__"] = signature.replace(parameters=plain)
-    call.__annotations__ = {p.name: p.annotation for p in plain if p.annotation is not p.empty}
+    vars(call).update(
+        declared_options=options, __signature__=signature.replace(parameters=parameters)
+    )
+    call.__annotations__ = {p.name: p.annotation for p in parameters if p.annotation is not p.empty}
     call.__annotations__["return"] = signature.return_annotation
-    call.__doc__ = _with_help(inspect.getdoc(function) or "", options)
+    call.__doc__ = _with_explanations(inspect.getdoc(function) or "", options)
     return call
-
-
-def _type_of(parameter: inspect.Parameter) -> object:
-    declared = parameter.annotation.__origin__
-    return declared.__forward_arg__ if isinstance(declared, ForwardRef) else declared
 
 
 def _by_own_names(given: dict[str, Any], names: dict[str, str], function: str) -> dict[str, Any]:
@@ -141,15 +158,14 @@ def _by_own_names(given: dict[str, Any], names: dict[str, str], function: str) -
     return keywords
 
 
-def _with_help(docstring: str, options: dict[str, Option]) -> str:
+def _with_explanations(docstring: str, options: list[Option]) -> str:
     before, heading, after = docstring.partition("Args:\n")
     arguments, gap, rest = after.partition("\n\n")
-    entries = [
-        textwrap.fill(f"{name}: {option.help} {option.python}", 92, subsequent_indent="    ")
-        for name, option in options.items()
-    ]
-    added = "".join(f"\n{textwrap.indent(entry, '    ')}" for entry in entries)
-    return before + heading + arguments + added + gap + rest
+    for parameter, _, explanation, _ in options:
+        if not _entry(parameter.name, arguments):
+            entry = textwrap.fill(f"{parameter.name}: {explanation}", 92, subsequent_indent="    ")
+            arguments += f"\n{textwrap.indent(entry, '    ')}"
+    return before + heading + arguments + gap + rest
 
 
 class Spelling:

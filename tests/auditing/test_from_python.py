@@ -20,12 +20,13 @@ def outside(example):
     """Two methods' scores, with an F1 of 0 on the first three items."""
     words = example.items.with_row_index("n").join(example.words, on="text")
     rows = words.select("item", "word", "start", "end", f1=(pl.col("n") >= 3).cast(float))
+    scores = {
+        "long": pl.col("end") - pl.col("start"),
+        "odd": pl.col("start") % 7,
+    }
     return pl.concat(
         rows.with_columns(source=pl.lit(name), score=score.cast(float), run=pl.lit("m"))
-        for name, score in {
-            "long": pl.col("end") - pl.col("start"),
-            "odd": pl.col("start") % 7,
-        }.items()
+        for name, score in scores.items()
     )
 
 

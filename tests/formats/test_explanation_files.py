@@ -29,7 +29,8 @@ def read(study, tmp_path):
     def read(content, name="made.csv", study=study):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         explanations = read_explanations(tmp_path / name, study)
-        return replace(explanations, scores=score_table(passages(study), explanations.scores))
+        table = score_table(passages(study), explanations.scores, explanations.predictions)
+        return replace(explanations, scores=table)
 
     return read
 

@@ -185,8 +185,12 @@ def rescaled(**factors):
 @pytest.mark.parametrize(
     ("content", "message", "fix"),
     [
-        (rescaled(x=1 / 2048, y=1 / 1024), "not pixels.*--screen", {"screen": (2048, 1024)}),
-        (rescaled().replace(",x,", ",GX,"), "no column for x.*x=NAME", {"columns": {"x": "gx"}}),
+        (rescaled(x=1 / 2048, y=1 / 1024), "not pixels.*screen=", {"screen": (2048, 1024)}),
+        (
+            rescaled().replace(",x,", ",GX,"),
+            'no column for x.*"x": "NAME"',
+            {"columns": {"x": "gx"}},
+        ),
     ],
     ids=["shares", "column"],
 )

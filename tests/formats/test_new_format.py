@@ -1,17 +1,16 @@
-"""A format of recording is one module in `kinds/`, and needs no entry anywhere else."""
+"""A format with a reader of its own goes in by the same door as a user's."""
 
 import gzip
-import sys
 
+import polars as pl
 import pytest
 
-from gazelens.formats.recordings import formats, kinds, recording_suffixes
-
-MODULE = """
-import polars as pl
-
+import gazelens
+from gazelens.formats.recordings import recording_suffixes
 from gazelens.formats.recordings.recording import SAMPLES, RecordedTrial, Recording
 from gazelens.formats.recordings.source import RecordingFormat
+
+DOTS = "0 500 300\n10 510 300\n"
 
 
 def read(source):
@@ -20,20 +19,11 @@ def read(source):
     yield lambda: Recording(str(source.path), None, {}, [RecordedTrial("1")], samples)
 
 
-FORMAT = RecordingFormat("Dots", lambda source: source.suffix == ".dots", read, suffixes=(".dots",))
-"""
-DOTS = "0 500 300\n10 510 300\n"
-
-
 @pytest.fixture(autouse=True)
-def new_format(tmp_path_factory, monkeypatch):
-    folder = tmp_path_factory.mktemp("kinds")
-    (folder / "dots.py").write_text(MODULE)
-    monkeypatch.setattr(kinds, "__path__", [*kinds.__path__, str(folder)])
-    formats.cache_clear()
-    yield
-    formats.cache_clear()
-    sys.modules.pop(f"{kinds.__name__}.dots", None)
+def new_format(isolated):
+    gazelens.register(
+        RecordingFormat("Dots", lambda source: source.suffix == ".dots", read, suffixes=(".dots",))
+    )
 
 
 def test_a_file_that_is_no_table_reaches_the_format_with_its_suffix(take, tmp_path):

@@ -241,7 +241,7 @@ def test_a_workbook_s_errors_name_the_row_or_the_sheets(take, tmp_path):
 def test_one_file_has_its_own_encoding(take, tmp_path):
     (tmp_path / "t.txt").write_text(TEXTS.replace("Bees", "Pszczoły"), encoding="cp1250")
     (tmp_path / "s.csv").write_text(as_csv(gaze_table()))
-    with pytest.raises(GazelensError, match=r"--encoding t\.txt=cp1252.*cp1250"):
+    with pytest.raises(GazelensError, match=r'encoding={"t\.txt": "cp1252"}.*cp1250'):
         take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"], language="pl")
     study, _ = take([tmp_path / "s.csv"], texts=[tmp_path / "t.txt"], encoding={"t.txt": "cp1250"})
     assert study.texts["string"][0].startswith("Pszczoły")

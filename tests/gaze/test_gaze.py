@@ -6,7 +6,7 @@ from makers import changed, word_study
 import gazelens
 from gazelens import GazelensError, Study
 from gazelens.controls import choose_donors, other_text_fixations, text_controls
-from gazelens.gaze.filters import select
+from gazelens.gaze.filters import TrialFilters, select
 from gazelens.gaze.fixations import detect_by_merging, fixations_of
 from gazelens.gaze.reading import reading_times
 
@@ -90,9 +90,8 @@ def five_readers():
 
 
 def test_each_filter_counts_what_it_removed(five_readers):
-    selection = select(
-        five_readers, cohorts=["Crowd"], min_accuracy=20, glasses=False, correct_only=True
-    )
+    filters = TrialFilters(cohort="Crowd", min_accuracy=20, glasses=False, correct_only=True)
+    selection = select(five_readers, filters)
     assert selection.trials["reader"].to_list() == ["z"]
     assert selection.steps["readers_removed", "trials"].rows() == [
         (0, 5),
@@ -151,7 +150,7 @@ def test_unfit_readers_are_left_out_and_named_except_in_the_paper_s_recipe():
     for options in ({"drop_unfit": False}, {"recipe": "published"}):
         score, notes = first_word_and_notes(**options)
         assert (score, "include 1 reader whose gaze is unfit (hasty)" in notes) == (0.625, True)
-    with pytest.raises(GazelensError, match=r"every reader is unfit \(hasty: pace.*--keep-unfit"):
+    with pytest.raises(GazelensError, match=r"every reader is unfit \(hasty: pace.*drop_unfit=F"):
         gazelens.audit(word_study({"t": ("a b c", "a")}, {("hasty", "t"): [40]}))
 
 
@@ -162,4 +161,4 @@ def test_only_a_mark_or_a_reason_makes_a_trial_disturbed(five_readers, marks):
     study = changed(
         five_readers, trials=five_readers.trials.with_columns(disturbed=pl.Series(marks))
     )
-    assert select(study, undisturbed=True).trials["reader"].to_list() == list("vxyz")
+    assert select(study, TrialFilters(undisturbed=True)).trials["reader"].to_list() == list("vxyz")

@@ -39,7 +39,7 @@ def test_a_conflict_is_refused_whole_unless_it_is_to_replace(take, tmp_path):
     before = times_of(take(ANN, "study", **SHORT_SHOWN)[0])
     files = files_in(tmp_path / "study")
     other = {"2.csv": as_csv(fixation_rows("ann", "bc", version=1))}
-    with pytest.raises(GazelensError, match=r"trial b is in the study already.*--replace"):
+    with pytest.raises(GazelensError, match=r"trial b is in the study already.*replace=True"):
         take(other, "study")
     assert files_in(tmp_path / "study") == files
     after = times_of(take(other, "study", replace=True)[0])

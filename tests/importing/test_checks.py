@@ -53,16 +53,16 @@ EVENTS = [
 @pytest.mark.parametrize(
     ("file", "repair"),
     [
-        (changed(ROWS, "reader", zz=lambda row: row["reader"]), "--column reader=zz"),
-        (changed(ROWS, "reader", zz=lambda row: row["reader"], time=later), "--column reader=zz"),
+        (changed(ROWS, "reader", zz=lambda row: row["reader"]), '{"reader": "zz"}'),
+        (changed(ROWS, "reader", zz=lambda row: row["reader"], time=later), '{"reader": "zz"}'),
         (as_csv(ROWS + ROWS[:9]), "The copies are left out"),
-        (as_csv(EYES), "--column eye=oog"),
-        (as_csv(EVENTS), "--keep-rows k=1"),
-        (changed(ROWS, duration=lambda row: row["duration"] / 1000), "--time-unit duration=s"),
-        (changed(ROWS, time=lambda row: row["time"] * 1000), "--time-unit time=us"),
-        (changed(ROWS, y=lambda row: 1080 - row["y"]), "--origin bottom-left --screen 1920x1080"),
-        (changed(ROWS, x=lambda row: row["x"] * 2, y=lambda row: row["y"] * 2), "--scale 0.5x0.5"),
-        (changed(ROWS, "duration", zz=lambda row: row["duration"]), "--column duration=zz"),
+        (as_csv(EYES), 'columns={"eye": "oog"}'),
+        (as_csv(EVENTS), 'keep_rows={"k": ["1"]}'),
+        (changed(ROWS, duration=lambda row: row["duration"] / 1000), '{"duration": "s"}'),
+        (changed(ROWS, time=lambda row: row["time"] * 1000), 'time_unit={"time": "us"}'),
+        (changed(ROWS, y=lambda row: 1080 - row["y"]), '"bottom-left"`, `screen=(1920, 1080)'),
+        (changed(ROWS, x=lambda row: row["x"] * 2, y=lambda row: row["y"] * 2), "scale=(0.5, 0.5)"),
+        (changed(ROWS, "duration", zz=lambda row: row["duration"]), '{"duration": "zz"}'),
     ],
     ids=lambda value: value if len(value) < 50 else "",
 )
@@ -82,12 +82,12 @@ def test_the_one_repair_is_made_and_reported(take, right, file, repair):
         ),
         (
             changed(ROWS, y=lambda row: 1333 - row["y"]),
-            "--origin",
+            "`origin",
             {"origin": "bottom-left", "screen": (2000, 1333)},
         ),
         (
             changed(ROWS, x=lambda row: row["x"] / 35, y=lambda row: row["y"] / 35),
-            "of the gaze falls on the text.*--scale",
+            "of the gaze falls on the text.*`scale`",
             {"scale": 35},
         ),
     ],
@@ -106,13 +106,13 @@ def test_two_columns_that_fit_equally_are_both_named(take):
     file = changed(
         rows, "reader", p1=lambda r: r["reader"], q=lambda r: shifted[r["reader"] + r["item"]]
     )
-    with pytest.raises(GazelensError, match=r"--column reader=p1, or --column reader=q\b"):
+    with pytest.raises(GazelensError, match=r'"reader": "p1"}`, or `columns={"reader": "q"}'):
         take({"f.csv": file}, **SHORT_SHOWN)
 
 
 def test_what_the_user_stated_is_never_repaired(take):
     file = {"f.csv": changed(ROWS, y=lambda row: 1080 - row["y"])}
-    with pytest.raises(GazelensError, match="--origin bottom-left"):
+    with pytest.raises(GazelensError, match='origin="bottom-left"'):
         take(file, origin="top-left", **SHORT_SHOWN)
     study, _ = take(file, skip_checks="positions", **SHORT_SHOWN)
     assert study.fixations["y"].min() == 660
@@ -150,7 +150,7 @@ def test_words_count_from_0_from_1_or_through_all_texts(take, right, firsts):
 
 def test_numbers_that_fit_in_two_ways_are_asked_about(take):
     file = {"w.csv": "item,word,total_time\na,1,200\na,2,300\na,4,250\n"}
-    with pytest.raises(GazelensError, match="--first-word 0, or --first-word 1"):
+    with pytest.raises(GazelensError, match="`first_word=0`, or `first_word=1`"):
         take(file, texts=SHORT_SHOWN["texts"])
     assert take(file, texts=SHORT_SHOWN["texts"], first_word=1)[0].measures["word"].to_list() == [
         0,
@@ -181,13 +181,13 @@ def test_gaze_that_freezes_is_lost(take, marked):
     ]
     study, notes = take({"s.csv": changed(rows, *([] if marked else ["q"]))})
     assert study.samples["x"].is_null().arg_true().to_list() == list(range(100, 150))
-    assert ("--column valid=q" in notes) == marked
+    assert ('columns={"valid": "q"}' in notes) == marked
 
 
 def test_reading_before_the_onset_is_refused(take):
     file = OPENING + message(1005, "GO") + read(1010) + read(2010) + message(3000, "SYNCTIME")
     file += fixation(3010, 200, 900, 700) + end(3300)
-    with pytest.raises(GazelensError, match=r"before the message.*SYNCTIME.*--onset.*GO"):
+    with pytest.raises(GazelensError, match=r"before the message.*SYNCTIME.*`onset`.*GO"):
         take({"p.asc": file})
     assert times_of(take({"p.asc": file}, onset="GO")[0])[0][2] == 400
 

@@ -42,7 +42,7 @@ def test_a_whole_copy_replaces_a_cut_one_and_not_the_other_way(take):
 def test_one_id_with_other_gaze_is_a_second_sitting_if_the_user_says_so(take):
     take({"a.csv": as_csv(jspsych_rows(1, subject="Kim"))}, "study")
     again = {"b.csv": as_csv(jspsych_rows(2, subject="kim"))}
-    with pytest.raises(GazelensError, match=r"--replace.*--sitting NAME"):
+    with pytest.raises(GazelensError, match=r"replace=True.*sitting="):
         take(again, "study")
     study, _ = take(again, "study", sitting="May")
     assert study.readers["reader", "person"].rows() == [("r001", "r001"), ("r001-2", "r001")]

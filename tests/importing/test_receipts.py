@@ -51,7 +51,7 @@ def test_files_that_were_read_alike_share_their_lines(run, tmp_path):
 def test_an_option_that_nothing_used_is_named(take, option, value):
     file = as_csv(gaze_table()).replace("time", "time_ms")
     _, notes = take({"s.csv": file}, boxes=BOXES, **{option: value})
-    assert notes.startswith("--" + option.replace("_", "-"))
+    assert notes.startswith(f"`{option}")
     assert "was not used" in notes
 
 
@@ -59,7 +59,7 @@ def test_an_option_that_nothing_used_is_named(take, option, value):
     ("options", "message"),
     [
         ({"columns": {"reader": "pid"}}, "s.csv lacks the column or variable 'pid'"),
-        ({"columns": {"left": "x0"}}, "left=x0 matches nothing"),
+        ({"columns": {"left": "x0"}}, '"x0"}` matches nothing'),
         ({"columns": {"lft": "x0"}}, "no role 'lft'"),
         ({"columns": {"item": "x0"}}, "has the role 'stimulus'"),
         ({"conditions": "font"}, "No recording has a column or variable 'font'"),
@@ -135,7 +135,7 @@ def test_letters_that_show_no_spaces_ask_for_the_text(take):
     boxes = {"owls.tsv": letter_table("character", lambda letter, *_: letter)}
     study, notes = take({"f.csv": GAZE}, "study", boxes=boxes)
     assert study.texts.is_empty()
-    assert "Give their texts with --texts" in notes
+    assert "Give their texts with `texts`" in notes
     assert totals(take({}, "study", texts=f"id,text\nowls,{OWLS}\n")[0]) == RIGHT
 
 

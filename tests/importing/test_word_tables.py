@@ -62,7 +62,7 @@ def test_a_measure_that_the_table_lacks_is_refused(take):
 def test_numbers_of_words_need_the_text(take, first):
     file = "subject,item,word,ms\n" + "".join(f"a,bees,{n + first},{200 + n}\n" for n in range(8))
     _, notes = take({"w.csv": file}, "study", columns={"total_time": "ms"})
-    assert "Give it with --texts" in notes
+    assert "Give it with `texts`" in notes
     study, _ = take({}, "study", texts=TEXTS)
     assert gazelens.reading_measures(study)["string", "total_time"].row(1) == ("dance", 201)
 
@@ -116,7 +116,7 @@ def test_several_people_under_any_name_are_not_one_long_text(take):
 def test_times_in_seconds_are_found_and_a_stated_unit_is_not_overruled(take):
     file = {"w.csv": "item,word,trt\na,Owls,0.2\na,hunt,0.3\n"}
     assert take(file)[0].measures["total_time"].to_list() == [200, 300]
-    with pytest.raises(GazelensError, match="--time-unit total_time=s"):
+    with pytest.raises(GazelensError, match=r'time_unit={"total_time": "s"}'):
         take(file, time_unit="ms")
 
 

@@ -20,7 +20,7 @@ from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.planning import PLAN, plan_readers
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
-from gazelens.options import Languages, Option, Overwrite, Seed, spell, spell_job, with_options
+from gazelens.options import Flag, Languages, Overwrite, Seed, spell, spell_job, with_options
 from gazelens.report import folders
 from gazelens.report.check import GazeFindings, sentences
 from gazelens.saving import OutputFolder
@@ -94,7 +94,7 @@ def check_gaze(
     study: Study | PathLike,
     *,
     out: PathLike | None = None,
-    pictures: Annotated[int, Option("How many trials and texts the page draws.", "N")] = 12,
+    pictures: Annotated[int, Flag("N")] = 12,
     language: Languages = None,
     task: Tasks = None,
     recipe: RecipeName = None,
@@ -108,6 +108,7 @@ def check_gaze(
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
         out: A folder in which to save the page and its tables, as `GazeCheck.save` does.
+        pictures: How many trials and texts the page draws.
 
     Returns:
         The advice on each reader, the plan, and the tables behind them.

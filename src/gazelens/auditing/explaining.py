@@ -12,7 +12,7 @@ from gazelens.errors import GazelensError
 from gazelens.explaining.options import RunOptions
 from gazelens.files import PathLike
 from gazelens.formats.writing import table_file
-from gazelens.options import Languages, Option, Overwrite, spell, with_options
+from gazelens.options import Flag, Languages, Overwrite, spell, with_options
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import as_explained, score_table, write_scores
@@ -27,16 +27,10 @@ def explain(
     study: Study | PathLike | None = None,
     model: "ModelLike | None" = None,
     *,
-    out: Annotated[
-        PathLike | None, Option("A Parquet file in which to save a study's scores.", "FILE")
-    ] = None,
-    context: Annotated[
-        str | None, Option("One text to explain, in place of a study.", "TEXT")
-    ] = None,
-    question: Annotated[str | None, Option("The question about that text.", "TEXT")] = None,
-    answer: Annotated[
-        str | None, Option("An answer or label to explain for that text.", "TEXT")
-    ] = None,
+    out: Annotated[PathLike | None, Flag("FILE")] = None,
+    context: Annotated[str | None, Flag("TEXT")] = None,
+    question: Annotated[str | None, Flag("TEXT")] = None,
+    answer: Annotated[str | None, Flag("TEXT")] = None,
     language: Languages = None,
     overwrite: Overwrite = False,
     running: RunOptions,
@@ -48,6 +42,10 @@ def explain(
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
         model: A Hugging Face id, a folder, a loaded model or an `Explainer`.
+        out: A Parquet file in which to save a study's scores.
+        context: One text to explain, in place of a study.
+        question: The question about that text.
+        answer: An answer or label to explain for that text.
 
     Returns:
         For a study, a row for each word and method, with `item`, `source`, `run`, `word`, `start`,

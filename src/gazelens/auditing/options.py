@@ -9,39 +9,32 @@ from gazelens.auditing.recipes.base import Recipe
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.header import column_name
-from gazelens.options import Option, Seed, spell
+from gazelens.options import Flag, Seed, spell
 from gazelens.registry import RECIPES
 
 RecipeName = Annotated[
     RecipeLike | None,
-    Option(
-        "How gaze becomes word scores. By default robust for webcams, and otherwise reading_time.",
-        "NAME",
-        python="A function from a trial's fixations to its word scores will do too.",
-        choices=RECIPES,
-    ),
+    Flag("NAME", choices=RECIPES),
+    "How gaze becomes word scores. By default robust for webcams, and otherwise reading_time. In "
+    "Python, a function from a trial's fixations to its word scores will do too.",
 ]
 
 
 @dataclass(frozen=True)
 class GazeScoring:
+    """From gaze to words.
+
+    Attributes:
+        measure: The reading time that stands for gaze: total_time, gaze_duration or first_fixation.
+        count_skips: Count a reader who skipped a word as 0 in its mean. This is the default, except
+            under the recipe published.
+    """
+
     panel: ClassVar[str] = "From gaze to words"
 
     recipe: RecipeName = None
-    measure: Annotated[
-        str,
-        Option(
-            "The reading time that stands for gaze: total_time, gaze_duration or first_fixation.",
-            "NAME",
-        ),
-    ] = "total_time"
-    count_skips: Annotated[
-        bool | None,
-        Option(
-            "Count a reader who skipped a word as 0 in its mean. This is the default, except under "
-            "the recipe published."
-        ),
-    ] = None
+    measure: Annotated[str, Flag("NAME")] = "total_time"
+    count_skips: bool | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "measure", column_name(self.measure))
@@ -64,28 +57,24 @@ class GazeScoring:
 
 @dataclass(frozen=True)
 class Analysis:
+    """Analysis.
+
+    Attributes:
+        surprisal: The id or folder of a language model, whose surprisal becomes a control.
+        min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
+        faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
+            for each item and source.
+        resamples: Bootstrap draws behind the intervals of ranks and medians: 100 to 10,000.
+        limit: Audit a random sample of this many items.
+    """
+
     panel: ClassVar[str] = "Analysis"
 
-    surprisal: Annotated[
-        PathLike | None,
-        Option("The id or folder of a language model, whose surprisal becomes a control.", "MODEL"),
-    ] = None
-    min_f1: Annotated[
-        float,
-        Option("Compare an explanation only if its prediction reaches this F1, from 0 to 1.", "F1"),
-    ] = 0.5
-    faithfulness: Annotated[
-        bool,
-        Option(
-            "Also measure comprehensiveness and sufficiency, at about ten forward passes for each "
-            "item and source."
-        ),
-    ] = False
-    resamples: Annotated[
-        int,
-        Option("Bootstrap draws behind the intervals of ranks and medians: 100 to 10,000.", "N"),
-    ] = 1000
-    limit: Annotated[int | None, Option("Audit a random sample of this many items.", "N")] = None
+    surprisal: Annotated[PathLike | None, Flag("MODEL")] = None
+    min_f1: Annotated[float, Flag("F1")] = 0.5
+    faithfulness: bool = False
+    resamples: Annotated[int, Flag("N")] = 1000
+    limit: Annotated[int | None, Flag("N")] = None
     seed: Seed = 0
 
     def __post_init__(self) -> None:

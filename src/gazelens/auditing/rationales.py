@@ -18,7 +18,7 @@ from gazelens.files import PathLike
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
 from gazelens.gaze.filters import DropUnfit, Tasks, TrialFilters, select
-from gazelens.options import Languages, Option, Overwrite, Seed, with_options
+from gazelens.options import Flag, Languages, Overwrite, Seed, with_options
 from gazelens.report.wording import SIMULATED, format_estimate, language_name, listing
 from gazelens.saving import FolderLayout, OutputFolder
 from gazelens.study import Study
@@ -99,10 +99,8 @@ def gaze_rationales(
     study: Study | PathLike,
     *,
     out: PathLike | None = None,
-    spans: Annotated[
-        int, Option("How many spans to take from each item, without overlap.", "N")
-    ] = 2,
-    words: Annotated[int, Option("The length of a span, in words.", "N")] = 5,
+    spans: Annotated[int, Flag("N")] = 2,
+    words: Annotated[int, Flag("N")] = 5,
     language: Languages = None,
     task: Tasks = None,
     drop_unfit: DropUnfit = None,
@@ -115,6 +113,8 @@ def gaze_rationales(
     Args:
         study: A `Study`, or the folder or dataset name to load one from.
         out: A folder in which to save them, as `Rationales.save` does.
+        spans: How many spans to take from each item, without overlap.
+        words: The length of a span, in words.
 
     Returns:
         The spans, and how well they match the study's marked rationales.

@@ -32,7 +32,7 @@ from gazelens.files import PathLike, listed
 from gazelens.gaze.filters import TrialFilters, select
 from gazelens.gaze.quality import unaligned
 from gazelens.gaze.reading import average_readers
-from gazelens.options import Languages, Option, Overwrite, spell, spell_job, with_options
+from gazelens.options import Flag, Languages, Overwrite, spell, spell_job, with_options
 from gazelens.progress import track
 from gazelens.report import folders
 from gazelens.report.results import Results
@@ -50,31 +50,10 @@ if TYPE_CHECKING:
 @with_options
 def audit(
     study: Study | PathLike,
-    model: Annotated[
-        Models,
-        Option(
-            "A Hugging Face id or a folder. Names such as bert#1 and bert#2 mark seeds of one "
-            "model. Without a model or explanations, the audit covers gaze and its controls.",
-            "[NAME=]MODEL",
-            repeats=True,
-            python="A loaded model or an `Explainer` will do too; or a list, or a dict by name.",
-        ),
-    ] = None,
+    model: Annotated[Models, Flag("[NAME=]MODEL", repeats=True)] = None,
     *,
-    explanations: Annotated[
-        ScoreTables,
-        Option(
-            "A file of scores that were made elsewhere. Under a model's name, they are ranked "
-            "together with that model's methods.",
-            "[MODEL=]FILE",
-            repeats=True,
-            python="A data frame will do too; or a list, or a dict by model.",
-        ),
-    ] = None,
-    generator: Annotated[
-        "ScanpathGenerator | PathLike | None",
-        Option("Add synthetic gaze from this generator: default, a folder or an id.", "MODEL"),
-    ] = None,
+    explanations: Annotated[ScoreTables, Flag("[MODEL=]FILE", repeats=True)] = None,
+    generator: Annotated["ScanpathGenerator | PathLike | None", Flag("MODEL")] = None,
     language: Languages = None,
     out: PathLike | None = None,
     overwrite: Overwrite = False,
@@ -89,6 +68,13 @@ def audit(
         study: A `Study`, or the folder or dataset name to load one from.
         out: A folder in which to save the report, as `AuditResult.save` does. It is checked before
             any model runs.
+        model: A Hugging Face id or a folder. Names such as bert#1 and bert#2 mark seeds of one
+            model. Without a model or explanations, the audit covers gaze and its controls. In
+            Python, a loaded model or an `Explainer` will do too; or a list, or a dict by name.
+        explanations: A file of scores that were made elsewhere. Under a model's name, they are
+            ranked together with that model's methods. In Python, a data frame will do too; or a
+            list, or a dict by model.
+        generator: Add synthetic gaze from this generator: default, a folder or an id.
 
     Returns:
         The recommended method for each model and language, and all tables behind it.

@@ -8,6 +8,7 @@ import typer
 import gazelens
 from gazelens.cli.flags import STUDY_HELP, StudyName, with_flags
 from gazelens.files import cache_folder
+from gazelens.importing.exporting import export_place
 from gazelens.options import Languages
 
 
@@ -44,5 +45,6 @@ def export(
     ],
     **options: Any,
 ) -> None:
+    export_place(out, options["overwrite"])  # Before a download.
     files = gazelens.load(study, language=options["language"]).export(out, **options)
     typer.echo(f"Saved to {out}: {', '.join(files)}")

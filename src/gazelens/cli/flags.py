@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_args
 import typer
 
 from gazelens.cli.commands import COMMANDS
-from gazelens.options import Option, Spelling, declared_by, option_of, spelled_by
+from gazelens.options import Option, Spelling, options_of, spelled_by
 
 Command = Callable[..., None]
 
@@ -26,58 +26,55 @@ def with_flags(*sources: object) -> Callable[[Command], Command]:
     """Give a command a flag for each option of these functions or dataclasses, as `**options`.
 
     A function that needs torch is slow to import, so its command names its dataclasses. Their
-    `panel` is a heading in the help. The command's own arguments may have an `Option` too.
+    `panel` is a heading in the help. The command's own arguments may have a `Flag` too.
     """
 
     def decorate(command: Command) -> Command:
-        own = inspect.signature(command).parameters.values()
-        declared: list[tuple[inspect.Parameter, str | None]] = [
-            (p, None) for p in own if p.kind is not p.VAR_KEYWORD
-        ]
-        declared += [option for source in sources for option in declared_by(source)]
-        flags = {p.name: _flag(p, option) for p, _ in declared if (option := option_of(p))}
+        options = [option for source in (command, *sources) for option in options_of(source)]
+        flags = {option.parameter.name: _flag(option) for option in options}
 
         def run(**values: Any) -> None:
             with spelled_by(FlagSpelling(flags)):
                 command(**values)
 
-        parameters = [_for_typer(parameter, panel) for parameter, panel in declared]
-        vars(run)["__signature__"] = inspect.Signature(parameters)
+        own = inspect.signature(command).parameters.values()
+        parameters = [p for p in own if p.kind is not p.VAR_KEYWORD and p.name not in flags]
+        parameters += map(_for_typer, options)
+        vars(run)["__signature__"] = inspect.Signature(
+            [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+        )
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         return run
 
     return decorate
 
 
-def _flag(parameter: inspect.Parameter, option: Option) -> str:
-    name = parameter.name.replace("_", "-")
-    has_two_sides = parameter.annotation.__origin__ == bool | None
-    return option.flag or (f"--{name}/--no-{name}" if has_two_sides else f"--{name}")
+def _flag(option: Option) -> str:
+    name = option.parameter.name.replace("_", "-")
+    has_two_sides = option.parameter.annotation == bool | None
+    return option.flag.name or (f"--{name}/--no-{name}" if has_two_sides else f"--{name}")
 
 
-def _for_typer(parameter: inspect.Parameter, panel: str | None) -> inspect.Parameter:
-    option = option_of(parameter)
-    if option is None:
-        return parameter.replace(kind=parameter.KEYWORD_ONLY)
-    declared = parameter.annotation.__origin__
-    kinds = set(get_args(declared) or [declared]) - {type(None)}
+def _for_typer(option: Option) -> inspect.Parameter:
+    parameter, flag, explanation, panel = option
+    kinds = set(get_args(parameter.annotation) or [parameter.annotation]) - {type(None)}
     kind: Any = next((plain for plain in (bool, int, float) if kinds == {plain}), str)
-    sentences = [option.help]
-    if option.choices:
-        sentences.append(f"Choose from {', '.join(option.choices.names())}.")
-    if option.repeats:
+    sentences = [explanation.partition(" In Python,")[0].replace("`", "")]
+    if flag.choices:
+        sentences.append(f"Choose from {', '.join(flag.choices.names())}.")
+    if flag.repeats:
         kind = list[str]
         sentences.append("May repeat.")
-    if option.escapes:
+    if flag.escapes:
         sentences.append("Write a line break as \\n.")
-    flag = typer.Option(
-        _flag(parameter, option),
-        metavar=option.metavar,
+    declaration = typer.Option(
+        _flag(option),
+        metavar=flag.metavar,
         help=" ".join(sentences),
         rich_help_panel=panel,
-        callback=_with_line_breaks if option.escapes else None,
+        callback=_with_line_breaks if flag.escapes else None,
     )
-    return parameter.replace(annotation=Annotated[kind | None, flag], kind=parameter.KEYWORD_ONLY)
+    return parameter.replace(annotation=Annotated[kind | None, declaration])
 
 
 def _with_line_breaks(text: str | None) -> str | None:

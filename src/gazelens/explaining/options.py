@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from gazelens.errors import GazelensError
 from gazelens.files import listed
-from gazelens.options import Device, Option
+from gazelens.options import Device, Flag
 from gazelens.registry import METHODS
 
 if TYPE_CHECKING:
@@ -30,67 +30,39 @@ def label_names(labels: Sequence[str] | Mapping[Any, Any] | None) -> dict[str, s
 
 @dataclass(frozen=True)
 class RunOptions:
+    """Explaining.
+
+    Attributes:
+        methods: The explanation methods, or all. By default five for an encoder, and for a decoder
+            the six that need one pass. In Python, a name, a function or a `Method`; a list of
+            those; or a dict by name.
+        target: What to explain: the model's predicted answer, or the gold one, which counts
+            whatever the model's F1.
+        prompt: For a generative model, a template in place of the default. It holds {text}, and may
+            hold {question}, {labels} and line breaks.
+        labels: For a label of the study, what the model calls it. In Python, a dict from the one to
+            the other.
+        pairs: Give a classifier each item's question as the first text of a pair. By default it
+            gets them, unless all items have the same one.
+        dtype: float32, or bfloat16 for half of the memory. By default a loaded model's, and
+            otherwise float32.
+        ray: A Ray cluster to share the items over, or local to start one.
+    """
+
     panel: ClassVar[str] = "Explaining"
 
-    methods: Annotated[
-        "Methods",
-        Option(
-            "The explanation methods, or all. By default five for an encoder, and for a decoder "
-            "the six that need one pass.",
-            "NAME",
-            flag="--method",
-            repeats=True,
-            python="A name, a function or a `Method`; a list of those; or a dict by name.",
-            choices=METHODS,
-        ),
-    ] = None
-    target: Annotated[
-        str,
-        Option(
-            "What to explain: the model's predicted answer, or the gold one, which counts whatever "
-            "the model's F1.",
-            "NAME",
-        ),
-    ] = "predicted"
-    prompt: Annotated[
-        str | None,
-        Option(
-            "For a generative model, a template in place of the default. It holds {text}, and may "
-            "hold {question}, {labels} and line breaks.",
-            "TEXT",
-            escapes=True,
-        ),
-    ] = None
+    methods: Annotated["Methods", Flag("NAME", name="--method", repeats=True, choices=METHODS)] = (
+        None
+    )
+    target: Annotated[str, Flag("NAME")] = "predicted"
+    prompt: Annotated[str | None, Flag("TEXT", escapes=True)] = None
     labels: Annotated[
-        Mapping[Any, Any] | Sequence[str] | None,
-        Option(
-            "For a label of the study, what the model calls it.",
-            "THEIRS=OURS",
-            flag="--label",
-            repeats=True,
-            python="A dict from the one to the other.",
-        ),
+        Mapping[Any, Any] | Sequence[str] | None, Flag("THEIRS=OURS", name="--label", repeats=True)
     ] = None
-    pairs: Annotated[
-        bool | None,
-        Option(
-            "Give a classifier each item's question as the first text of a pair. By default it "
-            "gets them, unless all items have the same one."
-        ),
-    ] = None
+    pairs: bool | None = None
     device: Device = None
-    dtype: Annotated[
-        str | None,
-        Option(
-            "float32, or bfloat16 for half of the memory. By default a loaded model's, and "
-            "otherwise float32.",
-            "NAME",
-        ),
-    ] = None
-    ray: Annotated[
-        str | None,
-        Option("A Ray cluster to share the items over, or local to start one.", "ADDRESS"),
-    ] = None
+    dtype: Annotated[str | None, Flag("NAME")] = None
+    ray: Annotated[str | None, Flag("ADDRESS")] = None
 
     def __post_init__(self) -> None:
         if self.target not in TARGETS:

@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.files import listed
 from gazelens.gaze.advice import DROP, assess_readers
 from gazelens.gaze.quality import trial_quality
-from gazelens.options import Names, Option, spell, spell_job
+from gazelens.options import Flag, Names, spell, spell_job
 from gazelens.study import Study
 from gazelens.study.schema import CUT_OFF, INFORMATION_SEEKING
 from gazelens.study.selection import ReaderFilters, TrialSelection
@@ -17,20 +17,15 @@ from gazelens.study.study import restrict
 
 Tasks = Annotated[
     Names,
-    Option(
-        "The reading tasks whose trials count. By default information_seeking if the study has "
-        "it, and otherwise all.",
-        "NAME",
-        repeats=True,
-    ),
+    Flag("NAME", repeats=True),
+    "The reading tasks whose trials count. By default information_seeking if the study has it, "
+    "and otherwise all.",
 ]
 DropUnfit = Annotated[
     bool | None,
-    Option(
-        "Leave out the readers whom the check of gaze advises to drop. This is the default, except "
-        "under the recipe published.",
-        flag="--drop-unfit/--keep-unfit",
-    ),
+    Flag(name="--drop-unfit/--keep-unfit"),
+    "Leave out the readers whom the check of gaze advises to drop. This is the default, except "
+    "under the recipe published.",
 ]
 
 

@@ -11,7 +11,7 @@ from gazelens.formats.tables import path_or_table
 from gazelens.importing.options import Adding, Layout, Materials, recording_options
 from gazelens.importing.request import ImportRequest
 from gazelens.importing.run import run_import
-from gazelens.options import Option, Overwrite, with_options
+from gazelens.options import Flag, Overwrite, with_options
 from gazelens.saving import OutputFile
 from gazelens.study import Study
 
@@ -22,7 +22,7 @@ def import_recordings(
     out: PathLike | None = None,
     *,
     receipt: bool = False,
-    dry_run: Annotated[bool, Option("Read and check everything, and write no study.")] = False,
+    dry_run: Annotated[bool, Flag()] = False,
     overwrite: Overwrite = False,
     materials: Materials,
     layout: Layout,
@@ -40,6 +40,7 @@ def import_recordings(
             of them. A folder may be a BIDS dataset or an export. None adds only texts or boxes.
         out: A study folder, new or existing. Without it no study is written.
         receipt: Also print the receipt. Repairs then stand there, and not in warnings.
+        dry_run: Read and check everything, and write no study.
 
     Returns:
         The whole study, with what it held before. Its `receipt` says what was taken from each

@@ -15,7 +15,7 @@ from gazelens.formats.writing import SUFFIXES, table_file, write_table
 from gazelens.gaze.measures import reading_measures
 from gazelens.importing.by_word import by_word
 from gazelens.importing.internal import has_plain_names
-from gazelens.saving import FolderLayout, OutputFolder, write_text
+from gazelens.saving import FolderLayout, OutputFile, OutputFolder, write_text
 from gazelens.study import Study
 from gazelens.study.schema import MEASURES, TABLES
 from gazelens.study.study import parts_of
@@ -33,15 +33,20 @@ _NO_WORDS = "No gaze lies on a word, so there is no table by word. Import texts 
 _LAYOUT = FolderLayout("export", [*FILES, DESCRIPTION])
 
 
+def export_place(out: Path, overwrite: bool) -> OutputFile | OutputFolder:
+    """Where an export goes. Raises if it cannot go there."""
+    if out.suffix.lower() in SUFFIXES and not out.is_dir():
+        return table_file(out, "export", overwrite)
+    folder = OutputFolder(out, _LAYOUT, overwrite)
+    folder.check()
+    return folder
+
+
 def export(
     study: Study, out: Path, surprisal: PathLike | None, device: str | None, overwrite: bool
 ) -> dict[str, pl.DataFrame]:
     """`Study.export`. The place is checked before a language model runs."""
-    is_file = out.suffix.lower() in SUFFIXES and not out.is_dir()
-    place = (
-        table_file(out, "export", overwrite) if is_file else OutputFolder(out, _LAYOUT, overwrite)
-    )
-    place.check()
+    place = export_place(out, overwrite)
     word_surprisal = None
     if surprisal:
         from gazelens.models.surprisal import surprisal_scores

@@ -13,154 +13,84 @@ from gazelens.files import PathLike, listed
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile, load_profile, profile_of
 from gazelens.formats.tables import Table
-from gazelens.options import Names, Option, TextLanguage, spell
-
-_FRAMES = "A data frame will do too, or a list of files and frames."
+from gazelens.options import Flag, Names, TextLanguage, spell
 
 
 @dataclass(frozen=True)
 class Materials:
+    """Texts and boxes.
+
+    Attributes:
+        texts: A table of texts with any questions, labels and rationales; or a file as SQuAD,
+            ERASER or HateXplain lay it out. In Python, a data frame will do too, or a list of files
+            and frames.
+        boxes: A table of word boxes, or an .ias file. In Python, a data frame will do too, or a
+            list of files and frames.
+    """
+
     panel: ClassVar[str] = "Texts and boxes"
 
-    texts: Annotated[
-        Table | Sequence[Table] | None,
-        Option(
-            "A table of texts with any questions, labels and rationales; or a file as SQuAD, "
-            "ERASER or HateXplain lay it out.",
-            "FILE",
-            repeats=True,
-            python=_FRAMES,
-        ),
-    ] = None
-    boxes: Annotated[
-        Table | Sequence[Table] | None,
-        Option("A table of word boxes, or an .ias file.", "FILE", repeats=True, python=_FRAMES),
-    ] = None
+    texts: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
+    boxes: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
     language: TextLanguage = None
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The layout of the recordings.
+
+    Attributes:
+        profile: A TOML file that describes the files' layout, or the name of one that comes with
+            gazelens. The other options win over it.
+        save_profile: Write what was decided about the layout to such a file.
+        encoding: The encoding of all text files, such as cp1250, or of those with a name or
+            pattern. UTF-8, UTF-16 and Western European need no naming. In Python, a name, or a dict
+            by file.
+        columns: For a role such as x, reader or stimulus, the name of its column. a+b names two
+            columns together, and an empty name none. In Python, a dict by role.
+        conditions: A column or variable to keep for each trial, as condition_NAME.
+        keep_rows: Read only the rows that have this value in this column. In Python, a dict with a
+            value or a list for each column.
+        time_unit: s, ms, us, ns or a multiple such as 4ms, where a header does not say: for all
+            times, or for one role such as duration. In Python, a unit, or a dict by role.
+        screen: The screen's width and height in pixels, for positions that run from 0 to 1 or have
+            another origin.
+        origin: Where positions are 0: top-left, bottom-left or center. From the centre, y runs
+            upwards unless the boxes show otherwise; center-up and center-down say which.
+        scale: What to multiply positions by to get the boxes' pixels: such as 0.5, or 2x1.5 with a
+            factor for each axis.
+        first_word: The number of a text's first word in the files.
+        eye: left or right. By default the eye with less data loss.
+        onset: The start of the tracker's message that marks when a text appears. It replaces the
+            usual ones, such as SYNCTIME.
+        offset: The message that marks when the text disappears.
+        picture_width: The width of the pictures on which boxes were measured.
+        boxes_on_screen: Take boxes as screen pixels, even where an export places a picture.
+        skip_checks: Leave out a check that a refusal names, for recordings that are unusual and
+            right.
+    """
+
     panel: ClassVar[str] = "The layout of the recordings"
 
-    profile: Annotated[
-        PathLike | None,
-        Option(
-            "A TOML file that describes the files' layout, or the name of one that comes with "
-            "gazelens. The other options win over it.",
-            "FILE",
-        ),
-    ] = None
-    save_profile: Annotated[
-        PathLike | None, Option("Write what was decided about the layout to such a file.", "FILE")
-    ] = None
-    encoding: Annotated[
-        Mapping[str, str] | Names,
-        Option(
-            "The encoding of all text files, such as cp1250, or of those with a name or pattern. "
-            "UTF-8, UTF-16 and Western European need no naming.",
-            "[FILE=]NAME",
-            repeats=True,
-            python="A name, or a dict by file.",
-        ),
-    ] = None
+    profile: Annotated[PathLike | None, Flag("FILE")] = None
+    save_profile: Annotated[PathLike | None, Flag("FILE")] = None
+    encoding: Annotated[Mapping[str, str] | Names, Flag("[FILE=]NAME", repeats=True)] = None
     columns: Annotated[
-        Mapping[str, str] | Names,
-        Option(
-            "For a role such as x, reader or stimulus, the name of its column. a+b names two "
-            "columns together, and an empty name none.",
-            "ROLE=NAME",
-            flag="--column",
-            repeats=True,
-            python="A dict by role.",
-        ),
+        Mapping[str, str] | Names, Flag("ROLE=NAME", name="--column", repeats=True)
     ] = None
-    conditions: Annotated[
-        Names,
-        Option(
-            "A column or variable to keep for each trial, as condition_NAME.",
-            "NAME",
-            flag="--condition",
-            repeats=True,
-        ),
-    ] = None
-    keep_rows: Annotated[
-        Mapping[str, Any] | Names,
-        Option(
-            "Read only the rows that have this value in this column.",
-            "COLUMN=VALUE",
-            repeats=True,
-            python="A dict with a value or a list for each column.",
-        ),
-    ] = None
-    time_unit: Annotated[
-        Mapping[str, str] | Names,
-        Option(
-            "s, ms, us, ns or a multiple such as 4ms, where a header does not say: for all times, "
-            "or for one role such as duration.",
-            "[ROLE=]UNIT",
-            repeats=True,
-            python="A unit, or a dict by role.",
-        ),
-    ] = None
-    screen: Annotated[
-        tuple[float, float] | str | None,
-        Option(
-            "The screen's width and height in pixels, for positions that run from 0 to 1 or have "
-            "another origin.",
-            "1920x1080",
-        ),
-    ] = None
-    origin: Annotated[
-        str | None,
-        Option(
-            "Where positions are 0: top-left, bottom-left or center. From the centre, y runs "
-            "upwards unless the boxes show otherwise; center-up and center-down say which.",
-            "WHERE",
-        ),
-    ] = None
-    scale: Annotated[
-        float | tuple[float, float] | str | None,
-        Option(
-            "What to multiply positions by to get the boxes' pixels: such as 0.5, or 2x1.5 with a "
-            "factor for each axis.",
-            "FACTOR",
-        ),
-    ] = None
-    first_word: Annotated[
-        int | None, Option("The number of a text's first word in the files.", "0|1")
-    ] = None
-    eye: Annotated[
-        str | None, Option("left or right. By default the eye with less data loss.", "SIDE")
-    ] = None
-    onset: Annotated[
-        Names,
-        Option(
-            "The start of the tracker's message that marks when a text appears. It replaces the "
-            "usual ones, such as SYNCTIME.",
-            "MESSAGE",
-            repeats=True,
-        ),
-    ] = None
-    offset: Annotated[
-        Names,
-        Option("The message that marks when the text disappears.", "MESSAGE", repeats=True),
-    ] = None
-    picture_width: Annotated[
-        float | None, Option("The width of the pictures on which boxes were measured.", "PIXELS")
-    ] = None
-    boxes_on_screen: Annotated[
-        bool, Option("Take boxes as screen pixels, even where an export places a picture.")
-    ] = False
-    skip_checks: Annotated[
-        Names,
-        Option(
-            "Leave out a check that a refusal names, for recordings that are unusual and right.",
-            "NAME",
-            flag="--skip-check",
-            repeats=True,
-        ),
-    ] = None
+    conditions: Annotated[Names, Flag("NAME", name="--condition", repeats=True)] = None
+    keep_rows: Annotated[Mapping[str, Any] | Names, Flag("COLUMN=VALUE", repeats=True)] = None
+    time_unit: Annotated[Mapping[str, str] | Names, Flag("[ROLE=]UNIT", repeats=True)] = None
+    screen: Annotated[tuple[float, float] | str | None, Flag("1920x1080")] = None
+    origin: Annotated[str | None, Flag("WHERE")] = None
+    scale: Annotated[float | tuple[float, float] | str | None, Flag("FACTOR")] = None
+    first_word: Annotated[int | None, Flag("0|1")] = None
+    eye: Annotated[str | None, Flag("SIDE")] = None
+    onset: Annotated[Names, Flag("MESSAGE", repeats=True)] = None
+    offset: Annotated[Names, Flag("MESSAGE", repeats=True)] = None
+    picture_width: Annotated[float | None, Flag("PIXELS")] = None
+    boxes_on_screen: bool = False
+    skip_checks: Annotated[Names, Flag("NAME", name="--skip-check", repeats=True)] = None
 
     def stated(self) -> Profile:
         """What the user said about the layout, apart from a profile's file."""
@@ -187,30 +117,25 @@ class Layout:
 
 @dataclass(frozen=True)
 class Adding:
+    """Adding to a study.
+
+    Attributes:
+        cohort: A name for this group of readers.
+        correct_drift: Move the fixations of lab recordings onto their lines.
+        replace: Let trials, items and boxes that differ from the study's take their place.
+        reader: The id of the one person whose recordings these are, if the files name nobody.
+        sitting: A name for this recording session, if its people read the same texts before.
+        new_readers: Say that nobody in this import is in the study yet, if its key is lost.
+    """
+
     panel: ClassVar[str] = "Adding to a study"
 
-    cohort: Annotated[str | None, Option("A name for this group of readers.", "NAME")] = None
-    correct_drift: Annotated[
-        bool, Option("Move the fixations of lab recordings onto their lines.")
-    ] = False
-    replace: Annotated[
-        bool, Option("Let trials, items and boxes that differ from the study's take their place.")
-    ] = False
-    reader: Annotated[
-        str | None,
-        Option(
-            "The id of the one person whose recordings these are, if the files name nobody.", "ID"
-        ),
-    ] = None
-    sitting: Annotated[
-        str | None,
-        Option(
-            "A name for this recording session, if its people read the same texts before.", "NAME"
-        ),
-    ] = None
-    new_readers: Annotated[
-        bool, Option("Say that nobody in this import is in the study yet, if its key is lost.")
-    ] = False
+    cohort: Annotated[str | None, Flag("NAME")] = None
+    correct_drift: bool = False
+    replace: bool = False
+    reader: Annotated[str | None, Flag("ID")] = None
+    sitting: Annotated[str | None, Flag("NAME")] = None
+    new_readers: bool = False
 
 
 def recording_options(layout: Layout, adding: Adding) -> RecordingOptions:

@@ -5,33 +5,33 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
-from gazelens.options import Option
+from gazelens.options import Flag
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.generator import ScanpathGenerator
 
 Generator = Annotated[
     "ScanpathGenerator | PathLike | None",
-    Option(
-        "A generator's folder or Hugging Face id, or eyettention. By default the bundled one.",
-        "MODEL",
-        python="A `ScanpathGenerator` will do too.",
-    ),
+    Flag("MODEL"),
+    "A generator's folder or Hugging Face id, or eyettention. By default the bundled one. In "
+    "Python, a `ScanpathGenerator` will do too.",
 ]
-Scanpaths = Annotated[int, Option("The number of scanpaths for each text.", "N")]
+Scanpaths = Annotated[int, Flag("N"), "The number of scanpaths for each text."]
 
 
 @dataclass(frozen=True)
 class TextColumns:
+    """Columns.
+
+    Attributes:
+        text_column: The column that holds the texts. By default text.
+        pair_column: The column with a pair's second text. By default text_pair, if any.
+    """
+
     panel: ClassVar[str] = "Columns"
 
-    text_column: Annotated[
-        str | None, Option("The column that holds the texts. By default text.", "NAME")
-    ] = None
-    pair_column: Annotated[
-        str | None,
-        Option("The column with a pair's second text. By default text_pair, if any.", "NAME"),
-    ] = None
+    text_column: Annotated[str | None, Flag("NAME")] = None
+    pair_column: Annotated[str | None, Flag("NAME")] = None
 
     @property
     def columns(self) -> Columns:
@@ -40,9 +40,13 @@ class TextColumns:
 
 @dataclass(frozen=True)
 class LabelledColumns(TextColumns):
-    label_column: Annotated[
-        str | None, Option("The column that holds the labels. By default label.", "NAME")
-    ] = None
+    """TODO.
+
+    Attributes:
+        label_column: The column that holds the labels. By default label.
+    """
+
+    label_column: Annotated[str | None, Flag("NAME")] = None
 
     @property
     def columns(self) -> Columns:

@@ -9,7 +9,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import listed
-from gazelens.options import Names, Option
+from gazelens.options import Flag, Names
 from gazelens.study.languages import language_code
 from gazelens.study.schema import CUT_OFF, is_marked
 
@@ -21,25 +21,23 @@ STEPS = pl.Schema(
 
 @dataclass(frozen=True)
 class ReaderFilters:
+    """Readers and trials.
+
+    Attributes:
+        cohort: The groups of readers to keep, such as crowd. By default all.
+        min_accuracy: Keep the readers whose tracker accuracy is above this percentage.
+        glasses: Keep only the readers known to wear glasses, or known not to.
+        correct_only: Keep only the trials with a correct answer.
+        undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
+    """
+
     panel: ClassVar[str] = "Readers and trials"
 
-    cohort: Annotated[
-        Names,
-        Option(
-            "The groups of readers to keep, such as crowd. By default all.", "NAME", repeats=True
-        ),
-    ] = None
-    min_accuracy: Annotated[
-        float | None,
-        Option("Keep the readers whose tracker accuracy is above this percentage.", "PERCENT"),
-    ] = None
-    glasses: Annotated[
-        bool | None, Option("Keep only the readers known to wear glasses, or known not to.")
-    ] = None
-    correct_only: Annotated[bool, Option("Keep only the trials with a correct answer.")] = False
-    undisturbed: Annotated[
-        bool, Option("Leave out collected trials that were read again, hidden, covered or lost.")
-    ] = False
+    cohort: Annotated[Names, Flag("NAME", repeats=True)] = None
+    min_accuracy: Annotated[float | None, Flag("PERCENT")] = None
+    glasses: bool | None = None
+    correct_only: bool = False
+    undisturbed: bool = False
 
 
 class _Step(NamedTuple):

@@ -9,7 +9,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike, listed
-from gazelens.options import Device, Languages, Names, Option, Overwrite, with_options
+from gazelens.options import Device, Flag, Languages, Names, Overwrite, with_options
 from gazelens.study import checks, storage
 from gazelens.study.notebook import summary_html
 from gazelens.study.receipt import ImportReceipt
@@ -197,10 +197,7 @@ class Study:
         out: PathLike,
         *,
         language: Languages = None,
-        surprisal: Annotated[
-            PathLike | None,
-            Option("Add each word's surprisal under a language model, such as gpt2.", "MODEL"),
-        ] = None,
+        surprisal: Annotated[PathLike | None, Flag("MODEL")] = None,
         device: Device = None,
         overwrite: Overwrite = False,
     ) -> dict[str, pl.DataFrame]:
@@ -210,6 +207,7 @@ class Study:
             out: A folder for all tables, which `import_recordings` reads as this study. Or a file
                 that ends in `.csv`, `.tsv`, `.jsonl` or `.parquet`, for only the table that has a
                 row for each reader and word.
+            surprisal: Add each word's surprisal under a language model, such as gpt2.
 
         Returns:
             The tables that were written, by their files' names.

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from gazelens.options import Option
+from gazelens.options import Flag
 
-Epochs = Annotated[int, Option("The most epochs to train for.", "N")]
-BatchSize = Annotated[int, Option("Examples in one optimiser step, over all devices.", "N")]
-LearningRate = Annotated[float, Option("AdamW's learning rate.", "RATE")]
+Epochs = Annotated[int, Flag("N"), "The most epochs to train for."]
+BatchSize = Annotated[int, Flag("N"), "Examples in one optimiser step, over all devices."]
+LearningRate = Annotated[float, Flag("RATE"), "AdamW's learning rate."]
 Patience = Annotated[
-    int, Option("Stop after this many epochs without a better validation score.", "N")
+    int, Flag("N"), "Stop after this many epochs without a better validation score."
 ]
