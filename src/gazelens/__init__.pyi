@@ -4,6 +4,8 @@ from .auditing.rationales import Rationales as Rationales
 from .auditing.rationales import gaze_rationales as gaze_rationales
 from .auditing.result import AuditResult as AuditResult
 from .auditing.run import audit as audit
+from .collecting.api import Collection as Collection
+from .collecting.api import collect as collect
 from .datasets import load as load
 from .errors import GazelensError as GazelensError
 from .explaining.explainer import Explainer as Explainer
@@ -15,6 +17,9 @@ from .gaze.lines import correct_drift as correct_drift
 from .gaze.measures import reading_measures as reading_measures
 from .importing.api import import_recordings as import_recordings
 from .report.arcs import draw_scanpaths as draw_scanpaths
+from .scanpaths.api import evaluate_generator as evaluate_generator
+from .scanpaths.api import predict_times as predict_times
+from .scanpaths.api import sample_scanpaths as sample_scanpaths
 from .scanpaths.classifier import Classifier as Classifier
 from .scanpaths.generator import ScanpathGenerator as ScanpathGenerator
 from .scanpaths.modules import ScanpathCollator as ScanpathCollator
