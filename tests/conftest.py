@@ -144,13 +144,12 @@ def start(items, tmp_path):
     from fastapi.testclient import TestClient
 
     from gazelens.collecting.app import make_app
-    from gazelens.collecting.opening import open_collection
+    from gazelens.collecting.opening import open_experiment
 
     opened = []
 
     def start(source=items, **settings):
-        flags = {"language": "en"} | settings
-        opened.append(open_collection(source and str(source), tmp_path / "study", flags)[0])
+        opened.append(open_experiment(source, tmp_path / "study", {"language": "en"} | settings))
         return opened[-1], TestClient(make_app(opened[-1], {}))
 
     yield start

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from places import RELEASED
 from polars.testing import assert_frame_equal
-from visits import TEXTS, Reader, researcher, text_of, upload
+from visits import TEXTS, Reader, researcher, text_of
 
 import gazelens
 from gazelens import GazelensError
@@ -155,10 +155,8 @@ def test_an_upload_names_its_visit_and_item_and_a_second_showing_is_marked(start
     collection, client = start()
     reader = Reader(client)
     first, second, _ = reader.arrive()
-    assert (
-        "another text"
-        in reader.send("PUT", "visit/trials/0", upload(first) | {"item": second["item"]}).text
-    )
+    assert "another text" in reader.read(first, item=second["item"]).text
+    assert "another visit" in reader.read(first, visit=None).text
     assert "another visit" in reader.read(first, visit="0" * 16).text
     for position, showing in ((0, "a"), (0, "a"), (1, "b"), (1, "c")):
         reader.send("PUT", f"visit/trials/{position}/showings/{showing}")

@@ -34,7 +34,8 @@ def test_a_visit_becomes_a_study_without_the_readers_id(start, tmp_path):
         answer = f"The {TEXTS[text_of(item)][1].upper()}." if right else "no idea"
         assert reader.read(item, answer=answer).is_success
     reader.send("PUT", "visit/validations/last", VALIDATION)
-    assert reader.send("PUT", "visit/end").json()["completion_url"].endswith("C0DE")
+    reader.send("PUT", "visit/end").raise_for_status()
+    assert reader.send("GET", "visit").json()["ending"]["url"].endswith("C0DE")
 
     collection.publish()
     study = gazelens.load(tmp_path / "study")
@@ -216,7 +217,8 @@ def test_a_folder_with_other_recordings_is_never_overwritten(start, example, tmp
     ("table", "options", "reason"),
     [
         ("text\nNo question here.", ["--task", "information_seeking"], "needs a question"),
-        ("text,label\nOnly one class.,good", [], "needs 2 to 12 labels"),
+        ("text,label\nOnly one class.,good", [], "and has good. Name them with --choice."),
+        ("text\nA text.", ["--per-reader", 201], "--per-reader is not valid"),
         ("text,label\nA text.,good", ["--choice", "a", "--choice", "b"], "not among the choices"),
         ("text\n" + "word " * 2001, [], "the limit is 2,000"),
         ("text\nA text.", ["--task", "skimming"], "no task 'skimming'"),
@@ -235,7 +237,7 @@ def test_a_design_that_cannot_run_is_refused(run, tmp_path, table, options, reas
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ('nxt = "Weiter"', "'nxt' is no part"),
+        ('nxt = "Weiter"', "'nxt' is not a key"),
         ('progress = "Text {nummer}"', "takes {number}, {total}"),
         ("next = Weiter", "line 1"),
     ],
@@ -307,7 +309,7 @@ def test_without_serving_the_gaze_is_not_reviewed(start, run, monkeypatch):
     for name in ("a", "b"):
         reader = Reader(client)
         reader.read(reader.arrive(name)[0])
-    monkeypatch.setattr("gazelens.collecting.collection.review", lambda *_: pytest.fail("reviewed"))
+    monkeypatch.setattr("gazelens.collecting.experiment.review", lambda *_: pytest.fail("reviewed"))
     assert run("collect", "--out", "study", "--no-serve")[0] == 0
     assert run("collect", "--out", "study", "--erase", "a")[0] == 0
     assert gazelens.load("study").readers["reader"].to_list() == ["r002"]

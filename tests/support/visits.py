@@ -48,7 +48,7 @@ def write_squad(path, texts=TEXTS):
     return path
 
 
-def upload(item, answer="a guess", **changes):
+def upload(item):
     """Gaze that passes once along a line of words."""
     words = range(len(item["words"]))
     return {
@@ -56,16 +56,16 @@ def upload(item, answer="a guess", **changes):
         "pages": [[[word, 80 * word, 100, 80, 60] for word in words]],
         "samples": [[50 * n, 80 * (n // 6) + 40, 130, 0] for n in range(6 * len(words))],
         "cut": False,
-        "answer": answer,
+        "answer": "a guess",
         "marks": None,
-    } | changes
+    }
 
 
 class Reader:
     """Does what the page does, and like it repeats a request until there is an answer."""
 
     def __init__(self, client):
-        self.client, self.token = client, str(uuid.uuid4())
+        self.client, self.token, self.visit = client, str(uuid.uuid4()), None
 
     def send(self, method, path, body=None, **options):
         headers = {"Authorization": f"Bearer {self.token}"}
@@ -83,10 +83,37 @@ class Reader:
         return self.left()
 
     def left(self):
-        return self.send("GET", "visit").json()["left"]
+        progress = self.send("GET", "visit").json()
+        self.visit = progress["visit"]
+        return progress["left"]
 
-    def read(self, item, **changes):
-        return self.send("PUT", f"visit/trials/{item['position']}", upload(item, **changes))
+    def read(self, item, /, **changes):
+        recording = {"visit": self.visit, "item": item["item"]} | upload(item) | changes
+        return self.send("PUT", f"visit/trials/{item['position']}", recording)
+
+
+def let_readers_come(collection, readers=2):
+    """Scripted readers go through a `gazelens.Collection` that is serving."""
+    with httpx.Client(base_url=collection.address, trust_env=False) as client:
+        for _ in range(readers):
+            reader = Reader(client)
+            for item in reader.arrive(str(uuid.uuid4())):
+                reader.read(item).raise_for_status()
+            reader.send("PUT", "visit/end").raise_for_status()
+
+
+def serve_to_scripted_readers(monkeypatch):
+    """Collections take a free port and fetch no tracker. Two readers come in place of a wait."""
+    from gazelens.collecting import api, server
+
+    def wait(collection):
+        let_readers_come(collection)
+        return collection.stop()
+
+    listening = server.listening
+    monkeypatch.setattr(server, "listening", lambda host, _: listening(host, 0))
+    monkeypatch.setattr(server, "library_files", dict)
+    monkeypatch.setattr(api.Collection, "wait", wait)
 
 
 @contextmanager

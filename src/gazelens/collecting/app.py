@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
 
-from gazelens.collecting.collection import Collection
+from gazelens.collecting.experiment import Experiment
 from gazelens.collecting.guards import Token
 from gazelens.collecting.libraries import face_model_files
 from gazelens.collecting.progress import approvals_csv, stored_trials
@@ -35,11 +35,11 @@ _MEDIA_TYPES = {
 _PAGE_OF_PATH = {"": "reader.html", "researcher": "researcher.html"}
 
 
-def make_app(collection: Collection, libraries: dict[str, bytes]) -> FastAPI:
+def make_app(experiment: Experiment, libraries: dict[str, bytes]) -> FastAPI:
     """`libraries` are the tracker's files, from `library_files`."""
     app = FastAPI(openapi_url=None, telemetry={"auto_configure": False})
-    app.include_router(reader_routes(collection, face_model_files(libraries)), prefix="/api")
-    app.include_router(_researcher_routes(collection), prefix="/api")
+    app.include_router(reader_routes(experiment, face_model_files(libraries)), prefix="/api")
+    app.include_router(_researcher_routes(experiment), prefix="/api")
     app.include_router(_file_routes(libraries))
 
     @app.exception_handler(Refusal)
@@ -49,32 +49,32 @@ def make_app(collection: Collection, libraries: dict[str, bytes]) -> FastAPI:
     return app
 
 
-def _researcher_routes(collection: Collection) -> APIRouter:
+def _researcher_routes(experiment: Experiment) -> APIRouter:
     def check_token(token: Token) -> None:
-        if not secrets.compare_digest(token, collection.database.token):
+        if not secrets.compare_digest(token, experiment.database.token):
             raise Refusal(401, "unknown", "This is not the researcher's token.")
 
     routes = APIRouter(dependencies=[Depends(check_token)])
 
     @routes.get("/progress")
     def progress() -> Response:
-        return JSONResponse(collection.progress(), headers=_NO_STORE)
+        return JSONResponse(experiment.progress(), headers=_NO_STORE)
 
     @routes.get("/approvals")
     def approvals() -> Response:
-        table = approvals_csv(collection.progress()["readers"])
+        table = approvals_csv(experiment.progress()["readers"])
         return Response(table, headers=_NO_STORE, media_type="text/csv")
 
     @routes.get("/readers/{name}/trials")
     def trials(name: str) -> Response:
-        stored = stored_trials(collection.design, collection.database, name)
+        stored = stored_trials(experiment.design, experiment.database, name)
         return JSONResponse(stored, headers=_NO_STORE)
 
     @routes.delete("/readers/{name}")
     def erase(name: str) -> None:
-        collection.database.erase(name)
+        experiment.database.erase(name)
         try:
-            collection.publish()
+            experiment.publish()
         except GazelensError as error:
             why = f"Erased from the database, but not from the study. {error}"
             raise Refusal(500, "failed", why) from error

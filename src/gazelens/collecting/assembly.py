@@ -130,8 +130,8 @@ class _CollectedTrials:
             trials = count(sum(row["disturbed"] is not None for row in self._rows), "trial")
             kinds = [f"{kind} ({number})" for kind, number in self._disturbances.most_common()]
             notes.append(
-                f"Something disturbed {trials}: {', '.join(kinds)}. An audit with --undisturbed "
-                "leaves them out."
+                f"Something disturbed {trials}: {', '.join(kinds)}. The column 'disturbed' marks "
+                "them, and an audit can leave them out."
             )
         if self.marks:
             items = count(len(self.marks), "item")

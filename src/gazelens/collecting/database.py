@@ -55,7 +55,8 @@ class Database:
         """The researcher's."""
 
     def close(self) -> None:
-        self._connection.close()
+        with self._lock:
+            self._connection.close()
 
     @contextmanager
     def _transaction(self, *, changes: bool = False) -> Iterator[sqlite3.Connection]:

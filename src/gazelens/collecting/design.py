@@ -4,27 +4,24 @@ import hashlib
 import itertools
 import unicodedata
 from collections import Counter
-from pathlib import Path
 from typing import TypedDict
 
 import polars as pl
 
 from gazelens.collecting.settings import CollectionSettings, ExtraItem
-from gazelens.datasets import is_study, load
 from gazelens.errors import GazelensError, some
-from gazelens.files import UTF8
-from gazelens.formats.items import read_items, tasks_of
-from gazelens.formats.receipt import FileReceipt
+from gazelens.formats.items import tasks_of
 from gazelens.formats.values import plain_name
+from gazelens.options import spell
 from gazelens.study import Study
-from gazelens.study.languages import UNKNOWN, is_right_to_left, language_code
+from gazelens.study.languages import UNKNOWN, is_right_to_left
 from gazelens.study.passages import Passage, passages
 from gazelens.study.schema import CLASSIFICATION, INFORMATION_SEEKING, NORMAL_READING
 
 TASKS = (INFORMATION_SEEKING, NORMAL_READING, CLASSIFICATION)
 MAX_WORDS, MAX_QUESTION_CHARACTERS, MAX_CHOICES = 2000, 500, 12
 # For each further column of a table of items, the names that it may have.
-_EXTRA_COLUMNS = {"choices": "choices options", "condition": "condition", "set": "set item_set"}
+EXTRA_COLUMNS = {"choices": "choices options", "condition": "condition", "set": "set item_set"}
 
 
 class ItemForBrowser(TypedDict):
@@ -40,27 +37,6 @@ class ItemForBrowser(TypedDict):
     """Each word, with the characters between it and the next."""
     language: str
     direction: str
-
-
-def open_items(source: str, language: str | None) -> tuple[Study, list[str]]:
-    """The texts and items of a file or a study, and notes on what was not used."""
-    entry = FileReceipt()
-    if is_study(source):
-        study = without_gaze(load(source, language=language))
-    else:
-        code = language_code(language)
-        texts, items = read_items(Path(source), code, UTF8, {}, entry, _EXTRA_COLUMNS)
-        study = Study(
-            Path(source).stem,
-            texts=pl.DataFrame(texts, infer_schema_length=None),
-            items=pl.DataFrame(items, infer_schema_length=None),
-        )
-    if study.items.is_empty():
-        raise GazelensError(f"{source} has no items.")
-    notes = []
-    if entry.ignored:
-        notes.append(f"These columns of {source} are not used: {some(entry.ignored, 20)}.")
-    return study, notes
 
 
 def without_gaze(study: Study, items: pl.DataFrame | None = None) -> Study:
@@ -159,8 +135,10 @@ class Design:
         if task == INFORMATION_SEEKING and not passage.question:
             return "information seeking needs a question"
         if task == CLASSIFICATION and not 2 <= len(choices) <= MAX_CHOICES:
-            labels = some(choices) or "none"
-            return f"classification needs 2 to {MAX_CHOICES} labels ({labels}). Use --choice"
+            return (
+                f"classification needs 2 to {MAX_CHOICES} labels, and has "
+                f"{some(choices) or 'none'}. Name them with {spell('choices')}"
+            )
         if choices and not 2 <= len(choices) <= MAX_CHOICES:
             return f"it needs 2 to {MAX_CHOICES} choices, with | between them"
         if choices and answer and plain_name(answer) not in map(plain_name, choices):

@@ -1,23 +1,65 @@
-"""Serve until told to stop."""
+"""Serve an experiment in the background."""
 
-import signal
 import socket
-from contextlib import suppress
+import threading
 
 import uvicorn
 
 from gazelens.collecting.app import make_app
-from gazelens.collecting.collection import Collection
+from gazelens.collecting.experiment import Experiment
+from gazelens.collecting.libraries import library_files
 from gazelens.errors import GazelensError
+from gazelens.options import spell
+
+
+class Server:
+    """Its thread has an event loop of its own, so it runs beside a notebook's."""
+
+    def __init__(self, experiment: Experiment, host: str, port: int) -> None:
+        listener = listening(host, port)
+        try:
+            app = make_app(experiment, library_files() if experiment.out else {})
+            experiment.publish()
+        except BaseException:
+            listener.close()
+            raise
+        self.address = address_of(listener)
+        # There is no log of requests, because it would hold readers' addresses and ids.
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            timeout_graceful_shutdown=5,
+        )
+        self._server = uvicorn.Server(config)
+
+        def run() -> None:
+            with listener, experiment.publishing():
+                self._server.run([listener])
+
+        self._thread = threading.Thread(target=run, daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        """Requests that are under way are answered first."""
+        self._server.should_exit = True
+        self._thread.join()
 
 
 def listening(host: str, port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise GazelensError(f"{spell('port')} runs from 0 to 65535, not {port}.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         raise GazelensError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port."
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another {spell('port')}."
         ) from error
 
 
@@ -29,13 +71,3 @@ def address_of(listener: socket.socket) -> str:
     elif ":" in host:
         host = f"[{host}]"
     return f"http://{host}:{port}/"
-
-
-def serve(collection: Collection, libraries: dict[str, bytes], listener: socket.socket) -> None:
-    """There is no log of requests: it would hold readers' addresses and ids."""
-    app = make_app(collection, libraries)
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5)
-    # uvicorn raises its signal again once it has stopped. The study must still be written then.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with collection.publishing(), suppress(KeyboardInterrupt):
-        uvicorn.Server(config).run([listener])

@@ -1,4 +1,4 @@
-"""A design as the database keeps it, so that later commands need no flags."""
+"""A design as the database keeps it, so that it need not be given again."""
 
 import io
 import itertools

@@ -61,7 +61,7 @@ class UploadedSample(NamedTuple):
 
 
 class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """The first release's page sends none of the fields that have a default."""
+    """Uploads that version 1 of the database stored lack the fields that have a default."""
 
     duration: Milliseconds
     pages: Annotated[

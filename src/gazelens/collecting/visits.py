@@ -10,8 +10,8 @@ from typing import Annotated, Any, TypedDict
 import msgspec
 from fastapi import APIRouter, Depends, Path
 
-from gazelens.collecting.collection import Collection
 from gazelens.collecting.design import Design, ItemForBrowser
+from gazelens.collecting.experiment import Experiment
 from gazelens.collecting.guards import Body, RateLimit, Token, decoded
 from gazelens.collecting.refusal import Refusal
 from gazelens.collecting.settings import DEFAULT_ID_PARAMETER, CollectionSettings, Exit
@@ -56,11 +56,11 @@ class VisitProgress(TypedDict):
     ending: Ending | None
 
 
-def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
+def reader_routes(experiment: Experiment, face_model: list[str]) -> APIRouter:
     routes = APIRouter()
-    design, database = collection.design, collection.database
+    design, database = experiment.design, experiment.database
     settings = design.settings
-    is_preview = collection.out is None
+    is_preview = experiment.out is None
     needs_id = settings.needs_id and not is_preview
     arrivals, requests = RateLimit(ARRIVALS_PER_MINUTE), RateLimit(REQUESTS_PER_MINUTE)
 
@@ -80,7 +80,7 @@ def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
         raise Refusal(404, "failed", f"This reader has no trial {position}.")
 
     @routes.get("/experiment")
-    def experiment() -> dict[str, Any]:
+    def description() -> dict[str, Any]:
         return {
             "recalibrate_every": settings.recalibrate_every,
             "min_accuracy": settings.min_accuracy,
@@ -108,7 +108,7 @@ def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
         platform_id = _platform_id(arrival, needs_id)
         consent = settings.whole_wording["consent"]
         database.admit(
-            token, platform_id, consent, settings.max_readers, collection.counterbalancing
+            token, platform_id, consent, settings.max_readers, experiment.counterbalancing
         )
 
     @routes.get("/visit", response_model=None)
@@ -131,9 +131,9 @@ def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
         upload = decoded(body, UploadedTrial)
         visit = database.visit(reader)
         trial = assigned_trial(visit, position)
-        if upload.visit not in (None, _visit_name(visit)):
+        if upload.visit != _visit_name(visit):
             raise Refusal(409, "failed", "This recording is from another visit.")
-        if upload.item not in (None, trial["digest"]):
+        if upload.item != trial["digest"]:
             raise Refusal(409, "failed", "This recording is of another text.")
         if problem := upload.problem(len(design.passages[trial["item"]].words)):
             raise Refusal(422, "failed", problem)
@@ -151,9 +151,8 @@ def reader_routes(collection: Collection, face_model: list[str]) -> APIRouter:
         database.screen_out(reader, reason)
 
     @routes.put("/visit/end")
-    def finish(reader: Reader) -> dict[str, str | None]:
+    def finish(reader: Reader) -> None:
         database.finish(reader)
-        return {"completion_url": settings.completion_url}
 
     return routes
 

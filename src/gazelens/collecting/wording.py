@@ -25,7 +25,7 @@ def read_wording(path: Path | None) -> dict[str, str]:
     translation = read_toml(path)
     for key, text in translation.items():
         if key not in wording:
-            raise GazelensError(f"{path}: '{key}' is no part of the wording. See --print-wording.")
+            raise GazelensError(f"{path}: '{key}' is not a key of the English wording.")
         if not isinstance(text, str) or not text.strip():
             raise GazelensError(f"{path}: '{key}' must be a text in quotes.")
         fields = set(_FIELD.findall(wording[key]))

@@ -51,12 +51,6 @@ export class Visit {
    */
   claim(onLost) {
     sessionStorage.setItem(this.key, this.token);
-    // The first release's page kept one outbox for whichever visit was the latest.
-    const sharedOutbox = localStorage.getItem(`${this.key}/outbox`);
-    if (sharedOutbox && localStorage.getItem(this.key) === this.token) {
-      this.store("outbox", JSON.parse(sharedOutbox));
-      localStorage.removeItem(`${this.key}/outbox`);
-    }
     return new Promise((resolve) => {
       const hold = () => new Promise(() => resolve());
       navigator.locks.request(this.token, { steal: true }, hold).catch(onLost);

@@ -1,6 +1,6 @@
 """An experiment's database, and the study folder that follows it."""
 
-import sys
+import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -24,8 +24,10 @@ PAUSE_SECONDS = 2
 # After writing the study, wait at least this many times as long as that took.
 _PAUSE_FACTOR = 4
 
+_logger = logging.getLogger(__name__)
 
-class Collection:
+
+class Experiment:
     """A running experiment. Without `out` it is a preview, and writes nothing."""
 
     def __init__(
@@ -47,12 +49,15 @@ class Collection:
     def name(self) -> str:
         return self.out.resolve().name if self.out else "preview"
 
+    def study(self) -> Study:
+        return assemble(self.name, self.design, self.database)
+
     def write_study(self) -> Study:
         """Write the study anew, from the database."""
         if self.out is None:
-            return assemble(self.name, self.design, self.database)
+            return self.study()
         with locked(self.out):
-            study = assemble(self.name, self.design, self.database)
+            study = self.study()
             if (self.out / storage.MANIFEST).exists():
                 _check_all_readers_were_collected(self.out)
                 storage.update_folder(self.out, *parts_of(study))
@@ -97,7 +102,7 @@ class Collection:
         except Exception as error:  # Readers must go on, and the database loses nothing.
             problem = first_line(error)
             if problem != self._problem:
-                print(f"Error: The study is out of date. {problem}", file=sys.stderr)
+                _logger.error(f"The study is out of date. {problem}")
             self._problem = problem
 
     def progress(self) -> Overview:
