@@ -139,8 +139,9 @@ def test_bad_texts_are_named(generator, texts, options, message):
         ScanpathGenerator(generator).sample(texts, **options)
 
 
-def test_the_evaluation_uses_only_what_was_held_out(generator):
-    table = ScanpathGenerator(generator).evaluate(reading_study())
+def test_the_evaluation_uses_only_what_was_held_out(generator, tmp_path):
+    table = gazelens.evaluate_generator(reading_study(), tmp_path / "t.csv", generator=generator)
+    assert pl.read_csv(tmp_path / "t.csv")["estimate"].equals(table["estimate"])
     sizes = table.select("split", "texts", "readers").unique().sort("split").rows()
     assert sizes == [("both_new", 8, 1), ("new_readers", 32, 1), ("new_texts", 8, 4)]
     bits = table.filter(measure="bits", split="new_texts").rows_by_key("source", named=True)
@@ -229,6 +230,17 @@ def test_arcs_show_each_fixation_and_keep_text_as_text(generator):
     texts = [text.text for text in picture.iterfind(".//{*}text")]
     assert "<script>&x" in texts
     assert texts[0].endswith("(simulated)")
+
+
+def test_a_drawing_takes_a_study_s_name_and_replaces_no_file_unasked(example, tmp_path):
+    file = tmp_path / "arcs.svg"
+    file.write_text("Mine.")
+    with pytest.raises(GazelensError, match="exists"):
+        gazelens.draw_scanpaths("example", out=file)
+    with pytest.raises(GazelensError, match=r"must end in \.svg"):
+        gazelens.draw_scanpaths("example", out=tmp_path / "arcs.png")
+    drawing = gazelens.draw_scanpaths("example", n=1, out=file, overwrite=True)
+    assert file.read_text("utf-8") == drawing._repr_svg_() == gazelens.draw_scanpaths(example, n=1)
 
 
 def test_synthetic_gaze_is_a_source_in_an_audit(generator, example):

@@ -125,7 +125,7 @@ def test_a_table_of_words_teaches_times_that_show_in_scanpaths(tmp_path, encoder
     )
     assert sampled["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
     assert "Siegelman" in (tmp_path / "trained/README.md").read_text(encoding="utf-8")
-    with pytest.raises(GazelensError, match="Leave out --encoder"):
+    with pytest.raises(GazelensError, match="Leave out `encoder`"):
         gazelens.train_generator(study, tmp_path / "other", encoder=encoder)
 
 
@@ -161,6 +161,40 @@ def test_the_commands_write_in_chunks_and_a_killed_sample_resumes(
     assert chunks_read == [["007"], ["b"], ["c"], ["c"]]
     assert paths_of(gazelens.load("made")) == paths_of(whole)
     assert not list(tmp_path.glob(".made*"))
+
+
+def test_the_functions_give_in_memory_what_they_write(bundled, tmp_path):
+    frame = TEXTS.rename({"text": "body"})
+    times = gazelens.predict_times(frame.to_pandas(), text_column="body")
+    assert_frame_equal(times, bundled.reading_times(TEXTS))
+    file = tmp_path / "times.parquet"
+    file.write_text("Mine.")
+    with pytest.raises(GazelensError, match="exists"):
+        gazelens.predict_times(TEXTS, out=file)
+    gazelens.predict_times(frame, out=str(file), text_column="body", overwrite=True)
+    assert_frame_equal(pl.read_parquet(file), times)
+
+    options = {"generator": bundled, "n": 2, "seed": 3, "text_column": "body"}
+    gazelens.sample_scanpaths(frame, out=tmp_path / "made", **options)
+    sampled = gazelens.sample_scanpaths(frame, **options)
+    assert paths_of(gazelens.load(tmp_path / "made")) == paths_of(sampled)
+    assert paths_of(sampled) == paths_of(bundled.sample(TEXTS, n=2, seed=3))
+    assert paths_of(sampled) != paths_of(bundled.sample(TEXTS, n=2))
+    with pytest.raises(GazelensError, match="Leave out `device`"):
+        gazelens.sample_scanpaths(TEXTS, generator=bundled, device="cpu")
+
+
+def test_a_note_names_the_option_as_its_user_types_it(run, tmp_path):
+    (tmp_path / "t.txt").write_text("The ferry leaves after six.")
+    with pytest.warns(UserWarning, match="Name it with `language`") as caught:
+        gazelens.predict_times("t.txt", "python.csv")
+    assert caught[0].filename == __file__
+    assert "Name it with --language" in run("scanpaths", "times", "t.txt", "--out", "t.csv")[1]
+
+
+def test_a_notebook_shows_what_a_generator_learnt_from(bundled, generator):
+    assert "Siegelman" in bundled._repr_html_()
+    assert "simulated gaze of 4 readers on 32 texts" in ScanpathGenerator(generator)._repr_html_()
 
 
 @pytest.mark.filterwarnings("ignore")

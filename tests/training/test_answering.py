@@ -10,7 +10,7 @@ from readings import question_study
 import gazelens
 from gazelens import GazelensError
 from gazelens.analysis.answers import answer_f1, exact_match
-from gazelens.datasets.questions import Question, contexts_used_by
+from gazelens.datasets.questions import Question, contexts_used_by, read_questions
 from gazelens.study.study import restrict
 from gazelens.training.answering import answer_tokens
 
@@ -77,6 +77,20 @@ def test_a_study_s_texts_are_left_out_whatever_their_spacing_and_are_scored(enco
     assert scores.filter(split="excluded")["questions"].to_list() == [3, 3]
     with pytest.raises(GazelensError, match="0 contexts left"):
         gazelens.train_qa(file, tmp_path / "none", encoder=encoder, exclude=study)
+
+
+def test_a_table_and_a_frame_give_the_questions_that_squad_s_json_does(encoder, tmp_path):
+    study = question_study(6)
+    expected = read_questions(squad_file(tmp_path / "train.json", study), None)
+    rows = [(q.id, q.context, q.question, q.answers[0]) for q in expected]
+    frame = pl.DataFrame(rows, ["id", "context", "question", "answer"], orient="row")
+    frame.write_csv(tmp_path / "train.csv")
+    for source in (frame, frame.to_pandas(), tmp_path / "train.csv"):
+        assert read_questions(source, None) == expected
+
+    lost = frame.head(1).with_columns(id=pl.lit("lost"), answer=pl.lit("zebra"))
+    with pytest.warns(UserWarning, match=r"answer is not in the text: 1 question \(lost\)"):
+        gazelens.train_qa(pl.concat([frame, lost]), tmp_path / "m", encoder=encoder, epochs=1)
 
 
 def test_a_translation_of_a_study_s_text_is_left_out_too():

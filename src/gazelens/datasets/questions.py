@@ -1,12 +1,13 @@
 """Questions with their answers, for training."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gazelens.datasets import is_study, resolve_study
+from gazelens.datasets.items import ItemSource, names_a_study, open_items
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike
+from gazelens.files import suffix_of
 from gazelens.formats.squad import read_squad
 from gazelens.limits import check_file
 from gazelens.study import Study
@@ -25,20 +26,26 @@ class Question:
     """Of the first answer. None if there is no answer, or it is not in the context."""
 
 
-def read_questions(source: Study | PathLike, language: str | None) -> list[Question]:
-    """From a study, a dataset's name or SQuAD's JSON, whose language is English unless given."""
-    if isinstance(source, Study) or is_study(source):
-        study = resolve_study(source, language)
-        texts, items = study.texts.to_dicts(), study.items.to_dicts()
-    else:
+def read_questions(source: ItemSource, language: str | None) -> list[Question]:
+    """Texts that name no language are taken as English. Only SQuAD's JSON has several answers."""
+    is_study = names_a_study(source)
+    if (
+        not is_study
+        and isinstance(source, str | os.PathLike)
+        and suffix_of(Path(source)) == ".json"
+    ):
+        name = os.fspath(source)
         check_file(Path(source))
         texts, items = read_squad(Path(source), language_code(language or "en"), all_answers=True)
+    else:
+        study = open_items(source, language if is_study else language or "en", {})
+        name, texts, items = study.name, study.texts.to_dicts(), study.items.to_dicts()
     text_of = {text["text"]: text for text in texts}
     questions = [
         _question(item, text_of[item["text"]]) for item in items if item["question"] is not None
     ]
     if not any(question.span for question in questions):
-        raise GazelensError(f"{source} has no question whose answer is in its text.")
+        raise GazelensError(f"{name} has no question whose answer is in its text.")
     return questions
 
 

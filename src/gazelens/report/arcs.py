@@ -3,15 +3,21 @@
 import math
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import dataclass
 from html import escape
 from itertools import pairwise
-from typing import NamedTuple
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import polars as pl
 import regex
 
+from gazelens.datasets import resolve_study
 from gazelens.errors import GazelensError, some
+from gazelens.files import PathLike
 from gazelens.gaze.sequences import Scanpath, recorded_scanpaths
+from gazelens.options import Option, Overwrite, with_options
+from gazelens.saving import OutputFile, write_text
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.study import restrict
@@ -40,26 +46,56 @@ class WordPosition(NamedTuple):
 class ScanpathDrawing(str):
     """The text of an SVG file, which a notebook shows as a picture."""
 
+    def __repr__(self) -> str:
+        return f"<ScanpathDrawing: {len(self):,} characters of SVG>"
+
     def _repr_svg_(self) -> str:
         return str(self)
 
 
-def draw_scanpaths(*studies: Study, item: str | None = None, n: int = 3) -> str:
+@dataclass(frozen=True)
+class Selection:
+    item: Annotated[
+        str | None,
+        Option("The item to draw. By default the first that the first study has gaze on.", "ID"),
+    ] = None
+    n: Annotated[int, Option("How many scanpaths to draw from each study.", "N")] = 3
+
+
+@with_options
+def draw_scanpaths(
+    *studies: Study | PathLike,
+    selection: Selection,
+    out: PathLike | None = None,
+    overwrite: Overwrite = False,
+) -> str:
     """Draw scanpaths as arcs over their text, to compare recorded and synthetic ones by eye.
 
     Args:
-        *studies: Recorded studies, or samples from a `ScanpathGenerator`.
-        item: The id of the item to draw. By default the first that the first study has gaze on.
-        n: How many scanpaths to draw from each study.
+        *studies: Recorded or generated studies, or their folders or names.
+        out: An SVG file, in which the drawing is saved too.
 
     Returns:
         The text of an SVG file. A notebook shows it as a picture.
 
     Raises:
-        GazelensError: If a study has no scanpath on the item.
+        GazelensError: If a study has no scanpath on the item, or `out` may not be replaced.
     """
-    if not studies or n < 1:
+    if not studies or selection.n < 1:
         raise GazelensError("Drawing needs a study, and at least one scanpath from it.")
+    file = None if out is None else OutputFile(Path(out), "scanpaths plot", overwrite)
+    if file:
+        if file.path.suffix.lower() != ".svg":
+            raise GazelensError(f"Cannot write {out}: its name must end in .svg.")
+        file.check()
+    drawing = _draw([resolve_study(study, None) for study in studies], selection.item, selection.n)
+    if file:
+        with file.writing() as scratch:
+            write_text(scratch, drawing)
+    return drawing
+
+
+def _draw(studies: list[Study], item: str | None, n: int) -> ScanpathDrawing:
     parts = []
     top = float(_MARGIN)
     for study in studies:

@@ -11,9 +11,7 @@ from gazelens.analysis.scanpaths import Sums, behaviour, distances, estimate
 from gazelens.analysis.tables import Row
 from gazelens.controls.scanpaths import ScanpathBaseline
 from gazelens.controls.text import zipf_frequencies
-from gazelens.datasets import load
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike
 from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recorded_scanpaths
 from gazelens.progress import track
 from gazelens.scanpaths.generator_model import GeneratorModel
@@ -32,9 +30,8 @@ SCHEMA = pl.Schema(
 )
 
 
-def evaluate(generator: GeneratorModel, source: Study | PathLike, seed: int) -> pl.DataFrame:
+def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame:
     """A row of `SCHEMA` for each split, measure and source of scanpaths."""
-    study = source if isinstance(source, Study) else load(source)
     passage_of = passages(study)
     recorded = recorded_scanpaths(study)
     if not recorded:

@@ -1,19 +1,25 @@
 """A trained scanpath generator."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 import torch
 
+from gazelens.datasets import resolve_study
 from gazelens.datasets.texts import TextSource
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
-from gazelens.formats.examples import Columns
 from gazelens.models.loading import choose_device
+from gazelens.options import with_options
 from gazelens.scanpaths.evaluation import evaluate
 from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.generator_options import Language, Sampling
+from gazelens.scanpaths.options import TextColumns
 from gazelens.scanpaths.streaming import TextStream
 from gazelens.study import Study
+from gazelens.study.notebook import summary_html
 
 MAX_SCANPATHS = 1000
 
@@ -36,27 +42,34 @@ class ScanpathGenerator:
     def __repr__(self) -> str:
         return f"<ScanpathGenerator {self._model.name}>"
 
+    def _repr_html_(self) -> str:
+        encoder, learnt = self._model.encoder, self._model.config.provenance
+        kind = f"is an Eyettention on {encoder}" if encoder else "uses features of the words"
+        gaze = "simulated gaze" if learnt.simulated else "gaze"
+        sentences = [
+            f"It {kind}, and runs on {self._model.network.start.device}.",
+            f"It learnt from the {gaze} of {count(len(learnt.people), 'reader')} on "
+            f"{count(len(learnt.texts), 'text')}, in these studies:",
+        ]
+        title = f"Scanpath generator: {self._model.name}"
+        return summary_html(title, sentences, notes=learnt.corpora)
+
+    @with_options
     def sample(
         self,
         texts: TextSource,
         *,
-        n: int = 7,
-        seed: int = 0,
-        language: str | None = None,
-        text_column: str | None = None,
-        pair_column: str | None = None,
+        sampling: Sampling,
+        language: Language = None,
+        columns: TextColumns,
     ) -> Study:
-        """Generate the scanpaths of synthetic readers on some texts.
+        """Generate the scanpaths of up to 1,000 synthetic readers, who each read every text once.
+
+        A text's scanpaths depend on the seed and on that text, and not on the other texts.
 
         Args:
             texts: A list of strings or of pairs, a data frame, the name of a file, or a study. A
                 table's `id` and `language` are kept, and so are a study's items.
-            n: The number of synthetic readers, up to 1,000. Each reads every text once.
-            seed: A text's scanpaths depend on this and on the text, and not on the other texts.
-            language: The language of texts that name none, such as `en`. For a study, it selects
-                the texts in that language.
-            text_column: The column that holds the texts. By default `text`.
-            pair_column: The column with a pair's second text. By default `text_pair`, if any.
 
         Returns:
             A study that is marked as simulated, with a trial for each reader and text. Its
@@ -65,19 +78,13 @@ class ScanpathGenerator:
         Raises:
             GazelensError: If a text is empty, or has more than 2,000 words.
         """
-        check_scanpaths(n)
-        stream = TextStream(self._model, texts, Columns(text_column, pair_column), language)
-        study = stream.sample(n, seed)
-        _warn(stream.notes(for_times=False))
-        return study
+        check_scanpaths(sampling.n)
+        with self._reading(texts, columns, language) as stream:
+            return stream.sample(sampling.n, sampling.seed)
 
+    @with_options
     def reading_times(
-        self,
-        texts: TextSource,
-        *,
-        language: str | None = None,
-        text_column: str | None = None,
-        pair_column: str | None = None,
+        self, texts: TextSource, *, language: Language = None, columns: TextColumns
     ) -> pl.DataFrame:
         """Predict how often each word is skipped, and how long it is read.
 
@@ -86,10 +93,6 @@ class ScanpathGenerator:
 
         Args:
             texts: As for `sample`.
-            language: The language of texts that name none, such as `en`. For a study, it selects
-                the texts in that language.
-            text_column: The column that holds the texts. By default `text`.
-            pair_column: The column with a pair's second text. By default `text_pair`, if any.
 
         Returns:
             A row for each word, with its text's `id`, `word` (from 0), `string`, `skip_probability`
@@ -99,10 +102,8 @@ class ScanpathGenerator:
         Raises:
             GazelensError: If a text is empty, or has more than 2,000 words.
         """
-        stream = TextStream(self._model, texts, Columns(text_column, pair_column), language)
-        table = pl.concat(stream.times())
-        _warn(stream.notes(for_times=True))
-        return table
+        with self._reading(texts, columns, language, for_times=True) as stream:
+            return pl.concat(stream.times())
 
     def evaluate(self, study: Study | PathLike, *, seed: int = 0) -> pl.DataFrame:
         """Compare the generator with baselines and with people, on what it did not learn from.
@@ -122,12 +123,17 @@ class ScanpathGenerator:
             GazelensError: If the study has no fixations on words, or the generator learnt from
                 all its texts and readers.
         """
-        return evaluate(self._model, study, seed)
+        return evaluate(self._model, resolve_study(study, None), seed)
 
-
-def _warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, stacklevel=3)
+    @contextmanager
+    def _reading(
+        self, texts: TextSource, columns: TextColumns, language: Language, for_times: bool = False
+    ) -> Iterator[TextStream]:
+        """Once the texts have been read, warn of what was guessed or approximated."""
+        stream = TextStream(self._model, texts, columns.columns, language)
+        yield stream
+        for note in stream.notes(for_times=for_times):
+            warnings.warn(note, stacklevel=5)  # Past contextlib and `with_options`, to the caller.
 
 
 def load_or_copy_generator(

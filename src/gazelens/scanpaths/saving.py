@@ -19,7 +19,7 @@ from gazelens.study.study import parts_of
 def save_sample(stream: TextStream, n: int, seed: int, out: Path) -> tuple[Study, int]:
     """Returns the study without its fixations, and their number.
 
-    Finished chunks wait beside `out`, where the same command finds them again.
+    Finished chunks wait beside `out`, where the same call finds them again.
     """
     folder = _chunks_folder(stream, n, seed, out)
     chunks = stream.sampling_chunks(n)

@@ -14,6 +14,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Columns
 from gazelens.gaze.measures import measures_of
 from gazelens.gaze.sequences import synthetic_gaze, with_synthetic_gaze
+from gazelens.options import spell
 from gazelens.progress import track
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import N_FEATURES, choose_frequency_list
@@ -114,7 +115,7 @@ class TextStream:
             notes.append(
                 f"No language is named for {count(guessed.total(), 'text')}: {guessed['en']:,} "
                 f"taken as English, and {guessed[None]:,} read without word frequencies. "
-                "Name it with --language, or in a column 'language'."
+                f"Name it with {spell('language')}, or in a column 'language'."
             )
         unlisted = [
             code for code in self.study.languages if code != UNKNOWN and not frequency_list(code)

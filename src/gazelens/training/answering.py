@@ -1,6 +1,7 @@
 """Fine-tune an encoder for extractive question answering."""
 
 import os
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -15,53 +16,37 @@ from gazelens.analysis.answers import answer_f1, exact_match
 from gazelens.analysis.estimates import UNIT
 from gazelens.analysis.resampling import Resampling
 from gazelens.datasets import resolve_study
+from gazelens.datasets.items import ItemSource
 from gazelens.datasets.questions import Question, contexts_used_by, read_questions
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import PathLike
 from gazelens.models import folder, loading
 from gazelens.models.batching import padded
 from gazelens.models.windows import Window, best_span, cut_windows
+from gazelens.options import with_options
 from gazelens.scanpaths.cards import answering_card
 from gazelens.scanpaths.classifier_model import CPU_BUDGET, GPU_BUDGET
-from gazelens.study import Study
+from gazelens.training.answering_options import AnsweringSchedule, AnsweringSetup
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 
-ENCODER = "distilbert/distilbert-base-multilingual-cased"
 VALIDATION_SHARE = 0.1
 MEASURES = {"f1": answer_f1, "exact_match": exact_match}
 
 
+@with_options
 def train_qa(
-    questions: Study | PathLike,
-    out: PathLike,
-    *,
-    encoder: PathLike = ENCODER,
-    language: str | None = None,
-    exclude: Study | PathLike | None = None,
-    epochs: int = 7,
-    batch_size: int = 16,
-    learning_rate: float = 2e-5,
-    patience: int = 7,
-    seed: int = 0,
-    device: str | None = None,
+    questions: ItemSource, out: PathLike, *, setup: AnsweringSetup, schedule: AnsweringSchedule
 ) -> pl.DataFrame:
     """Fine-tune an encoder for extractive question answering, save it, and score it.
 
-    The saved folder is a plain `transformers` model. An interrupted run resumes when it is started
-    again with the same arguments.
+    The saved folder is a plain `transformers` model. An example is one window of a long text, the
+    validation score is F1, and the learning rate falls to zero over the epochs. An interrupted run
+    resumes when it is started again with the same arguments.
 
     Args:
-        questions: A file in SQuAD's layout, a study, or a dataset such as `xquad`.
+        questions: A JSON file in SQuAD's layout; a table or a data frame with the columns `text`,
+            `question` and `answer`; or a study, its folder, or a dataset such as `xquad`.
         out: A new or empty folder.
-        encoder: A Hugging Face id or folder.
-        language: Of a file, by default `en`. Of a study, the one to use; by default all.
-        exclude: A study. No question on any of its texts is trained or validated on.
-        epochs: The learning rate falls to zero over this many.
-        batch_size: Windows in one optimiser step, over all devices.
-        learning_rate: Of AdamW, at the start.
-        patience: Stop after this many epochs without a better F1.
-        seed: For the split, the new weights, the order of batches and dropout.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
 
     Returns:
         A row for each `split`, `language` and `measure` (`f1` or `exact_match`), with the
@@ -71,20 +56,21 @@ def train_qa(
     Raises:
         GazelensError: If `out` is not empty, or too few questions are left to train and validate.
     """
-    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
-    trainer = Trainer(Path(out), settings, device)
-    all_questions = read_questions(questions, language)
-    excluded = (
-        set() if exclude is None else contexts_used_by(resolve_study(exclude, None), all_questions)
-    )
-    splits = _split(all_questions, excluded, seed)
+    encoder = setup.encoder
+    settings = TrainingSettings(**vars(schedule), seed=setup.seed, decay=True)
+    trainer = Trainer(Path(out), settings, setup.device)
+    all_questions = read_questions(questions, setup.language)
+    excluded: set[str] = set()
+    if setup.exclude is not None:
+        excluded = contexts_used_by(resolve_study(setup.exclude, None), all_questions)
+    splits = _split(all_questions, excluded, setup.seed)
     model, tokenizer = loading.load_encoder(encoder, loading.SPAN)
     job = AnsweringJob(model, tokenizer, splits)
     sizes = {name: len(members) for name, members in splits.items()}
     trainer.say("Questions: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()) + ".")
     if unlocated := [q.id for q in all_questions if q.answers and not q.span]:
         which = f"{count(len(unlocated), 'question')} ({some(unlocated)})"
-        trainer.say(f"Note: Not trained on, as the answer is not in the text: {which}.")
+        warnings.warn(f"Not trained on, as the answer is not in the text: {which}.", stacklevel=3)
 
     identity = [os.fspath(encoder), [window.inputs for _, window in job.windows], job.targets]
     training_record = trainer.fit(job, identity) | {"questions": sizes}

@@ -12,9 +12,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from gazelens.datasets import load
+from gazelens.datasets import resolve_study
 from gazelens.errors import GazelensError
-from gazelens.files import PathLike
+from gazelens.files import PathLike, listed
+from gazelens.options import spell, with_options
 from gazelens.progress import track
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator import ScanpathGenerator
@@ -24,52 +25,33 @@ from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.training.calibration import calibrate_to_predicted_times, calibrate_to_readers
 from gazelens.training.generator_dataset import MOVES_PER_EXAMPLE, GeneratorDataset
+from gazelens.training.generator_options import GeneratorSchedule, GeneratorSetup
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.times import fit_times, word_tables
 
 _DURATION_WEIGHT = 0.5
 _PATIENCE = 3
 _LEARNING_RATE, _LEARNING_RATE_WITH_ENCODER = 6e-3, 1e-3
-_MAX_HOLD_OUT = 0.5
 _WORD_BUDGET = 1500
 _TEXTS_ENCODED_AT_ONCE = 64
 
 Studies = Study | PathLike | Sequence[Study | PathLike]
 
 
+@with_options
 def train_generator(
-    study: Studies,
-    out: PathLike,
-    *,
-    encoder: PathLike | None = None,
-    hold_out: float = 0.2,
-    epochs: int = 12,
-    batch_size: int = 8,
-    learning_rate: float | None = None,
-    patience: int | None = None,
-    seed: int = 0,
-    device: str | None = None,
+    study: Studies, out: PathLike, *, setup: GeneratorSetup, schedule: GeneratorSchedule
 ) -> ScanpathGenerator:
     """Train a generator, save it in the new folder `out`, and return it.
 
-    An interrupted run resumes when it is started again with the same arguments.
+    A tenth of the texts is used for validation, and the learning rate falls to zero over the
+    epochs. An interrupted run resumes when it is started again with the same arguments.
 
     Args:
         study: One or more studies with fixations or with measures of words, or their folders or
             names. If none has fixations, only reading times are learnt, and the saccades are the
             bundled generator's.
         out: A new or empty folder.
-        encoder: A Hugging Face id or folder, for Eyettention. It stays frozen. By default there is
-            none, and the generator goes by features of the words.
-        hold_out: The share of each study's texts, and of its readers, that is kept for `evaluate`.
-        epochs: The most epochs to train for. The learning rate falls to zero over this many.
-        batch_size: Examples in one optimiser step. An example is some scanpaths on one text, with
-            about 160 fixations in all.
-        learning_rate: At the start. By default 0.006, and with an encoder 0.001.
-        patience: Stop after this many epochs without a better loss on a tenth of the texts, and
-            keep the best. By default 3 with an encoder; without one, all run and the last is kept.
-        seed: For the split, the first weights, the order of examples and dropout.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
 
     Returns:
         The generator, as loaded from `out`.
@@ -77,30 +59,27 @@ def train_generator(
     Raises:
         GazelensError: If `out` is not empty, or a study has too little to learn from.
     """
-    if not 0 <= hold_out <= _MAX_HOLD_OUT:
-        raise GazelensError(
-            f"The share to hold out runs from 0 to {_MAX_HOLD_OUT}, not {hold_out}."
-        )
-    if learning_rate is None:
-        learning_rate = _LEARNING_RATE if encoder is None else _LEARNING_RATE_WITH_ENCODER
-    # The small network hardly overfits, and its rates of moves settle only as learning slows.
-    stops_early = encoder is not None or patience is not None
-    if patience is None:
-        patience = _PATIENCE
-    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay=True)
-    trainer = Trainer(Path(out), settings, device)
+    encoder, hold_out, seed = setup.encoder, setup.hold_out, setup.seed
+    rate = schedule.learning_rate
+    if rate is None:
+        rate = _LEARNING_RATE if encoder is None else _LEARNING_RATE_WITH_ENCODER
+    patience = _PATIENCE if schedule.patience is None else schedule.patience
+    settings = TrainingSettings(
+        schedule.epochs, schedule.batch_size, rate, patience, seed, decay=True
+    )
+    trainer = Trainer(Path(out), settings, setup.device)
 
     dataset = GeneratorDataset()
-    sources = [study] if isinstance(study, Study | str | os.PathLike) else study
-    for source in sources:
-        dataset.add(source if isinstance(source, Study) else load(source), hold_out, seed)
+    for source in listed(study):
+        dataset.add(resolve_study(source, None), hold_out, seed)
     generator = _initial_generator(dataset, encoder, trainer.device)
     if isinstance(generator.network, FeatureNetwork):
         _fit_times(generator.network, dataset, seed)
 
     if dataset.training:
         job = GeneratorJob(generator, dataset)
-        job.stops_early = stops_early
+        # The small network hardly overfits, and its rates of moves settle only as learning slows.
+        job.stops_early = encoder is not None or schedule.patience is not None
         summary = trainer.fit(job, _run_identity(generator, dataset))
         if encoder is None:
             calibrate_to_readers(generator, dataset.training, seed)
@@ -117,7 +96,7 @@ def train_generator(
             f"Saved to {out}. The studies have no scanpaths, so only reading times were learnt. "
             "Its saccades, and any measure that they lack, are the bundled generator's."
         )
-    return ScanpathGenerator(out, device=device)
+    return ScanpathGenerator(out, device=setup.device)
 
 
 def _initial_generator(
@@ -140,7 +119,7 @@ def _check_every_study_has_scanpaths(dataset: GeneratorDataset) -> None:
         if all(example.study != index for example in dataset.training):
             raise GazelensError(
                 f"{study.name} has no scanpaths, and a generator with an encoder learns from "
-                "nothing else. Leave out --encoder."
+                f"nothing else. Leave out {spell('encoder')}."
             )
 
 

@@ -1,0 +1,29 @@
+"""The options for using a generator. They need no torch, so `--help` can list them."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from gazelens.options import Device, Option, Seed
+from gazelens.scanpaths.options import Generator, Scanpaths
+
+
+@dataclass(frozen=True)
+class GeneratorChoice:
+    generator: Generator = None
+    device: Device = None
+
+
+@dataclass(frozen=True)
+class Sampling:
+    n: Scanpaths = 7
+    seed: Seed = 0
+
+
+Language = Annotated[
+    str | None,
+    Option(
+        "The language of texts that name none, such as en. For a study, it selects the texts in "
+        "that language.",
+        "CODE",
+    ),
+]
