@@ -28,7 +28,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(metavar="STUDY", help="A new study, or one to go on with.")
     ] = None,
-    _: Annotated[
+    print_wording: Annotated[
         bool,
         typer.Option(
             "--print-wording",
