@@ -5,6 +5,8 @@ from .auditing.rationales import Rationales as Rationales
 from .auditing.rationales import gaze_rationales as gaze_rationales
 from .auditing.result import AuditResult as AuditResult
 from .auditing.run import audit as audit
+from .collecting.api import Collection as Collection
+from .collecting.api import collect as collect
 from .datasets import list_datasets as list_datasets
 from .datasets import load as load
 from .datasets.corpus import Corpus as Corpus
@@ -20,6 +22,9 @@ from .gaze.measures import reading_measures as reading_measures
 from .importing.api import import_recordings as import_recordings
 from .importing.to_pymovements import to_pymovements as to_pymovements
 from .report.arcs import draw_scanpaths as draw_scanpaths
+from .scanpaths.api import evaluate_generator as evaluate_generator
+from .scanpaths.api import predict_times as predict_times
+from .scanpaths.api import sample_scanpaths as sample_scanpaths
 from .scanpaths.classifier import Classifier as Classifier
 from .scanpaths.generator import ScanpathGenerator as ScanpathGenerator
 from .scanpaths.modules import ScanpathCollator as ScanpathCollator
