@@ -7,20 +7,17 @@ import shlex
 import shutil
 import subprocess
 import sys
-import uuid
 from pathlib import Path
 
 import polars as pl
 import pytest
 from exports import write_all
-from fastapi.testclient import TestClient
 from readings import reviews
-from visits import Reader
+from visits import serve_to_scripted_readers
 
 import gazelens
 from gazelens.analysis.tables import TABLES as RESULT_TABLES
 from gazelens.cli import make_app as make_command
-from gazelens.collecting.app import make_app
 from gazelens.study.schema import TABLES as STUDY_TABLES
 
 ROOT = Path(__file__).parents[1]
@@ -46,14 +43,6 @@ def examples():
                 yield pytest.param(example, real, id=page.name + ("-corpora" if real else ""))
 
 
-def let_readers_come(collection, *_):
-    """In place of serving until Ctrl+C."""
-    for _ in range(2):
-        reader = Reader(TestClient(make_app(collection, {})))
-        for item in reader.arrive(str(uuid.uuid4())):
-            reader.read(item).raise_for_status()
-
-
 @pytest.fixture(scope="module")
 def cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
@@ -71,7 +60,7 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
     (design,) = re.findall("```toml\n(.*?)```", (ROOT / "docs/collecting.md").read_text(), re.S)
     Path("design.toml").write_text(design)
     Path("consent.txt").write_text("Our form.")
-    monkeypatch.setattr("gazelens.cli.collect._serve", let_readers_come)
+    serve_to_scripted_readers(monkeypatch)
     names = {}
     for language, code in steps:
         if language == "python":

@@ -21,7 +21,8 @@ from gazelens.options import spell, spell_all, spell_job, spelled_by
 
 SOURCE = Path(gazelens.__file__).parent
 # In Python the example has no model unless one is passed, so there is nothing to switch off.
-ONLY_ON_THE_COMMAND_LINE = {("audit", "no_model")}
+# `Collection.english_wording` gives what --print-wording prints.
+ONLY_ON_THE_COMMAND_LINE = {("audit", "no_model"), ("collect", "print_wording")}
 
 
 def flags_of(name):

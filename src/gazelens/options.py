@@ -71,7 +71,7 @@ class Option(NamedTuple):
     flag: Flag
     explanation: str
     panel: str | None
-    """Its heading in `--help`."""
+    """Its heading in `--help`: the first line of its dataclass's docstring."""
 
 
 def options_of(source: Any) -> list[Option]:
@@ -82,6 +82,9 @@ def options_of(source: Any) -> list[Option]:
     docstrings = [
         inspect.getdoc(owner) or "" for owner in (source.__mro__ if is_group else [source])
     ]
+    # A dataclass without a docstring is given its signature as one.
+    summary = (source.__doc__ or "").partition("\n")[0]
+    panel = summary.removesuffix(".") if is_group and summary.endswith(".") else None
     options = []
     for name, parameter in inspect.signature(source).parameters.items():
         extras = {type(extra): extra for extra in getattr(parameter.annotation, "__metadata__", ())}
@@ -92,7 +95,6 @@ def options_of(source: Any) -> list[Option]:
                 kind=parameter.KEYWORD_ONLY if is_group else parameter.kind,
             )
             explanation = _entry(name, "\n\n".join(docstrings)) or extras.get(str, "")
-            panel = getattr(source, "panel", None)
             options.append(Option(plain, extras.get(Flag, Flag()), explanation, panel))
     return options
 

@@ -69,8 +69,7 @@ def test_items_come_from_a_frame_a_study_a_folder_or_a_name(example):
 
 
 def test_a_second_call_takes_over_and_remembers_what_it_is_not_told():
-    check = {"text": "Choose red.", "choices": ["red", "blue"], "answer": "red"}
-    with collect(per_reader=1, checks=[check], ask=["age"]) as first:
+    with collect(per_reader=1, recalibrate_every=2) as first:
         let_readers_come(first, 1)
         port = urlsplit(first.address).port
         with pytest.raises(GazelensError, match="`per_reader` is not valid"):
@@ -80,7 +79,7 @@ def test_a_second_call_takes_over_and_remembers_what_it_is_not_told():
             assert not first.is_serving
             let_readers_come(second, 1)
     assert second.study.trials["reader"].to_list() == ["r001", "r002", "r002", "r002"]
-    assert second.study.readers["checks"].to_list() == [1, 1]
+    assert second._experiment.design.settings.recalibrate_every == 2
 
 
 def test_a_reader_is_erased_while_the_server_goes_on():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from gazelens.auditing.recipes import RecipeLike, check_measure, find_recipe
 from gazelens.auditing.recipes.base import Recipe
@@ -29,8 +29,6 @@ class GazeScoring:
         count_skips: Count a reader who skipped a word as 0 in its mean. This is the default, except
             under the recipe published.
     """
-
-    panel: ClassVar[str] = "From gaze to words"
 
     recipe: RecipeName = None
     measure: Annotated[str, Flag("NAME")] = "total_time"
@@ -67,8 +65,6 @@ class Analysis:
         resamples: Bootstrap draws behind the intervals of ranks and medians: 100 to 10,000.
         limit: Audit a random sample of this many items.
     """
-
-    panel: ClassVar[str] = "Analysis"
 
     surprisal: Annotated[PathLike | None, Flag("MODEL")] = None
     min_f1: Annotated[float, Flag("F1")] = 0.5

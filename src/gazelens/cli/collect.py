@@ -8,7 +8,6 @@ import typer
 import gazelens
 from gazelens.cli.flags import with_flags
 from gazelens.collecting.database import database_path
-from gazelens.collecting.options import Action, Listening, ReaderChanges, VisitChanges
 
 _ITEMS_HELP = (
     "A design's TOML file; or SQuAD JSON, ERASER JSONL, a table or a study. A collection remembers "
@@ -22,7 +21,7 @@ def _print_wording(wanted: bool) -> None:
         raise typer.Exit
 
 
-@with_flags(Action, VisitChanges, ReaderChanges, Listening)
+@with_flags(gazelens.collect)
 def command(
     items: Annotated[str | None, typer.Argument(metavar="ITEMS", help=_ITEMS_HELP)] = None,
     out: Annotated[

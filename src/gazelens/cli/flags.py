@@ -25,8 +25,8 @@ NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty fol
 def with_flags(*sources: object) -> Callable[[Command], Command]:
     """Give a command a flag for each option of these functions or dataclasses, as `**options`.
 
-    A function that needs torch is slow to import, so its command names its dataclasses. Their
-    `panel` is a heading in the help. The command's own arguments may have a `Flag` too.
+    A function that needs torch is slow to import, so its command names its dataclasses. The
+    command's own arguments may have a `Flag` too.
     """
 
     def decorate(command: Command) -> Command:

@@ -15,13 +15,7 @@ from typing import Self
 from gazelens.collecting.database import database_path
 from gazelens.collecting.experiment import Experiment
 from gazelens.collecting.opening import open_experiment
-from gazelens.collecting.options import (
-    Action,
-    FurtherChanges,
-    Listening,
-    ReaderChanges,
-    VisitChanges,
-)
+from gazelens.collecting.options import ReaderChanges, Serving, VisitChanges
 from gazelens.collecting.refusal import Refusal
 from gazelens.collecting.server import Server
 from gazelens.collecting.wording import ENGLISH
@@ -42,11 +36,9 @@ def collect(
     items: ItemSource = None,
     out: PathLike | None = None,
     *,
-    action: Action,
     visit: VisitChanges,
     readers: ReaderChanges,
-    further: FurtherChanges,
-    listening: Listening,
+    serving: Serving,
 ) -> "Collection":
     """Serve a webcam reading experiment in the background, and keep a study of what comes back.
 
@@ -68,22 +60,22 @@ def collect(
             holds something else, if the port is taken, or if there is no such reader to erase.
     """
     folder = None if out is None else Path(out)
-    will_serve = action.serve and action.erase is None
-    if folder is None and not action.preview:
+    will_serve = serving.serve and serving.erase is None
+    if folder is None and not serving.preview:
         raise GazelensError(
             f"Name the study with {spell('out')}, or pass {spell('preview', True)}."
         )
-    if action.preview and not will_serve:
+    if serving.preview and not will_serve:
         raise GazelensError("A preview has no readers to erase, and no study to write.")
-    if action.erase and folder and not database_path(folder).exists():
+    if serving.erase and folder and not database_path(folder).exists():
         raise GazelensError(f"There is no {database_path(folder)}, so there is nobody to erase.")
 
-    given = vars(visit) | vars(readers) | vars(further)
+    given = vars(visit) | vars(readers)
     changes = {name: value for name, value in given.items() if value is not None}
-    experiment = open_experiment(items, folder, changes, preview=action.preview)
+    experiment = open_experiment(items, folder, changes, preview=serving.preview)
     if not will_serve:
         with Collection(experiment, None) as collection:
-            _erase(experiment, listed(action.erase))
+            _erase(experiment, listed(serving.erase))
         return collection
 
     if "consent" not in experiment.design.settings.wording:
@@ -92,7 +84,7 @@ def collect(
     database = experiment.out and database_path(experiment.out)
     for replaced in {None, database} & set(_served):
         _served.pop(replaced).stop()
-    _served[database] = Collection(experiment, Server(experiment, listening.host, listening.port))
+    _served[database] = Collection(experiment, Server(experiment, serving.host, serving.port))
     return _served[database]
 
 

@@ -1,85 +1,68 @@
-"""The options of `collect`. Most of them change one of a design's `CollectionSettings`."""
+"""The options of `collect`. A setting that is None stays as the collection remembers it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, TypeVar
+from dataclasses import dataclass
+from typing import Annotated
 
-import msgspec
-
-from gazelens.collecting.settings import CollectionSettings
 from gazelens.files import PathLike
-from gazelens.options import Option
-
-T = TypeVar("T")
-
-
-def _changes(names: str) -> Callable[[type[T]], type[T]]:
-    """Give a class a field for each of these settings, with the setting's type and help.
-
-    Each is None by default, which leaves the setting as the collection remembers it.
-    """
-    settings = {field.name: field for field in msgspec.structs.fields(CollectionSettings)}
-
-    def add_fields(group: type[T]) -> type[T]:
-        for name in names.split():
-            kind, default = settings[name].type, settings[name].default
-            option = kind.__metadata__[-1]
-            if type(default) in (int, float):
-                option = replace(option, help=f"{option.help} By default {default}.")
-            group.__annotations__[name] = Annotated[kind.__origin__ | None, option]
-            setattr(group, name, None)
-        return group
-
-    return add_fields
+from gazelens.options import Flag, Names
 
 
 @dataclass(frozen=True)
-@_changes("language task choices mark recalibrate_every min_accuracy")
 class VisitChanges:
-    panel: ClassVar[str] = "A visit"
+    """A visit.
 
-    consent: Annotated[PathLike | None, Option("A text file with your consent form.", "FILE")] = (
-        None
-    )
-    wording: Annotated[
-        PathLike | None, Option("A TOML file that translates the readers' pages.", "FILE")
-    ] = None
+    Attributes:
+        language: The language of texts that name none. For a study, the one to use.
+        task: What readers do: information_seeking, normal_reading or classification.
+        choices: The classes to offer. By default the labels.
+        mark: Have readers mark the words that their answer rests on.
+        recalibrate_every: Calibrate again after this many texts. By default 5.
+        min_accuracy: Repeat a calibration that is less accurate than this. By default 40.
+        consent: A text file with your consent form.
+        wording: A TOML file that translates the readers' pages.
+    """
+
+    language: Annotated[str | None, Flag("CODE")] = None
+    task: Annotated[str | None, Flag("NAME")] = None
+    choices: Annotated[list[str] | None, Flag("LABEL", name="--choice", repeats=True)] = None
+    mark: bool | None = None
+    recalibrate_every: Annotated[int | None, Flag("N")] = None
+    min_accuracy: Annotated[float | None, Flag("PERCENT")] = None
+    consent: Annotated[PathLike | None, Flag("FILE")] = None
+    wording: Annotated[PathLike | None, Flag("FILE")] = None
 
 
 @dataclass(frozen=True)
-@_changes("per_reader max_readers id_parameter completion_url")
 class ReaderChanges:
-    panel: ClassVar[str] = "Readers"
+    """Readers.
+
+    Attributes:
+        per_reader: The number of texts for each reader. By default 10.
+        max_readers: Turn readers away after this many. By default 1,000.
+        id_parameter: The parameter of the link that holds a reader's id.
+        completion_url: The link for readers who finish.
+    """
+
+    per_reader: Annotated[int | None, Flag("N")] = None
+    max_readers: Annotated[int | None, Flag("N")] = None
+    id_parameter: Annotated[str | None, Flag("NAME")] = None
+    completion_url: Annotated[str | None, Flag("URL")] = None
 
 
 @dataclass(frozen=True)
-@_changes("instructions practice checks ask screen_out readers_an_item require_id")
-@_changes("completion_code declined_url declined_code screened_out_url screened_out_code")
-class FurtherChanges:
-    """The command has no flags for these, and takes them from a design's file."""
+class Serving:
+    """The server.
 
+    Attributes:
+        preview: Serve the experiment so that it needs no camera, and store nothing.
+        serve: Whether to serve. If not, the study is only written from what is stored.
+        erase: Erase a reader, by pseudonym or id, and do not serve.
+        host: The address to listen on.
+        port: The port to listen on. 0 takes a free one.
+    """
 
-@dataclass(frozen=True)
-class Action:
-    preview: Annotated[
-        bool, Option("Serve the experiment so that it needs no camera, and store nothing.")
-    ] = False
-    serve: Annotated[
-        bool,
-        Option(
-            "Whether to serve. If not, the study is only written from what is stored.",
-            flag="--serve/--no-serve",
-        ),
-    ] = True
-    erase: Annotated[
-        str | list[str] | None,
-        Option("Erase a reader, by pseudonym or id, and do not serve.", "READER", repeats=True),
-    ] = None
-
-
-@dataclass(frozen=True)
-class Listening:
-    panel: ClassVar[str] = "The server"
-
-    host: Annotated[str, Option("The address to listen on.", "ADDRESS")] = "127.0.0.1"
-    port: Annotated[int, Option("The port to listen on. 0 takes a free one.", "P")] = 8000
+    preview: bool = False
+    serve: Annotated[bool, Flag(name="--serve/--no-serve")] = True
+    erase: Annotated[Names, Flag("READER", repeats=True)] = None
+    host: Annotated[str, Flag("ADDRESS")] = "127.0.0.1"
+    port: Annotated[int, Flag("P")] = 8000

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 from gazelens.collecting.wording import english, read_wording
 from gazelens.errors import GazelensError
 from gazelens.files import read_text, read_toml
-from gazelens.options import Option, spell
+from gazelens.options import spell
 
 DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
 EXITS = ("completion", "declined", "screened_out")
@@ -37,58 +37,30 @@ class ExtraItem(Struct, forbid_unknown_fields=True, frozen=True):
 
 
 class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
-    """The keys of a design's file. `collect` takes each as an option too."""
+    """`docs/collecting.md` describes each."""
 
-    language: Annotated[
-        str | None,
-        Option("The language of texts that name none. For a study, the one to use.", "CODE"),
-    ] = None
-    task: Annotated[
-        str | None,
-        Option("What readers do: information_seeking, normal_reading or classification.", "NAME"),
-    ] = None
-    choices: Annotated[
-        list[str],
-        Option(
-            "The classes to offer. By default the labels.", "LABEL", flag="--choice", repeats=True
-        ),
-    ] = field(default_factory=list)
-    per_reader: Annotated[
-        int, Meta(ge=1, le=200), Option("The number of texts for each reader.", "N")
-    ] = 10
-    max_readers: Annotated[Count, Option("Turn readers away after this many.", "N")] = 1000
-    readers_an_item: Annotated[Count | None, Option("The readers you plan for each item.")] = None
-    recalibrate_every: Annotated[Count, Option("Calibrate again after this many texts.", "N")] = 5
-    min_accuracy: Annotated[
-        float, Meta(ge=0, le=100), Option("Repeat a calibration that is less accurate.", "PERCENT")
-    ] = 40
-    mark: Annotated[bool, Option("Have readers mark the words that their answer rests on.")] = False
-    instructions: Annotated[
-        list[str], Option("Pages of plain text, which are shown before the camera check.")
-    ] = field(default_factory=list)
-    practice: Annotated[
-        list[ExtraItem],
-        Option("Texts that come first: dicts of `text`, `question`, `choices` and `answer`."),
-    ] = field(default_factory=list)
-    checks: Annotated[
-        list[ExtraItem], Option("Attention checks, as dicts with the keys of a practice text.")
-    ] = field(default_factory=list)
-    ask: Annotated[
-        list[Literal["glasses", "age", "first_language"]], Option("What to ask about each reader.")
-    ] = field(default_factory=list)
-    screen_out: Annotated[
-        list[ScreeningReason], Option("The reasons for which a reader is sent back early.")
-    ] = field(default_factory=list)
-    id_parameter: Annotated[
-        str | None, Option("The parameter of the link that holds a reader's id.", "NAME")
-    ] = None
-    require_id: Annotated[bool | None, Option("Whether to refuse a link without an id.")] = None
-    completion_url: Annotated[str | None, Option("The link for readers who finish.", "URL")] = None
-    completion_code: Annotated[str | None, Option("The code for readers who finish.")] = None
-    declined_url: Annotated[str | None, Option("The link for readers who decline.")] = None
-    declined_code: Annotated[str | None, Option("The code for readers who decline.")] = None
-    screened_out_url: Annotated[str | None, Option("The link for screened-out readers.")] = None
-    screened_out_code: Annotated[str | None, Option("The code for screened-out readers.")] = None
+    language: str | None = None
+    task: str | None = None
+    choices: list[str] = field(default_factory=list)
+    per_reader: Annotated[int, Meta(ge=1, le=200)] = 10
+    max_readers: Count = 1000
+    readers_an_item: Count | None = None
+    recalibrate_every: Count = 5
+    min_accuracy: Annotated[float, Meta(ge=0, le=100)] = 40
+    mark: bool = False
+    instructions: list[str] = field(default_factory=list)
+    practice: list[ExtraItem] = field(default_factory=list)
+    checks: list[ExtraItem] = field(default_factory=list)
+    ask: list[Literal["glasses", "age", "first_language"]] = field(default_factory=list)
+    screen_out: list[ScreeningReason] = field(default_factory=list)
+    id_parameter: str | None = None
+    require_id: bool | None = None
+    completion_url: str | None = None
+    completion_code: str | None = None
+    declined_url: str | None = None
+    declined_code: str | None = None
+    screened_out_url: str | None = None
+    screened_out_code: str | None = None
     wording: dict[str, str] = field(default_factory=dict)
     """What differs from the English wording, the consent form too."""
 

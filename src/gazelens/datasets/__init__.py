@@ -73,10 +73,6 @@ def _open(study: PathLike, language: Names) -> Study:
     return loaded
 
 
-def resolve_study(study: Study | PathLike, language: str | Sequence[str] | None) -> Study:
-    return load(study, language=language)
-
-
 def is_study(source: PathLike) -> bool:
     """Whether this names a study folder or a dataset, as opposed to a file."""
     path = Path(source)

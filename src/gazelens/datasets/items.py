@@ -7,13 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.datasets import is_study, resolve_study
+from gazelens.datasets import is_study, load
 from gazelens.errors import some
 from gazelens.files import UTF8
-from gazelens.formats.items import _find_text_roles, _items_from_table, read_items
+from gazelens.formats.items import read_items
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases
-from gazelens.formats.tables import table_of_data
+from gazelens.formats.tables import path_or_table
 from gazelens.study import Study
 from gazelens.study.languages import language_code
 
@@ -31,15 +31,10 @@ def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAlia
     A table's items also get the `extra_roles`. A warning names its columns that are not used.
     """
     if names_a_study(source):
-        return resolve_study(source, language)
-    receipt, code = FileReceipt(), language_code(language)
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        texts, items = read_items(path, code, UTF8, {}, receipt, extra_roles)
-    else:
-        table = table_of_data(source, "items")
-        path, roles = table.path, _find_text_roles(table, {}, receipt, extra_roles)
-        texts, items = _items_from_table(table, roles, code, receipt, extra_roles)
+        return load(source, language=language)
+    table, receipt = path_or_table(source, "items"), FileReceipt()
+    path = table if isinstance(table, Path) else table.path
+    texts, items = read_items(table, language_code(language), UTF8, {}, receipt, extra_roles)
     if receipt.ignored:
         unused = some(receipt.ignored, 20)
         warnings.warn(f"These columns of {path} are not used: {unused}.", stacklevel=2)

@@ -9,6 +9,8 @@ from gazelens.datasets.items import ItemSource, names_a_study, open_items
 from gazelens.errors import GazelensError
 from gazelens.files import suffix_of
 from gazelens.formats.squad import read_squad
+from gazelens.formats.workbooks import WORKBOOK_SUFFIXES
+from gazelens.formats.writing import SUFFIXES
 from gazelens.limits import check_file
 from gazelens.study import Study
 from gazelens.study.alignment import fold
@@ -29,11 +31,8 @@ class Question:
 def read_questions(source: ItemSource, language: str | None) -> list[Question]:
     """Texts that name no language are taken as English. Only SQuAD's JSON has several answers."""
     is_study = names_a_study(source)
-    if (
-        not is_study
-        and isinstance(source, str | os.PathLike)
-        and suffix_of(Path(source)) == ".json"
-    ):
+    is_file = not is_study and isinstance(source, str | os.PathLike)
+    if is_file and suffix_of(Path(source)) not in (*SUFFIXES, *WORKBOOK_SUFFIXES):
         name = os.fspath(source)
         check_file(Path(source))
         texts, items = read_squad(Path(source), language_code(language or "en"), all_answers=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from gazelens.errors import GazelensError
 from gazelens.files import listed
@@ -48,8 +48,6 @@ class RunOptions:
             otherwise float32.
         ray: A Ray cluster to share the items over, or local to start one.
     """
-
-    panel: ClassVar[str] = "Explaining"
 
     methods: Annotated["Methods", Flag("NAME", name="--method", repeats=True, choices=METHODS)] = (
         None

@@ -31,6 +31,8 @@ DropUnfit = Annotated[
 
 @dataclass(frozen=True)
 class TrialFilters(ReaderFilters):
+    """Readers and trials."""
+
     task: Tasks = None
     drop_unfit: DropUnfit = None
 

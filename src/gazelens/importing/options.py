@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 import msgspec
 
@@ -27,8 +27,6 @@ class Materials:
         boxes: A table of word boxes, or an .ias file. In Python, a data frame will do too, or a
             list of files and frames.
     """
-
-    panel: ClassVar[str] = "Texts and boxes"
 
     texts: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
     boxes: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
@@ -69,8 +67,6 @@ class Layout:
         skip_checks: Leave out a check that a refusal names, for recordings that are unusual and
             right.
     """
-
-    panel: ClassVar[str] = "The layout of the recordings"
 
     profile: Annotated[PathLike | None, Flag("FILE")] = None
     save_profile: Annotated[PathLike | None, Flag("FILE")] = None
@@ -127,8 +123,6 @@ class Adding:
         sitting: A name for this recording session, if its people read the same texts before.
         new_readers: Say that nobody in this import is in the study yet, if its key is lost.
     """
-
-    panel: ClassVar[str] = "Adding to a study"
 
     cohort: Annotated[str | None, Flag("NAME")] = None
     correct_drift: bool = False

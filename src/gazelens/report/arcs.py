@@ -12,11 +12,11 @@ from typing import Annotated, NamedTuple
 import polars as pl
 import regex
 
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.errors import GazelensError, some
 from gazelens.files import PathLike
 from gazelens.gaze.sequences import Scanpath, recorded_scanpaths
-from gazelens.options import Option, Overwrite, with_options
+from gazelens.options import Flag, Overwrite, with_options
 from gazelens.saving import OutputFile, write_text
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -55,11 +55,15 @@ class ScanpathDrawing(str):
 
 @dataclass(frozen=True)
 class Selection:
-    item: Annotated[
-        str | None,
-        Option("The item to draw. By default the first that the first study has gaze on.", "ID"),
-    ] = None
-    n: Annotated[int, Option("How many scanpaths to draw from each study.", "N")] = 3
+    """What to draw.
+
+    Attributes:
+        item: The item to draw. By default the first that the first study has gaze on.
+        n: How many scanpaths to draw from each study.
+    """
+
+    item: Annotated[str | None, Flag("ID")] = None
+    n: Annotated[int, Flag("N")] = 3
 
 
 @with_options
@@ -88,7 +92,7 @@ def draw_scanpaths(
         if file.path.suffix.lower() != ".svg":
             raise GazelensError(f"Cannot write {out}: its name must end in .svg.")
         file.check()
-    drawing = _draw([resolve_study(study, None) for study in studies], selection.item, selection.n)
+    drawing = _draw([load(study) for study in studies], selection.item, selection.n)
     if file:
         with file.writing() as scratch:
             write_text(scratch, drawing)

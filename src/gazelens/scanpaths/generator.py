@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import polars as pl
 import torch
 
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.datasets.texts import TextSource
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
@@ -123,7 +123,7 @@ class ScanpathGenerator:
             GazelensError: If the study has no fixations on words, or the generator learnt from
                 all its texts and readers.
         """
-        return evaluate(self._model, resolve_study(study, None), seed)
+        return evaluate(self._model, load(study), seed)
 
     @contextmanager
     def _reading(

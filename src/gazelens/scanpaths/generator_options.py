@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from gazelens.options import Device, Option, Seed
+from gazelens.options import Device, Flag, Seed
 from gazelens.scanpaths.options import Generator, Scanpaths
 
 
@@ -21,9 +21,7 @@ class Sampling:
 
 Language = Annotated[
     str | None,
-    Option(
-        "The language of texts that name none, such as en. For a study, it selects the texts in "
-        "that language.",
-        "CODE",
-    ),
+    Flag("CODE"),
+    "The language of texts that name none, such as en. For a study, it selects the texts in that "
+    "language.",
 ]

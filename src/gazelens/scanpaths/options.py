@@ -1,7 +1,7 @@
 """Options for texts and for generating scanpaths. They need no torch, so `--help` can list them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated
 
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
@@ -28,8 +28,6 @@ class TextColumns:
         pair_column: The column with a pair's second text. By default text_pair, if any.
     """
 
-    panel: ClassVar[str] = "Columns"
-
     text_column: Annotated[str | None, Flag("NAME")] = None
     pair_column: Annotated[str | None, Flag("NAME")] = None
 
@@ -40,7 +38,7 @@ class TextColumns:
 
 @dataclass(frozen=True)
 class LabelledColumns(TextColumns):
-    """TODO.
+    """Columns.
 
     Attributes:
         label_column: The column that holds the labels. By default label.

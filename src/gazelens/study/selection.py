@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, NamedTuple
 
 import polars as pl
 
@@ -30,8 +30,6 @@ class ReaderFilters:
         correct_only: Keep only the trials with a correct answer.
         undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
     """
-
-    panel: ClassVar[str] = "Readers and trials"
 
     cohort: Annotated[Names, Flag("NAME", repeats=True)] = None
     min_accuracy: Annotated[float | None, Flag("PERCENT")] = None

@@ -15,7 +15,7 @@ from torch.nn.functional import cross_entropy
 from gazelens.analysis.answers import answer_f1, exact_match
 from gazelens.analysis.estimates import UNIT
 from gazelens.analysis.resampling import Resampling
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.datasets.items import ItemSource
 from gazelens.datasets.questions import Question, contexts_used_by, read_questions
 from gazelens.errors import GazelensError, count, some
@@ -62,7 +62,7 @@ def train_qa(
     all_questions = read_questions(questions, setup.language)
     excluded: set[str] = set()
     if setup.exclude is not None:
-        excluded = contexts_used_by(resolve_study(setup.exclude, None), all_questions)
+        excluded = contexts_used_by(load(setup.exclude), all_questions)
     splits = _split(all_questions, excluded, setup.seed)
     model, tokenizer = loading.load_encoder(encoder, loading.SPAN)
     job = AnsweringJob(model, tokenizer, splits)

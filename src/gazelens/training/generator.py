@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, pad
 from torch.nn.utils.rnn import pad_sequence
 
-from gazelens.datasets import resolve_study
+from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
 from gazelens.options import spell, with_options
@@ -71,7 +71,7 @@ def train_generator(
 
     dataset = GeneratorDataset()
     for source in listed(study):
-        dataset.add(resolve_study(source, None), hold_out, seed)
+        dataset.add(load(source), hold_out, seed)
     generator = _initial_generator(dataset, encoder, trainer.device)
     if isinstance(generator.network, FeatureNetwork):
         _fit_times(generator.network, dataset, seed)
