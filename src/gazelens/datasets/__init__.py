@@ -2,7 +2,6 @@
 
 import inspect
 import os
-from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
