@@ -50,11 +50,15 @@ def suffix_of(path: Path) -> str:
     return unzipped(path).suffix.lower()
 
 
+def _open(path: Path, mode: str, encoding: str | None = None) -> Any:
+    opener: Any = open if unzipped(path) == path else gzip.open
+    return opener(path, mode, encoding=encoding)
+
+
 def encoding_of(path: Path) -> str:
     """The encoding that the start of a file suggests: UTF-8, UTF-16 or Western European Windows."""
-    opener: Any = open if unzipped(path) == path else gzip.open
     # Whatever goes wrong here goes wrong again when the file is read, with a message.
-    with suppress(OSError, EOFError, ValueError, zlib.error), opener(path, "rb") as file:
+    with suppress(OSError, EOFError, ValueError, zlib.error), _open(path, "rb") as file:
         start: bytes = file.read(BLOCK_CHARACTERS)
         start += b"" if b"\0" in start else file.readline(BLOCK_CHARACTERS)
         if not start.isascii() and suffix_of(path) not in BINARY_SUFFIXES:
@@ -69,8 +73,7 @@ def encoding_of(path: Path) -> str:
 def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
     """Open a text file, gzipped if its name says so. Failures become a `GazelensError`."""
     try:
-        opener: Any = open if unzipped(path) == path else gzip.open
-        with opener(path, "rt", encoding=encoding) as file:
+        with _open(path, "rt", encoding) as file:
             yield file
     except UnicodeError as error:
         raise GazelensError(

@@ -9,7 +9,6 @@ import polars as pl
 from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import fetch_file
 from gazelens.study import Study
-from gazelens.study.schema import NORMAL_READING
 from gazelens.study.words import split_words
 
 URL = "https://raw.githubusercontent.com/norahollenstein/copco-processing"
@@ -57,7 +56,6 @@ def load(_languages: Sequence[str]) -> Study:
         "CopCo",
         texts,
         fixations,
-        fixations.select("reader", "item", task=pl.lit(NORMAL_READING)).unique(),
         licence="Reported as CC BY 4.0.",
         citation=CITATION,
         notes=[

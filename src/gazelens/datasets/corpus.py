@@ -65,6 +65,7 @@ def study_of_fixations(
             `duration` in milliseconds, and `word`, which counts from 0 and is null off the text.
             Each fixation is taken to start when the one before it ends.
         trial_columns: Further columns of the trials, such as `task`, by `reader` and `item`.
+            Without it, the task is normal reading.
         **metadata: For `Study`: `licence`, `citation` and `notes`.
     """
     fixations = fixations.with_columns(
@@ -73,7 +74,9 @@ def study_of_fixations(
     trials = fixations.group_by("trial", "reader", "item", maintain_order=True).agg(
         pl.sum("duration")
     )
-    if trial_columns is not None:
+    if trial_columns is None:
+        trials = trials.with_columns(task=pl.lit(NORMAL_READING))
+    else:
         trials = trials.join(
             trial_columns, on=["reader", "item"], how="left", maintain_order="left"
         )
@@ -83,7 +86,7 @@ def study_of_fixations(
         name,
         texts=texts.select("text", "string", "language"),
         items=texts.drop("string", "language").with_columns(item="text"),
-        readers=trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit("lab")),
+        readers=readers_of(trials, "lab"),
         trials=trials,
         fixations=fixations.select("trial", "duration", "word", time=onset),
         **metadata,
@@ -115,11 +118,15 @@ def study_of_words(name: str, rows: pl.DataFrame, **metadata: Any) -> Study:
         texts=texts,
         words=words,
         items=texts.select("text", item="text"),
-        readers=trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit("lab")),
+        readers=readers_of(trials, "lab"),
         trials=trials.with_columns(task=pl.lit(NORMAL_READING)),
         measures=rows.drop("reader", "item", *text_columns),
         **metadata,
     )
+
+
+def readers_of(trials: pl.DataFrame, cohort: str) -> pl.DataFrame:
+    return trials.select(pl.col("reader").unique(maintain_order=True), cohort=pl.lit(cohort))
 
 
 def texts_of_labels(

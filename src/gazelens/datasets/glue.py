@@ -116,12 +116,9 @@ def read(task: GlueTask, *, development: bool) -> tuple[UserTable, list[str]]:
 
     text_columns = [column for column in (task.columns.text, task.columns.pair) if column]
     complete = frame.drop_nulls(text_columns).select(*text_columns, task.columns.label)
-    incomplete = frame.height - complete.height
-    notes = (
-        [f"{incomplete} of {task.folder}'s rows lack a text and are left out."]
-        if incomplete
-        else []
-    )
+    notes = []
+    if incomplete := frame.height - complete.height:
+        notes.append(f"{incomplete} of {task.folder}'s rows lack a text and are left out.")
     return table_of_frame(complete, Path(task.folder, file)), notes
 
 

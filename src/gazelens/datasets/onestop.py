@@ -8,7 +8,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.datasets.corpus import Corpus, parsing, texts_of_labels
+from gazelens.datasets.corpus import Corpus, parsing, readers_of, texts_of_labels
 from gazelens.datasets.download import fetch_archive, provided
 from gazelens.errors import GazelensError
 from gazelens.study import Study
@@ -56,11 +56,7 @@ def load(_languages: Sequence[str]) -> Study:
         texts=texts.with_columns(language=pl.lit("en")),
         words=spans,
         items=_items(trials, rows, spans),
-        readers=trials.select(
-            pl.col("reader").unique(maintain_order=True),
-            cohort=pl.lit("lab"),
-            tracker=pl.lit("EyeLink"),
-        ),
+        readers=readers_of(trials, "lab").with_columns(tracker=pl.lit("EyeLink")),
         trials=trials.select("trial", "reader", "item", "task", "correct", f"^{CONDITION}.*$"),
         measures=without_skipped_first_passes(rows.select("trial", "word", "label", *MEASURES)),
         fixations=fixations,

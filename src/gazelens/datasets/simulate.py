@@ -85,19 +85,27 @@ def simulate(study: Study, readers: int = 24, seed: int = 0) -> Study:
         .with_columns(layout=pl.lit(text))
         for text, layout in layouts.items()
     ]
+    return with_simulated_readers(
+        study,
+        readers=reader_rows,
+        trials=trials,
+        boxes=pl.concat(boxes),
+        samples=pl.concat(samples),
+        notes=study.notes,
+    )
+
+
+def with_simulated_readers(study: Study, **arguments: Any) -> Study:
+    """A study of the same texts and items. The `arguments` of `Study` give its readers and gaze."""
     return Study(
         study.name,
         texts=study.texts,
         words=study.words,
         items=study.items,
-        readers=reader_rows,
-        trials=trials,
-        boxes=pl.concat(boxes),
-        samples=pl.concat(samples),
         licence=study.licence,
         citation=study.citation,
         simulated=True,
-        notes=study.notes,
+        **arguments,
     )
 
 

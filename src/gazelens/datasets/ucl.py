@@ -9,7 +9,6 @@ from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import existing, fetch_archive
 from gazelens.errors import GazelensError
 from gazelens.study import Study
-from gazelens.study.schema import NORMAL_READING
 
 URL = (
     "https://static-content.springer.com/esm/art%3A10.3758%2Fs13428-012-0313-y/MediaObjects/"
@@ -45,7 +44,6 @@ def load(_languages: Sequence[str]) -> Study:
         "UCL",
         texts,
         fixations,
-        fixations.select("reader", "item", task=pl.lit(NORMAL_READING)).unique(),
         licence="No licence is stated.",
         citation=CITATION,
         notes=[f"{fixations['word'].null_count():,} of UCL's fixations are off the text."],

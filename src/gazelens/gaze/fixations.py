@@ -11,6 +11,7 @@ from gazelens.gaze.steps import SHORTEST_MS, detect_by_steps
 from gazelens.gaze.trackers import is_webcam, noise_of, trackers_of_trials, usual_step
 from gazelens.gaze.velocity import detect_by_velocity
 from gazelens.study import Study
+from gazelens.study.points import table_of_points, tracked_points
 from gazelens.study.schema import WEBGAZER, conform
 
 MERGE_PIXELS = 32
@@ -28,32 +29,22 @@ def fixations_of(study: Study, *, merge_webcams: bool = False) -> pl.DataFrame:
     Only gaze while the text showed counts. The column `merged` marks the fixations that come from
     `detect_by_merging`. With `merge_webcams`, that detector takes all samples below 45 Hz.
     """
-    if study.screens.height:
+    if study.fixations.height:
         # A trial whose fixations all lie outside its screens gets no detected ones instead.
         study = copy.copy(study)
         study.samples = study.samples.join(
             study.fixations, on="trial", how="anti", maintain_order="left"
         )
-        study = while_shown(study)
-    samples = study.samples.select("trial", "x", "y", "time").drop_nulls()
-    if not study.fixations.is_empty():
-        samples = samples.join(study.fixations, on="trial", how="anti", maintain_order="left")
-    trials = samples["trial"].rle().struct.unnest()
-    points = samples.select("x", "y", "time").to_numpy()
-    by_trial = np.split(points, trials["len"].cum_sum().to_numpy())[:-1]
+    study = while_shown(study)
     tracker_of = trackers_of_trials(study)
-    fixations, are_merged = [], []
-    for trial, rows in zip(trials["value"], by_trial, strict=True):
-        trial_fixations, is_merged = detect(rows, tracker_of[trial], merge_webcams=merge_webcams)
-        fixations.append(trial_fixations)
-        are_merged.append(is_merged)
+    found, merged_trials = {}, []
+    for trial, points in tracked_points(study.samples).items():
+        found[trial], is_merged = detect(points, tracker_of[trial], merge_webcams=merge_webcams)
+        if is_merged:
+            merged_trials.append(trial)
 
-    x, y, time, duration = np.concatenate([np.empty((0, 4)), *fixations]).T
-    trial_index = np.repeat(np.arange(len(fixations)), [len(rows) for rows in fixations])
-    columns = {"time": time, "duration": duration, "x": x, "y": y}
-    detected = conform("fixations", {"trial": trials["value"].gather(trial_index), **columns})
-    merged = pl.Series(are_merged, dtype=pl.Boolean).gather(trial_index)
-    detected = detected.with_columns(merged=merged)
+    detected = conform("fixations", table_of_points(found, ["x", "y", "time", "duration"]))
+    detected = detected.with_columns(merged=pl.col("trial").is_in(merged_trials))
     if "page" in study.samples.columns:
         middle = pl.col("time") + pl.col("duration") / 2
         detected = (

@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.study import Study
+from gazelens.study.passages import trials_with_texts
 from gazelens.study.schema import page_of
 
 Floats = NDArray[np.float64]
@@ -95,10 +96,9 @@ def trial_layouts(study: Study) -> dict[str, TextLayout]:
         .sort("layout", "word", "page")
         .partition_by("layout", as_dict=True)
     )
-    trials = study.trials.select("trial", "layout", "item").join(study.items, on="item")
-    trials = trials.join(study.words.group_by("text").len(), on="text")
+    trials = trials_with_texts(study)
     layouts = {}
-    for name, size in trials["layout", "len"].unique().iter_rows():
+    for name, size in trials["layout", "n_words"].unique().iter_rows():
         if (boxes := boxes_by_layout.get((name,))) is not None:
             layouts[name] = TextLayout(
                 size=size,

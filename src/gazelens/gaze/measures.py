@@ -6,12 +6,12 @@ from gazelens.datasets import load
 from gazelens.files import PathLike
 from gazelens.gaze.sequences import fixations_on_words
 from gazelens.study import Study
+from gazelens.study.boxes import MOST_LONG_LABELS
+from gazelens.study.passages import trials_with_texts, written_words
 from gazelens.study.schema import MEASURES
 
 TIMES = ("total_time", "gaze_duration", "first_fixation")
 """The measures that an audit can take as gaze."""
-_MOST_LONG_LABELS = 0.05
-"""A trial's areas are single letters if fewer than this share of their labels are longer."""
 
 
 def reading_measures(study: Study | PathLike) -> pl.DataFrame:
@@ -41,8 +41,12 @@ def reading_measures(study: Study | PathLike) -> pl.DataFrame:
     fixations = fixations_on_words(study).join(
         study.measures, on="trial", how="anti", maintain_order="left"
     )
-    words = _words_of_trials(
-        study, pl.concat([fixations.drop_nulls("word")["trial"], study.measures["trial"]])
+    with_gaze = pl.concat([fixations.drop_nulls("word")["trial"], study.measures["trial"]])
+    words = (
+        trials_with_texts(study)
+        .filter(pl.col("trial").is_in(with_gaze.unique().implode()))
+        .join(written_words(study), on="text", maintain_order="left_right")
+        .select("trial", "reader", "item", "word", "string")
     )
     imported = _join_letters(study.measures.drop_nulls("word"))
     part_label = pl.when(pl.len().over("trial", "word") > 1).then("label")
@@ -75,22 +79,9 @@ def joined_parts(measures: pl.DataFrame) -> pl.DataFrame:
 def _join_letters(measures: pl.DataFrame) -> pl.DataFrame:
     """Where a trial has an area of interest for each letter, one row per word in their place."""
     long_labels = (pl.col("label").str.len_chars() > 1).mean().over("trial")
-    is_letters = measures.select((long_labels < _MOST_LONG_LABELS).fill_null(False)).to_series()
+    is_letters = measures.select((long_labels < MOST_LONG_LABELS).fill_null(False)).to_series()
     parts = [measures.filter(~is_letters), joined_parts(measures.filter(is_letters))]
     return pl.concat(parts, how="diagonal")
-
-
-def _words_of_trials(study: Study, trials: pl.Series) -> pl.DataFrame:
-    words = study.words.join(study.texts, on="text", maintain_order="left").select(
-        "text", "word", pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
-    )
-    return (
-        study.trials.select("trial", "reader", "item")
-        .filter(pl.col("trial").is_in(trials.unique().implode()))
-        .join(study.items.select("item", "text"), on="item", maintain_order="left")
-        .join(words, on="text", maintain_order="left_right")
-        .drop("text")
-    )
 
 
 def measures_of(fixations: pl.DataFrame) -> pl.DataFrame:

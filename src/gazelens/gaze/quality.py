@@ -4,10 +4,12 @@ import numpy as np
 import polars as pl
 
 from gazelens.gaze.screens import while_shown
+from gazelens.gaze.steps import median_point
 from gazelens.gaze.trackers import noise_of, usual_step, webcam_trials
 from gazelens.study import Study
+from gazelens.study.passages import trials_with_texts, written_words
+from gazelens.study.points import tracked_points
 from gazelens.study.schema import PAUSE
-from gazelens.study.study import rows_of_trials
 
 # A step of more than this many usual ones is a gap: WebGazer leaves no row for a lost frame.
 _GAP_STEPS = 2.5
@@ -81,20 +83,19 @@ def _trial_statistics(study: Study) -> pl.DataFrame:
         measured_time=pl.sum("total_time"),
         has_measures=pl.sum_horizontal(pl.sum("total_time", "gaze_duration", "first_fixation")) > 0,
     )
-    words = study.items.join(study.words.group_by("text").len("words"), on="text")["item", "words"]
     trials = study.trials.filter(pl.col("task").ne_missing(PAUSE)).select(
         "reader", "trial", "stimulus", "item", "duration", "estimated_times"
     )
-    for table, key in (
-        (samples, "trial"),
-        (fixations, "trial"),
-        (measures, "trial"),
-        (words, "item"),
-        (_share_on_text(study), "trial"),
-        (_noise(study), "trial"),
-        (text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")), "trial"),
+    for table in (
+        samples,
+        fixations,
+        measures,
+        trials_with_texts(study).select("trial", words="n_words"),
+        _share_on_text(study),
+        _noise(study),
+        text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")),
     ):
-        trials = trials.join(table, on=key, how="left", maintain_order="left")
+        trials = trials.join(table, on="trial", how="left", maintain_order="left")
     return trials
 
 
@@ -131,15 +132,14 @@ def _share_on_text(study: Study) -> pl.DataFrame:
 
     The text is the rectangle around its boxes, with a margin of a box's height.
     """
-    samples, fixations = _tracked_points(study.samples), _tracked_points(study.fixations)
+    samples, fixations = tracked_points(study.samples), tracked_points(study.fixations)
     rows = []
     for trial, left, right, top, bottom, margin in text_frames(study).sort("trial").iter_rows():
         if (points := samples.get(trial, fixations.get(trial))) is not None:
             x, y = points[:, 0], points[:, 1]
             inside_x = (left - margin <= x) & (x <= right + margin)
             inside_y = (top - margin <= y) & (y <= bottom + margin)
-            middle = np.sort(points[:, :2], axis=0)[[(len(x) - 1) // 2, len(x) // 2]].mean(axis=0)
-            offsets = middle[0] - (left + right) / 2, middle[1] - (top + bottom) / 2
+            offsets = median_point(points[:, :2]) - ((left + right) / 2, (top + bottom) / 2)
             rows.append((trial, np.count_nonzero(inside_x & inside_y) / len(x), *offsets))
     return pl.DataFrame(rows, _ON_TEXT, orient="row")
 
@@ -147,7 +147,7 @@ def _share_on_text(study: Study) -> pl.DataFrame:
 def _noise(study: Study) -> pl.DataFrame:
     """For each trial of a lab tracker. A webcam's error is what its validation measures."""
     in_lab = [trial for trial, is_webcam in webcam_trials(study).items() if not is_webcam]
-    samples = _tracked_points(study.samples) if in_lab else {}
+    samples = tracked_points(study.samples) if in_lab else {}
     rows = [
         (trial, noise_of(points[:, :2], max(usual_step(points[:, 2]), 0.1)))
         for trial in in_lab
@@ -156,25 +156,12 @@ def _noise(study: Study) -> pl.DataFrame:
     return pl.DataFrame(rows, {"trial": pl.String, "noise": pl.Float64}, orient="row")
 
 
-def _tracked_points(gaze: pl.DataFrame) -> dict[str, np.ndarray]:
-    """For each trial that has any, rows of `x, y, time`."""
-    tracked = gaze.select("trial", "x", "y", "time").drop_nulls()
-    points = tracked.drop("trial").to_numpy()
-    return {trial: points[rows] for trial, rows in rows_of_trials(tracked).items()}
-
-
 def unaligned(study: Study) -> pl.DataFrame:
     """Boxes that match no word of their text, and words that no box shows."""
-    layout_texts = (
-        study.trials.join(study.items, on="item").select("layout", "text").drop_nulls().unique()
-    )
+    layout_texts = trials_with_texts(study).select("layout", "text").drop_nulls().unique()
     stray = study.boxes.filter(pl.col("word").is_null()).join(layout_texts, on="layout")
-    boxless = (
-        layout_texts.join(study.words, on="text")
-        .join(study.boxes, on=["layout", "word"], how="anti")
-        .join(study.texts, on="text")
-        .with_columns(label=pl.col("string").str.slice("start", pl.col("end") - pl.col("start")))
-    )
+    words = layout_texts.join(written_words(study), on="text").rename({"string": "label"})
+    boxless = words.join(study.boxes, on=["layout", "word"], how="anti")
     parts = [
         frame.select("layout", "text", kind=pl.lit(kind), word="word", label="label")
         for frame, kind in ((stray, "box without a word"), (boxless, "word without a box"))

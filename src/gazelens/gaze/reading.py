@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.study import Study
+from gazelens.study.passages import trials_with_texts
 from gazelens.study.schema import page_of
 from gazelens.study.scores import ScoreKey, TrialScores, WordScores
 
@@ -88,18 +89,14 @@ def _inside(
 
 def trial_scores(study: Study, times: pl.DataFrame) -> TrialScores:
     """Each word's share of its trial's reading time. A trial that fixated no word is absent."""
-    trials = (
-        study.trials.select("trial", "item")
-        .join(times, on="trial", how="semi", maintain_order="left")
-        .join(study.items.select("item", "text"), on="item", maintain_order="left")
-        .join(study.words.group_by("text").len("words"), on="text", maintain_order="left")
-        .select("trial", "words", first=pl.col("words").cast(pl.Int64).cum_sum() - pl.col("words"))
-    )
+    n_words = pl.col("n_words").cast(pl.Int64)
+    trials = trials_with_texts(study).join(times, on="trial", how="semi", maintain_order="left")
+    trials = trials.select("trial", n_words, first=n_words.cum_sum() - n_words)
     # All trials' words lie in one array, in which `first` is where a trial starts.
     fixated = times.join(trials, on="trial").select(
         place=pl.col("first") + pl.col("word"), share=pl.col("time") / pl.sum("time").over("trial")
     )
-    shares = np.zeros(int(trials["words"].sum()))
+    shares = np.zeros(int(trials["n_words"].sum()))
     shares[fixated["place"].to_numpy()] = fixated["share"].to_numpy()
     return {trial: shares[first : first + words] for trial, words, first in trials.iter_rows()}
 

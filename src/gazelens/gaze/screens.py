@@ -63,27 +63,20 @@ def fixations_shown(fixations: pl.DataFrame, screens: pl.DataFrame) -> pl.DataFr
     if screens.is_empty():
         return fixations
     start, end = pl.col("time"), pl.col("time") + pl.col("duration")
-    cut_before = (pl.col("_start") - start).clip(lower_bound=0)
-    cut_after = (end - pl.col("_end")).clip(lower_bound=0)
-    return (
-        _with_screens(fixations, screens)
-        .filter(start < pl.col("_end"), end > pl.col("_start"))
-        .with_columns(time=start + cut_before, duration=pl.col("duration") - cut_before - cut_after)
-        .drop("_start", "_end")
-        .collect()
-    )
-
-
-def _with_screens(gaze: pl.DataFrame, screens: pl.DataFrame) -> pl.LazyFrame:
+    shown_from, shown_until = pl.col("_start").fill_null(-np.inf), pl.col("_end").fill_null(np.inf)
+    cut_before = (shown_from - start).clip(lower_bound=0)
+    cut_after = (end - shown_until).clip(lower_bound=0)
     spans = screens.lazy().select("trial", _start="start", _end="end", _page="page")
     return (
-        gaze.with_columns(page_of(gaze))
+        fixations.with_columns(page_of(fixations))
         .lazy()
         .join(spans, on="trial", how="left", maintain_order="left_right")
+        .filter(start < shown_until, end > shown_from)
         .with_columns(
-            pl.col("_start").fill_null(-float("inf")),
-            pl.col("_end").fill_null(float("inf")),
+            time=start + cut_before,
+            duration=pl.col("duration") - cut_before - cut_after,
             page=pl.coalesce("_page", "page"),
         )
-        .drop("_page")
+        .drop("_start", "_end", "_page")
+        .collect()
     )

@@ -8,6 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from gazelens.datasets.corpus import readers_of
+from gazelens.datasets.simulate import with_simulated_readers
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.reading import on_words
 from gazelens.study import Study
@@ -86,20 +88,8 @@ def with_synthetic_gaze(
     study: Study, trials: pl.DataFrame, fixations: pl.DataFrame | None, note: str
 ) -> Study:
     """The study's texts and items, read by those readers alone."""
-    synthetic = Study(
-        study.name,
-        texts=study.texts,
-        words=study.words,
-        items=study.items,
-        readers=trials.select(
-            pl.col("reader").unique(maintain_order=True), cohort=pl.lit("synthetic")
-        ),
-        trials=trials,
-        licence=study.licence,
-        citation=study.citation,
-        simulated=True,
-        notes=[note],
-    )
+    readers = readers_of(trials, "synthetic")
+    synthetic = with_simulated_readers(study, readers=readers, trials=trials, notes=[note])
     # The fixations are valid by construction, and checking millions would double the memory.
     if fixations is not None:
         synthetic.fixations = fixations

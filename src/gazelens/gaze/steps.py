@@ -69,7 +69,7 @@ def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_St
         """A slow or small saccade makes no cut. What lies beyond it is a stretch of its own."""
         if stop - first < fewest:
             return []
-        centre = _median(points[first:stop])
+        centre = median_point(points[first:stop])
         # Smoothing hides noise, and also blurs the edge of a saccade. So either distance counts.
         distances = np.abs(tracks[:, first:stop] - complex(*centre))
         (near,) = (distances.min(axis=0) <= radius).nonzero()
@@ -85,13 +85,13 @@ def _stretches_at_rest(points: Floats, step_ms: float, noise: float) -> list[_St
     for stretch in itertools.chain(*itertools.starmap(at_rest, itertools.pairwise(edges))):
         while stretches and _are_one_fixation(stretches[-1], stretch, step_ms, noise):
             start = stretches.pop().first
-            stretch = _Stretch(start, stretch.stop, _median(points[start : stretch.stop]))
+            stretch = _Stretch(start, stretch.stop, median_point(points[start : stretch.stop]))
         stretches.append(stretch)
     return stretches
 
 
-def _median(points: Floats) -> Floats:
-    """On a few rows, `np.median` takes ten times as long."""
+def median_point(points: Floats) -> Floats:
+    """The median on each axis. On a few rows, `np.median` takes ten times as long."""
     ordered = np.sort(points, axis=0)
     return np.asarray((ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2)
 

@@ -8,6 +8,8 @@ import regex
 from gazelens.study.alignment import align_pieces, align_words
 from gazelens.study.words import Span, overlapping_words, split_words
 
+MOST_LONG_LABELS = 0.05
+"""Areas are single letters if fewer than this share of their labels are longer."""
 _RIGHT_TO_LEFT = regex.compile(r"[\p{Bidi_Class=R}\p{Bidi_Class=AL}]")
 
 
@@ -64,7 +66,7 @@ def _split_box(
 def are_letters(labels: list[str]) -> bool:
     """Whether there is a box for each character: fewer than one label in 20 is longer."""
     longer_labels = sum(len(label) > 1 for label in labels)
-    return len(labels) > 3 and longer_labels < len(labels) / 20
+    return len(labels) > 3 and longer_labels / len(labels) < MOST_LONG_LABELS
 
 
 def in_reading_order(boxes: list[WordBox]) -> list[WordBox]:

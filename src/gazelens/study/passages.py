@@ -60,3 +60,19 @@ def _make_passages(study: Study) -> dict[str, Passage]:
             pair_start=item.get("pair_start"),
         )
     return by_item
+
+
+def trials_with_texts(study: Study) -> pl.DataFrame:
+    """Each `trial` of an item, in order: its `reader`, `item`, `layout`, `text` and `n_words`."""
+    return (
+        study.trials.select("trial", "reader", "item", "layout")
+        .join(study.items.select("item", "text"), on="item", maintain_order="left")
+        .join(study.words.group_by("text").len("n_words"), on="text", maintain_order="left")
+    )
+
+
+def written_words(study: Study) -> pl.DataFrame:
+    """Each `word` of each `text`, in order, with its `string`."""
+    string = pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
+    words = study.words.join(study.texts, on="text", maintain_order="left")
+    return words.select("text", "word", string)

@@ -100,6 +100,14 @@ def max_pool_to_words(
     return pooled
 
 
+def sum_pool_to_words(
+    words: Spans, tokens: Spans, scores: NDArray[np.float64], untouched: float = np.nan
+) -> NDArray[np.float64]:
+    """The sum over each word's tokens. A token that touches several words is shared among them."""
+    touches = token_words(words, tokens)
+    return np.where(touches.any(axis=0), (scores / touches.sum(axis=1)) @ touches, untouched)
+
+
 def locate_answer(text: str, answer: str, hint: int | None = None) -> Span | None:
     """Where an answer stands in its text: nearest to `hint`, or else first, as a whole word."""
     answer = answer.strip()

@@ -16,6 +16,7 @@ from gazelens.datasets.webqamgaze.sets import Stimulus, StimulusSets
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
 from gazelens.formats.squad import Rows
+from gazelens.study.points import table_of_points
 from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, WEBGAZER
 
 SET_NAME = re.compile(r"mturk_(?P<language>[A-Z]{2})_v\d+")
@@ -70,7 +71,8 @@ def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) ->
     raw = _BY_TRIAL.decode(content["webgazer_raw_data"] or "{}")
     filtered = _BY_TRIAL.decode(content["webgazer_filtered_data"] or "{}")
 
-    trials, notes, trial_samples, offsets = [], [], [], []
+    trials, notes, offsets = [], [], []
+    trial_samples = {}
     for number in range(len(content["set_trials"])):
         text_name = content.get(f"trial_{number}_name")
         if text_name not in stimuli:
@@ -86,14 +88,14 @@ def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) ->
             samples = samples[:0]
         fixations = _parse_matrix(filtered.get(text_name), _FIXATION_COLUMNS)
         trials.append(trial)
-        trial_samples.append(samples)
+        trial_samples[trial["trial"]] = samples
         offsets.append(_picture_offset(samples, fixations))
 
     commonest = Counter(filter(None, offsets)).most_common(1)
     fallback = commonest[0][0] if commonest else _centred_offset(content)
-    for samples, offset in zip(trial_samples, offsets, strict=True):
+    for samples, offset in zip(trial_samples.values(), offsets, strict=True):
         samples[:, :2] -= offset or fallback
-    table = _sample_table(trials, trial_samples)
+    table = table_of_points(trial_samples, ["x", "y", "time"])
     return ReaderFile(reader, trials, table, notes, language_of(set_name))
 
 
@@ -110,13 +112,6 @@ def _trial(content: dict[str, Any], number: int, reader: str, stimulus: Stimulus
         "correct": None if correct is None else correct > 0,
         "duration": content.get(f"trial_{number}_time"),
     }
-
-
-def _sample_table(trials: Rows, trial_samples: list[NDArray[np.float64]]) -> pl.DataFrame:
-    x, y, time = np.concatenate([np.empty((0, _SAMPLE_COLUMNS)), *trial_samples]).T
-    ids = pl.Series([trial["trial"] for trial in trials], dtype=pl.String)
-    trial_of_sample = np.repeat(np.arange(len(trials)), [len(samples) for samples in trial_samples])
-    return pl.DataFrame({"trial": ids.gather(trial_of_sample), "time": time, "x": x, "y": y})
 
 
 def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:

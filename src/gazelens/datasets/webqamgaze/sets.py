@@ -4,7 +4,7 @@ import csv
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from gazelens.datasets import xquad
 from gazelens.errors import GazelensError
@@ -21,11 +21,6 @@ class Stimulus:
     layout: str | None
 
 
-class _XquadQuestion(NamedTuple):
-    text: dict[str, Any]
-    item: dict[str, Any]
-
-
 class StimulusSets:
     """Reads each set when a recording first asks for it, and gathers the rows of all."""
 
@@ -35,7 +30,7 @@ class StimulusSets:
         self.boxes: Rows = []
         self._root = root
         self._stimuli: dict[str, dict[str, Stimulus]] = {}
-        self._questions: dict[str, dict[str, _XquadQuestion]] = {}
+        self._questions: dict[str, dict[str, Any]] = {}
 
     def stimuli(self, name: str, language: str) -> dict[str, Stimulus]:
         """The stimuli of a set such as `mturk_EN_v01`, by the name of their text."""
@@ -57,8 +52,8 @@ class StimulusSets:
             text = {"text": f"{language}/{text_name}", "language": language, "paragraph": text_name}
             item = {"item": f"{name.removeprefix('mturk_')}/{question}", "text": text["text"]}
             if in_xquad := self._xquad(language).get(question):
-                text["string"] = in_xquad.text["string"]
-                details = {key: in_xquad.item[key] for key in ("answer", "rationale", "source_id")}
+                text["string"] = in_xquad["string"]
+                details = {key: in_xquad[key] for key in ("answer", "rationale", "source_id")}
             else:
                 # The longer texts for normal reading are MECO's, with a yes-or-no question.
                 text["string"] = shown_strings[text_name]
@@ -91,17 +86,15 @@ class StimulusSets:
                 raise GazelensError(f"{path}, row {line}: {error}.") from error
         return boxes
 
-    def _xquad(self, language: str) -> dict[str, _XquadQuestion]:
-        """XQuAD's text and item for each of WebQAmGaze's question names."""
+    def _xquad(self, language: str) -> dict[str, Any]:
+        """XQuAD's item, with its text's `string`, for each of WebQAmGaze's question names."""
         if language not in self._questions:
             ids = read_json(
                 self._root / "map_to_xquad_ids" / f"{language}_WebQAMGaze_to_Xquad.json"
             )
             texts, items = xquad.read(language)
-            text_of = {text["text"]: text for text in texts}
-            by_id = {
-                item["source_id"]: _XquadQuestion(text_of[item["text"]], item) for item in items
-            }
+            strings = {text["text"]: text["string"] for text in texts}
+            by_id = {item["source_id"]: item | {"string": strings[item["text"]]} for item in items}
             self._questions[language] = {
                 name: by_id[source_id] for name, source_id in ids.items() if source_id in by_id
             }
