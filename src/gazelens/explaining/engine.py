@@ -16,7 +16,7 @@ from gazelens.explaining.tasks import Task, TaskInput
 from gazelens.explaining.tasks.base import TargetedWindows
 from gazelens.models.batching import batches_by_length
 from gazelens.models.windows import Window
-from gazelens.study.words import Spans, max_pool_to_words, token_words
+from gazelens.study.words import Spans, max_pool_to_words, sum_pool_to_words
 
 Floats = NDArray[np.float64]
 Texts = Sequence[tuple[TaskInput, list[Window]]]
@@ -83,11 +83,8 @@ class ExplainedText:
             [(r.window.first, r.by_token[method.name][r.window.text_tokens]) for r in self.results],
             size,
         )
-        if method.pooling == "max":
-            return max_pool_to_words(words, offsets, scores)
-        touches = token_words(words, offsets)
-        shared_among_words = scores / touches.sum(axis=1)
-        return np.where(touches.any(axis=0), shared_among_words @ touches, np.nan)
+        pool = max_pool_to_words if method.pooling == "max" else sum_pool_to_words
+        return pool(words, offsets, scores)
 
     def _stitched(self, parts: list[tuple[int, Floats]], size: int) -> Floats:
         """Join each window's values, given with the index of its first.

@@ -212,16 +212,13 @@ def _token_table(task: Task, explained: ExplainedText, words: Spans) -> pl.DataF
     parts = []
     for number, result in enumerate(explained.results):
         window = result.window
-        spans: list[tuple[int | None, int | None]] = [(None, None)] * len(window)
-        for token, span in zip(
-            np.arange(len(window))[window.text_tokens], window.offsets.tolist(), strict=True
-        ):
-            spans[token] = span
+        spans = np.full((len(window), 2), np.nan)
+        spans[window.text_tokens] = window.offsets
         columns = {
             "window": [number] * len(window),
             "token": task.adapter.tokenizer.convert_ids_to_tokens(window.inputs["input_ids"]),
-            "start": [start for start, _ in spans],
-            "end": [end for _, end in spans],
+            "start": spans[:, 0],
+            "end": spans[:, 1],
         }
         scores = {name: values.astype(np.float32) for name, values in result.by_token.items()}
         for name, values in result.by_word.items():
@@ -229,4 +226,4 @@ def _token_table(task: Task, explained: ExplainedText, words: Spans) -> pl.DataF
             word_of_token = word_of_tokens(words, window.offsets) - result.words.start
             scores[name][window.text_tokens] = values[word_of_token]
         parts.append(pl.DataFrame(columns | scores, nan_to_null=True))
-    return pl.concat(parts)
+    return pl.concat(parts).cast({"start": pl.Int64, "end": pl.Int64})

@@ -7,7 +7,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
-from gazelens.models.windows import Window
+from gazelens.models.windows import Window, encode
 
 ANSWER = (
     "Answer the question with a few words from the text.\n\nText: {text}\n\nQuestion: {question}"
@@ -61,7 +61,8 @@ def prompt_window(
         ids, spans, shift = _encode_chat_turn(tokenizer, message.strip())
         start += shift
     else:
-        ids, spans = _encode(tokenizer, message, add_special_tokens=True, split_special_tokens=True)
+        encoded, spans = encode(tokenizer, message)
+        ids = encoded["input_ids"]
 
     inside = np.flatnonzero((spans[:, 1] > start) & (spans[:, 0] < start + len(text)))
     if not text.strip() or not len(inside):
@@ -84,35 +85,18 @@ def _encode_chat_turn(
     if not placeholder:
         raise GazelensError("the model's chat template does not show a user's message")
     markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-    if not any(marker in message for marker in markers):
-        return *_encode(tokenizer, opening + message + closing), len(opening)
+    pieces = [(opening + message + closing, False)]
+    if any(marker in message for marker in markers):
+        # The template's markers are special tokens, but the same characters in a message are text.
+        pieces = [(opening, False), (message, True), (closing, False)]
 
-    # The template's markers are special tokens, but the same characters in a message are text.
     ids, spans = [], []
     offset = 0
-    for piece, split_special_tokens in ((opening, False), (message, True), (closing, False)):
-        piece_ids, piece_spans = _encode(
-            tokenizer, piece, split_special_tokens=split_special_tokens
+    for piece, is_text in pieces:
+        encoded, piece_spans = encode(
+            tokenizer, piece, add_special_tokens=False, split_special_tokens=is_text
         )
-        ids += piece_ids
+        ids += encoded["input_ids"]
         spans.append(piece_spans + offset)
         offset += len(piece)
     return ids, np.concatenate(spans), len(opening)
-
-
-def _encode(
-    tokenizer: PreTrainedTokenizerBase,
-    string: str,
-    *,
-    add_special_tokens: bool = False,
-    split_special_tokens: bool = False,
-) -> tuple[list[int], np.ndarray]:
-    encoded = tokenizer(
-        string,
-        add_special_tokens=add_special_tokens,
-        split_special_tokens=split_special_tokens,
-        return_offsets_mapping=True,
-        truncation=False,
-        verbose=False,
-    )
-    return encoded["input_ids"], np.array(encoded["offset_mapping"], dtype=np.int64).reshape(-1, 2)

@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.models import heads, loading, placement
+from gazelens.models.windows import encode
 from gazelens.progress import track
 from gazelens.study import Study
 from gazelens.study.passages import passages
 from gazelens.study.scores import SURPRISAL, ScoreKey, WordScores
-from gazelens.study.words import Spans, token_words
+from gazelens.study.words import Spans, sum_pool_to_words
 
 LONGEST_CONTEXT = 1024
 STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
@@ -69,21 +70,14 @@ class LanguageModel:
         before. So the surprisal of a space moves to that word (Pimentel and Meister 2024; Oh and
         Schuler 2024).
         """
-        encoded = self._tokenizer(
-            text.translate(STRAIGHT_QUOTES),
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_offsets_mapping=True,
-            verbose=False,
-        )
+        text = text.translate(STRAIGHT_QUOTES)
+        encoded, spans = encode(self._tokenizer, text, add_special_tokens=False)
         ids = encoded["input_ids"]
         of_token, of_space = self._surprisals(ids)
         opens_word = np.append(np.isin(ids, self._ids_with_space), True)
         space_before = np.where(opens_word, of_space, 0)
         bits = of_token - space_before[:-1] + space_before[1:]
-        touches = token_words(words, encoded["offset_mapping"])
-        bits_per_word = bits / touches.sum(axis=1)
-        return np.asarray(bits_per_word @ touches).clip(min=0)
+        return sum_pool_to_words(words, spans, bits, untouched=0).clip(min=0)
 
     @torch.no_grad()
     def _surprisals(self, ids: list[int]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

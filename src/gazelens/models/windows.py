@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
+from gazelens.study.words import as_array
 
 # All in tokens.
 WINDOW = 384
@@ -64,12 +65,11 @@ def cut_windows(
 ) -> list[Window]:
     """Equally long windows that cover the whole text, each with the whole question."""
     parts = (question, text) if question else (text,)
-    encoded = _encode(tokenizer, parts)
+    encoded, spans = encode(tokenizer, *parts)
     part_of = encoded.sequence_ids()
     text_tokens = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
     if not text_tokens:
         raise GazelensError("its text has no tokens")
-    spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
     start, stop = text_tokens[0], text_tokens[-1] + 1
     size = min(WINDOW, limit)
     other_tokens = len(spans) - len(text_tokens)
@@ -99,29 +99,35 @@ def pair_window(
     tokenizer: PreTrainedTokenizerBase, limit: int, text: str, pair_start: int
 ) -> Window:
     """A pair, such as a premise and a hypothesis, whose texts are both explained."""
-    encoded = _encode(tokenizer, (text[:pair_start].rstrip(), text[pair_start:]))
+    encoded, spans = encode(tokenizer, text[:pair_start].rstrip(), text[pair_start:])
     part_of = encoded.sequence_ids()
     text_tokens = [token for token, part in enumerate(part_of) if part is not None]
     if not {0, 1} <= set(part_of):
         raise GazelensError("one of its texts has no tokens")
     if len(part_of) > limit:
         raise GazelensError(f"its pair of texts does not fit in {limit} tokens")
-    spans = np.array(encoded.pop("offset_mapping"), dtype=np.int64)
     parts = text[:pair_start], text[pair_start:]
     context = slice(text_tokens[0], text_tokens[-1] + 1)
     return Window(dict(encoded), context, 0, parts, part_of, spans, is_pair=True)
 
 
-def _encode(tokenizer: PreTrainedTokenizerBase, parts: tuple[str, ...]) -> BatchEncoding:
+def encode(
+    tokenizer: PreTrainedTokenizerBase,
+    *parts: str,
+    add_special_tokens: bool = True,
+    split_special_tokens: bool = True,
+) -> tuple[BatchEncoding, NDArray[np.int64]]:
+    """A model's inputs for a whole text or pair, and each token's characters within its part."""
     encoded: BatchEncoding = tokenizer(
         *parts,
+        add_special_tokens=add_special_tokens,
+        split_special_tokens=split_special_tokens,
         return_offsets_mapping=True,
         return_attention_mask=True,
-        split_special_tokens=True,
         truncation=False,
         verbose=False,
     )
-    return encoded
+    return encoded, as_array(encoded.pop("offset_mapping"))
 
 
 def best_span(logits: Tensor, context: slice) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from gazelens.errors import GazelensError
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.cache import code_digest
-from gazelens.explaining.methods.base import FunctionMethod, Method, MethodLike, Methods
+from gazelens.explaining.methods.base import FunctionMethod, Method, MethodLike, Methods, needs_of
 from gazelens.explaining.needs import NEEDS, RERUNS
 from gazelens.files import listed
 from gazelens.registry import METHODS, name_of, plain_name
@@ -45,7 +45,7 @@ def default_methods(adapter: ModelAdapter) -> list[Method]:
     """Five for an encoder. With a decoder, all of ours that need only the shared pass."""
     if adapter.is_decoder or adapter.model.config.is_encoder_decoder:
         ours = map(_instantiate, METHODS.built_in)
-        return [method for method in ours if RERUNS not in (method.needs or NEEDS)]
+        return [method for method in ours if RERUNS not in needs_of(method)]
     return list(map(_instantiate, scores.METHODS))
 
 

@@ -11,15 +11,12 @@ class FirstLayerAttention(Method):
     name = "attention_first"
     needs = (ATTENTION,)
     pooling = "max"
+    layer = 0
 
     def explain(self, probe: Probe) -> Tensor:
-        return probe.attending @ probe.attention[0]
+        return probe.attending @ probe.attention[self.layer]
 
 
-class LastLayerAttention(Method):
+class LastLayerAttention(FirstLayerAttention):
     name = "attention_last"
-    needs = (ATTENTION,)
-    pooling = "max"
-
-    def explain(self, probe: Probe) -> Tensor:
-        return probe.attending @ probe.attention[-1]
+    layer = -1

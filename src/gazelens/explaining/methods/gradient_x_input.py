@@ -12,28 +12,21 @@ class GradientXInput(Method):
     name = "gradient_x_input"
     needs = (GRADIENTS,)
     pooling = "max"
+    rules: str | None = None
 
     def explain(self, probe: Probe) -> Tensor:
-        return probe.gradient_x_input()
+        return probe.gradient_x_input(self.rules)
 
     def passes(self, words: int) -> float:
         return 1
 
 
-class Lrp(Method):
+class Lrp(GradientXInput):
     name = LRP
     needs = (RULES,)
-    pooling = "max"
-
-    def explain(self, probe: Probe) -> Tensor:
-        return probe.gradient_x_input(LRP)
-
-    def passes(self, words: int) -> float:
-        return 1
+    rules = LRP
 
 
 class AttnLrp(Lrp):
     name = ATTNLRP
-
-    def explain(self, probe: Probe) -> Tensor:
-        return probe.gradient_x_input(ATTNLRP)
+    rules = ATTNLRP
