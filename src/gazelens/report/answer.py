@@ -58,10 +58,10 @@ def summary_cells(model_answers: list[Answer], columns: Sequence[str] = SUMMARY)
     return cells
 
 
-def _names(methods: list[str], word: str = "and") -> str:
+def _names(methods: list[str]) -> str:
     names = [in_sentence(method) for method in methods[:_MOST_NAMED]]
     rest = [count(len(methods) - _MOST_NAMED, "other")] if len(methods) > _MOST_NAMED else []
-    return listing(names + rest, word)
+    return listing(names + rest)
 
 
 def _lower_end(lead: Estimate) -> float:
@@ -73,7 +73,7 @@ class _AnswerWriter:
     def __init__(self, results: Results, language: str, model: str) -> None:
         self._results = results
         self._key = {"language": language, "model": model}
-        self._advice = next(iter(results.rows("recommendation", **self._key)), {})
+        self._advice = results.advice(language, model)
         self._by_gaze = self._advice.get("by") == GAZE
         self._measure = "lift" if self._by_gaze else "decoding"
 

@@ -63,10 +63,6 @@ def _dot(row: Row) -> Dot:
     return Dot(source_label(row["source"]), Estimate.from_row(row), kind, row["model"])
 
 
-def _rows_with_estimates(results: Results, table: str, **values: object) -> list[Row]:
-    return [row for row in results.rows(table, **values) if row["estimate"] is not None]
-
-
 def _lift_plot(dots: list[Dot]) -> Plot:
     in_percent = [replace(dot, estimate=dot.estimate.in_percent()) for dot in dots]
     return Plot("Gaze lift, %", in_percent, line=0, digits=1)
@@ -74,16 +70,16 @@ def _lift_plot(dots: list[Dot]) -> Plot:
 
 def answer_plot(results: Results, language: str, model: str) -> Plot | None:
     """A model's methods, best first, and below them what needs no model."""
-    advice = next(iter(results.rows("recommendation", language=language, model=model)), None)
-    if advice is None or not advice["items"]:
+    advice = results.advice(language, model)
+    if not advice.get("items"):
         return None
     table = "lift" if advice["by"] == GAZE else "decoding"
     dots = []
-    methods = _rows_with_estimates(results, table, language=language, model=model)
+    methods = results.estimated(table, language=language, model=model)
     for row in sorted(methods, key=lambda row: -row["estimate"]):
         kind = "chosen" if row["source"] in advice["methods"] else "method"
         dots.append(replace(_dot(row), kind=kind, group=None))
-    for row in _rows_with_estimates(results, table, language=language, model=None):
+    for row in results.estimated(table, language=language, model=None):
         dot = _dot(row)
         label = "The marked words (rationale)" if row["source"] == RATIONALE else dot.label
         dots.append(replace(dot, label=label, group="Without a model, on all items"))
@@ -96,13 +92,10 @@ def charts(results: Results, language: str) -> dict[str, Chart]:
     """One language's charts, by kind. One without data is absent."""
 
     def dots(table: str, **values: object) -> list[Dot]:
-        rows = _rows_with_estimates(results, table, language=language, **values)
-        return [_dot(row) for row in rows]
+        return [_dot(row) for row in results.estimated(table, language=language, **values)]
 
     def groups(measure: str) -> list[Dot]:
-        rows = _rows_with_estimates(
-            results, "breakdowns", language=language, measure=measure, source=GAZE
-        )
+        rows = results.estimated("breakdowns", language=language, measure=measure, source=GAZE)
         return [
             replace(_dot(row), label=f"{row['factor'].capitalize()}: {row['level']}")
             for row in rows

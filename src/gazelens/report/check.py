@@ -16,6 +16,7 @@ from gazelens.study import Study
 from gazelens.study.scores import WordScores
 
 _MOST_NAMED = 5
+SIMULATED = "The gaze is simulated. It says nothing about people."
 RELIABILITY_MEANS = (
     f"The plan aims at a reliability of {TARGET}: the correlation between two such groups of "
     "readers, beyond what the page's layout alone would give. Readers to drop are not counted."
@@ -37,8 +38,7 @@ class GazeFindings:
 
 
 def sentences(findings: GazeFindings) -> list[str]:
-    warning = "The gaze is simulated. It says nothing about people."
-    simulated = [warning] if findings.study.simulated else []
+    simulated = [SIMULATED] if findings.study.simulated else []
     plans = [" ".join(filter(None, pair)) for pair in plan_sentences(findings)]
     return simulated + plans + reader_sentences(findings)
 

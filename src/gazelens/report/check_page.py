@@ -44,6 +44,7 @@ def write_check(
         study=study,
         findings=findings,
         plans=check.plan_sentences(findings),
+        warning=check.SIMULATED,
         reliability_means=check.RELIABILITY_MEANS,
         verdict=check.reader_sentences(findings),
         readers=readers.sort("urgency", maintain_order=True).to_dicts(),

@@ -78,12 +78,8 @@ def _draw(title: str, plots: list[Plot], models: list[str]) -> str:
         if models:
             keys = [Line2D([], [], linestyle="", **_style(index)) for index in range(len(models))]
             figure.legend(keys, names, loc="outside lower center", frameon=False)
-        return _svg(figure)
-
-
-def _svg(figure: Figure) -> str:
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        svg = io.StringIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return svg.getvalue()
 
 

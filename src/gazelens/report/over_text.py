@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.ndimage import gaussian_filter
 
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.quality import positions, text_frames
@@ -16,7 +17,7 @@ from gazelens.study.passages import passages
 from gazelens.study.schema import page_of
 
 _CELLS = 160
-_BLUR_CELLS = 4
+_BLUR_CELLS = 8**0.5
 _FRAME_GREY = 0.4
 _MARGIN = 60
 _THUMBNAIL = (36, 64)
@@ -75,7 +76,6 @@ def thumbnails(study: Study) -> dict[str, str]:
     A trial without boxes is framed by the middle 90% of its reader's gaze.
     """
     from matplotlib import colormaps
-    from matplotlib.image import imsave
 
     x, y = pl.col("x"), pl.col("y")
     trials = study.trials["trial", "reader"].join(text_frames(study), on="trial", how="left")
@@ -107,9 +107,7 @@ def thumbnails(study: Study) -> dict[str, str]:
         top, left = rows // 4, columns // 4
         pixels[[top, -top], left:-left, :3] = _FRAME_GREY
         pixels[top:-top, [left, -left], :3] = _FRAME_GREY
-        image = io.BytesIO()
-        imsave(image, pixels, format="png")
-        images[str(reader)] = base64.b64encode(image.getvalue()).decode()
+        images[str(reader)] = _png(pixels)
     return images
 
 
@@ -138,22 +136,22 @@ def _font(words: list[dict[str, Any]]) -> float:
     return float(np.median(sizes)) if sizes else 0.0
 
 
-def _gaussian_kernel(cells: int) -> np.ndarray:
-    distances = np.arange(cells)[:, None] - np.arange(cells)
-    return np.asarray(np.exp(-((distances / _BLUR_CELLS) ** 2)))
-
-
 def _heat(points: pl.DataFrame, view: tuple[float, float, float, float]) -> tuple[str, float]:
     """The heat map as a PNG in base64, and the share of gaze that lies outside the view."""
-    from matplotlib.image import imsave
-
     left, top, width, height = view
     x, y, weights = points["x", "y", "duration"].to_numpy().T
     cells = (max(1, round(_CELLS * height / width)), _CELLS)
     counts = np.histogram2d(
         y, x, cells, [(top, top + height), (left, left + width)], weights=weights
     )[0]
-    density = _gaussian_kernel(cells[0]) @ counts @ _gaussian_kernel(cells[1])
+    density = gaussian_filter(counts, _BLUR_CELLS, mode="constant", truncate=8)
+    picture = _png(density, cmap="Oranges", vmin=0, vmax=1.3 * density.max() or 1)
+    return picture, 1 - counts.sum() / (weights.sum() or 1)
+
+
+def _png(pixels: np.ndarray, **options: Any) -> str:
+    from matplotlib.image import imsave
+
     image = io.BytesIO()
-    imsave(image, density, cmap="Oranges", vmin=0, vmax=1.3 * density.max() or 1, format="png")
-    return base64.b64encode(image.getvalue()).decode(), 1 - counts.sum() / (weights.sum() or 1)
+    imsave(image, pixels, format="png", **options)
+    return base64.b64encode(image.getvalue()).decode()

@@ -32,14 +32,22 @@ class Results:
     def models(self, language: str) -> list[str]:
         return [row["model"] for row in self.rows("performance", language=language)]
 
+    def advice(self, language: str, model: str) -> Row:
+        """A model's recommendation, which is empty if it has none."""
+        return next(iter(self.rows("recommendation", language=language, model=model)), {})
+
     def rows(self, table: str, **values: object) -> list[Row]:
         """A table's rows in which the named columns have these values, None included."""
         matches = [pl.col(column).eq_missing(pl.lit(value)) for column, value in values.items()]
         return self.tables[table].filter(True, *matches).to_dicts()
 
+    def estimated(self, table: str, **values: object) -> list[Row]:
+        """Those of the `rows` that have an estimate."""
+        return [row for row in self.rows(table, **values) if row["estimate"] is not None]
+
     def row(self, table: str, **values: object) -> Row | None:
         """The first such row that has an estimate."""
-        return next((r for r in self.rows(table, **values) if r["estimate"] is not None), None)
+        return next(iter(self.estimated(table, **values)), None)
 
     def estimate(self, table: str, **values: object) -> Estimate | None:
         """The estimate in that `row`."""

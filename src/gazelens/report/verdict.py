@@ -66,14 +66,15 @@ def gaze_findings(results: Results, language: str) -> list[Finding]:
 
 
 def _added_value(results: Results, language: str) -> Finding:
+    cannot_tell = "These data cannot tell whether gaze adds to its controls."
     rows = results.rows("added_value", language=language)
     aucs = {row["measure"]: Estimate.from_row(row) for row in rows}
     if not aucs:
         why = f"That takes rationales in at least {FEWEST_PARAGRAPHS} paragraphs."
-        return Finding("These data cannot tell whether gaze adds to its controls.", why)
+        return Finding(cannot_tell, why)
     gain = aucs["gain"]
     if gain.uninformative:
-        headline = "These data cannot tell whether gaze adds to its controls."
+        headline = cannot_tell
     else:
         headline = {
             1: "Gaze adds to its controls",
