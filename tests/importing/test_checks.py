@@ -187,7 +187,7 @@ def test_gaze_that_freezes_is_lost(take, marked):
 def test_reading_before_the_onset_is_refused(take):
     file = OPENING + message(1005, "GO") + read(1010) + read(2010) + message(3000, "SYNCTIME")
     file += fixation(3010, 200, 900, 700) + end(3300)
-    with pytest.raises(GazelensError, match=r"before the message.*SYNCTIME.*--onset.*GO"):
+    with pytest.raises(GazelensError, match=r'before the message.*SYNCTIME.*onset="MESSAGE".*GO'):
         take({"p.asc": file})
     assert times_of(take({"p.asc": file}, onset="GO")[0])[0][2] == 400
 

@@ -66,9 +66,7 @@ def read_boxes(
     if suffix_of(path) == ".ias" and not _has_header(path, encoding):
         receipt.format = "interest areas"
         boxes = in_screens(read_areas(path, encoding))
-        boxes = boxes.with_columns(
-            pl.lit(None, pl.String).alias(name) for name in ("stimulus", "reader")
-        )
+        boxes = boxes.with_columns(stimulus=pl.lit(None, pl.String), reader=pl.lit(None, pl.String))
     else:
         receipt.format = "table of boxes"
         table = read_table(source, ["x", *all_names(NAMES, columns)], encoding)
@@ -92,10 +90,8 @@ def _boxes_from_table(
 ) -> pl.DataFrame:
     user_columns = dict(columns)
     for axis, side in (("x", "left"), ("y", "top")):
-        if (
-            side not in user_columns
-            and column_name(user_columns.get(axis, "")) in table.frame.columns
-        ):
+        is_named = column_name(user_columns.get(axis, "")) in table.frame.columns
+        if is_named and side not in user_columns:
             user_columns[side] = user_columns[axis]
             receipt.used.add(f"column {axis}")
     roles = find_roles(table.frame.columns, NAMES, user_columns, receipt)

@@ -9,9 +9,9 @@ from typing import Any
 from gazelens.errors import GazelensError
 from gazelens.files import read_text
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.squad import Rows
+from gazelens.formats.squad import Rows, layout_error
 from gazelens.formats.tables import read_records
-from gazelens.saving import writing
+from gazelens.saving import write_text
 from gazelens.study.passages import Passage
 from gazelens.study.words import locate_answer
 
@@ -30,8 +30,7 @@ def read_eraser(
         try:
             text, item = _annotation(record, documents, place, receipt)
         except (KeyError, TypeError, AttributeError) as error:
-            why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise GazelensError(f"{place} is not in ERASER's layout: {why}.") from error
+            raise layout_error(f"{place} is not in ERASER's layout", error) from error
         texts[item["text"]] = {"text": item["text"], "string": text, "language": language}
         items.append(item)
     return list(texts.values()), items
@@ -154,5 +153,4 @@ def write_eraser(
             }
         )
     for file, rows in ((path.with_name(DOCUMENTS), documents), (path, annotations)):
-        with writing(file) as scratch:
-            scratch.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+        write_text(file, "".join(json.dumps(row) + "\n" for row in rows))

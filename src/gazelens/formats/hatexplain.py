@@ -1,14 +1,13 @@
 """HateXplain's posts (Mathew et al. 2021): tokens, and each annotator's label and marks."""
 
+import itertools
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gazelens.errors import GazelensError
+from gazelens.formats.rationales import marked_spans
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.squad import Rows
+from gazelens.formats.squad import Rows, layout_error
 from gazelens.formats.values import parse_bool, plain_name
 
 _TOKENS = "post_tokens"
@@ -48,10 +47,8 @@ def read_posts(
             rationale = _rationale(tokens, post.get("rationales") or [], receipt)
             label = _label(post.get("annotators") or [], receipt)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
-            why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-            raise GazelensError(
-                f"{path}, post '{name}' is not in HateXplain's layout: {why}."
-            ) from error
+            what = f"{path}, post '{name}' is not in HateXplain's layout"
+            raise layout_error(what, error) from error
         items.append({"item": name, "text": name, "label": label, "rationale": rationale})
     return texts, items
 
@@ -75,8 +72,8 @@ def _rationale(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) 
     if any(None in marks for marks in votes):
         raise ValueError("a mark is neither 0 nor 1")
     receipt.drop(len(lists) - len(votes), "lists of marks that are not as long as their post")
-    marked = np.array(votes).mean(axis=0) >= 0.5 if votes else np.zeros(len(tokens), dtype=bool)
-    starts = np.cumsum([0, *(len(token) + 1 for token in tokens)])
-    edges = starts[np.flatnonzero(np.diff(marked, prepend=False, append=False))]
-    spans = [(start, end - 1) for start, end in edges.reshape(-1, 2).tolist()]
-    return [{"start": start, "end": end} for start, end in spans if start < end]
+    by_token = enumerate(zip(*votes, strict=True))
+    marked = {token for token, marks in by_token if 2 * marks.count(True) >= len(marks)}
+    starts = itertools.accumulate((len(token) + 1 for token in tokens), initial=0)
+    words = [(start, following - 1) for start, following in itertools.pairwise(starts)]
+    return [span for span in marked_spans(marked, words) if span["start"] < span["end"]]

@@ -84,7 +84,6 @@ def in_screens(boxes: pl.DataFrame) -> pl.DataFrame:
             seen = {}
         seen.setdefault(area, onset)
         screen_of_box.append(screen_onsets[-1])
-    boxes = boxes.with_columns(onset=pl.Series(screen_of_box)).sort(
-        "onset", "area", maintain_order=True
-    )
+    boxes = boxes.with_columns(onset=pl.Series(screen_of_box))
+    boxes = boxes.sort("onset", "area", maintain_order=True)
     return boxes if len(screen_onsets) > 1 else boxes.drop("onset")

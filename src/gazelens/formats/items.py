@@ -15,7 +15,7 @@ from gazelens.formats import hatexplain
 from gazelens.formats.eraser import read_eraser
 from gazelens.formats.header import column_name
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.roles import ColumnAliases, all_names, find_roles, stimulus_name
+from gazelens.formats.roles import ColumnAliases, Roles, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
 from gazelens.formats.tables import JSON_SUFFIXES, read_records, read_table
 from gazelens.formats.user_table import UserTable
@@ -68,9 +68,9 @@ def read_items(
     else:
         receipt.format = TABLE
         table = read_table(source, ["text", *all_names(NAMES, columns)], encoding)
-        extra_roles = extra_roles or {}
-        roles = _find_text_roles(table, columns, receipt, extra_roles)
-        texts, items = _items_from_table(table, roles, language, receipt, extra_roles)
+        roles = _find_text_roles(table, {**NAMES, **(extra_roles or {})}, columns, receipt)
+        extras = [role for role in extra_roles or () if role in roles]
+        texts, items = _items_from_table(table, roles, language, receipt, extras)
     if receipt.format != TABLE:
         receipt.took["id"] = "the file's own"
         receipt.used.add("language")
@@ -81,11 +81,8 @@ def read_items(
 
 
 def _find_text_roles(
-    table: UserTable,
-    user_columns: Mapping[str, str],
-    receipt: FileReceipt,
-    extra_roles: ColumnAliases,
-) -> dict[str, str]:
+    table: UserTable, names: ColumnAliases, user_columns: Mapping[str, str], receipt: FileReceipt
+) -> Roles:
     """Without a column of ids, the one that the user named for `stimulus` stands in."""
     columns = table.frame.columns
     has_ids = "id" in user_columns or not set(NAMES["id"].split()).isdisjoint(columns)
@@ -93,7 +90,7 @@ def _find_text_roles(
     if not has_ids and stimulus in columns and stimulus not in NAMES["text"].split():
         user_columns = {**user_columns, "id": stimulus}
         receipt.used.add("column stimulus")
-    roles = find_roles(columns, {**NAMES, **extra_roles}, user_columns, receipt)
+    roles = find_roles(columns, names, user_columns, receipt)
     pair = _FIRST_OF_PAIR.get(roles.get("text_pair", ""))
     if pair and roles.get("text") != pair and "text_pair" not in user_columns:
         del roles["text_pair"]
@@ -106,9 +103,7 @@ def _find_text_roles(
     return roles
 
 
-def _values_by_role(
-    table: UserTable, roles: dict[str, str], extra_roles: list[str]
-) -> dict[str, pl.Series]:
+def _values_by_role(table: UserTable, roles: Roles, extra_roles: list[str]) -> dict[str, pl.Series]:
     """A role that has no column is all null."""
     if "answers" in roles and "answer" not in roles:
         table = _with_first_answer(table, roles["answers"])
@@ -127,13 +122,8 @@ def _values_by_role(
 
 
 def _items_from_table(
-    table: UserTable,
-    roles: dict[str, str],
-    language: str,
-    receipt: FileReceipt,
-    extra_roles: ColumnAliases,
+    table: UserTable, roles: Roles, language: str, receipt: FileReceipt, extras: list[str]
 ) -> tuple[Rows, Rows]:
-    extras = [role for role in extra_roles if role in roles]
     columns = _values_by_role(table, roles, extras)
     if columns["language"].null_count():
         receipt.used.add("language")
@@ -141,8 +131,7 @@ def _items_from_table(
     texts: dict[str, dict[str, Any]] = {}
     items: dict[str, dict[str, Any]] = {}
     first_spellings: dict[str, str] = {}
-    for number, values in enumerate(zip(*columns.values(), strict=True)):
-        row = dict(zip(columns, values, strict=True))
+    for number, row in enumerate(pl.DataFrame(columns).iter_rows(named=True)):
         row["string"] = "\n".join(filter(None, [row["text"], row["text_pair"]]))
         name = stimulus_name(row["id"]) or str(number + 1)
         if name in items:

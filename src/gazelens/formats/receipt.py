@@ -1,7 +1,7 @@
 """What an import took from each file, and what it guessed, ignored or dropped."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
@@ -58,11 +58,9 @@ class FileReceipt:
         self.drop(rows, what)
         self.rows_left_out += rows
 
-    def take_columns(
-        self, roles: Mapping[str, str], written: Mapping[str, str], also: Iterable[str] = ()
-    ) -> None:
-        """Record the column of each role. Other `written` columns are ignored, unless in `also`."""
-        taken = set(also)
+    def take_columns(self, roles: Mapping[str, str], written: Mapping[str, str]) -> None:
+        """Record the column of each role. The other `written` columns are ignored."""
+        taken = set()
         for role, column in roles.items():
             parts = [column] if column in written else column.split("+")
             self.took[role] = "+".join(written.get(part, part).strip() for part in parts)

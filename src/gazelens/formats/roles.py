@@ -63,6 +63,11 @@ class ColumnFinder:
         return self._by_bare_name.get(bare_name(name)) if name.strip() else None
 
 
+def columns_of(roles: Roles, *wanted: str) -> list[str]:
+    """The columns of those `wanted` roles that a table has."""
+    return [roles[role] for role in wanted if role in roles]
+
+
 def parts_of(column: str, columns: Sequence[str]) -> list[str]:
     """The columns behind a role's column, which may be several joined by `AND`."""
     return [column] if column in columns else column.split(AND)

@@ -36,9 +36,14 @@ def read_squad(
                     if all_answers:
                         items[-1]["answers"] = [answer["text"] for answer in question["answers"]]
     except (KeyError, TypeError, AttributeError) as error:
-        why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise GazelensError(f"{path} is not in SQuAD's layout at {place}: {why}.") from error
+        raise layout_error(f"{path} is not in SQuAD's layout at {place}", error) from error
     return texts, items
+
+
+def layout_error(what: str, error: Exception) -> GazelensError:
+    """For JSON that lacks a key, or has a value of the wrong kind."""
+    why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    return GazelensError(f"{what}: {why}.")
 
 
 def _item(question: dict[str, Any], text: str, string: str, language: str) -> dict[str, Any]:

@@ -57,20 +57,14 @@ class Additions:
     def add_reader(self, reader: str, person: str) -> None:
         self._new["readers"][reader] = {"reader": reader, "person": person}
 
-    def describe_reader(self, reader: str, values: Row) -> None:
-        self._fill("readers", reader, values, overwrite=self._replace)
-
-    def set_reader(self, reader: str, values: Row) -> None:
-        self._fill("readers", reader, values, overwrite=True)
+    def describe_reader(self, reader: str, values: Row, *, overwrite: bool = False) -> None:
+        self._fill("readers", reader, values, overwrite=overwrite)
 
     def add_trial(
         self, trial_id: str, reader: str, trial: RecordedTrial, loaded: LoadedRecording
     ) -> None:
-        self._new["trials"][trial_id] = {
-            "trial": trial_id,
-            "reader": reader,
-            LINK: link_of(None, None),
-        }
+        row = {"trial": trial_id, "reader": reader, LINK: link_of(None, None)}
+        self._new["trials"][trial_id] = row
         self.update_trial(trial_id, trial, loaded, replaced_tables=None)
 
     def update_trial(
@@ -84,17 +78,12 @@ class Additions:
         reader = (self._new["trials"].get(trial_id) or self._stored["trials"][trial_id])["reader"]
         values = _values_of(trial, loaded, reader)
         replaces = replaced_tables is not None
-        self._fill("trials", trial_id, values, overwrite=replaces or self._replace)
+        row = self._fill("trials", trial_id, values, overwrite=replaces)
         if replaced_tables is not None:
             # Fixations that came with the old samples, or were detected in them, go with them.
-            for name in {
-                *replaced_tables,
-                *(["fixations"] if "samples" in replaced_tables else []),
-            }:
+            dependent = ["fixations"] if "samples" in replaced_tables else []
+            for name in {*replaced_tables, *dependent}:
                 self._replaced[name].append(trial_id)
-            row = self._new["trials"].get(trial_id) or self._cells["trials"].setdefault(
-                trial_id, {}
-            )
             row |= {"item": None, LINK: link_of(None, None), SHOWN: values[SHOWN]}
             if CUT_OFF in row or CUT_OFF in self._tables["trials"].columns:
                 row[CUT_OFF] = values[CUT_OFF]
@@ -103,21 +92,20 @@ class Additions:
             layout = FROM_RECORDING + trial_id
             self._boxes[layout] = as_stored(trial.boxes).with_columns(layout=pl.lit(layout))
 
-    def _fill(self, table: str, key: str, values: Row, *, overwrite: bool) -> None:
+    def _fill(self, table: str, key: str, values: Row, *, overwrite: bool) -> Row:
+        """Returns the new row, or the new cells of a stored one."""
         stored = self._stored[table].get(key, {})
         row = self._new[table].get(key) or self._cells[table].setdefault(key, {})
         for column, value in values.items():
             present = row.get(column, stored.get(column))
             if value is None or value == present:
                 continue
-            if present is None or overwrite:
+            is_reported = not column.startswith("import_") and column != "stimulus"
+            if present is None or overwrite or self._replace:
                 row[column] = value
-            elif (
-                stored.get(column) is not None
-                and not column.startswith("import_")
-                and column != "stimulus"
-            ):
+            elif is_reported and stored.get(column) is not None:
                 self.kept_values.append(column)
+        return row
 
     def add_gaze(self, recording: Recording, ids: dict[str, list[str | None]]) -> None:
         """`ids` has for each table the id of each of the recording's trials, or None to skip it."""
@@ -132,9 +120,9 @@ class Additions:
         replaced = [trial for trials in self._replaced.values() for trial in trials]
         tables = rejoin_trials(self._tables, replaced)
         for name, key in (("readers", "reader"), ("trials", "trial")):
-            cells = {row: values for row, values in self._cells[name].items() if values}
+            stored = with_cells(name, tables[name], key, self._cells[name])
             rows = pl.DataFrame(list(self._new[name].values()), infer_schema_length=None)
-            tables[name] = appended(name, with_cells(name, tables[name], key, cells), rows)
+            tables[name] = appended(name, stored, rows)
         for name in GAZE_TABLES:
             stored = tables[name]
             if gone := self._replaced[name]:
@@ -171,6 +159,5 @@ def _without_id(value: str | None, loaded: LoadedRecording, reader: str) -> str 
     identity = loaded.recording.person or ""
     if not value or len(identity) < _SHORTEST_DISTINCTIVE_ID or identity.isdigit():
         return value
-    return re.sub(
-        rf"(?<![^\W_]){re.escape(identity)}(?![^\W_])", reader, value, flags=re.IGNORECASE
-    )
+    whole_word = rf"(?<![^\W_]){re.escape(identity)}(?![^\W_])"
+    return re.sub(whole_word, reader, value, flags=re.IGNORECASE)

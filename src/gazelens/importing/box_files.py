@@ -14,7 +14,7 @@ from gazelens.importing.layouts import as_stored, box_file_layout
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 
-_GEOMETRY = ("layout", "x", "y", "width", "height", "label")
+_GEOMETRY = ("layout", "x", "y", "width", "height", "label", ON_SCREEN, UNSCALED_WIDTH)
 _MOST_COVERED, _BOXES_TO_INSPECT = 0.4, 300
 
 
@@ -41,9 +41,7 @@ def with_boxes(
         pl.lit(profile.picture_width, pl.Float64).alias(UNSCALED_WIDTH),
     )
     stored = tables["boxes"].join(new, on="layout", how="semi", maintain_order="left")
-    stored_layouts = stored.select(*_GEOMETRY, ON_SCREEN, UNSCALED_WIDTH).partition_by(
-        "layout", as_dict=True
-    )
+    stored_layouts = stored.select(_GEOMETRY).partition_by("layout", as_dict=True)
     added, replacing = [], []
     for layout, part in new.partition_by("layout", as_dict=True).items():
         _check_one_screen(part, entry)

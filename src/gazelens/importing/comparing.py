@@ -49,9 +49,7 @@ class TrialIdentity:
         return new.digests[table] in (self.digests.get(table), self.current.get(table))
 
     def has_distinctive_gaze_of(self, new: "TrialIdentity") -> bool:
-        return not distinctive(new.digests).isdisjoint(
-            [*self.digests.values(), *self.current.values()]
-        )
+        return bool(distinctive(new.digests) & distinctive(self.digests, self.current))
 
     def has_text_of(self, new: "TrialIdentity") -> bool:
         """By the stimulus, or else by the words, or else by the trial's name."""
@@ -70,6 +68,11 @@ class Relation(Enum):
     ADDS = "adds another kind of gaze, such as fixations to samples"
     COMPLETES = "is the whole of a trial that was cut off"
     CONFLICTS = "conflicts"
+
+
+def imported_gaze(trials: Sequence[TrialIdentity]) -> set[str]:
+    """The distinctive digests of these trials, as they were imported."""
+    return distinctive(*(trial.digests for trial in trials))
 
 
 def pair_trials(
@@ -109,11 +112,8 @@ def relation_of(new: TrialIdentity, old: TrialIdentity | None) -> Relation:
         if new.cut_off and not old.cut_off and growth <= 0:
             return Relation.SAME
         is_unedited = all(old.current.get(table) == digest for table, digest in stored.items())
-        return (
-            Relation.COMPLETES
-            if old.cut_off and is_unedited and growth >= 0
-            else Relation.CONFLICTS
-        )
+        is_completed = old.cut_off and is_unedited and growth >= 0
+        return Relation.COMPLETES if is_completed else Relation.CONFLICTS
     if shared and difference_in_reading(new, old):
         return Relation.CONFLICTS
     return Relation.ADDS if len(shared) < len(new.digests) else Relation.SAME

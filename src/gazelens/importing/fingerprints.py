@@ -66,6 +66,7 @@ def size_of(digest: str) -> int:
     return int(digest.partition(":")[0])
 
 
-def distinctive(digests: Digests) -> set[str]:
-    """Those of a trial's digests that no other trial is likely to have."""
-    return {digest for digest in digests.values() if size_of(digest) >= _SMALLEST_DISTINCTIVE}
+def distinctive(*trials: Digests) -> set[str]:
+    """Those of some trials' digests that no other trial is likely to have."""
+    digests = (digest for trial in trials for digest in trial.values())
+    return {digest for digest in digests if size_of(digest) >= _SMALLEST_DISTINCTIVE}

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
-import polars.selectors as cs
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.files import encoding_of, first_lines, read_json
 from gazelens.formats.header import column_name
+from gazelens.formats.recordings.recording import GAZE_TABLES
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool
 from gazelens.formats.writing import unescaped
@@ -22,7 +22,7 @@ from gazelens.study.schema import CONDITION, MEASURES, TABLES
 from gazelens.study.study import restrict
 from gazelens.versions import check_version
 
-_GAZE_FILES = ("samples", "fixations", "measures", GIVEN_MEASURES, BY_WORD)
+_GAZE_FILES = (*GAZE_TABLES, GIVEN_MEASURES, BY_WORD)
 
 
 def export_holding(path: Path) -> Path | None:
@@ -74,9 +74,7 @@ def read_export(folder: Path, named: set[str]) -> Study:
         study = Study(**parts)
     except GazelensError as error:
         raise GazelensError(f"{folder}: {error}") from error
-    trials = pl.concat(
-        getattr(study, name)["trial"] for name in ("samples", "fixations", "measures")
-    )
+    trials = pl.concat(getattr(study, name)["trial"] for name in GAZE_TABLES)
     is_whole = not wanted or len(wanted) == sum(bool(_file(folder, name)) for name in _GAZE_FILES)
     return study if is_whole else restrict(study, trials=trials.unique())
 
@@ -111,9 +109,7 @@ def _typed(path: Path, table: str, types: dict[str, str]) -> pl.DataFrame:
         )
     except (UnicodeError, pl.exceptions.PolarsError) as error:
         raise GazelensError(f"Cannot read {path}: {first_line(error)}.") from error
-    cells = cells.filter(~pl.all_horizontal(pl.all().is_null())).with_columns(
-        unescaped(cs.string())
-    )
+    cells = cells.filter(~pl.all_horizontal(pl.all().is_null())).select(unescaped(pl.all()))
     known = {name: str(dtype.base_type()) for name, dtype in TABLES[table].columns.items()}
     names = pl.DataFrame({"name": cells.columns}).select(unescaped(pl.col("name"))).to_series()
     cells.columns = [
@@ -136,12 +132,9 @@ def _column(rows: UserTable, name: str, kind: str | None) -> pl.Series:
             return pl.Series(name, [json.loads(cell or "null") for cell in cells], strict=False)
         if kind.startswith(("Int", "UInt", "Float")):
             plain = cells.cast(getattr(pl, kind), strict=False)
-            is_plain = plain.null_count() == cells.null_count()
-            return (
-                plain
-                if is_plain
-                else rows.numbers(name, whole="Int" in kind).cast(getattr(pl, kind))
-            )
+            if plain.null_count() == cells.null_count():
+                return plain
+            return rows.numbers(name, whole="Int" in kind).cast(plain.dtype)
         if kind in ("Date", "Datetime", "Time"):
             return cells.str.strptime(getattr(pl, kind))
     except (ValueError, RecursionError, AttributeError, pl.exceptions.PolarsError) as error:

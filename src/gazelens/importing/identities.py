@@ -11,7 +11,7 @@ from gazelens.formats.recordings.recording import Recording
 from gazelens.formats.values import plain_name
 from gazelens.importing.additions import shown_as_json
 from gazelens.importing.comparing import TrialIdentity
-from gazelens.importing.fingerprints import digests_in, digests_of_trials, distinctive
+from gazelens.importing.fingerprints import digests_in, digests_of_trials
 from gazelens.importing.internal import DIGEST, LINK, NAME, SHOWN
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.screens import recorded_trial, rejoined_gaze
@@ -34,9 +34,6 @@ class Sitting:
     is_stored: bool = False
     last_number: int = 0
     """The highest in any of its trials' ids."""
-
-    def imported_gaze(self) -> set[str]:
-        return set().union(*(distinctive(trial.digests) for trial in self.trials))
 
     def append(self, trial: TrialIdentity) -> None:
         self.trials.append(trial)

@@ -11,9 +11,11 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError
+from gazelens.formats.recordings.columns import PICTURE_ROLES
 from gazelens.formats.recordings.recording import AREA, AREA_LABEL, IN_ANSWER, NUMBER
+from gazelens.formats.squad import Rows
 from gazelens.study.checks import Tables
-from gazelens.study.schema import TABLES
+from gazelens.study.schema import TABLES, conform
 
 DIGEST = "import_digest"
 """Of an item as its file gave it, or, as JSON, of each trial of a reader. It outlives any edit."""
@@ -21,9 +23,7 @@ LINK = "import_link"
 """The item and layout that the importer gave a trial. Only imported trials have it."""
 SHOWN = "import_shown"
 """As JSON, the starts and ends of the periods in which the text showed."""
-PICTURE = tuple(
-    f"import_{name}" for name in ("picture_x", "picture_y", "picture_width", "unscaled_width")
-)
+PICTURE = tuple(f"import_{role}" for role in PICTURE_ROLES)
 UNSCALED_WIDTH = PICTURE[-1]
 QUESTION, QUESTION_FIRST = "import_question", "import_question_first"
 FIRST_WORD = "import_first_word"
@@ -32,6 +32,10 @@ BY_TRIAL = "import_by_trial"
 """Whether a file's boxes go by the names of trials, and not by those of stimuli."""
 NAME = "import_name"
 """What its file calls a trial. This is in the key to pseudonyms, and in no stored table."""
+
+INFERRED_ITEM = "shown-"
+"""How the ids begin of items that the user did not give, and that were inferred from trials."""
+IS_INFERRED = pl.col("item").str.starts_with(INFERRED_ITEM)
 
 _NUMBERS = {NUMBER: pl.Int64, AREA: pl.Int64}
 SCHEMA: dict[str, dict[str, Any]] = {
@@ -129,16 +133,15 @@ def appended(name: str, table: pl.DataFrame, *new: pl.DataFrame) -> pl.DataFrame
     return pl.concat([_in_schema(part, schema) for part in parts])
 
 
+def with_rows(name: str, table: pl.DataFrame, rows: Rows) -> pl.DataFrame:
+    """The same for rows that are dicts, which need not all have the same keys."""
+    return appended(name, table, conform(name, pl.DataFrame(rows, infer_schema_length=None)))
+
+
 def _in_schema(part: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
-    columns = (part.get_column(name, default=None) for name in schema)
-    return pl.DataFrame(
-        [
-            pl.Series(name, dtype=dtype).clear(part.height)
-            if column is None
-            else column.cast(dtype)
-            for column, (name, dtype) in zip(columns, schema.items(), strict=True)
-        ]
-    )
+    nulls = pl.Series().clear(part.height)
+    columns = {name: part.get_column(name, default=nulls).cast(schema[name]) for name in schema}
+    return pl.DataFrame(columns)
 
 
 def _cast(table: str, values: pl.Series, dtype: Any) -> pl.Series:

@@ -113,10 +113,10 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
         return next(name for name in names if name not in used)
 
 
-def sitting_names(person: str) -> Iterator[str]:
+def free_sitting(person: str, taken: Collection[str]) -> str:
     """A person's sittings are the readers `r001`, `r001-2`, `r001-3` and so on."""
-    yield person
-    yield from (f"{person}-{number}" for number in itertools.count(2))
+    later = (f"{person}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([person], later) if name not in taken)
 
 
 def _write(path: Path, content: bytes) -> None:

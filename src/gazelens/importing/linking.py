@@ -7,12 +7,20 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.errors import some
+from gazelens.errors import count, some
 from gazelens.formats.items import tasks_of, text_id
+from gazelens.formats.rationales import marked_spans
 from gazelens.formats.recordings.recording import AREA, IN_ANSWER, NUMBER
 from gazelens.formats.squad import Rows
 from gazelens.importing import spelling, word_rows
-from gazelens.importing.internal import QUESTION, QUESTION_FIRST, appended, with_cells
+from gazelens.importing.internal import (
+    INFERRED_ITEM,
+    IS_INFERRED,
+    QUESTION,
+    QUESTION_FIRST,
+    with_cells,
+    with_rows,
+)
 from gazelens.importing.layouts import PLACED_ON_TEXT, Layouts, place_on_part_of_text, place_on_text
 from gazelens.importing.matching import Catalogue
 from gazelens.importing.presentations import Presentation, TextFinder
@@ -20,11 +28,8 @@ from gazelens.importing.receipt import Receipt
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
-from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, PAUSE, conform
+from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, PAUSE
 from gazelens.study.words import Span, split_words
-
-INFERRED_ITEM = "shown-"
-"""How the ids begin of items that the user did not give, and that were inferred from trials."""
 
 
 @dataclass
@@ -38,8 +43,6 @@ class Link:
         task: What the item makes of it, or a pause.
         screens: Rows for the table `screens`, without the trial.
         words: For a table of words with labels, the word of each row's number.
-        name: The name by which it found its text or its boxes, if any did.
-        by_number: Whether that name is only its own number.
         presentation: Where all this came from.
     """
 
@@ -49,8 +52,6 @@ class Link:
     task: str | None
     screens: Rows
     words: dict[int, int] | None
-    name: str | None
-    by_number: bool
     presentation: Presentation
 
 
@@ -62,26 +63,21 @@ class Linker:
     ) -> None:
         self._tables, self._trials, self._language = tables, trials, language
         items = tables["items"]
-        given = items.filter(~pl.col("item").str.starts_with(INFERRED_ITEM))
+        given = items.filter(~IS_INFERRED)
         inferred_texts = items.join(given, on="text", how="anti")
-        self._catalogue = Catalogue(
-            tables["texts"].join(inferred_texts, on="text", how="anti", maintain_order="left"),
-            given,
-        )
+        texts = tables["texts"].join(inferred_texts, on="text", how="anti", maintain_order="left")
+        self._catalogue = Catalogue(texts, given)
         self._tasks = tasks_of(items)
         self._strings = dict(tables["texts"]["text", "string"].rows())
         self._words: dict[str, list[Span]] = defaultdict(list)
         for text, start, end in tables["words"]["text", "start", "end"].iter_rows():
             self._words[text].append((start, end))
-        self._finder = TextFinder(
-            self._catalogue, Layouts(tables, self._catalogue.match), trust_numbers
-        )
+        layouts = Layouts(tables, self._catalogue.match)
+        self._finder = TextFinder(self._catalogue, layouts, trust_numbers)
         without_position = tables["fixations"].filter(pl.col("x").is_null())
         self._trials_without_positions = set(without_position["trial"].unique())
-        answers = (
-            tables["measures"].filter(IN_ANSWER).group_by("trial").agg(pl.coalesce(AREA, NUMBER))
-        )
-        self._answers = dict(answers.rows())
+        answers = tables["measures"].filter(IN_ANSWER).group_by("trial")
+        self._answers = dict(answers.agg(pl.coalesce(AREA, NUMBER)).rows())
         shown = tables["trials"].select("item", "layout").join(items["item", "text"], on="item")
         self._text_of_layout = dict(shown["layout", "text"].rows())
         self._alignments: dict[object, dict[int, int]] = {}
@@ -125,8 +121,6 @@ class Linker:
             self._task(presentation),
             screens,
             self._words_of_rows(presentation),
-            presentation.found_by,
-            presentation.by_number,
             presentation,
         )
 
@@ -158,13 +152,12 @@ class Linker:
     def _task(self, presentation: Presentation) -> str | None:
         """A question that came only after the text did not guide its reading."""
         trial = presentation.trial
-        if trial["task"] == PAUSE or not presentation.item:
+        if not presentation.item:
             return PAUSE if trial["task"] == PAUSE else None
         if trial[QUESTION_FIRST] is False:
             return NORMAL_READING
-        return self._tasks.get(
-            presentation.item, INFORMATION_SEEKING if trial[QUESTION] else NORMAL_READING
-        )
+        implied = INFORMATION_SEEKING if trial[QUESTION] else NORMAL_READING
+        return self._tasks.get(presentation.item, implied)
 
     def _words_of_rows(self, presentation: Presentation) -> dict[int, int] | None:
         """The word of each labelled row in a table of words. Rows in an answer are a rationale."""
@@ -173,20 +166,16 @@ class Linker:
             return None
         if not text:
             return {}
-        key = (text, *labels.items())
+        key, words = (text, *labels.items()), self._words[text]
         if key not in self._alignments:
-            self._alignments[key] = word_rows.words_of_areas(
-                labels, self._strings[text], self._words[text]
-            )
+            self._alignments[key] = word_rows.words_of_areas(labels, self._strings[text], words)
         word_of = self._alignments[key]
         if any(label for area, label in labels.items() if area not in word_of):
             presentation.add_problem("had rows that are not one word of the text, and do not count")
         answer = self._answers.get(presentation.trial["trial"])
         if answer and presentation.item in self._inferred_items:
             marked = [word_of[area] for area in answer if area in word_of]
-            self._inferred_items[presentation.item]["rationale"] = word_rows.marked_spans(
-                marked, self._words[text]
-            )
+            self._inferred_items[presentation.item]["rationale"] = marked_spans(marked, words)
         return word_of
 
     def _layout(self, presentation: Presentation) -> str | None:
@@ -217,11 +206,9 @@ class Linker:
         place = place_on_part_of_text if presentation.is_paged else place_on_text
         rows = []
         for page, screen in enumerate(presentation.screens):
-            boxes = (
-                place(screen.boxes, self._strings[text], self._words[text])
-                if text
-                else screen.boxes
-            )
+            boxes = screen.boxes
+            if text:
+                boxes = place(boxes, self._strings[text], self._words[text])
             columns: dict[str, object] = {"layout": layout}
             if len(presentation.screens) > 1:
                 columns["page"] = page
@@ -253,16 +240,14 @@ class Linker:
         ]
         unknown = texts.filter(pl.lit(self._language != UNKNOWN), language=UNKNOWN)
         languages = {text: {"language": self._language} for text in unknown["text"]}
-        texts = appended(
-            "texts", with_cells("texts", texts, "text", languages), conform("texts", new)
-        )
+        texts = with_rows("texts", with_cells("texts", texts, "text", languages), new)
         unsplit = texts.join(words, on="text", how="anti", maintain_order="left")
         spans = [
             {"text": text, "word": word, "start": start, "end": end}
             for text, string in unsplit["text", "string"].rows()
             for word, (start, end) in enumerate(self._words.get(text) or split_words(string))
         ]
-        return {"texts": texts, "words": appended("words", words, conform("words", spans))}
+        return {"texts": texts, "words": with_rows("words", words, spans)}
 
     def report(self, links: list[Link], receipt: Receipt) -> None:
         """Say how these links were found, and what went wrong, with one note for each kind."""
@@ -270,7 +255,9 @@ class Linker:
         for link in links:
             for problem in link.presentation.problems:
                 names[problem].append(link.presentation.name)
-        receipt.add_problems(names)
+        for (what, advice), trials in names.items():
+            note = f"{count(len(trials), 'trial')} {what} ({some(dict.fromkeys(trials))})."
+            receipt.notes.append(f"{note} {advice}".strip())
         ways = Counter(link.presentation.how for link in links if link.presentation.how)
         receipt.lines += [f"Trials that {how}: {number:,}." for how, number in ways.items()]
         layouts = self._finder.layouts

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import Recording
+from gazelens.importing.screens import recorded_trial
 
 
 @dataclass(eq=False)
@@ -57,4 +58,4 @@ class Origins:
     files: dict[str, LoadedFile] = field(default_factory=dict)
 
     def file_of(self, trial: str) -> LoadedFile:
-        return self.files.get(trial.partition("#")[0], self.stored)
+        return self.files.get(recorded_trial(trial), self.stored)

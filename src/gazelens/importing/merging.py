@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.recording import GAZE_TABLES
 from gazelens.importing.fingerprints import Digests, digests_in, distinctive
 from gazelens.importing.internal import DIGEST, appended, with_internal_columns
-from gazelens.importing.key import PseudonymKey, sitting_names
+from gazelens.importing.key import PseudonymKey, free_sitting
 from gazelens.importing.privacy import STAND_IN
 from gazelens.importing.receipt import Receipt
 from gazelens.options import spell
@@ -42,9 +42,9 @@ def with_export(
     stored = digests_in(tables)
     export = _with_free_names(tables, export, _twins(tables, export, stored), key)
     exported = digests_in(export)
-    known = export["trials"]["trial"].filter(
-        export["trials"]["trial"].is_in(tables["trials"]["trial"].implode())
-    )
+    trials = export["trials"]["trial"]
+    is_known = trials.is_in(tables["trials"]["trial"].implode())
+    known = trials.filter(is_known)
     differing = [
         trial
         for trial in known
@@ -69,7 +69,7 @@ def with_export(
     ):
         new = export[name].join(tables[name], on=column, how="anti", maintain_order="left")
         merged[name] = appended(name, tables[name], new)
-    taken = [*differing, *export["trials"].filter(~pl.col("trial").is_in(known.implode()))["trial"]]
+    taken = [*differing, *trials.filter(~is_known)]
     for name in _OF_TRIALS:
         new = export[name].filter(pl.col("trial").is_in(taken))
         if new.height:
@@ -84,9 +84,8 @@ def with_export(
 
 def _check_same_texts(tables: Tables, export: Tables, folder: Path) -> None:
     for table, key, column in (("texts", "text", "string"), ("items", "item", "text")):
-        both = (
-            export[table].select(key, column).join(tables[table].select(key, stored=column), on=key)
-        )
+        stored = tables[table].select(key, stored=column)
+        both = export[table].select(key, column).join(stored, on=key)
         if differing := both.filter(pl.col(column) != pl.col("stored"))[key].to_list():
             raise GazelensError(
                 f"{folder}: the {key} '{differing[0]}' has another text in the study. Import the "
@@ -121,7 +120,7 @@ def _twins(tables: Tables, export: Tables, stored: dict[str, Digests]) -> dict[s
 
 def _digests_of_readers(tables: Tables, current: dict[str, Digests]) -> dict[str, set[str]]:
     digests = {
-        reader: set().union(*map(distinctive, json.loads(imported or "{}").values()))
+        reader: distinctive(*json.loads(imported or "{}").values())
         for reader, imported in tables["readers"]["reader", DIGEST].rows()
     }
     for trial, reader in tables["trials"]["trial", "reader"].rows():
@@ -178,7 +177,5 @@ def _new_names(
             people[person] = key.free_pseudonym([*used, *people.values()])
         if reader not in twins and person in people:
             busy = {*stored["reader"], *readers.values()}
-            readers[reader] = next(
-                name for name in sitting_names(people[person]) if name not in busy
-            )
+            readers[reader] = free_sitting(people[person], busy)
     return people, {old: new for old, new in readers.items() if old != new}

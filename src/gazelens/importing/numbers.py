@@ -1,6 +1,5 @@
 """Give their words to the fixations and the rows of words that name a word or an area by number."""
 
-import copy
 from collections.abc import Mapping
 
 import polars as pl
@@ -45,23 +44,15 @@ def with_numbered_words(tables: Tables, by_file: Mapping[LoadedFile, list[str]])
         words = [_by_boxes(rows.filter(is_in_box, ~pl.col("has_position")), tables["boxes"])]
         words += _by_numbering(rows.filter(~is_in_box), by_file, _word_strings(tables))
         found = pl.concat(words)
-        word = (
-            tables[name]["word"]
-            .clone()
-            .scatter(rows["row"], None)
-            .scatter(found["row"], found["word"])
-        )
-        numbered[name] = tables[name].with_columns(word=word)
+        word = tables[name]["word"].clone().scatter(rows["row"], None)
+        numbered[name] = tables[name].with_columns(word.scatter(found["row"], found["word"]))
     return numbered
 
 
 def _numbered_rows(tables: Tables, name: str, trials: pl.DataFrame) -> pl.DataFrame:
     """The rows that only a number ties to a word, as `fitting_numberings` takes them."""
-    rows = (
-        tables[name]
-        .with_row_index("row")
-        .join(trials.select("trial"), on="trial", how="semi", maintain_order="left")
-    )
+    rows = tables[name].with_row_index("row")
+    rows = rows.join(trials, on="trial", how="semi", maintain_order="left")
     has_numbers = (pl.count(NUMBER) > 0).over("trial")
     rows = rows.with_columns(
         number=pl.when(has_numbers).then(NUMBER).otherwise(AREA), is_area=~has_numbers
@@ -71,16 +62,15 @@ def _numbered_rows(tables: Tables, name: str, trials: pl.DataFrame) -> pl.DataFr
         rows = rows.with_columns(has_position=False, looked_at=pl.lit(None, pl.Int64))
     else:
         rows = rows.with_columns(label=AREA_LABEL, has_position=(pl.count("x") > 0).over("trial"))
-        rows = rows.join(
-            _looked_at(tables, rows.drop_nulls(NUMBER)), on="row", how="left", maintain_order="left"
-        )
+        looked_at = _looked_at(tables, rows.drop_nulls(NUMBER))
+        rows = rows.join(looked_at, on="row", how="left", maintain_order="left")
     columns = ("row", "trial", "number", "is_area", "label", "has_position", "looked_at")
     return rows.select(columns).drop_nulls("number").join(trials, on="trial", maintain_order="left")
 
 
 def _looked_at(tables: Tables, fixations: pl.DataFrame) -> pl.DataFrame:
     """The word in whose box each fixation lies."""
-    study = copy.copy(Study("boxes"))
+    study = Study("boxes")
     study.trials, study.boxes = tables["trials"], tables["boxes"]
     points = fixations.select(
         "trial", "time", "duration", "x", "y", place="row", word=pl.lit(None, pl.Int64)
@@ -92,12 +82,10 @@ def _looked_at(tables: Tables, fixations: pl.DataFrame) -> pl.DataFrame:
 def _word_strings(tables: Tables) -> dict[str, list[str]]:
     """Each text's words as they are written, in the order of the texts."""
     string = pl.col("string").str.slice("start", pl.col("end") - pl.col("start"))
-    words = tables["texts"]["text", "string"].join(
-        tables["words"], on="text", maintain_order="left_right"
-    )
-    return dict(
-        words.select("text", string).group_by("text", maintain_order=True).agg("string").rows()
-    )
+    texts = tables["texts"]["text", "string"]
+    words = texts.join(tables["words"], on="text", maintain_order="left_right")
+    by_text = words.select("text", string).group_by("text", maintain_order=True)
+    return dict(by_text.agg("string").rows())
 
 
 def _by_numbering(
@@ -112,10 +100,9 @@ def _by_numbering(
     words = []
     for file, numberings in fitting.items():
         part = parts[file]
-        if "positions" not in file.stated.skip_checks and (
-            fault := counts_within_parts(file, part)
-        ):
-            raise fault.refusal()
+        is_checked = "positions" not in file.stated.skip_checks
+        if is_checked and (fault := counts_within_parts(file, part)):
+            raise fault.refusal(file.name)
         if len(numberings) > 1:
             usual = settled if len(settled) == 1 else {"from 1"} if part["is_area"].all() else set()
             numberings = [n for n in numberings if n.name in usual] or numberings
@@ -127,35 +114,27 @@ def _by_numbering(
                 "The numbers of the words do not fit the texts. The fixations' positions count."
             )
         else:
-            raise numbering_fault(file.name, part, numberings).refusal()
+            raise numbering_fault(part, numberings).refusal(file.name)
     return words
 
 
 def _note_numbering(file: LoadedFile, numbering: Numbering, outside: int) -> None:
     file.receipt.guess(f"the numbers of words run {numbering.name}, which fits the texts")
     file.receipt.drop(outside, "numbers of words that are outside their text (their rows stay)")
-    file.receipt.used.add("first_word")
     if numbering.name in ("from 0", "from 1"):
         file.profile |= Profile(first_word=0 if numbering.name == "from 0" else 1)
 
 
 def _by_boxes(rows: pl.DataFrame, boxes: pl.DataFrame) -> pl.DataFrame:
     """For each area, the word of its first box."""
-    area = (
-        pl.when(pl.count(AREA) > 0)
-        .then(AREA)
-        .otherwise(pl.int_range(1, pl.len() + 1))
-        .over("layout")
-    )
-    areas = boxes.select("layout", "word", box_label="label", area=area).unique(
-        ["layout", "area"], keep="first"
-    )
+    area = pl.when(pl.count(AREA) > 0).then(AREA).otherwise(pl.int_range(1, pl.len() + 1))
+    areas = boxes.select("layout", "word", box_label="label", area=area.over("layout"))
+    areas = areas.unique(["layout", "area"], keep="first")
     used = areas.join(rows, on="layout", how="semi")
 
     def placed(shift: int) -> pl.DataFrame:
-        return rows.with_columns(area=pl.col("number") - shift).join(
-            areas, on=["layout", "area"], how="left"
-        )
+        shifted = rows.with_columns(area=pl.col("number") - shift)
+        return shifted.join(areas, on=["layout", "area"], how="left")
 
     # The boxes and the fixations may count from different numbers. Their labels tell, or else a 0.
     shift = int((used["area"] == 0).any()) - int((rows["number"] == 0).any())

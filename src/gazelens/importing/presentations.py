@@ -140,9 +140,8 @@ class TextFinder:
         if match.text:
             is_named = match.text == by_name.text
             presentation.item = match.item or (by_name.item if is_named else None)
-            presentation.how = (
-                f"found a given text by {'its name' if is_named and name else 'its words'}"
-            )
+            clue = "its name" if is_named and name else "its words"
+            presentation.how = f"found a given text by {clue}"
             return
         if self._catalogue.strings:
             problem = "matched no text by the name of the stimulus or by its words"
@@ -180,9 +179,8 @@ class TextFinder:
     def _check_label_text(self, presentation: Presentation) -> None:
         if spelling.is_garbled(presentation.label_text):
             problem = "had labels with garbled letters"
-            presentation.add_problem(
-                problem, f"Name the right {spell('encoding')}, or give {spell('texts')}."
-            )
+            advice = f"Name the right {spell('encoding')}, or give {spell('texts')}."
+            presentation.add_problem(problem, advice)
         if presentation.labels and word_rows.has_gaps(presentation.labels):
             problem = "lack some words in every reader's rows, so their texts have gaps"
             presentation.add_problem(problem, f"Give them with {spell('texts')}.")

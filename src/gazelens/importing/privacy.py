@@ -12,10 +12,9 @@ from collections.abc import Collection, Mapping
 import polars as pl
 
 from gazelens.formats.values import plain_name
-from gazelens.importing.internal import LINK, NAME
+from gazelens.importing.internal import IS_INFERRED, LINK, NAME
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.layouts import FROM_BOX_FILE
-from gazelens.importing.linking import INFERRED_ITEM
 from gazelens.importing.screens import recorded_trial
 from gazelens.study.alignment import fold
 from gazelens.study.checks import Tables
@@ -42,11 +41,8 @@ def revealed(tables: Tables, key: PseudonymKey) -> Tables:
     trials = tables["trials"]
     names = [key.trials.get(recorded_trial(trial)) for trial in trials["trial"]]
     known = pl.Series([name and name.name for name in names], dtype=pl.String)
-    earlier = (
-        pl.col("name").cast(pl.String)
-        if "unscaled_width" in trials.columns and "name" in trials.columns
-        else None
-    )
+    is_old = {"name", "unscaled_width"} <= set(trials.columns)
+    earlier = pl.col("name").cast(pl.String) if is_old else None
     name = pl.when(pl.col(LINK).is_not_null()).then(pl.coalesce(known, earlier))
     return _renamed(tables | {"trials": trials.with_columns(name.alias(NAME))}, key.stimuli)
 
@@ -62,9 +58,7 @@ def concealed(
         public: The names that are known to be texts', or that the study has held before.
         asked: Whether the user named the column of stimuli, and so asked to keep its values.
     """
-    ids = tables["items"].filter(~pl.col("item").str.starts_with(INFERRED_ITEM))[
-        "item", "source_id"
-    ]
+    ids = tables["items"].filter(~IS_INFERRED)
     known = {plain_name(name) for name in [*public, *ids["item"], *ids["source_id"].drop_nulls()]}
     people = tables["trials"].join(tables["readers"]["reader", "person"], on="reader")
     shared = people.group_by("stimulus").agg(pl.n_unique("person")).filter(pl.col("person") > 1)
@@ -98,7 +92,6 @@ def _renamed(tables: Tables, names: Mapping[str, str]) -> Tables:
     if not names:
         return tables
     is_imported = pl.col(LINK).is_not_null()
-    is_inferred = pl.col("item").str.starts_with(INFERRED_ITEM)
     layouts = {}
     for layout in tables["boxes"]["layout"].unique():
         if (match := re.match(_BOX_STIMULUS, layout)) and match[1] in names:
@@ -109,6 +102,6 @@ def _renamed(tables: Tables, names: Mapping[str, str]) -> Tables:
 
     return tables | {
         "trials": tables["trials"].with_columns(renamed("stimulus", is_imported)),
-        "items": tables["items"].with_columns(renamed("source_id", is_inferred)),
+        "items": tables["items"].with_columns(renamed("source_id", IS_INFERRED)),
         "boxes": tables["boxes"].with_columns(pl.col("layout").replace(layouts)),
     }

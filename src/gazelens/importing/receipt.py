@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from textwrap import TextWrapper
 
@@ -61,10 +61,8 @@ class Receipt:
         read_alike: dict[str, list[FileReceipt]] = defaultdict(list)
         for entry in self.entries:
             if entry.found:
-                how_read = repr(
-                    (entry.format, _roles(entry), entry.guessed, entry.repaired, entry.ignored)
-                )
-                read_alike[how_read].append(entry)
+                how_read = entry.format, _roles(entry), entry.guessed, entry.repaired, entry.ignored
+                read_alike[repr(how_read)].append(entry)
         file_lines = [line for entries in read_alike.values() for line in _lines(entries)]
         return "\n".join(file_lines + self.lines)
 
@@ -86,12 +84,6 @@ class Receipt:
     def repairs(self) -> list[str]:
         return [f"{entry.file}: {line}" for entry in self.entries for line in entry.repaired]
 
-    def add_problems(self, names: Mapping[tuple[str, str], list[str]]) -> None:
-        """A note for each problem and its advice, with the names of the trials that have it."""
-        for (problem, advice), trials in names.items():
-            note = f"{count(len(trials), 'trial')} {problem} ({some(dict.fromkeys(trials))})."
-            self.notes.append(f"{note} {advice}".strip())
-
     def _all_used(self) -> set[str]:
         return self.used.union(*(entry.used for entry in self.entries))
 
@@ -112,13 +104,10 @@ class Receipt:
                     f"'{name}', which was named for {role}, is missing in all or part of "
                     f"{some(files)}. There the usual names count."
                 )
-        for name in (
-            request.options.stated.conditions if request.sources else request.flags.conditions
-        ):
+        profile = request.options.stated if request.sources else request.flags
+        for name in profile.conditions:
             if f"condition {column_name(name)}" not in used and not self.failures:
-                ignored = dict.fromkeys(
-                    column for entry in self.entries for column in entry.ignored
-                )
+                ignored = {column: None for entry in self.entries for column in entry.ignored}
                 raise GazelensError(
                     f"No recording has a column or variable '{name}', which was named as a "
                     f"condition. Not used are: {some(ignored, 30) or 'none'}."

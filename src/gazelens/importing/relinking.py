@@ -4,29 +4,24 @@ A stored trial whose item and layout stay the same keeps all its rows as they ar
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import polars as pl
 
 from gazelens.formats.recordings.recording import AREA, NUMBER
-from gazelens.importing.internal import LINK, ONSET, STORED_LINK, appended, link_of, with_cells
+from gazelens.importing.internal import (
+    IS_INFERRED,
+    LINK,
+    ONSET,
+    STORED_LINK,
+    link_of,
+    with_cells,
+    with_rows,
+)
 from gazelens.importing.layouts import FROM_RECORDING, PLACED_ON_TEXT
-from gazelens.importing.linking import INFERRED_ITEM, Link, Linker
+from gazelens.importing.linking import Link, Linker
 from gazelens.importing.receipt import Receipt
-from gazelens.importing.screens import TrialCut, rejoin_trials, split_trials
+from gazelens.importing.screens import RECORDED_TRIAL, TrialCut, rejoin_trials, split_trials
 from gazelens.study.checks import Tables
-from gazelens.study.schema import conform
-
-_RECORDED = pl.col("trial").str.replace(r"#\d+$", "")
-
-
-@dataclass
-class Relinked:
-    tables: Tables
-    changed: list[str]
-    """The trials that are new, or have another item or layout."""
-    by_number: list[str]
-    """Those of them that found their text by their own number alone."""
 
 
 def relink(
@@ -37,7 +32,7 @@ def relink(
     *,
     trust_numbers: bool,
     replace_boxes: bool,
-) -> Relinked:
+) -> tuple[Tables, list[Link]]:
     """Link the trials that are open to it.
 
     Args:
@@ -47,11 +42,14 @@ def relink(
         receipt: It gets notes on what could not be linked.
         trust_numbers: Whether the user said that the trials' own ids name their texts.
         replace_boxes: Whether trials that have boxes are to take new ones.
+
+    Returns:
+        The tables, and the links of the trials that are new, or have another item or layout.
     """
     linker = Linker(tables, _open_trials(tables, new, replace_boxes), language, trust_numbers)
     stored = {
         recorded: part["trial", "item", "layout"].rows()
-        for (recorded,), part in tables["trials"].drop_nulls(LINK).group_by(_RECORDED)
+        for (recorded,), part in tables["trials"].drop_nulls(LINK).group_by(RECORDED_TRIAL)
     }
     changed = {
         recorded: links
@@ -65,9 +63,7 @@ def relink(
     tables |= _with_inferred_texts(tables, linker)
     tables["boxes"] = _with_layouts(tables, linker, before, list(changed))
     tables["measures"] = _with_words(tables["measures"], links)
-    return Relinked(
-        tables, [link.trial for link in links], [link.trial for link in links if link.by_number]
-    )
+    return tables, links
 
 
 def _open_trials(tables: Tables, new: Collection[str], replace_boxes: bool) -> pl.DataFrame:
@@ -76,24 +72,18 @@ def _open_trials(tables: Tables, new: Collection[str], replace_boxes: bool) -> p
     One whose item a user has changed is left alone, unless it still lacks boxes. It then stands
     for a trial with that item as its stimulus.
     """
-    paged = tables["boxes"].drop_nulls(ONSET)["layout"].unique()
-    has_screens = (FROM_RECORDING + pl.col("trial")).is_in(paged.implode())
-    has_screens |= pl.col("trial").is_in(
-        tables["screens"].filter(pl.col("page") > 0)["trial"].implode()
-    )
-    is_given = ~pl.col("item").str.starts_with(INFERRED_ITEM).fill_null(True)
+    trial = pl.col("trial")
+    timed = tables["boxes"].drop_nulls(ONSET)["layout"].unique()
+    paged = tables["screens"].filter(pl.col("page") > 0)["trial"]
+    has_screens = (FROM_RECORDING + trial).is_in(timed.implode()) | trial.is_in(paged.implode())
+    is_new, is_given = trial.is_in(list(new)), ~IS_INFERRED.fill_null(True)
     is_settled = is_given & pl.col("layout").is_not_null() & ~has_screens & (not replace_boxes)
-    is_edited = (pl.col(LINK) != STORED_LINK).any().over(_RECORDED) & ~pl.col("trial").is_in(
-        list(new)
-    )
+    is_edited = (pl.col(LINK) != STORED_LINK).any().over(RECORDED_TRIAL) & ~is_new
     is_pinned = is_edited & is_given & pl.col("layout").is_null()
-    is_open = pl.col("trial").is_in(list(new)) | (~is_edited & ~is_settled) | is_pinned
-    trials = (
-        tables["trials"]
-        .drop_nulls(LINK)
-        .with_columns(stimulus=pl.when(is_pinned).then("item").otherwise("stimulus"))
-    )
-    return trials.filter(is_open, pl.col("trial") == _RECORDED)
+    is_open = is_new | (~is_edited & ~is_settled) | is_pinned
+    stimulus = pl.when(is_pinned).then("item").otherwise("stimulus")
+    trials = tables["trials"].drop_nulls(LINK).with_columns(stimulus=stimulus)
+    return trials.filter(is_open, trial == RECORDED_TRIAL)
 
 
 def _differs(
@@ -108,10 +98,8 @@ def _differs(
 def _with_links(tables: Tables, changed: dict[str, list[Link]], before: pl.DataFrame) -> Tables:
     """Make each link a trial, with its screens and its part of the gaze."""
     trials = tables["trials"]
-    rows = {trial: row for row, trial in enumerate(trials["trial"])}
-    stimuli = dict(trials["trial", "stimulus"].rows())
     order, ids, cells, screens, cuts = [], [], {}, [], []
-    for trial, row in rows.items():
+    for row, (trial, stimulus) in enumerate(trials["trial", "stimulus"].rows()):
         for link in changed.get(trial, [None]):
             order.append(row)
             ids.append(link.trial if link else trial)
@@ -120,7 +108,7 @@ def _with_links(tables: Tables, changed: dict[str, list[Link]], before: pl.DataF
             cells[link.trial] = {"item": link.item, "layout": link.layout, "task": link.task}
             cells[link.trial] |= {
                 LINK: link_of(link.item, link.layout),
-                "stimulus": stimuli[trial] or link.name,
+                "stimulus": stimulus or link.presentation.found_by,
             }
             screens += [{"trial": link.trial, **screen} for screen in link.screens]
             if link.trial != trial:
@@ -129,16 +117,12 @@ def _with_links(tables: Tables, changed: dict[str, list[Link]], before: pl.DataF
         return tables
     trials = trials[order].with_columns(trial=pl.Series(ids))
     # A later part that was a trial before keeps what a user has written in its row.
-    kept = before.filter(pl.col("trial") != _RECORDED, pl.col("trial").is_in(list(cells)))
+    kept = before.filter(pl.col("trial") != RECORDED_TRIAL, pl.col("trial").is_in(list(cells)))
     trials = trials.update(kept, on="trial")
-    other_screens = tables["screens"].filter(~_RECORDED.is_in(list(changed)))
+    other_screens = tables["screens"].filter(~RECORDED_TRIAL.is_in(list(changed)))
     linked = {
         "trials": with_cells("trials", trials, "trial", cells),
-        "screens": appended(
-            "screens",
-            other_screens,
-            conform("screens", pl.DataFrame(screens, infer_schema_length=None)),
-        ),
+        "screens": with_rows("screens", other_screens, screens),
     }
     return split_trials(tables | linked, cuts)
 
@@ -151,19 +135,11 @@ def _with_inferred_texts(tables: Tables, linker: Linker) -> Tables:
     items, used = tables["items"], tables["trials"]["item"].drop_nulls().unique()
     inferred_columns = ("item", "text", "question", "source_id", "rationale")
     has_edits = pl.any_horizontal(pl.all().exclude(inferred_columns).is_not_null())
-    is_obsolete = (
-        pl.col("item").str.starts_with(INFERRED_ITEM)
-        & ~pl.col("item").is_in(used.implode())
-        & ~has_edits
-    )
+    is_obsolete = IS_INFERRED & ~pl.col("item").is_in(used.implode()) & ~has_edits
     obsolete = items.filter(is_obsolete)
     lacking = set(used) - set(items["item"])
     new_items = [row for row in linker.inferred_items() if row["item"] in lacking]
-    items = appended(
-        "items",
-        items.filter(~is_obsolete),
-        conform("items", pl.DataFrame(new_items, infer_schema_length=None)),
-    )
+    items = with_rows("items", items.filter(~is_obsolete), new_items)
     gone = obsolete.join(items, on="text", how="anti")["text"].implode()
     texts, words = (tables[name].filter(~pl.col("text").is_in(gone)) for name in ("texts", "words"))
     return {"items": items, **linker.with_texts_of(items, texts, words)}
@@ -177,16 +153,14 @@ def _with_layouts(
     A recording's own boxes can be recovered from the placed ones, unless it had several screens.
     """
     boxes, used = tables["boxes"], set(tables["trials"]["layout"].drop_nulls())
-    left = before.filter(_RECORDED.is_in(changed))["layout"].drop_nulls()
+    left = before.filter(RECORDED_TRIAL.is_in(changed))["layout"].drop_nulls()
     useless = [name for name in left if name.startswith(PLACED_ON_TEXT) and name not in used]
-    is_recoverable = (
-        pl.col("layout").is_in([FROM_RECORDING + trial for trial in changed])
-        & pl.col(ONSET).is_null()
-    )
+    own = [FROM_RECORDING + trial for trial in changed]
+    is_recoverable = pl.col("layout").is_in(own) & pl.col(ONSET).is_null()
     present = set(boxes["layout"].unique())
     rows = [row for name, rows in linker.layouts.items() if name in used - present for row in rows]
     kept = boxes.filter(~pl.col("layout").is_in(useless), ~is_recoverable)
-    return appended("boxes", kept, conform("boxes", pl.DataFrame(rows, infer_schema_length=None)))
+    return with_rows("boxes", kept, rows)
 
 
 def _with_words(measures: pl.DataFrame, links: list[Link]) -> pl.DataFrame:

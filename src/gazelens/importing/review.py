@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import polars as pl
+
 from gazelens.errors import GazelensError, count
 from gazelens.gaze.screens import gaze_outside_screens
 from gazelens.importing.receipt import Receipt
@@ -15,21 +17,21 @@ _WESTERN = (
 )
 
 
-def review_study(study: Study, new_texts: list[str], receipt: Receipt) -> None:
-    """Add to the receipt. `new_texts` are the ids of the texts that this import has added."""
-    _check_guessed_encodings(study, new_texts, receipt)
+def review_study(study: Study, before: Study, receipt: Receipt) -> None:
+    """Add to the receipt. `before` is the study that this import has added to."""
+    new_texts = study.texts.join(before.texts, on="text", how="anti", maintain_order="left")
+    _check_guessed_encodings(new_texts, receipt)
     if study.screens.height:
         _note_gaze_without_text(study, receipt)
     _note_unknown_languages(study, receipt)
 
 
-def _check_guessed_encodings(study: Study, new_texts: list[str], receipt: Receipt) -> None:
+def _check_guessed_encodings(new_texts: pl.DataFrame, receipt: Receipt) -> None:
     """Nothing in a file says which 8-bit encoding it has. Only its language can vouch for one."""
     guessed = [entry for entry in receipt.entries if entry.encoding_is_guessed]
-    texts = (
-        study.texts.filter(study.texts["text"].is_in(new_texts)) if guessed else study.texts.clear()
-    )
-    for string, language in texts["string", "language"].iter_rows():
+    if not guessed:
+        return
+    for string, language in new_texts["string", "language"].iter_rows():
         words = [word for word in string.split() if not word.isascii()]
         if words and language not in _WESTERN.split():
             name = Path(guessed[0].file).name

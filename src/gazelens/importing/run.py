@@ -11,7 +11,7 @@ from gazelens.files import locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import read_items
 from gazelens.formats.receipt import FileReceipt
-from gazelens.formats.recordings.profile import Profile
+from gazelens.formats.recordings.profile import Profile, as_toml
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import id_matcher
 from gazelens.gaze.lines import correct_drift
@@ -20,9 +20,8 @@ from gazelens.importing.box_files import with_boxes
 from gazelens.importing.checks.linked import check_linked
 from gazelens.importing.folders import ImportFiles, find_files
 from gazelens.importing.from_export import read_export
-from gazelens.importing.internal import appended, for_storing, with_internal_columns
+from gazelens.importing.internal import IS_INFERRED, appended, for_storing, with_internal_columns
 from gazelens.importing.key import PseudonymKey
-from gazelens.importing.linking import INFERRED_ITEM
 from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.loading import load_recordings
 from gazelens.importing.merging import with_export
@@ -30,11 +29,11 @@ from gazelens.importing.receipt import Receipt
 from gazelens.importing.relinking import relink
 from gazelens.importing.request import ImportRequest, name_of
 from gazelens.importing.review import review_study
-from gazelens.importing.saved_profile import profile_of_files, save_profile
+from gazelens.importing.saved_profile import profile_of_files
 from gazelens.importing.sittings import Sittings
 from gazelens.importing.texts import with_items
 from gazelens.options import spell
-from gazelens.saving import check_new, check_writable
+from gazelens.saving import check_new, check_writable, write_text
 from gazelens.study import Study, storage
 from gazelens.study.languages import language_code
 from gazelens.study.study import open_study, parts_of, restrict
@@ -54,7 +53,15 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
         request.save_profile.check()
     if out is None:
         result = _Import(Study("recordings"), PseudonymKey.new(), request, None).run()
-        return _with_profile_saved(result, request)
+    else:
+        result = _import_into(out, request, dry_run)
+    if request.save_profile and result.profile is not None:
+        with request.save_profile.writing() as scratch:
+            write_text(scratch, as_toml(result.profile))
+    return result
+
+
+def _import_into(out: Path, request: ImportRequest, dry_run: bool) -> ImportResult:
     if not dry_run:
         check_writable(out)
         if request.sources:
@@ -78,12 +85,6 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
             f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
             "volume. Keep it too, or import into a folder within the volume."
         )
-    return _with_profile_saved(result, request)
-
-
-def _with_profile_saved(result: ImportResult, request: ImportRequest) -> ImportResult:
-    if request.save_profile and result.profile is not None:
-        save_profile(result.profile, request.save_profile)
     return result
 
 
@@ -117,33 +118,25 @@ class _Import:
         changed = self._link(origins, replaces_boxes)
 
         study = self._study
-        tables = self._tables
-        if any(not _is_same(table, before[name]) for name, table in tables.items()):
+        if any(not _is_same(table, before[name]) for name, table in self._tables.items()):
             study = self._as_study()
         study = self._with_drift_corrected(study, changed)
-        new_texts = study.texts.join(self._study.texts, on="text", how="anti")["text"].to_list()
-        review_study(study, new_texts, receipt)
+        review_study(study, self._study, receipt)
         receipt.note_unused(request)
         if not request.save_profile:
             return ImportResult(study, receipt)
         return ImportResult(study, receipt, profile_of_files(request.options.stated, receipt.files))
 
     def _add_exports(self, files: ImportFiles) -> None:
+        key, receipt, replace = self._key, self._receipt, self._request.adding.replace
         for folder, named in files.exports.items():
             description, export = parts_of(read_export(folder, named))
             if all(table.is_empty() for table in self._tables.values()):
                 self._description, self._stored = description, export
             self._description["simulated"] |= description["simulated"]
-            self._tables = with_export(
-                self._tables,
-                export,
-                folder,
-                self._key,
-                self._receipt,
-                replace=self._request.adding.replace,
-            )
-            self._public |= set(privacy.stimuli_in(self._tables)) - self._key.stimuli.keys()
-            self._receipt.used.add("language")
+            self._tables = with_export(self._tables, export, folder, key, receipt, replace=replace)
+            self._public |= set(privacy.stimuli_in(self._tables)) - key.stimuli.keys()
+            receipt.used.add("language")
 
     def _entry_for(self, table: Path | UserTable) -> tuple[str, FileReceipt]:
         """A file's encoding, and its new part of the receipt."""
@@ -153,15 +146,12 @@ class _Import:
 
     def _add_texts(self, files: list[Path | UserTable]) -> None:
         """An item keeps its text once a trial has shown it, or a file of this import named it."""
-        shown = self._tables["trials"]["item"].drop_nulls()
-        fixed = {item for item in shown if not item.startswith(INFERRED_ITEM)}
-        columns = self._request.options.stated.named_columns
+        fixed = set(self._tables["trials"].filter(~IS_INFERRED)["item"])
+        columns, replace = self._request.options.stated.named_columns, self._request.adding.replace
         for path in files:
             encoding, entry = self._entry_for(path)
             texts, items = read_items(path, self._language, encoding, columns, entry)
-            added = with_items(
-                self._tables, texts, items, entry, fixed, replace=self._request.adding.replace
-            )
+            added = with_items(self._tables, texts, items, entry, fixed, replace=replace)
             self._tables = self._tables | added
             fixed.update(item["item"] for item in items)
 
@@ -172,14 +162,11 @@ class _Import:
             self._public.update(boxes["stimulus"].unique())
         return boxes, entry
 
-    def _given_items(self) -> pl.DataFrame:
-        return self._tables["items"].filter(~pl.col("item").str.starts_with(INFERRED_ITEM))
-
     def _add_recordings(
         self, sources: list[Any], boxes: list[tuple[pl.DataFrame, FileReceipt]]
     ) -> Origins:
         request, receipt, options = self._request, self._receipt, self._request.options
-        items = self._given_items()
+        items = self._tables["items"].filter(~IS_INFERRED)
         match = id_matcher(items["item"].to_list())
         with_boxes = [
             *privacy.box_stimuli(self._tables),
@@ -207,7 +194,7 @@ class _Import:
     ) -> bool:
         """Returns whether stored trials are to take other boxes. Otherwise only new trials do."""
         request, replaced = self._request, False
-        match = id_matcher(self._given_items()["item"].to_list())
+        match = id_matcher(self._tables["items"].filter(~IS_INFERRED)["item"].to_list())
         for boxes, entry in files:
             table, differing = with_boxes(
                 self._tables, boxes, entry, self._key, request.options.stated, match
@@ -231,7 +218,7 @@ class _Import:
     def _link(self, origins: Origins, replaces_boxes: bool) -> list[str]:
         """Link and check. Returns the trials that are new, or have another text or other boxes."""
         request, receipt = self._request, self._receipt
-        linked = relink(
+        tables, links = relink(
             self._tables,
             origins.files,
             self._language,
@@ -239,22 +226,17 @@ class _Import:
             trust_numbers=request.options.stated.columns.get("stimulus") == "trial",
             replace_boxes=replaces_boxes,
         )
-        self._tables = check_linked(
-            linked.tables, linked.changed, linked.by_number, origins, request, receipt
-        )
+        self._tables = check_linked(tables, links, origins, request, receipt)
         earlier = origins.stored
         receipt.lines += [f"{earlier.name}: {line}" for line in earlier.receipt.repaired]
         receipt.used |= earlier.receipt.used
         items = self._tables["items"]
-        if items.is_empty() or items["item"].str.starts_with(INFERRED_ITEM).any():
+        if items.is_empty() or items.filter(IS_INFERRED).height:
             receipt.used.add("language")
-        return linked.changed
+        return [link.trial for link in links]
 
     def _as_study(self) -> Study:
-        asked = (
-            "stimulus" in self._request.flags.columns
-            and self._request.flags.columns["stimulus"] != "trial"
-        )
+        asked = self._request.flags.columns.get("stimulus") not in (None, "trial")
         tables, hidden = privacy.concealed(self._tables, self._key, self._public, asked)
         if hidden:
             self._receipt.lines.append(
@@ -279,9 +261,8 @@ class _Import:
             return study
         kept = fixations.filter(~pl.col("trial").is_in(trials.implode()))
         description, tables = parts_of(study)
-        parts: dict[str, Any] = (
-            description | tables | {"fixations": appended("fixations", kept, corrected)}
-        )
+        tables["fixations"] = appended("fixations", kept, corrected)
+        parts: dict[str, Any] = description | tables
         return Study(**parts)
 
 

@@ -3,9 +3,8 @@
 from msgspec.structs import replace
 
 from gazelens.errors import GazelensError
-from gazelens.formats.recordings.profile import Profile, as_toml
+from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.loaded import LoadedFile
-from gazelens.saving import OutputFile, write_text
 
 
 def profile_of_files(stated: Profile, files: list[LoadedFile]) -> Profile:
@@ -24,8 +23,3 @@ def profile_of_files(stated: Profile, files: list[LoadedFile]) -> Profile:
                 "describes one. Nothing was imported. Save a profile from each layout by itself."
             )
     return merged
-
-
-def save_profile(profile: Profile, out: OutputFile) -> None:
-    with out.writing() as scratch:
-        write_text(scratch, as_toml(profile))

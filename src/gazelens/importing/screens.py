@@ -15,6 +15,8 @@ from gazelens.study.study import in_time_order
 
 _LATER_SUFFIX = r"#\d+$"
 _GAZE_TABLES = ("samples", "fixations")
+RECORDED_TRIAL = pl.col("trial").str.replace(_LATER_SUFFIX, "")
+"""`recorded_trial`, for a table's rows."""
 
 
 class ScreenBoxes(NamedTuple):
@@ -38,9 +40,7 @@ def timed_screens(
 
     If there are as many of both, they go in pairs. Otherwise a set lasts until the next one.
     """
-    if not box_sets:
-        return [ScreenBoxes([], spans)]
-    pages = [boxes for _, boxes in box_sets]
+    pages = [boxes for _, boxes in box_sets] or [[]]
     if len(pages) == 1:
         return [ScreenBoxes(pages[0], spans)]
     if len(pages) == len(spans):
@@ -91,9 +91,8 @@ def recorded_trial(trial: str) -> str:
 
 
 def _later_parts(tables: Tables, recorded: Collection[str]) -> pl.Series:
-    trials = tables["trials"]["trial"]
-    is_later = trials.str.contains(_LATER_SUFFIX)
-    return trials.filter(is_later & trials.str.replace(_LATER_SUFFIX, "").is_in(list(recorded)))
+    is_later = pl.col("trial") != RECORDED_TRIAL
+    return tables["trials"].filter(is_later, RECORDED_TRIAL.is_in(list(recorded)))["trial"]
 
 
 def rejoined_gaze(tables: Tables, recorded: Collection[str]) -> Tables:

@@ -12,13 +12,14 @@ from gazelens.importing.comparing import (
     Relation,
     TrialIdentity,
     difference_in_reading,
+    imported_gaze,
     pair_trials,
     relation_of,
 )
 from gazelens.importing.fingerprints import distinctive
 from gazelens.importing.identities import Sitting, identities_of, stored_sittings
 from gazelens.importing.internal import DIGEST, LINK
-from gazelens.importing.key import PseudonymKey, TrialNames, sitting_names
+from gazelens.importing.key import PseudonymKey, TrialNames, free_sitting
 from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.people import People
 from gazelens.importing.receipt import Receipt
@@ -63,8 +64,9 @@ class Sittings:
         for sitting in self._sittings.values():
             if any(trial.trial in self.files for trial in sitting.trials):
                 digests = {trial.trial: trial.digests for trial in sitting.trials if trial.digests}
-                self._additions.set_reader(sitting.reader, {DIGEST: json.dumps(digests)})
-                self._key.gaze[sitting.reader] = sorted(sitting.imported_gaze())
+                values = {DIGEST: json.dumps(digests)}
+                self._additions.describe_reader(sitting.reader, values, overwrite=True)
+                self._key.gaze[sitting.reader] = sorted(imported_gaze(sitting.trials))
         return self._additions.tables()
 
     def _add(self, loaded: LoadedRecording, people: People) -> None:
@@ -105,16 +107,15 @@ class Sittings:
             for table in self._add_trial(loaded, sitting, number, new, old):
                 ids[table][number] = new.trial
         self._additions.add_gaze(recording, ids)
-        self._additions.describe_reader(
-            sitting.reader, recording.reader | {"cohort": self._request.adding.cohort}
-        )
+        values = recording.reader | {"cohort": self._request.adding.cohort}
+        self._additions.describe_reader(sitting.reader, values)
 
     def _check_key_is_the_study_s(self) -> None:
         key, sittings = self._key, self._sittings
         matches = [
             not gaze.isdisjoint(key.gaze[reader])
             for reader, sitting in sittings.items()
-            if key.gaze.get(reader) and (gaze := sitting.imported_gaze())
+            if key.gaze.get(reader) and (gaze := imported_gaze(sitting.trials))
         ]
         if matches and not any(matches):
             raise GazelensError(
@@ -125,22 +126,18 @@ class Sittings:
             key.gaze = {reader: gaze for reader, gaze in key.gaze.items() if reader in sittings}
 
     def _removed_reader_with(self, trials: list[TrialIdentity]) -> str | None:
-        digests = set().union(*(distinctive(trial.digests) for trial in trials))
-        removed = (
-            () if self._request.adding.replace else self._key.gaze.keys() - self._sittings.keys()
-        )
-        return next(
-            (name for name in removed if not digests.isdisjoint(self._key.gaze[name])), None
-        )
+        if self._request.adding.replace:
+            return None
+        digests, gaze = imported_gaze(trials), self._key.gaze
+        removed = gaze.keys() - self._sittings.keys()
+        return next((name for name in removed if not digests.isdisjoint(gaze[name])), None)
 
     def _is_there_whole(self, loaded: LoadedRecording, person: str | None) -> bool:
         """Whether this is a table of the study's own export, or a file of an earlier release's."""
         recording = loaded.recording
-        if exported := self._sittings.get(recording.person or ""):
+        if (exported := self._sittings.get(recording.person or "")) and exported.is_stored:
             ids = {trial.trial for trial in exported.trials}
-            if exported.is_stored and all(
-                recorded_trial(trial.name) in ids for trial in recording.trials
-            ):
+            if all(recorded_trial(trial.name) in ids for trial in recording.trials):
                 return True
         return not self._request.adding.replace and any(
             digest.partition("/")[0] == loaded.source_digest
@@ -156,26 +153,18 @@ class Sittings:
 
         In one import, equal gaze under two ids is two readers, and under two files' names one.
         """
-        digests = set().union(*(distinctive(trial.digests) for trial in trials))
-        shared = {}
+        digests = imported_gaze(trials)
+        own, others = {}, {}
         for reader, sitting in self._sittings.items():
             if sitting.person == person or sitting.is_stored or not has_id:
-                known = (
-                    distinctive(old.digests) | distinctive(old.current) for old in sitting.trials
-                )
-                shared[reader] = sum(not digests.isdisjoint(old) for old in known)
-        own = [
-            reader
-            for reader in shared
-            if shared[reader] and self._sittings[reader].person == person
-        ]
-        others = [
-            reader
-            for reader, number in shared.items()
-            if number > min(len(trials), len(self._sittings[reader].trials)) / 3
-        ]
-        best = max(own or others, key=lambda reader: shared[reader], default=None)
-        return self._sittings[best] if best else None
+                known = (distinctive(old.digests, old.current) for old in sitting.trials)
+                shared = sum(not digests.isdisjoint(old) for old in known)
+                if shared and sitting.person == person:
+                    own[reader] = shared
+                elif shared > min(len(trials), len(sitting.trials)) / 3:
+                    others[reader] = shared
+        counts = own or others
+        return self._sittings[max(counts, key=lambda reader: counts[reader])] if counts else None
 
     def _same_sitting(
         self, person: str, recording: Recording, trials: list[TrialIdentity]
@@ -187,9 +176,7 @@ class Sittings:
                 name or self._request.options.sitting or not sitting.is_stored
             )
             is_calibrated_otherwise = any(
-                None
-                not in (mine := sitting.values.get(column), theirs := recording.reader.get(column))
-                and mine != theirs
+                len({sitting.values.get(column), recording.reader.get(column)} - {None}) > 1
                 for column in _OF_A_SITTING
             )
             # Two recordings of this import with the same texts cannot be versions of each other.
@@ -202,7 +189,7 @@ class Sittings:
         return None
 
     def _new_sitting(self, person: str, recording: Recording) -> Sitting:
-        reader = next(name for name in sitting_names(person) if name not in self._sittings)
+        reader = free_sitting(person, self._sittings)
         if reader != person and not recording.sitting:
             self._receipt.notes.append(
                 f"{recording.place}: this person has another recording, with other gaze on the "
@@ -249,18 +236,14 @@ class Sittings:
             if old.is_deleted:
                 return []
             replaces = relation in (Relation.CONFLICTS, Relation.COMPLETES)
-            tables = [
-                table for table in new.digests if replaces or table not in old.shared_tables(new)
-            ]
-            self._additions.update_trial(
-                old.trial, trial, loaded, replaced_tables=tables if replaces else None
-            )
+            kept = [] if replaces else old.shared_tables(new)
+            added = {table: digest for table, digest in new.digests.items() if table not in kept}
+            tables = list(added)
+            self._additions.update_trial(old.trial, trial, loaded, tables if replaces else None)
             if not tables and (old.stimulus or not new.stimulus):
                 return []
-            old.digests = (old.digests or old.current) | {
-                table: new.digests[table] for table in tables
-            }
-            old.current = old.current | {table: new.digests[table] for table in tables}
+            old.digests = (old.digests or old.current) | added
+            old.current = old.current | added
             old.stimulus = new.stimulus or old.stimulus
             old.cut_off = new.cut_off if replaces else old.cut_off
         earlier = self._key.trials.get(new.trial, TrialNames()) if old else TrialNames()
@@ -286,9 +269,8 @@ class Sittings:
 
     def _people_without_key(self) -> list[str]:
         imported = self._tables["trials"].drop_nulls(LINK)
-        people = self._tables["readers"].join(
-            imported, on="reader", how="semi", maintain_order="left"
-        )["person"]
+        readers = self._tables["readers"]
+        people = readers.join(imported, on="reader", how="semi", maintain_order="left")["person"]
         known = {*self._key.people.values(), *self._key.strangers}
         return [person for person in people.unique(maintain_order=True) if person not in known]
 
@@ -304,18 +286,16 @@ class Sittings:
         self._key.strangers += [
             person for person in keyless if person not in self._key.people.values()
         ]
-        self._receipt.used.add("new_readers")
 
     def _write_receipt(self) -> None:
-        lines = self._counts
         for relation, what in (
             (Relation.SAME, "Trials that are in the study already, and are not added twice"),
             (Relation.ADDS, "Trials that got another kind of gaze, such as fixations beside words"),
             (Relation.COMPLETES, "Trials that were cut off, and are now whole"),
             (Relation.CONFLICTS, "Trials that were replaced"),
         ):
-            if lines[relation]:
-                self._receipt.lines.append(f"{what}: {lines[relation]:,}.")
+            if number := self._counts[relation]:
+                self._receipt.lines.append(f"{what}: {number:,}.")
         if kept := self._additions.kept_values:
             self._receipt.lines.append(
                 f"Stored values that differ from the file's, and stay: {len(kept):,} (under "

@@ -10,11 +10,10 @@ from gazelens.errors import GazelensError
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.values import id_matcher
-from gazelens.importing.internal import DIGEST, appended, with_cells
+from gazelens.importing.internal import DIGEST, with_cells, with_rows
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
-from gazelens.study.schema import conform
 
 _QUOTED_CHARACTERS = 40
 
@@ -54,16 +53,11 @@ def with_items(
     if len(new) < len(items):
         entry.found["items that the study has already"] += len(items) - len(new)
 
-    all_items = with_cells("items", tables["items"], "item", {k: v for k, v in cells.items() if v})
-    all_items = appended(
-        "items", all_items, conform("items", pl.DataFrame(new, infer_schema_length=None))
-    )
+    all_items = with_rows("items", with_cells("items", tables["items"], "item", cells), new)
     replaced = stored.join(all_items, on="text", how="anti")
     kept = tables["texts"].join(replaced, on="text", how="anti", maintain_order="left")
     needed = set(all_items["text"]) - set(kept["text"])
-    added = pl.DataFrame(
-        [text for text in texts if text["text"] in needed], infer_schema_length=None
-    )
+    added = [text for text in texts if text["text"] in needed]
     stored_language = dict(kept["text", "language"].rows())
     languages = {
         text["text"]: {"language": text["language"]}
@@ -72,9 +66,7 @@ def with_items(
         if stored_language[text["text"]] == UNKNOWN
         or (replace and text["language"] != stored_language[text["text"]])
     }
-    all_texts = appended(
-        "texts", with_cells("texts", kept, "text", languages), conform("texts", added)
-    )
+    all_texts = with_rows("texts", with_cells("texts", kept, "text", languages), added)
     words = tables["words"].join(kept, on="text", how="semi", maintain_order="left")
     return {"texts": all_texts, "items": all_items, "words": words}
 
@@ -91,14 +83,10 @@ def _changes(
     name = old["item"]
     is_same_text = string.split() == old["string"].split()
     if not is_same_text and (name in fixed or not replace):
-        fix = (
-            "Give this text another id, or import into a new study"
-            if name in fixed
-            else f"Give this text another id, or pass {spell('replace', True)}"
-        )
+        other_way = "import into a new study" if name in fixed else f"pass {spell('replace', True)}"
         raise GazelensError(
             f"{entry.file}: the id '{name}' stands for “{_shortened(old['string'])}” already, and "
-            f"would become “{_shortened(string)}”. {fix}."
+            f"would become “{_shortened(string)}”. Give this text another id, or {other_way}."
         )
     given = {column: value for column, value in item.items() if column not in ("item", DIGEST)}
     if is_same_text:

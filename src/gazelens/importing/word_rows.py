@@ -19,8 +19,7 @@ Labels = dict[int, str]
 
 def labels_of_trials(tables: Tables) -> dict[str, Labels]:
     """Some tables have no row for a skipped word. Other readers of that stimulus then supply it."""
-    measures = tables["measures"]
-    measures = measures.select("trial", "label", area=pl.coalesce(AREA, NUMBER))
+    measures = tables["measures"].select("trial", "label", area=pl.coalesce(AREA, NUMBER))
     rows = measures.drop_nulls("area").group_by("trial", maintain_order=True)
     labels_of = {
         trial: dict(zip(areas, labels, strict=True))
@@ -85,14 +84,3 @@ def words_of_areas(labels: Labels, text: str, words: Sequence[Span]) -> dict[int
         for area, span, first, stop in zip(labels, spans, firsts, stops, strict=True)
         if span and stop == first + 1
     }
-
-
-def marked_spans(marked: Sequence[int], words: Sequence[Span]) -> list[dict[str, int]]:
-    """Runs of these words, as spans of characters."""
-    spans: list[dict[str, int]] = []
-    for word in sorted(set(marked)):
-        if word - 1 in marked:
-            spans[-1]["end"] = words[word][1]
-        else:
-            spans.append({"start": words[word][0], "end": words[word][1]})
-    return spans

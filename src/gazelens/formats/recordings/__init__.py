@@ -90,8 +90,7 @@ def recording_loaders(source: RecordingSource) -> Iterator[RecordingLoader]:
 
     Formats that declare the file's suffix are asked first. The last format accepts any table.
     """
-    with_suffix = [kind for kind in formats() if source.suffix in kind.suffixes]
-    others = [kind for kind in formats() if source.suffix not in kind.suffixes]
-    detected = next(kind for kind in with_suffix + others if kind.recognises(source))
+    in_order = sorted(formats(), key=lambda kind: source.suffix not in kind.suffixes)
+    detected = next(kind for kind in in_order if kind.recognises(source))
     source.options.receipt.format = source.options.receipt.format or detected.name
     return detected.read(source)

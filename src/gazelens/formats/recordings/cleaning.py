@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.formats.recordings.columns import EYES, POSITIONS
+from gazelens.formats.recordings.columns import EYES, POSITIONS, spread
 from gazelens.formats.recordings.frames import Frame
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import Recording
@@ -19,7 +19,7 @@ FROZEN_MS = 100
 
 # Trackers write values such as -32768 or 1e8 for a lost position, or one of these on both axes.
 _FARTHEST_PIXELS = 30_000
-_CODES = [0, -1, -99, -999, -9999, 9999]
+_CODES = [0.0, -1.0, -99.0, -999.0, -9999.0, 9999.0]
 # Positions up to the first are shares of the screen. Up to the second, they may be degrees.
 _LARGEST_SHARE = 2
 _LARGEST_DEGREES = 100
@@ -84,9 +84,9 @@ def repeated_positions(samples: pl.DataFrame) -> pl.Series:
 
 def frozen_samples(samples: pl.DataFrame) -> pl.Series:
     """Which samples repeat one position for at least `FROZEN_MS`."""
-    rows = samples.select("time", repeats=repeated_positions(samples))
-    span = (pl.max("time") - pl.min("time")).over((~pl.col("repeats")).cum_sum())
-    return rows.select(pl.col("repeats") & (span >= FROZEN_MS)).to_series()
+    lengths, repeats = repeated_positions(samples).rle().struct.unnest()
+    ends = samples["time"].gather(lengths.cum_sum() - 1)
+    return spread(repeats & (ends.diff() >= FROZEN_MS), lengths)
 
 
 def cut_at(fixations: pl.DataFrame, moments: pl.Series) -> pl.DataFrame:
@@ -128,11 +128,7 @@ def _mark_lost_positions(
     total_codes = 0
     for names in pairs:
         x, y = map(pl.col, names)
-        is_round = (x == y) & x.is_in(list(map(float, _CODES)))
-        in_range = pl.all_horizontal(
-            axis.is_between(-_FARTHEST_PIXELS, _FARTHEST_PIXELS) for axis in (x, y)
-        )
-        is_code = is_round | ~in_range
+        is_code = _is_code(x, y) | (x.abs() > _FARTHEST_PIXELS) | (y.abs() > _FARTHEST_PIXELS)
         codes, halves = gaze.select(is_code.sum(), half=(x.is_null() != y.is_null()).sum()).row(0)
         total_codes += codes
         options.receipt.drop(halves, "positions with one coordinate (their rows stay)")
@@ -151,12 +147,16 @@ def _mark_lost_positions(
     return gaze.with_columns(x=pl.mean_horizontal(EYES[::2]), y=pl.mean_horizontal(EYES[1::2]))
 
 
+def _is_code(x: pl.Expr, y: pl.Expr) -> pl.Expr:
+    return (x == y) & x.is_in(_CODES)
+
+
 def extent_of(x: pl.Series, y: pl.Series) -> float | None:
     """How far from zero most positions are. That tells pixels from shares of the screen."""
     rows = rows_to_inspect(len(x))
     points = pl.DataFrame({"x": x[rows], "y": y[rows]}).drop_nulls()
     magnitude = pl.max_horizontal(pl.all().abs())
-    is_code = (pl.col("x") == pl.col("y")) & pl.col("x").is_in(list(map(float, _CODES)))
+    is_code = _is_code(pl.col("x"), pl.col("y"))
     magnitudes = points.filter(~is_code, magnitude < _FARTHEST_PIXELS).select(magnitude)
     return magnitudes.to_series().quantile(0.75)
 
@@ -171,9 +171,8 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
         return gaze
     are_shares = (options.profile.positions or unit_of(extent)) == "shares"
     are_shares &= max(options.profile.scale or [1]) < _LARGEST_DEGREES  # That gives pixels itself.
-    options.receipt.units |= dict.fromkeys(
-        POSITIONS, "shares of the screen" if are_shares else "px"
-    )
+    unit = "shares of the screen" if are_shares else "px"
+    options.receipt.units |= dict.fromkeys(POSITIONS, unit)
     if are_shares:
         if not options.profile.screen:
             raise GazelensError(
@@ -181,12 +180,9 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
                 f"are shares of the screen, give its size: {spell('screen', (1920, 1080))}."
             )
         options.receipt.used.add("screen")
-        width, height = options.profile.screen
-        return gaze.with_columns(
-            pl.col(name) * (width if name.endswith("x") else height)
-            for name in POSITIONS
-            if name in gaze.columns
-        )
+        size = dict(zip("xy", options.profile.screen, strict=True))
+        axes = [name for name in POSITIONS if name in gaze.columns]
+        return gaze.with_columns(pl.col(name) * size[name[-1]] for name in axes)
     is_small = extent <= _LARGEST_DEGREES and not options.profile.scale
     if is_small and gaze["x"].count() >= _FEWEST_POSITIONS_TO_WARN:
         recording.notes.append(

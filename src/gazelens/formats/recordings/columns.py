@@ -9,6 +9,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import milliseconds_in
+from gazelens.formats.recordings.recording import ROW
 from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, Roles, stated_unit
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import is_missing, parse_bool, plain_name
@@ -16,6 +17,7 @@ from gazelens.options import spell
 
 EYES = ("left_x", "left_y", "right_x", "right_y")
 POSITIONS = ("x", "y", *EYES)
+PICTURE_ROLES = ("picture_x", "picture_y", "picture_width", "unscaled_width")
 READER_AND_TRIAL_NAMES: ColumnAliases = {
     "reader": READER,
     "sitting": "sitting session session_id",
@@ -97,7 +99,7 @@ def positions(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
     prefixes = _eye_prefixes(roles, options)
     validity = {}
     for role in ("valid", "lost", "left_valid", "right_valid"):
-        if (marks := _marks(table, roles, role, options)) is not None:
+        if role in roles and (marks := _marks(table, roles[role], role, options)) is not None:
             validity[role] = (~marks if role == "lost" else marks).fill_null(True)
     columns = {}
     for prefix in prefixes:
@@ -129,19 +131,15 @@ def _eye_prefixes(roles: Roles, options: RecordingOptions) -> list[str]:
     return [""]
 
 
-def _marks(
-    table: UserTable, roles: Roles, role: str, options: RecordingOptions
-) -> pl.Series | None:
-    if role not in roles:
-        return None
-    marks = marks_of(table, roles[role])
+def _marks(table: UserTable, column: str, role: str, options: RecordingOptions) -> pl.Series | None:
+    marks = marks_of(table, column)
     if marks is None and role in options.stated.columns:
         raise GazelensError(
-            f"{table.path}: '{roles[role]}' holds neither 1 and 0, nor true and false, nor a "
+            f"{table.path}: '{column}' holds neither 1 and 0, nor true and false, nor a "
             "confidence, so it cannot say which samples are valid."
         )
     if marks is None:
-        options.receipt.guess(f"'{roles[role]}' holds no marks of validity, and is not used")
+        options.receipt.guess(f"'{column}' holds no marks of validity, and is not used")
     return marks
 
 
@@ -185,5 +183,10 @@ def is_fixation(kinds: pl.Series) -> pl.Series:
 
 
 def spread(values: pl.Series, lengths: pl.Series) -> pl.Series:
-    """Repeat each run's number for each of its rows."""
-    return pl.Series(np.repeat(values.to_numpy().astype(np.uint32), lengths.to_numpy()))
+    """Repeat each run's value for each of its rows."""
+    return pl.Series(np.repeat(values.to_numpy(), lengths.to_numpy()))
+
+
+def places(table: UserTable) -> pl.Series:
+    """The column `ROW`."""
+    return pl.Series(ROW, table.places).cast(pl.UInt32)

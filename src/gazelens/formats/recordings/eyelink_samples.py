@@ -23,19 +23,15 @@ def parse_samples(rows: pl.DataFrame, eyes: tuple[str, ...]) -> tuple[pl.DataFra
     else:
         places = {"time": 0, "x": 1, "y": 2}
         last_pupil = 3
-    cells = (
-        text.str.split_exact("\t", last_pupil).struct.unnest().select(pl.all().str.strip_chars())
-    )
-    values = cells.select(
-        **{name: pl.nth(n).cast(pl.Float64, strict=False) for name, n in places.items()}
-    )
+    cells = text.str.split_exact("\t", last_pupil).struct.unnest()
+    cells = cells.select(pl.all().str.strip_chars())
+    values = cells.select(pl.nth(n).alias(name) for name, n in places.items())
+    values = values.cast(pl.Float64, strict=False).with_columns(rows["line"])
     is_intact = cells.to_series(last_pupil).str.len_bytes() > 0
     for name, place in places.items():
         is_intact &= values[name].is_finite().fill_null(False) | (cells.to_series(place) == _LOST)
     is_intact = is_intact.fill_null(False)
-    return values.with_columns(rows["line"]).filter(is_intact), rows["line"].filter(
-        ~is_intact
-    ).to_list()
+    return values.filter(is_intact), rows["line"].filter(~is_intact).to_list()
 
 
 def join_samples(parts: list[tuple[tuple[str, ...], pl.DataFrame]]) -> pl.DataFrame:
@@ -43,7 +39,7 @@ def join_samples(parts: list[tuple[tuple[str, ...], pl.DataFrame]]) -> pl.DataFr
     schema = {"line": pl.UInt32} | dict.fromkeys(["time", "x", "y"], pl.Float64)
     frames = [frame for _, frame in parts]
     if any(EYES[0] in frame.columns for frame in frames):
-        schema = {"line": pl.UInt32} | dict.fromkeys(["time", "x", "y", *EYES], pl.Float64)
+        schema |= dict.fromkeys(EYES, pl.Float64)
         sides = ["right" if eyes == ("RIGHT",) else "left" for eyes, _ in parts]
         frames = [
             frame.rename({"x": f"{side}_x", "y": f"{side}_y"}, strict=False)

@@ -76,11 +76,13 @@ def _sections_opened_by(opener: re.Pattern[str], contents: AscContents) -> list[
             previous_start = starts[started - 2] if started >= 2 else 0
             has_ended = bisect.bisect(ends, block_start) != bisect.bisect(ends, line)
             is_announced = bool(sections) and sections[-1].line > previous_start
-            claims_block = started > 0 and not has_ended and not is_announced
-            name = " ".join((match[1] or "").split())
-            sections.append(TrialSection(block_start if claims_block else line, name))
-            if started > 0 and not has_ended and is_announced:
-                sections[-1].cuts_at = time
+            section = TrialSection(line, " ".join((match[1] or "").split()))
+            if started and not has_ended:
+                if is_announced:
+                    section.cuts_at = time
+                else:
+                    section.line = block_start
+            sections.append(section)
     return sections
 
 
@@ -99,9 +101,8 @@ def trial_of(
     one_screen = trial.boxes is None or "onset" not in trial.boxes.columns
     if one_screen and len(trial.shown) > 1 and not options.profile.onset:
         trial.shown = [_span_of_boxes(trial.shown, boxes_sent_at)]
-        options.receipt.found[
-            f"trials with several onsets, of which one counts (see {spell('onset')})"
-        ] += 1
+        what = f"trials with several onsets, of which one counts (see {spell('onset')})"
+        options.receipt.found[what] += 1
     return trial
 
 

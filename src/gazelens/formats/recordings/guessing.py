@@ -185,16 +185,11 @@ class Guesser:
         named.sort(key=lambda column: (varying[column] == 0).sum() > len(varying[column]) / 2)
         self._take("time", named[:1] or ([] if "duration" in self.roles else rising))
 
-    def _levels(self, column: str) -> pl.Series | None:
-        """The different values of a column that has only a few, in lower case."""
-        levels = self._rows.strings(column).drop_nulls().str.to_lowercase().unique()
-        return levels if 1 < len(levels) <= _MOST_KINDS else None
-
     def _holds_kinds(self, column: str) -> bool:
-        """Whether its values are events, such as `Fixation` and `Saccade`."""
-        if (levels := self._levels(column)) is None or not is_fixation(levels).any():
-            return False
-        return any(map(_OTHER_EVENTS.fullmatch, levels))
+        """Whether its values are a few events, such as `Fixation` and `Saccade`."""
+        levels = self._rows.strings(column).drop_nulls().str.to_lowercase().unique()
+        has_fixations = 1 < len(levels) <= _MOST_KINDS and is_fixation(levels).any()
+        return has_fixations and any(map(_OTHER_EVENTS.fullmatch, levels))
 
     def _holds_marks(self, column: str) -> bool:
         return marks_of(self._rows, column) is not None

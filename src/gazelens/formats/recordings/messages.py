@@ -63,10 +63,8 @@ def _times(
         if matching := [time for time, text in messages if pattern.match(text)]:
             all_times += matching
             options.receipt.used.add(f"{role} {name}")
-            earlier_names = options.receipt.took.get(role, "").split(", ")
-            options.receipt.took[role] = ", ".join(
-                dict.fromkeys(filter(None, [*earlier_names, name]))
-            )
+            taken = [*options.receipt.took.get(role, "").split(", "), name]
+            options.receipt.took[role] = ", ".join(dict.fromkeys(filter(None, taken)))
     return sorted(all_times)
 
 

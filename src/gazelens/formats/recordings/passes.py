@@ -76,11 +76,15 @@ def clashes(rows: pl.DataFrame) -> pl.Series:
     ).to_series()
 
 
+def keys_of(rows: pl.DataFrame) -> pl.Series:
+    """Number the different rows from 0, in the order in which they first appear."""
+    first_row = pl.first("index").over(rows.columns)
+    return rows.with_row_index().select(key=first_row.rank("dense") - 1).to_series()
+
+
 def _numbered(rows: pl.DataFrame, part: pl.Expr | pl.Series) -> pl.Series:
-    """Number the parts of all groups, in the order in which they first appear."""
-    parts = rows.select("key", part=part).with_row_index()
-    first_row = pl.first("index").over("key", "part")
-    return parts.select(key=(first_row.rank("dense") - 1).cast(pl.UInt32)).to_series()
+    """Number the parts of all groups."""
+    return keys_of(rows.select("key", part=part))
 
 
 def _may_hold_passes(rows: pl.DataFrame) -> bool:
@@ -97,9 +101,8 @@ def _may_hold_passes(rows: pl.DataFrame) -> bool:
         steps = np.diff(time)
         longest = steps.argmax()
         is_pause = steps[longest] > _STEPS_IN_A_PAUSE * np.median(steps[:1000])
-        if is_pause and edges.searchsorted(time[longest], "right") < edges.searchsorted(
-            time[longest + 1]
-        ):
+        before, after = time[longest : longest + 2]
+        if is_pause and edges.searchsorted(before, "right") < edges.searchsorted(after):
             return True
     return False
 

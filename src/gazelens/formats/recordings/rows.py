@@ -1,6 +1,7 @@
 """Choose the rows of a table that are gaze. Each row that is left out is counted in the receipt."""
 
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -9,7 +10,7 @@ from gazelens.formats.recordings.columns import POSITIONS, eye_of
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import Recording
 from gazelens.formats.recordings.source import RecordingSource
-from gazelens.formats.roles import Roles
+from gazelens.formats.roles import Roles, columns_of
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name, plain_names
 from gazelens.options import spell
@@ -42,16 +43,12 @@ def wanted_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> Us
         if column := roles.get(_KEEP + name):
             is_kept = plain_names(table.strings(column)).is_in(list(map(plain_name, values)))
             why = f"rows whose {name} is not {' or '.join(values)}"
-            table = without(
-                table, ~is_kept.fill_null(False), why, options, name in options.stated.keep_rows
-            )
+            is_wanted = name in options.stated.keep_rows
+            table = without(table, ~is_kept.fill_null(False), why, options, is_wanted)
     if events := [column for role, column in roles.items() if role.startswith(_EVENT)]:
-        has_event = pl.DataFrame(list(map(table.strings, events))).select(
-            pl.any_horizontal(pl.all().is_not_null())
-        )
-        is_event = has_event.to_series() & lacks_position(table, roles)
+        is_event = ~_all_null(map(table.strings, events)) & lacks_position(table, roles)
         table = without(table, is_event, "rows of events, which are no samples", options)
-    for column in (roles[role] for role in ("trial", "stimulus") if role in roles):
+    for column in columns_of(roles, "trial", "stimulus"):
         codes = [cell for cell in table.frame[column].unique() if _NO_TRIAL.fullmatch(str(cell))]
         if codes:
             why = f"rows whose {table.written.get(column, column)} is {codes[0]}, a code for none"
@@ -64,8 +61,11 @@ def wanted_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> Us
 
 
 def lacks_position(table: UserTable, roles: Roles) -> pl.Series:
-    axes = {role: table.numbers(roles.get(role)) for role in POSITIONS}
-    return pl.DataFrame(axes).select(pl.all_horizontal(pl.all().is_null())).to_series()
+    return _all_null(table.numbers(roles.get(role)) for role in POSITIONS)
+
+
+def _all_null(columns: Iterable[pl.Series]) -> pl.Series:
+    return pl.select(pl.all_horizontal(column.is_null() for column in columns)).to_series()
 
 
 def without(

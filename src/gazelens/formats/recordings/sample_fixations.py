@@ -89,9 +89,7 @@ def _are_fixations(table: UserTable, roles: Roles) -> pl.Series:
     rows = table.strings(roles["duration"], "number").is_not_null()
     if "kind" in roles:
         rows &= is_fixation(table.strings(roles["kind"]))
-    if (
-        "fixation_valid" in roles
-        and (marks := marks_of(table, roles["fixation_valid"])) is not None
-    ):
+    marks = marks_of(table, roles["fixation_valid"]) if "fixation_valid" in roles else None
+    if marks is not None:
         rows &= marks.fill_null(False)
     return rows

@@ -10,7 +10,7 @@ from gazelens.errors import GazelensError
 from gazelens.files import unzipped
 from gazelens.formats.recordings.recording import Recording, RecordingLoader
 from gazelens.formats.recordings.source import RecordingSource
-from gazelens.formats.roles import Roles, stimulus_name
+from gazelens.formats.roles import Roles, columns_of, stimulus_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_names
 
@@ -87,8 +87,7 @@ def _load(
 
 def _check_is_one_person(table: UserTable, roles: Roles) -> None:
     """Ids such as `ab` and `AB` are one person, unless both have rows for the same trials."""
-    keys = [roles[role] for role in ("reader", "trial", "stimulus") if role in roles]
-    first_rows, lengths = table.runs(keys)
+    first_rows, lengths = table.runs(columns_of(roles, "reader", "trial", "stimulus"))
     spellings = first_rows.strings(roles["reader"])
     if spellings.n_unique() == 1:
         return

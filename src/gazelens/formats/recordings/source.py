@@ -219,6 +219,7 @@ class RecordingSource:
         """Lay the options over the table's shipped profile, if it has one."""
         if shipped := self.shipped_profile:
             self.options.profile = shipped | self.options.profile
+        self.options.receipt.format = self.options.profile.name or self.options.receipt.format
         if isinstance(self._table, DelimitedFile):
             self._table.ragged = self.options.profile.ragged_rows
 

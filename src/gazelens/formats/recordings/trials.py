@@ -3,18 +3,17 @@
 import polars as pl
 
 from gazelens.errors import count
-from gazelens.formats.recordings.columns import spread
+from gazelens.formats.recordings.columns import PICTURE_ROLES, spread
 from gazelens.formats.recordings.options import RecordingOptions
-from gazelens.formats.recordings.passes import number_passes
+from gazelens.formats.recordings.passes import keys_of, number_passes
 from gazelens.formats.recordings.recording import RecordedTrial, Recording
-from gazelens.formats.roles import Roles, stimulus_name
+from gazelens.formats.roles import Roles, columns_of, stimulus_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool, plain_names
 from gazelens.study.schema import CONDITION, PAUSE
 
 # A trial of one row is suspect if trials have more rows than this on average.
 _USUAL_ROWS_PER_TRIAL = 8
-_PICTURE = ("picture_x", "picture_y", "picture_width", "unscaled_width")
 
 
 def number_trials(
@@ -35,18 +34,12 @@ def number_trials(
         recording: It gets the trials, and notes.
         options: The source's.
     """
-    first_rows, lengths = table.runs(
-        [roles[role] for role in ("trial", "stimulus") if role in roles]
-    )
-    names = pl.DataFrame(
-        {
-            role: plain_names(first_rows.strings(roles.get(role)), options.stimuli)
-            for role in ("trial", "stimulus")
-        }
-    )
-    first_run = pl.first("index").over("trial", "stimulus")
-    keys = names.with_row_index().select(first_run.rank("dense") - 1).to_series()
-    rows = rows.with_columns(key=spread(keys, lengths))
+    first_rows, lengths = table.runs(columns_of(roles, "trial", "stimulus"))
+    names = {
+        role: plain_names(first_rows.strings(roles.get(role)), options.stimuli)
+        for role in ("trial", "stimulus")
+    }
+    rows = rows.with_columns(key=spread(keys_of(pl.DataFrame(names)), lengths))
     trial_of_row = number_passes(rows, one_text="stimulus" in roles)
 
     runs = trial_of_row.rle().struct.unnest()
@@ -70,11 +63,11 @@ def _trials_at(
     pauses = {name.casefold() for name in options.profile.pauses} if "stimulus" in roles else ()
     texts = ("trial", "stimulus", "correct", "question", "question_first")
     values = {role: first_rows.strings(roles.get(role)) for role in texts}
-    values |= {role: first_rows.numbers(roles.get(role)) for role in _PICTURE}
+    values |= {role: first_rows.numbers(roles.get(role)) for role in PICTURE_ROLES}
     trials = []
     for number, row in enumerate(pl.DataFrame(values).iter_rows(named=True), start=1):
         name = row["trial"] or row["stimulus"]
-        left, top, width, unscaled_width = (row[role] for role in _PICTURE)
+        left, top, width, unscaled_width = (row[role] for role in PICTURE_ROLES)
         is_pause = (row["stimulus"] or "").casefold() in pauses
         trial = RecordedTrial(
             name=name or str(number),
@@ -100,10 +93,8 @@ def _keep_conditions(
         labels = first_rows.strings("value", "label")
         values = first_rows.frame.with_columns(labels).drop_nulls().unique()
         for (number,), in_trial in values.group_by("trial"):
-            is_constant = in_trial.height == 1
-            recording.trials[number].conditions[role] = (
-                in_trial["value"][0] if is_constant else None
-            )
+            value = in_trial["value"][0] if in_trial.height == 1 else None
+            recording.trials[number].conditions[role] = value
         if values["trial"].is_duplicated().any():
             recording.notes.append(
                 f"{table.path}: '{roles[role]}' changes within trials, and is left empty for those."

@@ -17,9 +17,8 @@ def apply_variables(trial: RecordedTrial, options: RecordingOptions, also: str =
         for name, value in trial.variables.items()
         if not is_missing(value, "id") and value.lower() not in ("n/a", "none")
     }
-    trial.stimulus = stimulus_name(
-        _variable(trial, names, "stimulus", f"{STIMULUS} {also}", options)
-    )
+    stimulus = _variable(trial, names, "stimulus", f"{STIMULUS} {also}", options)
+    trial.stimulus = stimulus_name(stimulus)
     trial.correct = parse_bool(_variable(trial, names, "correct", "correct", options))
     for name in map(column_name, options.profile.conditions):
         if name in names:

@@ -81,10 +81,8 @@ class Attempt:
                 orient="row",
             )
             trials = trials.select(
-                *(
-                    plain_names(trials[name], self.options.stimuli).cast(pl.Categorical)
-                    for name in ("name", "stimulus")
-                ),
+                plain_names(trials["name"], self.options.stimuli).cast(pl.Categorical),
+                plain_names(trials["stimulus"], self.options.stimuli).cast(pl.Categorical),
                 is_pause=pl.col("task").eq_missing(PAUSE),
                 person=pl.lit(person, pl.UInt32),
                 piece=pl.int_range(pl.len(), dtype=pl.UInt32) + first_piece,
@@ -97,10 +95,10 @@ class Attempt:
             first_piece += trials.height
         return pl.concat(parts, how="diagonal_relaxed").sort(ROW)
 
-    def spare(self, columns: list[str]) -> UserTable:
-        """Further columns of the file, for each of the `rows`."""
+    def spare(self, columns: list[str], rows: pl.DataFrame) -> UserTable:
+        """Further columns of the file, for each of these rows."""
         table = self.source.read(columns, ids=columns)
-        return table.rows(pl.Series(table.places).search_sorted(self.rows[ROW]))
+        return table.rows(pl.Series(table.places).search_sorted(rows[ROW]))
 
     @cached_property
     def ids(self) -> pl.DataFrame:
@@ -109,7 +107,7 @@ class Attempt:
         columns = [name for name in self.source.spare_columns() if _may_be_ids(first_rows, name)]
         if not columns:
             return pl.DataFrame()
-        table = self.spare(columns)
+        table = self.spare(columns, self.rows)
         return pl.DataFrame([table.strings(name).cast(pl.Categorical) for name in columns])
 
 

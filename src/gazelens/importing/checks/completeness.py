@@ -17,15 +17,12 @@ def check_rows(attempt: Attempt) -> Fault | None:
     """A format that reads a table must pass on each row, or count it in the receipt."""
     if attempt.failures:
         return None
-    kept = sum(
-        max(recording.rows.height, len(recording.trials)) for recording in attempt.recordings
-    )
-    unexplained = attempt.source.rows - kept - attempt.options.receipt.rows_left_out
+    kept = (max(recording.rows.height, len(recording.trials)) for recording in attempt.recordings)
+    unexplained = attempt.source.rows - sum(kept) - attempt.options.receipt.rows_left_out
     if unexplained <= _MOST_UNEXPLAINED * attempt.source.rows:
         attempt.options.receipt.drop(max(unexplained, 0), "rows that belong to no trial")
         return None
     return Fault(
-        attempt.source.path,
         f"{count(unexplained, 'row')} of {attempt.source.rows:,} would be in no trial",
         advice="This is a fault in how gazelens reads the format. Please report it.",
     )

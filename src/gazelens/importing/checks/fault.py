@@ -12,22 +12,22 @@ class Fault:
     """Something that cannot be true of reading.
 
     Attributes:
-        place: The file, and if possible the line.
         problem: What was found, as a sentence without its full stop.
         repairs: The changes to the layout that would make it true.
         is_certain: Whether a single repair may be made without asking.
         advice: What else the user can do, as sentences.
         check: The name under which the user can switch the check off, if that can be right.
         is_guess: Whether nothing was wrong, and the repair only adds to what is known.
+        line: The file and the line, if one line shows it.
     """
 
-    place: object
     problem: str
     repairs: list[Profile] = field(default_factory=list)
     is_certain: bool = True
     advice: str = ""
     check: str | None = None
     is_guess: bool = False
+    line: str | None = None
 
     @property
     def repair(self) -> Profile | None:
@@ -39,15 +39,14 @@ class Fault:
         change = f"The file is read as with {flags}." if flags else self.advice
         return f"{self.problem[0].upper()}{self.problem[1:]}. {change}"
 
-    def refusal(self) -> GazelensError:
-        sentences = [f"{self.place}: {self.problem}."]
+    def refusal(self, file: object) -> GazelensError:
+        sentences = [f"{self.line or file}: {self.problem}."]
         if flags := [repair.flags() for repair in self.repairs if repair.flags()]:
             opening = "Pass the one that is right:" if flags[1:] else "It passes this check with"
             sentences.append(f"{opening} {', or '.join(flags)}.")
         if self.advice:
             sentences.append(self.advice)
         if self.check:
-            sentences.append(
-                f"If the file is right as it is, pass {spell('skip_checks', self.check)}."
-            )
+            skip = spell("skip_checks", self.check)
+            sentences.append(f"If the file is right as it is, pass {skip}.")
         return GazelensError(" ".join(sentences))

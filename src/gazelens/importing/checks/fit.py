@@ -1,5 +1,6 @@
 """How well a trial's gaze fits the boxes of a text. Several checks compare such fits."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -94,32 +95,18 @@ class LinkedGaze:
         self._tables = tables
         self._rows = {name: rows_of_trials(tables[name]) for name in ("samples", "fixations")}
         self._screens = tables["screens"].partition_by("trial", as_dict=True)
-        readers = tables["readers"].select("reader", "tracker")
-        self._tracker = dict(
-            trials.select("trial", "reader").join(readers, on="reader")["trial", "tracker"].rows()
-        )
-        boxes = (
-            tables["boxes"]
-            .drop_nulls("word")
-            .join(trials.select("layout"), on="layout", how="semi")
-        )
-        x, y = pl.col("x"), pl.col("y")
-        sides = boxes.select(
-            "layout",
-            "word",
-            page_of(boxes),
-            x,
-            y,
-            right=x + pl.col("width"),
-            bottom=y + pl.col("height"),
-        )
+        self._tracker = dict(tables["readers"]["reader", "tracker"].rows())
+        self._reader = dict(trials["trial", "reader"].rows())
+        boxes = tables["boxes"].drop_nulls("word").join(trials, on="layout", how="semi")
+        right, bottom = pl.col("x") + pl.col("width"), pl.col("y") + pl.col("height")
+        boxes = boxes.with_columns(page_of(boxes), right=right, bottom=bottom)
         layouts = {
             name: Boxes(
                 part["x", "y", "right", "bottom"].to_numpy(),
                 part["word"].to_numpy(),
                 part["page"].to_numpy(),
             )
-            for (name,), part in sides.partition_by("layout", as_dict=True).items()
+            for (name,), part in boxes.partition_by("layout", as_dict=True).items()
         }
         self.boxes = {
             trial: layouts[name]
@@ -127,6 +114,12 @@ class LinkedGaze:
             if name in layouts
         }
         """For each of the trials that has any."""
+
+    def pairs(self, trials: Iterable[str]) -> Iterator[tuple[str, Gaze, Boxes]]:
+        """Those of the trials that have gaze and boxes, each with both."""
+        for trial in trials:
+            if trial in self.boxes and (gaze := self.gaze(trial)):
+                yield trial, gaze, self.boxes[trial]
 
     def gaze(self, trial: str, screens: pl.DataFrame | None = None) -> Gaze | None:
         """A trial's gaze while its text showed, or during other `screens`. None if it has none."""
@@ -145,10 +138,8 @@ class LinkedGaze:
             stride = max(1, samples.height // (2 * _MOST_POINTS))
             rows = samples_shown(samples[::stride], screens).drop_nulls(["x", "y"])
             rows = rows.with_columns(duration=1.0)
-            time, webcam = (
-                rows.height * stride * min(step, 1000),
-                is_webcam(self._tracker[trial], step),
-            )
+            time = rows.height * stride * min(step, 1000)
+            webcam = is_webcam(self._tracker[self._reader[trial]], step)
         if rows.is_empty():
             return None
         rows = rows[:: -(-rows.height // _MOST_POINTS)]

@@ -32,24 +32,18 @@ def check_frozen(attempt: Attempt) -> Fault | None:
     ).drop_nulls("x")
     problem = f"gaze stays on exactly one position for {FROZEN_MS} ms or more"
     if attempt.is_table and (repair := _column_that_marks(attempt, samples)):
-        return Fault(attempt.source.path, problem, [repair])
+        return Fault(problem, [repair])
     others = samples.filter(~pl.col("frozen"))
     is_rare = others.height > (1 - _MOST_FROZEN) * samples.height
     if not is_rare or others["repeats"].sum() > _MOST_OTHER_REPEATS * others.height:
         return None
     advice = f"Those samples count as lost ({spell('skip_checks', 'frozen')} keeps them)."
-    return Fault(attempt.source.path, problem, [Profile(drop_frozen=True)], advice=advice)
+    return Fault(problem, [Profile(drop_frozen=True)], advice=advice)
 
 
 def _freezes(recording: Recording) -> bool:
     """A quick test, which needs little memory."""
-    for part in recording.samples.iter_slices(_ROWS_AT_ONCE):
-        runs = repeated_positions(part).rle().struct.unnest()
-        ends = runs["len"].cum_sum().filter(runs["value"]) - 1
-        starts = ends - runs["len"].filter(runs["value"])
-        if (part["time"].gather(ends) - part["time"].gather(starts) >= FROZEN_MS).any():
-            return True
-    return False
+    return any(frozen_samples(part).any() for part in recording.samples.iter_slices(_ROWS_AT_ONCE))
 
 
 def _column_that_marks(attempt: Attempt, samples: pl.DataFrame) -> Profile | None:
@@ -60,8 +54,7 @@ def _column_that_marks(attempt: Attempt, samples: pl.DataFrame) -> Profile | Non
     ]
     if not columns:
         return None
-    table = source.read(columns, ids=columns)
-    table = table.rows(pl.Series(table.places).search_sorted(samples[ROW]))
+    table = attempt.spare(columns, samples)
     for column in columns:
         if (marks := marks_of(table, column)) is None:
             continue

@@ -10,7 +10,9 @@ from gazelens.errors import some
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.fit import LinkedGaze, fit_of
 from gazelens.importing.loaded import LoadedFile
+from gazelens.options import spell
 from gazelens.study.checks import Tables
+from gazelens.study.schema import TABLES
 
 _MOST_TRIALS = 12
 _BY_FAR = 1.4
@@ -30,16 +32,11 @@ def check_onsets(
     for trial, start, end in screens["trial", "start", "end"].head(_MOST_TRIALS).iter_rows():
         parts = ((start, end), (None, start), (end, None))
         for part, (first, last) in enumerate(parts):
-            span = pl.DataFrame(
-                [(trial, first, last, 0)],
-                screens["trial", "start", "end", "page"].schema,
-                orient="row",
-            )
+            span = pl.DataFrame([(trial, first, last, 0)], TABLES["screens"].columns, orient="row")
             if (first, last) != (None, None) and (gaze := linked.gaze(trial, span)) is not None:
                 times[part] += gaze.time_ms
-                scores[part] += (
-                    fit_of(gaze, linked.boxes[trial]).score if trial in linked.boxes else 0
-                )
+                if trial in linked.boxes:
+                    scores[part] += fit_of(gaze, linked.boxes[trial]).score
     outside = 1 + int(times[2] > times[1])
     key = "onset" if outside == 1 else "offset"
     reads_outside = scores[outside] > _BY_FAR * scores[0] and times[outside] > times[0]
@@ -54,9 +51,8 @@ def check_onsets(
     used = file.receipt.took.get(key) or file.receipt.took.get("end", "")
     share = times[outside] / times.sum()
     return Fault(
-        file.name,
         f"{share:.0%} of the gaze, and with it the reading, lies {when} ({used})",
-        advice=f"Name the right message, as in --{key} MESSAGE. Every trial has these: "
+        advice=f"Name the right message, as in {spell(key, 'MESSAGE')}. Every trial has these: "
         f"{some(file.messages, 15)}.",
         check="onsets",
     )

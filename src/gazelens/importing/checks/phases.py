@@ -29,7 +29,7 @@ def _rows_of_other_phases(attempt: Attempt) -> Fault | None:
         if len(reading) == 1 and others >= max(1, (len(phases) - 1) / 2):
             name = attempt.written(column)
             problem = f"'{name}' marks rows from before or after the reading"
-            return Fault(source.path, problem, [Profile(keep_rows={name: [reading[0]]})])
+            return Fault(problem, [Profile(keep_rows={name: [reading[0]]})])
     return None
 
 
@@ -40,7 +40,7 @@ def _unknown_onset(attempt: Attempt) -> Fault | None:
     messages = usual_messages([trial.messages for trial in attempt.trials])
     if onsets := [text for text in messages if re.fullmatch(_ONSET, text, re.IGNORECASE)]:
         problem = "a message of the lab's own marks when the text appears"
-        return Fault(attempt.source.path, problem, [Profile(onset=[text]) for text in onsets])
+        return Fault(problem, [Profile(onset=[text]) for text in onsets])
     if others := [text for text in messages if not re.match("TRIAL|st(art|op)_trial", text)]:
         receipt.guess(
             "No usual message marks when a text appears, so it counts from its trial's start. "

@@ -7,7 +7,6 @@ different scales. The few usual frames are tried, and one is taken only if it wi
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from gazelens.formats.recordings.frames import Frame
@@ -86,7 +85,7 @@ class FileGaze:
         )
         if present.near > 0.5 and present.order > 0:
             advice = f"If it drifted off the lines, pass {spell('correct_drift', True)}. {advice}"
-        return Fault(self.file.name, problem, advice=advice, check="positions")
+        return Fault(problem, advice=advice, check="positions")
 
     def _problem(self) -> str | None:
         present = self._present
@@ -119,24 +118,18 @@ class FileGaze:
         is_free = not (stated.scale and repairs[0].scale != stated.scale)
         origin = repairs[0].origin or stated.origin or ""
         is_free &= stated.origin in (None, origin, origin.partition("-")[0])
-        fault = Fault(self.file.name, problem, repairs, is_certain=is_free, check="positions")
         if repairs[0].screen and self._is_better_shifted(repairs[0], best):
             advice = (
                 f"Pass {spell('origin', origin)}, and the screen's size with {spell('screen')}."
             )
-            return Fault(
-                self.file.name, f"{problem}, and its origin seems to be the {origin}", advice=advice
-            )
-        return fault
+            return Fault(f"{problem}, and its origin seems to be the {origin}", advice=advice)
+        return Fault(problem, repairs, is_certain=is_free, check="positions")
 
     def _candidates(self) -> list[Profile]:
         """Each is a whole frame. Where the screen's size is unknown, the usual ones are tried."""
         profile, present = self.file.profile, self._present
-        scales = [(factor, factor) for scale in _SCALES for factor in (1 / scale, scale)]
-        kept = msgspec.structs.replace(Profile(), origin=profile.origin)
-        candidates = [
-            kept | Profile(scale=(round(x, 4), round(y, 4))) for x, y in [(1, 1), *scales]
-        ]
+        factors = [1, *(round(factor, 4) for scale in _SCALES for factor in (1 / scale, scale))]
+        candidates = [Profile(origin=profile.origin, scale=(factor, factor)) for factor in factors]
         if present.in_boxes > 0.5 and present.order > 0.3:
             return candidates
         candidates.append(Profile(origin="top-left"))

@@ -7,19 +7,20 @@ import polars as pl
 
 from gazelens.errors import count, some
 from gazelens.formats.recordings.naming import suggests
+from gazelens.formats.recordings.passes import keys_of
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import AREA, AREA_LABEL, NUMBER, ORDER
+from gazelens.formats.roles import columns_of
 from gazelens.formats.values import plain_name, plain_names
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
-from gazelens.importing.checks.separation import NAMES, Separation
+from gazelens.importing.checks.separation import NAMES, SPARE, Separation
 from gazelens.importing.word_rows import pool_labels
 from gazelens.options import spell
 
 # Up to this share of a reader's trials may repeat a text.
 _MOST_REPEATS = 0.2
 _NOT_PEOPLE = ("group", "sitting", "block", "trial", "stimulus", "part", "condition")
-_SPARE = "spare "
 
 Columns = tuple[str, ...]
 
@@ -31,15 +32,13 @@ class Readings:
         self._attempt = attempt
         self._separating = separation.columns if separation else ()
         rows = attempt.rows.with_columns(key=separation.keys if separation else "piece")
-        rows = rows.with_columns(text=self._text(rows)).hstack(
-            attempt.ids.select(pl.all().name.prefix(_SPARE))
-        )
-        spare = pl.col(f"^{_SPARE}.*$")
+        rows = rows.with_columns(text=self._text(rows))
+        rows = rows.hstack(attempt.ids.select(pl.all().name.prefix(SPARE)))
+        spare = pl.col(f"^{SPARE}.*$")
         levels = rows.group_by("key").agg(spare.n_unique())
-        self._columns = [name for name in attempt.ids.columns if levels[_SPARE + name].max() == 1]
-        self._table = rows.select("key", *NAMES, "text", spare).unique(
-            "key", keep="first", maintain_order=True
-        )
+        self._columns = [name for name in attempt.ids.columns if levels[SPARE + name].max() == 1]
+        first_rows = rows.filter(pl.col("key").is_first_distinct())
+        self._table = first_rows.select("key", *NAMES, "text", spare)
         self._has_reader = bool(attempt.recordings[0].person or attempt.options.reader)
 
     def _text(self, rows: pl.DataFrame) -> pl.Expr:
@@ -67,7 +66,7 @@ class Readings:
 
     def _repeats(self, *names: str, spare: Sequence[str] = ()) -> float:
         """The share of readings that equal an earlier one in these columns."""
-        columns = [*names, *(_SPARE + name for name in spare)]
+        columns = [*names, *(SPARE + name for name in spare)]
         return 1 - self._table.n_unique(columns) / self._table.height
 
     def check(self) -> Fault | None:
@@ -81,19 +80,11 @@ class Readings:
             return self._namesakes(knows_texts)
         return None
 
-    def _fault(
-        self, problem: str, choices: Sequence[tuple[str, Columns]], doubt: str = ""
-    ) -> Fault:
-        """A choice is a role and its columns. With advice for a `doubt`, none is made unasked."""
-        attempt, repairs = self._attempt, []
-        for role, columns in choices:
-            present = (
-                [attempt.roles[role]]
-                if role in ("trial", "sitting") and role in attempt.roles
-                else []
-            )
-            repairs.append(Profile(columns={role: attempt.written(*columns, *present)}))
-        return Fault(attempt.source.path, problem, repairs, is_certain=not doubt, advice=doubt)
+    def _repair(self, role: str, columns: Columns) -> Profile:
+        """Give a role to these columns. A trial or a sitting also keeps the one that it has."""
+        attempt = self._attempt
+        present = columns_of(attempt.roles, role) if role in ("trial", "sitting") else []
+        return Profile(columns={role: attempt.written(*columns, *present)})
 
     def _unnamed_stimulus(self) -> Fault | None:
         if self._table["stimulus"].count() or "stimulus" in self._attempt.options.profile.columns:
@@ -102,17 +93,16 @@ class Readings:
         if not named:
             return None
         # A paragraph's number, say, may count anew in each article.
-        levels = {name: self._table[_SPARE + name].n_unique() for name in named}
+        levels = {name: self._table[SPARE + name].n_unique() for name in named}
         finest = max(named, key=lambda name: levels[name])
-        together = self._table.n_unique([_SPARE + name for name in named])
+        together = self._table.n_unique([SPARE + name for name in named])
         columns = (finest,) if levels[finest] == together else tuple(named)
         is_known = self._has_reader and not self._repeats(*NAMES)
         is_reread = is_known and self._repeats("person", spare=columns) > _MOST_REPEATS
         if is_reread or not self._fits_labels(*self._attempt.ids[columns]):
             return None  # It is only a part of the text's name, and the trials need none.
-        fault = self._fault("no column has a usual name for the text", [("stimulus", columns)])
-        fault.is_guess = True
-        return fault
+        repair = self._repair("stimulus", columns)
+        return Fault("no column has a usual name for the text", [repair], is_guess=True)
 
     def _vaguely_named_reader(self) -> Fault | None:
         """A column such as `id` holds readers if it names neither the texts nor single trials."""
@@ -121,34 +111,28 @@ class Readings:
             return None
         texts = list(map(plain_name, options.stimuli))
         for column in (name for name in self._columns if suggests(name, "anybody")):
-            ids = table[_SPARE + column].cast(pl.String)
+            ids = table[SPARE + column].cast(pl.String)
             has_several_texts = table.n_unique([ids.name, "text"]) > ids.n_unique()
             is_a_text_s = plain_names(ids).is_in(texts).any() and not table["stimulus"].count()
             is_alone = ids.n_unique() == 1 and table["stimulus"].count()
             if (has_several_texts or is_alone) and not (is_a_text_s or ids.null_count()):
-                fault = self._fault(
-                    "no column has a usual name for the reader", [("reader", (column,))]
-                )
-                fault.is_guess = True
-                return fault
+                repair = self._repair("reader", (column,))
+                return Fault("no column has a usual name for the reader", [repair], is_guess=True)
         return None
 
-    def _separators(self, text: str) -> list[Columns]:
+    def _separators(self) -> list[Columns]:
         """Each different way to make groups that meet the same texts, and each about once."""
         table = self._table
-        varying = [name for name in self._columns if table[_SPARE + name].n_unique() > 1]
+        varying = [name for name in self._columns if table[SPARE + name].n_unique() > 1]
         varying.sort(key=_likeness_to_people, reverse=True)
-        most_groups = table.height if table[text].n_unique() == 1 else table.height / 1.3
+        most_groups = table.height if table["text"].n_unique() == 1 else table.height / 1.3
+        most_repeats = min(_MOST_REPEATS, self._repeats("person", "text") / 3)
         for size in (1, 2):
             ways: dict[tuple[int, ...], Columns] = {}
             for columns in itertools.combinations(varying[:20], size):
-                group = pl.first("index").over("person", *(_SPARE + name for name in columns))
-                groups = table.with_row_index().select(group).to_series()
-                repeats = self._repeats("person", text, spare=columns)
-                if (
-                    repeats <= min(_MOST_REPEATS, self._repeats("person", text) / 3)
-                    and groups.n_unique() <= most_groups
-                ):
+                groups = keys_of(table.select("person", *(SPARE + name for name in columns)))
+                repeats = self._repeats("person", "text", spare=columns)
+                if repeats <= most_repeats and groups.n_unique() <= most_groups:
                     ways.setdefault(tuple(groups), columns)
             if ways:
                 return list(ways.values())
@@ -158,17 +142,18 @@ class Readings:
         """The same texts come again and again, as they do when several people became one."""
         attempt = self._attempt
         problem = "the same texts come several times for one reader"
-        ways = self._separators("text")
+        ways = self._separators()
         people = [way for way in ways if any(suggests(name, "reader") for name in way)]
         if self._has_reader:
             return self._rereading_by_a_named_reader(problem, ways, people)
         people = people or [way for way in ways if self._is_like(way, "anybody")]
         unnamed = [way for way in ways if not self._is_like(way, "trait", *_NOT_PEOPLE)]
         if candidates := self._without_counters(people or unnamed):
-            choices = [("reader", _of_people(way)) for way in candidates]
+            repairs = [self._repair("reader", _of_people(way)) for way in candidates]
             if not people and self._may_be_paragraphs():
-                choices.append(("stimulus", (*candidates[0], attempt.roles["stimulus"])))
-            return self._fault(problem, choices)
+                columns = (*candidates[0], attempt.roles["stimulus"])
+                repairs.append(self._repair("stimulus", columns))
+            return Fault(problem, repairs)
         if attempt.skips("readers") or any(self._is_like(way, "block", "sitting") for way in ways):
             return self._accept_rereading(ways)
         counts = self._table.group_by("person", "text").len()["len"]
@@ -178,8 +163,8 @@ class Readings:
             "No column names the reader. If these are several people, add one. If one person read "
             f"the texts again, pass {spell('reader')} with an id for that person."
         )
-        choices = [("reader", way) for way in ways]
-        return self._fault(problem, choices, advice)
+        repairs = [self._repair("reader", way) for way in ways]
+        return Fault(problem, repairs, is_certain=False, advice=advice)
 
     def _may_be_paragraphs(self) -> bool:
         """Whether the stimulus may count anew in each article, with no texts to say otherwise."""
@@ -192,33 +177,30 @@ class Readings:
         """The column taken for the reader may be another, or its ids may count anew in groups."""
         attempt = self._attempt
         reader = attempt.roles.get("reader")
-        is_settled = not self._repeats(*NAMES) or attempt.skips("readers")
         if reader is None or attempt.skips("readers"):
             return self._accept_rereading(ways)
         if people and "reader" not in attempt.options.stated.columns:
-            return self._fault(problem, [("reader", way) for way in people])
+            return Fault(problem, [self._repair("reader", way) for way in people])
         if groups := [way for way in ways if self._is_like(way, "group")]:
-            return self._fault(problem, [("reader", (*groups[0], reader))])
+            return Fault(problem, [self._repair("reader", (*groups[0], reader))])
         is_explained = any(self._is_like(way, "block", "sitting", "trial") for way in ways)
-        if is_settled or is_explained or not ways:
+        if not self._repeats(*NAMES) or is_explained or not ways:
             return self._accept_rereading(ways)
-        choices = [("reader", (*ways[0], reader)), ("sitting", ways[0])]
+        repairs = [self._repair("reader", (*ways[0], reader)), self._repair("sitting", ways[0])]
         problem += (
             f", once for each value of '{attempt.written(*ways[0])}'. That can be another person "
             "with the same id, or the same person again"
         )
-        return self._fault(problem, choices)
+        return Fault(problem, repairs)
 
     def _accept_rereading(self, ways: list[Columns]) -> Fault | None:
         """One person read again. Each reading still needs a trial of its own."""
         if sittings := [way for way in ways if self._is_like(way, "sitting")]:
-            return self._fault(
-                "a reader met the same texts in several sittings", [("sitting", sittings[0])]
-            )
+            repair = self._repair("sitting", sittings[0])
+            return Fault("a reader met the same texts in several sittings", [repair])
         if self._separating:
-            return self._fault(
-                "a reader's trials come more than once", [("trial", self._separating)]
-            )
+            repair = self._repair("trial", self._separating)
+            return Fault("a reader's trials come more than once", [repair])
         again = round(self._repeats("person", "text") * self._table.height)
         self._attempt.options.receipt.notes.append(
             f"{self._attempt.source.path}: a reader reads a text again in {count(again, 'trial')}. "
@@ -229,38 +211,30 @@ class Readings:
     def _namesakes(self, knows_texts: bool) -> Fault | None:
         """Several readings have one trial's name, and are not known to be of one text."""
         attempt, columns = self._attempt, self._separating
+        names = self._table["name"]
         problem = (
             "several readings have the same trial"
-            if self._table["name"].count()
+            if names.count()
             else "the rows hold several readings"
         )
         is_one_person = self._has_reader or knows_texts or attempt.skips("readers")
-        if columns and (
-            is_one_person or self._is_like(columns, "block", "sitting", "trial", "part")
-        ):
-            return self._fault(problem, [("trial", columns)])
+        are_parts = self._is_like(columns, "block", "sitting", "trial", "part")
+        if columns and (is_one_person or are_parts):
+            return Fault(problem, [self._repair("trial", columns)])
         if columns:
             problem += (
                 f", which '{attempt.written(*columns)}' separates. That can be several people, or "
                 "one person's trials"
             )
-            people = [("reader", (name,)) for name in columns]
-            return self._fault(problem, [*people, ("trial", columns)])
-        if (
-            not is_one_person
-            and self._table["name"].count()
-            and self._repeats(*NAMES) > _MOST_REPEATS
-        ):
-            names = self._table.filter(~pl.col("name").is_first_distinct())["name"].unique(
-                maintain_order=True
-            )
+            people = [self._repair("reader", (name,)) for name in columns]
+            return Fault(problem, [*people, self._repair("trial", columns)])
+        if not is_one_person and names.count() and self._repeats(*NAMES) > _MOST_REPEATS:
+            repeated = names.filter(~names.is_first_distinct()).unique(maintain_order=True)
             advice = (
                 "No column names the reader. If these are several people, add one. If they are one "
                 f"person's blocks, pass {spell('reader')} with an id for that person."
             )
-            return Fault(
-                attempt.source.path, f"the trials {some(names)} come several times", advice=advice
-            )
+            return Fault(f"the trials {some(repeated)} come several times", advice=advice)
         again = round(self._repeats(*NAMES) * self._table.height)
         attempt.options.receipt.notes.append(
             f"{attempt.source.path}: the clock or the count of words starts again "
@@ -275,8 +249,8 @@ class Readings:
         """With as many readers as texts, a trial's place in the order separates as an id does."""
 
         def counts_within(counter: Columns, groups: Columns) -> bool:
-            numbers = pl.col(_SPARE + counter[0]).cast(pl.String).cast(pl.Int64, strict=False)
-            group = pl.struct(_SPARE + name for name in groups)
+            numbers = pl.col(SPARE + counter[0]).cast(pl.String).cast(pl.Int64, strict=False)
+            group = pl.struct(SPARE + name for name in groups)
             is_in_blocks = group.rle_id().max() + 1 == group.n_unique()
             counts = (numbers.diff().over(group) == 1).all() & (numbers.null_count() == 0)
             return len(counter) == 1 and self._table.select(is_in_blocks & counts).item()
@@ -295,7 +269,5 @@ def _likeness_to_people(column: str) -> tuple[bool, ...]:
 
 def _of_people(columns: Columns) -> Columns:
     """Of the columns that make single readings together, those that are not blocks or sittings."""
-    return (
-        tuple(name for name in columns if not suggests(name, "block", "sitting", "trial"))
-        or columns
-    )
+    others = tuple(name for name in columns if not suggests(name, "block", "sitting", "trial"))
+    return others or columns

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gazelens.formats.recordings.passes import clashes, number_passes
+from gazelens.formats.recordings.passes import clashes, keys_of, number_passes
 from gazelens.formats.recordings.recording import AREA, NUMBER, ORDER, ROW
 from gazelens.importing.checks.attempt import Attempt
 
 NAMES = ("person", "name", "stimulus")
 """What tells one reading from another, as the file was read."""
+SPARE = "spare "
+"""The prefix that keeps the names of a file's spare columns apart from ours."""
 
 # Trackers now and then stamp two samples alike, or let two fixations overlap.
 _TOLERATED = {"samples": 0.1, "fixations": 0.02, "measures": 0.0}
@@ -84,19 +86,16 @@ class Separator:
         derived = {ROW, "piece"}
         if "time" not in self.evidence.columns:
             derived |= {"time", NUMBER, AREA} if attempt.kind == "measures" else {"time"}
-        cells = rows.drop(derived, strict=False).hstack(
-            attempt.ids.select(pl.all().name.prefix("spare "))
-        )
+        spare = attempt.ids.select(pl.all().name.prefix(SPARE))
+        cells = rows.drop(derived, strict=False).hstack(spare)
         self._kept = cells.select(pl.struct(pl.all()).is_first_distinct()).to_series()
         return int((~self._kept).sum())
 
     def separate(self, columns: Sequence[str]) -> Separation:
         """Divide the rows by their names and these columns."""
         attempt = self._attempt
-        further = {f"spare {name}": attempt.ids[name] for name in columns}
-        names = attempt.rows.select(*NAMES, **further)
-        first_row = pl.first("index").over(names.columns)
-        keys = names.with_row_index().select(key=first_row.rank("dense") - 1).to_series()
+        further = {SPARE + name: attempt.ids[name] for name in columns}
+        keys = keys_of(attempt.rows.select(*NAMES, **further))
         rows = self.evidence.with_columns(keys).filter(self._kept)
         groups = rows["key"].n_unique()
         passes = number_passes(rows, one_text=False).n_unique()
@@ -133,10 +132,8 @@ class Separator:
                 for chosen, added in itertools.product(extended, columns)
                 if added not in chosen
             }
-            tried = [
-                self.separate(chosen)
-                for chosen in sorted(sets, key=lambda s: list(map(columns.index, s)))
-            ]
+            in_order = sorted(sets, key=lambda chosen: list(map(columns.index, chosen)))
+            tried = list(map(self.separate, in_order))
             tried = [way for way in tried if way.size > as_read and not self._are_shreds(way)]
             if clean := [way for way in tried if not way.faults and self.are_whole(way)]:
                 return self._best(clean)

@@ -44,17 +44,16 @@ def read_checked(data: Any, name: str, options: RecordingOptions) -> Attempt:
         receipt = copy.deepcopy(options.receipt)
         receipt.guessed += [fault.receipt_line() for fault in mended if fault.is_guess]
         receipt.repaired += [fault.receipt_line() for fault in mended if not fault.is_guess]
-        attempt = _read(
-            data, name, replace(options, profile=options.profile | repairs, receipt=receipt)
-        )
-        fault = _first_fault(attempt)
+        repaired = replace(options, profile=options.profile | repairs, receipt=receipt)
+        attempt = _read(data, name, repaired)
+        fault = next(filter(None, (check(attempt) for check in _CHECKS)), None)
         if fault is None:
             completeness.mark_ending(attempt)
             return attempt
-        is_new = fault.repair is not None and repairs | fault.repair != repairs
-        if fault.repair is None or not is_new or len(mended) == _MOST_REPAIRS:
-            raise fault.refusal()
-        repairs |= fault.repair
+        extended = repairs | (fault.repair or Profile())
+        if extended == repairs or len(mended) == _MOST_REPAIRS:
+            raise fault.refusal(attempt.source.path)
+        repairs = extended
         mended.append(fault)
         del attempt  # Its samples may take most of the memory.
 
@@ -73,7 +72,3 @@ def _read(data: Any, name: str, options: RecordingOptions) -> Attempt:
     if not attempt.recordings:
         raise GazelensError("\n".join(dict.fromkeys(attempt.failures or unwanted[:1])))
     return attempt
-
-
-def _first_fault(attempt: Attempt) -> Fault | None:
-    return next(filter(None, (check(attempt) for check in _CHECKS)), None)

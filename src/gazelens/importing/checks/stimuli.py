@@ -23,11 +23,10 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
     names = [trial.stimulus or (None if trial.name.isdigit() else trial.name) for trial in trials]
     if any(name and plain_name(name) in known for name in names):
         return None
-    values = (
-        attempt.ids
-        if attempt.is_table
-        else pl.DataFrame([t.variables for t in trials], infer_schema_length=None)
-    )
+    if attempt.is_table:
+        values = attempt.ids
+    else:
+        values = pl.DataFrame([trial.variables for trial in trials], infer_schema_length=None)
     matching = {}
     for column in values:
         stimuli = _as_stimuli(column)
@@ -49,14 +48,11 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
         if not any(matching[name].equals(matching[other]) for other in candidates[:place])
     ]
     written = [attempt.written(name) if attempt.is_table else name for name in distinct]
-    if not written:
+    if not written or (len(written) > 1 and _has_own_words(attempt)):
         return None
     columns = " and ".join(f"'{name}'" for name in written)
     repairs = [Profile(columns={role: name}) for name in written]
-    problem = f"the ids of the texts stand under {columns}"
-    if len(repairs) > 1 and _has_own_words(attempt):
-        return None
-    return Fault(attempt.source.path, problem, repairs, is_guess=True)
+    return Fault(f"the ids of the texts stand under {columns}", repairs, is_guess=True)
 
 
 def _has_own_words(attempt: Attempt) -> bool:
@@ -83,15 +79,8 @@ def _may_name_texts(attempt: Attempt, column: str, ids: pl.Series) -> bool:
     if "trial" not in attempt.roles:
         return True
     rows = attempt.rows.select("person", "piece", pl.col("name").cast(pl.String), id=ids).unique()
-    shifts = rows.select(
-        pl.col("id").cast(pl.Int64, strict=False) - pl.col("name").cast(pl.Int64, strict=False)
-    )
-    counts_trials = shifts.to_series().drop_nulls().n_unique() == 1
-    is_each_once = (
-        "reader" not in attempt.roles or rows.n_unique(["person", "id"]) >= 0.6 * rows.height
-    )
-    return (
-        is_each_once
-        and not counts_trials
-        and (rows["piece"].is_unique().all() or "reader" not in attempt.roles)
-    )
+    numbers = rows["id", "name"].cast(pl.Int64, strict=False)
+    counts_trials = (numbers["id"] - numbers["name"]).drop_nulls().n_unique() == 1
+    is_each_once = rows.n_unique(["person", "id"]) >= 0.6 * rows.height
+    fits_readers = is_each_once and rows["piece"].is_unique().all()
+    return not counts_trials and (fits_readers or "reader" not in attempt.roles)

@@ -13,6 +13,7 @@ from gazelens.formats.recordings.naming import suggests
 from gazelens.formats.recordings.passes import clashes
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import ORDER
+from gazelens.formats.roles import columns_of
 from gazelens.importing.checks.attempt import Attempt
 from gazelens.importing.checks.fault import Fault
 from gazelens.importing.checks.readers import Readings
@@ -34,7 +35,7 @@ def check_structure(attempt: Attempt) -> Fault | None:
         return None
     has_clashes = not attempt.skips("times") and _has_clashes(attempt)
     if not attempt.is_table:
-        return _unexplained_clash(attempt, attempt.source.path) if has_clashes else None
+        return _unexplained_clash(attempt) if has_clashes else None
     has_namesakes = _has_namesakes(attempt)
     may_lack_names = not {"reader", "stimulus"} <= attempt.roles.keys()
     has_more_to_try = may_lack_names and (attempt.kind == "measures" or attempt.ids.width)
@@ -45,9 +46,8 @@ def check_structure(attempt: Attempt) -> Fault | None:
     separation = None
     if has_clashes or has_namesakes:
         if separator.leave_out_copies() and not separator.separate(()).faults:
-            advice = "The copies are left out."
             repair = Profile(drop_copies=True)
-            return Fault(attempt.source.path, "rows are there twice", [repair], advice=advice)
+            return Fault("rows are there twice", [repair], advice="The copies are left out.")
         ways = separator.search()
         if len({way.keys.to_numpy().tobytes() for way in ways}) > 1:
             return _several_ways(attempt, ways)
@@ -136,7 +136,7 @@ def _eye_or_part(attempt: Attempt, separator: Separator, column: str) -> Fault |
         role, problem = "eye", "each moment is there once for each eye"
         applies = _holds_eyes(attempt, separator, column)
     repair = Profile(columns={role: attempt.written(column)})
-    return Fault(attempt.source.path, problem, [repair]) if applies else None
+    return Fault(problem, [repair]) if applies else None
 
 
 def _holds_eyes(attempt: Attempt, separator: Separator, column: str) -> bool:
@@ -172,7 +172,7 @@ def _clash_that_counts(attempt: Attempt, separator: Separator) -> Fault | None:
     return _unexplained_clash(attempt, attempt.place_of(clash.arg_true()[0]))
 
 
-def _unexplained_clash(attempt: Attempt, place: object) -> Fault:
+def _unexplained_clash(attempt: Attempt, line: str | None = None) -> Fault:
     advice = (
         "The file may hold several readers, eyes or blocks, and no column tells them apart. Add "
         f"one, and name it with {spell('columns', {'reader': 'NAME'})}, "
@@ -180,15 +180,14 @@ def _unexplained_clash(attempt: Attempt, place: object) -> Fault:
     )
     if attempt.kind == "samples":
         advice += " Or its times were rounded: export them with more digits."
-    return Fault(place, _CLASH[attempt.kind], advice=advice, check="times")
+    return Fault(_CLASH[attempt.kind], advice=advice, check="times", line=line)
 
 
 def _several_ways(attempt: Attempt, ways: list[Separation]) -> Fault:
     role = "trial" if "reader" in attempt.roles else "reader"
-    present = [attempt.roles[role]] if role in attempt.roles else []
+    present = columns_of(attempt.roles, role)
     names = [attempt.written(*way.columns) for way in ways]
     return Fault(
-        attempt.source.path,
         f"{_CLASH[attempt.kind]}, and {count(len(ways), 'column')} separate them equally well "
         f"({some(names)})",
         [Profile(columns={role: attempt.written(*present, *way.columns)}) for way in ways],

@@ -22,9 +22,7 @@ _MOST_TRIALS = 20
 _CLEARLY, _LEAST_WORSE = 0.05, 0.8
 
 
-def check_trial_numbers(
-    tables: Tables, trials: pl.DataFrame, left_over: int, place: str
-) -> Fault | None:
+def check_trial_numbers(tables: Tables, trials: pl.DataFrame, left_over: int) -> Fault | None:
     """Judge `trials`, which found their texts by their numbers alone, while others found none."""
     fit = _fit_to_other_trials_text(tables, trials)
     contradicted, unconfirmed = 0, 0
@@ -37,7 +35,6 @@ def check_trial_numbers(
         unconfirmed += not len(lead) or (lead > _CLEARLY).mean() < _LEAST_WORSE
     if contradicted:
         return Fault(
-            place,
             "no column names the text, and the trials' numbers are not the texts' ids: the gaze of "
             f"{count(int(contradicted), 'reader')} fits the texts better in another order",
             advice="Add a column that names each trial's text, and pass "
@@ -48,7 +45,6 @@ def check_trial_numbers(
     if boxes_name_trials or (is_borne_out and left_over <= trials.height / 3):
         return None
     return Fault(
-        place,
         "no column names the text. The trials' numbers match the texts' ids, but that is right "
         "only if every reader had the texts in the order of their ids",
         advice=f"If they had, pass {spell('columns', {'stimulus': 'trial'})}. If the order was "
@@ -84,15 +80,7 @@ def _are_out_of_order(tables: Tables, trials: pl.DataFrame) -> bool:
         tables[name].group_by("trial").agg(start=pl.min("time"), end=pl.max("time"))
         for name in ("fixations", "samples")
     ).unique("trial", keep="first")
-    timed = trials.select("trial", "reader", number=pl.col(NAME).cast(pl.Int64)).join(
-        spans, on="trial"
-    )
-    by_reader = (
-        timed.sort("start")
-        .group_by("reader")
-        .agg(
-            one_clock=(pl.col("start") > pl.col("end").shift()).all(),
-            falls=(pl.col("number").diff() < 0).any(),
-        )
-    )
-    return by_reader.filter("one_clock", "falls").height > 0
+    timed = trials.select("trial", "reader", NAME).join(spans, on="trial").sort("start")
+    one_clock = (pl.col("start") > pl.col("end").shift()).all()
+    falls = (pl.col(NAME).cast(pl.Int64).diff() < 0).any()
+    return timed.group_by("reader").agg(is_out=one_clock & falls)["is_out"].any()

@@ -84,7 +84,6 @@ def _rows_of_words(attempt: Attempt) -> Fault | None:
     if (rows["duration"] == 0).sum() < rows.height / 50:
         return None
     return Fault(
-        attempt.source.path,
         "the rows have no times or positions, and some last 0 ms, so they are words, not fixations",
         [Profile(columns={"total_time": attempt.written(roles["duration"])})],
     )
@@ -109,15 +108,11 @@ def _saccades(attempt: Attempt, durations: pl.Series) -> Fault | None:
             repairs.setdefault(rows["out"].to_numpy().tobytes(), repair)
     if not repairs and (durations < 50).sum() < 0.35 * len(durations):
         return None
-    return Fault(
-        attempt.source.path,
-        f"{short:.0%} of the rows last less than {_SACCADE_MS} ms, as saccades do",
-        list(repairs.values()),
-        advice=""
-        if repairs
-        else f"Keep only the fixations, with {spell('keep_rows', {'COLUMN': 'VALUE'})}.",
-        check="durations",
-    )
+    problem = f"{short:.0%} of the rows last less than {_SACCADE_MS} ms, as saccades do"
+    if repairs:
+        return Fault(problem, list(repairs.values()), check="durations")
+    advice = f"Keep only the fixations, with {spell('keep_rows', {'COLUMN': 'VALUE'})}."
+    return Fault(problem, advice=advice, check="durations")
 
 
 def check_samples(attempt: Attempt) -> Fault | None:
@@ -143,10 +138,9 @@ def check_samples(attempt: Attempt) -> Fault | None:
     may_be_fixations = any(_within(raw * milliseconds_in(unit), (100, 3000)) for unit in _UNITS)
     if may_be_fixations and "duration" not in attempt.roles:
         if repairs := _lengths_of_fixations(attempt, is_steady):
-            return Fault(attempt.source.path, "the rows are fixations, and not samples", repairs)
+            return Fault("the rows are fixations, and not samples", repairs)
         if not is_steady and len(steps) >= _FEWEST_ROWS and not _within(step, (2, _STEP[1])):
             return Fault(
-                attempt.source.path,
                 "the rows come at uneven times, as fixations do, and no column has their durations",
                 advice=f"Name that column with {spell('columns', {'duration': 'NAME'})}, or their "
                 f"ends with {spell('columns', {'end': 'NAME'})}.",
@@ -161,13 +155,12 @@ def _lengths_of_fixations(attempt: Attempt, is_steady: bool) -> list[Profile]:
     """The columns that could give each row's duration or end: they fill the time to the next."""
     if is_steady or not (columns := attempt.source.spare_columns()):
         return []
-    table, factor = attempt.spare(columns), _factor(attempt, "time")
+    table, factor = attempt.spare(columns, attempt.rows), _factor(attempt, "time")
     fitting: dict[str, list[Profile]] = {"duration": [], "end": []}
     for column in columns:
         with suppress(GazelensError):
-            rows = attempt.rows.select(
-                "piece", pl.col("time") / factor, value=table.numbers(column)
-            )
+            values = table.numbers(column)
+            rows = attempt.rows.select("piece", pl.col("time") / factor, value=values)
             step = -pl.col("time").diff(-1).over("piece")
             rows = rows.sort("piece", "time").with_columns(step=step).drop_nulls()
             lengths = [("end", pl.col("value") - pl.col("time"))]
@@ -199,7 +192,6 @@ def _pace(attempt: Attempt, step: float) -> Fault | None:
     if len(durations) < _FEWEST_DETECTED or _within(np.median(durations), _DETECTED_FIXATION):
         return None
     return Fault(
-        attempt.source.path,
         f"fixations would last about {np.median(durations):.0f} ms, so the time seems to count "
         "samples and not milliseconds",
         advice=f"Give the time from one sample to the next, such as {spell('time_unit', '4ms')} "
@@ -228,14 +220,9 @@ def _unit_fault(
     is_main = role == "time" or "time" not in roles
     is_stated = role in stated.time_units or bool(stated_unit(roles.get(role, "")))
     is_stated |= is_main and bool(stated.time_unit)
-    if units:
-        problem += f", so the times seem to be in {' or '.join(_UNITS[unit] for unit in units)}"
+    if not units:
+        advice = f"Give the unit of its times with {spell('time_unit')}, such as s or 100ns."
+        return Fault(problem, advice=advice, check=check)
+    problem += f", so the times seem to be in {' or '.join(_UNITS[unit] for unit in units)}"
     repairs = [Profile(time_units={role: unit}) for unit in units]
-    advice = (
-        ""
-        if units
-        else f"Give the unit of its times with {spell('time_unit')}, such as s or 100ns."
-    )
-    return Fault(
-        attempt.source.path, problem, repairs, not is_stated, advice, None if units else check
-    )
+    return Fault(problem, repairs, is_certain=not is_stated)

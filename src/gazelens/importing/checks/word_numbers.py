@@ -46,21 +46,15 @@ def fitting_numberings(rows: pl.DataFrame, strings: Mapping[str, list[str]]) -> 
         candidates = [numbering for numbering in candidates if numbering.name.endswith(str(first))]
     if rows["label"].count():
         labelled = rows.drop_nulls("label")
-        return _best(
-            {n.name: _label_agreement(labelled, n, strings) for n in candidates},
-            candidates,
-            _LEAST_AGREEMENT,
-        )
+        shares = [_label_agreement(labelled, numbering, strings) for numbering in candidates]
+        return _best(shares, candidates, _LEAST_AGREEMENT)
     if rows["looked_at"].count() > rows.height / 2:
         placed = rows.drop_nulls("looked_at")
-        shares = {
-            n.name: placed.select(n.words().eq_missing(pl.col("looked_at")).mean()).item()
-            for n in candidates
-        }
+        agreements = (n.words().eq_missing(pl.col("looked_at")).mean() for n in candidates)
+        shares = [placed.select(agreement).item() for agreement in agreements]
         if agreeing := _best(shares, candidates, 0.5):
             return agreeing
-    outside = {n.name: rows.select(n.words().is_null().sum()).item() for n in candidates}
-    if fitting := [numbering for numbering in candidates if not outside[numbering.name]]:
+    if fitting := [n for n in candidates if not rows.select(n.words().has_nulls()).item()]:
         return _distinct(fitting, rows)
     return _fitting_but_for_codes(rows, candidates[:2])
 
@@ -97,9 +91,9 @@ def _label_agreement(
     return float(agreeing / rows.height)
 
 
-def _best(shares: dict[str, float], candidates: list[Numbering], least: float) -> list[Numbering]:
-    best = max(candidates, key=lambda numbering: shares[numbering.name])
-    return [best] if shares[best.name] >= least else []
+def _best(shares: list[float], candidates: list[Numbering], least: float) -> list[Numbering]:
+    best = max(shares)
+    return [candidates[shares.index(best)]] if best >= least else []
 
 
 def _distinct(numberings: list[Numbering], rows: pl.DataFrame) -> list[Numbering]:
@@ -130,7 +124,6 @@ def counts_within_parts(file: LoadedFile, rows: pl.DataFrame) -> Fault | None:
     if not parts or rows["label"].count() or rows["looked_at"].count() or (reached > 0.8).any():
         return None
     return Fault(
-        file.name,
         "no reader comes near the end of a text, so the numbers of the words seem to start again "
         f"in each '{parts[0]}'",
         advice="Add a column that counts through the whole text, and pass "
@@ -139,11 +132,10 @@ def counts_within_parts(file: LoadedFile, rows: pl.DataFrame) -> Fault | None:
     )
 
 
-def numbering_fault(place: str, rows: pl.DataFrame, numberings: list[Numbering]) -> Fault:
+def numbering_fault(rows: pl.DataFrame, numberings: list[Numbering]) -> Fault:
     """The refusal for rows that no numbering fits, or that several do."""
     if numberings:
         return Fault(
-            place,
             "the numbers of the words fit the texts whether they count from 0 or from 1",
             [Profile(first_word=0), Profile(first_word=1)],
         )
@@ -156,7 +148,6 @@ def numbering_fault(place: str, rows: pl.DataFrame, numberings: list[Numbering])
         why = "they reach from 0 to the number of words, which is one too many"
     items = some((beyond if beyond.height else rows)["item"].unique(maintain_order=True))
     return Fault(
-        place,
         f"the numbers of the words do not fit the texts ({items}): {why}",
         advice="Check that the texts are the right ones. If the numbers are those of letters or "
         f"regions, or the texts were split in another way, give those areas with {spell('boxes')}.",

@@ -74,9 +74,8 @@ def _entities(path: Path) -> dict[str, str]:
 
 
 def _events_file(samples: Path) -> Path:
-    return samples.with_name(
-        re.sub(r"(_recording-[^_]+)?_physio\.tsv\.gz", "_events.tsv", samples.name)
-    )
+    name = re.sub(r"(_recording-[^_]+)?_physio\.tsv\.gz", "_events.tsv", samples.name)
+    return samples.with_name(name)
 
 
 def _sidecar(path: Path) -> tuple[_Sidecar, dict[str, Any]]:
@@ -158,10 +157,8 @@ def _fixations(samples_file: Path, samples: pl.DataFrame, factor: float) -> pl.D
     else:
         starts = (onsets * factor).round(4)
     in_seconds = (durations < 20).sum() > len(durations) / 2
-    rows = pl.DataFrame(
-        {"time": starts, "duration": (durations * 1000).round(4) if in_seconds else durations}
-    )
-    rows = rows.sort("time").with_columns(start="time")
+    durations = (durations * 1000).round(4) if in_seconds else durations
+    rows = pl.DataFrame({"time": starts, "duration": durations, "start": starts}).sort("time")
     during = samples.sort("time").join_asof(rows, on="time")
     during = during.filter(pl.col("time") < pl.col("start") + pl.col("duration"))
     means = during.group_by("start").agg(pl.mean("x", "y"))
@@ -184,14 +181,10 @@ def _recording(source: RecordingSource) -> Recording:
         options.receipt.guess(f"of two eyes, the {eye} is used ({spell('eye')} chooses the other)")
     sidecar, _ = _sidecar(file)
     presentation = _sidecar(events)[0].stimulus_presentation
-    screen = presentation.screen_resolution
-    options.profile = (
-        Profile(
-            origin=_ORIGINS.get(presentation.screen_origin, "center"),
-            screen=screen if isinstance(screen, tuple) else None,
-        )
-        | options.profile
-    )
+    origin = _ORIGINS.get(presentation.screen_origin, "center")
+    resolution = presentation.screen_resolution
+    screen = resolution if isinstance(resolution, tuple) else None
+    options.profile = Profile(origin=origin, screen=screen) | options.profile
     entities = _entities(file)
     reader = {
         "tracker": sidecar.manufacturer,
@@ -204,8 +197,7 @@ def _recording(source: RecordingSource) -> Recording:
     starts = _add_trials(recording, events, zero, source)
 
     def with_trials(gaze: pl.DataFrame) -> pl.DataFrame:
-        trial = starts.search_sorted(gaze["time"], "right").cast(pl.Int64) - 1
-        return gaze.with_columns(trial=trial.clip(lower_bound=0).cast(pl.UInt32))
+        return gaze.with_columns(trial=starts[1:].search_sorted(gaze["time"], "right"))
 
     recording.samples = with_trials(samples)
     fixations = _fixations(file, samples, factor)

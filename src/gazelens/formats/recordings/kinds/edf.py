@@ -16,11 +16,7 @@ from gazelens.errors import GazelensError
 from gazelens.files import blocks_of, unzipped
 from gazelens.formats.recordings.kinds.eyelink import read_asc
 from gazelens.formats.recordings.recording import Recording, RecordingLoader
-from gazelens.formats.recordings.source import (
-    DetectionOrder,
-    RecordingFormat,
-    RecordingSource,
-)
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 
 _CONVERTER = Path(__file__).parents[1] / "edf_to_asc.py"
 

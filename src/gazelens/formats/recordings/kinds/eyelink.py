@@ -5,26 +5,17 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import blocks_of
 from gazelens.formats.recordings.cleaning import clean_recording, cut_at
-from gazelens.formats.recordings.columns import EYES, spread
+from gazelens.formats.recordings.columns import EYES
 from gazelens.formats.recordings.eyelink_scan import AscContents
 from gazelens.formats.recordings.eyelink_trials import TrialSection, trial_of, trial_sections
 from gazelens.formats.recordings.options import RecordingOptions
-from gazelens.formats.recordings.recording import (
-    FIXATIONS,
-    Recording,
-    RecordingLoader,
-)
-from gazelens.formats.recordings.source import (
-    DetectionOrder,
-    RecordingFormat,
-    RecordingSource,
-)
+from gazelens.formats.recordings.recording import FIXATIONS, Recording, RecordingLoader
+from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.options import spell
 
 _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
@@ -53,10 +44,7 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
     section_starts = pl.Series([section.line for section in sections[1:]], dtype=pl.UInt32)
 
     def with_trials(gaze: pl.DataFrame) -> pl.DataFrame:
-        edges = np.concatenate([[0], gaze["line"].search_sorted(section_starts), [gaze.height]])
-        trials = spread(
-            pl.int_range(len(sections), eager=True), pl.Series(np.diff(edges).astype(int))
-        )
+        trials = section_starts.search_sorted(gaze["line"], "right")
         return gaze.drop("line").with_columns(trial=trials)
 
     eye = options.profile.eye or _better_eye(contents.samples, contents.fixations)

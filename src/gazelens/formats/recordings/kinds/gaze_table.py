@@ -17,9 +17,11 @@ from gazelens.formats.recordings.cleaning import (
     unit_of,
 )
 from gazelens.formats.recordings.columns import (
+    PICTURE_ROLES,
     POSITIONS,
     READER_AND_TRIAL_NAMES,
     is_fixation,
+    places,
     positions,
     times,
 )
@@ -32,7 +34,6 @@ from gazelens.formats.recordings.recording import (
     AREA_LABEL,
     NUMBER,
     ORDER,
-    ROW,
     Recording,
     RecordingLoader,
 )
@@ -47,15 +48,14 @@ from gazelens.formats.recordings.sample_fixations import are_samples, fixations_
 from gazelens.formats.recordings.sittings import by_reader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import ColumnAliases, Roles
+from gazelens.formats.roles import ColumnAliases, Roles, columns_of
 from gazelens.formats.user_table import UserTable
 from gazelens.options import spell
 
 # Only profiles and flags name the columns for these.
 _TRACKERS_NUMBERS = (
     *("fixation_start", "fixation_x", "fixation_y", "fixation_x_in_picture"),
-    *("fixation_y_in_picture", "picture_x", "picture_y", "picture_width", "unscaled_width"),
-    "error_degrees",
+    *("fixation_y_in_picture", *PICTURE_ROLES, "error_degrees"),
 )
 NAMES: ColumnAliases = {
     **READER_AND_TRIAL_NAMES,
@@ -86,7 +86,6 @@ _NO_PIXELS = re.compile(r"(?:mm|cm|deg|°|mcs_?norm)[\])]$")
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     source.apply_shipped_profile()
     options = source.options
-    options.receipt.format = options.profile.name or options.receipt.format
     screen = source.preamble(options.profile.preamble.get("screen"))
     if size := re.fullmatch(r"([1-9]\d*) ?x ?([1-9]\d*)", screen or ""):
         options.profile = Profile(screen=(float(size[1]), float(size[2]))) | options.profile
@@ -160,17 +159,13 @@ def _are_samples(table: UserTable, roles: Roles, options: RecordingOptions) -> b
     return are_samples(*(times(table, roles, role, options) for role in ("time", "duration")))
 
 
-def _places(table: UserTable) -> pl.Series:
-    return pl.Series(ROW, table.places).cast(pl.UInt32)
-
-
 def _fill_samples(
     table: UserTable, roles: Roles, recording: Recording, options: RecordingOptions
 ) -> None:
     time = times(table, roles, "time", options, required=True).alias("time")
     trial = number_trials(table, roles, time.to_frame(), recording, options)
     columns = {"trial": trial, "time": time, **positions(table, roles, options)}
-    recording.samples = pl.DataFrame({**columns, ROW: _places(table)})
+    recording.samples = pl.DataFrame(columns).with_columns(places(table))
     if "duration" in roles:
         recording.fixations = fixations_in_samples(table, roles, recording.samples, options)
         options.receipt.guess("each row is a sample, which repeats the duration of its fixation")
@@ -184,12 +179,8 @@ def _fill_fixations(
     if "fixation" in roles and "time" not in rows.columns:
         rows = rows.with_columns(table.numbers(roles["fixation"]).alias(ORDER))
     trial = number_trials(table, roles, rows, recording, options)
-    gaze = rows.with_columns(
-        _places(table),
-        trial=trial,
-        **positions(table, roles, options),
-        **_stated_words(table, roles),
-    )
+    columns = positions(table, roles, options) | _stated_words(table, roles)
+    gaze = rows.with_columns(places(table), trial=trial, **columns)
     if "time" not in rows.columns:
         if ORDER in gaze.columns:
             gaze = gaze.sort("trial", ORDER, maintain_order=True)
@@ -215,7 +206,7 @@ def _fixation_rows(table: UserTable, roles: Roles, options: RecordingOptions) ->
     is_empty = length.is_null() & lacks_position(table, roles)
     table = without(table, is_empty, "rows with neither a duration nor a position", options)
     if {"fixation", "time"} <= roles.keys() and options.profile.name:
-        same = [roles[role] for role in ("trial", "stimulus", "fixation", "time") if role in roles]
+        same = columns_of(roles, "trial", "stimulus", "fixation", "time")
         is_first = table.frame.select(pl.struct(set(same)).is_first_distinct()).to_series()
         table = without(table, ~is_first, "further rows of the same fixation", options)
     return table

@@ -40,8 +40,8 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     reader_column = table.written.get(roles.get("reader", ""))
     trial_columns = [column for column in gaze.trial_columns or [] if column != reader_column]
     if trial_columns:
-        trials = frame.select(pl.concat_str(trial_columns, separator="/", ignore_nulls=True))
-        table = replace(table, frame=table.frame.with_columns(trial=trials.to_series()))
+        trials = frame.select(_trial_name(trial_columns)).to_series()
+        table = replace(table, frame=table.frame.with_columns(trial=trials))
         roles["trial"] = "trial"
 
     options.profile |= Profile(time_unit="ms")
@@ -53,6 +53,10 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
         yield partial(
             _with_fixations, load, events, reader_column, trial_columns, options.profile.eye
         )
+
+
+def _trial_name(columns: list[str]) -> pl.Expr:
+    return pl.concat_str(columns, separator="/", ignore_nulls=True)
 
 
 def _with_fixations(
@@ -79,8 +83,7 @@ def _with_fixations(
     for (number,), samples in by_trial:
         time = samples["time"]
         if events_name_trials:
-            trial_name = pl.concat_str(trial_columns, separator="/", ignore_nulls=True)
-            in_trial = trial_name == recording.trials[number].name
+            in_trial = _trial_name(trial_columns) == recording.trials[number].name
         else:
             in_trial = pl.col("onset").is_between(time[0], time[-1])
         for event in events.filter(in_trial).iter_rows(named=True):

@@ -11,7 +11,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.formats import boxes
-from gazelens.formats.recordings.columns import READER_AND_TRIAL_NAMES, times
+from gazelens.formats.recordings.columns import READER_AND_TRIAL_NAMES, places, times
 from gazelens.formats.recordings.guessing import WORD_TIMES, Guesser
 from gazelens.formats.recordings.kinds import gaze_table
 from gazelens.formats.recordings.naming import suggests
@@ -21,7 +21,6 @@ from gazelens.formats.recordings.recording import (
     IN_ANSWER,
     NUMBER,
     ORDER,
-    ROW,
     WORD_ROWS,
     Recording,
     RecordingLoader,
@@ -30,7 +29,7 @@ from gazelens.formats.recordings.rows import filter_roles, wanted_rows
 from gazelens.formats.recordings.sittings import by_reader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.trials import number_trials
-from gazelens.formats.roles import STIMULUS, ColumnAliases, Roles
+from gazelens.formats.roles import STIMULUS, ColumnAliases, Roles, columns_of
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool, plain_names
 from gazelens.options import spell
@@ -87,7 +86,6 @@ def recognises(source: RecordingSource) -> bool:
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     source.apply_shipped_profile()
-    source.options.receipt.format = source.options.profile.name or source.options.receipt.format
     roles = source.roles(NAMES, guess=partial(_roles_by_content, source))
     if not {"label", "word", "area"} & roles.keys():
         raise GazelensError(
@@ -131,7 +129,7 @@ def _are_sentences_of_trials(source: RecordingSource, roles: Roles) -> bool:
     table, stimulus = source.first_rows, roles["stimulus"]
     if "stimulus" in source.options.profile.columns or not suggests(stimulus, "part"):
         return False
-    trial = [roles[role] for role in ("reader", "trial") if role in roles]
+    trial = columns_of(roles, "reader", "trial")
     trials, sentences = (len(table.runs(columns)[1]) for columns in (trial, [*trial, stimulus]))
     return sentences > 1.2 * trials
 
@@ -154,7 +152,7 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
     if "part" in roles:
         rows = rows.with_columns(_through_parts(table, roles["part"], numbers))
     rows = rows.with_columns(
-        pl.Series(ROW, table.places).cast(pl.UInt32),
+        places(table),
         trial=number_trials(table, roles, rows, recording, options),
         number=numbers,
         **_measures(table, roles, options),
@@ -164,9 +162,7 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
         rows = rows.with_columns(marks.is_in(_IN_ANSWER).fill_null(False).alias(IN_ANSWER))
 
     def is_distinct(column: str) -> pl.Expr:
-        return ((pl.n_unique(column) == pl.len()) & (pl.col(column).null_count() == 0)).over(
-            "trial"
-        )
+        return (pl.col(column).drop_nulls().n_unique() == pl.len()).over("trial")
 
     # Numbers that do not tell a trial's words apart give way to their order.
     place = pl.when(is_distinct(ORDER)).then(ORDER).otherwise(pl.col("index"))
@@ -229,7 +225,7 @@ def _stated_skips(table: UserTable, roles: Roles) -> pl.Series:
 
 
 def _add_boxes(table: UserTable, roles: Roles, rows: pl.DataFrame, recording: Recording) -> None:
-    sides = [roles[role] for role in boxes.SIDES if role in roles]
+    sides = columns_of(roles, *boxes.SIDES)
     if len(sides) >= 4 and not any(table.numbers(side).null_count() for side in sides):
         area = pl.coalesce(AREA, NUMBER)
         all_boxes = rows.select("trial", "label", area=area, **boxes.rectangles(table, roles))
