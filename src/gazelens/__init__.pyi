@@ -6,6 +6,10 @@ from .auditing.result import AuditResult as AuditResult
 from .auditing.run import audit as audit
 from .datasets import load as load
 from .errors import GazelensError as GazelensError
+from .experiments.comparison import compare as compare
+from .experiments.reproducing import list_experiments as list_experiments
+from .experiments.reproducing import reproduce as reproduce
+from .experiments.result import ExperimentResult as ExperimentResult
 from .explaining.explainer import Explainer as Explainer
 from .explaining.explanation import Explanation as Explanation
 from .explaining.methods.base import Method as Method
@@ -20,6 +24,7 @@ from .scanpaths.generator import ScanpathGenerator as ScanpathGenerator
 from .scanpaths.modules import ScanpathCollator as ScanpathCollator
 from .scanpaths.modules import ScanpathHead as ScanpathHead
 from .scanpaths.modules import ScanpathModel as ScanpathModel
+from .scanpaths.predicting import predict as predict
 from .study import Study as Study
 from .training.answering import train_qa as train_qa
 from .training.classifier import train_classifier as train_classifier
