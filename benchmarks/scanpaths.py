@@ -21,11 +21,11 @@ from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.models.loading import load_encoder, token_limit
-from gazelens.scanpaths.classifier_model import ClassifierModel
-from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.classifier import with_generated
 from gazelens.scanpaths.tokens import tokenise
-from gazelens.training.classifier import ENCODER, ClassifierJob
+from gazelens.training.classifier import ClassifierJob
 from gazelens.training.loop import Trainer, TrainingSettings, epoch_batches
+from gazelens.training.options import ClassifierDesign
 from gazelens.training.splitting import TrainingSplit
 
 BATCH_SIZE = 32
@@ -41,14 +41,14 @@ def prepare(arm, texts, options):
     trainer = Trainer(Path(tempfile.mkdtemp()), settings, options.device)
     plain = arm == "none"
     encoder, tokenizer = load_encoder(options.encoder, classes if plain else None)
-    generator = None if plain else GeneratorModel.load(options.generator, trainer.device)
-    model = ClassifierModel(
-        encoder, tokenizer, len(classes), arm=arm, n=options.n, plain=plain, generator=generator
+    generator = None if plain else options.generator
+    model = gazelens.ScanpathModel(
+        encoder.to(trainer.device), len(classes), scanpaths=arm, generator=generator, n=options.n
     )
     tokenised, _ = tokenise(texts, tokenizer, token_limit(encoder, tokenizer), truncate=False)
     split = TrainingSplit(training=list(range(len(tokenised))), validation=[])
     targets = targets_of(texts.examples, classes)
-    job = ClassifierJob(model, tokenised, targets, split, regression=False)
+    job = ClassifierJob(model, tokenizer.pad_token_id, tokenised, targets, split, regression=False)
     trainer.prepare(job)
     return trainer, job, tokenised
 
@@ -81,8 +81,8 @@ def print_peak_memory(trainer, job):
         print(f"and on the GPU: {torch.cuda.max_memory_allocated(trainer.device) / 1e9:.1f} GB")
 
 
-def print_scanpath_lengths(scanpaths, study, items):
-    generated = statistics.mean(len(path) for paths in scanpaths for path in paths)
+def print_scanpath_lengths(texts, study, items):
+    generated = statistics.mean(len(path) for text in texts for path in text.scanpaths)
     fixations = study.fixations.drop_nulls("word").join(study.trials, on="trial")
     human = fixations.join(items.to_frame(), on="item").group_by("trial").len()["len"].mean()
     print(f"fixations per scanpath: {generated:.1f}; people {human:.1f}")
@@ -90,7 +90,7 @@ def print_scanpath_lengths(scanpaths, study, items):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--encoder", default=ENCODER)
+    parser.add_argument("--encoder", default=ClassifierDesign.encoder)
     parser.add_argument("--generator")
     parser.add_argument("--n", type=int, default=7)
     parser.add_argument("--batches", type=int, default=10)
@@ -103,23 +103,23 @@ def main():
     joint_trainer, joint_job, tokenised = prepare("joint", texts, options)
     print_peak_memory(joint_trainer, joint_job)
     plain_trainer, plain_job, _ = prepare("none", texts, options)
-    word_vectors = joint_job.model.generator_model.vectors
+    generator = joint_job.model.head.generator_model
 
     stride = len(tokenised) // options.texts
-    test_texts = tokenised[::stride][: options.texts]
-    test_items = study.items["item"].gather_every(stride).head(options.texts)
-    print_scanpath_lengths(joint_job.model.scanpaths(test_texts, 0), study, test_items)
+    tested = list(range(len(tokenised)))[::stride][: options.texts]
+    read = with_generated([tokenised[index] for index in tested], generator, options.n, 0)
+    print_scanpath_lengths(read, study, study.items["item"].gather(tested))
 
     rounds = []
     for _ in range(PREDICTION_ROUNDS):
-        word_vectors.clear_cache()
-        rounds.append([timed(job.model.predict, test_texts, 0) for job in (plain_job, joint_job)])
-    print_ratio(f"predicting {len(test_texts)} texts", rounds)
+        generator.vectors.clear_cache()
+        rounds.append([timed(job.outputs, tested) for job in (plain_job, joint_job)])
+    print_ratio(f"predicting {len(tested)} texts", rounds)
 
     if options.batches:
         # One more batch warms up, and is not counted.
         batches = epoch_batches(joint_job, BATCH_SIZE, [0, 0])[: options.batches + 1]
-        word_vectors([tokenised[index].words for batch in batches for index in batch])
+        generator.vectors([tokenised[index].words for batch in batches for index in batch])
         plain_job.train()
         joint_job.train()
         trainers = plain_trainer, joint_trainer

@@ -3,16 +3,13 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-import scipy.stats
 import torch
 import transformers
 from readings import MARKED, reading_study, reviews, save_encoder
-from sklearn import metrics
 
 import gazelens
 from gazelens import Classifier, GazelensError, ScanpathGenerator
-from gazelens.analysis.predictions import prediction_scores
-from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS
+from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
 from gazelens.scanpaths.gru import ScanpathGru
 
 QUICK = {"epochs": 1, "n": 2, "batch_size": 8, "learning_rate": 3e-3}
@@ -160,10 +157,10 @@ def test_regression_on_pairs_keeps_its_units(train, arm):
         classifier.predict(["one text"])
 
 
-def test_labels_in_mixed_case_are_one_class(train, capsys):
+def test_labels_in_mixed_case_are_one_class(train):
     table = reviews(20).with_columns(label=pl.Series(["Good", "bad", "GOOD ", "bad", "Good"] * 4))
-    assert "probability_Good" in train(table, scanpaths="none").predict(["a"]).columns
-    assert "'Good', 'GOOD' count as one class" in capsys.readouterr().err
+    with pytest.warns(UserWarning, match="'Good', 'GOOD' count as one class"):
+        assert "probability_Good" in train(table, scanpaths="none").predict(["a"]).columns
 
 
 @pytest.mark.parametrize(
@@ -171,7 +168,7 @@ def test_labels_in_mixed_case_are_one_class(train, capsys):
     [
         (",good", r"line 8: 'text' is empty"),
         ("fine,", r"line 8: 'label' is empty"),
-        ("it " * 70 + ",good", r"line 8: the text has 72 tokens.*at most 64.*--truncate"),
+        ("it " * 70 + ",good", r"line 8: the text has 72 tokens.*at most 64.*`truncate=True`"),
     ],
 )
 def test_a_bad_row_is_named_before_training(train, tmp_path, row, message):
@@ -189,7 +186,7 @@ def test_a_bad_row_is_named_before_training(train, tmp_path, row, message):
         (reviews(9).filter(label="good"), {}, "Every label is 'good'"),
         (reviews(9), {"scanpaths": "real"}, "row 1 has no recording"),
         (reviews(9), {"scanpaths": "best"}, "Choose from joint"),
-        (reviews(9), {"epochs": 0}, "epochs must be above 0"),
+        (reviews(9), {"epochs": 0}, "`epochs` must be above 0"),
         (reviews(2), {}, "too few"),
     ],
 )
@@ -220,26 +217,26 @@ def test_texts_that_the_generator_learnt_from_are_not_scored(joint):
         assert Classifier(joint).evaluate(wrong).equals(Classifier(joint).evaluate(mixed))
 
 
-@pytest.mark.parametrize("classes", [1, 2, 4])
-def test_scores_equal_scikit_learn_s_and_scipy_s(classes):
-    rng = np.random.default_rng(0)
-    logits, targets = rng.normal(size=(60, classes)), rng.integers(max(2, classes), size=60)
-    predicted = logits.argmax(axis=1)
-    expected = {
-        "accuracy": metrics.accuracy_score(targets, predicted),
-        "macro_f1": metrics.f1_score(targets, predicted, average="macro"),
-        "matthews": metrics.matthews_corrcoef(targets, predicted),
-    }
-    if classes == 2:
-        expected["f1"] = metrics.f1_score(targets, predicted)
-        expected["roc_auc"] = metrics.roc_auc_score(targets, scipy.special.softmax(logits, 1)[:, 1])
-    if classes == 1:
-        expected = {
-            "spearman": scipy.stats.spearmanr(logits[:, 0], targets)[0],
-            "pearson": scipy.stats.pearsonr(logits[:, 0], targets)[0],
-            "rmse": metrics.root_mean_squared_error(targets, logits[:, 0]),
-        }
-    assert prediction_scores(logits, targets.astype(float)) == pytest.approx(expected)
+def test_predict_gives_the_table_and_scores_what_it_can(joint, tmp_path):
+    classifier = Classifier(joint)
+    predictions = gazelens.predict(joint, NEW.to_pandas(), tmp_path / "out.parquet")
+    assert predictions.table.equals(classifier.predict(NEW))
+    assert predictions.table.equals(pl.read_parquet(tmp_path / "out.parquet"))
+    assert predictions.scores.equals(classifier.evaluate(NEW))
+    unlabelled = gazelens.predict(classifier, ["<b>wonderful"])
+    assert unlabelled.scores is None
+    assert "&lt;b&gt;wonderful" in unlabelled._repr_html_()
+    with pytest.warns(UserWarning, match="not scored.*'so-so' was not seen"):
+        assert gazelens.predict(classifier, [{"text": "a", "label": "so-so"}]).scores is None
+    (tmp_path / "own.csv").write_text("mine")
+    with pytest.raises(GazelensError, match=r"own\.csv"):
+        gazelens.predict(classifier, NEW, tmp_path / "own.csv")
+
+
+def test_a_classifier_shows_its_classes_and_epochs_in_a_notebook(joint):
+    page = Classifier(joint)._repr_html_()
+    assert "Its classes are bad, good." in page
+    assert page.count("<tr>") == 1 + len(training_summary(joint)["history"])
 
 
 def test_explanations_pass_through_the_gru_and_lrp_says_that_it_cannot(joint):
@@ -264,4 +261,5 @@ def test_from_the_command_line(run, encoder, generator, tmp_path):
     lines = (tmp_path / "out.csv").read_text().splitlines()
     assert lines[0] == "id,review,label,prediction,probability_bad,probability_good"
     assert lines[1].startswith("007,'=wonderful,GOOD,")
+    assert "--label-column" in run("predict", "m", "new.csv", "--out=a.csv", "--label-column=x")[1]
     assert "already exists" in run("train", "classifier", "train.jsonl", *options, "--out=m")[1]

@@ -1,5 +1,6 @@
 """The scanpath head in other people's training loops."""
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -75,6 +76,36 @@ def test_the_head_takes_any_states_and_draws_anew_only_in_training(encoder):
     inputs += [batch[name] for name in ("word_tokens", "word_vectors", "text_keys", "labels")]
     assert head(*inputs).loss != head(*inputs).loss
     assert head.eval()(*inputs).loss == head(*inputs).loss
+
+
+@pytest.mark.parametrize("arm", ["left-to-right", "real"])
+def test_each_text_counts_once_in_the_loss_however_many_scanpaths_it_has(encoder, arm):
+    model, collator = model_and_collator(encoder, scanpaths=arm)
+    batch = collator(rows(3)) | {"labels": torch.tensor([1, 0, -100])}
+    paths = [[np.array([0, 1]), np.array([1])], [np.array([1, 0])], [np.array([0])]]
+    given = paths
+    if arm == "left-to-right":
+        paths, given = [[np.arange(len(row["text"].split()))] for row in rows(3)], None
+    model.eval()
+    losses = []
+    for index in (0, 1):
+        states = model.encoder(batch["input_ids"], batch["attention_mask"]).last_hidden_state
+        logits = [
+            model.head.reader(
+                states, batch["word_tokens"], torch.tensor([index]), torch.tensor(path)[None], None
+            )[0]
+            for path in paths[index]
+        ]
+        losses.append(-torch.stack(logits).log_softmax(dim=1)[:, batch["labels"][index]].mean())
+    torch.testing.assert_close(model(**batch, scanpaths=given).loss, sum(losses) / 2)
+
+
+def test_arms_that_lack_what_they_need_are_refused(encoder):
+    with pytest.raises(GazelensError, match="pass a model for sequence classification"):
+        model_and_collator(encoder, scanpaths="none")
+    model, collator = model_and_collator(encoder, scanpaths="real")
+    with pytest.raises(GazelensError, match="Every text needs its `scanpaths`"):
+        model(**collator(rows(2)))
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ def history(folder):
 
 
 def test_a_run_that_is_cut_off_resumes_and_ends_as_an_unbroken_one(
-    encoder, generator, tmp_path, monkeypatch, capsys
+    encoder, generator, tmp_path, monkeypatch, caplog
 ):
     def train(out, **changes):
         options = SETTINGS | {"encoder": encoder, "generator": generator} | changes
@@ -53,10 +53,17 @@ def test_a_run_that_is_cut_off_resumes_and_ends_as_an_unbroken_one(
     with pytest.raises(KeyboardInterrupt):
         train("cut")
     assert not (tmp_path / "cut").exists()
+    # Released checkpoints have these names, and count the optimiser's state in this order.
+    with safetensors.safe_open(tmp_path / "cut.checkpoint", "pt") as file:
+        shapes = {key: file.get_slice(key).get_shape() for key in list(file.keys())}
+    n_encoder = sum(key.startswith("weight/model.encoder.") for key in shapes)
+    for offset, name in ((0, "reader.gru.weight_ih"), (6, "generator.start")):
+        assert shapes[f"optimiser/{n_encoder + offset}/exp_avg"] == shapes[f"weight/model.{name}"]
     with pytest.raises(GazelensError, match="other data or settings"):
         train("cut", seed=1)
-    train("cut")
-    assert "Resuming from step 4" in capsys.readouterr().err
+    with caplog.at_level("INFO", "gazelens"):
+        train("cut")
+    assert "Resuming from step 4" in caplog.text
     assert len(taken) == 7
     assert history(tmp_path / "cut") == history(tmp_path / "whole")
     torch.testing.assert_close(
@@ -154,7 +161,7 @@ def test_two_processes_learn_what_one_does(encoder_without_dropout, generator, t
 
 def test_a_batch_taken_in_parts_gives_the_same_step(encoder_without_dropout, tmp_path, monkeypatch):
     for out, budget in (("whole", 2048), ("parts", 20)):
-        monkeypatch.setattr("gazelens.scanpaths.classifier_model.CPU_BUDGET", budget)
+        monkeypatch.setattr("gazelens.scanpaths.batches.CPU_BUDGET", budget)
         options = SETTINGS | {
             "encoder": encoder_without_dropout,
             "scanpaths": "none",

@@ -10,6 +10,7 @@ from gazelens.files import read_text, suffix_of
 from gazelens.formats.header import column_name
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
+from gazelens.options import spell
 from gazelens.study.words import split_words
 
 TEXT, PAIR, LABEL = "text", "text_pair", "label"
@@ -58,11 +59,11 @@ def examples_of(table: UserTable, columns: Columns, *, labelled: bool) -> list[E
     available = table.frame.columns
     names = [columns.text or TEXT, columns.pair or (PAIR if PAIR in available else None)]
     label = columns.label or (LABEL if labelled else None)
-    for name, flag in zip((*names, label), ("text", "pair", "label"), strict=True):
+    for name, role in zip((*names, label), ("text", "pair", "label"), strict=True):
         if name and column_name(name) not in available:
             raise GazelensError(
                 f"{table.path} lacks the column '{name}'. It has {some(available, 12)}. "
-                f"Name the right one with --{flag}-column."
+                f"Name the right one with {spell(f'{role}_column')}."
             )
     parts = [_texts(table, column_name(name)) for name in names if name]
     labels = _labels(table, column_name(label or LABEL), labelled)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Example
 from gazelens.formats.values import plain_name
+from gazelens.options import spell
 
 
 def choose_classes(
@@ -31,8 +32,8 @@ def choose_classes(
     if len(spellings) > max(2, len(examples) / 2):
         raise GazelensError(
             f"There are {len(spellings):,} different labels in {count(len(examples), 'row')} "
-            f"({some(labels, 3)}). If they are a quantity, pass --regression; if that is the wrong "
-            "column, name the right one with --label-column."
+            f"({some(labels, 3)}). If they are a quantity, pass {spell('regression', True)}; if "
+            f"that is the wrong column, name the right one with {spell('label_column')}."
         )
     notes = [
         f"The labels {some(map(repr, variants))} count as one class, '{variants[0]}'."

@@ -2,7 +2,8 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,20 +11,28 @@ import numpy as np
 import polars as pl
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from transformers import PreTrainedTokenizerBase
 
 from gazelens.analysis.predictions import scores_with_intervals
 from gazelens.datasets.texts import TextSource, open_texts
-from gazelens.errors import GazelensError, count
+from gazelens.errors import GazelensError, count, some
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns, Example
 from gazelens.formats.header import column_name
 from gazelens.formats.labels import targets_of
 from gazelens.models import folder, heads, loading
+from gazelens.models.batching import batches_by_length
+from gazelens.options import spell
+from gazelens.progress import track
+from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
+from gazelens.scanpaths.batches import collate, token_budget
 from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS, ClassifierModel
 from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
+from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.provenance import text_digest
-from gazelens.scanpaths.tokens import tokenise, with_recordings
+from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
+from gazelens.study.notebook import summary_html
 
 KIND = "classifier"
 _ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
@@ -73,10 +82,41 @@ class Classifier:
     def __init__(self, model: PathLike, *, device: str | None = None) -> None:
         self.name = os.fspath(model)
         path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
-        self._model = _load_model(path, self._config, loading.choose_device(device))
+        self._model, self._tokenizer = _load_model(
+            path, self._config, loading.choose_device(device)
+        )
+        self._stand_in: GeneratorModel | None = None
 
     def __repr__(self) -> str:
         return f"<Classifier {self.name}, trained with {ARMS[self._config.scanpaths]}>"
+
+    def _repr_html_(self) -> str:
+        config = self._config
+        history = config.training.get("history", [])
+        sentences = [
+            f"It was trained with {ARMS[config.scanpaths]}.",
+            f"Its classes are {some(config.classes, 20)}."
+            if config.classes
+            else "It predicts a number.",
+        ]
+        if history:
+            best = config.training["best_epoch"]
+            sentences.append(f"It has the weights of epoch {best}, which did best in validation.")
+        cells = [*map(list, history[:1]), *([f"{v:.3g}" for v in row.values()] for row in history)]
+        notes = config.training.get("notes", [])
+        return summary_html(f"Classifier {self.name}", sentences, cells, notes)
+
+    def _with_scanpaths(self, texts: Sequence[Tokenised], seed: int) -> list[Tokenised]:
+        """The texts, with generated scanpaths where the model needs some and they have none."""
+        model = self._model
+        if model.arm == "real" and not self._stand_in and not all(t.scanpaths for t in texts):
+            warnings.warn(
+                "This classifier learnt from recorded scanpaths. Texts without any are read along "
+                "synthetic ones from a bundled generator.",
+                stacklevel=2,
+            )
+            self._stand_in = GeneratorModel.load(self._config.stand_in, model.encoder.device)
+        return with_generated(texts, self._stand_in or generator_of(model), self._config.n, seed)
 
     def predict(
         self,
@@ -103,7 +143,7 @@ class Classifier:
             The texts' table with a `prediction` and, except in regression, a `probability_CLASS`
             for each class. Columns that had those names get `earlier_` before them.
         """
-        return Prediction(self, texts, Columns(text_column, pair_column), seed, truncate).table()
+        return TextLogits(self, texts, Columns(text_column, pair_column), seed, truncate).table()
 
     def evaluate(
         self,
@@ -138,10 +178,10 @@ class Classifier:
             GazelensError: If the generator learnt from all the texts.
         """
         columns = Columns(text_column, pair_column, label_column)
-        return Prediction(self, texts, columns, seed, truncate).scores()
+        return TextLogits(self, texts, columns, seed, truncate).scores()
 
 
-class Prediction:
+class TextLogits:
     """A classifier's logits for some texts."""
 
     def __init__(
@@ -153,18 +193,17 @@ class Prediction:
         truncate: bool,
     ) -> None:
         self._config = classifier._config
-        model = classifier._model
+        model, tokenizer = classifier._model, classifier._tokenizer
         self.texts = open_texts(source, columns, remembered=self._config.columns)
         check_pairs(self.texts.examples, self._config.pairs)
-        limit = loading.token_limit(model.encoder, model.tokenizer)
-        tokenised, notes = tokenise(
-            self.texts, model.tokenizer, limit, truncate, self._config.language
-        )
+        limit = loading.token_limit(model.encoder, tokenizer)
+        tokenised, notes = tokenise(self.texts, tokenizer, limit, truncate, self._config.language)
         for note in self.texts.notes + notes:
             warnings.warn(note, stacklevel=3)
         if model.arm == "real":
             tokenised = with_recordings(tokenised, self.texts)
-        self._logits = model.predict(tokenised, seed).double()
+        tokenised = classifier._with_scanpaths(tokenised, seed)
+        self._logits = predict_logits(model, tokenised, tokenizer.pad_token_id, seed).double()
 
     def table(self) -> pl.DataFrame:
         """The texts' table, with the predictions."""
@@ -178,7 +217,7 @@ class Prediction:
         """Texts that the generator learnt from are an error or, with `drop_seen`, are left out."""
         examples = self.texts.examples
         targets = np.array(targets_of(examples, self._config.classes))
-        is_seen = seen_by_generator(examples, self._config)
+        is_seen = seen_by_generator(examples, self._config.generator_texts)
         if is_seen.any():
             problem = (
                 "The classifier's generator learnt from recordings of "
@@ -201,6 +240,31 @@ class Prediction:
         return pl.DataFrame({"prediction": predicted, **by_class})
 
 
+def with_generated(
+    texts: Sequence[Tokenised], generator: GeneratorModel | None, n: int, seed: int
+) -> list[Tokenised]:
+    """Give `n` of the generator's scanpaths to each text that has none."""
+    if generator is None:
+        return list(texts)
+    lacking = [(text.words, text.language) for text in texts if not text.scanpaths]
+    sampled = ([path.words for path in paths] for paths in generator.sample(lacking, n, seed))
+    return [text if text.scanpaths else replace(text, scanpaths=next(sampled)) for text in texts]
+
+
+@torch.no_grad()
+def predict_logits(
+    model: ScanpathModel, texts: Sequence[Tokenised], pad_token: int | None, seed: int
+) -> Tensor:
+    """(text, output), for texts that have the scanpaths which the model needs."""
+    model.eval()
+    batches = batches_by_length([len(text) for text in texts], token_budget(model.encoder.device))
+    logits_of: dict[int, Tensor] = {}
+    for indices in track(batches, "Predicting"):
+        logits = model(**collate([texts[index] for index in indices], pad_token, seed)).logits
+        logits_of.update(zip(indices, logits.cpu(), strict=True))
+    return torch.stack([logits_of[index] for index in range(len(texts))])
+
+
 def _free_column_names(table: pl.DataFrame, new_names: list[str]) -> pl.DataFrame:
     """Put `earlier_` before the columns that would clash with new ones, as often as it takes."""
     reserved = {column_name(name) for name in new_names}
@@ -218,58 +282,55 @@ def check_pairs(examples: list[Example], pairs: bool) -> None:
         if (len(example.parts) == 2) != pairs:
             raise GazelensError(
                 f"{example.place}: the classifier takes pairs of texts, and this is one text. Put "
-                "the second under 'text_pair', or name its column with --pair-column."
+                f"the second under 'text_pair', or name its column with {spell('pair_column')}."
                 if pairs
                 else f"{example.place}: the classifier takes single texts, and this is a pair."
             )
 
 
-def seen_by_generator(examples: list[Example], config: ClassifierConfig) -> NDArray[np.bool_]:
+def seen_by_generator(examples: Sequence[Example], digests: list[str]) -> NDArray[np.bool_]:
     """For each example, whether the generator learnt from recordings of one of its texts."""
-    seen = set(config.generator_texts)
+    seen = set(digests)
     if not seen:
         return np.zeros(len(examples), dtype=bool)
     return np.array([any(text_digest(part) in seen for part in e.parts) for e in examples], bool)
 
 
-def save_classifier(path: Path, model: ClassifierModel, config: ClassifierConfig) -> None:
+def save_classifier(
+    path: Path, model: ScanpathModel, tokenizer: PreTrainedTokenizerBase, config: ClassifierConfig
+) -> None:
     """Only a plain classifier lies at the top, where `transformers` would find it."""
     path.mkdir()
     encoder_path = path if config.plain else path / _ENCODER_FOLDER
     with loading.silenced():
         model.encoder.save_pretrained(encoder_path)
-        model.tokenizer.save_pretrained(encoder_path)
-    if not config.plain and model.reader is not None:
-        folder.save_weights(model.reader, path / _GRU_FILE)
-        if model.generator_model:
-            tuned = model.arm != "frozen"
-            model.generator_model.save(path / _GENERATOR_FOLDER, tuned_with_classifier=tuned)
+        tokenizer.save_pretrained(encoder_path)
+    if model.head and not config.plain:
+        folder.save_weights(model.head.reader, path / _GRU_FILE)
+        if generator := model.head.generator_model:
+            generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=model.arm != "frozen")
     card = classifier_card(
         config.encoder, config.classes, ARMS[config.scanpaths], config.plain, config.training
     )
     folder.write_description(path, KIND, config, card)
 
 
-def _load_model(path: Path, config: ClassifierConfig, device: torch.device) -> ClassifierModel:
-    arm = config.scanpaths
+def _load_model(
+    path: Path, config: ClassifierConfig, device: torch.device
+) -> tuple[ScanpathModel, PreTrainedTokenizerBase]:
+    arm, generator = config.scanpaths, None
     if arm not in ARMS:
         raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
-    n_outputs = max(1, len(config.classes))
     if config.plain:
-        encoder, tokenizer = heads.load_trained(path), loading.load_tokenizer(path)
-        model = ClassifierModel(
-            encoder, tokenizer, n_outputs, arm="none", n=0, plain=True, generator=None
-        )
-        return model.to(device).eval()
+        model = ScanpathModel(heads.load_trained(path), scanpaths="none")
+        return model.to(device).eval(), loading.load_tokenizer(path)
 
-    generator = None
     if arm in GENERATOR_ARMS:
-        generator = GeneratorModel.load(path / _GENERATOR_FOLDER, device)
+        # However the generator was trained, it now stays as it was saved.
+        arm, generator = "frozen", path / _GENERATOR_FOLDER
     encoder, tokenizer = loading.load_encoder(path / _ENCODER_FOLDER)
-    model = ClassifierModel(
-        encoder, tokenizer, n_outputs, arm=arm, n=config.n, plain=False, generator=generator
-    )
-    model.fallback_generator = config.stand_in
-    assert model.reader is not None
-    folder.load_weights(model.reader, path / _GRU_FILE)
-    return model.to(device).eval()
+    n_outputs = max(1, len(config.classes))
+    model = ScanpathModel(encoder, n_outputs, scanpaths=arm, generator=generator, n=config.n)
+    assert model.head is not None
+    folder.load_weights(model.head.reader, path / _GRU_FILE)
+    return model.to(device).eval(), tokenizer

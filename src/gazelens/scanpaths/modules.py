@@ -1,4 +1,4 @@
-"""The scanpath head and the auxiliary loss, for a custom training loop."""
+"""The classifier that reads along scanpaths. A user's own loop and ours both train this one."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy, mse_loss
-from torch.nn.utils.rnn import pad_sequence
+from torch.nn.functional import cross_entropy
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 from transformers.modeling_outputs import SequenceClassifierOutput
 
@@ -15,31 +14,39 @@ from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
-from gazelens.models.batching import padded
 from gazelens.models.loading import token_limit
-from gazelens.scanpaths import random_numbers
+from gazelens.scanpaths.arms import GENERATOR_ARMS, Paths, arm_named, choose_scanpaths
+from gazelens.scanpaths.batches import collate
+from gazelens.scanpaths.cached import CachedEncoder
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.gru import ScanpathGru
-from gazelens.scanpaths.sampling import sample_for_training
-from gazelens.scanpaths.tokens import padded_word_tokens, tokenise
+from gazelens.scanpaths.network import padded_paths
+from gazelens.scanpaths.random_numbers import SEED_LIMIT, derive_keys
+from gazelens.scanpaths.sampling import ScanpathBatch, sample_for_training
+from gazelens.scanpaths.tokens import tokenise
 
 _IGNORED_LABEL = -100
 _TEXT_KEYS = ("text", "text_pair", "language")
 
 
 class ScanpathHead(nn.Module):
-    """Reads any encoder's states along generated scanpaths, and gives logits and a loss.
+    """Reads any encoder's states along scanpaths, and gives logits and a loss.
 
     Args:
         hidden_size: The width of the encoder's states.
         num_labels: The number of classes, or 1 for a regression.
+        scanpaths: Where they come from, as for `train_classifier`.
         generator: A generator, or its folder or id. By default the bundled one. It is copied.
         n: The number of scanpaths for each text.
-        train_generator: Let the loss train the generator too.
+        train_generator: Let the loss train the generator too, unless `scanpaths` is `frozen`.
+        device: Where the head's weights go.
 
     Attributes:
-        generator: The generator's network, as a submodule.
+        generator: The generator's network, as a submodule. None if the scanpaths need none.
         reader: The GRU that reads along the scanpaths, with its output layer.
+        redraws: Whether each call in training draws new scanpaths. Otherwise they depend on the
+            `text_keys` alone, as they do in evaluation.
     """
 
     def __init__(
@@ -47,29 +54,36 @@ class ScanpathHead(nn.Module):
         hidden_size: int,
         num_labels: int,
         *,
+        scanpaths: str = "joint",
         generator: ScanpathGenerator | PathLike | None = None,
         n: int = 7,
         train_generator: bool = True,
+        device: torch.device | str = "cpu",
     ) -> None:
         super().__init__()
         check_scanpaths(n)
+        self.arm = arm_named(scanpaths, generator)
+        if self.arm == "none":
+            raise GazelensError("Without scanpaths, a ScanpathHead has nothing to read along.")
         self.n = n
-        self._generator_model = load_or_copy_generator(generator, torch.device("cpu"))
-        self.generator = self._generator_model.network.requires_grad_(train_generator)
-        self.reader = ScanpathGru(hidden_size, num_labels)
+        self.redraws = True
+        self.generator_model = source = _generator_for(self.arm, generator, torch.device(device))
+        learns = train_generator and self.arm != "frozen"
+        self.generator = source.network.requires_grad_(learns) if source else None
+        self.reader = ScanpathGru(hidden_size, num_labels).to(device)
         self.train()
 
     def forward(
         self,
         hidden_states: Tensor,
         word_tokens: Tensor,
-        word_vectors: Tensor,
-        text_keys: Tensor,
+        word_vectors: Tensor | None = None,
+        text_keys: Tensor | None = None,
         labels: Tensor | None = None,
+        scanpaths: Paths | None = None,
+        text_logits: Tensor | None = None,
     ) -> SequenceClassifierOutput:
-        """Generate scanpaths for a batch of texts, and read the encoder's states along them.
-
-        In training each call samples new scanpaths; in evaluation they depend only on the text.
+        """Choose scanpaths for a batch of texts, and read the encoder's states along them.
 
         Args:
             hidden_states: The encoder's last states, as (text, token, feature).
@@ -77,34 +91,78 @@ class ScanpathHead(nn.Module):
             word_vectors: What the generator knows of each word, from the same.
             text_keys: A hash of each text, which seeds its scanpaths, from the same.
             labels: Each text's class or value. A class of -100 is ignored.
+            scanpaths: In place of `word_vectors`: for each text a list of scanpaths, each with the
+                indices of the words that it fixates. A head for `real` scanpaths takes `n` of them.
+            text_logits: Another model's logits for each text, which are added to each scanpath's.
 
         Returns:
             The `logits`, averaged over each text's scanpaths; and with labels the `loss`, a mean
-            over all scanpaths.
+            over each text's scanpaths and then over the texts.
         """
-        keys = text_keys.cpu().numpy().view(np.uint64)
-        if self.training:
-            step_seed = int(torch.randint(random_numbers.SEED_LIMIT, ()))
-            keys = random_numbers.derive_keys(keys, step_seed)
-        noise_keys = random_numbers.derive_keys(keys, np.arange(self.n))
+        if text_keys is None:
+            raise GazelensError("Pass the text_keys that the ScanpathCollator made.")
         n_words = (word_tokens[..., 1] > 0).sum(dim=1).tolist()  # Padding has no tokens.
-        vectors = [text[:length] for text, length in zip(word_vectors, n_words, strict=True)]
-        relax = self.generator.start.requires_grad and torch.is_grad_enabled()
+        states = hidden_states.to(self.reader.head.weight.dtype)
+        word_tokens = word_tokens[:, : max(n_words)].to(states.device)
         # Long recurrences need full precision, whatever the encoder runs in.
-        with torch.autocast(hidden_states.device.type, enabled=False):
-            scanpaths = sample_for_training(self.generator, vectors, noise_keys, relax=relax)
-            encoder_states = hidden_states.to(self.reader.head.weight.dtype)
-            logits = self.reader(encoder_states, word_tokens[:, : max(n_words)], *scanpaths)
-        mean_logits = logits.unflatten(0, (-1, self.n)).mean(dim=1)
-        # `transformers` annotates the loss as a `FloatTensor`, which no operation returns.
-        loss: Any = None if labels is None else _loss(logits, labels[scanpaths.text_index])
-        return SequenceClassifierOutput(loss=loss, logits=mean_logits)
+        with torch.autocast(states.device.type, enabled=False):
+            chosen = self._choose(n_words, word_vectors, scanpaths, text_keys)
+            logits = self.reader(states, word_tokens, *chosen)
+        if text_logits is not None:
+            logits = logits + text_logits[chosen.text_index]
+        return scored(logits, labels, chosen.text_index)
+
+    def _choose(
+        self, n_words: list[int], vectors: Tensor | None, known: Paths | None, text_keys: Tensor
+    ) -> ScanpathBatch:
+        keys = text_keys.cpu().numpy().view(np.uint64)
+        if self.training and self.redraws:
+            keys = derive_keys(keys, int(torch.randint(SEED_LIMIT, ())))
+        if self.generator is not None and vectors is not None:
+            unpadded = [text[:size] for text, size in zip(vectors, n_words, strict=True)]
+            relax = self.generator.start.requires_grad and torch.is_grad_enabled()
+            noise_keys = derive_keys(keys, np.arange(self.n))
+            return sample_for_training(self.generator, unpadded, noise_keys, relax=relax)
+        by_text = choose_scanpaths(self.arm, self.n, n_words, known, keys)
+        device = self.reader.head.weight.device
+        text_index = [index for index, paths in enumerate(by_text) for _ in paths]
+        all_paths = padded_paths([path for paths in by_text for path in paths], device)
+        return ScanpathBatch(torch.tensor(text_index, device=device), all_paths)
 
 
-def _loss(logits: Tensor, labels: Tensor) -> Tensor:
-    if logits.shape[1] == 1:
-        return mse_loss(logits[:, 0], labels.to(logits).flatten())
-    return cross_entropy(logits, labels.long(), ignore_index=_IGNORED_LABEL)
+def _generator_for(
+    arm: str, generator: ScanpathGenerator | PathLike | None, device: torch.device
+) -> GeneratorModel | None:
+    if arm not in GENERATOR_ARMS:
+        return None
+    trained = load_or_copy_generator(generator, device)
+    return GeneratorModel.untrained(trained.encoder, device) if arm == "untrained" else trained
+
+
+def scored(
+    logits: Tensor, labels: Tensor | None, text_index: Tensor | None = None
+) -> SequenceClassifierOutput:
+    """Each text's mean logits, and the loss, in which each text counts once.
+
+    `text_index` gives the text of each row of logits. By default each text has one row.
+    """
+    if text_index is None:
+        text_index = torch.arange(len(logits), device=logits.device)
+    n_rows = text_index.bincount()
+    sums = logits.new_zeros(len(n_rows), logits.shape[1]).index_add(0, text_index, logits)
+    # `transformers` annotates both as a `FloatTensor`, which no operation returns.
+    output: dict[str, Any] = {"logits": sums / n_rows[:, None]}
+    if labels is not None:
+        labels = labels.to(logits.device).flatten()
+        if logits.shape[1] == 1:
+            losses = (logits[:, 0] - labels.to(logits)[text_index]).square()
+            n_labelled = len(labels)
+        else:
+            classes = labels.long()[text_index]
+            losses = cross_entropy(logits, classes, ignore_index=_IGNORED_LABEL, reduction="none")
+            n_labelled = int((labels != _IGNORED_LABEL).sum())
+        output["loss"] = (losses / n_rows[text_index]).sum() / n_labelled
+    return SequenceClassifierOutput(**output)
 
 
 class ScanpathModel(nn.Module):
@@ -116,59 +174,72 @@ class ScanpathModel(nn.Module):
     Args:
         encoder: A loaded model. It is trained in place.
         num_labels: The number of classes, or 1 for a regression. By default the encoder's own.
+        scanpaths: Where they come from, as for `train_classifier`. `none` leaves out the head,
+            and needs a model for sequence classification.
         generator: A generator, or its folder or id. By default the bundled one.
         n: The number of scanpaths for each text.
-        train_generator: Let the loss train the generator too.
+        train_generator: Let the loss train the generator too, unless `scanpaths` is `frozen`.
         auxiliary_weight: What the auxiliary loss is multiplied by.
 
     Attributes:
-        head: The `ScanpathHead`.
+        head: The `ScanpathHead`, or None without scanpaths.
         auxiliary: Whether the head only adds a loss, and the encoder makes the predictions.
     """
 
     def __init__(
         self,
-        encoder: PreTrainedModel,
+        encoder: PreTrainedModel | CachedEncoder,
         num_labels: int | None = None,
         *,
+        scanpaths: str = "joint",
         generator: ScanpathGenerator | PathLike | None = None,
         n: int = 7,
         train_generator: bool = True,
         auxiliary_weight: float = 1.0,
     ) -> None:
         super().__init__()
-        if not isinstance(encoder, PreTrainedModel):
+        self.encoder: Any = encoder
+        self.arm = arm_named(scanpaths, generator)
+        self.auxiliary_weight = auxiliary_weight
+        self.auxiliary = any(
+            base.__name__.endswith("ForSequenceClassification") for base in type(encoder).__mro__
+        )
+        if isinstance(encoder, CachedEncoder):
+            hidden_size, own_labels = encoder.hidden_size, encoder.linear.out_features
+        elif not isinstance(encoder, PreTrainedModel):
             raise GazelensError(
                 "Pass a loaded Hugging Face model, as from AutoModel.from_pretrained. For any "
                 "other encoder, give its states to a ScanpathHead."
             )
-        self.auxiliary = any(
-            base.__name__.endswith("ForSequenceClassification") for base in type(encoder).__mro__
-        )
-        if self.auxiliary and num_labels not in (None, encoder.config.num_labels):
-            raise GazelensError(
-                f"The model has {encoder.config.num_labels} labels, not {num_labels}."
+        elif self.arm == "none" and not self.auxiliary:
+            raise GazelensError("Without scanpaths, pass a model for sequence classification.")
+        else:
+            hidden_size, own_labels = encoder.config.hidden_size, encoder.config.num_labels or 1
+        if self.auxiliary and num_labels not in (None, own_labels):
+            raise GazelensError(f"The model has {own_labels} labels, not {num_labels}.")
+        self.head = None
+        if self.arm != "none":
+            self.head = ScanpathHead(
+                hidden_size,
+                num_labels or own_labels,
+                scanpaths=self.arm,
+                generator=generator,
+                n=n,
+                train_generator=train_generator,
+                device=encoder.device,
             )
-        self.encoder = encoder
-        self.auxiliary_weight = auxiliary_weight
-        self.head = ScanpathHead(
-            encoder.config.hidden_size,
-            num_labels or encoder.config.num_labels or 1,
-            generator=generator,
-            n=n,
-            train_generator=train_generator,
-        ).to(encoder.device)
         self.train()
 
     def forward(
         self,
         input_ids: Tensor,
-        attention_mask: Tensor,
-        word_tokens: Tensor,
-        word_vectors: Tensor,
-        text_keys: Tensor,
+        attention_mask: Tensor | None = None,
+        word_tokens: Tensor | None = None,
+        word_vectors: Tensor | None = None,
+        text_keys: Tensor | None = None,
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
+        scanpaths: Paths | None = None,
     ) -> SequenceClassifierOutput:
         """Run the model on a batch from a `ScanpathCollator`.
 
@@ -180,26 +251,44 @@ class ScanpathModel(nn.Module):
             text_keys: A hash of each text, which seeds its scanpaths.
             token_type_ids: Which text of a pair each token is from, if the encoder takes that.
             labels: Each text's class or value. A class of -100 is ignored.
+            scanpaths: Each text's own scanpaths, as for `ScanpathHead`.
 
         Returns:
             The `logits` of each text, and with labels the `loss`. The auxiliary loss is added only
             in training.
         """
-        inputs = {"input_ids": input_ids, "attention_mask": attention_mask}
-        if token_type_ids is not None:
-            inputs["token_type_ids"] = token_type_ids
-        head_inputs = word_tokens, word_vectors, text_keys, labels
-        if not self.auxiliary:
-            encoder_states = self.encoder.base_model(**inputs).last_hidden_state
-            head_output: SequenceClassifierOutput = self.head(encoder_states, *head_inputs)
-            return head_output
-        adds_loss = self.training and labels is not None
-        output = self.encoder(**inputs, labels=labels, output_hidden_states=adds_loss)
-        loss = output.loss
-        if adds_loss:
-            auxiliary_loss = self.head(output.hidden_states[-1], *head_inputs).loss
-            loss = loss + self.auxiliary_weight * auxiliary_loss
-        return SequenceClassifierOutput(loss=loss, logits=output.logits)
+        given = {
+            "input_ids": input_ids,
+            "attention_mask": attention_mask,
+            "token_type_ids": token_type_ids,
+        }
+        device = self.encoder.device
+        inputs = {name: value.to(device) for name, value in given.items() if value is not None}
+        labels = None if labels is None else labels.to(device)
+        head_inputs = word_tokens, word_vectors, text_keys, labels, scanpaths
+        if self.auxiliary:
+            head = self.head if self.training and labels is not None else None
+            output = self.encoder(**inputs, labels=labels, output_hidden_states=head is not None)
+            loss = output.loss
+            if head is not None:
+                auxiliary_loss = head(output.hidden_states[-1], *head_inputs).loss
+                loss = loss + self.auxiliary_weight * auxiliary_loss
+            return SequenceClassifierOutput(loss=loss, logits=output.logits)
+
+        if isinstance(self.encoder, CachedEncoder):
+            states, text_logits = self.encoder(input_ids)
+            if self.head is None:
+                return scored(text_logits, labels)
+        else:
+            states, text_logits = self.encoder.base_model(**inputs).last_hidden_state, None
+        assert self.head is not None
+        head_output: SequenceClassifierOutput = self.head(states, *head_inputs, text_logits)
+        return head_output
+
+
+def generator_of(model: ScanpathModel | ScanpathHead) -> GeneratorModel | None:
+    head = model.head if isinstance(model, ScanpathModel) else model
+    return head.generator_model if head else None
 
 
 class ScanpathCollator:
@@ -223,10 +312,11 @@ class ScanpathCollator:
         truncate: bool = False,
     ) -> None:
         if isinstance(model, ScanpathModel):
-            head, limit = model.head, token_limit(model.encoder, tokenizer)
+            limit = token_limit(model.encoder, tokenizer)
         else:
-            head, limit = model, tokenizer.model_max_length
-        self._vectors = head._generator_model.vectors
+            limit = tokenizer.model_max_length
+        generator = generator_of(model)
+        self._vectors = generator.vectors if generator else None
         self._tokenizer = tokenizer
         self._language = language
         self._limit = max_length or limit
@@ -254,15 +344,9 @@ class ScanpathCollator:
         text_rows = [{name: row[name] for name in _TEXT_KEYS if name in row} for row in rows]
         texts = open_texts(text_rows, Columns())
         tokenised, _ = tokenise(texts, self._tokenizer, self._limit, self._truncate, self._language)
-        words = [text.words for text in tokenised]
-        vectors = self._vectors(words, [text.language for text in tokenised])
-        text_keys = random_numbers.text_keys(words, seed=0)
-
-        batch = padded([text.inputs for text in tokenised], self._tokenizer.pad_token_id)
-        batch["word_tokens"] = padded_word_tokens(tokenised)
-        batch["word_vectors"] = pad_sequence(vectors, batch_first=True)
-        # Few of torch's operations take unsigned integers, so the same bits travel as signed ones.
-        batch["text_keys"] = torch.from_numpy(text_keys.view(np.int64).copy())
+        words, languages = zip(*((text.words, text.language) for text in tokenised), strict=True)
+        vectors = self._vectors(words, languages) if self._vectors else []
+        batch = collate(tokenised, self._tokenizer.pad_token_id, 0, vectors)
         labels = [row.get("label", row.get("labels")) for row in rows]
         if any(isinstance(label, str) for label in labels):
             raise GazelensError("Labels must be numbers: each class's index, counted from 0.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
-from gazelens.options import Option
+from gazelens.options import Device, Option, Overwrite, TextLanguage
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.generator import ScanpathGenerator
@@ -19,6 +19,9 @@ Generator = Annotated[
     ),
 ]
 Scanpaths = Annotated[int, Option("The number of scanpaths for each text.", "N")]
+Truncate = Annotated[
+    bool, Option("Cut texts that are too long for the encoder. Otherwise they are an error.")
+]
 
 
 @dataclass(frozen=True)
@@ -47,3 +50,28 @@ class LabelledColumns(TextColumns):
     @property
     def columns(self) -> Columns:
         return Columns(self.text_column, self.pair_column, self.label_column)
+
+
+@dataclass(frozen=True)
+class LabelledTexts(LabelledColumns):
+    """How to read the texts that a classifier learns from."""
+
+    panel: ClassVar[str] = "Texts"
+
+    regression: Annotated[
+        bool | None,
+        Option(
+            "Whether labels are a quantity. By default they are if they are numbers with decimals.",
+            flag="--regression/--classes",
+        ),
+    ] = None
+    truncate: Truncate = False
+    language: TextLanguage = None
+
+
+@dataclass(frozen=True)
+class Predicting:
+    truncate: Truncate = False
+    seed: Annotated[int, Option("The seed for the scanpaths.", "N")] = 0
+    device: Device = None
+    overwrite: Overwrite = False

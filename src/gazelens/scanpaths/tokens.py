@@ -5,15 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedTokenizerBase
 
 from gazelens.datasets.texts import Texts, languages_of
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.gaze.sequences import recorded_scanpaths
+from gazelens.options import spell
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.passages import Passage, passages
 from gazelens.study.words import Spans, Words, as_array, split_words, word_of_tokens
@@ -29,17 +27,12 @@ class Tokenised:
     """For each word, its first token and how many it has."""
     spans: NDArray[np.int64]
     """The character spans of the last text's words."""
-    recorded: list[NDArray[np.int64]] = field(default_factory=list)
-    """Scanpaths on the text, each as indices into `words`."""
+    scanpaths: list[NDArray[np.int64]] = field(default_factory=list)
+    """Those that were recorded, or generated ahead. Each holds indices into `words`."""
     language: str = UNKNOWN
 
     def __len__(self) -> int:
         return len(self.inputs["input_ids"])
-
-
-def padded_word_tokens(texts: Sequence[Tokenised]) -> Tensor:
-    """The texts' `word_tokens` as (text, word, 2), padded with zeros."""
-    return pad_sequence([torch.from_numpy(text.word_tokens) for text in texts], batch_first=True)
 
 
 def group_tokens(
@@ -87,7 +80,8 @@ def tokenise(
             if not truncate:
                 raise GazelensError(
                     f"{example.place}: the text has {n_tokens:,} tokens, and the encoder takes at "
-                    f"most {limit}. Shorten it, or pass --truncate to read only its beginning."
+                    f"most {limit}. Shorten it, or pass {spell('truncate', True)} to read only its "
+                    "beginning."
                 )
             truncated.append(example.place)
             encoding = encode(*example.parts, truncation=True, max_length=limit)
@@ -110,7 +104,7 @@ def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokeni
         return list(tokenised)
     passage_of = passages(texts.study)
     text_of = {
-        example.item: replace(text, recorded=[])
+        example.item: replace(text, scanpaths=[])
         for example, text in zip(texts.examples, tokenised, strict=True)
     }
     for recording in recorded_scanpaths(texts.study):
@@ -122,8 +116,18 @@ def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokeni
         fixated_spans = fixated_spans[fixated_spans[:, 0] < spans[-1, 1]]
         if len(fixated_spans):
             n_words_before = len(text.words) - len(spans)
-            text.recorded.append(n_words_before + word_of_tokens(spans, fixated_spans))
+            text.scanpaths.append(n_words_before + word_of_tokens(spans, fixated_spans))
     return list(text_of.values())
+
+
+def check_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> None:
+    pairs = zip(texts.examples, tokenised, strict=True)
+    unrecorded = [example for example, text in pairs if not text.scanpaths]
+    if unrecorded:
+        raise GazelensError(
+            f"{unrecorded[0].place} has no recording ({count(len(unrecorded), 'text')} in all). "
+            "Real scanpaths need a study in which every item was read, such as etsa."
+        )
 
 
 def _spans_in_passage(text: Tokenised, passage: Passage) -> NDArray[np.int64]:

@@ -1,103 +1,64 @@
 """Train a text classifier that reads along scanpaths, or one of its controls."""
 
 import os
+import re
 from collections import Counter
+from dataclasses import fields
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
 
 from gazelens.analysis.predictions import prediction_scores
-from gazelens.datasets.texts import Texts, TextSource, open_texts
+from gazelens.datasets.texts import TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
-from gazelens.formats.examples import Columns, Example
+from gazelens.formats.examples import Example
 from gazelens.formats.labels import choose_classes, targets_of
 from gazelens.models.loading import load_encoder, token_limit
+from gazelens.options import spell, with_options
+from gazelens.scanpaths.arms import ARMS, arm_named
+from gazelens.scanpaths.batches import collate, token_budget, word_vectors
 from gazelens.scanpaths.classifier import (
     Classifier,
     ClassifierConfig,
     check_pairs,
+    predict_logits,
     save_classifier,
     seen_by_generator,
+    with_generated,
 )
-from gazelens.scanpaths.classifier_model import ARMS, GENERATOR_ARMS, ClassifierModel
-from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
+from gazelens.scanpaths.generator import check_scanpaths
 from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.modules import ScanpathModel, generator_of, scored
+from gazelens.scanpaths.options import LabelledTexts
 from gazelens.scanpaths.random_numbers import SEED_LIMIT
-from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
+from gazelens.scanpaths.tokens import Tokenised, check_recordings, tokenise, with_recordings
 from gazelens.study.languages import UNKNOWN
 from gazelens.training.loop import Job, Trainer, TrainingSettings
+from gazelens.training.options import ClassifierDesign, ClassifierTraining
 from gazelens.training.splitting import TrainingSplit, split_examples
 
-ENCODER = "google-bert/bert-base-cased"
 
-
+@with_options
 def train_classifier(
     texts: TextSource,
     out: PathLike,
     *,
-    encoder: PathLike = ENCODER,
-    scanpaths: str = "joint",
-    generator: ScanpathGenerator | PathLike | None = None,
-    n: int = 7,
-    supervision_only: bool = False,
-    repeat_texts: bool = False,
-    validation: TextSource = None,
-    examples: int | None = None,
-    regression: bool | None = None,
-    metric: str | None = None,
-    truncate: bool = False,
-    language: str | None = None,
-    text_column: str | None = None,
-    pair_column: str | None = None,
-    label_column: str | None = None,
-    epochs: int = 20,
-    batch_size: int = 32,
-    learning_rate: float = 2e-5,
-    decay: bool = False,
-    patience: int = 3,
-    seed: int = 0,
-    device: str | None = None,
+    design: ClassifierDesign,
+    reading: LabelledTexts,
+    training: ClassifierTraining,
 ) -> Classifier:
     """Train a classifier, save it in the new folder `out`, and return it.
 
     An interrupted run resumes when it is started again with the same arguments.
 
     Args:
-        texts: A data frame, or the name of a file, a study or a GLUE task, with labels.
+        texts: A data frame or a `Study`, or the name of a file, a study or a GLUE task. Every text
+            needs a label.
         out: A new or empty folder.
-        encoder: The Hugging Face id or folder of the model to fine-tune, such as BERT.
-        scanpaths: Where they come from. A generator that is trained along with the classifier
-            (`joint`), that stays as it is (`frozen`), or that starts from random weights
-            (`untrained`); the study's recordings (`real`); or a control: `left-to-right`,
-            `shuffled` or `none`.
-        generator: A generator, or its folder or id. By default the bundled one. `untrained` takes
-            only its architecture.
-        n: The number of scanpaths for each text.
-        supervision_only: Use scanpaths only for an auxiliary loss, and save a plain `transformers`
-            model.
-        repeat_texts: As Deng et al. do, make each scanpath an example: `n` times the steps.
-        validation: Texts that decide when to stop. By default a tenth of `texts`, at most 1,000.
-        examples: Train on only this many texts, chosen at random.
-        regression: Whether labels are a quantity. By default, if they are numbers, not all whole.
-        metric: The validation score that decides when to stop: `accuracy`, `macro_f1`, `f1`,
-            `matthews`, `roc_auc`, `spearman`, `pearson` or `loss`. By default accuracy or Spearman.
-        truncate: Cut texts that are too long for the encoder. Otherwise they are an error.
-        language: The language of texts that name none, here and in prediction, for their words'
-            frequencies.
-        text_column: The column that holds the texts. By default `text`.
-        pair_column: The column with a pair's second text. By default `text_pair`, if any.
-        label_column: The column that holds the labels. By default `label`.
-        epochs: The most epochs to train for.
-        batch_size: Texts in one optimiser step, over all devices.
-        learning_rate: AdamW's, for the encoder, the GRU and the generator alike.
-        decay: Let the learning rate fall to zero over `epochs`.
-        patience: Stop after this many epochs without a better validation score.
-        seed: For the split, the first weights, the order of batches, dropout and scanpaths.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
 
     Returns:
         The classifier of the best epoch, as loaded from `out`.
@@ -106,85 +67,87 @@ def train_classifier(
         GazelensError: If `out` is not empty, a text or label is missing, or there are too few
             texts to validate on.
     """
-    arm = _check_arm(scanpaths, generator, supervision_only)
-    check_scanpaths(n)
-    settings = TrainingSettings(epochs, batch_size, learning_rate, patience, seed, decay)
-    trainer = Trainer(Path(out), settings, device)
+    arm = arm_named(design.scanpaths, design.generator)
+    if design.supervision_only and arm == "none":
+        raise GazelensError("Without scanpaths, there is nothing to supervise with.")
+    check_scanpaths(design.n)
+    settings = TrainingSettings(
+        **{f.name: vars(training)[f.name] for f in fields(TrainingSettings)}
+    )
+    trainer = Trainer(Path(out), settings, training.device)
 
-    columns = Columns(text_column, pair_column, label_column)
-    training_texts = open_texts(texts, columns, training=True)
+    training_texts = open_texts(texts, reading.columns, training=True)
     datasets = [training_texts]
-    if validation is not None:
-        datasets.append(open_texts(validation, columns))
+    if training.validation is not None:
+        datasets.append(open_texts(training.validation, reading.columns))
     all_examples = [example for dataset in datasets for example in dataset.examples]
     pairs = len(all_examples[0].parts) == 2
     check_pairs(all_examples, pairs)
-    classes, notes = choose_classes(training_texts.examples, regression)
+    classes, notes = choose_classes(training_texts.examples, reading.regression)
     targets = targets_of(all_examples, classes)
-    _check_metric(metric, classes)
-    split = split_examples(datasets, targets if classes else None, examples, seed)
+    _check_metric(training.metric, classes)
+    split = split_examples(datasets, targets if classes else None, training.examples, settings.seed)
 
-    plain = arm == "none" or supervision_only
+    plain = arm == "none" or design.supervision_only
     head_labels = classes or ["value"]
-    encoder_model, tokenizer = load_encoder(encoder, head_labels if plain else None)
-    limit = token_limit(encoder_model, tokenizer)
+    encoder, tokenizer = load_encoder(design.encoder, head_labels if plain else None)
+    limit = token_limit(encoder, tokenizer)
     tokenised: list[Tokenised] = []
     for dataset in datasets:
-        dataset_texts, truncation_notes = tokenise(dataset, tokenizer, limit, truncate, language)
+        own, cut_notes = tokenise(dataset, tokenizer, limit, reading.truncate, reading.language)
         if arm == "real":
-            dataset_texts = with_recordings(dataset_texts, dataset)
+            own = with_recordings(own, dataset)
             # A plain model is validated without scanpaths.
             if dataset is training_texts or not plain:
-                _check_recordings(dataset_texts, dataset)
-        tokenised += dataset_texts
-        notes += dataset.notes + truncation_notes
+                check_recordings(own, dataset)
+        tokenised += own
+        notes += dataset.notes + cut_notes
 
-    generator_model = _generator_for(arm, generator, trainer.device)
-    n_outputs = max(1, len(classes))
-    model = ClassifierModel(
-        encoder_model, tokenizer, n_outputs, arm=arm, n=n, plain=plain, generator=generator_model
+    encoder.to(trainer.device)
+    model = ScanpathModel(
+        encoder, len(head_labels), scanpaths=arm, generator=design.generator, n=design.n
     )
     job = ClassifierJob(
         model,
+        tokenizer.pad_token_id,
         tokenised,
         targets,
         split,
         regression=not classes,
-        metric=metric or training_texts.metric,
+        metric=training.metric or training_texts.metric,
+        repeat_texts=training.repeat_texts,
     )
+    generator = generator_of(model)
     languages = {text.language for text in tokenised}
     config = ClassifierConfig(
         classes=classes,
         scanpaths=arm,
-        n=n,
+        n=design.n,
         plain=plain,
         pairs=pairs,
         columns=training_texts.columns,
-        encoder=None if Path(encoder).is_dir() else os.fspath(encoder),
-        generator_texts=generator_model.config.provenance.texts if generator_model else [],
-        language=language or (next(iter(languages)) if len(languages) == 1 else None),
-        stand_in=model.fallback_generator,
+        encoder=None if Path(design.encoder).is_dir() else os.fspath(design.encoder),
+        generator_texts=generator.config.provenance.texts if generator else [],
+        language=reading.language or (next(iter(languages)) if len(languages) == 1 else None),
+        stand_in="default",
     )
-    if generator_model:
-        validation_examples = [all_examples[index] for index in split.validation]
-        notes += _generator_notes(generator_model, config, languages, validation_examples)
-    trainer.say(_describe_run(job, classes, targets))
+    if generator:
+        notes += _generator_notes(generator, languages, [all_examples[i] for i in split.validation])
+    trainer.say(_describe_run(arm, split, classes, targets))
     for note in notes:
-        trainer.say(f"Note: {note}")
+        trainer.warn(note)
 
-    if repeat_texts:
-        job.training_set = job.training_set * n
-        model.n_in_training = 1
+    job.training_set = split.training * (design.n if training.repeat_texts else 1)
     # All this must be equal, and in this order, for a checkpoint to be resumed.
     identity = [
-        _config_identity(config, language),
-        os.fspath(encoder),
-        generator_model.name if generator_model else None,
-        [(text.inputs["input_ids"], [p.tolist() for p in text.recorded]) for text in tokenised],
+        _config_identity(config, reading.language),
+        os.fspath(design.encoder),
+        generator.name if generator else None,
+        [(text.inputs["input_ids"], [p.tolist() for p in text.scanpaths]) for text in tokenised],
         targets,
         split,
-        repeat_texts,
-        metric,
+        training.repeat_texts,
+        training.metric,
     ]
     config.training = {
         **trainer.fit(job, identity),
@@ -193,27 +156,32 @@ def train_classifier(
         "notes": notes,
     }
     job.restore_scale()
-    trainer.finish(lambda path: save_classifier(path, model, config))
+    trainer.finish(lambda path: save_classifier(path, model, tokenizer, config))
     return Classifier(out, device=str(trainer.device))
 
 
 class ClassifierJob(Job):
-    """A step is one batch of texts, however many scanpaths each has."""
+    """A step is one batch of texts. With `repeat_texts`, it reads only one scanpath of each."""
 
     def __init__(
         self,
-        model: ClassifierModel,
+        model: ScanpathModel,
+        pad_token: int | None,
         texts: list[Tokenised],
         targets: list[float],
         split: TrainingSplit,
         *,
         regression: bool,
         metric: str | None = None,
+        repeat_texts: bool = False,
     ) -> None:
         super().__init__()
         self.model = model
-        self._texts = texts
-        self._metric = metric
+        self._pad_token, self._texts, self._metric = pad_token, texts, metric
+        self._n = model.head.n if model.head else 0
+        self._n_in_training = 1 if repeat_texts else self._n
+        if model.head:
+            model.head.redraws = False  # Each step brings its own seed.
         self.lengths = [len(text) for text in texts]
         self.training_set, self.validation_set = split
         self._targets = torch.tensor(targets, dtype=torch.float64)
@@ -223,25 +191,41 @@ class ClassifierJob(Job):
             training_targets = self._targets[self.training_set]
             self._target_mean = float(training_targets.mean())
             self._target_std = float(training_targets.std(correction=0)) or 1.0
+        standardised = (self._targets - self._target_mean) / self._target_std
+        self._labels = standardised.float() if regression else standardised.long()
+
+    def train(self, mode: bool = True) -> Self:
+        if self.model.head:
+            self.model.head.n = self._n_in_training if mode else self._n
+        return super().train(mode)
+
+    def weights(self) -> dict[str, nn.Parameter]:
+        """In a checkpoint, the head's parts lie beside the encoder, and the generator is last."""
+        weights = super().weights()
+        names = sorted(weights, key=lambda name: name.startswith("model.head.generator."))
+        return {re.sub(r"^model\.head\.", "model.", name): weights[name] for name in names}
 
     def budget(self) -> int:
-        return self.model.token_budget
+        return token_budget(self.model.encoder.device)
 
     def forward(self, examples: list[int]) -> Tensor:
+        texts = [self._texts[index] for index in examples]
         seed = int(torch.randint(SEED_LIMIT, ()))
-        head_losses = []
-        for logits, text_index in self.model([self._texts[index] for index in examples], seed):
-            # Each text counts once, however many scanpaths it has.
-            rows_of_text = text_index.bincount()[text_index]
-            head_losses.append((self._losses(logits, examples, text_index) / rows_of_text).sum())
-        return torch.stack(head_losses).sum()
+        # The vectors are cached for prediction too, so they need full precision.
+        with torch.autocast(self.model.encoder.device.type, enabled=False):
+            vectors = word_vectors(generator_of(self.model), texts)
+        batch = collate(texts, self._pad_token, seed, vectors)
+        mean_loss: Tensor = self.model(**batch, labels=self._labels[examples]).loss
+        return mean_loss * len(examples)
 
     def outputs(self, examples: list[int]) -> list[list[float]]:
-        return self.model.predict([self._texts[index] for index in examples], seed=0).tolist()
+        generator = None if self.model.auxiliary else generator_of(self.model)
+        texts = with_generated([self._texts[index] for index in examples], generator, self._n, 0)
+        return predict_logits(self.model, texts, self._pad_token, 0).tolist()
 
     def evaluate(self, examples: list[int], outputs: list[list[float]]) -> dict[str, float]:
         logits = torch.tensor(outputs, dtype=torch.float64)
-        loss = self._losses(logits, examples, torch.arange(len(examples))).mean().item()
+        loss = float(scored(logits, self._labels[examples])["loss"])
         predictions = (logits * self._target_std + self._target_mean).numpy()
         scores = prediction_scores(predictions, self._targets[examples].numpy())
         metric = self._metric if self._metric in scores else next(iter(scores))
@@ -252,30 +236,11 @@ class ClassifierJob(Job):
 
     def restore_scale(self) -> None:
         """Have the output layer predict in the targets' units, and not in standardised ones."""
-        predictor = self.model.encoder if self.model.plain else self.model.reader
-        assert predictor is not None
+        model = self.model
+        predictor = model.head.reader if model.head and not model.auxiliary else model.encoder
         *_, output_layer = (layer for layer in predictor.modules() if isinstance(layer, nn.Linear))
         output_layer.weight.data.mul_(self._target_std)
         output_layer.bias.data.mul_(self._target_std).add_(self._target_mean)
-
-    def _losses(self, logits: Tensor, examples: list[int], text_index: Tensor) -> Tensor:
-        """One for each row of logits. `text_index` gives the row's index in `examples`."""
-        standardised = (self._targets[examples] - self._target_mean) / self._target_std
-        targets = standardised.to(logits)[text_index]
-        if logits.shape[1] == 1:
-            return (logits[:, 0] - targets).square()
-        return cross_entropy(logits, targets.long(), reduction="none")
-
-
-def _check_arm(scanpaths: str, generator: object, supervision_only: bool) -> str:
-    arm = scanpaths.lower().replace("_", "-")
-    if arm not in ARMS:
-        raise GazelensError(f"There are no scanpaths '{scanpaths}'. Choose from {', '.join(ARMS)}.")
-    if generator is not None and arm not in GENERATOR_ARMS:
-        raise GazelensError(f"The scanpaths '{arm}' use no generator. Leave that out.")
-    if supervision_only and arm == "none":
-        raise GazelensError("Without scanpaths, there is nothing to supervise with.")
-    return arm
 
 
 def _check_metric(metric: str | None, classes: list[str]) -> None:
@@ -289,38 +254,16 @@ def _check_metric(metric: str | None, classes: list[str]) -> None:
         )
 
 
-def _check_recordings(tokenised: list[Tokenised], texts: Texts) -> None:
-    pairs = zip(texts.examples, tokenised, strict=True)
-    unrecorded = [example for example, text in pairs if not text.recorded]
-    if unrecorded:
-        raise GazelensError(
-            f"{unrecorded[0].place} has no recording ({count(len(unrecorded), 'text')} in all). "
-            "Real scanpaths need a study in which every item was read, such as etsa."
-        )
-
-
-def _generator_for(
-    arm: str, generator: ScanpathGenerator | PathLike | None, device: torch.device
-) -> GeneratorModel | None:
-    if arm not in GENERATOR_ARMS:
-        return None
-    trained = load_or_copy_generator(generator, device)
-    return GeneratorModel.untrained(trained.encoder, device) if arm == "untrained" else trained
-
-
 def _generator_notes(
-    generator: GeneratorModel,
-    config: ClassifierConfig,
-    languages: set[str],
-    validation_examples: list[Example],
+    generator: GeneratorModel, languages: set[str], validation_examples: list[Example]
 ) -> list[str]:
     notes = []
     if generator.encoder is None and UNKNOWN in languages:
         notes.append(
             "Texts of no named language are read as English if most of their words are, and "
-            "otherwise without word frequencies. Name it with --language."
+            f"otherwise without word frequencies. Name it with {spell('language')}."
         )
-    n_seen = int(seen_by_generator(validation_examples, config).sum())
+    n_seen = int(seen_by_generator(validation_examples, generator.config.provenance.texts).sum())
     if n_seen:
         notes.append(
             f"The generator learnt from recordings of {count(n_seen, 'validation text')}. The "
@@ -331,15 +274,15 @@ def _generator_notes(
 
 def _config_identity(config: ClassifierConfig, language: str | None) -> dict[str, object]:
     """Without the fields that the first release lacks, so that its checkpoints can be resumed."""
-    fields = dict(vars(config))
-    del fields["language"], fields["stand_in"]
+    identity = dict(vars(config))
+    del identity["language"], identity["stand_in"]
     if language:
-        fields["language"] = language
-    return fields
+        identity["language"] = language
+    return identity
 
 
-def _describe_run(job: ClassifierJob, classes: list[str], targets: list[float]) -> str:
-    training_targets = np.array(targets)[job.training_set]
+def _describe_run(arm: str, split: TrainingSplit, classes: list[str], targets: list[float]) -> str:
+    training_targets = np.array(targets)[split.training]
     if classes:
         sizes = Counter(training_targets.astype(int).tolist())
         listed = ", ".join(f"{name} ({sizes[index]:,})" for index, name in enumerate(classes))
@@ -347,6 +290,6 @@ def _describe_run(job: ClassifierJob, classes: list[str], targets: list[float]) 
     else:
         task = f"Regression, from {training_targets.min():g} to {training_targets.max():g}."
     return (
-        f"Training on {count(len(training_targets), 'text')} with {ARMS[job.model.arm]}, and "
-        f"validating on {len(job.validation_set):,}. {task}"
+        f"Training on {count(len(training_targets), 'text')} with {ARMS[arm]}, and "
+        f"validating on {len(split.validation):,}. {task}"
     )

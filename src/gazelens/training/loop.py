@@ -1,10 +1,11 @@
 """The training loop: batches by length, early stopping, resumption, and several devices."""
 
 import hashlib
+import logging
 import math
 import os
-import sys
 import time
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -23,6 +24,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from gazelens.errors import GazelensError
 from gazelens.models.batching import batches_by_length
 from gazelens.models.loading import choose_device
+from gazelens.options import spell
 from gazelens.progress import track
 from gazelens.saving import check_new, check_writable, writing
 from gazelens.training.checkpoint import Checkpoint, Progress
@@ -48,7 +50,7 @@ class TrainingSettings:
     def __post_init__(self) -> None:
         for name in ("epochs", "batch_size", "learning_rate", "patience"):
             if not 0 < getattr(self, name) < math.inf:
-                raise GazelensError(f"{name} must be above 0, not {getattr(self, name)}.")
+                raise GazelensError(f"{spell(name)} must be above 0, not {getattr(self, name)}.")
         if self.seed < 0:
             raise GazelensError(f"The seed must be 0 or more, not {self.seed}.")
 
@@ -93,6 +95,10 @@ class Job(nn.Module, ABC):
     def evaluate(self, examples: list[int], outputs: list[Any]) -> dict[str, float]:
         """Metrics on held-out examples: `loss` and, first, any that stopping should go by."""
 
+    def weights(self) -> dict[str, nn.Parameter]:
+        """Those that are trained. A checkpoint relies on their names and on their order."""
+        return {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+
     def parts(self, examples: list[int]) -> list[list[int]]:
         """Micro-batches that each fit the `budget`."""
         lengths = [self.lengths[example] for example in examples]
@@ -127,7 +133,7 @@ class Trainer:
         settings = self.settings
         self.prepare(job)
         out = self.out.resolve()
-        weights = {name: weight for name, weight in job.named_parameters() if weight.requires_grad}
+        weights = job.weights()
         self._checkpoint = checkpoint = Checkpoint(
             path=out.with_name(f"{out.name}.checkpoint"),
             identity=hashlib.sha256(msgspec.json.encode([settings, identity])).hexdigest(),
@@ -151,7 +157,7 @@ class Trainer:
     def prepare(self, job: Job) -> None:
         self._job = job
         self._model = self._accelerator.prepare(job.to(self.device))
-        weights = [weight for weight in job.parameters() if weight.requires_grad]
+        weights = job.weights().values()
         self._optimiser = torch.optim.AdamW(weights, self.settings.learning_rate, fused=True)
         scales_loss = self._autocast_dtype == torch.float16
         self._scaler = torch.GradScaler(self.device.type, enabled=scales_loss)
@@ -202,7 +208,11 @@ class Trainer:
 
     def say(self, message: str) -> None:
         if self._accelerator.is_main_process:
-            print(message, file=sys.stderr, flush=True)
+            logging.getLogger(__name__).info(message)
+
+    def warn(self, message: str) -> None:
+        if self._accelerator.is_main_process:
+            warnings.warn(message, stacklevel=4)
 
     def _shard(self, examples: list[int]) -> list[int]:
         """This process's share."""

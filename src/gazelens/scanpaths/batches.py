@@ -1,0 +1,53 @@
+"""Tokenised texts as the arguments of a `ScanpathModel`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from gazelens.models.batching import padded
+from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.random_numbers import text_keys
+from gazelens.scanpaths.tokens import Tokenised
+
+CPU_BUDGET, GPU_BUDGET = 2048, 16_384
+"""Padded tokens in one pass. With a base-size encoder, training then stays well under 8 GB."""
+
+
+def token_budget(device: torch.device) -> int:
+    return CPU_BUDGET if device.type == "cpu" else GPU_BUDGET
+
+
+def collate(
+    texts: Sequence[Tokenised], pad_token: int | None, seed: int, vectors: Sequence[Tensor] = ()
+) -> dict[str, Any]:
+    """The encoder's arguments and the head's."""
+    return padded([text.inputs for text in texts], pad_token) | head_inputs(texts, seed, vectors)
+
+
+def head_inputs(
+    texts: Sequence[Tokenised], seed: int, vectors: Sequence[Tensor] = ()
+) -> dict[str, Any]:
+    """The head's arguments. With each text's word `vectors`, it generates its own scanpaths."""
+    word_tokens = [torch.from_numpy(text.word_tokens) for text in texts]
+    keys = text_keys([text.words for text in texts], seed)
+    inputs: dict[str, Any] = {
+        "word_tokens": pad_sequence(word_tokens, batch_first=True),
+        # Few of torch's operations take unsigned integers, so the same bits travel as signed ones.
+        "text_keys": torch.from_numpy(keys.view(np.int64).copy()),
+    }
+    if vectors:
+        inputs["word_vectors"] = pad_sequence(list(vectors), batch_first=True)
+    elif any(text.scanpaths for text in texts):
+        inputs["scanpaths"] = [text.scanpaths for text in texts]
+    return inputs
+
+
+def word_vectors(generator: GeneratorModel | None, texts: Sequence[Tokenised]) -> list[Tensor]:
+    """What the generator knows of each text's words. Without a generator, nothing."""
+    if generator is None:
+        return []
+    return generator.vectors([text.words for text in texts], [text.language for text in texts])
