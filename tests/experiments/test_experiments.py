@@ -12,17 +12,18 @@ from places import RELEASED, ROOT
 from readings import question_study, reading_study, reviews
 from scipy import stats
 
+import gazelens
 from gazelens import GazelensError
 from gazelens.analysis.paired import mean_with_interval, paired_test
 from gazelens.datasets import glue as corpus
 from gazelens.experiments import data, etsa, glue
-from gazelens.experiments.arms import arm_rows, bounds_of, lead
-from gazelens.experiments.batch import EXPERIMENTS
-from gazelens.experiments.comparison import verdict
+from gazelens.experiments.arms import FoldScores, arm_rows, bounds_of, lead
 from gazelens.experiments.findings import outcomes
+from gazelens.experiments.reproducing import EXPERIMENTS
 from gazelens.experiments.scales import MBERT, SCALES, XLMR, Scale
 from gazelens.experiments.splits import authors_folds, grouped_folds
 from gazelens.experiments.store import REVISIONS, Run, RunStore
+from gazelens.experiments.verdict import verdict
 from gazelens.formats.tables import table_of_frame
 from gazelens.report.folders import COMPARE
 from gazelens.report.tables import ExperimentTable, Section, write_tables
@@ -226,6 +227,46 @@ def test_compare_gives_a_verdict_on_a_user_s_file(encoder, generator, run):
     assert len(records("runs")) == 2 * 8
 
 
+def test_compare_takes_a_frame_and_keeps_its_runs_without_a_folder(encoder, tmp_path):
+    options = {"encoder": encoder, "arm": "frozen", "folds": 2, "epochs": 1, "language": "en"}
+    texts = reviews(16).to_pandas()
+    planned = gazelens.compare(texts, dry_run=True, **options)
+    assert planned.remaining.height == 2 * 4
+    assert "8 runs left, roughly" in planned._repr_html_()
+    assert "no verdict until" in gazelens.compare(texts, report_only=True, **options).verdict
+
+    result = gazelens.compare(texts, **options)
+    assert (result.report, result.failures) == (None, {})
+    stored = [r["result"] for r in records(tmp_path / "cache/runs") if "arm=frozen" in r["name"]]
+    row = result.tables["compare"].filter(source="Generator frozen")
+    assert row["estimate"].item() == pytest.approx(50 * sum(r["test"]["macro_f1"] for r in stored))
+    assert "Generator frozen" in result._repr_html_()
+    assert result.verdict in result.save(tmp_path / "report").read_text("utf-8")
+    assert gazelens.compare(texts, dry_run=True, **options).remaining.is_empty()
+
+
+def test_reproduce_gives_tables_and_findings(tiny):
+    assert "deng-etsa" in gazelens.list_experiments()["name"]
+    with pytest.raises(GazelensError, match="`dry_run=True` lists them"):
+        gazelens.reproduce("deng-etsa", scale="tiny", only="fold=3")
+    result = gazelens.reproduce("deng-etsa", scale="tiny", only=["arm=none", "arm=real"])
+    assert result.tables["deng-etsa"].drop_nulls("estimate")["source"].n_unique() == 2
+    assert (result.findings["outcome"] != "not run").to_list() == [True] + [False] * 4
+    assert "Human scanpaths beat text only" in result._repr_html_()
+    assert "Incomplete: 4 of 18" in repr(result)
+
+
+@pytest.mark.parametrize("screen", [False, True])
+def test_real_scanpaths_are_left_out_if_a_text_has_no_recording(encoder, screen):
+    study = reading_study(20, 1)
+    options = {"encoder": encoder, "screen": screen, "dry_run": True}
+    assert gazelens.compare(study, **options).remaining["run"].str.contains("arm=real").any()
+    study.fixations = study.fixations.filter(pl.col("trial") != study.trials["trial"][0])
+    assert not gazelens.compare(study, **options).remaining["run"].str.contains("arm=real").any()
+    with pytest.raises(GazelensError, match="a recording of every text, and 1 have none"):
+        gazelens.compare(study, arms="real", **options)
+
+
 @pytest.mark.parametrize(
     ("joint", "shuffled", "headline"),
     [
@@ -239,9 +280,8 @@ def test_gaze_helps_only_if_it_beats_every_control(joint, shuffled, headline):
     plain, noise = np.array([70.0, 80, 75, 72]), np.array([1, -1, 0.5, -0.5])
     scores = {"none": plain, "left-to-right": plain, "shuffled": plain + shuffled}
     scores["joint"] = plain + joint + noise
-    assert verdict({arm: values.tolist() for arm, values in scores.items()}, 1 / 3).startswith(
-        headline
-    )
+    by_fold = FoldScores({arm: values.tolist() for arm, values in scores.items()}, 1 / 3)
+    assert verdict(by_fold, 500).startswith(headline)
 
 
 def test_folds_are_the_authors():
@@ -298,7 +338,8 @@ def test_two_folds_are_called_uninformative_and_never_no_effect():
     _, row = arm_rows(scores, "", "F1", {}, overlap=1)
     assert (row["gap_low"], row["gap_high"]) == (-100, 100)
     assert ExperimentTable([row], [], digits=1).cells()[1][-2].endswith("+100.0] (uninformative)")
-    assert verdict(scores, 1).startswith("These folds cannot tell")
+    scores |= dict.fromkeys(["left-to-right", "shuffled"], scores["none"])
+    assert verdict(FoldScores(scores, 1), 500).startswith("These folds cannot tell")
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_on_ray_a_killed_worker_s_run_goes_on_and_results_equal_a_serial_run_s(
         {p.name: json.loads(p.read_text())["result"] for p in tmp_path.glob(f"{out}/results/*")}
         for out in ("ray", "serial")
     )
-    assert len(serial) == 4
+    assert len(serial) == 8
     assert on_ray == serial
 
 

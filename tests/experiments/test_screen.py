@@ -9,10 +9,10 @@ import scipy.stats
 from readings import LONG, MARKED, SHORT, reviews, save_encoder
 from sklearn.metrics import f1_score
 
-from gazelens import Study
+from gazelens import Study, compare
 from gazelens.analysis.repeats import resampled_scores, with_interval
-from gazelens.experiments.arms import CONTROLS
-from gazelens.experiments.screen import verdict
+from gazelens.experiments.arms import CONTROLS, ResampledScores
+from gazelens.experiments.verdict import verdict
 
 
 def test_scores_equal_scikit_learn_s_and_scipy_s():
@@ -44,17 +44,17 @@ def test_the_paired_interval_covers_a_gain_of_nothing():
 
 
 @pytest.mark.parametrize(
-    ("size", "gains", "ending"),
+    ("size", "gains", "answer"),
     [
-        (1000, {"joint": 0.4}, r"Gaze helps\.$"),
-        (1000, {"joint": 0}, r"Any gain from gaze is below [0-3](\.\d)? points\.$"),
+        (1000, {"joint": 0.4}, r"^Gaze helps here\."),
+        (1000, {"joint": 0}, r"Any gain from gaze is below [0-3](\.\d)? points\."),
         (1000, {"joint": 0.4, "shuffled": 0.4}, "Any gain from gaze is below"),
-        (40, {"joint": 0}, r"too few examples to tell\. Try about [\d,]+\.$"),
+        (40, {"joint": 0}, r"too few examples to rule a gain out\. Try about [\d,]+\."),
     ],
 )
-def test_the_three_answers(size, gains, ending):
+def test_the_three_answers(size, gains, answer):
     scores = arms(np.random.default_rng(1), size, dict.fromkeys(CONTROLS, 0) | gains)
-    assert re.search(ending, verdict(scores, size))
+    assert re.search(answer, verdict(ResampledScores(scores, 5), size))
 
 
 def test_it_finds_a_gain_that_is_planted_in_the_gaze(run, tmp_path):
@@ -79,10 +79,20 @@ def test_it_finds_a_gain_that_is_planted_in_the_gaze(run, tmp_path):
     code, output = run("compare", "planted", "--screen", "--arm", "real", *options, "--out", "out")
     assert code == 0
     assert "This is a screen" in output
-    assert "Gaze helps." in output
+    assert "Gaze helps here." in output
     rows = pl.read_csv(tmp_path / "out/results.csv").rows_by_key("source", named=True, unique=True)
     assert rows["Real scanpaths"]["shuffled_gap_low"] > 10
     assert rows["Shuffled"]["gap_low"] < 0 < rows["Shuffled"]["gap_high"]
+
+
+def test_a_frame_of_noise_shows_no_gain_and_leaves_no_file(encoder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gazelens.training.frozen.MIN_STEPS", 10)
+    noise = reviews(40).with_columns(label=np.random.default_rng(0).normal(size=40))
+    result = compare(noise, screen=True, encoder=encoder, folds=2, repeats=2, language="en")
+    assert result.verdict.startswith("There is no evidence that gaze helps")
+    assert result.tables["screen"]["measure", "done"].rows() == [("Spearman", 4)] * 5
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(
@@ -91,6 +101,7 @@ def test_it_finds_a_gain_that_is_planted_in_the_gaze(run, tmp_path):
         (["--arm", "real"], "no arm 'real' here"),
         (["--arm", "shuffled"], "Name an arm with gaze"),
         (["--repeats", 1], "2 repeats or more"),
+        (["--report-only"], "--report-only and --ray are not for it"),
     ],
 )
 def test_what_the_screen_cannot_do_is_refused(run, tmp_path, flags, message):

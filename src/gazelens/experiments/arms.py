@@ -1,15 +1,19 @@
 """The classifiers that are compared, and their rows in a table."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gazelens.analysis.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
+from gazelens.analysis.metrics import Floats
 from gazelens.analysis.paired import PairedTest, mean_with_interval, paired_test
+from gazelens.analysis.repeats import with_interval
 from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, RunStore
 from gazelens.report.tables import FindingTest
-from gazelens.report.wording import format_estimate, listing
+from gazelens.report.wording import format_estimate
+from gazelens.scanpaths.arms import GENERATOR_ARMS
 
 
 class Arm(NamedTuple):
@@ -42,7 +46,7 @@ Scores = Mapping[str, Sequence[float | None]]
 
 
 def uses_generator(arm: str) -> bool:
-    return ARMS[arm].options["scanpaths"] in ("joint", "frozen", "untrained")
+    return ARMS[arm].options["scanpaths"] in GENERATOR_ARMS
 
 
 def classifier_run(
@@ -96,6 +100,53 @@ def bounds_of(measure: str) -> Bounds:
     return SIGNED_PERCENT if measure in ("matthews", "spearman") else PERCENT
 
 
+@dataclass
+class FoldScores:
+    """Arms that have a score in each fold or seed, which Student's test compares."""
+
+    arms: Scores
+    overlap: float = 0.0
+    bounds: Bounds = PERCENT
+
+    def runs(self, arm: str) -> tuple[int, int]:
+        """How many are done, and how many are planned."""
+        return sum(score is not None for score in self.arms[arm]), len(self.arms[arm])
+
+    def mean(self, arm: str) -> Estimate:
+        done = [score for score in self.arms[arm] if score is not None]
+        mean = mean_with_interval(done, self.overlap, self.bounds)
+        # Student's interval for two scores is often wider than the whole scale.
+        return mean.without_interval() if len(done) < _FEWEST_FOR_INTERVAL else mean
+
+    def test(self, arm: str, other: str) -> PairedTest:
+        test = paired_test(self.arms[arm], self.arms[other], self.overlap, self.bounds)
+        if _too_early(*self.runs(arm)):
+            return PairedTest(test.gap.without_interval(), p=None)
+        return test
+
+
+@dataclass
+class ResampledScores:
+    """Arms that have `resampled_scores` from repeats of all the folds, as in the screen."""
+
+    arms: Mapping[str, Floats]
+    folds: int
+    bounds: Bounds = PERCENT
+
+    def runs(self, arm: str) -> tuple[int, int]:
+        n_runs = self.folds * self.arms[arm].shape[1]
+        return n_runs, n_runs
+
+    def mean(self, arm: str) -> Estimate:
+        return with_interval(self.arms[arm], self.bounds)
+
+    def test(self, arm: str, other: str) -> PairedTest:
+        return PairedTest(with_interval(self.arms[arm] - self.arms[other]), p=None)
+
+
+ArmScores = FoldScores | ResampledScores
+
+
 def arm_rows(
     scores: Scores,
     setting: str,
@@ -104,41 +155,33 @@ def arm_rows(
     overlap: float = 0.0,
     bounds: Bounds = PERCENT,
 ) -> Iterator[Row]:
-    """Each arm's mean over folds or seeds, and its paired differences."""
-    for arm, planned in scores.items():
-        done = [score for score in planned if score is not None]
+    return rows_of(FoldScores(scores, overlap, bounds), setting, measure, published)
+
+
+def rows_of(
+    scores: ArmScores, setting: str, measure: str, published: Mapping[str, float]
+) -> Iterator[Row]:
+    """Each arm's mean, and its paired differences."""
+    for arm in scores.arms:
+        done, planned = scores.runs(arm)
         row: Row = {"setting": setting, "source": ARMS[arm].label, "measure": measure}
-        row |= {"published": published.get(arm), "done": len(done), "planned": len(planned)}
-        mean = mean_with_interval(done, overlap, bounds)
-        if len(done) < _FEWEST_FOR_INTERVAL:
-            # Student's interval for two scores is often wider than the whole scale.
-            mean = mean.without_interval()
-        row |= mean.columns()
-        for prefix, test in paired_tests(arm, scores, overlap, bounds).items():
-            if _too_early(len(done), len(planned)):
-                test = PairedTest(test.gap.without_interval(), p=None)
-            row |= test.columns(prefix)
-        yield row
+        row |= {"published": published.get(arm), "done": done, "planned": planned}
+        yield row | scores.mean(arm).columns() | gap_columns(scores, arm)
+
+
+def gap_columns(scores: ArmScores, arm: str) -> Row:
+    """Against text only, and against shuffled words: as many scanpaths, with no gaze in them."""
+    if arm == BASELINE:
+        return {}
+    columns = scores.test(arm, BASELINE).columns()
+    if arm != SHUFFLED and SHUFFLED in scores.arms:
+        columns |= scores.test(arm, SHUFFLED).columns("shuffled_")
+    return columns
 
 
 def _too_early(done: int, planned: int) -> bool:
     """The first two gaps of an unfinished arm may agree by luck, and pass for a finding."""
     return done < min(_FEWEST_FOR_INTERVAL, planned)
-
-
-def paired_tests(
-    arm: str, scores: Scores, overlap: float = 0.0, bounds: Bounds = PERCENT
-) -> dict[str, PairedTest]:
-    """Against text only and against shuffled words, by the prefix of their columns in a table.
-
-    Shuffled words give as many scanpaths, with nothing of gaze in them.
-    """
-    if arm == BASELINE:
-        return {}
-    tests = {"": paired_test(scores[arm], scores[BASELINE], overlap, bounds)}
-    if arm != SHUFFLED and SHUFFLED in scores:
-        tests["shuffled_"] = paired_test(scores[arm], scores[SHUFFLED], overlap, bounds)
-    return tests
 
 
 def lead(
@@ -158,13 +201,3 @@ def against_shuffled(arm: str, scores: Scores, overlap: float = 0.0) -> str:
     if gap.value is None:
         return ""
     return f"Against words in shuffled order: {format_estimate(gap, 1, signed=True)}."
-
-
-def describe_gaps(gaps: Mapping[str, Estimate]) -> str:
-    """An arm's differences from these other arms, as part of a sentence."""
-    return listing(
-        [
-            f"{format_estimate(gap, 1, signed=True)} against {ARMS[other].label.lower()}"
-            for other, gap in gaps.items()
-        ]
-    )

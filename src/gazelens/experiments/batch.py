@@ -3,49 +3,79 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import polars as pl
 
 from gazelens.errors import GazelensError, some
-from gazelens.experiments import brandl, brandl_models, costs, etsa, glue
+from gazelens.experiments import costs
 from gazelens.experiments.cluster import connected
 from gazelens.experiments.experiment import Experiment
+from gazelens.experiments.options import Running
+from gazelens.experiments.result import REMAINING, ExperimentResult
 from gazelens.experiments.runner import LocalExecutor, Machine, outstanding, run_all
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.store import Run, RunStore
+from gazelens.files import PathLike, cache_folder
+from gazelens.options import spell
 from gazelens.report.tables import Section
+from gazelens.saving import OutputFolder
 
-EXPERIMENTS = brandl.EXPERIMENTS | brandl_models.EXPERIMENTS | etsa.EXPERIMENTS | glue.EXPERIMENTS
+
+class Remaining(NamedTuple):
+    run: str
+    seconds: float | None = None
+    after_search: bool = False
 
 
-def find_experiments(names: Sequence[str]) -> dict[str, Experiment]:
-    """A name may also be the start of several, such as `brandl` or `deng-glue`, or `all`."""
-    experiments: dict[str, Experiment] = {}
-    for name in map(str.lower, names):
-        matching = {
-            key: experiment
-            for key, experiment in EXPERIMENTS.items()
-            if name in ("all", key) or key.startswith(f"{name}-")
-        }
-        if not matching:
-            raise GazelensError(
-                f"There is no experiment '{name}'. `gazelens reproduce` lists them."
-            )
-        experiments |= matching
-    return experiments
+class Outcome(NamedTuple):
+    sections: list[Section]
+    failures: dict[str, str]
+
+
+class Batch(Protocol):
+    def remaining(self) -> list[Remaining]: ...
+
+    def run(self) -> Outcome: ...
+
+
+def carry_out(
+    batch: Batch,
+    result: ExperimentResult,
+    out: PathLike | None,
+    running: Running,
+    inputs: Sequence[object] = (),
+) -> ExperimentResult:
+    """Fill an empty result in, and write its report if there is a folder for it."""
+    if running.dry_run:
+        return replace(result, remaining=pl.DataFrame(batch.remaining(), REMAINING, orient="row"))
+    folder = None
+    if out is not None:
+        folder = OutputFolder(Path(out), result._layout, running.overwrite, inputs)
+        folder.check()
+    result._sections, result.failures = batch.run()
+    if folder:
+        result._write(folder)
+    return result
 
 
 @dataclass
 class ExperimentBatch:
+    """Experiments whose runs a store keeps."""
+
     experiments: dict[str, Experiment]
     scale: Scale
-    folder: Path
-    machine: Machine
+    folder: PathLike | None
+    """The store's. By default one in the cache."""
+    running: Running
     only: Sequence[str] = ()
     """Words of runs' names, such as `fold=1`. For each name before `=`, a run must match one."""
 
     def __post_init__(self) -> None:
-        self.store = RunStore(self.folder)
+        self.store = RunStore(cache_folder() / "runs" if self.folder is None else Path(self.folder))
+        self.machine = Machine(self.running.device, self.running.threads)
 
     def plan(self) -> list[Run]:
         runs = [
@@ -63,24 +93,25 @@ class ExperimentBatch:
         ]
         if runs and not selected:
             raise GazelensError(
-                f"No run is named with {', '.join(self.only)}. --dry-run lists them."
+                f"No run is named with {', '.join(self.only)}. {spell('dry_run', True)} lists them."
             )
         return selected
 
-    def remaining(self) -> list[tuple[Run, float]]:
-        """The runs that are left, each with its estimated seconds."""
+    def remaining(self) -> list[Remaining]:
         planned = self.plan()
         left = outstanding(planned, self.store)
-        return list(
-            zip(left, costs.estimates(left, planned, self.store, self.machine), strict=True)
-        )
+        times = zip(left, costs.estimates(left, planned, self.store, self.machine), strict=True)
+        return [Remaining(run.name, seconds, bool(run.waits_for)) for run, seconds in times]
 
-    def run(self, address: str | None) -> dict[str, str]:
-        local = nullcontext(LocalExecutor(self.store, self.machine))
-        with connected(address, self.store, self.machine) if address else local as executor:
-            return run_all(self.plan, self.store, executor)
+    def run(self) -> Outcome:
+        failures, address = {}, self.running.ray
+        if not self.running.report_only:
+            local = nullcontext(LocalExecutor(self.store, self.machine))
+            with connected(address, self.store, self.machine) if address else local as executor:
+                failures = run_all(self.plan, self.store, executor)
+        return Outcome(self._sections(), failures)
 
-    def sections(self) -> list[Section]:
+    def _sections(self) -> list[Section]:
         sections = []
         for name, experiment in self.experiments.items():
             runs = list({run.name: run for run in experiment.plan(self.scale, self.store)}.values())

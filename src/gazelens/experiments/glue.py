@@ -14,12 +14,13 @@ from gazelens.experiments import data
 from gazelens.experiments.arms import (
     BASELINE,
     ONE_SCANPATH_ARMS,
+    FoldScores,
     against_shuffled,
     arm_rows,
     bounds_of,
     classifier_run,
+    gap_columns,
     lead,
-    paired_tests,
     scores_of,
 )
 from gazelens.experiments.etsa import generator_run
@@ -213,8 +214,7 @@ def _over_parts(rows: Iterable[Row], grid: Grid, store: RunStore) -> Iterator[Ro
             over_parts = mean_with_interval(shifted, bounds=bounds)
             row |= replace(over_parts, value=row["estimate"]).columns()
             if BASELINE in parts:
-                for prefix, test in paired_tests(arm, parts, bounds=bounds).items():
-                    row |= test.columns(prefix)
+                row |= gap_columns(FoldScores(parts, bounds=bounds), arm)
         yield row
 
 

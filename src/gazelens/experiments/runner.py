@@ -1,7 +1,7 @@
 """Do the runs that are not done yet, here or on a Ray cluster."""
 
+import logging
 import shutil
-import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +14,8 @@ from filelock import FileLock
 from gazelens.errors import GazelensError, first_line
 from gazelens.experiments.store import KEPT, Run, RunStore
 from gazelens.saving import writing
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ def run_all(
             if not blocked and run.key not in tried and executor.has_room():
                 tried.add(run.key)
                 running.add(run.key)
-                _say(f"Starting {run.name} ({len(left):,} left)")
+                _log.info(f"Starting {run.name} ({len(left):,} left)")
                 executor.start(run)
         if not running:
             return failures
@@ -99,7 +101,7 @@ def run_all(
         running.remove(run.key)
         if reason:
             failures[run.name] = reason
-            _say(f"Failed: {run.name}: {reason}")
+            _log.warning(f"Failed: {run.name}: {reason}")
         if any(waiting.waits_for for waiting in left):
             runs = plan()
 
@@ -143,7 +145,3 @@ def _delete_scratch_files(work: Path) -> None:
                 shutil.rmtree(path)
             else:
                 path.unlink()
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)

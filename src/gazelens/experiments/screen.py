@@ -1,274 +1,150 @@
-"""Whether gaze helps, quickly: small classifiers on a frozen encoder, in repeated folds."""
+"""A comparison on a frozen encoder: small classifiers, in repeated folds and several processes."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+import warnings
+from dataclasses import replace
 
 import numpy as np
+import torch
+from joblib import Parallel, delayed, parallel_config
 
-from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.metrics import Floats
-from gazelens.analysis.repeats import resampled_scores, with_interval
-from gazelens.analysis.tables import Row
-from gazelens.datasets.texts import open_texts
+from gazelens.analysis.repeats import resampled_scores
 from gazelens.errors import GazelensError, count
-from gazelens.experiments.arms import (
-    ARMS,
-    BASELINE,
-    CONTROLS,
-    SHUFFLED,
-    bounds_of,
-    describe_gaps,
-    uses_generator,
-)
-from gazelens.experiments.data import ExamplePool
+from gazelens.experiments.arms import ResampledScores, bounds_of, uses_generator
+from gazelens.experiments.batch import Outcome, Remaining
+from gazelens.experiments.design import Comparison
+from gazelens.experiments.options import ComparisonDesign, Running
 from gazelens.experiments.splits import grouped_folds
-from gazelens.formats.examples import Columns
-from gazelens.formats.labels import choose_classes, targets_of
+from gazelens.models.loading import choose_device, load_encoder, token_limit
+from gazelens.options import spell
 from gazelens.progress import track
-from gazelens.report.tables import ExperimentTable
-from gazelens.scanpaths.provenance import text_digest
+from gazelens.report.tables import Section
+from gazelens.scanpaths.batches import word_vectors
+from gazelens.scanpaths.cached import cache_states
+from gazelens.scanpaths.classifier import seen_by_generator, with_generated
+from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
+from gazelens.scanpaths.tokens import check_recordings, tokenise, with_recordings
+from gazelens.training.frozen import FrozenTask
 
-if TYPE_CHECKING:
-    from gazelens.training.frozen import FrozenTask
-
-WITH_GAZE = ("joint", "frozen", "real")
-MOST_TEXTS, FEWEST_IN_A_FOLD = 3000, 4
 _DRAWS = 6
 """A frozen generator's scanpaths are drawn once: this many times as many as a step reads."""
-FEWEST_TO_BOUND = 100
-"""With fewer texts, arms may agree on all by luck, and their interval then has no width."""
-USEFUL_POINTS = 5.0
-"""If a gain this large can be neither shown nor ruled out, there are too few examples."""
 MOST_PROCESSES = 8
 """Each holds torch and a copy of the encoder's states."""
+_CPU = torch.device("cpu")
 
 
-class Split(NamedTuple):
-    repeat: int
-    tested: np.ndarray
-    """For each text, whether this fold holds it out."""
-    seed: int
+class Screen:
+    """Does a comparison's runs in memory, in place of an `ExperimentBatch`."""
 
-
-@dataclass
-class ScreeningComparison:
-    texts: str
-    columns: Columns
-    encoder: str
-    arms: Sequence[str] = ()
-    folds: int = 5
-    repeats: int = 5
-    generator: str | None = None
-    n: int = 3
-    regression: bool | None = None
-    truncate: bool = False
-    language: str | None = None
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        self._dataset = open_texts(self.texts, self.columns, training=True)
-        self._classes, self._notes = choose_classes(self._dataset.examples, self.regression)
-        self._targets = np.array(targets_of(self._dataset.examples, self._classes))
-        size = len(self._targets)
-        study = self._dataset.study
-        self._sample = np.sort(np.random.default_rng(abs(self.seed)).permutation(size)[:MOST_TEXTS])
-        if size > MOST_TEXTS:
-            self._notes.append(f"Of {size:,} texts, {MOST_TEXTS:,} were drawn at random.")
-        available = [*CONTROLS, "joint", "frozen"]
-        if study and study.fixations.height:
-            available.append("real")
-        if unknown := [arm for arm in self.arms if arm not in available]:
+    def __init__(self, comparison: Comparison, running: Running) -> None:
+        self._comparison, self._running = comparison, running
+        design, usual = comparison.design, ComparisonDesign()
+        check_scanpaths(design.n)
+        if running.report_only or running.ray:
             raise GazelensError(
-                f"The screen has no arm '{unknown[0]}' here. Choose from {', '.join(available)}."
+                f"The screen keeps no runs, so {spell('report_only')} and {spell('ray')} are not "
+                "for it."
             )
-        self._requested_arms = set(self.arms)
-        wanted = {*CONTROLS, *(self.arms or available)}
-        self.arms = [arm for arm in ARMS if arm in wanted]
-        if not wanted & set(WITH_GAZE):
-            raise GazelensError("The controls always run. Name an arm with gaze, such as joint.")
-        if not 2 <= self.folds <= size / FEWEST_IN_A_FOLD or self.repeats < 2 or self.seed < 0:
-            raise GazelensError(
-                f"The screen needs 2 repeats or more, a seed from 0, and at least 2 folds of "
-                f"{FEWEST_IN_A_FOLD} texts or more. {self.texts} has {size:,}."
-            )
+        if design.repeats < 2:
+            raise GazelensError(f"The screen needs 2 repeats or more, not {design.repeats}.")
+        if (design.epochs, design.learning_rate) != (usual.epochs, usual.learning_rate):
+            warnings.warn("The screen has its own epochs and learning rate.", stacklevel=4)
 
-    @property
-    def title(self) -> str:
-        return f"Does gaze help on {self._dataset.name}?"
+    def remaining(self) -> list[Remaining]:
+        comparison = self._comparison
+        return [
+            Remaining(f"{comparison.dataset.name} repeat={repeat + 1} fold={fold + 1} arm={arm}")
+            for repeat in range(comparison.design.repeats)
+            for fold in range(comparison.design.folds)
+            for arm in comparison.arms
+        ]
 
-    @property
-    def runs(self) -> int:
-        return len(self.arms) * self.folds * self.repeats
-
-    def run(self, device: str | None) -> ExperimentTable:
-        targets = self._targets[self._sample]
-        parts = [repr(self._dataset.examples[index].parts) for index in self._sample]
-        groups = np.unique(parts, return_inverse=True)[1]
-        scores = {
-            arm: resampled_scores(predictions, targets, groups, len(self._classes))
-            for arm, predictions in self._predictions(self._task(device)).items()
+    def run(self) -> Outcome:
+        comparison = self._comparison
+        design, n_classes = comparison.design, len(comparison.classes)
+        torch.set_num_threads(self._running.threads or torch.get_num_threads())
+        tasks, notes = _tasks(comparison, self._running.device)
+        resampled = {
+            arm: resampled_scores(predicted, comparison.targets, comparison.copies, n_classes)
+            for arm, predicted in _held_out_predictions(comparison, tasks).items()
         }
         note = (
-            f"This is a screen: {self.encoder} is frozen, and only small classifiers on its states "
-            f"are trained, in {self.repeats} repeats of {self.folds} folds. Fine-tuning may give "
-            "other results, and the full comparison tests that. Scores are in percent. Intervals "
-            "resample the examples, paired across arms, and add the variance between repeats."
+            f"This is a screen: {design.encoder} is frozen, and only small classifiers on its "
+            f"states are trained, in {design.repeats} repeats of {design.folds} folds. Fine-tuning "
+            "may give other results, and the full comparison tests that. Scores are in percent. "
+            "Intervals resample the examples, paired across arms, and add the variance between "
+            "repeats."
         )
-        answer = verdict(scores, len(targets))
-        rows = list(self._rows(scores))
-        return ExperimentTable(
-            rows, [note, *self._notes], digits=1, against="text only", verdict=answer
+        scores = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
+        table, n_runs = comparison.table(scores, [note, *notes]), len(self.remaining())
+        return Outcome([Section("screen", comparison.title, table, n_runs, n_runs)], failures={})
+
+
+def _tasks(comparison: Comparison, device: str | None) -> tuple[dict[str, FrozenTask], list[str]]:
+    """Encode the texts, once for all arms and folds. Also returns notes."""
+    dataset, sample, arms = comparison.dataset, comparison.sample, comparison.arms
+    design, reading, n_classes = comparison.design, comparison.reading, len(comparison.classes)
+    encoder, tokenizer = load_encoder(design.encoder)
+    limit = token_limit(encoder, tokenizer)
+    texts, notes = tokenise(dataset, tokenizer, limit, reading.truncate, reading.language)
+    if "real" in arms:
+        texts = with_recordings(texts, dataset)
+        check_recordings(texts, dataset)
+    encoder.to(choose_device(device))
+    cache, texts = cache_states(encoder, tokenizer.pad_token_id, [texts[i] for i in sample])
+    labels = torch.tensor(comparison.targets).float()
+    if not n_classes:
+        labels = (labels - labels.mean()) / labels.std()
+    task = FrozenTask("none", cache, texts, labels, max(1, n_classes), design.n)
+    tasks = {arm: replace(task, arm=arm) for arm in arms}
+    if not any(map(uses_generator, arms)):
+        return tasks, notes
+
+    generator = load_or_copy_generator(design.generator, _CPU)
+    examples = [dataset.examples[index] for index in sample]
+    if n_seen := int(seen_by_generator(examples, generator.config.provenance.texts).sum()):
+        notes.append(
+            f"The generator learnt from recordings of {count(n_seen, 'text')} here, though not "
+            "from their labels. A gain may be overstated: confirm it with a generator that has not "
+            "seen them."
         )
-
-    def _task(self, device: str | None) -> "FrozenTask":
-        """Encode the texts, once for all arms and folds."""
-        import torch
-
-        from gazelens.models.loading import choose_device, load_encoder, token_limit
-        from gazelens.scanpaths.generator import check_scanpaths
-        from gazelens.scanpaths.generator_model import GeneratorModel
-        from gazelens.scanpaths.tokens import tokenise, with_recordings
-        from gazelens.training.frozen import FrozenTask, encode
-
-        check_scanpaths(self.n)
-        encoder, tokenizer = load_encoder(self.encoder)
-        limit = token_limit(encoder, tokenizer)
-        texts, truncation_notes = tokenise(
-            self._dataset, tokenizer, limit, self.truncate, self.language
-        )
-        self._notes += self._dataset.notes + truncation_notes
-        if "real" in self.arms:
-            texts = with_recordings(texts, self._dataset)
-            self._check_recordings(sum(not text.recorded for text in texts))
-        texts = [texts[index] for index in self._sample]
-        data = encode(encoder.to(choose_device(device)), tokenizer.pad_token_id, texts)
-        inputs = dict.fromkeys(self.arms, data)
-        generator = None
-        vectors = []
-        if any(map(uses_generator, self.arms)):
-            generator = GeneratorModel.load(self.generator, torch.device("cpu"))
-            vectors = generator.vectors(
-                [text.words for text in texts], [text.language for text in texts]
-            )
-            # A view would take its whole storage along to another process.
-            vectors = [of_text.clone() for of_text in vectors]
-            self._note_seen_texts(generator.config.provenance.texts)
-        if generator and "frozen" in self.arms:
-            drawn = generator.sample(
-                [(t.words, t.language) for t in texts], _DRAWS * self.n, self.seed
-            )
-            pairs = zip(texts, drawn, strict=True)
-            with_paths = [
-                replace(text, recorded=[path.words for path in paths]) for text, paths in pairs
-            ]
-            inputs["frozen"] = replace(data, texts=with_paths)
-
-        targets = torch.tensor(self._targets[self._sample]).float()
-        if not self._classes:
-            targets = (targets - targets.mean()) / targets.std()
-        # A copy leaves behind the generator's encoder, whose work is done.
-        network_only = generator.copy(torch.device("cpu")) if generator else None
-        return FrozenTask(
-            inputs, targets, max(1, len(self._classes)), self.n, network_only, vectors
-        )
-
-    def _predictions(self, task: "FrozenTask") -> dict[str, Floats]:
-        """For each arm, as (repeat, text): the prediction of the fold that did not see it."""
-        import torch
-        from joblib import Parallel, delayed, parallel_config
-
-        splits = self._splits()
-
-        # These models are too small to keep several threads busy, so each gets a process.
-        with parallel_config("loky", inner_max_num_threads=1):
-            workers = Parallel(min(torch.get_num_threads(), MOST_PROCESSES), return_as="generator")
-        results = workers(
-            delayed(task.held_out_logits)(split.tested, split.seed) for split in splits
-        )
-        predictions = {arm: np.zeros((self.repeats, len(self._sample))) for arm in self.arms}
-        for split, by_arm in zip(splits, track(results, "Screening", len(splits)), strict=True):
-            for arm, logits in by_arm.items():
-                predicted = logits.argmax(axis=1) if self._classes else logits[:, 0]
-                predictions[arm][split.repeat, split.tested] = predicted
-        return predictions
-
-    def _splits(self) -> list[Split]:
-        pool = ExamplePool(ExamplePool.of(self._dataset).rows[self._sample])
-        splits = []
-        for repeat in range(self.repeats):
-            seed = (self.seed * self.repeats + repeat) * self.folds
-            fold_of_text = grouped_folds(pool, self.folds, seed, not self._classes)
-            if len(set(fold_of_text)) < self.folds:
-                raise GazelensError(
-                    f"{self.texts} has too few different texts for {self.folds} folds."
-                )
-            splits += [
-                Split(repeat, fold_of_text == fold, seed + fold) for fold in range(self.folds)
-            ]
-        return splits
-
-    def _check_recordings(self, lacking: int) -> None:
-        why = f"Real scanpaths need a recording of every text, and {lacking:,} have none."
-        if lacking and "real" in self._requested_arms:
-            raise GazelensError(why)
-        if lacking:
-            self.arms = [arm for arm in self.arms if arm != "real"]
-            self._notes.append(f"{why} So that arm is left out.")
-
-    def _note_seen_texts(self, marks: list[str]) -> None:
-        seen_marks = set(marks)
-        examples = (self._dataset.examples[index] for index in self._sample)
-        if seen := sum(
-            not seen_marks.isdisjoint(map(text_digest, example.parts)) for example in examples
-        ):
-            self._notes.append(
-                f"The generator learnt from recordings of {count(seen, 'text')} here, though not "
-                "from their labels. A gain may be overstated: confirm it with a --generator that "
-                "has not seen them."
-            )
-
-    def _rows(self, scores: dict[str, Floats]) -> Iterator[Row]:
-        measure, label = ("macro_f1", "Macro F1") if self._classes else ("spearman", "Spearman")
-        runs = self.folds * self.repeats
-        for arm, arm_scores in scores.items():
-            row: Row = {"setting": "", "source": ARMS[arm].label, "measure": label}
-            row |= {"published": None, "done": runs, "planned": runs}
-            row |= with_interval(arm_scores, bounds_of(measure)).columns()
-            if arm != BASELINE:
-                row |= with_interval(arm_scores - scores[BASELINE]).columns("gap")
-            if arm not in (BASELINE, SHUFFLED):
-                row |= with_interval(arm_scores - scores[SHUFFLED]).columns("shuffled_gap")
-            yield row
+    unread = [replace(text, scanpaths=[]) for text in texts]
+    if "frozen" in arms:
+        # Each step then chooses among these as it does among recordings.
+        drawn = with_generated(unread, generator, _DRAWS * design.n, design.seed)
+        tasks["frozen"] = replace(task, arm="real", texts=drawn)
+    if "joint" in arms:
+        # A view would take its whole storage along to another process, and the generator above
+        # would take its encoder.
+        vectors = [of_text.clone() for of_text in word_vectors(generator, texts)]
+        unused = ScanpathGenerator(generator.name, device="cpu")
+        tasks["joint"] = replace(task, arm="joint", texts=unread, generator=unused, vectors=vectors)
+    return tasks, notes
 
 
-def verdict(scores: dict[str, Floats], texts: int) -> str:
-    """It rests on one arm. Gaze helps only if that beats every control."""
-    arm = next(arm for arm in WITH_GAZE if arm in scores)
-    gaps = {control: with_interval(scores[arm] - scores[control]) for control in CONTROLS}
-    sentences = [f"In this screen, the arm “{ARMS[arm].label}” scores {describe_gaps(gaps)}."]
-    if arm != "real" and "real" in scores:
-        real_gaps = [with_interval(scores["real"] - scores[control]) for control in CONTROLS]
-        if all(gap.direction > 0 for gap in real_gaps):
-            sentences.append("Recorded scanpaths beat every control; --arm real goes by those.")
-    return " ".join([*sentences, _headline(list(gaps.values()), texts)])
+def _held_out_predictions(
+    comparison: Comparison, tasks: dict[str, FrozenTask]
+) -> dict[str, Floats]:
+    """For each arm, as (repeat, text): the prediction of the fold that did not see the text."""
+    design, pool = comparison.design, comparison.pool
+    folds = []
+    for repeat in range(design.repeats):
+        seed = (design.seed * design.repeats + repeat) * design.folds
+        fold_of_text = grouped_folds(pool, design.folds, seed, not comparison.classes)
+        folds += [(repeat, fold_of_text == fold, seed + fold) for fold in range(design.folds)]
+
+    # These models are too small to keep several threads busy, so each gets a process.
+    with parallel_config("loky", inner_max_num_threads=1):
+        workers = Parallel(min(torch.get_num_threads(), MOST_PROCESSES), return_as="generator")
+    results = workers(delayed(_train_arms)(tasks, tested, seed) for _, tested, seed in folds)
+    predictions = {arm: np.zeros((design.repeats, len(pool))) for arm in tasks}
+    for fold, by_arm in zip(folds, track(results, "Screening", len(folds)), strict=True):
+        repeat, tested, _ = fold
+        for arm, logits in by_arm.items():
+            predicted = logits.argmax(axis=1) if comparison.classes else logits[:, 0]
+            predictions[arm][repeat, tested] = predicted
+    return predictions
 
 
-def _headline(gaps: list[Estimate], texts: int) -> str:
-    """The gain from gaze is at most the least of its upper limits against the controls."""
-    if all(gap.direction > 0 for gap in gaps):
-        return "Gaze helps."
-    upper_limits, margins = [], []
-    for gap in gaps:
-        assert gap.value is not None and gap.interval is not None
-        upper_limits.append(gap.interval.high)
-        margins.append(gap.interval.high - gap.value)
-    if min(upper_limits) < USEFUL_POINTS and texts >= FEWEST_TO_BOUND:
-        next_tenth = math.floor(10 * min(upper_limits) + 1) / 10
-        return f"Any gain from gaze is below {max(0.1, next_tenth):.1f} points."
-    # A margin shrinks with the square root of the number of texts.
-    for_useful_margin = texts * (2 * max(margins) / USEFUL_POINTS) ** 2
-    needed = max(FEWEST_TO_BOUND, for_useful_margin, 1.5 * texts)
-    rounded = float(f"{needed:.2g}")
-    return f"There are too few examples to tell. Try about {rounded:,.0f}."
+def _train_arms(tasks: dict[str, FrozenTask], tested: np.ndarray, seed: int) -> dict[str, Floats]:
+    return {arm: task.held_out_logits(tested, seed) for arm, task in tasks.items()}

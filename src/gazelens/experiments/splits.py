@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gazelens.datasets.texts import open_texts
 from gazelens.experiments import data
 from gazelens.experiments.data import ExamplePool
 from gazelens.experiments.store import Run
-from gazelens.formats.examples import Columns
 
 AUTHORS_SEED = 42
 
@@ -31,9 +29,7 @@ def split_of(run: Run) -> tuple[Any, Any, Any]:
         pool = data.etsa()
         folds = authors_folds(len(pool), split["folds"])
     else:
-        pool = ExamplePool.of(
-            open_texts(run.places["texts"], Columns(**run.places["columns"]), training=True)
-        )
+        pool = run.places["pool"]
         folds = grouped_folds(pool, split["folds"], split["data_seed"], run.config["regression"])
     tested = folds == split["fold"]
     return pool.take(np.flatnonzero(~tested)), None, pool.take(np.flatnonzero(tested))

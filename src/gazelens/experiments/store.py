@@ -43,7 +43,7 @@ class Run:
     waits_for: tuple["Run", ...] = ()
     """Runs of a search that must end before its `config` is known."""
     places: dict[str, Any] = field(default_factory=dict)
-    """Where things lie on this machine. That is neither part of the key, nor stored."""
+    """Its texts, or where things lie on this machine. They are not in the key, and not stored."""
 
     @cached_property
     def key(self) -> str:

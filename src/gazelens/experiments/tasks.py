@@ -17,7 +17,7 @@ from gazelens.explaining.options import RunOptions
 from gazelens.files import read_json
 from gazelens.formats.examples import Columns
 from gazelens.models.folder import MANIFEST
-from gazelens.scanpaths.classifier import Classifier, Prediction
+from gazelens.scanpaths.classifier import Classifier, TextLogits
 from gazelens.study.passages import passages
 from gazelens.study.schema import INFORMATION_SEEKING
 from gazelens.study.scores import GAZE, RATIONALE, write_scores
@@ -56,8 +56,8 @@ def run_classifier(run: Run, work: Path, needed: list[Path], device: str | None)
             **options,
         )
     model = Classifier(work / "model", device=device)
-    prediction = Prediction(model, test, Columns(), 0, run.config["truncate"])
-    logits, targets = prediction.logits_and_targets()
+    scored = TextLogits(model, test, Columns(), 0, run.config["truncate"])
+    logits, targets = scored.logits_and_targets()
     training_record = read_json(work / "model" / MANIFEST)["training"]
     kept = ("validation", "best_epoch", "steps_per_epoch", "training_texts", "notes")
     result = {name: training_record[name] for name in kept} | {

@@ -1,0 +1,76 @@
+"""Reproduce the two papers' experiments."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from gazelens.errors import GazelensError
+from gazelens.experiments import brandl, brandl_models, etsa, glue
+from gazelens.experiments.batch import ExperimentBatch, carry_out
+from gazelens.experiments.experiment import Experiment
+from gazelens.experiments.options import Reproduction, Running
+from gazelens.experiments.result import ExperimentResult
+from gazelens.experiments.scales import SCALES
+from gazelens.files import PathLike, listed
+from gazelens.options import with_options
+from gazelens.report.folders import REPRODUCE
+
+EXPERIMENTS = brandl.EXPERIMENTS | brandl_models.EXPERIMENTS | etsa.EXPERIMENTS | glue.EXPERIMENTS
+
+
+def list_experiments() -> pl.DataFrame:
+    """List the experiments that `reproduce` knows.
+
+    Returns:
+        A row for each, with its `name` and a `summary`.
+    """
+    summaries = [experiment.summary for experiment in EXPERIMENTS.values()]
+    return pl.DataFrame({"name": list(EXPERIMENTS), "summary": summaries})
+
+
+@with_options
+def reproduce(
+    experiments: str | Sequence[str],
+    out: PathLike | None = None,
+    *,
+    options: Reproduction,
+    running: Running,
+) -> ExperimentResult:
+    """Regenerate tables of Brandl et al. (2024) and Deng et al. (2023), with controls.
+
+    Runs that are done are skipped, so an interrupted call goes on where it stopped.
+
+    Args:
+        experiments: One or more names from `list_experiments`. The start of several names, such as
+            `deng` or `deng-glue`, stands for those, and `all` for every one.
+        out: The folder for finished runs and the report. By default the runs are kept in the
+            cache folder, and no report is written.
+
+    Returns:
+        The tables, and the outcome of each published finding.
+
+    Raises:
+        GazelensError: If there is no such experiment or scale, or a corpus cannot be had.
+    """
+    if options.scale not in SCALES:
+        raise GazelensError(f"There is no scale '{options.scale}'. Choose {' or '.join(SCALES)}.")
+    scale = SCALES[options.scale].with_encoder(options.encoder)
+    batch = ExperimentBatch(_find(listed(experiments)), scale, out, running, listed(options.only))
+    title = f"The papers' experiments at {options.scale} scale"
+    return carry_out(batch, ExperimentResult(title, REPRODUCE), out, running)
+
+
+def _find(names: Sequence[str]) -> dict[str, Experiment]:
+    experiments: dict[str, Experiment] = {}
+    for name in map(str.lower, names or [""]):
+        matching = {
+            key: experiment
+            for key, experiment in EXPERIMENTS.items()
+            if name in ("all", key) or key.startswith(f"{name}-")
+        }
+        if not matching:
+            raise GazelensError(
+                f"There is no experiment '{name}'. Choose from {', '.join(EXPERIMENTS)}."
+            )
+        experiments |= matching
+    return experiments
