@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import polars as pl
 
@@ -24,21 +24,12 @@ from gazelens.report.tables import Section
 from gazelens.saving import OutputFolder
 
 
-class Remaining(NamedTuple):
-    run: str
-    seconds: float | None = None
-    after_search: bool = False
-
-
-class Outcome(NamedTuple):
-    sections: list[Section]
-    failures: dict[str, str]
-
-
 class Batch(Protocol):
-    def remaining(self) -> list[Remaining]: ...
+    def remaining(self) -> list[tuple[str, float | None, bool]]:
+        """The rows of `ExperimentResult.remaining`."""
 
-    def run(self) -> Outcome: ...
+    def run(self) -> tuple[list[Section], dict[str, str]]:
+        """The results, and why each failed run failed."""
 
 
 def carry_out(
@@ -97,19 +88,19 @@ class ExperimentBatch:
             )
         return selected
 
-    def remaining(self) -> list[Remaining]:
+    def remaining(self) -> list[tuple[str, float | None, bool]]:
         planned = self.plan()
         left = outstanding(planned, self.store)
         times = zip(left, costs.estimates(left, planned, self.store, self.machine), strict=True)
-        return [Remaining(run.name, seconds, bool(run.waits_for)) for run, seconds in times]
+        return [(run.name, seconds, bool(run.waits_for)) for run, seconds in times]
 
-    def run(self) -> Outcome:
+    def run(self) -> tuple[list[Section], dict[str, str]]:
         failures, address = {}, self.running.ray
         if not self.running.report_only:
             local = nullcontext(LocalExecutor(self.store, self.machine))
             with connected(address, self.store, self.machine) if address else local as executor:
                 failures = run_all(self.plan, self.store, executor)
-        return Outcome(self._sections(), failures)
+        return self._sections(), failures
 
     def _sections(self) -> list[Section]:
         sections = []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
-from gazelens.errors import count
+from gazelens.errors import GazelensError, count
 from gazelens.experiments.findings import outcomes
 from gazelens.files import PathLike
 from gazelens.progress import duration
@@ -73,6 +73,8 @@ class ExperimentResult:
         Returns:
             The path of `report.html`.
         """
+        if self.remaining is not None:
+            raise GazelensError("A dry run has no results to save.")
         return self._write(OutputFolder(Path(out), self._layout, overwrite))
 
     def _write(self, folder: OutputFolder) -> Path:

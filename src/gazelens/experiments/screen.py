@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import torch
@@ -11,7 +12,6 @@ from gazelens.analysis.metrics import Floats
 from gazelens.analysis.repeats import resampled_scores
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import ResampledScores, bounds_of, uses_generator
-from gazelens.experiments.batch import Outcome, Remaining
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.options import ComparisonDesign, Running
 from gazelens.experiments.splits import grouped_folds
@@ -50,16 +50,14 @@ class Screen:
         if (design.epochs, design.learning_rate) != (usual.epochs, usual.learning_rate):
             warnings.warn("The screen has its own epochs and learning rate.", stacklevel=4)
 
-    def remaining(self) -> list[Remaining]:
-        comparison = self._comparison
-        return [
-            Remaining(f"{comparison.dataset.name} repeat={repeat + 1} fold={fold + 1} arm={arm}")
-            for repeat in range(comparison.design.repeats)
-            for fold in range(comparison.design.folds)
-            for arm in comparison.arms
-        ]
+    def remaining(self) -> list[tuple[str, float | None, bool]]:
+        name, design = self._comparison.dataset.name, self._comparison.design
+        runs = product(
+            range(1, design.repeats + 1), range(1, design.folds + 1), self._comparison.arms
+        )
+        return [(f"{name} repeat={n} fold={fold} arm={arm}", None, False) for n, fold, arm in runs]
 
-    def run(self) -> Outcome:
+    def run(self) -> tuple[list[Section], dict[str, str]]:
         comparison = self._comparison
         design, n_classes = comparison.design, len(comparison.classes)
         torch.set_num_threads(self._running.threads or torch.get_num_threads())
@@ -77,7 +75,7 @@ class Screen:
         )
         scores = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
         table, n_runs = comparison.table(scores, [note, *notes]), len(self.remaining())
-        return Outcome([Section("screen", comparison.title, table, n_runs, n_runs)], failures={})
+        return [Section("screen", comparison.title, table, n_runs, n_runs)], {}
 
 
 def _tasks(comparison: Comparison, device: str | None) -> tuple[dict[str, FrozenTask], list[str]]:

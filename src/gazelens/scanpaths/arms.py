@@ -44,7 +44,7 @@ def choose_scanpaths(
         return [[np.arange(size)] for size in n_words]
     if arm == "shuffled":
         return _permutations(keys, n, n_words)
-    if known is None or not all(known):
+    if not known or not all(known):
         raise GazelensError("Every text needs its `scanpaths`, or `word_vectors` for a generator.")
     if arm != "real":
         return known

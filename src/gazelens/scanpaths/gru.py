@@ -1,11 +1,12 @@
 """PLM-AS (Yang and Hollenstein 2023): a GRU over an encoder's states, in the order of fixations."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
+from torch.nn.utils.rnn import PackedSequence, pack_sequence
 
 
 class ScanpathGru(nn.Module):
@@ -40,64 +41,33 @@ class ScanpathGru(nn.Module):
         # The GRU's input weights meet each token once, however many fixations fall on it.
         token_gates = linear(self.dropout(encoder_states), self.gru.weight_ih, self.gru.bias_ih)
         packed = _pack(word_tokens, text_index, paths)
-        flat_token = text_index[packed.scanpath] * encoder_states.shape[1] + packed.token
+        scanpath, fixation, token = packed.data.unbind(dim=1)
+        flat_token = text_index[scanpath] * encoder_states.shape[1] + token
         input_gates = token_gates.flatten(0, 1).index_select(0, flat_token)
         if relaxed_paths is not None:
             word_gates = _word_means(token_gates.detach(), word_tokens)
-            flat_fixation = packed.scanpath * paths.shape[1] + packed.fixation
+            flat_fixation = scanpath * paths.shape[1] + fixation
             input_gates = _straight_through(input_gates, relaxed_paths, word_gates, flat_fixation)
 
         initial_hidden = encoder_states[text_index[packed.sorted_indices], 0]
+        weights = self.gru.weight_hh, self.gru.bias_hh
         final_hidden = _packed_gru(
-            input_gates, initial_hidden, self.gru.weight_hh, self.gru.bias_hh, packed.batch_sizes
+            input_gates, initial_hidden, *weights, packed.batch_sizes.tolist()
         )
         logits: Tensor = self.head(final_hidden[packed.unsorted_indices])
         return logits
 
 
-class _PackedTokens(NamedTuple):
-    """The tokens that scanpaths read, in the order of a `PackedSequence`.
-
-    That is one time step after another, and in each the longest scanpaths first, so that finished
-    ones drop off the end.
-    """
-
-    scanpath: Tensor
-    fixation: Tensor
-    """Counted within the scanpath."""
-    token: Tensor
-    """Counted within the text."""
-    batch_sizes: list[int]
-    """How many scanpaths still run at each time step."""
-    sorted_indices: Tensor
-    """The scanpaths, longest first."""
-    unsorted_indices: Tensor
-    """The inverse of that order."""
-
-
-def _pack(word_tokens: Tensor, text_index: Tensor, paths: Tensor) -> _PackedTokens:
-    # An entry for each fixation.
+def _pack(word_tokens: Tensor, text_index: Tensor, paths: Tensor) -> PackedSequence:
+    """For each token that is read: its scanpath, its fixation, and its place in the text."""
     scanpath, fixation = (paths >= 0).nonzero(as_tuple=True)
-    fixated_words = word_tokens[text_index[scanpath], paths[scanpath, fixation]]
-    first_token, n_tokens = fixated_words.unbind(dim=1)
-
-    # An entry for each token that is read. `source` is the entry of its fixation.
-    source, token_in_word = _expand(n_tokens)
-    scanpath_lengths = scanpath[source].bincount(minlength=len(paths))
-    _, time_step = _expand(scanpath_lengths)
-
-    sorted_indices = scanpath_lengths.argsort(descending=True, stable=True)
-    unsorted_indices = sorted_indices.argsort()
-    packing = (time_step * len(paths) + unsorted_indices[scanpath[source]]).argsort()
-    packed_source = source[packing]
-    return _PackedTokens(
-        scanpath=scanpath[packed_source],
-        fixation=fixation[packed_source],
-        token=(first_token[source] + token_in_word)[packing],
-        batch_sizes=time_step.bincount().tolist(),
-        sorted_indices=sorted_indices,
-        unsorted_indices=unsorted_indices,
-    )
+    first_token, n_tokens = word_tokens[text_index[scanpath], paths[scanpath, fixation]].unbind(1)
+    n_read_before = n_tokens.cumsum(0) - n_tokens
+    rows = torch.stack([scanpath, fixation, first_token - n_read_before], dim=1)
+    rows = rows.repeat_interleave(n_tokens, dim=0)
+    rows[:, 2] += torch.arange(len(rows), device=rows.device)
+    lengths = rows[:, 0].bincount(minlength=len(paths))
+    return pack_sequence(list(rows.split(lengths.tolist())), enforce_sorted=False)
 
 
 class _PackedGru(torch.autograd.Function):
@@ -193,13 +163,6 @@ class _StraightThrough(torch.autograd.Function):
 
 
 _straight_through: Callable[..., Tensor] = _StraightThrough.apply
-
-
-def _expand(counts: Tensor) -> tuple[Tensor, Tensor]:
-    """For counts of 2 and 3: the groups 0 0 1 1 1, and the positions 0 1 0 1 2 within them."""
-    group = torch.repeat_interleave(counts)
-    group_starts = counts.cumsum(0) - counts
-    return group, torch.arange(len(group), device=counts.device) - group_starts[group]
 
 
 def _word_means(token_values: Tensor, word_tokens: Tensor) -> Tensor:
