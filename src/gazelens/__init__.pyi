@@ -34,6 +34,7 @@ from .scanpaths.generator import ScanpathGenerator as ScanpathGenerator
 from .scanpaths.modules import ScanpathCollator as ScanpathCollator
 from .scanpaths.modules import ScanpathHead as ScanpathHead
 from .scanpaths.modules import ScanpathModel as ScanpathModel
+from .scanpaths.predicting import Predictions as Predictions
 from .scanpaths.predicting import predict as predict
 from .study import Study as Study
 from .study.receipt import ImportReceipt as ImportReceipt

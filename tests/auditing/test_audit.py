@@ -185,7 +185,7 @@ def test_outside_explanations_join_a_models_own_methods(example, tmp_path):
 
     apart = audit(example, model, explanations=tmp_path / "made.csv")
     assert apart.recommendation["model"].to_list() == ["tiny", "made"]
-    assert "--explanations tiny=FILE" in apart.notes[0]
+    assert 'explanations={"tiny": "FILE"}' in apart.notes[0]
     with pytest.raises(GazelensError, match="Two tables hold 'mine'"):
         audit(example, explanations=[frame, frame])
     with pytest.raises(GazelensError, match="explanations, row 1: 'score' is empty"):

@@ -246,7 +246,7 @@ def test_labels_are_mapped_and_a_query_that_all_share_is_not_fed_in_silence(exam
         return gazelens.audit(study, explainer, methods="lrp", min_f1=0, limit=3, **options)
 
     notes = " ".join(audit().notes)
-    assert "Map POS to Bad, Good with --label" in notes
+    assert "Map POS to Bad, Good with `labels=" in notes
     assert "All items have the same question" in notes
     alone = audit(changed(study, items=items.drop("question")))
     assert audit().scores.equals(alone.scores)

@@ -156,7 +156,7 @@ def test_tables_come_as_csv_and_a_users_own_is_not_replaced(report, tmp_path):
 
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/lift.tex").write_text("mine")
-    with pytest.raises(gazelens.GazelensError, match="tex, which `gazelens audit` did not"):
+    with pytest.raises(gazelens.GazelensError, match="tex, which would be replaced"):
         result.save(tmp_path)
     assert [path.name for path in tmp_path.rglob("*.*")] == ["lift.tex"]
 

@@ -5,6 +5,7 @@ import scipy.stats
 
 from gazelens.analysis.estimates import ANY, Bounds, Estimate, critical_value
 from gazelens.analysis.metrics import Floats
+from gazelens.analysis.predictions import macro_f1
 
 RESAMPLES = 1000
 
@@ -21,16 +22,14 @@ def resampled_scores(
     size, rng = groups.max() + 1, np.random.default_rng(0)
     draws = rng.multinomial(size, np.full(size, 1 / size), RESAMPLES)
     weights = np.vstack([np.ones(size), draws])[:, groups]
-    score = _macro_f1 if classes else _spearman
+    score = _weighted_f1 if classes else _spearman
     return 100 * np.stack([score(weights, repeat, targets) for repeat in predictions], axis=1)
 
 
-def _macro_f1(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
+def _weighted_f1(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
     classes = np.unique(np.concatenate([predicted, targets]))
     is_predicted, is_true = predicted[:, None] == classes, targets[:, None] == classes
-    hits = weights @ (is_predicted & is_true)
-    total = weights @ is_predicted + weights @ is_true
-    return np.asarray((2 * hits / np.maximum(total, 1)).sum(axis=1) / (total > 0).sum(axis=1))
+    return macro_f1(weights @ (is_predicted & is_true), weights @ is_predicted + weights @ is_true)
 
 
 def _spearman(weights: Floats, predicted: Floats, targets: Floats) -> Floats:

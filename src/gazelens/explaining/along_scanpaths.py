@@ -12,16 +12,17 @@ from gazelens.explaining.needs import RULES
 from gazelens.models.heads import Head
 from gazelens.models.placement import weights_digest
 from gazelens.models.windows import Window
+from gazelens.scanpaths.batches import head_inputs
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.scanpaths.tokens import group_tokens
 from gazelens.study.languages import language_code
 
 
 def classifier_adapter(classifier: Classifier) -> ModelAdapter:
-    model = classifier._model
-    adapter = (
-        ModelAdapter(model.encoder, model.tokenizer) if model.plain else ScanpathAdapter(classifier)
-    )
+    if classifier._config.plain:
+        adapter = ModelAdapter(classifier._model.encoder, classifier._tokenizer)
+    else:
+        adapter = ScanpathAdapter(classifier)
     adapter.name = classifier.name
     return adapter
 
@@ -33,20 +34,20 @@ class ScanpathAdapter(ModelAdapter):
     """
 
     def __init__(self, classifier: Classifier) -> None:
-        self._classifier = classifier._model
-        super().__init__(self._classifier.encoder, self._classifier.tokenizer)
+        self._classifier = classifier
+        super().__init__(classifier._model.encoder, classifier._tokenizer)
         self._language = language_code(classifier._config.language)
         self.labels = classifier._config.classes or ["value"]
         self.lacks[RULES] = f"LRP has no rule for the GRU of {classifier.name}."
 
     def fingerprint(self) -> str:
-        model = self._classifier
-        identity = (model.arm, model.n, self.labels, model.encoder.config.to_json_string())
+        model, n = self._classifier._model, self._classifier._config.n
+        identity = (model.arm, n, self.labels, model.encoder.config.to_json_string())
         return hashlib.sha256(f"{identity}{weights_digest(model)}".encode()).hexdigest()
 
     @property
     def network(self) -> nn.Module:
-        return self._classifier
+        return self._classifier._model
 
     def _head(self) -> Head:
         return "classification"
@@ -54,5 +55,8 @@ class ScanpathAdapter(ModelAdapter):
     def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
         texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
         texts = [replace(text, language=self._language) for text in texts]
-        scanpaths = self._classifier.scanpaths(texts, 0)
-        return self._classifier.read_along(output.last_hidden_state, texts, scanpaths)
+        inputs = head_inputs(self._classifier._with_scanpaths(texts, 0), 0)
+        head = self._classifier._model.head
+        assert head is not None
+        logits: Tensor = head(output.last_hidden_state, **inputs).logits
+        return logits

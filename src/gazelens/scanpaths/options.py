@@ -1,40 +1,38 @@
 """Options for texts and for generating scanpaths. They need no torch, so `--help` can list them."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated
 
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns
-from gazelens.options import Device, Option, Overwrite, TextLanguage
+from gazelens.options import Device, Flag, Overwrite, TextLanguage
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.generator import ScanpathGenerator
 
 Generator = Annotated[
     "ScanpathGenerator | PathLike | None",
-    Option(
-        "A generator's folder or Hugging Face id, or eyettention. By default the bundled one.",
-        "MODEL",
-        python="A `ScanpathGenerator` will do too.",
-    ),
+    Flag("MODEL"),
+    "A generator's folder or Hugging Face id, or eyettention. By default the bundled one. In "
+    "Python, a `ScanpathGenerator` will do too.",
 ]
-Scanpaths = Annotated[int, Option("The number of scanpaths for each text.", "N")]
+Scanpaths = Annotated[int, Flag("N"), "The number of scanpaths for each text."]
 Truncate = Annotated[
-    bool, Option("Cut texts that are too long for the encoder. Otherwise they are an error.")
+    bool, Flag(), "Cut texts that are too long for the encoder. Otherwise they are an error."
 ]
 
 
 @dataclass(frozen=True)
 class TextColumns:
-    panel: ClassVar[str] = "Columns"
+    """Columns.
 
-    text_column: Annotated[
-        str | None, Option("The column that holds the texts. By default text.", "NAME")
-    ] = None
-    pair_column: Annotated[
-        str | None,
-        Option("The column with a pair's second text. By default text_pair, if any.", "NAME"),
-    ] = None
+    Attributes:
+        text_column: The column that holds the texts. By default text.
+        pair_column: The column with a pair's second text. By default text_pair, if any.
+    """
+
+    text_column: Annotated[str | None, Flag("NAME")] = None
+    pair_column: Annotated[str | None, Flag("NAME")] = None
 
     @property
     def columns(self) -> Columns:
@@ -43,9 +41,13 @@ class TextColumns:
 
 @dataclass(frozen=True)
 class LabelledColumns(TextColumns):
-    label_column: Annotated[
-        str | None, Option("The column that holds the labels. By default label.", "NAME")
-    ] = None
+    """Columns.
+
+    Attributes:
+        label_column: The column that holds the labels. By default label.
+    """
+
+    label_column: Annotated[str | None, Flag("NAME")] = None
 
     @property
     def columns(self) -> Columns:
@@ -54,24 +56,27 @@ class LabelledColumns(TextColumns):
 
 @dataclass(frozen=True)
 class LabelledTexts(LabelledColumns):
-    """How to read the texts that a classifier learns from."""
+    """Texts and labels.
 
-    panel: ClassVar[str] = "Texts"
+    Attributes:
+        regression: Whether labels are a quantity. By default they are if they are numbers with
+            decimals.
+    """
 
-    regression: Annotated[
-        bool | None,
-        Option(
-            "Whether labels are a quantity. By default they are if they are numbers with decimals.",
-            flag="--regression/--classes",
-        ),
-    ] = None
+    regression: Annotated[bool | None, Flag(name="--regression/--classes")] = None
     truncate: Truncate = False
     language: TextLanguage = None
 
 
 @dataclass(frozen=True)
 class Predicting:
+    """Predicting.
+
+    Attributes:
+        seed: The seed for the scanpaths.
+    """
+
     truncate: Truncate = False
-    seed: Annotated[int, Option("The seed for the scanpaths.", "N")] = 0
+    seed: Annotated[int, Flag("N")] = 0
     device: Device = None
     overwrite: Overwrite = False

@@ -121,7 +121,7 @@ def matching_values(column: pl.Series, wanted: Sequence[str]) -> list[str]:
     exact, spellings = set(values), defaultdict(list)
     for value in values:
         spellings[normalised(value)].append(value)
-    matching = set()
+    matching: set[str] = set()
     for name in map(str, wanted):
         matching.update([name] if name in exact and is_id else spellings[normalised(name)])
         if not spellings[normalised(name)]:

@@ -24,8 +24,8 @@ from gazelens.models import folder, loading
 from gazelens.models.batching import padded
 from gazelens.models.windows import Window, best_span, cut_windows
 from gazelens.options import with_options
+from gazelens.scanpaths.batches import token_budget
 from gazelens.scanpaths.cards import answering_card
-from gazelens.scanpaths.classifier_model import CPU_BUDGET, GPU_BUDGET
 from gazelens.training.answering_options import AnsweringSchedule, AnsweringSetup
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 
@@ -163,7 +163,7 @@ class AnsweringJob(Job):
         self.targets = [answer_tokens(window, question.span) for question, window in self.windows]
 
     def budget(self) -> int:
-        return CPU_BUDGET if self.model.device.type == "cpu" else GPU_BUDGET
+        return token_budget(self.model.device)
 
     def forward(self, examples: list[int]) -> Tensor:
         return self._logits_and_losses(examples)[1].sum()
