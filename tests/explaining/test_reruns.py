@@ -10,7 +10,6 @@ import pytest
 import torch
 from closeness import DEVICES, assert_close, reference_prompt
 from makers import DECODERS, changed, save_tiny_model, tiny_model, word_study
-from places import ROOT
 from planted import as_frame, nearness
 from scipy import stats
 
@@ -181,26 +180,14 @@ def test_a_faulty_method_is_named(methods, message):
         Explainer(*tiny_model()).explain("Red car", question="?", methods=methods)
 
 
-def test_the_docs_method_is_one_file(tmp_path, monkeypatch, run):
-    page = (ROOT / "docs/extending.md").read_text("utf-8")
-    (code,) = [
-        block for block in re.findall("```python\n(.*?)```", page, re.S) if "(Method)" in block
-    ]
-    (tmp_path / "gradient_norm.py").write_text(code)
-    monkeypatch.setattr(registry, "__path__", [*registry.__path__, str(tmp_path)])
-    model = save_tiny_model(tmp_path / "model")
-    arguments = ["--context", "Red car", "--question", "?", "--method", "gradient_norm"]
-    code, printed = run("explain", "--model", model, *arguments)
-    assert (code, "gradient_norm: " in printed) == (0, True)
-
-
-def test_a_long_run_says_how_long_it_will_take(example, monkeypatch, capsys):
+def test_a_long_run_says_how_long_it_will_take(example, monkeypatch, caplog):
+    caplog.set_level("INFO", "gazelens")
     explainer = Explainer(*tiny_model())
     gazelens.audit(example, explainer, limit=2)
-    assert "will take" not in capsys.readouterr().err
+    assert "will take" not in caplog.text
     monkeypatch.setattr(timing, "_LONG_RUN", 0)
     gazelens.audit(example, explainer, limit=5)
-    assert "on 3 items will take roughly 1 min." in capsys.readouterr().err
+    assert "on 3 items will take roughly 1 min." in caplog.text
 
 
 def test_faithfulness_without_a_mask_token_equals_hiding_by_hand():

@@ -52,7 +52,17 @@ def test_the_files_hold_every_number(report):
     assert saved["format_version"] == 1
     assert saved["tables"] == {name: table.to_dicts() for name, table in result.tables.items()}
     scores = pl.read_parquet(folder / "scores.parquet")
-    assert scores.columns == ["item", "source", "run", "word", "start", "end", "score"]
+    assert scores.columns == [
+        "item",
+        "source",
+        "run",
+        "word",
+        "start",
+        "end",
+        "score",
+        "prediction",
+        "f1",
+    ]
     assert scores.equals(result.scores)
 
 
