@@ -170,12 +170,12 @@ def test_all_that_the_first_release_wrote_is_still_written(report, tmp_path):
         for row in rows:
             assert report[0].tables[name].columns[: len(row)] == list(row)
 
+    # That release kept no list of its files, so nothing shows that they are unchanged.
     shutil.copy(released, tmp_path / "results.json")
     shutil.copy(report[1] / "report.html", tmp_path)
-    (tmp_path / "figures").mkdir()
-    (tmp_path / "figures/faithfulness-en.svg").write_text("from the earlier audit")
-    report[0].save(tmp_path)
-    assert not (tmp_path / "figures/faithfulness-en.svg").exists()
+    with pytest.raises(gazelens.GazelensError, match=r"holds report\.html, results\.json"):
+        report[0].save(tmp_path)
+    assert (tmp_path / "results.json").read_bytes() == released.read_bytes()
 
 
 def test_text_stays_text_and_arabic_runs_right_to_left(open_page, tmp_path):

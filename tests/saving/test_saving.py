@@ -15,15 +15,12 @@ from exports import BOXES, TEXTS, as_csv, jspsych_rows
 import gazelens
 from gazelens import GazelensError
 from gazelens.explaining.cache import ExplanationCache
+from gazelens.files import digest_of
 from gazelens.report import folders
 from gazelens.saving import FolderLayout, OutputFolder, writing
 from gazelens.saving.folders import LIST
 
 LAYOUT = FolderLayout("count", ["page.html", "a.csv", "b.csv"])
-RELEASED_PAGE = (
-    '<!doctype html>\n<html lang="en">\n<head>\n<meta http-equiv="Content-Security-Policy" '
-    "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n<title>{}</title>"
-)
 
 
 def write(folder, content, names=LAYOUT.patterns, layout=LAYOUT, **options):
@@ -55,11 +52,9 @@ def test_a_command_replaces_and_removes_its_own_files_and_no_others(tmp_path):
 def test_a_list_cannot_remove_files_outside_the_layout(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "mine.txt").write_text("mine")
-    write(
-        tmp_path / "out",
-        "old",
-        layout=FolderLayout("count", LAYOUT.patterns, lambda _: ["../mine.txt"]),
-    )
+    listed = {"count": {"../mine.txt": [digest_of(tmp_path / "mine.txt")]}}
+    (tmp_path / "out" / LIST).write_text(json.dumps({"commands": listed}))
+    write(tmp_path / "out", "new")
     assert (tmp_path / "mine.txt").exists()
 
 
@@ -99,25 +94,6 @@ def test_every_file_of_an_audit_is_in_its_layout(example, tmp_path):
     gazelens.audit(example, explanations=scores, resamples=100).save(tmp_path / "out")
     in_layout = {file for name in folders.AUDIT.patterns for file in (tmp_path / "out").glob(name)}
     assert in_layout == set((tmp_path / "out").rglob("[!.]*.*"))
-
-
-@pytest.mark.parametrize(
-    ("layout", "title", "other"),
-    [
-        (folders.AUDIT, "Audit of x", "results.json"),
-        (folders.CHECK, "Gaze in x", "trials.csv"),
-        (folders.REPRODUCE, "The papers&#39; experiments", "tables.tex"),
-    ],
-)
-def test_a_released_report_is_known_by_its_page(tmp_path, layout, title, other):
-    page = tmp_path / layout.patterns[0]
-    (tmp_path / other).write_text(json.dumps({"figures": []}))
-    page.write_text(f"<title>{title}</title>")
-    with pytest.raises(GazelensError, match=other):
-        OutputFolder(tmp_path, layout).check()
-    page.write_text(RELEASED_PAGE.format(title))
-    write(tmp_path, "new", [page.name], layout)
-    assert contents(tmp_path) == {page.name: "new"}
 
 
 @pytest.mark.parametrize("step", range(10))

@@ -4,7 +4,7 @@ A hidden list names each file that a command wrote, with a digest of its content
 replaced, and only by the same command.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,8 +28,6 @@ class FolderLayout:
     command: str
     patterns: Sequence[str]
     """Globs for all its files. The first is the main report, if there is one."""
-    unlisted: Callable[[Path], Iterable[str]] = lambda _: ()
-    """Finds its files in a folder that an early release wrote, which has no list."""
 
 
 @dataclass
@@ -100,17 +98,12 @@ class OutputFolder:
 
     def unchanged_files(self) -> dict[str, list[str]]:
         """The command's files that are as it left them, with their digests."""
-        listed = self._load_list().commands.get(self.layout.command)
-        names = self.layout.unlisted(self.path) if listed is None else listed
+        listed = self._load_list().commands.get(self.layout.command, {})
         # A list may come from anywhere, so it cannot name a file outside the layout.
         possible = {file for pattern in self.layout.patterns for file in self.path.glob(pattern)}
-        files = {name: self.path / name for name in names if self.path / name in possible}
+        files = {name: self.path / name for name in listed if self.path / name in possible}
         digests = {name: digest_of(file) for name, file in files.items() if file.is_file()}
-        return {
-            name: [digest]
-            for name, digest in digests.items()
-            if not listed or digest in listed[name]
-        }
+        return {name: [digest] for name, digest in digests.items() if digest in listed[name]}
 
     def _load_list(self) -> _FileList:
         """Without a readable list, no file is known to be ours."""
