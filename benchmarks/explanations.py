@@ -6,8 +6,6 @@ The peer takes one item at a time, as Captum's users do: a plain forward pass fo
 method, Captum's Gradient×Input, and Captum's again with LRP's rules hooked in. It is also timed
 with one forward pass shared by its three attention methods. Both sides use the same model, items
 and threads, take turns, and cache nothing. The items are XQuAD's first English paragraphs.
-
-Our side is also timed without `explaining/sparse.py`, to show what that is worth.
 """
 
 import argparse
@@ -15,7 +13,6 @@ import statistics
 import sys
 import time
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import torch
@@ -45,11 +42,6 @@ def together(task, items):
             explained.word_scores(method, items[number].words)
         found[number] = explained.results[0].by_token
     return [found[number] for number in range(len(items))]
-
-
-def with_dense_gradients(task, items):
-    with patch("gazelens.explaining.adapter.skip_zero_rows"):
-        return together(task, items)
 
 
 def separately(model, tokenizer, items, attention_passes):
@@ -89,7 +81,6 @@ def main():
         "gazelens": lambda items: together(task, items),
         "separate": lambda items: separately(model, tokenizer, items, 3),
         "separate, one pass for attention": lambda items: separately(model, tokenizer, items, 1),
-        "gazelens, with dense gradients": lambda items: with_dense_gradients(task, items),
     }
     ours, theirs, *_ = (side(items[:6]) for side in sides.values())
     error = max(

@@ -18,7 +18,6 @@ from gazelens.explaining import recomputing
 from gazelens.explaining.arguments import TokenizerLike
 from gazelens.explaining.lrp import ARCHITECTURES, Rules
 from gazelens.explaining.needs import ATTENTION, GRADIENTS, RULES
-from gazelens.explaining.sparse import skip_zero_rows
 from gazelens.files import PathLike
 from gazelens.models import heads, loading, placement
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
@@ -190,7 +189,10 @@ class ModelAdapter:
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
                 _on_first_call(self._embeddings, make_leaf, hooks)
-                self._make_backward_cheaper(len(windows), size, instrument, hooks)
+                # Only the architectures that LRP covers are known to allow recomputing.
+                if RULES not in self.lacks:
+                    modules = recomputing.to_recompute(model, len(windows), size)
+                    recomputing.recompute(modules, instrument, hooks)
             if shows_attention:
                 for module in model.modules():
                     if "Attention" in type(module).__name__:
@@ -265,17 +267,6 @@ class ModelAdapter:
         hooks.enter_context(
             output_layer.register_forward_pre_hook(lambda _, states: states[0][rows, positions])
         )
-
-    def _make_backward_cheaper(
-        self, rows: int, size: int, instrument: Callable[[ExitStack], None], undo: ExitStack
-    ) -> None:
-        """Save memory or time in the backward pass, in architectures known to allow it."""
-        if RULES in self.lacks:
-            return
-        if modules := recomputing.to_recompute(self.model, rows, size):
-            recomputing.recompute(modules, instrument, undo)
-        elif self.device.type == "cpu" and not placement.is_spread(self.model):
-            skip_zero_rows(self.model.base_model, undo)
 
 
 def _name_and_model(
