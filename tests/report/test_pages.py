@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pages import latex_faults, printed_text
 from planted import as_frame, nearness, with_noise
+from pypdf import PdfReader
 
 import gazelens
 from gazelens.datasets.simulate import simulate
@@ -122,9 +123,9 @@ def test_latex_fits_a_two_column_paper(folder):
     assert {"lift.tex", "recommendation.tex", "ranking.tex"} <= {path.name for path in tables}
     assert latex_faults(*tables) == []
     assert latex_faults(folder / "runs/tables.tex") == []
-    latex = (folder / "runs/tables.tex").read_text()
-    assert latex.count("Matthews") == 8 * len(ARMS)
-    assert "Eight tasks, continued." in latex
+    pages = [page.extract_text() for page in PdfReader(folder / "runs/paper.pdf").pages]
+    assert "".join(pages).count("Matthews") == 8 * len(ARMS)
+    assert "Continued." in pages[-1]
 
 
 def test_the_check_of_latex_sees_a_table_that_is_too_wide(tmp_path):

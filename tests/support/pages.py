@@ -24,7 +24,8 @@ def latex_faults(*files):
         pytest.skip("install LaTeX")
     folder = files[0].parent
     (folder / "paper.tex").write_text(
-        r"\documentclass[a4paper,11pt,twocolumn]{article}\usepackage{booktabs}\begin{document}Text."
+        r"\documentclass[a4paper,11pt,twocolumn]{article}"
+        r"\usepackage{booktabs,longtable}\begin{document}Text."
         + "".join(rf"\input{{{file.name}}}" for file in files)
         + r"\end{document}"
     )
