@@ -7,7 +7,7 @@ import unicodedata
 
 import polars as pl
 import pytest
-from exports import TEXTS, as_csv, gaze_table, jspsych_rows
+from exports import TEXTS, as_csv, asc, gaze_table, jspsych_rows
 from hypothesis import given
 from hypothesis import strategies as st
 from imported import REUSED, marked
@@ -135,6 +135,23 @@ def test_labels_that_look_alike_or_like_missing_ones(tmp_path):
     (tmp_path / "l.csv").write_text("text,label\na,good\nb,NA\n")
     with pytest.raises(GazelensError, match="line 3: 'label' is empty"):
         open_texts(tmp_path / "l.csv", Columns(), training=True)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("EU", {"EU", "NA"}), ("east", {"east", None})])
+def test_every_format_tells_the_code_na_from_a_missing_value(take, other, expected):
+    regions = {"bees": "NA", "tides": other}
+    table = [row | {"region": regions[row["item"]]} for row in gaze_table(["ann"])]
+    jspsych = [
+        row | {"region": regions.get(row.get("stimulus", "")[4:-4])} for row in jspsych_rows()
+    ]
+    eyelink = asc()
+    for number, region in enumerate(regions.values()):
+        variable = f"MSG\t{10_000 * (number + 1)} !V TRIAL_VAR region {region}\n"
+        eyelink = eyelink.replace(f"TRIALID {number}\n", f"TRIALID {number}\n{variable}")
+    files = {"t.csv": as_csv(table), "p.json": json.dumps(jspsych), "e.asc": eyelink}
+    for name, content in files.items():
+        study, _ = take({name: content}, conditions="region")
+        assert set(study.trials["condition_region"]) == expected, name
 
 
 def test_a_first_line_that_begins_with_the_word_text(tmp_path):

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection
-from typing import Literal
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal
 
 import polars as pl
 
@@ -43,15 +43,20 @@ def present(cells: pl.Series, kind: Kind) -> pl.Series:
     return values.set(missing.fill_null(False), None)
 
 
-def is_missing(value: object, kind: Kind) -> bool:
-    """Whether one value is missing, by the rules of `present`."""
-    if not isinstance(value, str):
-        is_nan = value != value
-        return value is None or is_nan
-    written = value.strip()
-    if not written:
-        return True
-    return kind != "prose" and (written == "NA" or written.lower() in _MISSING[kind])
+def present_values(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Rows of any values without the missing ones. Each key is judged as a column of ids.
+
+    >>> present_values([{"a": "NA", "b": "NA", "c": [1]}, {"a": "EU", "b": "x", "c": float("nan")}])
+    [{'a': 'NA', 'c': [1]}, {'a': 'EU', 'b': 'x'}]
+    """
+    kept = [{k: v for k, v in row.items() if v is not None and v == v} for row in rows]
+    for key in {key for row in kept for key in row}:
+        with_text = [row for row in kept if isinstance(row.get(key), str)]
+        # JSON can hold half of a character, which Polars refuses.
+        cells = pl.Series([row[key].encode(errors="replace") for row in with_text], dtype=pl.Binary)
+        for place in present(cells, "id").is_null().arg_true():
+            del with_text[place][key]
+    return kept
 
 
 def plain_name(name: object) -> str:

@@ -11,7 +11,7 @@ from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import milliseconds_in
 from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, Roles, stated_unit
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import is_missing, parse_bool, plain_name
+from gazelens.formats.values import parse_bool, plain_name, present
 
 EYES = ("left_x", "left_y", "right_x", "right_y")
 POSITIONS = ("x", "y", *EYES)
@@ -157,7 +157,9 @@ def marks_of(table: UserTable, column: str) -> pl.Series | None:
         is_graded = full == 100 or (values % 1 != 0).any()
         if is_graded and values.is_between(0, full).all():
             return table.numbers(column) >= LEAST_CONFIDENCE * full
-    names = {cell: plain_name(cell) for cell in cells.unique() if not is_missing(cell, "number")}
+    distinct = cells.unique()
+    known = distinct.filter(present(distinct, "number").is_not_null())
+    names = {cell: plain_name(cell) for cell in known}
     codes = set(names.values())
     is_tobii = "validity" in column and "1" not in codes
     if codes <= _TOBII_CODES.keys() and (is_tobii or not codes <= {"0", "1"}):

@@ -16,7 +16,6 @@ from gazelens.formats.recordings.eyelink_scan import AscContents, AscMessage
 from gazelens.formats.recordings.messages import SAME_MOMENT_MS, spans_shown
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import RecordedTrial, TimeSpan
-from gazelens.formats.recordings.variables import apply_variables
 from gazelens.study.schema import PAUSE
 
 _OPENERS = [re.compile(rf"(?:!V\s+)?{name}(?:\s+(.*))?") for name in ("TRIALID", "start_trial")]
@@ -103,7 +102,7 @@ def trial_of(
 
 
 def _read_variables(trial: RecordedTrial, section: TrialSection, options: RecordingOptions) -> None:
-    """Set the trial's task, stimulus, correctness and conditions from its name and variables."""
+    """Set the trial's task and variables from its name and messages."""
     if eyetrack := _EYETRACK.fullmatch(trial.name):
         trial.variables = {"condition": eyetrack[1], "item_number": eyetrack[2]}
     for message in section.messages:
@@ -113,7 +112,6 @@ def _read_variables(trial: RecordedTrial, section: TrialSection, options: Record
             trial.task = PAUSE
     if trial.task == PAUSE:
         options.receipt.found["trials that are EyeTrack's questions, and count as pauses"] += 1
-    apply_variables(trial, options)
 
 
 def _span_of_boxes(spans: list[TimeSpan], sent_at: float | None) -> TimeSpan:

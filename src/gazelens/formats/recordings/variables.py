@@ -4,19 +4,23 @@ from gazelens.formats.header import column_name
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import RecordedTrial
 from gazelens.formats.roles import STIMULUS, stimulus_name
-from gazelens.formats.values import is_missing, parse_bool
+from gazelens.formats.values import parse_bool, present_values
 from gazelens.study.schema import CONDITION
 
+_UNSET = ("n/a", "none")
+"""What BIDS and Experiment Builder write for a variable without a value."""
 
-def apply_variables(trial: RecordedTrial, options: RecordingOptions, also: str = "") -> None:
-    """Fill in a trial from its `variables`. `also` is a further usual name for the stimulus."""
+
+def apply_variables(trials: list[RecordedTrial], options: RecordingOptions, also: str = "") -> None:
+    """Fill in trials from their `variables`. `also` is a further usual name for the stimulus."""
+    for trial, values in zip(trials, present_values([t.variables for t in trials]), strict=True):
+        names = list(trial.variables)
+        trial.variables = {k: value for k, value in values.items() if value.lower() not in _UNSET}
+        _apply(trial, names, options, also)
+
+
+def _apply(trial: RecordedTrial, names: list[str], options: RecordingOptions, also: str) -> None:
     receipt = options.receipt
-    names = list(trial.variables)
-    trial.variables = {
-        name: value
-        for name, value in trial.variables.items()
-        if not is_missing(value, "id") and value.lower() not in ("n/a", "none")
-    }
     trial.stimulus = stimulus_name(
         _variable(trial, names, "stimulus", f"{STIMULUS} {also}", options)
     )

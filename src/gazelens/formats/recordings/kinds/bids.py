@@ -229,9 +229,9 @@ def _add_trials(
                 for name, value in row.items()
                 if name not in ("onset", "duration")
             }
-            apply_variables(trial, source.options, also="stim_file")
             trial.shown = [(start, end if end and end > start else None)]
             trials.append(trial)
+    apply_variables(trials, source.options, also="stim_file")
     trials.sort(key=lambda trial: trial.shown[0][0] or 0)
     recording.trials = [trial for trial in trials if trial.stimulus] or trials
     source.options.receipt.drop(len(trials) - len(recording.trials), "events without a stimulus")

@@ -25,6 +25,7 @@ from gazelens.formats.recordings.source import (
     RecordingFormat,
     RecordingSource,
 )
+from gazelens.formats.recordings.variables import apply_variables
 
 _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
 
@@ -69,6 +70,7 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
         trial_of(path, number, section, options, missing)
         for number, section in enumerate(sections, 1)
     ]
+    apply_variables(recording.trials, options)
     recording.trials[-1].cut_off = contents.is_cut_off
     if missing:
         recording.notes.append(

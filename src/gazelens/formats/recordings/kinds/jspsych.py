@@ -26,7 +26,7 @@ from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, 
 from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
 from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, stimulus_name
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import is_missing, parse_bool, plain_name
+from gazelens.formats.values import parse_bool, plain_name, present_values
 from gazelens.study.schema import CONDITION, WEBGAZER
 
 GAZE_COLUMN = "webgazer_data"
@@ -66,7 +66,7 @@ class JsPsychRow:
     def get(self, role: str, kind: Any = Any) -> Any:
         """A role's value, converted to the type `kind`. None if it is missing."""
         value = self.values.get(role)
-        if is_missing(value, "id"):
+        if value is None:
             return None
         if isinstance(value, str) and kind is Any:
             return value.encode(errors="replace").decode()
@@ -105,6 +105,8 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
         for place, row in json_rows
     ]
     rows = rows or _table_rows(source.table(roles, repetitive=False), roles)
+    for row, values in zip(rows, present_values([row.values for row in rows]), strict=True):
+        row.values = values
     return _by_person(source.path, rows, source.options)
 
 
