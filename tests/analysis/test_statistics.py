@@ -196,26 +196,42 @@ def test_the_ceiling_is_what_the_true_pattern_reaches():
     )
 
 
-@pytest.mark.parametrize("decides", ["skips", "durations", "both"])
-def test_so_it_is_when_readers_skip_most_words(decides):
-    """The paper's mean leaves out those who skipped a word, so Spearman-Brown does not hold."""
-    rng, words = np.random.default_rng(0), 60
-    truth = {f"t{n}": rng.lognormal(0, 0.6, words) for n in range(60)}
+@pytest.mark.parametrize(
+    ("decides", "count_skips", "readers"),
+    [
+        ("skips", False, [8]),
+        ("durations", False, [8]),
+        ("both", False, [1, 2, 4, 16]),
+        ("durations", True, [6]),
+        ("skips", True, [1, 2, 4, 16]),
+        ("both", True, [1, 2, 4, 16]),
+        ("nothing is skipped", True, [1, 2, 4, 16]),
+    ],
+)
+def test_so_it_is_with_skips_and_unequal_numbers_of_readers(decides, count_skips, readers):
+    rng, words = np.random.default_rng(0), 150
+    truth = {f"t{n}": rng.lognormal(0, 0.6, words) for n in range(80)}
 
     def read(pattern):
-        chance = 0.25 * pattern if decides != "durations" else 0.3
+        if decides == "nothing is skipped":
+            return pattern * rng.lognormal(5, 1.5, words)
+        chance = 0.25 * pattern if decides != "durations" else 0.4
         duration = pattern if decides != "skips" else 1
         return (rng.random(words) < chance) * duration * rng.gamma(4, 60, words)
 
-    readings = {(f"r{r}", text): read(pattern) for r in range(8) for text, pattern in truth.items()}
+    readings = {
+        (f"r{r}", text): read(pattern)
+        for n, (text, pattern) in enumerate(truth.items())
+        for r in range(readers[n % len(readers)])
+    }
     result = audit(
-        word_study(dict.fromkeys(truth, ("w " * words, None)), readings), count_skips=False
+        word_study(dict.fromkeys(truth, ("w " * words, None)), readings), count_skips=count_skips
     )
     gaze = vectors(result, "gaze")
     reached = np.mean([stats.spearmanr(truth[text], gaze[text]).statistic for text in truth])
     ceiling = one(result.tables["ceiling"], measure="ceiling")
-    assert ceiling["low"] - 0.02 < reached < ceiling["high"] + 0.02
-    assert ceiling["high"] - ceiling["low"] < 0.2
+    assert ceiling["estimate"] == pytest.approx(reached, abs=0.05)
+    assert ceiling["high"] - ceiling["low"] < 0.25
 
 
 def test_erasers_measures_by_hand_and_by_scikit_learn():

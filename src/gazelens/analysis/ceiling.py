@@ -1,6 +1,5 @@
 """The noise ceiling: how well could any source agree with this gaze?"""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,18 +8,20 @@ from gazelens.analysis import metrics
 from gazelens.analysis.estimates import SIGNED, UNIT, Estimate
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.panel import ScorePanel, ScoreSource
+from gazelens.analysis.resampling import Indices
 from gazelens.study.scores import GAZE
 
 SPLITS = 24
 _SPLITS_IN_A_RESAMPLE = 2
+_BISECTIONS = 30
 _GAZE = ScoreSource(GAZE)
 
 
 def noise_ceiling(panel: ScorePanel) -> dict[str, Estimate]:
-    """The `split_half` correlation of readers, the `reliability` of all, and its square root.
+    """The `split_half` correlation of readers, the `ceiling`, and its square, the `reliability`.
 
-    That root, the `ceiling`, is the correlation with gaze to expect from a source that knew the
-    noise-free pattern.
+    The ceiling is the correlation with gaze to expect from a source that knew the noise-free
+    pattern. Like a source's own correlation, it is a mean over all items that have gaze.
     """
     rng, items = panel.random(), range(len(panel.items))
     halves = panel.stack(_GAZE, [_split_half(panel, item, rng) for item in items])
@@ -28,18 +29,51 @@ def noise_ceiling(panel: ScorePanel) -> dict[str, Estimate]:
     if split_half.value is None:
         return {"split_half": split_half}
 
-    is_plain_mean = panel.count_skips or all(panel.readings(_GAZE, i).scores.all() for i in items)
-    if is_plain_mean:
-        ceiling = split_half.mapped(lambda r: _spearman_brown(max(r, 0.0)) ** 0.5).clipped(UNIT)
-    else:
-        ceiling = _ceiling_without_skips(panel, halves)
-    reliability = ceiling.mapped(lambda root: max(root, 0.0) ** 2).clipped(UNIT)
+    sizes = np.array([len(np.unique(panel.readings(_GAZE, item).people)) for item in items])
+    formula = _SpearmanBrown(sizes[sizes > 0], sizes[~np.isnan(halves[0, 0])])
+    ceiling = split_half.mapped(formula.ceiling).clipped(UNIT)
+    if not all(panel.readings(_GAZE, item).scores.all() for item in items):
+        ceiling = _measured_ceiling(panel, halves, formula) or ceiling
+    reliability = ceiling.mapped(lambda root: root**2).clipped(UNIT)
     return {"split_half": split_half, "reliability": reliability, "ceiling": ceiling}
 
 
-def _spearman_brown(split_half: float) -> float:
-    """The reliability of a plain mean over both halves of the readers."""
-    return 2 * split_half / (1 + split_half)
+class _SpearmanBrown(NamedTuple):
+    """If one person has the reliability r, the mean of n people has n r / (1 + (n - 1) r).
+
+    Items differ in n, so the formula is applied to each. Applied once to the mean correlation, it
+    would overstate the ceiling, and pass over the items that only one person read.
+    """
+
+    sizes: Indices
+    """The number of people on each item."""
+    split_sizes: Indices
+    """The same for the items that have a split-half correlation."""
+
+    def of_one_person(self, split_half: float) -> float:
+        """The reliability of one person that would give this mean correlation of halves."""
+        low, high = 0.0, 1.0
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_too_low = self._of_halves(middle).prod(axis=0).mean() <= split_half
+            low, high = (middle, high) if is_too_low else (low, middle)
+        return low
+
+    def ceiling(self, split_half: float) -> float:
+        """The mean ceiling of all items."""
+        return float(_ceilings(self.of_one_person(split_half), self.sizes).mean())
+
+    def step(self, one: float) -> float:
+        """How many times better a source correlates with all of an item's people than with half."""
+        return float(_ceilings(one, self.split_sizes).mean() / self._of_halves(one).mean())
+
+    def _of_halves(self, one: float) -> Floats:
+        return _ceilings(one, np.stack([self.split_sizes, self.split_sizes + 1]) // 2)
+
+
+def _ceilings(one: float, sizes: Indices) -> Floats:
+    """For groups of these sizes, if one person has the reliability `one`."""
+    return np.asarray(np.sqrt(sizes * one / (1 + (sizes - 1) * one)))
 
 
 def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Floats | None:
@@ -71,14 +105,19 @@ class _Correlations(NamedTuple):
     """With one other person's two kinds of ranks, as observed: two by two."""
 
 
-def _ceiling_without_skips(panel: ScorePanel, halves: Floats) -> Estimate:
-    """For a mean over only the readers who fixated a word, where Spearman-Brown does not hold.
+def _measured_ceiling(
+    panel: ScorePanel, halves: Floats, formula: _SpearmanBrown
+) -> Estimate | None:
+    """For gaze with skipped words, where Spearman-Brown does not hold. None if nobody agrees.
 
-    As readers are added, fewer words are skipped by all, and such a mean stops showing which words
-    are often skipped. So the step from half of the readers to all is measured, and not assumed: by
-    how much better a further person's reading correlates with all than with half.
+    With few readers, the order of the words mostly shows which were skipped; with more, it shows
+    their times. So the step from half of the readers to all is measured, and not assumed: by how
+    much better a further person's reading correlates with all than with half.
     """
-    by_item = [_correlations(panel, item) for item in range(len(panel.items))]
+    split = float(metrics.known_mean(halves[0]))
+    if not (one := formula.of_one_person(split)):
+        return None
+    by_item = [_correlations(panel, item, one) for item in range(len(panel.items))]
     measured = [item for item in by_item if item is not None]
 
     # The blend of times and skips that says most about the mean. The ridge is the table's error.
@@ -94,18 +133,16 @@ def _ceiling_without_skips(panel: ScorePanel, halves: Floats) -> Estimate:
     with_half = blended([None if item is None else item.with_half for item in by_item])
     with_all = blended([None if item is None else item.with_all for item in by_item])
     lacking = np.isnan(halves[0])
-    split, half, whole = (
-        float(metrics.known_mean(measure[0][~lacking])) for measure in (halves, with_half, with_all)
-    )
-    if min(split, half, whole) <= 0:
-        return replace(Estimate.point(0), items=len(measured))
-    ceiling = min(split**0.5 * whole / half, 1.0)
+    half, whole = (float(metrics.known_mean(m[0][~lacking])) for m in (with_half, with_all))
+    if min(half, whole) <= 0:
+        return None
+    ceiling = min(formula.ceiling(split) * whole / half / formula.step(one), 1.0)
     # Each item's contribution to that product, to first order.
     contributions = ceiling * (1 / 2 + halves / split / 2 + with_all / whole - with_half / half)
     return panel.resampling.mean(contributions, UNIT)
 
 
-def _correlations(panel: ScorePanel, item: int) -> _Correlations | None:
+def _correlations(panel: ScorePanel, item: int, one: float) -> _Correlations | None:
     people, shares = panel.readings(_GAZE, item)
     distinct = np.unique(people)
     if (size := len(distinct)) < 2:
@@ -122,12 +159,9 @@ def _correlations(panel: ScorePanel, item: int) -> _Correlations | None:
 
     with_half = (with_mean_of(size // 2) + with_mean_of(size - size // 2)) / 2
     with_all = with_mean_of(size - 1)
-    if size > 2:
-        # The step from all but one person to all is taken to be a little less than the one before.
-        with_all += (with_all - with_mean_of(size - 2)) * (size - 2) / size
-    else:
-        # Two people leave no step to go by, and their mean is nearly a plain one.
-        with_all *= (2 / (1 + max(float(with_all[:, 0].mean()), 0))) ** 0.5
+    # Nobody is left to compare with all. The last step is the one before, shrunk by the formula.
+    before, last = np.diff(_ceilings(one, np.arange(size - 2, size + 1)))
+    with_all += (with_all - with_mean_of(size - 2)) * last / before
     with_one = np.einsum("pfw,pgw->fg", ranks, ranks.sum(axis=0) - ranks) / size / (size - 1)
 
     weights = panel.leaving_out(item, distinct)
