@@ -43,16 +43,10 @@ CHOICES = {
     "spread_y": (80 * PIXEL, 50 * PIXEL, 120 * PIXEL),
     "recalibration": (1, 0, 0.5),
     "drift": (0.3, 0, 0.6),
-    "lag_ms": (700, 0, 1400),
     "ending": (0.67, 0.33, 0.9),
     "ending_ms": (1500, 700, 3000),
-    "stillness": (1, 0, 2),
-    "trust_descent": (2.4, 0, 4.8),
-    "trust_accuracy": (0.012, 0, 0.024),
     "neighbours": (1, 0, 2.5),
     "width": (0.5, 0.25, 1),
-    "edges": (0, 0.1, 0.25),
-    "top": (0, -0.1, 0.1),
 }
 WITHOUT = {
     "spreading (a tenth of the error)": {
@@ -62,12 +56,8 @@ WITHOUT = {
     },
     "recalibrating each reader": {"recalibration": 0},
     "each trial's drift": {"drift": 0},
-    "the lag": {"lag_ms": 0},
     "weighting the end": {"ending": 0, "ending_ms": 1500},
-    "weighting stillness": {"stillness": 0},
-    "weighting readers": {"trust_descent": 0, "trust_accuracy": 0},
     "smoothing along the text": {"neighbours": 0},
-    "the gain by place": {"edges": 0, "top": 0},
     "box widths": {"width": 0},
 }
 START = robust.RobustParameters(**{name: values[0] for name, values in CHOICES.items()})
@@ -82,8 +72,7 @@ def explored(paragraph):
 
 
 def without_gaze(track, parameters):
-    widths = robust.word_widths(track.layout)
-    return widths**parameters.width * robust.page_gain(track.layout, parameters)
+    return robust.word_widths(track.layout) ** parameters.width
 
 
 def with_gaze(track, parameters):

@@ -12,53 +12,41 @@ import numpy as np
 
 from gazelens.gaze.layouts import Floats, TextLayout
 from gazelens.gaze.tracks import GazeTrack
-from gazelens.gaze.validation import USUAL_ACCURACY, USUAL_ERROR
+from gazelens.gaze.validation import USUAL_ERROR
 
 FITTED_WIDTH = 1160
 """The width of WebQAmGaze's texts in pixels, on which the lengths below were chosen."""
 _OPENING_MS = 1800
 # Gaze from a trial's opening lies about this far below the first line, even when it is well placed.
 _OPENING_DEPTH = 100 / FITTED_WIDTH
-_MAX_SPEED = 3
-"""In standard deviations of a trial's x, over two steps."""
 _MIN_ERROR = 0.01
 _NEAR_ENOUGH = np.exp(-(3**2) / 2)
 """The nearness of a point that is three standard deviations from a box."""
-_SCALED_BY_ERROR = ("spread_x", "spread_y", "drift", "neighbours", "width", "edges", "top")
+_SCALED_BY_ERROR = ("spread_x", "spread_y", "drift", "neighbours", "width")
 
 
 @dataclass(frozen=True)
 class RobustParameters:
     """For a usual webcam. They were fitted on WebQAmGaze's English, Spanish and German."""
 
-    spread_x: float = 160 / FITTED_WIDTH
+    spread_x: float = 70 / FITTED_WIDTH
     spread_y: float = 120 / FITTED_WIDTH
     """The tracker's error, as a Gaussian's standard deviations in widths of the text."""
     recalibration: float = 1
     """How much of a reader's recalibration is applied."""
     drift: float = 0.6
     """How much of a trial's vertical error, as judged from its opening, is removed."""
-    lag_ms: float = 0
-    """The start of a trial that still shows where the eyes were on the screen before."""
     ending: float = 0.67
     ending_ms: float = 1500
     """The share of a search's evidence that comes from its end, and how fast that fades."""
-    stillness: float = 1
-    """How much less a point counts while the eyes sweep along the line."""
-    trust_descent: float = 2.4
-    trust_accuracy: float = 0.024
-    """The log of a reader's weight: for each unit of descent, and each point of accuracy."""
-    neighbours: float = 1
+    neighbours: float = 2.5
     """Evidence is smoothed along the text, with this standard deviation in words."""
     width: float = 0.5
     """The power of a box's width by which its score is scaled."""
-    edges: float = 0.1
-    top: float = 0.1
-    """The log of a gain for words towards the sides of a page, and towards its top."""
 
 
 def word_scores(track: GazeTrack, parameters: RobustParameters) -> Floats | None:
-    """A positive score for each word. They sum to the reader's weight.
+    """A positive score for each word. They sum to 1, or less if most gaze misses the text.
 
     None if no point is within three times the tracker's error of a word.
     """
@@ -78,17 +66,14 @@ def word_scores(track: GazeTrack, parameters: RobustParameters) -> Floats | None
     gaze_by_box = weights.astype(np.float32) @ near
     evidence = gaze_by_box / _evidence_of_even_gaze(layout, spread, error)
     by_word = _smoothing(layout, parameters.neighbours) @ evidence + 1e-9
-    scores = by_word * word_widths(layout) ** parameters.width * page_gain(layout, parameters)
-
-    accuracy = USUAL_ACCURACY if track.accuracy is None else track.accuracy
-    log_weight = parameters.trust_descent * track.descent + parameters.trust_accuracy * accuracy
+    scores = by_word * word_widths(layout) ** parameters.width
     # A trial counts in full if at least half of its gaze is on the text.
     on_text = min(1.0, 2 * float(gaze_by_box.sum())) + 1e-9
-    return np.asarray(scores / scores.sum() * np.exp(log_weight) * on_text)
+    return np.asarray(scores / scores.sum() * on_text)
 
 
 def _capped_error(track: GazeTrack) -> float:
-    """A tracker that is worse than usual is not spread further: its reader gets less weight."""
+    """The gaze of a tracker that is worse than usual is not spread any further."""
     return 1.0 if track.error is None else min(max(track.error, _MIN_ERROR), 1.0)
 
 
@@ -108,12 +93,10 @@ def _scaled_to_error(
 def corrected_points(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """The points in the page's pixels, after recalibration and without the trial's drift."""
     points = track.points + parameters.recalibration * track.correction + track.layout.middle
-    elapsed = track.elapsed_ms
-    opening = (elapsed >= parameters.lag_ms) & (elapsed < parameters.lag_ms + _OPENING_MS)
-    if opening.any():
-        first_line_y = track.layout.lines[0, 0]
-        expected = min(first_line_y + _OPENING_DEPTH * track.text_width, track.layout.middle[1])
-        points[:, 1] -= parameters.drift * (points[opening, 1].mean() - expected)
+    first_line_y = track.layout.lines[0, 0]
+    expected = min(first_line_y + _OPENING_DEPTH * track.text_width, track.layout.middle[1])
+    opening = track.elapsed_ms < _OPENING_MS
+    points[:, 1] -= parameters.drift * (points[opening, 1].mean() - expected)
     return points
 
 
@@ -123,24 +106,12 @@ def word_widths(layout: TextLayout) -> Floats:
     return np.interp(np.arange(layout.size), layout.words, layout.widths)
 
 
-def page_gain(layout: TextLayout, parameters: RobustParameters) -> Floats:
-    """For each word, what makes up for the places that gaze neglects on any page."""
-    across, down = _standardised_positions(layout)
-    return np.exp(parameters.edges * across**2 - parameters.top * down)
-
-
 def _point_weights(track: GazeTrack, parameters: RobustParameters) -> Floats:
     """How much each point counts. The sum is 1."""
-    x = track.points[:, 0]
-    moved = np.abs(x - x[np.maximum(np.arange(len(x)) - 2, 0)])
-    speed = moved / max(x.std(), track.text_width / FITTED_WIDTH)
-    elapsed = track.elapsed_ms
-    overall = np.exp(-parameters.stillness * np.minimum(speed, _MAX_SPEED))
-    overall[elapsed < min(parameters.lag_ms, elapsed[-1] / 2)] = 0
-    ending = overall * np.exp((elapsed - elapsed[-1]) / parameters.ending_ms)
+    ending = np.exp((track.elapsed_ms - track.elapsed_ms[-1]) / parameters.ending_ms)
     # A search ends on its answer, unless there are pages left to turn.
     share = parameters.ending if track.is_search and not track.layout.screens.any() else 0
-    return np.asarray(share * ending / ending.sum() + (1 - share) * overall / overall.sum())
+    return np.asarray(share * ending / ending.sum() + (1 - share) / len(ending))
 
 
 def _nearness(
@@ -182,13 +153,3 @@ def _smoothing(layout: TextLayout, neighbours: float) -> Floats:
     boxes_of_same_word = np.bincount(layout.words)[layout.words]
     smoothing /= (smoothing / boxes_of_same_word).sum(axis=1, keepdims=True)
     return np.asarray(smoothing)
-
-
-@functools.lru_cache(maxsize=256)
-def _standardised_positions(layout: TextLayout) -> list[Floats]:
-    """Each word's x and y, in standard deviations from the middle of the text."""
-    min_deviation = max(layout.height, layout.width / FITTED_WIDTH)
-    positions = (layout.centres - layout.middle) / np.maximum(
-        layout.centres.std(axis=0), min_deviation
-    )
-    return [np.interp(np.arange(layout.size), layout.words, axis) for axis in positions.T]

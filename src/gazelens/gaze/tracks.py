@@ -29,8 +29,6 @@ class GazeTrack:
     layout: TextLayout
     is_search: bool
     """Whether the reader was looking for something, and so stopped on finding it."""
-    accuracy: float | None
-    """The percentage of validation samples that fell near their target."""
     text_width: float
     """Of the widest text that this reader saw. It is the unit of every length in the recipe."""
     error: float | None
@@ -44,8 +42,6 @@ class GazeTrack:
     """The page that showed at each step."""
     correction: Floats
     """What recalibration adds to each point."""
-    descent: float = 0.0
-    """The correlation of this reader's y with time. It is near 0 if lines are not told apart."""
 
     @property
     def duration_ms(self) -> float:
@@ -95,7 +91,6 @@ def tracks(study: Study) -> dict[str, GazeTrack]:
             GazeTrack(
                 layout=layouts[trial],
                 is_search=is_search,
-                accuracy=reader["accuracy"],
                 text_width=text_width,
                 error=error,
                 step_ms=step_ms,
@@ -171,16 +166,7 @@ def _recalibrated(reader_tracks: list[GazeTrack]) -> list[GazeTrack]:
     lengths = np.array([len(track.points) for track in reader_tracks])
     strength = 1 - 1 / len(reader_tracks)
     corrections = np.split((moved - points) * strength, lengths.cumsum()[:-1])
-    descent = float(np.average([_descent(track) for track in reader_tracks], weights=lengths**0.5))
     return [
-        replace(track, correction=correction, descent=descent)
+        replace(track, correction=correction)
         for track, correction in zip(reader_tracks, corrections, strict=True)
     ]
-
-
-def _descent(track: GazeTrack) -> float:
-    on_first_screen = track.screens == track.screens[0]
-    y = track.points[on_first_screen, 1]
-    if len(track.layout.lines) < 2 or len(y) < 4 or np.ptp(y) == 0:
-        return 0.0
-    return float(np.corrcoef(track.elapsed_ms[on_first_screen], y)[0, 1])

@@ -8,7 +8,7 @@ from typing import Any
 _MEAN_ABSOLUTE_TO_RMS = math.sqrt(math.pi / 2)
 _MEDIAN_DISTANCE_TO_RMS = 1 / math.sqrt(math.log(2))
 
-USUAL_ACCURACY = 30
+_USUAL_ACCURACY = 30
 """The percentage of a usual webcam's samples that fall near their target."""
 USUAL_ERROR = 200 / 1160
 """A usual webcam's error as a share of the text's width: 200 px on WebQAmGaze's 1,160."""
@@ -35,5 +35,5 @@ def relative_error(reader: dict[str, Any], text_width: float, *, lab_rate: bool)
     if reader["accuracy"] is not None:
         # A Gaussian error of size s misses a circle of radius r with probability exp(-r² / s²).
         missed = min(max(1 - reader["accuracy"] / 100, 1e-6), 1 - 1e-6)
-        return math.sqrt(math.log(1 - USUAL_ACCURACY / 100) / math.log(missed))
+        return math.sqrt(math.log(1 - _USUAL_ACCURACY / 100) / math.log(missed))
     return _LAB_ERROR_DEGREES / _TEXT_WIDTH_DEGREES / USUAL_ERROR if lab_rate else None
