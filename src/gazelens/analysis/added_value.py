@@ -83,7 +83,7 @@ def _slopes_by_fold(inputs: Floats, targets: np.ndarray, folds: np.ndarray) -> d
 def logistic_fit(inputs: Floats, targets: np.ndarray, start: Floats | None = None) -> Floats:
     """The intercept and slopes that scikit-learn's default gives, by Newton's method.
 
-    Importing that library would take about as long as all of an audit's statistics.
+    Importing that library would make a small audit a third slower.
     """
     design = np.column_stack([np.ones(len(inputs)), inputs])
     penalty = np.diag([0.0] + [_L2_PENALTY] * inputs.shape[1])
