@@ -16,6 +16,7 @@ from gazelens.formats.recordings.eyelink_trials import TrialSection, trial_of, t
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.recording import FIXATIONS, Recording, RecordingLoader
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
+from gazelens.formats.recordings.variables import apply_variables
 from gazelens.options import spell
 
 _OPENING = re.compile(r"^(\*\* |MSG\s+\d|START\s+\d|EFIX\s+[LR]\s)", re.MULTILINE)
@@ -58,6 +59,7 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
         trial_of(path, number, section, options, missing)
         for number, section in enumerate(sections, 1)
     ]
+    apply_variables(recording.trials, options)
     recording.trials[-1].cut_off = contents.is_cut_off
     if missing:
         recording.notes.append(
