@@ -135,7 +135,7 @@ def test_lift_ranks_the_authors_methods_much_as_rationales_do(study, data_folder
     path = data_folder / "brandl-attributions/attributions.parquet"
     recommendation = gazelens.audit(study, explanations=path, resamples=100).recommendation
     assert recommendation.height == 12
-    assert round(recommendation["spearman"].mean(), 2) >= 0.6
+    assert recommendation["spearman"].mean() == pytest.approx(0.60, abs=0.01)  # As the docs say.
     assert (recommendation["leader"] == recommendation["rationale_pick"]).sum() >= 9
 
 

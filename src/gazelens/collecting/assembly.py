@@ -12,6 +12,7 @@ from gazelens.collecting.database import Database, pseudonym
 from gazelens.collecting.design import Design
 from gazelens.collecting.uploads import Demographics, UploadedTrial, Validation
 from gazelens.errors import count, some
+from gazelens.formats.rationales import marked_spans
 from gazelens.formats.values import plain_name
 from gazelens.study import Study
 from gazelens.study.passages import Passage
@@ -193,13 +194,4 @@ def _items_with_marked_rationales(
 
 
 def _spans(passage: Passage, words: list[int]) -> list[dict[str, int]] | None:
-    """Neighbouring words make one span."""
-    spans: list[dict[str, int]] = []
-    marked = set(words)
-    for word in sorted(marked):
-        start, end = passage.words[word].tolist()
-        if word - 1 in marked:
-            spans[-1]["end"] = end
-        else:
-            spans.append({"start": start, "end": end})
-    return spans or None
+    return marked_spans(words, passage.words.tolist()) or None

@@ -13,6 +13,7 @@ import polars as pl
 
 from gazelens.gaze.tracks import GazeTrack
 from gazelens.study import Study
+from gazelens.study.passages import trials_with_texts
 from gazelens.study.schema import page_of
 
 
@@ -23,11 +24,7 @@ def other_text_fixations(
 
     Where the text took several pages, the fixations are divided evenly among them, in order.
     """
-    words = (
-        study.trials.join(study.items.select("item", "text"), on="item")
-        .join(study.words.group_by("text").agg(words=pl.len()), on="text")
-        .select("trial", "words")
-    )
+    words = trials_with_texts(study).select("trial", words="n_words")
     pairs = (
         pl.DataFrame(list(donors.items()), {"trial": pl.String, "donor": pl.String}, orient="row")
         .join(words, on="trial", maintain_order="left")

@@ -13,6 +13,7 @@ from gazelens.errors import GazelensError
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.reading import on_words
 from gazelens.study import Study
+from gazelens.study.passages import trials_with_texts
 from gazelens.study.scores import TrialScores
 
 
@@ -106,9 +107,7 @@ class FixationRecipe(Recipe):
         return self._score_trials(study, fixations.drop_nulls("word"))
 
     def _score_trials(self, study: Study, fixations: pl.DataFrame) -> TrialScores:
-        text_sizes = study.words.group_by("text").len()
-        trials = study.trials.join(study.items, on="item").join(text_sizes, on="text")
-        n_words = dict(trials["trial", "len"].iter_rows())
+        n_words = dict(trials_with_texts(study)["trial", "n_words"].iter_rows())
 
         scores: TrialScores = {}
         for trial_fixations in fixations.partition_by("trial"):

@@ -13,9 +13,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.datasets.webqamgaze.sets import Stimulus, StimulusSets
-from gazelens.errors import GazelensError
 from gazelens.files import read_json
-from gazelens.formats.squad import Rows
+from gazelens.formats.squad import Rows, layout_error
 from gazelens.study.points import table_of_points
 from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, WEBGAZER
 
@@ -59,8 +58,7 @@ def read_recording(path: Path, sets: StimulusSets) -> ReaderFile:
     try:
         return _parse_recording(content, path, sets)
     except (KeyError, TypeError, ValueError, AttributeError, msgspec.DecodeError) as error:
-        why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise GazelensError(f"{path} is not a whole WebQAmGaze recording: {why}.") from error
+        raise layout_error(f"{path} is not a whole WebQAmGaze recording", error) from error
 
 
 def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) -> ReaderFile:
