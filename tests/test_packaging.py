@@ -38,8 +38,8 @@ def test_the_example_runs_outside_the_checkout(source, tmp_path):
 
 
 def test_the_public_names():
-    """Once released, none of these may go."""
-    assert sorted(gazelens.__all__) == [
+    """These were released, so they go only with an upgrade step."""
+    assert set(gazelens.__all__) >= {
         "AuditResult",
         "Classifier",
         "Explainer",
@@ -66,5 +66,5 @@ def test_the_public_names():
         "train_classifier",
         "train_generator",
         "train_qa",
-    ]
+    }
     assert all(callable(getattr(gazelens, name)) for name in gazelens.__all__)

@@ -42,7 +42,7 @@ def test_a_command_replaces_and_removes_its_own_files_and_no_others(tmp_path):
     (tmp_path / "a.csv").write_text("edited")
     with pytest.raises(GazelensError, match=r"holds a\.csv, which .*overwrite=True"):
         write(tmp_path, "newer")
-    with pytest.raises(GazelensError, match=r"holds page\.html, which `gazelens other`"):
+    with pytest.raises(GazelensError, match=r"holds page\.html, which would be replaced"):
         write(tmp_path, "newer", ["page.html"], FolderLayout("other", ["page.html"]))
     assert contents(tmp_path) == {"notes.txt": "mine", "page.html": "new", "a.csv": "edited"}
     write(tmp_path, "newer", overwrite=True)

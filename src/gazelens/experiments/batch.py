@@ -21,7 +21,7 @@ from gazelens.experiments.store import Run, RunStore
 from gazelens.files import PathLike, cache_folder
 from gazelens.options import spell
 from gazelens.report.tables import Section
-from gazelens.saving import OutputFolder
+from gazelens.saving import FolderLayout, OutputFolder
 
 
 class Batch(Protocol):
@@ -32,20 +32,23 @@ class Batch(Protocol):
         """The results, and why each failed run failed."""
 
 
+def report_folder(
+    out: PathLike | None, layout: FolderLayout, running: Running, inputs: Sequence[object] = ()
+) -> OutputFolder | None:
+    """Where the report goes, if one is written. Raises now if it could not go there."""
+    if out is None or running.dry_run:
+        return None
+    folder = OutputFolder(Path(out), layout, running.overwrite, inputs)
+    folder.check()
+    return folder
+
+
 def carry_out(
-    batch: Batch,
-    result: ExperimentResult,
-    out: PathLike | None,
-    running: Running,
-    inputs: Sequence[object] = (),
+    batch: Batch, result: ExperimentResult, running: Running, folder: OutputFolder | None
 ) -> ExperimentResult:
     """Fill an empty result in, and write its report if there is a folder for it."""
     if running.dry_run:
         return replace(result, remaining=pl.DataFrame(batch.remaining(), REMAINING, orient="row"))
-    folder = None
-    if out is not None:
-        folder = OutputFolder(Path(out), result._layout, running.overwrite, inputs)
-        folder.check()
     result._sections, result.failures = batch.run()
     if folder:
         result._write(folder)

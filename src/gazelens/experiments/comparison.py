@@ -5,7 +5,7 @@ screen freezes it, and trains small classifiers in memory. They share all else.
 """
 
 from gazelens.datasets.texts import TextSource, open_texts
-from gazelens.experiments.batch import ExperimentBatch, carry_out
+from gazelens.experiments.batch import ExperimentBatch, carry_out, report_folder
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.options import ComparisonDesign, Running
@@ -44,13 +44,14 @@ def compare(
         GazelensError: If a text or label is missing, an arm cannot run on these texts, or the texts
             are too few for the folds.
     """
+    folder = report_folder(out, COMPARE, running, [texts])
     comparison = Comparison(open_texts(texts, reading.columns, training=True), design, reading)
     title = "Scanpaths against their controls"
     if design.screen:
         from gazelens.experiments.screen import Screen  # It needs torch.
 
         result = ExperimentResult(f"{title}: a screen", COMPARE)
-        return carry_out(Screen(comparison, running), result, out, running, [texts])
+        return carry_out(Screen(comparison, running), result, running, folder)
     experiment = Experiment(comparison.title, comparison.plan, comparison.stored_table)
     batch = ExperimentBatch({"compare": experiment}, SCALES["laptop"], out, running)
-    return carry_out(batch, ExperimentResult(title, COMPARE), out, running, [texts])
+    return carry_out(batch, ExperimentResult(title, COMPARE), running, folder)

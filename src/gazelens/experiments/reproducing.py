@@ -6,7 +6,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError
 from gazelens.experiments import brandl, brandl_models, etsa, glue
-from gazelens.experiments.batch import ExperimentBatch, carry_out
+from gazelens.experiments.batch import ExperimentBatch, carry_out, report_folder
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.options import Reproduction, Running
 from gazelens.experiments.result import ExperimentResult
@@ -57,7 +57,8 @@ def reproduce(
     scale = SCALES[options.scale].with_encoder(options.encoder)
     batch = ExperimentBatch(_find(listed(experiments)), scale, out, running, listed(options.only))
     title = f"The papers' experiments at {options.scale} scale"
-    return carry_out(batch, ExperimentResult(title, REPRODUCE), out, running)
+    folder = report_folder(out, REPRODUCE, running)
+    return carry_out(batch, ExperimentResult(title, REPRODUCE), running, folder)
 
 
 def _find(names: Sequence[str]) -> dict[str, Experiment]:
