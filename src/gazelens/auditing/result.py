@@ -13,7 +13,7 @@ from gazelens.report import folders
 from gazelens.report.reading import read_report
 from gazelens.report.results import Results
 from gazelens.report.verdict import verdict_sentences
-from gazelens.report.wording import format_estimate
+from gazelens.report.wording import format_percent
 from gazelens.saving import OutputFolder
 from gazelens.study.notebook import summary_html
 from gazelens.study.scores import score_table, source_label
@@ -145,7 +145,7 @@ class AuditResult:
     def _repr_html_(self) -> str:
         cells = [["Language", "Model", "Source", "Gaze lift, with its 95% interval"]]
         for row in self.lift.sort("language", "model", "rank", nulls_last=True).to_dicts():
-            lift = format_estimate(Estimate.from_row(row), 3)
+            lift = "" if row["estimate"] is None else format_percent(Estimate.from_row(row))
             cells.append([row["language"], row["model"], source_label(row["source"]), lift])
         title = f"Audit of {self._results.study['name']}"
         return summary_html(title, self.verdict, cells, self.notes)
