@@ -1,3 +1,5 @@
+from .aligning.result import AlignResult as AlignResult
+from .aligning.run import align as align
 from .auditing.check import GazeCheck as GazeCheck
 from .auditing.check import check_gaze as check_gaze
 from .auditing.explaining import explain as explain

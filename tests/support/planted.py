@@ -132,3 +132,28 @@ def coverage(audits):
         covered = (low <= estimate.mean()) & (estimate.mean() <= high)
         found[name] = covered.mean(), np.mean(high - low) / (2 * 1.96 * estimate.std(ddof=1))
     return found
+
+
+def planted_advice(rng, items, readers, interest, noises):
+    """The recommendation on a new study, with a method for each size of noise."""
+    study = simulated_study(rng, items, 4 * items + readers, readers, interest, words=(20, 40))
+    signal = nearness(study)
+    methods = {f"m{n}": with_noise(rng, signal, noise) for n, noise in enumerate(noises)}
+    result = gazelens.audit(study, explanations=as_frame(methods), resamples=100, drop_unfit=False)
+    return result.recommendation.row(0, named=True)
+
+
+def pilot_and_follow_ups(seed, items, interest, noises, readers=4):
+    """Whether each gave an answer: the pilot, and a study with the advised items, or readers."""
+    rng = np.random.default_rng([seed, items])
+    advice = planted_advice(rng, items, readers, interest, noises)
+    answered = {"pilot": bool(advice["methods"]), "items": None, "readers": None}
+    if more := advice["more_items"]:
+        answered["items"] = bool(
+            planted_advice(rng, items + more, readers, interest, noises)["methods"]
+        )
+    if more := advice["more_readers"]:
+        answered["readers"] = bool(
+            planted_advice(rng, items, readers + more, interest, noises)["methods"]
+        )
+    return answered

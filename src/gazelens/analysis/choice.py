@@ -10,6 +10,7 @@ import numpy as np
 from gazelens.analysis import impostors, metrics
 from gazelens.analysis.differences import difference_row
 from gazelens.analysis.estimates import SIGNED
+from gazelens.analysis.forecast import advise
 from gazelens.analysis.lift import LIFT, Lifts
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.panel import ScorePanel, ScoreSource
@@ -19,7 +20,6 @@ from gazelens.analysis.recommendation import (
     LEAST_LIFT,
     Evidence,
     Recommendation,
-    recommend,
 )
 from gazelens.analysis.resampling import Statistic, joint_draws
 from gazelens.analysis.tables import Row, TableRow
@@ -48,7 +48,7 @@ def choose_by_rationales(
         recommendation = Recommendation(CANNOT_TELL, "no_items")
         items = 0
         if scores := _above_chance(panel, model, decoded):
-            recommendation = recommend(Evidence(scores, strict=scores, blurred=scores))
+            recommendation = advise(Evidence(scores, strict=scores, blurred=scores), panel.random())
             items = next(iter(scores.values())).items
         summary = {"model": model, "by": RATIONALE, "items": items}
         yield "recommendation", summary | asdict(recommendation)
@@ -161,7 +161,7 @@ class LiftRanking:
         readers = np.mean(
             [len(set(self._panel.readings(ScoreSource(GAZE), i).people)) for i in used]
         )
-        recommendation = recommend(evidence, float(readers))
+        recommendation = advise(evidence, self._panel.random(), float(readers))
         summary |= {"items": len(used), "readers": float(readers)} | asdict(recommendation)
         yield (
             "recommendation",

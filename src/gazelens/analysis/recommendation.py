@@ -1,6 +1,5 @@
 """Which of a model's methods to use: one, several that are tied, or none that can be told."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,10 +10,8 @@ USE, TIED, CANNOT_TELL = "use", "tied", "cannot_tell"
 
 LEAST_LIFT = 0.05
 """Surface features that are not controls still get a few percent from a lab tracker's gaze."""
-# Standard errors between an effect and zero for it to show at 95% in four studies of five.
-_POWER = 0.84
-# A study that cannot tell is advised to grow by at least this factor.
-_LEAST_GROWTH = 1.25
+# Four fifths of a distribution lie above the lower end of its central 60%.
+_POWER = 0.6
 _ONE_SIDED = 2 * LEVEL - 1
 
 
@@ -43,16 +40,15 @@ class Recommendation:
     leader: str | None = None
     undecided: list[str] = field(default_factory=list)
     set_aside: list[str] = field(default_factory=list)
+    detectable: float | None = None
     more_items: int | None = None
     more_readers: int | None = None
 
 
-def recommend(evidence: Evidence, readers: float = 0) -> Recommendation:
+def recommend(evidence: Evidence) -> Recommendation:
     """Recommend only what beats chance, and a single method only if it beats all the others.
 
-    Args:
-        evidence: On one model's methods, all measured on the same items.
-        readers: Readers per item, to say how many more are needed.
+    The `evidence` is on one model's methods, all measured on the same items.
     """
     scores = evidence.scores
     ranked = sorted(scores, key=lambda name: -scores[name].value)
@@ -70,9 +66,7 @@ def recommend(evidence: Evidence, readers: float = 0) -> Recommendation:
     elif not _beats_chance(evidence, leader, level):
         advice.reason = _why_not_above_chance(evidence, leader)
         if advice.reason == "noise":
-            weakest = min(scores[leader], evidence.strict[leader], key=_z_score)
-            effect = max(weakest.value, LEAST_LIFT)
-            advice.more_items, advice.more_readers = _more_needed(weakest, effect, level, readers)
+            advice.detectable = _detectable(scores[leader], level)
     else:
         doubts = {rival: _doubt_about_lead(evidence, leader, rival) for rival in rivals}
         close = [rival for rival in rivals if doubts[rival]]
@@ -84,19 +78,13 @@ def recommend(evidence: Evidence, readers: float = 0) -> Recommendation:
         if close:
             nearest = (tied or close)[0]
             advice.reason = doubts[nearest]
-            if advice.reason == "close" and not tied:
-                lead = scores[leader] - scores[nearest]
-                effect = max(lead.value, LEAST_LIFT)
-                advice.more_items, advice.more_readers = _more_needed(lead, effect, LEVEL, readers)
+            if advice.reason == "close":
+                advice.detectable = _detectable(scores[leader] - scores[nearest], LEVEL)
     return advice
 
 
 def _is_positive(statistic: Statistic, level: float = LEVEL) -> bool:
     return statistic.estimate(SIGNED, level).direction > 0
-
-
-def _z_score(statistic: Statistic) -> float:
-    return statistic.value / max(statistic.error, 1e-12)
 
 
 def _beats_chance(evidence: Evidence, name: str, level: float) -> bool:
@@ -132,28 +120,10 @@ def _doubt_about_lead(evidence: Evidence, leader: str, rival: str) -> str | None
     return None
 
 
-def _more_needed(
-    statistic: Statistic, effect: float, level: float, readers: float
-) -> tuple[int, int | None]:
-    """Further items with new readers, or further readers per item, for an `effect` to show.
-
-    The second is None where no number of readers will do, since the items themselves vary too much.
-    """
-    target_variance = (effect / (critical_value(math.inf, level) + _POWER)) ** 2
-    # An estimate that rests on few paragraphs or people can be unclear even within that variance.
-    variance = max(statistic.error**2, _LEAST_GROWTH * target_variance)
-    items = _round_up(statistic.items * (variance / target_variance - 1))
-    for_readers = target_variance - (variance - statistic.reader_variance)
-    if not readers or for_readers <= 0:
-        return items, None
-    return items, _round_up(readers * (statistic.reader_variance / for_readers - 1))
-
-
-def _round_up(number: float) -> int:
-    """To two digits, the second 0 or 5: such a forecast is rough.
-
-    >>> _round_up(3.2), _round_up(132), _round_up(8700)
-    (4, 150, 9000)
-    """
-    step = max(1, 5 * 10 ** (math.floor(math.log10(max(number, 1))) - 1))
-    return int(max(1, math.ceil(number / step)) * step)
+def _detectable(statistic: Statistic, level: float) -> float | None:
+    """The true value at which its interval would leave out zero in four studies of five."""
+    if statistic.is_constant:
+        return None
+    return (
+        critical_value(statistic.freedom, level) + critical_value(statistic.freedom, _POWER)
+    ) * statistic.error

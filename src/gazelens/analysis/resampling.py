@@ -74,10 +74,10 @@ class Statistic:
         return float(np.sqrt(sum(variance for variance, _ in self.variances())))
 
     @property
-    def reader_variance(self) -> float:
-        """The part of the variance that more readers on the same items would shrink."""
-        people = self.changes.get(PEOPLE)
-        return 0.0 if people is None else min(float(people.levels @ people.levels), self.error**2)
+    def freedom(self) -> float:
+        """By Satterthwaite: a variance that rests on a few people or seeds is itself uncertain."""
+        freedom = self.error**4 / sum(part**2 / size for part, size in self.variances())
+        return min(freedom, self.paragraphs - 1)
 
     @property
     def is_constant(self) -> bool:
@@ -91,10 +91,8 @@ class Statistic:
         elif self.is_constant:
             estimate = constant_interval(value, self.paragraphs, bounds, level)
         else:
-            # Satterthwaite: a variance that rests on a few people or seeds is itself uncertain.
-            freedom = self.error**4 / sum(part**2 / size for part, size in self.variances())
-            freedom = min(freedom, self.paragraphs - 1)
-            estimate = student_interval(value, self.error, freedom, self.paragraphs, bounds, level)
+            size = self.paragraphs
+            estimate = student_interval(value, self.error, self.freedom, size, bounds, level)
         return replace(estimate, items=self.items)
 
 
@@ -205,6 +203,12 @@ class Resampling:
         return np.asarray(np.nan_to_num(scaled))
 
 
+def covariance_root(covariance: Floats) -> Floats:
+    """Its symmetric square root. A variance that was estimated below zero counts as zero."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray((axes * np.sqrt(variances.clip(min=0))) @ axes.T)
+
+
 def joint_draws(statistics: Sequence[Statistic], size: int, rng: np.random.Generator) -> Floats:
     """The observed values and then `size` draws, one a row, that vary together as estimates do.
 
@@ -219,8 +223,7 @@ def joint_draws(statistics: Sequence[Statistic], size: int, rng: np.random.Gener
         columns = [n for n, statistic in enumerate(statistics) if factor in statistic.changes]
         levels = np.array([statistics[n].changes[factor].levels for n in columns])
         cells = np.array([statistics[n].changes[factor].cells for n in columns])
-        variances, axes = np.linalg.eigh(levels @ levels.T - cells @ cells.T)
-        root = (axes * np.sqrt(variances.clip(min=0))) @ axes.T
+        root = covariance_root(levels @ levels.T - cells @ cells.T)
         noise[:, columns] += rng.normal(size=(size, len(columns))) @ root
     noise /= np.sqrt(rng.chisquare(freedom, (size, 1)) / freedom)
     # Rounded, so that sources which are equal stay tied.

@@ -30,6 +30,7 @@ TABLES = {
         | {"methods": pl.List(pl.String)}
         | _columns("reason leader", pl.String)
         | _columns("undecided set_aside", pl.List(pl.String))
+        | {"detectable": pl.Float64}
         | _columns("more_items more_readers items", pl.Int64)
         | {"readers": pl.Float64}
         | _columns("rationale_pick rationales", pl.String)

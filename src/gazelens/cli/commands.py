@@ -34,6 +34,11 @@ COMMANDS = {
         "audit",
         "Find out which explanation method points where people looked, and write a report.",
     ),
+    "align": Entry(
+        "align.command",
+        "align",
+        "Find out whether a plain language model reads like people, by attention and surprisal.",
+    ),
     "explain": Entry(
         "explain.command",
         "explain",

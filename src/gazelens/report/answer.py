@@ -1,9 +1,10 @@
 """The answer for one model, in sentences computed from its recommendation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.forecast import ASSURANCE
 from gazelens.analysis.recommendation import LEAST_LIFT, TIED, USE
 from gazelens.analysis.tables import Row
 from gazelens.errors import count
@@ -99,7 +100,8 @@ class _AnswerWriter:
     def _few_correct_predictions(self) -> str:
         """Say so if the model's own mistakes are what leaves too few items."""
         performance = self._results.rows("performance", **self._key)[0]
-        if not self._advice["more_items"] or 2 * performance["kept"] > performance["items"]:
+        lacks_data = not self._advice["methods"] and self._advice["reason"] in ("noise", "close")
+        if not lacks_data or 2 * performance["kept"] > performance["items"]:
             return ""
         return (
             f"The model is right on only {performance['kept']:,} of "
@@ -242,15 +244,32 @@ class _AnswerWriter:
             )
         return "That is not clearly above chance."
 
-    def _more_data(self) -> list[str]:
-        items, readers = self._advice["more_items"], self._advice["more_readers"]
-        if items is None:
-            return []
-        text = f"About {count(items, 'more item')}"
-        if readers is not None:
-            text += f", or {count(readers, 'more reader')} for each of these,"
-        least = f"{100 * LEAST_LIFT:.0f} points" if self._by_gaze else f"{LEAST_LIFT}"
-        return [f"{text} would tell, if the gap is as large as it seems and at least {least}."]
+    def _more_data(self) -> Iterator[str]:
+        """How small an effect these data could have shown, and how many more would show it."""
+        advice = self._advice
+        if (detectable := advice["detectable"]) is not None:
+            size = f"{100 * detectable:.0f} points" if self._by_gaze else f"{detectable:.2f}"
+            what = (
+                "a difference between two methods"
+                if advice["reason"] == "close"
+                else "a lead over chance"
+            )
+            yield (
+                f"A study of this size shows {what} of {size} in four cases of five, and "
+                "easily misses a smaller one."
+                if detectable < (1 if self._by_gaze else 0.5)
+                else f"A study of this size could hardly show {what}, however large."
+            )
+        if (items := advice["more_items"]) is not None:
+            text = f"About {count(items, 'more item')}{', with new readers,' * self._by_gaze}"
+            if advice["more_readers"] is not None:
+                text += f" or {count(advice['more_readers'], 'more reader')} for each of these,"
+            yield f"{text} gave an answer in {ASSURANCE:.0%} or more of simulated larger studies."
+        elif advice["reason"] == "noise":
+            yield (
+                "No amount of further data is sure to give an answer, because it may be that no "
+                "method has anything to find here."
+            )
 
     def _set_aside(self) -> list[str]:
         if not (methods := self._advice["set_aside"]):

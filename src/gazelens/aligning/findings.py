@@ -1,0 +1,189 @@
+"""From sums to the rows of the tables, each with what it shows.
+
+An effect is `clear` only if it passes three tests. Its interval leaves out zero, allowing for the
+number of layers or measures. It is ahead of the untrained model. And it remains under the flexible
+controls, which allow any curve in length and frequency.
+"""
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from gazelens.aligning.ceiling import ceilings
+from gazelens.aligning.correlations import Correlations, TextRanks
+from gazelens.aligning.measuring import Measured
+from gazelens.aligning.texts import ReadTexts
+from gazelens.analysis.estimates import ANY, LEVEL, SIGNED, Bounds, Estimate
+from gazelens.analysis.resampling import Mask, Statistic
+from gazelens.analysis.tables import Row, TableRow
+from gazelens.report.align import results
+
+FEWEST_GROUPS = 4
+"""Two to choose a head on, and two to score it on."""
+# A model counts as trained if its words' mean surprisal is below this share of its twin's.
+_TRAINED_SHARE = 0.9
+
+
+class Twins(NamedTuple):
+    """A model, and the same architecture untrained."""
+
+    trained: Measured
+    untrained: Measured
+    kind: str | None
+
+
+def _cells(name: str, estimate: Estimate, prefix: str | None = None) -> Row:
+    prefix = f"{name}_" if prefix is None else prefix
+    low, high = estimate.interval or (None, None)
+    return {name: estimate.value, f"{prefix}low": low, f"{prefix}high": high}
+
+
+def _evidence(
+    effect: Statistic, untrained: Statistic, flexible: Statistic, bounds: Bounds, tests: int = 1
+) -> Row:
+    """`tests` is how many such effects had their chance, for Bonferroni's correction."""
+    lead, remaining = (effect - untrained).estimate(bounds), flexible.estimate(bounds)
+    if effect.paragraphs < FEWEST_GROUPS / 2 or remaining.value is None:
+        outcome = results.TOO_FEW
+    elif effect.estimate(bounds, 1 - (1 - LEVEL) / tests).direction <= 0:
+        outcome = results.NOISE
+    elif lead.direction <= 0:
+        outcome = results.UNTRAINED
+    elif remaining.direction <= 0:
+        outcome = results.FORM
+    else:
+        outcome = results.CLEAR
+    return _cells("lead", lead) | _cells("flexible", remaining) | {"outcome": outcome}
+
+
+def _correlations(of: Correlations, source: int, among: Mask | bool = True) -> Row:
+    raw, partial = of.raw(source, among), of.partial(source, among)
+    cells = _cells("raw", raw.estimate(SIGNED)) | _cells("partial", partial.estimate(SIGNED), "")
+    return cells | {"texts": int((of.texts * among).sum())}
+
+
+def model_rows(name: str, language: str, twins: Twins) -> Iterator[TableRow]:
+    """For the tables `attention`, `best_head` and `surprisal`."""
+    key = {"model": name, "language": language}
+    for measure in twins.trained.attention:
+        for table, row in (*_attention(twins, measure), *_best_heads(twins, measure)):
+            yield table, key | {"measure": measure} | row
+    for measure in twins.trained.gains:
+        for row in _surprisal(twins, measure):
+            yield "surprisal", key | {"measure": measure} | row
+
+
+def _attention(twins: Twins, measure: str) -> Iterator[TableRow]:
+    """A single head gets no outcome here, since the best of many looks good by chance."""
+    trained, untrained = twins.trained.attention[measure], twins.untrained.attention[measure]
+    heads = twins.trained.heads
+    layers = len(_layers(twins.trained))
+    if not trained.texts.any():
+        return
+    for source, head in enumerate(heads):
+        row = {"trained": True} | head._asdict() | _correlations(trained, source)
+        if head.head is None:
+            effects = trained.partial(source), untrained.partial(source), trained.flexible(source)
+            row |= _evidence(*effects, SIGNED, layers)
+        yield "attention", row
+    for source, head in enumerate(heads):
+        yield "attention", {"trained": False} | head._asdict() | _correlations(untrained, source)
+
+
+def _layers(measured: Measured) -> list[int]:
+    return [source for source, head in enumerate(measured.heads) if head.head is None]
+
+
+def _best_head(measured: Measured, measure: str) -> tuple[int, Mask] | None:
+    """The best head on a random half of the groups of texts, and the other half.
+
+    Holding out each group in turn would be biased: the head that leads by luck is chosen each time.
+    """
+    correlations = measured.attention[measure]
+    place = np.cumsum(correlations.texts > 0)
+    if place[-1] < FEWEST_GROUPS:
+        return None
+    held_out = place > place[-1] // 2
+    heads = [source for source, head in enumerate(measured.heads) if head.head is not None]
+    return correlations.best(heads, ~held_out), held_out
+
+
+def _best_heads(twins: Twins, measure: str) -> Iterator[TableRow]:
+    rows, effects = [], []
+    for measured in (twins.trained, twins.untrained):
+        if (best := _best_head(measured, measure)) is None:
+            return
+        correlations = measured.attention[measure]
+        row = measured.heads[best[0]]._asdict() | _correlations(correlations, *best)
+        rows.append(row | {"chosen_on": int(correlations.texts.sum()) - row["texts"]})
+        effects.append((correlations.partial(*best), correlations.flexible(*best)))
+    (partial, flexible), (untrained, _) = effects
+    yield "best_head", {"trained": True} | rows[0] | _evidence(partial, untrained, flexible, SIGNED)
+    yield "best_head", {"trained": False} | rows[1]
+
+
+def _surprisal(twins: Twins, measure: str) -> Iterator[Row]:
+    trained, untrained = twins.trained, twins.untrained
+    gain, flexible = trained.gains[measure]
+    floor = untrained.gains[measure][0].nats
+    evidence = _evidence(gain.nats, floor, flexible.nats, ANY, len(trained.gains))
+    predicts_text = (trained.bits or 0) < _TRAINED_SHARE * (untrained.bits or 0)
+    if not predicts_text and evidence["outcome"] != results.TOO_FEW:
+        evidence["outcome"] = results.NO_PREDICTOR
+    elif evidence["outcome"] == results.CLEAR:
+        slope = (gain.ms_per_bit or 0) + (gain.spillover_ms_per_bit or 0)
+        evidence["outcome"] = results.CLEAR if slope > 0 else results.BACKWARDS
+    for measured in (trained, untrained):
+        gain = measured.gains[measure][0]
+        row = {"trained": measured is trained, "kind": twins.kind, "bits": measured.bits}
+        row |= _cells("gain", gain.nats.estimate(), "") | vars(gain)
+        yield row | (evidence if measured is trained else {})
+
+
+def difference_rows(language: str, models: Mapping[str, Twins]) -> Iterator[TableRow]:
+    """Each pair of models, on the same texts. Layers are paired if the models have the same."""
+    for (name, first), (other_name, second) in combinations(models.items(), 2):
+        ours, theirs = _quantities(first.trained), _quantities(second.trained)
+        same_layers = {key[2] for key in ours} == {key[2] for key in theirs}
+        for key, statistic in ours.items():
+            measure, quantity, layer = key
+            if key in theirs and (same_layers or layer is None):
+                gap = (statistic - theirs[key]).estimate(ANY if quantity == "gain" else SIGNED)
+                row = {"model": name, "other_model": other_name, "language": language}
+                cells = {"measure": measure, "quantity": quantity, "layer": layer}
+                yield "differences", row | cells | _cells("estimate", gap, "")
+
+
+def _quantities(measured: Measured) -> dict[tuple[str, str, int | None], Statistic]:
+    """By reading measure, name and layer."""
+    found: dict[tuple[str, str, int | None], Statistic] = {}
+    layers = _layers(measured)
+    for measure, correlations in measured.attention.items():
+        found[measure, "all_layers", None] = correlations.partial(layers)
+        if best := _best_head(measured, measure):
+            found[measure, "best_head", None] = correlations.partial(*best)
+        for source in layers:
+            found[measure, "layer", measured.heads[source].layer] = correlations.partial(source)
+    for measure, (gain, _) in measured.gains.items():
+        found[measure, "gain", None] = gain.nats
+    return found
+
+
+def reference_rows(texts: ReadTexts, *, count_skips: bool, seed: int) -> Iterator[TableRow]:
+    """The floor, which is the words' length and rarity, and the readers' ceiling."""
+    floors = {"control_length": texts.form.length, "control_frequency": -texts.form.zipf}
+    scores = np.array(list(floors.values()))
+    for measure in texts.times:
+        key = {"language": texts.language, "measure": measure}
+        correlations = Correlations(texts, measure, len(floors), scores)
+        for text, words in enumerate(texts.words):
+            correlations.add(text, TextRanks(scores[:, words]))
+        for source, name in enumerate(floors):
+            raw = correlations.raw(source).estimate(SIGNED)
+            yield "references", key | {"source": name} | _cells("raw", raw)
+        raw, partial = ceilings(texts, measure, count_skips=count_skips, seed=seed)
+        if raw.value is not None:
+            cells = _cells("raw", raw) | _cells("partial", partial, "")
+            yield "references", key | {"source": results.CEILING} | cells

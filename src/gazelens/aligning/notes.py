@@ -1,0 +1,64 @@
+"""What a reader of the results of `align` should know about the study and the models."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gazelens.aligning.correlations import FEWEST_WORDS, usable_words
+from gazelens.aligning.texts import ReadTexts
+from gazelens.analysis.metrics import Floats
+from gazelens.errors import count
+from gazelens.gaze.trackers import webcam_trials
+from gazelens.report.wording import language_name
+from gazelens.study import Study
+from gazelens.study.schema import INFORMATION_SEEKING
+
+if TYPE_CHECKING:
+    from gazelens.models.language_model import LanguageModel
+
+_MANY_UNKNOWN = 0.02
+
+
+def on_study(study: Study, languages: Sequence[ReadTexts]) -> Iterator[str]:
+    if INFORMATION_SEEKING in study.trials["task"]:
+        yield "Readers searched for the answer to a question, which the model does not see."
+    if study.samples.height and any(webcam_trials(study).values()):
+        yield (
+            "A webcam often places gaze on a neighbouring word, so every effect is weaker here "
+            "than with a lab tracker. Compare it with the readers' ceiling."
+        )
+    for code in sorted(set(study.languages) - {texts.language for texts in languages}):
+        yield f"{language_name(code)} is left out, because it has no reading times on words."
+    for texts in languages:
+        name = language_name(texts.language)
+        if not texts.form.has_frequencies:
+            yield (
+                f"There is no list of word frequencies for {name}, so they were counted in these "
+                "texts. Such counts are rough, and a model may get credit for knowing better ones."
+            )
+        times = next(iter(texts.times.values()))
+        if unusable := sum(usable_words(times[words]) is None for words in texts.words):
+            yield (
+                f"Attention is not scored on {count(unusable, 'text')} in {name} with fewer than "
+                f"{FEWEST_WORDS} measured words, or with the same time on every word."
+            )
+        if unmeasured := int(np.isnan(times).sum()):
+            yield f"Left out for lack of a reading time: {count(unmeasured, 'word')} in {name}."
+
+
+def on_tokens(
+    model: "LanguageModel", texts: ReadTexts, tokens: Floats, unknown: float
+) -> Iterator[str]:
+    """`unknown` is the share of the tokens that the model does not know."""
+    name = language_name(texts.language)
+    if unknown > _MANY_UNKNOWN:
+        yield (
+            f"{model.name} does not know {unknown:.0%} of the tokens in {name}. Choose a model "
+            "that was trained on this language."
+        )
+    if long := sum(tokens[words].sum() > model.room for words in texts.words):
+        yield (
+            f"{model.name} reads {count(int(long), 'text')} in {name} in overlapping windows of "
+            f"{model.room:,} tokens."
+        )

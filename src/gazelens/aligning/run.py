@@ -1,0 +1,144 @@
+"""One run of `align` from start to end."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+import polars as pl
+
+from gazelens.aligning import findings, notes
+from gazelens.aligning.options import MEASURES, AlignOptions, ReadingOptions
+from gazelens.aligning.result import AlignResult
+from gazelens.aligning.runner import ModelRunner
+from gazelens.aligning.texts import ReadTexts, read_texts
+from gazelens.analysis.tables import Row, TableRow
+from gazelens.datasets import load
+from gazelens.errors import GazelensError
+from gazelens.files import PathLike, listed
+from gazelens.gaze.filters import select
+from gazelens.naming import named_models
+from gazelens.options import Flag, spell, spell_job, with_options
+from gazelens.report.align.output import FOLDER
+from gazelens.report.align.results import TABLES, AlignResults
+from gazelens.saving import OutputFolder
+from gazelens.study import Study
+from gazelens.study.study import restrict
+
+if TYPE_CHECKING:
+    from gazelens.models.plain_models import PlainModel
+
+PlainModels: TypeAlias = "PlainModel | list[PlainModel] | Mapping[str, PlainModel]"
+
+
+@with_options
+def align(
+    study: Study | PathLike,
+    model: Annotated[PlainModels, Flag("[NAME=]MODEL", repeats=True)],
+    *,
+    out: PathLike | None = None,
+    reading: ReadingOptions,
+    options: AlignOptions,
+) -> AlignResult:
+    """Find out whether a language model reads as people do, by its attention and its surprisal.
+
+    Each figure stands beside the words' form, the same architecture untrained, and the readers'
+    ceiling. The model needs no task head, and sees each text without its question.
+
+    Args:
+        study: A `Study`, or the folder or dataset name to load one from.
+        model: An encoder or decoder: a Hugging Face id, ID@REVISION for a checkpoint, or a folder.
+            Several models are also compared in pairs. In Python, a loaded model will do too, or
+            the pair of a model and its tokenizer; or a list, or a dict by name.
+        out: A folder in which to save the report, as `AlignResult.save` does. It is checked before
+            any model runs.
+
+    Returns:
+        The answer for each model and language, and the tables behind it.
+
+    Raises:
+        GazelensError: If an argument is wrong, a model cannot be loaded, or the study has no
+            reading times on words.
+    """
+    models = named_models([model] if _is_pair(model) else model)
+    if not models:
+        raise GazelensError(f"Name a language model with {spell('model')}.")
+    if out is not None:
+        OutputFolder(Path(out), FOLDER, options.overwrite).check()
+    whole = load(study, language=reading.language)
+    if not whole.trials["item"].count():
+        raise GazelensError(
+            f"{whole.name} has no gaze on any text. {spell_job('import_recordings')} adds it."
+        )
+    filters = reading.filters(whole)
+    selection = select(whole, filters)
+    read = restrict(whole, items=selection.trials["item"], trials=selection.trials["trial"])
+    languages = _languages(read, reading, options.seed)
+
+    remarks = [*whole.notes, *selection.notes, *notes.on_study(read, languages)]
+    rows: list[TableRow] = []
+    runner = ModelRunner(languages, options)
+    twins = {name: runner.run(name, source) for name, source in models.items()}
+    rows += [("models", row) for row in runner.models]
+    for texts in languages:
+        by_model = {name: by_language[texts.language] for name, by_language in twins.items()}
+        rows.append(("sizes", _sizes(texts)))
+        rows += findings.reference_rows(texts, count_skips=reading.count_skips, seed=options.seed)
+        for name, pair in by_model.items():
+            rows += findings.model_rows(name, texts.language, pair)
+        rows += findings.difference_rows(texts.language, by_model)
+
+    chosen = asdict(filters)
+    settings = {"tasks": chosen.pop("task"), "cohorts": listed(chosen.pop("cohort")), **chosen}
+    settings |= {"count_skips": reading.count_skips} | asdict(options)
+    results = AlignResults(
+        study={key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")},
+        settings={name: value for name, value in settings.items() if name != "overwrite"},
+        tables=_tables(rows) | {"exclusions": selection.steps},
+        notes=remarks + runner.notes,
+    )
+    result = AlignResult(results)
+    if out is not None:
+        result.save(out, overwrite=options.overwrite)
+    return result
+
+
+def _is_pair(model: object) -> bool:
+    """Whether this is one model with its tokenizer, and not two models."""
+    return isinstance(model, tuple) and len(model) == 2 and hasattr(model[1], "get_vocab")
+
+
+def _languages(study: Study, reading: ReadingOptions, seed: int) -> list[ReadTexts]:
+    asked = listed(reading.measure)
+    languages = list(
+        read_texts(study, asked or MEASURES, count_skips=reading.count_skips, seed=seed)
+    )
+    lacking = [name for name in asked if not any(name in texts.times for texts in languages)]
+    if lacking:
+        raise GazelensError(
+            f"{study.name} gives no {lacking[0]}. Leave out {spell('measure')}, and all measures "
+            "that it has are used."
+        )
+    if not languages:
+        raise GazelensError(
+            f"{study.name} has no reading times on words. {spell_job('check_gaze')} says why."
+        )
+    return languages
+
+
+def _sizes(texts: ReadTexts) -> Row:
+    return {
+        "language": texts.language,
+        "texts": len(texts.passages),
+        "paragraphs": len({passage.paragraph for passage in texts.passages}),
+        "words": texts.words[-1].stop,
+        "people": texts.readings["person"].n_unique(),
+        "measures": list(texts.times),
+    }
+
+
+def _tables(rows: Iterable[TableRow]) -> dict[str, pl.DataFrame]:
+    by_table: dict[str, list[Row]] = {name: [] for name in TABLES}
+    for name, row in rows:
+        by_table[name].append(row)
+    return {name: pl.DataFrame(table, TABLES[name]) for name, table in by_table.items()}

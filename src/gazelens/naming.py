@@ -1,0 +1,43 @@
+"""The names under which a user's models appear in results."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from gazelens.errors import GazelensError
+from gazelens.files import listed
+from gazelens.options import spell
+
+
+def named_models(models: Any) -> dict[str, Any]:
+    """From one model, a list of them or a dict by name. A string may be `NAME=MODEL`."""
+    if isinstance(models, Mapping):
+        return {str(name): model for name, model in models.items()}
+    named = {}
+    for entry in list(models) if isinstance(models, Iterator) else listed(models):
+        name, model = split_name(entry) or (_default_name(entry), entry)
+        if name in named:
+            raise GazelensError(
+                f"Two runs are named '{name}'. Name each, as in "
+                f"{spell('model', {'NAME': 'MODEL'})}."
+            )
+        named[name] = model
+    return named
+
+
+def split_name(value: object) -> tuple[str, str] | None:
+    """The two parts of a string `NAME=PATH`. None for all else, and for a path that exists."""
+    if not isinstance(value, str) or "=" not in value or Path(value).exists():
+        return None
+    name, _, path = value.partition("=")
+    return name, path
+
+
+def _default_name(model: Any) -> str:
+    if isinstance(model, tuple) and model:
+        return _default_name(model[0])
+    if isinstance(model, str | os.PathLike):
+        return os.fspath(model)
+    name = getattr(model, "name", None) or getattr(model, "name_or_path", None)
+    return name or type(model).__name__

@@ -1,0 +1,60 @@
+"""Write the folder of `align`, and read it back."""
+
+from pathlib import Path
+
+from gazelens.report.align import verdict
+from gazelens.report.align.results import TABLES, AlignResults
+from gazelens.report.align.tables import summary_cells, text_tables
+from gazelens.report.latex import latex_file, latex_table
+from gazelens.report.stored import reading_results, write_results
+from gazelens.report.wording import SIMULATED
+from gazelens.saving import FolderLayout, OutputFolder, write_text
+
+FOLDER = FolderLayout(
+    "align",
+    [
+        "report.html",
+        "results.json",
+        *(f"figures/{kind}-*.svg" for kind in ("layers", "heads")),
+        *(f"tables/{name}.{kind}" for name in TABLES for kind in ("csv", "tex")),
+    ],
+)
+
+
+def write_report(results: AlignResults, out: OutputFolder) -> Path:
+    """Replace an earlier report in the folder, and leave all other files alone."""
+    from gazelens.report.align.figures import model_figures
+    from gazelens.report.page import render
+
+    out.check()
+    languages, is_simulated = results.languages, results.study["simulated"]
+    answers = [answer for code in languages for answer in verdict.answers(results, code)]
+    pictures = [model_figures(results, answer.language, answer.model) for answer in answers]
+    tables = text_tables(results)
+    files = {f"figures/{one.name}.svg": one.svg for pair in pictures for one in pair.values()}
+    footnote = f" Data: {results.study['name']}.{' The gaze is simulated.' * is_simulated}"
+    footnote += " Brackets hold 95% intervals over texts."
+    for name, (caption, cells) in tables.items():
+        lines = latex_table(cells, caption + footnote, name, grouped=True)
+        files[f"tables/{name}.tex"] = latex_file(lines)
+    files["report.html"] = render(
+        "align.html",
+        results=results,
+        answers=answers,
+        pictures=pictures,
+        summary=summary_cells(results) if len(answers) > 1 else None,
+        references={code: list(verdict.on_references(results, code)) for code in languages},
+        differences={code: list(verdict.on_differences(results, code)) for code in languages},
+        tables=tables,
+        simulated=SIMULATED if is_simulated else None,
+    )
+    with out.writing() as folder:
+        write_results(results, "align", folder, verdict=verdict.verdict_sentences(results))
+        for name, text in files.items():
+            write_text(folder / name, text)
+    return out.path / "report.html"
+
+
+def read_results(folder: Path) -> AlignResults:
+    with reading_results(folder, "align", TABLES) as (stored, _):
+        return AlignResults(**vars(stored))

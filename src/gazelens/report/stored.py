@@ -1,0 +1,96 @@
+"""Tables of results, and `results.json`, in which a report stores them."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from gazelens.analysis.tables import Row
+from gazelens.errors import GazelensError, first_line
+from gazelens.files import read_json
+from gazelens.formats.writing import write_table
+from gazelens.options import spell_job
+from gazelens.saving import writing
+from gazelens.versions import check_version
+
+FORMAT_VERSION = 1
+FILE = "results.json"
+
+
+@dataclass(frozen=True)
+class ResultTables:
+    study: dict[str, Any]
+    settings: dict[str, Any]
+    tables: dict[str, pl.DataFrame]
+    notes: list[str]
+
+    def rows(self, table: str, **values: object) -> list[Row]:
+        """A table's rows in which the named columns have these values, None included."""
+        matches = [pl.col(column).eq_missing(pl.lit(value)) for column, value in values.items()]
+        return self.tables[table].filter(True, *matches).to_dicts()
+
+
+def write_results(results: ResultTables, job: str, folder: Path, **further: Any) -> None:
+    """Write `results.json`, and each table that has rows as CSV. `job` is the function's name."""
+    content = {"format_version": FORMAT_VERSION, "gazelens": version("gazelens"), "job": job}
+    content |= {"study": results.study, "settings": results.settings, "notes": results.notes}
+    _write_json(content | further, results.tables, folder / FILE)
+    for name, table in results.tables.items():
+        if table.height:
+            labelled = table.with_columns(simulated=True) if results.study["simulated"] else table
+            write_table(labelled, folder / f"tables/{name}.csv")
+
+
+def _write_json(content: dict[str, Any], tables: dict[str, pl.DataFrame], path: Path) -> None:
+    """With a row of a table on each line. The largest have millions of values."""
+
+    def encode(value: object) -> str:
+        return json.dumps(value, ensure_ascii=False, allow_nan=False)
+
+    with writing(path) as scratch, scratch.open("w", encoding="utf-8", newline="\n") as file:
+        file.write("{\n")
+        file.writelines(f" {encode(key)}: {encode(value)},\n" for key, value in content.items())
+        file.write(' "tables": {')
+        for index, (name, table) in enumerate(tables.items()):
+            file.write(f"{',' if index else ''}\n  {encode(name)}: [")
+            for number, row in enumerate(table.iter_rows(named=True)):
+                file.write(f"{',' if number else ''}\n   {encode(row)}")
+            file.write("]")
+        file.write("\n }\n}\n")
+
+
+@contextmanager
+def reading_results(
+    folder: Path, job: str, schemas: Mapping[str, pl.Schema]
+) -> Iterator[tuple[ResultTables, dict[str, Any]]]:
+    """Yield the results and all of `results.json`. A part that the block lacks is called damage."""
+    path = folder / FILE
+    if not path.is_file():
+        raise GazelensError(f"{folder} is not a report of {spell_job(job)}: it has no {FILE}.")
+    content = read_json(path)
+    try:
+        check_version(path, content.get("format_version"), FORMAT_VERSION)
+        if (written_by := content.get("job", "audit")) != job:
+            raise GazelensError(f"{folder} holds the report of '{written_by}', not of '{job}'.")
+        stored = {name: [] for name in schemas} | content["tables"]
+        tables = {
+            name: _table(schemas.get(name, pl.Schema()), rows) for name, rows in stored.items()
+        }
+        yield ResultTables(content["study"], content["settings"], tables, content["notes"]), content
+    except (AttributeError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
+        raise GazelensError(f"{folder} holds a damaged report: {first_line(error)}") from error
+
+
+def _table(schema: pl.Schema, rows: list[dict[str, Any]]) -> pl.DataFrame:
+    """A column that an earlier release lacked is null, and one that only it had is kept."""
+    empty = schema.to_frame()
+    if not rows:
+        return empty
+    known = {column: kind for column, kind in schema.items() if column in rows[0]}
+    frame = pl.DataFrame(rows, schema_overrides=known, infer_schema_length=None)
+    return pl.concat([empty, frame], how="diagonal")
