@@ -57,7 +57,7 @@ def simulate(arguments):
 
 
 def speed(arguments):
-    """The peer is transformers itself: a pass of the bare encoder over each text, for both models."""
+    """The peer is transformers itself: the bare encoder's pass over each text, twice."""
     study = gazelens.load("meco", language="en")
     model, tokenizer = (
         AutoModelForMaskedLM.from_pretrained(BERT),

@@ -1,8 +1,8 @@
 """From sums to the rows of the tables, each with what it shows.
 
 An effect is `clear` only if it passes three tests. Its interval leaves out zero, allowing for the
-number of layers or measures. It is ahead of the untrained model. And it remains under the flexible
-controls, which allow any curve in length and frequency.
+number of layers or measures. The interval also lies above the untrained model's figure. And the
+effect remains under the flexible controls, which allow any curve in length and frequency.
 """
 
 from collections.abc import Iterator, Mapping
@@ -41,21 +41,23 @@ def _cells(name: str, estimate: Estimate, prefix: str | None = None) -> Row:
 
 
 def _evidence(
-    effect: Statistic, untrained: Statistic, flexible: Statistic, bounds: Bounds, tests: int = 1
+    effect: Statistic, untrained: Statistic, flexible: Statistic, bounds: Bounds, tests: int
 ) -> Row:
     """`tests` is how many such effects had their chance, for Bonferroni's correction."""
-    lead, remaining = (effect - untrained).estimate(bounds), flexible.estimate(bounds)
-    if effect.paragraphs < FEWEST_GROUPS / 2 or remaining.value is None:
+    corrected = 1 - (1 - LEVEL) / tests
+    interval = effect.estimate(bounds).interval
+    if interval is None or flexible.estimate(bounds).interval is None:
         outcome = results.TOO_FEW
-    elif effect.estimate(bounds, 1 - (1 - LEVEL) / tests).direction <= 0:
+    elif effect.estimate(bounds, corrected).direction <= 0:
         outcome = results.NOISE
-    elif lead.direction <= 0:
+    elif interval.low <= untrained.value:
         outcome = results.UNTRAINED
-    elif remaining.direction <= 0:
+    elif flexible.estimate(bounds, corrected).direction <= 0:
         outcome = results.FORM
     else:
         outcome = results.CLEAR
-    return _cells("lead", lead) | _cells("flexible", remaining) | {"outcome": outcome}
+    lead = _cells("lead", (effect - untrained).estimate(bounds))
+    return lead | _cells("flexible", flexible.estimate(bounds)) | {"outcome": outcome}
 
 
 def _correlations(of: Correlations, source: int, among: Mask | bool = True) -> Row:
@@ -67,15 +69,20 @@ def _correlations(of: Correlations, source: int, among: Mask | bool = True) -> R
 def model_rows(name: str, language: str, twins: Twins) -> Iterator[TableRow]:
     """For the tables `attention`, `best_head` and `surprisal`."""
     key = {"model": name, "language": language}
-    for measure in twins.trained.attention:
-        for table, row in (*_attention(twins, measure), *_best_heads(twins, measure)):
+    measures = list(twins.trained.attention or twins.trained.gains)
+    for measure in measures:
+        # The first measure was chosen beforehand. The others are further chances of a finding.
+        tests = 1 if measure == measures[0] else len(measures)
+        rows: list[TableRow] = []
+        if twins.trained.attention:
+            rows += [*_attention(twins, measure, tests), *_best_heads(twins, measure, tests)]
+        if twins.trained.gains:
+            rows += _surprisal(twins, measure, tests)
+        for table, row in rows:
             yield table, key | {"measure": measure} | row
-    for measure in twins.trained.gains:
-        for row in _surprisal(twins, measure):
-            yield "surprisal", key | {"measure": measure} | row
 
 
-def _attention(twins: Twins, measure: str) -> Iterator[TableRow]:
+def _attention(twins: Twins, measure: str, tests: int) -> Iterator[TableRow]:
     """A single head gets no outcome here, since the best of many looks good by chance."""
     trained, untrained = twins.trained.attention[measure], twins.untrained.attention[measure]
     heads = twins.trained.heads
@@ -86,7 +93,7 @@ def _attention(twins: Twins, measure: str) -> Iterator[TableRow]:
         row = {"trained": True} | head._asdict() | _correlations(trained, source)
         if head.head is None:
             effects = trained.partial(source), untrained.partial(source), trained.flexible(source)
-            row |= _evidence(*effects, SIGNED, layers)
+            row |= _evidence(*effects, SIGNED, layers * tests)
         yield "attention", row
     for source, head in enumerate(heads):
         yield "attention", {"trained": False} | head._asdict() | _correlations(untrained, source)
@@ -110,7 +117,7 @@ def _best_head(measured: Measured, measure: str) -> tuple[int, Mask] | None:
     return correlations.best(heads, ~held_out), held_out
 
 
-def _best_heads(twins: Twins, measure: str) -> Iterator[TableRow]:
+def _best_heads(twins: Twins, measure: str, tests: int) -> Iterator[TableRow]:
     rows, effects = [], []
     for measured in (twins.trained, twins.untrained):
         if (best := _best_head(measured, measure)) is None:
@@ -120,15 +127,16 @@ def _best_heads(twins: Twins, measure: str) -> Iterator[TableRow]:
         rows.append(row | {"chosen_on": int(correlations.texts.sum()) - row["texts"]})
         effects.append((correlations.partial(*best), correlations.flexible(*best)))
     (partial, flexible), (untrained, _) = effects
-    yield "best_head", {"trained": True} | rows[0] | _evidence(partial, untrained, flexible, SIGNED)
+    evidence = _evidence(partial, untrained, flexible, SIGNED, tests)
+    yield "best_head", {"trained": True} | rows[0] | evidence
     yield "best_head", {"trained": False} | rows[1]
 
 
-def _surprisal(twins: Twins, measure: str) -> Iterator[Row]:
+def _surprisal(twins: Twins, measure: str, tests: int) -> Iterator[TableRow]:
     trained, untrained = twins.trained, twins.untrained
     gain, flexible = trained.gains[measure]
     floor = untrained.gains[measure][0].nats
-    evidence = _evidence(gain.nats, floor, flexible.nats, ANY, len(trained.gains))
+    evidence = _evidence(gain.nats, floor, flexible.nats, ANY, tests)
     predicts_text = (trained.bits or 0) < _TRAINED_SHARE * (untrained.bits or 0)
     if not predicts_text and evidence["outcome"] != results.TOO_FEW:
         evidence["outcome"] = results.NO_PREDICTOR
@@ -139,7 +147,7 @@ def _surprisal(twins: Twins, measure: str) -> Iterator[Row]:
         gain = measured.gains[measure][0]
         row = {"trained": measured is trained, "kind": twins.kind, "bits": measured.bits}
         row |= _cells("gain", gain.nats.estimate(), "") | vars(gain)
-        yield row | (evidence if measured is trained else {})
+        yield "surprisal", row | (evidence if measured is trained else {})
 
 
 def difference_rows(language: str, models: Mapping[str, Twins]) -> Iterator[TableRow]:
@@ -180,10 +188,11 @@ def reference_rows(texts: ReadTexts, *, count_skips: bool, seed: int) -> Iterato
         correlations = Correlations(texts, measure, len(floors), scores)
         for text, words in enumerate(texts.words):
             correlations.add(text, TextRanks(scores[:, words]))
+        size = int(correlations.texts.sum())
         for source, name in enumerate(floors):
             raw = correlations.raw(source).estimate(SIGNED)
-            yield "references", key | {"source": name} | _cells("raw", raw)
+            yield "references", key | {"source": name, "texts": size} | _cells("raw", raw)
         raw, partial = ceilings(texts, measure, count_skips=count_skips, seed=seed)
         if raw.value is not None:
             cells = _cells("raw", raw) | _cells("partial", partial, "")
-            yield "references", key | {"source": results.CEILING} | cells
+            yield "references", key | {"source": results.CEILING, "texts": size} | cells

@@ -14,6 +14,7 @@ from gazelens.analysis.tables import Row
 from gazelens.errors import GazelensError
 from gazelens.progress import track
 from gazelens.report.align.results import NO_HEAD, NOT_ASKED, SLOW
+from gazelens.report.wording import language_name
 
 if TYPE_CHECKING:
     from gazelens.models.language_model import LanguageModel
@@ -95,7 +96,7 @@ class ModelRunner:
     ) -> Iterator[Measured]:
         options = self._options
         for texts, counts in zip(self._languages, tokens, strict=True):
-            _log.info("Running %s on the texts in '%s'.", model.name, texts.language)
+            _log.info("%s: running %s.", language_name(texts.language), model.name)
             values = word_values(
                 model, texts, surprisal=surprisal, visible_only=options.visible_only
             )

@@ -35,7 +35,9 @@ TABLES = {
         | {"kind": pl.String, "words": pl.Int64}
     ),
     "references": pl.Schema(
-        dict.fromkeys(["language", "measure", "source"], pl.String) | _CORRELATIONS
+        dict.fromkeys(["language", "measure", "source"], pl.String)
+        | _CORRELATIONS
+        | {"texts": pl.Int64}
     ),
     "differences": pl.Schema(
         dict.fromkeys(["model", "other_model", "language", "measure", "quantity"], pl.String)

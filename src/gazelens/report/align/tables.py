@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from gazelens.analysis.tables import Row
+from gazelens.errors import count
 from gazelens.report.align.results import CEILING, CLEAR, AlignResults, estimate_in
 from gazelens.report.align.verdict import MEASURE_NAMES, QUANTITIES, best_layer
 from gazelens.report.wording import format_estimate, language_name, number
@@ -13,7 +14,7 @@ Cells = list[list[str]]
 
 _PARTIAL = "Partial takes out word length, frequency, place and punctuation."
 _STAR = (
-    "A star marks an effect that is above zero, is ahead of the untrained model, and remains when "
+    "A star marks an effect that is clearly above zero and the untrained model, and remains when "
     "length and frequency may have any curve."
 )
 
@@ -38,7 +39,7 @@ def text_tables(results: AlignResults) -> dict[str, TextTable]:
         ),
         "best_head": TextTable(
             "The head with the highest partial correlation on half of the texts, scored on the "
-            f"other half. {_PARTIAL} {_STAR}",
+            f"other half. Both count from 1. {_PARTIAL} {_STAR}",
             [["", "Measure", "Layer, head", "Raw", "Partial", "Untrained"], *_heads(results)],
         ),
         "surprisal": TextTable(
@@ -96,10 +97,9 @@ def _with_untrained(
 
 
 def _group(results: AlignResults, row: Row, *parts: str) -> str:
-    size = results.rows("sizes", language=row["language"])[0]["texts"]
-    return ", ".join(
-        [f"{language_name(row['language'])} ({size:,} text{'s' * (size > 1)})", *parts]
-    )
+    """A heading: the language, how many texts the row rests on, and the `parts`."""
+    size = row.get("texts") or results.rows("sizes", language=row["language"])[0]["texts"]
+    return ", ".join([f"{language_name(row['language'])} ({count(size, 'text')})", *parts])
 
 
 def _layers(results: AlignResults) -> Iterator[list[str]]:

@@ -111,13 +111,12 @@ def _on_attention(layers: list[Row], heads: list[Row], untrained: list[Row]) -> 
         f"the untrained model's reaches {number(floor['raw'])}. Once {_FORM} are taken out, "
         f"layer {best['layer']} has {_figure(best, 'partial')}"
     )
-    picked = f", once it counts that the best of {len(layers)} layers was picked"
-    detail += _why(best, "attention", picked if len(layers) > 1 and (best["low"] or 0) > 0 else "")
+    detail += _why(best, f"the {len(layers)} layers")
     for head in heads:
         detail += (
             f" The best single head is head {head['head']} of layer {head['layer']}. It was chosen "
             f"on {count(head['chosen_on'], 'text')}, and on the other {head['texts']:,} it has "
-            f"{_figure(head, 'partial')}{_why(head, 'attention')}"
+            f"{_figure(head, 'partial')}{_why(head)}"
         )
     clear = [f"{row['layer']}" for row in layers if row["outcome"] == CLEAR]
     where = [f"layer{'s' * (len(clear) > 1)} {listing(clear)}"] if clear else []
@@ -140,10 +139,9 @@ def _on_surprisal(row: Row, untrained: Row) -> Finding:
         )
     if row["gain"] is None:
         return Finding(unshown, "That test takes at least three paragraphs, and more words.")
-    picked = ", once it counts that several measures were tested" if (row["low"] or 0) > 0 else ""
     detail = (
         f"On held-out texts it changes the log-likelihood by {_figure(row, 'gain')} nats a word"
-        f"{_why(row, 'surprisal', picked)} The untrained model's figure is "
+        f"{_why(row)} The untrained model's figure is "
         f"{_figure(untrained, 'gain')}."
     )
     if row["outcome"] == CLEAR:
@@ -168,7 +166,9 @@ def _on_other_measures(results: AlignResults, language: str, model: str) -> Iter
     clear = [MEASURE_NAMES[row["measure"]] for row in others if row["outcome"] == CLEAR]
     if figures:
         headline = (
-            f"it helps to predict {listing(clear)}" if clear else "it clearly helps with none"
+            f"surprisal helps to predict {listing(clear)}"
+            if clear
+            else "none clearly gains from surprisal"
         )
         yield Finding(f"Of the other measures, {headline}.", f"The change is {listing(figures)}.")
 
@@ -176,25 +176,33 @@ def _on_other_measures(results: AlignResults, language: str, model: str) -> Iter
 def _figure(row: Row, name: str) -> str:
     """A correlation has two digits, and a gain three."""
     digits = 3 if "gain" in row else 2
-    return format_estimate(estimate_in(row, name), digits, signed="gain" in row or name == "lead")
+    return format_estimate(estimate_in(row, name), digits, signed="gain" in row)
 
 
-def _why(row: Row, what: str, picked: str = "") -> str:
-    """The end of a sentence that gives the row's figure."""
-    return {
-        CLEAR: ", which is clearly above zero and ahead of the untrained model.",
-        outcomes.TOO_FEW: ". That rests on too few texts to hold for others.",
-        outcomes.NOISE: f", which is not clearly above zero{picked}.",
-        outcomes.UNTRAINED: (
-            f", which is not clearly more than the untrained model gets: the difference is "
-            f"{_figure(row, 'lead')}."
-        ),
-        outcomes.FORM: (
-            ", but that may still come from the words' form: when length and frequency may have "
-            f"any curve, it is {_figure(row, 'flexible')}."
-        ),
-        outcomes.BACKWARDS: f", but in the wrong direction: more {what} goes with less time.",
-    }[row["outcome"]]
+def _why(row: Row, tested: str = "") -> str:
+    """The end of a sentence that gives the row's figure. `tested` is what the test corrects for."""
+    name, digits = ("gain", 3) if "gain" in row else ("partial", 2)
+
+    def not_above_zero(low: float) -> str:
+        corrected = f" after correcting for {tested}" if low > 0 else ""
+        return f"which is not clearly above zero{corrected}."
+
+    match row["outcome"]:
+        case outcomes.TOO_FEW:
+            return ". That rests on too few texts to hold for others."
+        case outcomes.NOISE:
+            return f", {not_above_zero(row['low'])}"
+        case outcomes.UNTRAINED:
+            floor = number(row[name] - row["lead"], digits)
+            return f", which is not clearly above the untrained model's {floor}."
+        case outcomes.FORM:
+            return (
+                ", but that may still come from the words' form. When length and frequency may have "
+                f"any curve it is {_figure(row, 'flexible')}, {not_above_zero(row['flexible_low'])}"
+            )
+        case outcomes.BACKWARDS:
+            return ", but in the wrong direction: more surprising words are read faster."
+    return ", which is clearly above zero and above the untrained model's figure."
 
 
 def on_references(results: AlignResults, language: str) -> Iterator[str]:
