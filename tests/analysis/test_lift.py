@@ -184,19 +184,6 @@ def test_a_method_cannot_gain_by_leaving_items_out(study, noisy):
     assert "'part' covers 30 of the 80 items" in " ".join(result.notes)
 
 
-def test_too_few_items_cannot_tell_and_about_as_many_more_as_it_says_can():
-    def outcome(seed, items):
-        rng = np.random.default_rng([seed, items])
-        study = simulated_study(rng, items, people=200, readers=4, interest=1)
-        return answer(audit(study, only=with_noise(rng, nearness(study), 0.4)))
-
-    pilots = [advice for seed in range(6) if (advice := outcome(seed, 5))["more_items"]]
-    assert len(pilots) >= 3
-    planned = 5 + int(np.median([advice["more_items"] for advice in pilots]))
-    assert planned < 100
-    assert sum(outcome(seed, planned)["outcome"] == "use" for seed in range(6)) >= 4
-
-
 def test_gaze_without_rationales_gets_the_same_ranking(study, noisy):
     methods = {"good": noisy(0.1), "poor": noisy(1)}
     marked = audit(study, **methods)

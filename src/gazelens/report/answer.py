@@ -256,7 +256,7 @@ class _AnswerWriter:
             )
             yield (
                 f"A study of this size shows {what} of {size} in four cases of five, and "
-                "easily misses a smaller one."
+                "easily misses a smaller one. Halving that takes four times as many items."
                 if detectable < (1 if self._by_gaze else 0.5)
                 else f"A study of this size could hardly show {what}, however large."
             )
