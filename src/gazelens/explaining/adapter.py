@@ -18,7 +18,7 @@ from gazelens.explaining import recomputing
 from gazelens.explaining.lrp import ARCHITECTURES, Rules
 from gazelens.explaining.needs import ATTENTION, GRADIENTS, RULES
 from gazelens.files import PathLike
-from gazelens.models import heads, loading, placement
+from gazelens.models import heads, loading, lora, placement
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
 from gazelens.models.windows import Window
 
@@ -99,6 +99,7 @@ class ModelAdapter:
     def fingerprint(self) -> str:
         """A digest that changes whenever the model's outputs could."""
         identity = self.model.config.to_json_string() + placement.weights_digest(self.model)
+        identity += lora.adapter_state(self.model)
         return hashlib.sha256(identity.encode()).hexdigest()
 
     @cached_property
@@ -274,6 +275,7 @@ def _name_and_model(
     """The model is untyped from here on, since architectures differ in their attributes."""
     if isinstance(model, str | os.PathLike):
         return os.fspath(model), placement.load_placed(os.fspath(model), device, dtype)
+    model = lora.unwrapped(model)
     if not isinstance(model, PreTrainedModel):
         raise GazelensError(
             "A model is a Hugging Face id, a folder or a loaded transformers model, "

@@ -4,14 +4,15 @@ import inspect
 import os
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
 from gazelens.errors import GazelensError, some
-from gazelens.models.loading import SAFELY, loading_errors
+from gazelens.models.architectures import is_multimodal
+from gazelens.models.loading import load_config, load_weights
 
 Head = Literal["question answering", "classification", "generation"]
 
@@ -27,13 +28,19 @@ _HEADS: dict[str, tuple[Head, Mapping[str, Any]]] = {
     ),
     "ForSeq2SeqLM": ("generation", modeling_auto.MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES),
     "ForCausalLM": ("generation", modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES),
+    "ForImageTextToText": ("generation", modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES),
 }
+_OF_DECODERS = ("ForCausalLM", "ForImageTextToText")
 
 
 def is_decoder(config: PreTrainedConfig) -> bool:
     """Whether each token sees only those before it."""
+    if is_multimodal(config):
+        return True
     if config.is_encoder_decoder or config.model_type not in _HEADS["ForCausalLM"][1]:
         return False
+    if config.model_type == "xlnet":
+        return bool(config.attn_type == "uni")
     is_also_encoder = config.model_type in modeling_auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES
     return bool(getattr(config, "is_decoder", False) or not is_also_encoder)
 
@@ -45,22 +52,20 @@ def load_trained(name: str | os.PathLike[str], **placing: Any) -> PreTrainedMode
     `placing` may hold a `dtype` and a `device_map`.
     """
     name = os.fspath(name)
-    with loading_errors(name, "model"):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        saved_as = next(iter(config.architectures or []), "")
-        classes = _head_classes(config)
-        heads = [head for head, class_name in classes.items() if class_name == saved_as]
-        if not heads and not hasattr(transformers, saved_as):
-            heads = list(classes)
-        reason = f"it is {saved_as or f'a bare {config.model_type} encoder'}"
-        for head in heads:
-            loader = getattr(transformers, f"AutoModel{head}")
-            model, report = loader.from_pretrained(name, **SAFELY | placing)
-            if not (missing := sorted(report["missing_keys"])):
-                model.config.architectures = [classes[head]]
-                return cast(PreTrainedModel, model)
-            if len(heads) == 1:
-                reason = f"its files lack {some(missing, 3)}"
+    config = load_config(name)
+    saved_as = next(iter(config.architectures or []), "")
+    classes = _head_classes(config)
+    heads = [head for head, class_name in classes.items() if class_name == saved_as][:1]
+    if not heads and not hasattr(transformers, saved_as):
+        heads = list(classes)
+    reason = f"it is {saved_as or f'a bare {config.model_type} encoder'}"
+    for head in heads:
+        model, missing = load_weights(getattr(transformers, f"AutoModel{head}"), name, **placing)
+        if not missing:
+            model.config.architectures = [classes[head]]
+            return model
+        if len(heads) == 1:
+            reason = f"its files lack {some(missing, 3)}"
     raise _untrained(name, reason)
 
 
@@ -119,7 +124,7 @@ def _head_classes(config: PreTrainedConfig) -> dict[str, str]:
     return {
         head: names[config.model_type]
         for head, (_, names) in _HEADS.items()
-        if config.model_type in names and (head != "ForCausalLM" or is_decoder(config))
+        if config.model_type in names and (head not in _OF_DECODERS or is_decoder(config))
     }
 
 

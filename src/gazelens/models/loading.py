@@ -1,6 +1,9 @@
-"""Load an encoder and its tokenizer, or say what is wrong with them."""
+"""Load a model and its tokenizer, or say what is wrong with them."""
 
+import copy
 import os
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,10 +11,13 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError, first_line, some
-from gazelens.files import PathLike
+from gazelens.files import PathLike, read_json
+from gazelens.models import lora
+from gazelens.models.architectures import caps_attention, is_multimodal, text_config
+from gazelens.models.hub import find_file
 
 SAFELY: dict[str, Any] = {
     "dtype": torch.float32,
@@ -24,22 +30,110 @@ AUTO = "auto"
 """As a device: spread a model that is to be explained over all there are."""
 SPAN = ["start of the answer", "end of the answer"]
 """As `labels`: a head for extractive question answering."""
+_WRITING_CLASSES = ("CausalLM", "LMHeadModel", "ConditionalGeneration")
+_TOKEN_ROLES = ("pad", "bos", "eos", "cls", "sep", "mask", "unk")
+_POSITION_LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings", "max_seq_len")
+
+
+def load_config(name: str) -> PreTrainedConfig:
+    """The configuration of a model. For an adapter, its base model's, with the adapter's head."""
+    with loading_errors(name, "model"):
+        return _config_of(name, lora.find_adapter(name))
+
+
+def load_weights(auto_class: Any, name: str, **options: Any) -> tuple[PreTrainedModel, list[str]]:
+    """A model with any adapter merged into it, and the names of the weights that its files lack.
+
+    Args:
+        auto_class: Such as `AutoModel`. `AutoModelForCausalLM` also loads a multimodal decoder.
+        name: A folder or a Hugging Face id.
+        **options: For `from_pretrained`, such as `dtype` or `attn_implementation`.
+    """
+    with loading_errors(name, "model"):
+        adapter = lora.find_adapter(name)
+        config = _config_of(name, adapter)
+        is_causal = auto_class is transformers.AutoModelForCausalLM
+        if is_causal and is_multimodal(config) and type(config) not in auto_class._model_mapping:
+            auto_class = transformers.AutoModelForImageTextToText
+        options = SAFELY | options
+        if caps_attention(config):
+            options["attn_implementation"] = "eager"
+        if adapter is not None:
+            return _load_adapted(auto_class, adapter, config, options)
+        _refuse_pickles(name, config)
+        model, report = auto_class.from_pretrained(name, **options)
+        return model, sorted(report["missing_keys"])
+
+
+def _config_of(name: str, adapter: lora.SavedAdapter | None) -> PreTrainedConfig:
+    config: PreTrainedConfig
+    if adapter is None:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        return config
+    with loading_errors(adapter.base, f"base model of the adapter {name}, which is"):
+        config = transformers.AutoConfig.from_pretrained(
+            adapter.base, trust_remote_code=False, revision=adapter.revision
+        )
+    adapter.describe(config)
+    return config
+
+
+def _load_adapted(
+    auto_class: Any, adapter: lora.SavedAdapter, config: PreTrainedConfig, options: dict[str, Any]
+) -> tuple[PreTrainedModel, list[str]]:
+    """An adapter fits only the class that it was made for, so that is loaded first."""
+    made_for = getattr(transformers, (config.architectures or [])[0])
+    with loading_errors(adapter.base, f"base model of the adapter {adapter.name}, which is"):
+        _refuse_pickles(adapter.base, config)
+        model, report = made_for.from_pretrained(
+            adapter.base,
+            config=lora.config_for(made_for, config),
+            revision=adapter.revision,
+            ignore_mismatched_sizes=True,
+            # Looking where there is none keeps `transformers` from loading the adapter too.
+            adapter_kwargs={"subfolder": "no-adapter"},
+            **options,
+        )
+    lacking = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
+    missing = [key for key in lacking if not adapter.holds(key)]
+    model = adapter.merged_into(model)
+
+    wanted = auto_class._model_mapping[type(model.config)]
+    if not isinstance(model, wanted):
+        wanted = wanted[0] if isinstance(wanted, tuple) else wanted
+        weights = {key: value for key, value in model.state_dict().items() if key not in missing}
+        model, report = wanted.from_pretrained(
+            None, config=lora.config_for(wanted, model.config), state_dict=weights, **options
+        )
+        missing = report["missing_keys"]
+    model.name_or_path = adapter.name
+    return model.eval(), sorted(missing)
+
+
+def _refuse_pickles(name: str, config: PreTrainedConfig) -> None:
+    """`use_safetensors` does not cover the files that a configuration or an index names."""
+    files = [file] if (file := getattr(config, "transformers_weights", None)) else []
+    index_name = next(iter(files), "model.safetensors.index.json")
+    if index_name.endswith(".json") and (index := find_file(name, index_name)):
+        files = list(read_json(index)["weight_map"].values())
+    if others := sorted({file for file in files if not file.endswith(".safetensors")}):
+        raise GazelensError(f"{name} has weights in {some(others, 3)}. Only safetensors are read.")
 
 
 def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, Any]:
     """An encoder and its tokenizer. With `labels`, under a new head for those, or for a `SPAN`."""
     name = os.fspath(name)
     with loading_errors(name, "encoder"):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.is_encoder_decoder or any(
-            kind.endswith(("CausalLM", "LMHeadModel")) for kind in config.architectures or []
-        ):
+        config = _config_of(name, lora.find_adapter(name))
+        writes = any(kind.endswith(_WRITING_CLASSES) for kind in config.architectures or [])
+        if config.is_encoder_decoder or writes:
             raise GazelensError(f"{name} is not an encoder, such as BERT, but has a decoder.")
-        model, report = transformers.AutoModel.from_pretrained(name, **SAFELY)
-        if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        model, lacking = load_weights(transformers.AutoModel, name)
+        if missing := [key for key in lacking if "pooler" not in key]:
             raise GazelensError(f"The files of {name} lack {some(missing, 3)}.")
         if labels:
             # A head that the checkpoint may have was trained for other labels, so it is new.
+            config = copy.deepcopy(model.config)
             config.id2label = dict(enumerate(labels))
             config.label2id = {label: index for index, label in enumerate(labels)}
             config.problem_type = None
@@ -54,13 +148,20 @@ def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, 
 
 
 def load_tokenizer(name: PathLike) -> PreTrainedTokenizerBase:
+    """An adapter that was saved without a tokenizer has that of its base model."""
     name = os.fspath(name)
     if not name:
         raise GazelensError("Pass the model's tokenizer too: Explainer(model, tokenizer).")
     with loading_errors(name, "tokenizer of"):
+        options: dict[str, Any] = {"trust_remote_code": False}
+        if not find_file(name, "tokenizer_config.json") and (adapter := lora.find_adapter(name)):
+            name, options["revision"] = adapter.base, adapter.revision
         tokenizer: PreTrainedTokenizerBase = transformers.AutoTokenizer.from_pretrained(
-            name, trust_remote_code=False
+            name, **options
         )
+        # Some multimodal models keep their template with the processor of their images.
+        if not tokenizer.chat_template and (file := find_file(name, "chat_template.json")):
+            tokenizer.chat_template = read_json(file)["chat_template"]
     return tokenizer
 
 
@@ -69,20 +170,36 @@ def check_tokenizer(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, 
         raise GazelensError(f"{name} needs a fast tokenizer: only those give character offsets.")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise GazelensError(f"{name} has no vocabulary. Save its tokenizer in the same folder.")
-    embeddings: Any = model.get_input_embeddings()
-    if len(tokenizer) > embeddings.num_embeddings:
+    known = vocabulary_size(model)
+    # Gemma 3 1B has no embedding for its tokenizer's marker of images, and no text needs one.
+    markers = {
+        index
+        for index, token in tokenizer.added_tokens_decoder.items()
+        if token.special or re.fullmatch("<.+>", token.content)
+    }
+    markers -= {getattr(tokenizer, f"{role}_token_id") for role in _TOKEN_ROLES}
+    if not markers.issuperset(range(known, len(tokenizer))):
         raise GazelensError(
             f"The tokenizer has {len(tokenizer):,} tokens, but {name} knows only "
-            f"{embeddings.num_embeddings:,}. They do not belong together."
+            f"{known:,}. They do not belong together."
         )
+
+
+def vocabulary_size(model: PreTrainedModel) -> int:
+    """How many tokens have an embedding."""
+    embeddings: Any = model.get_input_embeddings()
+    return int(embeddings.weight.shape[0])
 
 
 def token_limit(model: PreTrainedModel, tokenizer: PreTrainedTokenizerBase) -> int:
     """How many tokens the model takes at once, special ones included."""
+    config = text_config(model.config)
+    stated = (getattr(config, name, None) or 0 for name in _POSITION_LIMITS)
+    # XLNet states -1 for no limit, and T5, BLOOM and Mamba state none.
+    positions = next((limit for limit in stated if limit > 0), sys.maxsize)
     embeddings = getattr(model.base_model, "embeddings", None)
     # RoBERTa's positions start after its padding index.
     padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
-    positions = getattr(model.config, "max_position_embeddings", tokenizer.model_max_length)
     if padding is not None:
         positions -= padding + 1
     return int(min(positions, tokenizer.model_max_length))

@@ -1,0 +1,25 @@
+"""What a configuration says about how a model has to be run."""
+
+from transformers import PreTrainedConfig
+from transformers.models.auto import modeling_auto
+
+
+def text_config(config: PreTrainedConfig) -> PreTrainedConfig:
+    """The part of a multimodal model's configuration that is about text; any other as it is."""
+    return getattr(config, "text_config", None) or config
+
+
+def is_multimodal(config: PreTrainedConfig) -> bool:
+    """Whether this is a decoder that can also be shown images."""
+    text = text_config(config)
+    return (
+        config.model_type in modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+        and text is not config
+        and not (config.is_encoder_decoder or text.is_encoder_decoder)
+    )
+
+
+def caps_attention(config: PreTrainedConfig) -> bool:
+    """Whether it soft-caps attention scores, which SDPA leaves out in older `transformers`."""
+    parts = [config, *(getattr(config, name, None) for name in config.sub_configs)]
+    return any(getattr(part, "attn_logit_softcapping", None) for part in parts)
