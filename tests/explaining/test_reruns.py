@@ -167,7 +167,7 @@ class Forgetful(gazelens.Method):
     [
         (lambda probe: [1], r"a number for each of 2 words, and gave the shape \(1,\)"),
         (lambda probe: "red", "and gave a str"),
-        (lambda probe: [1, math.nan], "not finite"),
+        (lambda probe: [1, math.nan], "the method '\\S+' gives scores that are not finite"),
         ([lambda probe: [1, 2], lambda probe: [2, 1]], "Two methods are named"),
         ({"gaze": lambda probe: [1, 2]}, "'gaze' is taken"),
         ({"lrp": lambda probe: [1, 2]}, "'lrp' is taken"),

@@ -154,8 +154,8 @@ def _check_request(names: list[str], options: RunOptions, faithfulness: bool) ->
         )
     if not names and replace(options, device=None) != RunOptions():
         raise GazelensError(
-            "Methods, a target, a prompt, labels, pairs, a dtype and Ray say how to run a model. "
-            f"Name one with {spell('model')}."
+            "Methods, a target, a prompt, thinking, labels, pairs, a dtype and Ray say how to run "
+            f"a model. Name one with {spell('model')}."
         )
     if listed(options.methods):
         from gazelens.explaining.methods import resolve

@@ -38,6 +38,8 @@ def command(
 def _print_explanation(explanation: "Explanation") -> None:
     words, context, answer = explanation.words, explanation.context, explanation.answer
     console = plain_console()
+    if explanation.thought:
+        console.print(f"Thought: {explanation.thought}")
     console.print(f"Prediction: {explanation.prediction}")
     if answer is not None:
         console.print(f"Explained: {answer}")

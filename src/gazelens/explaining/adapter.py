@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import groupby
 from typing import Any
 
 import torch
@@ -15,14 +16,23 @@ from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError, first_line
 from gazelens.explaining import recomputing
-from gazelens.explaining.lrp import ARCHITECTURES, Rules
-from gazelens.explaining.needs import ATTENTION, GRADIENTS, RULES
+from gazelens.explaining.attention_weights import (
+    mixes_without_attention,
+    use_eager_attention,
+    weights_in,
+)
+from gazelens.explaining.lrp import ARCHITECTURES, Rules, has_rules
+from gazelens.explaining.needs import ALL_LAYERS, ATTENTION, GRADIENTS, RULES
 from gazelens.files import PathLike
 from gazelens.models import heads, loading, lora, placement
-from gazelens.models.batching import CPU_BATCH, GPU_BATCH, padded
+from gazelens.models.architectures import caps_attention, text_config
+from gazelens.models.batching import CPU_BATCH, GPU_BATCH, batches_by_length, padded
 from gazelens.models.windows import Window
 
 Inputs = dict[str, Any]
+
+_IGNORE_PADDING = ("albert", "bart", "camembert", "electra", "longformer", "mpnet", "mt5", "t5")
+"""Beside decoders and the architectures of LRP. Padding changes what XLNet or FNet computes."""
 
 
 @dataclass
@@ -65,21 +75,40 @@ class ModelAdapter:
         self.max_tokens = loading.token_limit(self.model, tokenizer)
         self.locate()
 
-        stack = self.model.get_encoder() if config.is_encoder_decoder else self.model.base_model
-        self.word_embeddings: nn.Module = stack.get_input_embeddings()
-        self._embeddings = getattr(stack, "embeddings", self.word_embeddings)
-
         self.lacks: dict[str, str] = {}
         """For each need that this model cannot meet, a sentence that says why."""
-        if config.model_type not in ARCHITECTURES:
+        if not has_rules(config):
             self.lacks[RULES] = (
-                f"LRP has no rules for the architecture '{config.model_type}' of {self.name}; "
-                f"it covers {', '.join(dict.fromkeys(ARCHITECTURES.values()))}."
+                f"LRP has no rules for the architecture '{text_config(config).model_type}' of "
+                f"{self.name}; it covers {', '.join(dict.fromkeys(ARCHITECTURES.values()))}."
             )
         if config.is_encoder_decoder:
             self.lacks[ATTENTION] = (
                 f"The attention methods follow one stack of layers, and {self.name} has two."
             )
+        if mixes_without_attention(self.model):
+            self.lacks[ALL_LAYERS] = (
+                f"Some layers of {self.name} are recurrent, convolutional or have linear "
+                "attention, so they have no token-to-token weights to follow."
+            )
+
+    @property
+    def _stack(self) -> Any:
+        """The layers that read the text."""
+        model = self.model
+        return model.get_encoder() if model.config.is_encoder_decoder else model.base_model
+
+    @property
+    def word_embeddings(self) -> nn.Module:
+        """Looked up each time, since an adapter of PEFT may have wrapped them since."""
+        embeddings: nn.Module = self._stack.get_input_embeddings()
+        return embeddings
+
+    def _embedding_layer(self) -> nn.Module:
+        """With its norm, if it has one. Before a norm, Gradient×Input sums to 0 for every token."""
+        modules = dict(self._stack.named_modules())
+        names = ("word_embeddings_layernorm", "blocks.0.pre_ln", "embeddings")
+        return next((modules[name] for name in names if name in modules), self.word_embeddings)
 
     def locate(self) -> None:
         """Note where the model is, and so how large a batch should be."""
@@ -89,6 +118,18 @@ class ModelAdapter:
     def batch_size(self, window: Window) -> int:
         """How many copies of a window run well at once."""
         return max(self.batch_tokens // len(window), 1)
+
+    def batches(self, windows: Sequence[Window], budget: int) -> list[list[int]]:
+        """Indices of the windows, in batches that give each the result that it has alone."""
+        batches = batches_by_length([len(window) for window in windows], budget)
+        config = self.model.config
+        if self.is_decoder or has_rules(config) or config.model_type in _IGNORE_PADDING:
+            return batches
+        return [
+            list(equally_long)
+            for batch in batches
+            for _, equally_long in groupby(batch, key=lambda index: len(windows[index]))
+        ]
 
     @property
     def network(self) -> nn.Module:
@@ -122,9 +163,19 @@ class ModelAdapter:
             trained = [name for name, parameter in parameters if parameter.requires_grad]
             undo.callback(_set_requires_grad, self.network, trained, True)
             _set_requires_grad(self.network, trained, False)
+            if caps_attention(self.model.config):
+                use_eager_attention(self.model, undo)
             undo.enter_context(torch.inference_mode(False))
             undo.enter_context(torch.set_grad_enabled(gradients))
             yield
+
+    @contextmanager
+    def failures(self) -> Iterator[None]:
+        """Turn an error inside the model into one that names it."""
+        try:
+            yield
+        except (RuntimeError, ValueError, IndexError) as error:
+            raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
 
     def logits(
         self, windows: Sequence[Window], embeddings: Tensor | None = None, **model_arguments: Any
@@ -139,13 +190,13 @@ class ModelAdapter:
         with ExitStack() as hooks:
             inputs = self._inputs(windows, hooks) | model_arguments
             if embeddings is not None:
-                _on_first_call(self.word_embeddings, partial(_replaced, by=embeddings), hooks)
+                self._change_embedded(
+                    self.word_embeddings, partial(_replaced, by=embeddings), hooks
+                )
             if self.head == "generation" and self.is_decoder:
                 self._keep_only_answer_logits(windows, inputs, hooks)
-            try:
+            with self.failures():
                 output = self.model(**inputs, return_dict=True)
-            except (RuntimeError, ValueError, IndexError) as error:
-                raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
         return self._logits_of(output, windows).float()
 
     def trace(self, windows: Sequence[Window], needs: Collection[str]) -> Trace:
@@ -161,11 +212,11 @@ class ModelAdapter:
             embedded.append(output.detach().requires_grad_())
             return embedded[0]
 
-        def record(_: nn.Module, __: Any, output: Any) -> None:
-            weights = output[1] if isinstance(output, tuple) and len(output) > 1 else None
+        def record(module: nn.Module, _: Any, output: Any) -> None:
+            weights = weights_in(module, output)
             # Nested attention modules hand the same weights up.
             is_new = not recorded_weights or recorded_weights[-1]() is not weights
-            if isinstance(weights, Tensor) and weights.ndim == 4 and is_new:
+            if weights is not None and is_new:
                 recorded_weights.append(weakref.ref(weights))
                 layers.append(weights.detach().mean(dim=1, dtype=torch.float32).to(self.device))
                 if RULES in needs:
@@ -179,16 +230,15 @@ class ModelAdapter:
         shows_attention = ATTENTION in needs or RULES in needs
 
         def instrument(undo: ExitStack) -> None:
-            if shows_attention and (implementation := model.config._attn_implementation) != "eager":
-                undo.callback(self._set_attention_implementation, implementation)
-                self._set_attention_implementation("eager")
+            if shows_attention or caps_attention(model.config):
+                use_eager_attention(model, undo)
             if RULES in needs:
                 rules.attach(model, undo)
 
         model_arguments = {}
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
-                _on_first_call(self._embeddings, make_leaf, hooks)
+                self._change_embedded(self._embedding_layer(), make_leaf, hooks)
                 # Only the architectures that LRP covers are known to allow recomputing.
                 if RULES not in self.lacks:
                     modules = recomputing.to_recompute(model, len(windows), size)
@@ -208,12 +258,18 @@ class ModelAdapter:
             self.lacks = {ATTENTION: why, RULES: why} | self.lacks
         return Trace(logits, layers, relevance)
 
-    def _set_attention_implementation(self, implementation: str) -> None:
-        if self.model.config.model_type in ARCHITECTURES:
-            # These read it at every pass, though transformers 5.4 will not set it for ModernBERT.
-            self.model.config._attn_implementation = implementation
-        else:
-            self.model.set_attn_implementation(implementation)
+    def _change_embedded(
+        self, layer: nn.Module, change: Callable[[Tensor], Tensor], hooks: ExitStack
+    ) -> None:
+        """Change the layer's first output. An encoder-decoder may embed its answer with it too."""
+
+        def hook(_: nn.Module, __: Any, output: Tensor) -> Tensor:
+            handle.remove()
+            if self.model.config.model_type == "xlnet":  # Its axes are (token, batch, dimension).
+                return change(output.transpose(0, 1)).transpose(0, 1)
+            return change(output)
+
+        handle = hooks.enter_context(layer.register_forward_hook(hook))
 
     def _head(self) -> heads.Head:
         return heads.head_of(self.model, self.name)
@@ -232,12 +288,13 @@ class ModelAdapter:
         pad = self.tokenizer.pad_token_id
         if self.is_decoder and self.head == "classification":
             # Such a head reads the last token that is not the configuration's pad token.
-            if config.pad_token_id is None:
+            settings = text_config(config)
+            if settings.pad_token_id is None:
                 used = {token for row in rows for token in row["input_ids"]}
-                undo.callback(setattr, config, "pad_token_id", None)
+                undo.callback(setattr, settings, "pad_token_id", None)
                 unused = set(range(len(used) + 1)) - used
-                config.pad_token_id = min(unused)
-            pad = config.pad_token_id
+                settings.pad_token_id = min(unused)
+            pad = settings.pad_token_id
         if config.is_encoder_decoder and self.head == "generation":
             start = self.model.generation_config.decoder_start_token_id
             rows = [
@@ -288,16 +345,6 @@ def _set_requires_grad(network: nn.Module, names: list[str], value: bool) -> Non
     parameters = dict(network.named_parameters(remove_duplicate=False))
     for name in names:
         parameters[name].requires_grad_(value)
-
-
-def _on_first_call(module: nn.Module, change: Callable[[Tensor], Tensor], hooks: ExitStack) -> None:
-    """Change a module's first output. An encoder-decoder may embed its answer with it too."""
-
-    def hook(_: nn.Module, __: Any, output: Tensor) -> Tensor:
-        handle.remove()
-        return change(output)
-
-    handle = hooks.enter_context(module.register_forward_hook(hook))
 
 
 def _replaced(original: Tensor, by: Tensor) -> Tensor:

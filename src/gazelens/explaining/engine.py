@@ -36,11 +36,6 @@ class WindowResult:
     checks: dict[str, dict[str, float]] = field(default_factory=dict)
     """By method."""
 
-    @property
-    def is_finite(self) -> bool:
-        arrays = [np.array(self.score), *self.by_token.values(), *self.by_word.values()]
-        return all(np.isfinite(values).all() for values in arrays)
-
 
 @dataclass(frozen=True)
 class ExplainedText:
@@ -58,8 +53,15 @@ class ExplainedText:
         return keys.index(max(keys))
 
     @property
-    def is_finite(self) -> bool:
-        return all(result.is_finite for result in self.results)
+    def fault(self) -> str | None:
+        """What is not finite, if anything. It completes "left out because"."""
+        if not all(np.isfinite(result.score) for result in self.results):
+            return "its scores are not finite"
+        for result in self.results:
+            for name, scores in (result.by_token | result.by_word).items():
+                if not np.isfinite(scores).all():
+                    return f"the method '{name}' gives scores that are not finite"
+        return None
 
     def has(self, method: Method) -> bool:
         return all(method.name in r.by_token or method.name in r.by_word for r in self.results)
@@ -135,21 +137,23 @@ def explain_texts(
                     yield text, error
             if (text_windows := targeted[text]) is not None:
                 batch.append((text, text_windows, text_windows.windows[number]))
-        batch_results = _explain_batch(
-            task, [(texts[text][0], window) for text, _, window in batch], methods
-        )
-        # A text's windows are equally long, so they keep their order through the sorting.
-        for (text, text_windows, _), result in zip(batch, batch_results, strict=True):
-            results.setdefault(text, []).append(result)
-            if len(results[text]) == len(text_windows.windows):
-                yield text, ExplainedText(text_windows, results.pop(text))
+        # A thought can make a window many times as long, and then the batch is split.
+        for part in adapter.batches([window for *_, window in batch], 2 * adapter.batch_tokens):
+            rows = [batch[index] for index in part]
+            part_results = _explain_batch(
+                task, [(texts[text][0], window) for text, _, window in rows], methods
+            )
+            # A text's windows are equally long, so they keep their order through the sorting.
+            for (text, text_windows, _), result in zip(rows, part_results, strict=True):
+                results.setdefault(text, []).append(result)
+                if len(results[text]) == len(text_windows.windows):
+                    explained = ExplainedText(text_windows, results.pop(text))
+                    yield text, GazelensError(fault) if (fault := explained.fault) else explained
 
 
 def _explain_batch(
     task: Task, batch: Sequence[tuple[TaskInput, Window]], methods: Sequence[Method]
 ) -> list[WindowResult]:
-    if not batch:
-        return []
     adapter = task.adapter
     methods = [method for method in methods if not why_unsupported(method, adapter)]
     needs = {need for method in methods for need in needs_of(method)} - adapter.lacks.keys()

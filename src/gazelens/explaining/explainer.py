@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.along_scanpaths import classifier_adapter
+from gazelens.explaining.decoding import LONGEST_ANSWER, Thought
 from gazelens.explaining.engine import ExplainedText, explain_texts
 from gazelens.explaining.explanation import Explanation
 from gazelens.explaining.methods import default_methods, resolve, why_unsupported
@@ -20,7 +21,6 @@ from gazelens.explaining.methods.base import Method, Methods
 from gazelens.explaining.needs import RERUNS
 from gazelens.explaining.options import RunOptions, label_names
 from gazelens.explaining.tasks import Task, TaskInput, TaskOptions, task_for
-from gazelens.explaining.tasks.generation import LONGEST_ANSWER
 from gazelens.explaining.timing import announce_run
 from gazelens.files import PathLike, listed
 from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
@@ -32,8 +32,8 @@ class Explainer:
     """Explains a model that extracts an answer, classifies a text, or generates an answer.
 
     Args:
-        model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` model, which
-            is left unchanged.
+        model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` or PEFT model,
+            which is left unchanged.
         tokenizer: A fast tokenizer, or its id or folder. It is needed only if it cannot be loaded
             from where the model was.
         device: Such as `cpu` or `cuda:1`. By default where a loaded model is, and otherwise CUDA if
@@ -41,6 +41,8 @@ class Explainer:
         prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
             `{question}` and `{labels}`.
         dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
+        thinking: Let a model such as Qwen3 think before it answers. The answer is explained, with
+            the thought held fixed.
 
     Raises:
         GazelensError: If the model cannot be loaded, has no trained head, or does not fit the
@@ -55,6 +57,7 @@ class Explainer:
         device: str | None = None,
         prompt: str | None = None,
         dtype: str | None = None,
+        thinking: bool = False,
     ) -> None:
         if isinstance(model, str | os.PathLike) and is_other_than(model, QUESTION_ANSWERING):
             model = Classifier(model, device=device)
@@ -64,7 +67,7 @@ class Explainer:
             self._adapter = classifier_adapter(model)
         else:
             raise GazelensError(f"{model.name} is a classifier of gazelens, and runs in float32.")
-        self._prompt = prompt
+        self._prompt, self._thinking = prompt, thinking
         if prompt is not None and self._adapter.head != "generation":
             raise GazelensError(
                 f"{self.name} is a {self._adapter.head} model, and takes no prompt."
@@ -107,7 +110,7 @@ class Explainer:
         Raises:
             GazelensError: If a method is unknown, or the model cannot take this text.
         """
-        options = TaskOptions(answer is not None, self._prompt, label_names(labels))
+        options = TaskOptions(answer is not None, self._prompt, label_names(labels), self._thinking)
         task = task_for(self._adapter, options)
         selected, notes = choose_methods(task, methods)
         spans = split_words(context)
@@ -122,6 +125,8 @@ class Explainer:
         )
         explained = self._explained(task, task_input, selected)
         notes += unsupported_notes(task, selected) + precision_notes(task, selected)
+        thought = explained.targeted.thought
+        notes += thinking_notes(task, [thought])
         if explained.targeted.is_cut:
             notes.append(f"The answer of {self.name} is cut off after {LONGEST_ANSWER} tokens.")
         for note in notes:
@@ -142,7 +147,9 @@ class Explainer:
         checks: dict[str, float] = {}
         for method_checks in best.checks.values():
             checks |= method_checks
-        return Explanation(context, question, prediction, best.score, words, tokens, checks, answer)
+        return Explanation(
+            context, question, prediction, best.score, words, tokens, checks, answer, thought.text
+        )
 
     def _explained(self, task: Task, task_input: TaskInput, methods: list[Method]) -> ExplainedText:
         try:
@@ -153,8 +160,6 @@ class Explainer:
         ((_, explained),) = explain_texts(task, texts, methods)
         if isinstance(explained, GazelensError):
             raise GazelensError(f"{self.name} cannot explain this item: {explained}.")
-        if not explained.is_finite:
-            raise GazelensError(f"{self.name} gives scores that are not finite on this item.")
         return explained
 
 
@@ -167,12 +172,15 @@ def explainer_of(model: ModelLike, options: RunOptions, prompt: str | None = Non
     if isinstance(model, Explainer):
         explainer = copy.copy(model)
         explainer._prompt = model._prompt if prompt is None else prompt
+        explainer._thinking = model._thinking or options.thinking
         return explainer
     device = options.device
     if options.ray is not None:
         # The device is that of the workers. Here the model is only held, to be sent to them.
         device = "cpu" if isinstance(model, str | os.PathLike) else None
-    return Explainer(model, device=device, dtype=options.dtype, prompt=prompt)
+    return Explainer(
+        model, device=device, dtype=options.dtype, prompt=prompt, thinking=options.thinking
+    )
 
 
 def choose_methods(task: Task, wanted: Methods) -> tuple[list[Method], list[str]]:
@@ -206,6 +214,16 @@ def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
         f"{task.adapter.name} runs in {str(dtype).removeprefix('torch.')}, which rounds logits to "
         f"about three digits, so small scores of {', '.join(rerunning)} are noise."
     ]
+
+
+def thinking_notes(task: Task, thoughts: Sequence[Thought]) -> list[str]:
+    """Say if a model was to think and did not, or had to be stopped."""
+    name = task.adapter.name
+    if task.options.thinking and not any(thought.text for thought in thoughts):
+        return [f"{name} was allowed to think, but answered at once."]
+    if cut := sum(thought.is_cut for thought in thoughts):
+        return [f"{name} did not finish {count(cut, 'thought')}, and was made to answer anyway."]
+    return []
 
 
 def _token_table(task: Task, explained: ExplainedText, words: Spans) -> pl.DataFrame:

@@ -29,6 +29,7 @@ class Explanation:
         checks: Numbers by which to evaluate a method, such as the `completeness_error` of
             integrated gradients.
         answer: The answer or label that was explained, if that is not the prediction.
+        thought: What the model thought before its answer, if it did.
     """
 
     context: str
@@ -39,6 +40,7 @@ class Explanation:
     tokens: pl.DataFrame
     checks: dict[str, float] = field(default_factory=dict)
     answer: str | None = None
+    thought: str | None = None
 
     @property
     def methods(self) -> list[str]:

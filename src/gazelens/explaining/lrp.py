@@ -18,9 +18,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.activations import ACT2FN
 
+from gazelens.models.architectures import text_config
 from gazelens.models.placement import weight_of
 
 LRP, ATTNLRP = "lrp", "attnlrp"
@@ -35,6 +36,8 @@ ARCHITECTURES = {
     "gpt2": "GPT-2",
     "llama": "Llama",
     "mistral": "Mistral",
+    "ministral": "Mistral",
+    "ministral3": "Mistral",
     "qwen2": "Qwen",
     "qwen3": "Qwen",
     "gemma": "Gemma",
@@ -46,6 +49,11 @@ Rule = Callable[[Tensor, Tensor, Tensor], Tensor | None]
 """From the gradient of a step's output, its input and its output, the gradient of its input."""
 
 
+def has_rules(config: PreTrainedConfig) -> bool:
+    """Given only text, a multimodal model is the language model inside it."""
+    return text_config(config).model_type in ARCHITECTURES
+
+
 class Rules:
     """The rules for one forward pass. A backward pass follows those that are `active`, if any."""
 
@@ -54,12 +62,13 @@ class Rules:
 
     def attach(self, model: PreTrainedModel, hooks: ExitStack) -> None:
         """Tag the model's norms, activations and gated MLPs until `hooks` closes."""
-        names = [value for value in vars(model.config).values() if isinstance(value, str)]
+        settings = vars(text_config(model.config)).values()
+        names = [value for value in settings if isinstance(value, str)]
         activations = tuple({type(ACT2FN[name]) for name in names if name in ACT2FN})
         gating: set[nn.Module] = set()
         for module in model.modules():
             class_name = type(module).__name__
-            if hasattr(module, "gate_proj") or class_name == "ModernBertMLP":
+            if "gate_proj" in module._modules or class_name == "ModernBertMLP":
                 gating.update(module.children())
                 hook: Callable[..., Any] = self._halve_product
             elif class_name.endswith("LayerNorm"):

@@ -2,6 +2,8 @@
 
 ATTENTION = "attention"
 """The attention weights of the pass that all methods share."""
+ALL_LAYERS = "attention_in_all_layers"
+"""That attention is the only way in which the layers pass information between tokens."""
 GRADIENTS = "gradients"
 """A backward pass through it."""
 RULES = "lrp_rules"
@@ -9,4 +11,4 @@ RULES = "lrp_rules"
 RERUNS = "reruns"
 """Further passes, on changed input."""
 
-NEEDS = (ATTENTION, GRADIENTS, RULES, RERUNS)
+NEEDS = (ATTENTION, ALL_LAYERS, GRADIENTS, RULES, RERUNS)

@@ -40,6 +40,8 @@ class RunOptions:
             whatever the model's F1.
         prompt: For a generative model, a template in place of the default. It holds {text}, and may
             hold {question}, {labels} and line breaks.
+        thinking: Let a model such as Qwen3 think before it answers. The answer is explained, with
+            the thought held fixed.
         labels: For a label of the study, what the model calls it. In Python, a dict from the one to
             the other.
         pairs: Give a classifier each item's question as the first text of a pair. By default it
@@ -54,6 +56,7 @@ class RunOptions:
     )
     target: Annotated[str, Flag("NAME")] = "predicted"
     prompt: Annotated[str | None, Flag("TEXT", escapes=True)] = None
+    thinking: bool = False
     labels: Annotated[
         Mapping[Any, Any] | Sequence[str] | None, Flag("THEIRS=OURS", name="--label", repeats=True)
     ] = None

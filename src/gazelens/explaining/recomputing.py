@@ -12,6 +12,7 @@ from transformers import PreTrainedModel
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from gazelens.models import heads, placement
+from gazelens.models.architectures import text_config
 
 FROM_TOKENS = 512
 """Attention weights grow with the square of the tokens. At 1,000 they outweigh a small decoder."""
@@ -24,16 +25,17 @@ def to_recompute(model: PreTrainedModel, rows: int, tokens: int) -> list[nn.Modu
 
     Offloaded layers count too, since a backward pass would otherwise hold all their weights.
     """
-    config = model.config
+    config = text_config(model.config)
+    stack = getattr(model.base_model, "language_model", model)
     layers: list[nn.Module] = [
-        module for module in model.modules() if isinstance(module, GradientCheckpointingLayer)
+        module for module in stack.modules() if isinstance(module, GradientCheckpointingLayer)
     ]
     states = rows * tokens * len(layers) * _KEPT_STATES * getattr(config, "hidden_size", 0)
     budget = placement.free_memory(placement.input_device(model)) / 2
     if states * model.dtype.itemsize > budget or placement.is_offloaded(model):
         return layers
     if heads.is_decoder(config) and tokens >= FROM_TOKENS:
-        return [module for module in model.modules() if type(module).__name__.endswith("Attention")]
+        return [module for module in stack.modules() if type(module).__name__.endswith("Attention")]
     return []
 
 

@@ -12,7 +12,8 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from gazelens.explaining.adapter import ModelAdapter
-from gazelens.explaining.lrp import ARCHITECTURES
+from gazelens.explaining.lrp import has_rules
+from gazelens.models.architectures import looks_ahead
 from gazelens.models.windows import Window
 
 TargetScorer = Callable[[Tensor, Sequence[Window]], Tensor]
@@ -29,11 +30,10 @@ class Reruns:
     def __init__(self, adapter: ModelAdapter, window: Window) -> None:
         self._adapter, self._window = adapter, window
         self._unhidden_cache: list[tuple[Tensor, Tensor]] = []
+        config = adapter.model.config
         # Other decoders may keep more than keys and values.
-        is_standard = adapter.model.config.model_type in ARCHITECTURES
-        self._reuses_cache = (
-            adapter.is_decoder and is_standard and adapter.head != "question answering"
-        )
+        is_standard = adapter.is_decoder and has_rules(config) and not looks_ahead(config)
+        self._reuses_cache = is_standard and adapter.head != "question answering"
 
     @torch.no_grad()
     def __call__(self, hidden: NDArray[np.bool_], scorer: TargetScorer) -> Tensor:

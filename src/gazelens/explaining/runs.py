@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from functools import cached_property
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import polars as pl
@@ -12,12 +13,14 @@ from numpy.typing import ArrayLike
 from gazelens.cluster import Connection
 from gazelens.errors import GazelensError, count, some
 from gazelens.explaining.cache import ExplanationCache
+from gazelens.explaining.decoding import LONGEST_ANSWER, Thought
 from gazelens.explaining.engine import ExplainedText
 from gazelens.explaining.explainer import (
     ModelLike,
     choose_methods,
     explainer_of,
     precision_notes,
+    thinking_notes,
     unsupported_notes,
 )
 from gazelens.explaining.faithfulness import SHARES, faithfulness
@@ -27,7 +30,6 @@ from gazelens.explaining.methods.integrated_gradients import COMPLETENESS_ERROR,
 from gazelens.explaining.options import RunOptions, label_names
 from gazelens.explaining.study_items import labels_for, reads_questions, task_inputs
 from gazelens.explaining.tasks import TaskOptions, task_for
-from gazelens.explaining.tasks.generation import LONGEST_ANSWER
 from gazelens.explaining.workers import LocalWorker, RayWorkers, workers_for
 from gazelens.models.windows import Window
 from gazelens.options import spell
@@ -46,6 +48,8 @@ class CacheEntry(TypedDict):
     prediction: str
     is_cut: bool
     """Whether a generated answer was cut off."""
+    thought: dict[str, Any]
+    """The fields of the `Thought` before it."""
     window: int
     """The index of the window that holds the target."""
     target: Sequence[int]
@@ -74,7 +78,9 @@ class ExplanationRun:
         self.name = name
         prompt = explainer._prompt if options.prompt is None else options.prompt
         labels = labels_for(adapter, whole, label_names(options.labels))
-        self.task = task_for(adapter, TaskOptions(options.gold, prompt, labels))
+        self.task = task_for(
+            adapter, TaskOptions(options.gold, prompt, labels, explainer._thinking)
+        )
         self.methods, self._notes = choose_methods(self.task, options.methods)
         with_questions, pairs_note = reads_questions(adapter, whole, options.pairs)
         if pairs_note:
@@ -169,7 +175,13 @@ class ExplanationRun:
             notes.append(
                 f"{count(cut, 'answer')} of {self.name} did not end within {LONGEST_ANSWER} tokens."
             )
-        return notes
+        thoughts = [Thought(**entry["thought"]) for entry in self._entries.values()]
+        if thinking := sum(bool(thought.text) for thought in thoughts):
+            notes.append(
+                f"{self.name} thought before {count(thinking, 'answer')}. Scores leave out what a "
+                "word contributes to an answer by changing that thought."
+            )
+        return notes + thinking_notes(self.task, thoughts)
 
     def _completeness_notes(self) -> list[str]:
         if not any(isinstance(method, IntegratedGradients) for method in self.methods):
@@ -234,7 +246,8 @@ class ExplanationRun:
         """The windows that made an item's prediction, with its target."""
         entry, windows = self._entries[item], self._windows[item]
         windows = windows if self.task.pools_windows else [windows[entry["window"]]]
-        return [self.task.with_target(window, tuple(entry["target"])) for window in windows]
+        target, thought = tuple(entry["target"]), entry["thought"]["ids"]
+        return [self.task.with_target(window, target, thought) for window in windows]
 
     def _fill_entries(self) -> None:
         """Items that ask the same of the same text share one computation."""
@@ -272,11 +285,10 @@ class ExplanationRun:
         explained: ExplainedText | GazelensError,
         methods: tuple[Method, ...],
     ) -> None:
-        if isinstance(explained, ExplainedText) and explained.is_finite:
+        if isinstance(explained, ExplainedText):
             self._entries |= dict.fromkeys(items, self._store_entry(items[0], explained, methods))
         else:
-            is_error = isinstance(explained, GazelensError)
-            self._left_out[str(explained) if is_error else "its scores are not finite"] += items
+            self._left_out[str(explained)] += items
             for item in items:
                 self._entries.pop(item, None)
 
@@ -293,6 +305,7 @@ class ExplanationRun:
         entry = CacheEntry(
             prediction=explained.prediction(self.task),
             is_cut=explained.targeted.is_cut,
+            thought=asdict(explained.targeted.thought),
             window=explained.best,
             target=best.window.target,
             scores=scores,

@@ -19,6 +19,13 @@ def is_multimodal(config: PreTrainedConfig) -> bool:
     )
 
 
+def looks_ahead(config: PreTrainedConfig) -> bool:
+    """Whether a decoder's architecture was set to attend to later tokens too, as in PaliGemma."""
+    text = text_config(config)
+    both_ways = getattr(text, "use_bidirectional_attention", None) in (True, "all")
+    return both_ways or getattr(text, "is_causal", None) is False
+
+
 def caps_attention(config: PreTrainedConfig) -> bool:
     """Whether it soft-caps attention scores, which SDPA leaves out in older `transformers`."""
     parts = [config, *(getattr(config, name, None) for name in config.sub_configs)]

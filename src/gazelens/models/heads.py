@@ -11,7 +11,7 @@ from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
 from gazelens.errors import GazelensError, some
-from gazelens.models.architectures import is_multimodal
+from gazelens.models.architectures import is_multimodal, looks_ahead
 from gazelens.models.loading import load_config, load_weights
 
 Head = Literal["question answering", "classification", "generation"]
@@ -84,6 +84,9 @@ def head_of(model: PreTrainedModel, name: str) -> Head:
     is_custom_class = not any(
         hasattr(transformers, class_name) and "For" in class_name for class_name in class_names
     )
+    image = inspect.signature(model.forward).parameters.get("pixel_values")
+    if image is not None and image.default is image.empty:
+        raise GazelensError(f"{name} needs an image beside each text, and gazelens has only texts.")
     if heads:
         head = _HEADS[heads[0]][0]
     elif (
@@ -96,6 +99,10 @@ def head_of(model: PreTrainedModel, name: str) -> Head:
         head = "question answering" if takes_spans else "classification"
     else:
         raise _untrained(name, f"it is {class_names[0]}")
+    if head == "generation" and is_decoder(model.config) and looks_ahead(model.config):
+        raise GazelensError(
+            f"{name} attends to later tokens too, so it would see the answer that it is to predict."
+        )
 
     if model.config.architectures:
         saved_as = model.config.architectures[0]
@@ -129,6 +136,11 @@ def _head_classes(config: PreTrainedConfig) -> dict[str, str]:
 
 
 def _untrained(name: str, reason: str) -> GazelensError:
+    if reason.endswith(("XLNetForQuestionAnswering", "XLMForQuestionAnswering")):
+        return GazelensError(
+            f"{name} has a head that searches for an answer's end given its start: {reason}. "
+            "Only the head whose name ends in Simple, with logits for both, can be explained."
+        )
     return GazelensError(
         f"{name} has no trained head for question answering, classification or generation: "
         f"{reason}. Explanations of an untrained head are noise. Choose a fine-tuned model."

@@ -31,7 +31,7 @@ AUTO = "auto"
 SPAN = ["start of the answer", "end of the answer"]
 """As `labels`: a head for extractive question answering."""
 _WRITING_CLASSES = ("CausalLM", "LMHeadModel", "ConditionalGeneration")
-_TOKEN_ROLES = ("pad", "bos", "eos", "cls", "sep", "mask", "unk")
+_TOKEN_ROLES = ("pad", "bos", "eos", "cls", "sep", "mask")
 _POSITION_LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings", "max_seq_len")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from transformers import PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
+from gazelens.models.chat import around_message
 from gazelens.models.windows import Window, encode
 
 ANSWER = (
@@ -22,7 +23,6 @@ CUE = "\n\nAnswer:"
 """What ends a default prompt for a decoder that has no chat template."""
 
 _FIELD = re.compile(r"\{(text|question|labels)\}")
-_PLACEHOLDER = "\ue000"
 
 
 def check_prompt(prompt: str) -> None:
@@ -43,8 +43,9 @@ def prompt_window(
     text: str,
     question: str | None,
     labels: Sequence[str],
+    thinking: bool = False,
 ) -> Window:
-    """The whole prompt as one window, up to where the model's answer begins."""
+    """The whole prompt as one window, up to where the model's reply begins."""
     values = {"question": (question or "").strip(), "labels": ", ".join(labels)}
     for field in _FIELD.findall(prompt):
         if field in values and not values[field]:
@@ -58,7 +59,7 @@ def prompt_window(
     if tokenizer.chat_template:
         # Many templates strip a message, and some add a start token of their own.
         start -= len(message) - len(message.lstrip())
-        ids, spans, shift = _encode_chat_turn(tokenizer, message.strip())
+        ids, spans, shift = _encode_chat_turn(tokenizer, message.strip(), thinking)
         start += shift
     else:
         encoded, spans = encode(tokenizer, message)
@@ -74,16 +75,10 @@ def prompt_window(
 
 
 def _encode_chat_turn(
-    tokenizer: PreTrainedTokenizerBase, message: str
+    tokenizer: PreTrainedTokenizerBase, message: str, thinking: bool
 ) -> tuple[list[int], np.ndarray, int]:
     """The tokens of one user's turn, their spans, and where the message starts."""
-    turn = [{"role": "user", "content": _PLACEHOLDER}]
-    rendered = tokenizer.apply_chat_template(
-        turn, tokenize=False, add_generation_prompt=True, enable_thinking=False
-    )
-    opening, placeholder, closing = str(rendered).partition(_PLACEHOLDER)
-    if not placeholder:
-        raise GazelensError("the model's chat template does not show a user's message")
+    opening, closing = around_message(tokenizer, thinking)
     markers = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
     pieces = [(opening + message + closing, False)]
     if any(marker in message for marker in markers):

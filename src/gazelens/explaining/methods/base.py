@@ -18,8 +18,9 @@ class Method:
         name: Its column in an explanation, and its `source` in an audit. By default the class's
             name.
         needs: Any of `attention`, `gradients` and `lrp_rules`, which the shared pass then keeps;
-            and `reruns`, if it runs the model again. It is left out for a model that lacks one.
-            By default it gets all that the model has.
+            `reruns`, if it runs the model again; and `attention_in_all_layers`, if it
+            follows attention from layer to layer. It is left out for a model that lacks one. By
+            default it gets all that the model has.
         pooling: None if `explain` scores words. If it scores tokens, a word gets their `max` or
             their `sum`.
     """

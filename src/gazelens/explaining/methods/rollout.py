@@ -3,19 +3,20 @@
 from torch import Tensor
 
 from gazelens.explaining.methods.base import Method
-from gazelens.explaining.needs import ATTENTION
+from gazelens.explaining.needs import ALL_LAYERS, ATTENTION
 from gazelens.explaining.probe import Probe
 
 
 class Rollout(Method):
     name = "rollout"
-    needs = (ATTENTION,)
+    needs = (ATTENTION, ALL_LAYERS)
     pooling = "max"
 
     def explain(self, probe: Probe) -> Tensor:
-        # Rows of attention sum to 1, so adding the identity and normalising halves both. Only
-        # column sums of the product are wanted, so a vector stands in for the matrix.
+        # Only column sums of the product are wanted, so a vector stands in for the matrix.
         flow = probe.attending
         for layer in reversed(probe.attention):
-            flow = (flow @ layer + flow) / 2
+            # The identity is added and each row normalised. With sinks, a row sums to less than 1.
+            flow = flow / (layer.sum(dim=-1) + 1)
+            flow = flow @ layer + flow
         return flow

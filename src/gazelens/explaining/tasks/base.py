@@ -8,8 +8,10 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
+from gazelens.errors import GazelensError
 from gazelens.explaining.adapter import ModelAdapter
-from gazelens.models.batching import batches_by_length
+from gazelens.explaining.decoding import Thought
+from gazelens.models.loading import vocabulary_size
 from gazelens.models.windows import Target, Window
 from gazelens.study.words import Span, Spans
 
@@ -21,6 +23,8 @@ class TaskOptions:
     prompt: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     """For each label of the data, what the model calls it."""
+    thinking: bool = False
+    """Let a generative model think before it answers."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class TargetedWindows:
     """None if the shared pass is to make it."""
     is_cut: bool = False
     """Whether the generated answer was cut off."""
+    thought: Thought = field(default_factory=Thought)
 
 
 class Task(ABC):
@@ -56,13 +61,22 @@ class Task(ABC):
     def __init__(self, adapter: ModelAdapter, options: TaskOptions) -> None:
         self.adapter, self.options = adapter, options
 
-    @abstractmethod
     def encode(self, task_input: TaskInput) -> list[Window]:
         """The item's windows.
 
         Raises:
             GazelensError: If the model cannot take it. The message completes "left out because".
         """
+        windows = self._windows(task_input)
+        highest = max(max(window.inputs["input_ids"]) for window in windows)
+        if highest >= vocabulary_size(self.adapter.model):
+            token = self.adapter.tokenizer.convert_ids_to_tokens(highest)
+            raise GazelensError(f"it holds the token {token}, for which the model has no embedding")
+        return windows
+
+    @abstractmethod
+    def _windows(self, task_input: TaskInput) -> list[Window]:
+        """As `encode`, before their tokens are checked."""
 
     @abstractmethod
     def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
@@ -72,8 +86,8 @@ class Task(ABC):
         """What the prediction depends on beside the model and the windows."""
         return None
 
-    def with_target(self, window: Window, target: Target) -> Window:
-        """An encoded window, ready for this target to be scored."""
+    def with_target(self, window: Window, target: Target, thought: Sequence[int] = ()) -> Window:
+        """An encoded window, ready for this target to be scored after the `thought`'s tokens."""
         return replace(window, target=target)
 
     def predict(self, logits: Tensor, window: Window) -> Target:
@@ -108,7 +122,7 @@ class Task(ABC):
         """Each window's logits, from a plain pass."""
         by_index: dict[int, Tensor] = {}
         with torch.no_grad():
-            for batch in batches_by_length([len(w) for w in windows], self.adapter.batch_tokens):
+            for batch in self.adapter.batches(windows, self.adapter.batch_tokens):
                 logits = self.adapter.logits([windows[index] for index in batch])
                 by_index.update(zip(batch, logits.cpu(), strict=True))
         return [by_index[index] for index in range(len(windows))]

@@ -35,7 +35,7 @@ class Classification(Task):
     def _gold_class(self, task_input: TaskInput) -> int | None:
         return self._classes.get((task_input.label or "").strip().casefold())
 
-    def encode(self, task_input: TaskInput) -> list[Window]:
+    def _windows(self, task_input: TaskInput) -> list[Window]:
         tokenizer, limit = self.adapter.tokenizer, self.adapter.max_tokens
         if task_input.pair_start is None:
             windows = cut_windows(tokenizer, limit, task_input.text, task_input.question)

@@ -5,7 +5,6 @@ The answer is generated once and then teacher-forced, so that it is a target lik
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,12 +13,11 @@ from torch import Tensor
 from gazelens.analysis.answers import answer_f1
 from gazelens.errors import GazelensError
 from gazelens.explaining.adapter import ModelAdapter
+from gazelens.explaining.decoding import LONGEST_ANSWER, GreedyWriter, Thought
 from gazelens.explaining.tasks.base import TargetedWindows, Task, TaskInput, TaskOptions
-from gazelens.models import prompts
-from gazelens.models.loading import silenced
+from gazelens.models import chat, prompts
 from gazelens.models.windows import Target, Window
 
-LONGEST_ANSWER = 32
 LONGEST_PROMPT = 2048
 """The attention weights that are kept grow with the square of a prompt's tokens."""
 MOST_LABELS = 50
@@ -37,6 +35,7 @@ class Generation(Task):
         }
         self._choices = list(dict.fromkeys(options.labels.values()))
         self._continues_text = adapter.is_decoder and not adapter.tokenizer.chat_template
+        self._writer = GreedyWriter(adapter)
 
     def _picks_label(self, task_input: TaskInput) -> bool:
         return bool(self._choices) and not task_input.answer
@@ -54,7 +53,7 @@ class Generation(Task):
             prompt = prompts.LABEL_WITH_QUESTION if task_input.question else prompts.LABEL
         return prompt + prompts.CUE if self._continues_text else prompt
 
-    def encode(self, task_input: TaskInput) -> list[Window]:
+    def _windows(self, task_input: TaskInput) -> list[Window]:
         if self._picks_label(task_input) and not 2 <= len(self._choices) <= MOST_LABELS:
             raise GazelensError(
                 f"a model picks from 2 to {MOST_LABELS} labels, not {len(self._choices)}"
@@ -65,19 +64,28 @@ class Generation(Task):
             raise GazelensError("it has no question, and there are no labels to pick from")
         adapter, prompt = self.adapter, self._prompt(task_input)
         window = prompts.prompt_window(
-            adapter.tokenizer, prompt, task_input.text, task_input.question, self._choices
+            adapter.tokenizer,
+            prompt,
+            task_input.text,
+            task_input.question,
+            self._choices,
+            self.options.thinking,
         )
         if self.options.gold:
             if not (gold := (self._gold(task_input) or "").strip()):
                 raise GazelensError("it has no right answer or label")
             window = replace(window, target=self._answer_ids(gold, prompt))
-        reserved = max(LONGEST_ANSWER, len(window.target)) if adapter.is_decoder else 0
-        room = min(adapter.max_tokens - reserved, LONGEST_PROMPT)
-        if len(window) > room:
+        if (room := self._room(window)) < 0:
+            most = len(window) + room
             raise GazelensError(
-                f"its prompt is longer than the {room:,} tokens that there is room for"
+                f"its prompt is longer than the {most:,} tokens that there is room for"
             )
         return [window]
+
+    def _room(self, window: Window) -> int:
+        """How many tokens the prompt could grow by, and still leave room for the answer."""
+        reserved = max(LONGEST_ANSWER, len(window.target)) if self.adapter.is_decoder else 0
+        return min(self.adapter.max_tokens - reserved, LONGEST_PROMPT) - len(window)
 
     def _answer_ids(self, answer: str, prompt: str) -> tuple[int, ...]:
         space = " " if self._continues_text and not prompt[-1].isspace() else ""
@@ -88,30 +96,56 @@ class Generation(Task):
             raise GazelensError(f"the answer '{answer}' has no tokens")
         return tuple(encoded["input_ids"])
 
-    def _text_of(self, ids: list[int] | Tensor, *, skip_special_tokens: bool = False) -> str:
-        return str(self.adapter.tokenizer.decode(ids, skip_special_tokens=skip_special_tokens))
-
     def cache_key(self, task_input: TaskInput) -> object:
-        return self._choices if self._picks_label(task_input) else None
+        choices = self._choices if self._picks_label(task_input) else None
+        return [choices, self.options.thinking, self._writer.settings]
 
     def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
         (window,) = windows
-        is_cut = False
-        if self._picks_label(task_input):
-            prediction, tokens = self._pick_label(window, self._prompt(task_input))
+        picks_label = self._picks_label(task_input)
+        prompt = window.inputs["input_ids"]
+        tokens, is_cut = self._reply(prompt, picks_label)
+        thought = self._thought(window, tokens)
+        if thought.ids:
+            tokens, is_cut = self._reply([*prompt, *thought.ids], picks_label)
+            if chat.thought_starting(self._writer.text_of(tokens)):
+                raise GazelensError("the model starts another thought in place of its answer")
+        if picks_label:
+            prediction, tokens = self._pick_label(window, self._prompt(task_input), thought)
         else:
-            tokens, is_cut = self._generate(window)
-            text = self._text_of(list(tokens), skip_special_tokens=True)
+            text = self._writer.text_of(tokens, skip_special_tokens=True)
             prediction = text.strip().partition("\n")[0]
         if not (window.target or prediction):
             raise GazelensError("the model's answer is empty")
-        return TargetedWindows(
-            [self.with_target(window, window.target or tokens)], prediction, is_cut
-        )
+        targeted = self.with_target(window, window.target or tokens, thought.ids)
+        return TargetedWindows([targeted], prediction, is_cut, thought)
 
-    def with_target(self, window: Window, target: Target) -> Window:
+    def _reply(self, prompt: list[int], picks_label: bool) -> tuple[tuple[int, ...], bool]:
+        """What the model writes, and whether it was cut off. A label is picked and not written."""
+        if not picks_label:
+            return self._writer.first_line(prompt)
+        may_think = self.adapter.is_decoder and not self._continues_text
+        return self._writer.first_tokens(prompt) if may_think else (), False
+
+    def _thought(self, window: Window, reply: Sequence[int]) -> Thought:
+        """A template may ignore the wish not to think. Then the reply gives the model away."""
+        writer, prompt = self._writer, window.inputs["input_ids"]
+        opened = chat.thought_opened_by(writer.text_of(prompt[window.context.stop :]))
+        markers = opened or chat.thought_starting(writer.text_of(reply))
+        if markers is None or not self.adapter.is_decoder:
+            return Thought()
+        room = self._room(window)
+        if opened or self.options.thinking:
+            thought = writer.thought(prompt, markers, room)
+        else:
+            thought = writer.empty_thought(markers)
+        if len(thought.ids) > room:
+            raise GazelensError("its prompt leaves no room for the model's thought")
+        return thought
+
+    def with_target(self, window: Window, target: Target, thought: Sequence[int] = ()) -> Window:
         """A decoder reads its answer after the prompt. Nothing depends on the last token."""
-        forced_ids = list(target[:-1]) if self.adapter.is_decoder else []
+        forced_ids = [*thought, *target[:-1]] if self.adapter.is_decoder else []
         ids = window.inputs["input_ids"] + forced_ids
         return replace(
             window,
@@ -121,14 +155,16 @@ class Generation(Task):
             target=target,
         )
 
-    def _pick_label(self, window: Window, prompt: str) -> tuple[str, tuple[int, ...]]:
+    def _pick_label(
+        self, window: Window, prompt: str, thought: Thought
+    ) -> tuple[str, tuple[int, ...]]:
         """The likeliest label, as it is written or with a capital."""
         spellings = {
             self._answer_ids(spelling, prompt): label
             for label in self._choices
             for spelling in (label[0].upper() + label[1:], label)
         }
-        forced = [self.with_target(window, tokens) for tokens in spellings]
+        forced = [self.with_target(window, tokens, thought.ids) for tokens in spellings]
         # `evidence` is a mean over tokens, and a label's probability needs their sum.
         log_probabilities = [
             float(self.evidence(logits[None], [option])) * len(option.target)
@@ -136,38 +172,6 @@ class Generation(Task):
         ]
         best = forced[int(np.argmax(log_probabilities))].target
         return spellings[best], best
-
-    def _generate(self, window: Window) -> tuple[tuple[int, ...], bool]:
-        """The greedy answer up to the end of its first line, and whether it was cut off."""
-        model, tokenizer = self.adapter.model, self.adapter.tokenizer
-        start = len(window) if self.adapter.is_decoder else 1
-        end_ids = {tokenizer.eos_token_id, *np.ravel(model.generation_config.eos_token_id).tolist()}
-        end_ids -= {None}
-
-        def has_ended(ids: Tensor, *_: Any, **__: Any) -> Tensor:
-            is_done = "\n" in self._text_of(ids[0, start:]).lstrip()
-            return torch.tensor([is_done], device=ids.device)
-
-        inputs = {
-            key: torch.tensor([row], device=self.adapter.device)
-            for key, row in window.inputs.items()
-        }
-        with silenced():
-            generated = model.generate(
-                **inputs,
-                max_new_tokens=LONGEST_ANSWER,
-                do_sample=False,
-                num_beams=1,
-                repetition_penalty=1.0,
-                eos_token_id=sorted(end_ids) or None,
-                pad_token_id=min(end_ids, default=0),
-                stopping_criteria=[has_ended],
-            )
-        tokens = generated[0, start:].tolist()
-        is_cut = tokens[-1] not in end_ids and not has_ended(generated)
-        while tokens and (tokens[-1] in end_ids or not self._text_of(tokens[-1:]).strip()):
-            tokens.pop()
-        return tuple(tokens), bool(is_cut)
 
     def score(self, logits: Tensor, windows: Sequence[Window]) -> Tensor:
         return torch.stack(

@@ -16,7 +16,7 @@ from gazelens.models.windows import Target, Window, best_span, cut_windows
 class SpanExtraction(Task):
     head = "question answering"
 
-    def encode(self, task_input: TaskInput) -> list[Window]:
+    def _windows(self, task_input: TaskInput) -> list[Window]:
         if not (task_input.question or "").strip():
             raise GazelensError("it has no question")
         adapter = self.adapter
