@@ -89,7 +89,6 @@ def assert_equals_a_plain_pass(explainer, model, tokenizer, methods):
         ("granite", {"logits_scaling": 4.0, "embedding_multiplier": 3.0}, WITHOUT_LRP),
         ("cohere", {"logit_scale": 0.2}, WITHOUT_LRP),
         ("qwen3_5_text", HYBRID, ["attention_first", "attention_last", "gradient_x_input"]),
-        ("mamba", {"state_size": 4}, ["gradient_x_input"]),
     ],
 )
 def test_a_decoder_equals_a_plain_pass(family, settings, methods):

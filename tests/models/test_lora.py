@@ -124,6 +124,50 @@ def test_an_adapter_brings_its_own_head(tmp_path, family, saved_as, head, task):
         assert Explainer(folder).explain(CONTEXT, methods="lrp").prediction in "abc"
 
 
+def test_an_adapter_beside_weights_in_shards_keeps_the_tokens_that_end_an_answer(tmp_path):
+    model, tokenizer = small_model("llama")
+    model.generation_config.eos_token_id = [2, 7]
+    model.save_pretrained(tmp_path, max_shard_size="20KB")
+    adapted = trained(model, peft.LoraConfig())
+    loaded = load_trained(saved(tmp_path, adapted, tokenizer))
+    assert_same_output(loaded, adapted)
+    assert loaded.generation_config.eos_token_id == [2, 7]
+
+
+def test_an_adapter_of_an_encoder_decoder(tmp_path):
+    model, tokenizer = small_model(
+        "t5", "ForSeq2SeqLM", d_ff=32, num_decoder_layers=2, decoder_start_token_id=0
+    )
+    model = type(model).from_pretrained(saved(tmp_path / "base", model, tokenizer))
+    adapted = trained(model, peft.LoraConfig())
+    ours, expected = (
+        Explainer(form).explain(CONTEXT, question=QUESTION, answer=ANSWER, methods="occlusion")
+        for form in (saved(tmp_path / "adapter", adapted), adapted)
+    )
+    assert ours.logit == pytest.approx(expected.logit, rel=1e-4)
+
+
+def test_an_adapted_model_can_be_spread(tmp_path):
+    adapted, folder = lora_on(tmp_path)
+    in_memory = [
+        "model.embed_tokens",
+        "model.layers.0",
+        "model.norm",
+        "model.rotary_emb",
+        "lm_head",
+    ]
+    device_map = dict.fromkeys(in_memory, "cpu") | {"model.layers.1": "disk"}
+    model = load_trained(folder, device_map=device_map, offload_folder=tmp_path / "disk")
+    assert any(weight.is_meta for weight in model.parameters())
+    assert_same_output(model, adapted)
+
+
+def test_adapters_in_folders_of_their_own_are_pointed_out(tmp_path):
+    lora_on(tmp_path)
+    with pytest.raises(GazelensError, match=r"Choose from .*adapter\.$"):
+        Explainer(tmp_path)
+
+
 def test_a_head_that_the_adapter_did_not_save_is_refused(tmp_path):
     head = "ForSequenceClassification"
     _, folder = lora_on(tmp_path, "roberta", "ForMaskedLM", head, peft.LoraConfig())

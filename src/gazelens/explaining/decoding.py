@@ -84,7 +84,7 @@ class GreedyWriter:
 
     def _ids_of(self, markers: str) -> list[int]:
         tokenizer = self._adapter.tokenizer
-        return tokenizer.encode(markers, add_special_tokens=False, split_special_tokens=False)
+        return list(tokenizer.encode(markers, add_special_tokens=False, split_special_tokens=False))
 
     def _write(
         self, prompt: list[int], limit: int, is_done: Callable[[str], bool]

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import safetensors.torch
 import torch
 import transformers
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
@@ -52,17 +53,22 @@ def load_weights(auto_class: Any, name: str, **options: Any) -> tuple[PreTrained
     with loading_errors(name, "model"):
         adapter = lora.find_adapter(name)
         config = _config_of(name, adapter)
-        is_causal = auto_class is transformers.AutoModelForCausalLM
-        if is_causal and is_multimodal(config) and type(config) not in auto_class._model_mapping:
+        if auto_class is transformers.AutoModelForCausalLM and _needs_multimodal_class(config):
             auto_class = transformers.AutoModelForImageTextToText
         options = SAFELY | options
         if caps_attention(config):
             options["attn_implementation"] = "eager"
         if adapter is not None:
             return _load_adapted(auto_class, adapter, config, options)
-        _refuse_pickles(name, config)
+        _weight_files(name, config)  # Raises if one is a pickle.
         model, report = auto_class.from_pretrained(name, **options)
         return model, sorted(report["missing_keys"])
+
+
+def _needs_multimodal_class(config: PreTrainedConfig) -> bool:
+    """A class for its text alone may not exist, or may not find its weights under their names."""
+    saved_as = next(iter(config.architectures or []), "")
+    return is_multimodal(config) and not saved_as.endswith("ForCausalLM")
 
 
 def _config_of(name: str, adapter: lora.SavedAdapter | None) -> PreTrainedConfig:
@@ -82,42 +88,64 @@ def _load_adapted(
     auto_class: Any, adapter: lora.SavedAdapter, config: PreTrainedConfig, options: dict[str, Any]
 ) -> tuple[PreTrainedModel, list[str]]:
     """An adapter fits only the class that it was made for, so that is loaded first."""
+    # Nothing can be merged into offloaded weights, so the model is spread afterwards.
+    in_memory = options | {"device_map": None}
     made_for = getattr(transformers, (config.architectures or [])[0])
     with loading_errors(adapter.base, f"base model of the adapter {adapter.name}, which is"):
-        _refuse_pickles(adapter.base, config)
         model, report = made_for.from_pretrained(
-            adapter.base,
+            **_base_weights(adapter, config),
             config=lora.config_for(made_for, config),
-            revision=adapter.revision,
             ignore_mismatched_sizes=True,
-            # Looking where there is none keeps `transformers` from loading the adapter too.
-            adapter_kwargs={"subfolder": "no-adapter"},
-            **options,
+            **in_memory,
         )
     lacking = [*report["missing_keys"], *(key for key, *_ in report["mismatched_keys"])]
     missing = [key for key in lacking if not adapter.holds(key)]
     model = adapter.merged_into(model)
 
     wanted = auto_class._model_mapping[type(model.config)]
-    if not isinstance(model, wanted):
-        wanted = wanted[0] if isinstance(wanted, tuple) else wanted
+    if isinstance(model, wanted):
+        wanted = type(model)
+    elif isinstance(wanted, tuple):
+        wanted = wanted[0]
+    if wanted is not type(model) or options.get("device_map"):
+        generation_config = getattr(model, "generation_config", None)
         weights = {key: value for key, value in model.state_dict().items() if key not in missing}
         model, report = wanted.from_pretrained(
-            None, config=lora.config_for(wanted, model.config), state_dict=weights, **options
+            None,
+            config=lora.config_for(wanted, model.config),
+            state_dict=weights,
+            generation_config=generation_config,
+            **options,
         )
         missing = report["missing_keys"]
     model.name_or_path = adapter.name
     return model.eval(), sorted(missing)
 
 
-def _refuse_pickles(name: str, config: PreTrainedConfig) -> None:
-    """`use_safetensors` does not cover the files that a configuration or an index names."""
-    files = [file] if (file := getattr(config, "transformers_weights", None)) else []
-    index_name = next(iter(files), "model.safetensors.index.json")
+def _base_weights(adapter: lora.SavedAdapter, config: PreTrainedConfig) -> dict[str, Any]:
+    """Where `from_pretrained` finds them. Given the adapter's folder, it would load that too."""
+    files = _weight_files(adapter.base, config)
+    if adapter.base != adapter.name:
+        return {"pretrained_model_name_or_path": adapter.base, "revision": adapter.revision}
+    weights: dict[str, torch.Tensor] = {}
+    for file in files:
+        weights |= safetensors.torch.load_file(Path(adapter.base) / file)
+    source: dict[str, Any] = {"pretrained_model_name_or_path": None, "state_dict": weights}
+    if find_file(adapter.base, "generation_config.json"):
+        source["generation_config"] = transformers.GenerationConfig.from_pretrained(adapter.base)
+    return source
+
+
+def _weight_files(name: str, config: PreTrainedConfig) -> list[str]:
+    """`use_safetensors` does not keep a configuration or an index from naming a pickle."""
+    file = getattr(config, "transformers_weights", None)
+    index_name = file or "model.safetensors.index.json"
+    files = [file or "model.safetensors"]
     if index_name.endswith(".json") and (index := find_file(name, index_name)):
-        files = list(read_json(index)["weight_map"].values())
-    if others := sorted({file for file in files if not file.endswith(".safetensors")}):
+        files = sorted(set(read_json(index)["weight_map"].values()))
+    if others := [file for file in files if not file.endswith(".safetensors")]:
         raise GazelensError(f"{name} has weights in {some(others, 3)}. Only safetensors are read.")
+    return files
 
 
 def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, Any]:

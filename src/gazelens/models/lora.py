@@ -4,6 +4,8 @@
 missing, falls back on a pickle, and no longer says which weights the base model lacked.
 """
 
+import copy
+import importlib
 import json
 import sys
 import warnings
@@ -20,7 +22,7 @@ from torch import nn
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.models.auto import modeling_auto
 
-from gazelens.errors import GazelensError, first_line
+from gazelens.errors import GazelensError, first_line, some
 from gazelens.files import read_json
 from gazelens.models.hub import find_file
 
@@ -110,35 +112,33 @@ class SavedAdapter:
     def _class_name(self, config: PreTrainedConfig) -> str:
         """The task is often missing or loosely chosen, so the names of the weights decide."""
         by_task = {task: names.get(config.model_type) for task, names in _TASK_CLASSES.items()}
-        candidates = [
+        candidates: list[Any] = [
             (self.settings.get("auto_mapping") or {}).get("base_model_class"),
             by_task.get(self.settings.get("task_type") or ""),
             *(config.architectures or []),
             *by_task.values(),
         ]
 
-        def stem(weight: str) -> list[str]:
-            return weight.split(".")[:2]
+        fits = {}
+        for name in dict.fromkeys(name for name in candidates if _is_model_class(name, config)):
+            fits[name] = self._share_that_fits(getattr(transformers, name), config)
+            if fits[name] == 1:
+                break
+        return str(max(fits, key=fits.__getitem__))
 
-        def fitting_weights(class_name: str) -> int:
-            with torch.device("meta"):
-                empty = getattr(transformers, class_name)._from_config(
-                    config_for(getattr(transformers, class_name), config)
-                )
-            stems = [stem(weight) for weight in empty.state_dict()]
-            return sum(stem(weight) in stems for weight in self._shapes)
-
-        known = [name for name in candidates if _is_model_class(name, config)]
-        return max(dict.fromkeys(known), key=fitting_weights)
+    def _share_that_fits(self, model_class: Any, config: PreTrainedConfig) -> float:
+        """Of the saved weights, by the first two parts of their names."""
+        # Some classes change the configuration that they are given.
+        with torch.device("meta"):
+            empty = model_class._from_config(copy.deepcopy(config_for(model_class, config)))
+        stems = {tuple(name.split(".")[:2]) for name in empty.state_dict()}
+        fitting = sum(tuple(name.split(".")[:2]) in stems for name in self._shapes)
+        return fitting / max(len(self._shapes), 1)
 
     def merged_into(self, model: PreTrainedModel) -> PreTrainedModel:
         """A plain model that computes what the adapted one does, and can be trained further."""
-        try:
-            import peft
-        except ImportError as error:
-            raise GazelensError(
-                f"{self.name} holds an adapter, which needs peft: pip install peft."
-            ) from error
+        import peft
+
         self._resize_embeddings(model)
         frozen = {name for name, weight in model.named_parameters() if not weight.requires_grad}
         try:
@@ -174,8 +174,12 @@ class SavedAdapter:
 def find_adapter(name: str) -> SavedAdapter | None:
     """The adapter in a folder or a repository of the Hub, if there is one."""
     if (config_file := find_file(name, CONFIG)) is None:
-        if (Path(name) / WEIGHTS).exists():
+        folder = Path(name)
+        if (folder / WEIGHTS).exists():
             raise GazelensError(f"{name} holds an adapter's weights, but not its {CONFIG}.")
+        inside = sorted(file.parent for file in folder.glob(f"*/{CONFIG}"))
+        if inside and not (folder / "config.json").exists():
+            raise GazelensError(f"{name} holds adapters in folders. Choose from {some(inside)}.")
         return None
     settings = read_json(config_file)
     _check_kind(settings if isinstance(settings, dict) else {}, name)
@@ -184,6 +188,12 @@ def find_adapter(name: str) -> SavedAdapter | None:
             f"{name} holds an adapter without {WEIGHTS}. Only safetensors are read, because a "
             "pickle such as adapter_model.bin can run code. Save the adapter again with PEFT."
         )
+    try:
+        importlib.import_module("peft")
+    except ImportError as error:
+        raise GazelensError(
+            f"{name} holds an adapter, which needs peft: pip install peft. ({first_line(error)})"
+        ) from error
     return SavedAdapter(name, settings, weights_file)
 
 
@@ -213,7 +223,7 @@ def adapter_state(model: nn.Module) -> str:
 
 
 def _is_setting(key: object, value: object) -> bool:
-    if key == "training" or key == "_parameters" or key == "_buffers":
+    if key in ("training", "_parameters", "_buffers"):
         return False
     if isinstance(value, dict):
         return all(_is_setting(*entry) for entry in value.items())
@@ -247,7 +257,7 @@ def _is_model_class(name: object, config: PreTrainedConfig) -> bool:
 
 def _untie_adapted_embeddings(model: PreTrainedModel) -> None:
     """Merging into a weight that the input and output layers share would change both."""
-    layers = [model.get_input_embeddings(), model.get_output_embeddings()]
+    layers: list[Any] = [model.get_input_embeddings(), model.get_output_embeddings()]
     if not any(hasattr(layer, "lora_A") for layer in layers) or layers[1] is None:
         return
     first, last = (getattr(layer, "base_layer", layer) for layer in layers)
