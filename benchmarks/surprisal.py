@@ -12,11 +12,14 @@ import numpy as np
 import polars as pl
 from minicons.scorer import IncrementalLMScorer
 
-from gazelens.models.surprisal import STRAIGHT_QUOTES, LanguageModel
-from gazelens.study.words import split_words, token_words
+from gazelens.models.language_model import STRAIGHT_QUOTES
+from gazelens.models.plain_models import load_language_model
+from gazelens.models.surprisal import causal_surprisal
+from gazelens.study.passages import Passage
+from gazelens.study.words import as_array, split_words, token_words
 
 MODEL = "openai-community/gpt2"
-ours, peer = LanguageModel(MODEL), IncrementalLMScorer(MODEL, "cpu")
+ours, peer = load_language_model(MODEL, MODEL, None), IncrementalLMScorer(MODEL, "cpu")
 words = pl.read_csv(sys.argv[1], infer_schema=False).with_columns(pl.col("IA_ID").cast(int))
 words = words.unique(["unique_paragraph_id", "IA_ID"]).sort("unique_paragraph_id", "IA_ID")
 
@@ -24,7 +27,8 @@ found, published, minicons = [], [], []
 for paragraph in words.partition_by("unique_paragraph_id"):
     text = " ".join(paragraph["IA_LABEL"])
     spans = split_words(text)
-    found += ours.surprisal(text, spans).tolist()
+    tokens = ours.tokenize(Passage(text, as_array(spans), "en", "", None, None, None))
+    found += causal_surprisal(ours, tokens, *ours.read([tokens], predict=True)).tolist()
     published += (paragraph["gpt2_surprisal"].cast(float) / np.log(2)).to_list()
     text = text.translate(STRAIGHT_QUOTES)
     options = {"surprisal": True, "base_two": True, "bos_token": True, "bow_correction": True}

@@ -1,7 +1,7 @@
 """The names under which a user's models appear in results."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ def named_models(models: Any) -> dict[str, Any]:
     if isinstance(models, Mapping):
         return {str(name): model for name, model in models.items()}
     named = {}
-    for entry in list(models) if isinstance(models, Iterator) else listed(models):
+    for entry in listed(models):
         name, model = split_name(entry) or (_default_name(entry), entry)
         if name in named:
             raise GazelensError(

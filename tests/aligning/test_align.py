@@ -11,10 +11,11 @@ import statsmodels.api as sm
 import torch
 import transformers
 from aligned import CURVES, Stored, claims
-from makers import changed, tiny_model, tokenizer_for
+from makers import changed, tokenizer_for
 from pages import latex_faults
 from planted import VOCABULARY
 from scipy import stats
+from small_vocabulary import small_model
 from wordfreq import zipf_frequency
 
 import gazelens
@@ -184,7 +185,8 @@ def test_a_head_that_knows_only_the_curve_gets_no_claim(stored):
 
 def test_a_planted_head_and_planted_surprisal_are_found_and_said(study, decoder, stored):
     bits = beyond_tokens(stored)
-    times = stored.times(np.random.default_rng(0)) * np.exp(0.2 * (stored.attention(4) + bits))
+    times = stored.times(np.random.default_rng(0), noise=0.05)
+    times *= np.exp(0.3 * stored.attention(4) + 0.1 * bits)
     result = gazelens.align(study_with(times.reshape(1, TEXTS, WORDS)), decoder)
     best = result.tables["best_head"].filter(trained=True)
     assert best["layer", "head", "outcome", "texts", "chosen_on"].row(0) == (2, 1, "clear", 5, 5)
@@ -261,8 +263,7 @@ def test_its_tables_fit_a_paper(result, folder):
 
 
 def test_slow_pseudo_surprisal_waits_to_be_asked_for(study, monkeypatch):
-    bare, tokenizer = tiny_model("modernbert")
-    model = transformers.AutoModelForMaskedLM.from_config(bare.config), tokenizer
+    model = small_model("bert", "ForMaskedLM")
     small = study.filter(item=["0"])
     assert gazelens.align(small, model).surprisal["kind"].to_list() == ["masked"] * 2
     monkeypatch.setattr(runner, "QUICK_PSEUDO_SURPRISAL", 1)

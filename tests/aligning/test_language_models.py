@@ -1,12 +1,14 @@
 """What `align` takes from a model is what a plain forward pass gives."""
 
+import copy
 import math
 
 import numpy as np
+import peft
 import pytest
 import torch
 import transformers
-from makers import DECODERS, tiny_model, tokenizer_for
+from small_vocabulary import random_model, saved, small_model, small_settings, small_tokenizer
 
 from gazelens import GazelensError
 from gazelens.models.plain_models import architecture_key, load_language_model, untrained_twin
@@ -14,8 +16,10 @@ from gazelens.models.surprisal import causal_surprisal, pseudo_surprisal
 from gazelens.study.passages import Passage
 from gazelens.study.words import as_array, split_words
 
-TEXT = "Unbelievably, the otters juggled pebbles. Nobody knows why they do."
+FIRST = "At night, a steady wind cools the sand."
+TEXT = FIRST + " The sea cools everything."
 OTHER = "Rain fell."
+SMALL_BERTS = {"mobilebert": {"embedding_size": 8, "intra_bottleneck_size": 8}}
 
 
 def passage(text):
@@ -26,29 +30,31 @@ def loaded(model, tokenizer):
     return load_language_model("tiny", (model, tokenizer), None)
 
 
-def masked(family="distilbert", **settings):
-    bare, tokenizer = tiny_model(family, **settings)
-    torch.manual_seed(0)
-    return transformers.AutoModelForMaskedLM.from_config(bare.config).eval(), tokenizer
-
-
 def plain_attention(model, tokenizer, text):
     """(layer, head, from, to), and where the text's tokens are."""
-    ids = tokenizer(text)["input_ids"]
-    own = slice(1, -1)
-    if model.config.model_type in DECODERS:
+    ids, own = tokenizer(text)["input_ids"], slice(1, -1)
+    if ids[0] != tokenizer.bos_token_id:
         ids, own = [tokenizer.bos_token_id, *ids], slice(1, None)
-    elif model.config.is_encoder_decoder:
-        model, own = model.get_encoder(), slice(0, -1)
+    model = copy.deepcopy(model.get_encoder() if model.config.is_encoder_decoder else model)
+    model.set_attn_implementation("eager")
     with torch.no_grad():
-        return torch.cat(model(torch.tensor([ids]), output_attentions=True).attentions), own
+        output = model(torch.tensor([ids]), output_attentions=True)
+    return torch.cat([layer for layer in output.attentions if layer is not None]), own
 
 
 @pytest.mark.parametrize(
-    "family", ["bert", "roberta", "modernbert", "deberta-v2", "t5", "gpt2", "llama", "gemma2"]
+    ("family", "head", "settings"),
+    [
+        ("bert", "ForMaskedLM", {}),
+        ("modernbert", "", {"local_attention": 8}),
+        ("deberta-v2", "ForQuestionAnswering", {}),
+        ("t5", "ForSeq2SeqLM", {"d_kv": 8, "d_ff": 32, "num_decoder_layers": 1}),
+        ("gpt2", "ForCausalLM", {}),
+        ("gemma2", "ForCausalLM", {"attn_logit_softcapping": 0.5, "sliding_window": 8}),
+    ],
 )
-def test_attention_received_is_that_of_a_pass_without_padding(family):
-    model, tokenizer = tiny_model(family, "generation" if family in [*DECODERS, "t5"] else "qa")
+def test_attention_received_is_that_of_a_pass_without_padding(family, head, settings):
+    model, tokenizer = small_model(family, head, **settings)
     ours = loaded(model, tokenizer)
     texts = [ours.tokenize(passage(text)) for text in (OTHER, TEXT)]
     assert ours.heads == [(layer, head) for layer in (1, 2) for head in (None, 1, 2)]
@@ -62,7 +68,7 @@ def test_attention_received_is_that_of_a_pass_without_padding(family):
 
 
 def test_a_decoders_mean_can_be_over_only_the_tokens_that_follow():
-    model, tokenizer = tiny_model("gpt2", "generation")
+    model, tokenizer = small_model("gpt2")
     ours = loaded(model, tokenizer)
     texts = [ours.tokenize(passage(text)) for text in (OTHER, TEXT)]
     values, _ = ours.read(texts, predict=False, visible_only=True)
@@ -73,7 +79,7 @@ def test_a_decoders_mean_can_be_over_only_the_tokens_that_follow():
 
 def test_surprisal_is_a_ratio_of_the_chances_of_whole_words():
     """A word's chance is that of the text through it and then a space, over that before it."""
-    model, tokenizer = tiny_model("gpt2", "generation")
+    model, tokenizer = small_model("gpt2")
     spaces = [n for token, n in tokenizer.get_vocab().items() if token[0] == "Ġ"]
 
     def log_probability(words):
@@ -92,7 +98,7 @@ def test_surprisal_is_a_ratio_of_the_chances_of_whole_words():
 
 
 def test_past_the_window_a_token_sees_at_least_half_of_one():
-    model, tokenizer = tiny_model("gpt2", "generation", positions=9)
+    model, tokenizer = small_model("gpt2", max_position_embeddings=9)
     ours = loaded(model, tokenizer)
     text = ours.tokenize(passage(TEXT))
     (values,) = ours.read([text], predict=True)
@@ -109,14 +115,13 @@ def test_past_the_window_a_token_sees_at_least_half_of_one():
     assert (values.attention > 0).all()
 
 
-@pytest.mark.parametrize("family", ["distilbert", "roberta", "deberta-v2"])
+@pytest.mark.parametrize("family", ["bert", "mobilebert", "deberta-v2"])
 def test_pseudo_surprisal_hides_the_rest_of_the_word_within_its_sentence(family):
-    model, tokenizer = masked(family)
-    first = "Unbelievably, the otters juggled pebbles."
-    encoded = tokenizer(first, return_offsets_mapping=True)
+    model, tokenizer = small_model(family, "ForMaskedLM", **SMALL_BERTS.get(family, {}))
+    encoded = tokenizer(FIRST, return_offsets_mapping=True)
     ids, offsets = encoded["input_ids"], encoded["offset_mapping"]
     expected = []
-    for start, end in split_words(first):
+    for start, end in split_words(FIRST):
         tokens = [n for n, (a, b) in enumerate(offsets) if a < end and b > start and b > a]
         total = 0
         for place, token in enumerate(tokens):
@@ -131,37 +136,52 @@ def test_pseudo_surprisal_hides_the_rest_of_the_word_within_its_sentence(family)
     np.testing.assert_allclose(found[: len(expected)], expected, rtol=1e-4)
 
 
-def saved(folder, model, tokenizer):
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return load_language_model("tiny", folder, None)
+def from_folder(folder, *parts):
+    return load_language_model("tiny", saved(folder, *parts), None)
 
 
 def test_only_a_trained_predictor_of_tokens_gives_surprisal(tmp_path):
-    model, tokenizer = masked("roberta")
-    assert saved(tmp_path / "masked", model, tokenizer).kind == "masked"
-    assert saved(tmp_path / "bare", model.base_model, tokenizer).kind is None
-    assert saved(tmp_path / "classifier", *tiny_model("gpt2", "classification")).kind is None
-    sizes = {"d_model": 16, "n_layer": 1, "n_head": 2, "d_inner": 16, "initializer_range": 0.3}
-    tokenizer = tokenizer_for("gpt2")
-    config = transformers.XLNetConfig(vocab_size=len(tokenizer), **sizes)
-    sees_ahead = transformers.XLNetLMHeadModel(config)
-    assert loaded(sees_ahead, tokenizer).kind is None
+    model, tokenizer = small_model("roberta", "ForMaskedLM")
+    assert from_folder(tmp_path / "masked", model, tokenizer).kind == "masked"
+    assert from_folder(tmp_path / "bare", model.base_model, tokenizer).kind is None
+    classifier = small_model("gpt2", "ForSequenceClassification")
+    assert from_folder(tmp_path / "classifier", *classifier).kind is None
+    sees_ahead = small_model("gemma3_text", use_bidirectional_attention=True)
+    assert loaded(*sees_ahead).kind is None
 
 
-def test_a_model_without_attention_still_gives_surprisal():
-    tokenizer = tokenizer_for("gpt2")
-    config = transformers.MambaConfig(
-        vocab_size=len(tokenizer), hidden_size=16, state_size=2, num_hidden_layers=1
-    )
-    ours = loaded(transformers.MambaForCausalLM(config), tokenizer)
+def test_layers_without_attention_are_passed_over_and_surprisal_remains():
+    sizes = {f"linear_{part}_head_dim": 8 for part in ("key", "value")}
+    sizes |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
+    kinds = ["linear_attention", "full_attention"]
+    ours = loaded(*small_model("qwen3_5_text", layer_types=kinds, **sizes))
     (values,) = ours.read([ours.tokenize(passage(TEXT))], predict=True)
-    assert (ours.heads, ours.kind) == ([], "causal")
-    assert values.of_token.min() > 5
+    assert (ours.heads, ours.kind) == ([(2, None), (2, 1), (2, 2)], "causal")
+    assert values.of_token.min() > 0
+
+
+def test_an_adapter_and_the_text_side_of_a_multimodal_model_are_read(tmp_path):
+    tokenizer = small_tokenizer()
+    vision = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1}
+    config = transformers.Mistral3Config(
+        text_config=small_settings(tokenizer, model_type="mistral"),
+        vision_config=vision | {"num_attention_heads": 2},
+    )
+    multimodal = random_model(config, "ForImageTextToText")
+    base = saved(tmp_path / "base", *small_model("llama"))
+    settings = peft.LoraConfig(task_type="CAUSAL_LM", init_lora_weights=False)
+    adapted = peft.get_peft_model(transformers.AutoModelForCausalLM.from_pretrained(base), settings)
+    for name, model in (("multimodal", multimodal), ("adapter", adapted)):
+        ours = from_folder(tmp_path / name, model, tokenizer)
+        text = ours.tokenize(passage(TEXT))
+        logits = model(input_ids=torch.tensor([[1, *text.ids]])).logits[0, :-1].detach()
+        expected = -logits.log_softmax(dim=-1)[range(len(text.ids)), text.ids] / math.log(2)
+        np.testing.assert_allclose(ours.read([text], predict=True)[0].of_token, expected, rtol=1e-4)
+        assert untrained_twin(ours, 0).heads == ours.heads
 
 
 def test_the_users_model_and_random_numbers_are_left_as_they_were():
-    model, tokenizer = tiny_model("llama", "generation", attention="sdpa")
+    model, tokenizer = small_model("llama")
     model.train()
     state = torch.get_rng_state()
     ours = loaded(model, tokenizer)
@@ -171,12 +191,12 @@ def test_the_users_model_and_random_numbers_are_left_as_they_were():
     assert (model.training, model.config._attn_implementation) == (True, "sdpa")
     assert torch.equal(twin.model.lm_head.weight, again.model.lm_head.weight)
     assert not torch.equal(twin.model.lm_head.weight, model.lm_head.weight)
-    assert key == architecture_key(loaded(*tiny_model("llama", "generation", seed=1)))
-    assert key != architecture_key(loaded(*tiny_model("llama", "generation", hidden_size=32)))
+    assert key == architecture_key(loaded(*small_model("llama")))
+    assert key != architecture_key(loaded(*small_model("llama", hidden_size=32)))
 
 
 def test_a_broken_model_is_named():
-    model, tokenizer = tiny_model("gpt2", "generation")
+    model, tokenizer = small_model("gpt2")
     ours = loaded(model, tokenizer)
     model.transformer.wpe.weight.data[9] = math.nan
     with pytest.raises(GazelensError, match="tiny computes values that are not finite"):

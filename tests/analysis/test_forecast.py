@@ -12,7 +12,7 @@ from gazelens.analysis.resampling import Resampling
 
 
 def evidence(rng, lift, items, readers=4, item_spread=0.1, reader_spread=0.3):
-    """Of one method, whose lift on an item is the mean of what its readers give."""
+    """Of one method, whose lift on an item is the mean over its readers."""
     by_reader = rng.normal(lift, item_spread, items) + rng.normal(
         0, reader_spread, (readers, items)
     )

@@ -17,8 +17,6 @@ import gazelens
 from gazelens import Explainer, GazelensError
 from gazelens.explaining import methods as registry
 from gazelens.explaining import timing
-from gazelens.models.surprisal import LanguageModel
-from gazelens.study.words import split_words
 
 pytestmark = pytest.mark.filterwarnings("ignore:The answer of .* is cut off")
 
@@ -242,26 +240,6 @@ def test_labels_are_mapped_and_a_query_that_all_share_is_not_fed_in_silence(exam
     assert marked["f1"].to_list() == (marked["prediction"] == "Good").to_list()
     with pytest.raises(GazelensError, match=r"has no label 'Great'\. It has Bad, Good"):
         audit(labels={"POS": "Great"})
-
-
-def test_surprisal_is_a_ratio_of_the_chances_of_whole_words(tmp_path):
-    """A word's chance is that of the text through it and then a space, over that before it."""
-    model, tokenizer = tiny_model("gpt2", "generation")
-    folder = save_tiny_model(tmp_path, family="gpt2", task="generation")
-    spaces = [n for token, n in tokenizer.get_vocab().items() if token[0] == "Ġ"]
-
-    def log_probability(words):
-        ids = torch.tensor([tokenizer.bos_token_id, *tokenizer.encode(" ".join(words))])
-        logs = model(ids[None]).logits[0].log_softmax(dim=-1).double()
-        total = logs[range(len(ids) - 1), ids[1:]].sum() + logs[-1, spaces].logsumexp(dim=0)
-        return total.item() / math.log(2) if words else 0
-
-    words = CONTEXT.split()
-    expected = -np.diff([log_probability(words[:n]) for n in range(len(words) + 1)])
-    surprisal = LanguageModel(folder).surprisal(CONTEXT, split_words(CONTEXT))
-    np.testing.assert_allclose(surprisal, expected, rtol=1e-4)
-    curly, straight = (LanguageModel(folder).surprisal(t, [(0, 5)]) for t in ("“Yes”", '"Yes"'))
-    assert curly == straight
 
 
 def test_surprisal_reads_past_the_window_and_lift_takes_it_out(example, tmp_path):

@@ -16,8 +16,8 @@ import gazelens
 from gazelens import Explainer, GazelensError
 from gazelens.models import loading
 from gazelens.models.heads import load_trained
-from gazelens.models.surprisal import LanguageModel
-from gazelens.study.words import split_words
+from gazelens.models.plain_models import load_language_model
+from gazelens.models.surprisal import surprisal_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:peft", "ignore:The answer of")
 
@@ -197,8 +197,9 @@ def test_training_starts_from_the_adapted_encoder(tmp_path, head):
 def test_surprisal_is_that_of_the_adapted_model(tmp_path):
     adapted, folder = lora_on(tmp_path)
     merged = saved(tmp_path / "merged", adapted.merge_and_unload(), loading.load_tokenizer(folder))
+    study = word_study({"t": (CONTEXT, ANSWER)}, {("r", "t"): [200]})
     ours, expected, plain = (
-        LanguageModel(name).surprisal(CONTEXT, split_words(CONTEXT))
+        next(iter(surprisal_scores(study, name, None).values()))
         for name in (folder, merged, tmp_path / "base")
     )
     assert_close(ours, expected)
@@ -241,7 +242,7 @@ def test_without_peft_an_adapter_is_refused(tmp_path, monkeypatch, place):
     adapted, _ = lora_on(tmp_path)
     folder = saved(tmp_path / place, adapted)
     monkeypatch.setitem(sys.modules, "peft", None)
-    for load in (Explainer, LanguageModel):
+    for load in (Explainer, lambda name: load_language_model("", name, None)):
         with pytest.raises(GazelensError, match="pip install peft"):
             load(folder)
 

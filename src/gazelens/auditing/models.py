@@ -17,6 +17,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.explaining.options import RunOptions
 from gazelens.files import PathLike, listed
 from gazelens.formats.explanations import read_explanations
+from gazelens.naming import named_models, split_name
 from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, Explanations, WordScores
@@ -74,8 +75,8 @@ def gather_runs(
         seed: For the random control of faithfulness.
     """
     options = options or RunOptions()
-    named_models = _named_models(models)
-    names = [name for name, _ in named_models]
+    by_name = named_models(models)
+    names = list(by_name)
     _check_request(names, options, faithfulness_of is not None)
     from_outside = [
         read_explanations(table, study, run) for run, table in _tables_with_runs(outside, names)
@@ -86,7 +87,7 @@ def gather_runs(
     from_models = []
     faithfulness = [FAITHFULNESS.to_frame()]
     with nullcontext() if options.ray is None else Connection(options.ray) as connection:
-        for name, model in named_models:
+        for name, model in by_name.items():
             from gazelens.explaining.runs import ExplanationRun  # Only a model needs torch.
 
             run = ExplanationRun(name, model, study, whole or study, options, connection)
@@ -142,12 +143,6 @@ def explanation_files(outside: ScoreTables) -> list[Path]:
 
 
 def _check_request(names: list[str], options: RunOptions, faithfulness: bool) -> None:
-    for name in names:
-        if names.count(name) > 1:
-            raise GazelensError(
-                f"Two runs are named '{name}'. Name each, as in "
-                f"{spell('model', {'NAME': 'MODEL'})}."
-            )
     if faithfulness and not names:
         raise GazelensError(
             f"Faithfulness is measured by running a model. Name one with {spell('model')}."
@@ -232,12 +227,6 @@ def _fill_unscored(scores: WordScores) -> list[str]:
     ]
 
 
-def _named_models(models: Models) -> list[tuple[str, "ModelLike"]]:
-    if isinstance(models, Mapping):
-        return [(str(name), model) for name, model in models.items()]
-    return [_split_name(model) or (_default_name(model), model) for model in listed(models)]
-
-
 def _tables_with_runs(
     outside: ScoreTables, model_names: list[str]
 ) -> list[tuple[str | None, ScoreTable]]:
@@ -248,20 +237,5 @@ def _tables_with_runs(
     tables: list[tuple[str | None, ScoreTable]] = []
     for table in listed(outside):
         default_run = None if isinstance(table, str | os.PathLike) else only_model
-        tables.append(_split_name(table) or (default_run, table))
+        tables.append(split_name(table) or (default_run, table))
     return tables
-
-
-def _split_name(value: object) -> tuple[str, str] | None:
-    """The two parts of a string `NAME=PATH`. None for all else, and for a path that exists."""
-    if not isinstance(value, str) or "=" not in value or Path(value).exists():
-        return None
-    name, _, path = value.partition("=")
-    return name, path
-
-
-def _default_name(model: "ModelLike") -> str:
-    if isinstance(model, str | os.PathLike):
-        return os.fspath(model)
-    name = getattr(model, "name", None) or getattr(model, "name_or_path", None)
-    return name or type(model).__name__

@@ -18,12 +18,9 @@ _FEWEST_TIMED_RUNS = 3
 @functools.cache
 def encoder_size(name: str) -> tuple[float, int]:
     """The number of weights outside the embeddings, and the hidden size."""
-    import transformers
+    from gazelens.models.loading import load_config
 
-    from gazelens.models.loading import loading_errors
-
-    with loading_errors(name, "encoder"):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = load_config(name)
     return 12.0 * config.num_hidden_layers * config.hidden_size**2, config.hidden_size
 
 

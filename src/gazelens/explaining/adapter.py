@@ -2,37 +2,35 @@
 
 import hashlib
 import os
-import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import groupby
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
-from gazelens.errors import GazelensError, first_line
+from gazelens.errors import GazelensError
 from gazelens.explaining import recomputing
-from gazelens.explaining.attention_weights import (
-    mixes_without_attention,
-    use_eager_attention,
-    weights_in,
-)
-from gazelens.explaining.lrp import ARCHITECTURES, Rules, has_rules
+from gazelens.explaining.lrp import Rules
 from gazelens.explaining.needs import ALL_LAYERS, ATTENTION, GRADIENTS, RULES
 from gazelens.files import PathLike
 from gazelens.models import heads, loading, lora, placement
-from gazelens.models.architectures import caps_attention, text_config
+from gazelens.models.architectures import (
+    STANDARD_ARCHITECTURES,
+    caps_attention,
+    ignores_padding,
+    is_standard,
+    text_config,
+)
+from gazelens.models.attention import mixes_without_attention, use_eager_attention, watch_attention
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, batches_by_length, padded
+from gazelens.models.running import failures_of, without_dropout
 from gazelens.models.windows import Window
 
 Inputs = dict[str, Any]
-
-_IGNORE_PADDING = ("albert", "bart", "camembert", "electra", "longformer", "mpnet", "mt5", "t5")
-"""Beside decoders and the architectures of LRP. Padding changes what XLNet or FNet computes."""
 
 
 @dataclass
@@ -77,10 +75,11 @@ class ModelAdapter:
 
         self.lacks: dict[str, str] = {}
         """For each need that this model cannot meet, a sentence that says why."""
-        if not has_rules(config):
+        if not is_standard(config):
+            covered = ", ".join(dict.fromkeys(STANDARD_ARCHITECTURES.values()))
             self.lacks[RULES] = (
                 f"LRP has no rules for the architecture '{text_config(config).model_type}' of "
-                f"{self.name}; it covers {', '.join(dict.fromkeys(ARCHITECTURES.values()))}."
+                f"{self.name}; it covers {covered}."
             )
         if config.is_encoder_decoder:
             self.lacks[ATTENTION] = (
@@ -121,15 +120,8 @@ class ModelAdapter:
 
     def batches(self, windows: Sequence[Window], budget: int) -> list[list[int]]:
         """Indices of the windows, in batches that give each the result that it has alone."""
-        batches = batches_by_length([len(window) for window in windows], budget)
-        config = self.model.config
-        if self.is_decoder or has_rules(config) or config.model_type in _IGNORE_PADDING:
-            return batches
-        return [
-            list(equally_long)
-            for batch in batches
-            for _, equally_long in groupby(batch, key=lambda index: len(windows[index]))
-        ]
+        pad = self.is_decoder or ignores_padding(self.model.config)
+        return batches_by_length([len(window) for window in windows], budget, pad=pad)
 
     @property
     def network(self) -> nn.Module:
@@ -154,10 +146,7 @@ class ModelAdapter:
     def prepared(self, *, gradients: bool = False) -> Iterator[None]:
         """Without dropout or gradients of weights. Every pass is made inside this block."""
         with ExitStack() as undo:
-            for module in self.network.modules():
-                if module.training:
-                    undo.callback(setattr, module, "training", True)
-                    module.training = False
+            without_dropout(self.network, undo)
             # By name, since an offloaded layer gets new parameters whenever it runs.
             parameters = self.network.named_parameters(remove_duplicate=False)
             trained = [name for name, parameter in parameters if parameter.requires_grad]
@@ -168,14 +157,6 @@ class ModelAdapter:
             undo.enter_context(torch.inference_mode(False))
             undo.enter_context(torch.set_grad_enabled(gradients))
             yield
-
-    @contextmanager
-    def failures(self) -> Iterator[None]:
-        """Turn an error inside the model into one that names it."""
-        try:
-            yield
-        except (RuntimeError, ValueError, IndexError) as error:
-            raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
 
     def logits(
         self, windows: Sequence[Window], embeddings: Tensor | None = None, **model_arguments: Any
@@ -195,7 +176,7 @@ class ModelAdapter:
                 )
             if self.head == "generation" and self.is_decoder:
                 self._keep_only_answer_logits(windows, inputs, hooks)
-            with self.failures():
+            with failures_of(self.name):
                 output = self.model(**inputs, return_dict=True)
         return self._logits_of(output, windows).float()
 
@@ -206,21 +187,15 @@ class ModelAdapter:
         size = max(map(len, windows))
         embedded: list[Tensor] = []
         layers: list[Tensor] = []
-        recorded_weights: list[weakref.ref[Tensor]] = []
 
         def make_leaf(output: Tensor) -> Tensor:
             embedded.append(output.detach().requires_grad_())
             return embedded[0]
 
-        def record(module: nn.Module, _: Any, output: Any) -> None:
-            weights = weights_in(module, output)
-            # Nested attention modules hand the same weights up.
-            is_new = not recorded_weights or recorded_weights[-1]() is not weights
-            if weights is not None and is_new:
-                recorded_weights.append(weakref.ref(weights))
-                layers.append(weights.detach().mean(dim=1, dtype=torch.float32).to(self.device))
-                if RULES in needs:
-                    rules.tag_attention(output[0], weights)
+        def record(_: nn.Module, output: Tensor, weights: Tensor) -> None:
+            layers.append(weights.detach().mean(dim=1, dtype=torch.float32).to(self.device))
+            if RULES in needs:
+                rules.tag_attention(output, weights)
 
         def relevance(target: Tensor, name: str | None) -> Tensor:
             rules.active = name
@@ -235,7 +210,6 @@ class ModelAdapter:
             if RULES in needs:
                 rules.attach(model, undo)
 
-        model_arguments = {}
         with ExitStack() as hooks:
             if GRADIENTS in needs or RULES in needs:
                 self._change_embedded(self._embedding_layer(), make_leaf, hooks)
@@ -243,13 +217,7 @@ class ModelAdapter:
                 if RULES not in self.lacks:
                     modules = recomputing.to_recompute(model, len(windows), size)
                     recomputing.recompute(modules, instrument, hooks)
-            if shows_attention:
-                for module in model.modules():
-                    if "Attention" in type(module).__name__:
-                        hooks.enter_context(module.register_forward_hook(record))
-                # Newer models always return the weights, and would keep hooks if asked for them.
-                if not model.base_model.can_record_outputs:
-                    model_arguments["output_attentions"] = True
+            model_arguments = watch_attention(model, record, hooks) if shows_attention else {}
             instrument(hooks)
             logits = self.logits(windows, None, **model_arguments)
 
@@ -332,13 +300,8 @@ def _name_and_model(
     """The model is untyped from here on, since architectures differ in their attributes."""
     if isinstance(model, str | os.PathLike):
         return os.fspath(model), placement.load_placed(os.fspath(model), device, dtype)
-    model = lora.unwrapped(model)
-    if not isinstance(model, PreTrainedModel):
-        raise GazelensError(
-            "A model is a Hugging Face id, a folder or a loaded transformers model, "
-            f"not a {type(model).__name__}."
-        )
-    return model.name_or_path or type(model).__name__, placement.placed(model, device, dtype)
+    loaded = placement.placed(model, device, dtype)
+    return loaded.name_or_path or type(loaded).__name__, loaded
 
 
 def _set_requires_grad(network: nn.Module, names: list[str], value: bool) -> None:

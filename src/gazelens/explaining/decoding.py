@@ -13,6 +13,7 @@ from transformers import GenerationConfig
 from gazelens.explaining.adapter import ModelAdapter
 from gazelens.models import chat
 from gazelens.models.loading import silenced
+from gazelens.models.running import failures_of
 
 # Both in tokens.
 LONGEST_ANSWER = 32
@@ -101,7 +102,7 @@ class GreedyWriter:
         # `generate` would fill in all that is not given from the model's own settings.
         with (
             silenced(),
-            adapter.failures(),
+            failures_of(adapter.name),
             patch.object(adapter.model, "generation_config", greedy),
         ):
             generated = adapter.model.generate(

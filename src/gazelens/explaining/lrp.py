@@ -18,40 +18,16 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from transformers import PreTrainedConfig, PreTrainedModel
+from transformers import PreTrainedModel
 from transformers.activations import ACT2FN
 
 from gazelens.models.architectures import text_config
 from gazelens.models.placement import weight_of
 
 LRP, ATTNLRP = "lrp", "attnlrp"
-ARCHITECTURES = {
-    "bert": "BERT",
-    "distilbert": "DistilBERT",
-    "roberta": "RoBERTa",
-    "xlm-roberta": "XLM-R",
-    "modernbert": "ModernBERT",
-    "deberta": "DeBERTa",
-    "deberta-v2": "DeBERTa",
-    "gpt2": "GPT-2",
-    "llama": "Llama",
-    "mistral": "Mistral",
-    "ministral": "Mistral",
-    "ministral3": "Mistral",
-    "qwen2": "Qwen",
-    "qwen3": "Qwen",
-    "gemma": "Gemma",
-    "gemma2": "Gemma",
-    "gemma3_text": "Gemma",
-}
 
 Rule = Callable[[Tensor, Tensor, Tensor], Tensor | None]
 """From the gradient of a step's output, its input and its output, the gradient of its input."""
-
-
-def has_rules(config: PreTrainedConfig) -> bool:
-    """Given only text, a multimodal model is the language model inside it."""
-    return text_config(config).model_type in ARCHITECTURES
 
 
 class Rules:

@@ -12,8 +12,7 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from gazelens.explaining.adapter import ModelAdapter
-from gazelens.explaining.lrp import has_rules
-from gazelens.models.architectures import looks_ahead
+from gazelens.models.architectures import is_standard, looks_ahead
 from gazelens.models.windows import Window
 
 TargetScorer = Callable[[Tensor, Sequence[Window]], Tensor]
@@ -32,8 +31,8 @@ class Reruns:
         self._unhidden_cache: list[tuple[Tensor, Tensor]] = []
         config = adapter.model.config
         # Other decoders may keep more than keys and values.
-        is_standard = adapter.is_decoder and has_rules(config) and not looks_ahead(config)
-        self._reuses_cache = is_standard and adapter.head != "question answering"
+        is_plain_decoder = adapter.is_decoder and is_standard(config) and not looks_ahead(config)
+        self._reuses_cache = is_plain_decoder and adapter.head != "question answering"
 
     @torch.no_grad()
     def __call__(self, hidden: NDArray[np.bool_], scorer: TargetScorer) -> Tensor:

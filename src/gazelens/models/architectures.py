@@ -3,10 +3,42 @@
 from transformers import PreTrainedConfig
 from transformers.models.auto import modeling_auto
 
+STANDARD_ARCHITECTURES = {
+    "bert": "BERT",
+    "distilbert": "DistilBERT",
+    "roberta": "RoBERTa",
+    "xlm-roberta": "XLM-R",
+    "modernbert": "ModernBERT",
+    "deberta": "DeBERTa",
+    "deberta-v2": "DeBERTa",
+    "gpt2": "GPT-2",
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "ministral": "Mistral",
+    "ministral3": "Mistral",
+    "qwen2": "Qwen",
+    "qwen3": "Qwen",
+    "gemma": "Gemma",
+    "gemma2": "Gemma",
+    "gemma3_text": "Gemma",
+}
+"""Those whose layers are known here: LRP has rules for them, and they can be run with shortcuts."""
+_IGNORE_PADDING = ("albert", "bart", "camembert", "electra", "longformer", "mpnet", "mt5", "t5")
+
 
 def text_config(config: PreTrainedConfig) -> PreTrainedConfig:
     """The part of a multimodal model's configuration that is about text; any other as it is."""
     return getattr(config, "text_config", None) or config
+
+
+def is_standard(config: PreTrainedConfig) -> bool:
+    """Given only text, a multimodal model is the language model inside it."""
+    return text_config(config).model_type in STANDARD_ARCHITECTURES
+
+
+def ignores_padding(config: PreTrainedConfig) -> bool:
+    """Whether an encoder is known to. Padding changes what XLNet or FNet computes."""
+    return is_standard(config) or config.model_type in _IGNORE_PADDING
 
 
 def is_multimodal(config: PreTrainedConfig) -> bool:

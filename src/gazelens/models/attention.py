@@ -1,11 +1,41 @@
-"""Read a model's attention weights layer by layer, so that only one layer's are in memory."""
+"""Make a model compute its attention weights, and read them one layer at a time."""
 
+import re
 import weakref
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from torch import Tensor, nn
+from transformers import PreTrainedConfig, PreTrainedModel
+
+from gazelens.models.architectures import is_standard
+from gazelens.models.loading import silenced
+
+_OTHER_MIXERS = re.compile(
+    "Mamba|Mixer$|DeltaNet|DeltaAttention|LightningAttention|LinearAttention|Recurrent|ShortConv"
+)
+
+
+def use_eager_attention(model: PreTrainedModel, undo: ExitStack) -> None:
+    """Until `undo` closes. Each part of a multimodal model then gets its own kind back."""
+    found = (vars(module).get("config") for module in model.modules())
+    configs = {id(config): config for config in found if isinstance(config, PreTrainedConfig)}
+    others = [config for config in configs.values() if config._attn_implementation != "eager"]
+    for config in others:
+        undo.callback(setattr, config, "_attn_implementation_internal", config._attn_implementation)
+    if is_standard(model.config):
+        # These read it at every pass, though transformers 5.4 will not set it for ModernBERT.
+        for config in others:
+            config._attn_implementation_internal = "eager"
+    elif others:
+        with silenced():
+            model.set_attn_implementation("eager")
+
+
+def mixes_without_attention(model: nn.Module) -> bool:
+    """Whether some layers pass information between tokens otherwise, as those of Qwen3.5 do."""
+    return any(_OTHER_MIXERS.search(type(module).__name__) for module in model.modules())
 
 
 def watch_attention(
@@ -23,8 +53,10 @@ def watch_attention(
         tensors = [part for part in further if isinstance(part, Tensor) and part.ndim == 4]
         # Nested attention modules hand the same weights up.
         if tensors and not (recorded and recorded[-1]() is tensors[-1]):
-            recorded.append(weakref.ref(tensors[-1]))
-            record(module, output[0], tensors[-1])
+            weights = tensors[-1]
+            recorded.append(weakref.ref(weights))
+            is_xlnet = type(module).__name__ == "XLNetRelativeAttention"
+            record(module, output[0], weights.permute(2, 3, 0, 1) if is_xlnet else weights)
 
     for module in model.modules():
         if "Attention" in type(module).__name__:

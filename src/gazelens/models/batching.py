@@ -9,8 +9,10 @@ from torch import Tensor
 CPU_BATCH, GPU_BATCH = 768, 4096
 
 
-def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
+def batches_by_length(lengths: Sequence[int], budget: int, *, pad: bool = True) -> list[list[int]]:
     """Indices of `lengths`, longest first, in batches that fill at most `budget` once padded.
+
+    Without `pad`, all in a batch are equally long.
 
     >>> batches_by_length([2, 9, 3, 4], 8)
     [[1], [3, 2], [0]]
@@ -20,8 +22,9 @@ def batches_by_length(lengths: Sequence[int], budget: int) -> list[list[int]]:
     start = 0
     while start < len(order):
         size = max(1, budget // lengths[order[start]])
-        batches.append(order[start : start + size])
-        start += size
+        batch = order[start : start + size]
+        batches.append([index for index in batch if pad or lengths[index] == lengths[batch[0]]])
+        start += len(batches[-1])
     return batches
 
 

@@ -11,10 +11,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from gazelens.errors import GazelensError, first_line
+from gazelens.errors import GazelensError
 from gazelens.models import heads, loading, placement
-from gazelens.models.attention import watch_attention
+from gazelens.models.architectures import ignores_padding, text_config
+from gazelens.models.attention import use_eager_attention, watch_attention
 from gazelens.models.batching import CPU_BATCH, GPU_BATCH, batches_by_length, padded
+from gazelens.models.running import failures_of, without_dropout
 from gazelens.models.windows import encode
 from gazelens.study.passages import Passage
 from gazelens.study.words import sum_pool_to_words
@@ -72,7 +74,6 @@ class LanguageModel:
         loading.check_tokenizer(tokenizer, model, name)
         self.name, self.model, self.tokenizer = name, model, tokenizer
         self.device = placement.input_device(model)
-        self.batch_tokens = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
         self.is_decoder = heads.is_decoder(model.config)
         self._stack = model.get_encoder() if model.config.is_encoder_decoder else model.base_model
         self._before, self._after = self._special_tokens()
@@ -88,8 +89,12 @@ class LanguageModel:
         """Those before a text and after it. A decoder needs one from which to predict the first."""
         tokenizer = self.tokenizer
         if self.is_decoder:
-            config = self.model.config.get_text_config()
-            starts = (tokenizer.bos_token_id, config.bos_token_id, tokenizer.eos_token_id)
+            config = text_config(self.model.config)
+            starts = (
+                tokenizer.bos_token_id,
+                getattr(config, "bos_token_id", None),
+                tokenizer.eos_token_id,
+            )
             special = [token for token in starts if token in tokenizer.added_tokens_decoder]
             if not special:
                 raise GazelensError(f"{self.name} has no token that starts or ends a text.")
@@ -100,7 +105,7 @@ class LanguageModel:
 
     def _ids_with_space(self) -> list[int]:
         """A tokenizer may have a few tokens that the model lacks."""
-        size = self.model.config.get_text_config().vocab_size
+        size = loading.vocabulary_size(self.model)
         vocabulary = self.tokenizer.get_vocab().items()
         return sorted(n for token, n in vocabulary if token.startswith(_SPACE_MARKS) and n < size)
 
@@ -130,7 +135,7 @@ class LanguageModel:
             return None
         if not self.is_decoder:
             return None if self.tokenizer.mask_token_id is None else "masked"
-        # Some models that are filed as decoders, such as XLNet, see the tokens to the right.
+        # Some models with a decoder's architecture see the tokens to the right.
         logits = self._run(self.model, self._inputs([ids, [*ids[:-1], ids[0]]])).logits[:, :-1]
         tolerance = 1e-3 if logits.dtype == torch.float32 else 0.1
         return "causal" if (logits[0] - logits[1]).abs().max() < tolerance else None
@@ -161,7 +166,7 @@ class LanguageModel:
         rows = [texts[n].ids[first : first + self.room] for n, first in windows]
         passes: dict[int, TokenValues] = {}
         with self._prepared():
-            for batch in batches_by_length([len(row) + 2 for row in rows], self.batch_tokens):
+            for batch in self._batches(rows):
                 values = self._pass([rows[n] for n in batch], predict, visible_only)
                 passes.update(zip(batch, values, strict=True))
 
@@ -226,7 +231,7 @@ class LanguageModel:
         """For each row of tokens, the surprisal in bits of its target at its masked place."""
         surprisal = np.zeros(len(rows))
         with self._prepared():
-            for batch in batches_by_length([len(row) + 2 for row in rows], self.batch_tokens):
+            for batch in self._batches(rows):
                 logits = self._logits_at([rows[n] for n in batch], [places[n] for n in batch])
                 logs = logits.float().log_softmax(dim=-1)
                 surprisal[batch] = self._bits(logs[range(len(batch)), [targets[n] for n in batch]])
@@ -241,6 +246,12 @@ class LanguageModel:
         # A few models use the layer's weights without calling it.
         return logits[:, 0] if logits.shape[1] == 1 else logits[index]
 
+    def _batches(self, rows: Sequence[list[int]]) -> list[list[int]]:
+        lengths = [len(self._before) + len(row) + len(self._after) for row in rows]
+        budget = CPU_BATCH if self.device.type == "cpu" else GPU_BATCH
+        pad = self.is_decoder or ignores_padding(self.model.config)
+        return batches_by_length(lengths, budget, pad=pad)
+
     def _inputs(self, rows: Sequence[list[int]]) -> dict[str, Any]:
         whole = [[*self._before, *row, *self._after] for row in rows]
         encoded = [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in whole]
@@ -249,10 +260,8 @@ class LanguageModel:
         return inputs | ({"use_cache": False} if self.is_decoder else {})
 
     def _run(self, network: Any, inputs: dict[str, Any]) -> Any:
-        try:
+        with failures_of(self.name):
             return network(**inputs, return_dict=True)
-        except (RuntimeError, ValueError, IndexError, TypeError) as error:
-            raise GazelensError(f"{self.name} failed: {first_line(error)}") from error
 
     def _bits(self, log_probabilities: Tensor) -> Floats:
         return -self._finite(log_probabilities) / math.log(2)
@@ -266,13 +275,8 @@ class LanguageModel:
     def _prepared(self) -> Iterator[None]:
         """Without dropout or gradients, and with attention that shows its weights."""
         with ExitStack() as undo:
-            for module in self.model.modules():
-                if module.training:
-                    undo.callback(setattr, module, "training", True)
-                    module.training = False
+            without_dropout(self.model, undo)
+            use_eager_attention(self.model, undo)
             undo.enter_context(loading.silenced())
-            if (implementation := self.model.config._attn_implementation) != "eager":
-                undo.callback(self.model.set_attn_implementation, implementation)
-                self.model.set_attn_implementation("eager")
             undo.enter_context(torch.no_grad())
             yield

@@ -2,6 +2,7 @@
 
 import copy
 import hashlib
+from collections.abc import Callable
 from typing import Any
 
 import psutil
@@ -11,23 +12,34 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from gazelens.errors import GazelensError
-from gazelens.models import heads
+from gazelens.models import heads, lora
 from gazelens.models.loading import AUTO, choose_device
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
 
-def load_placed(name: str, device: str | None, dtype: str | None) -> PreTrainedModel:
+def load_placed(
+    name: str,
+    device: str | None,
+    dtype: str | None,
+    load: Callable[..., PreTrainedModel] = heads.load_trained,
+) -> PreTrainedModel:
     """A model from an id or a folder, in float32 unless `dtype` says otherwise."""
     precision = _precision(dtype) or torch.float32
     if device == AUTO:
-        return heads.load_trained(name, dtype=precision, device_map=AUTO)
+        return load(name, dtype=precision, device_map=AUTO)
     target = choose_device(device)
-    return moved(heads.load_trained(name, dtype=precision), target)
+    return moved(load(name, dtype=precision), target)
 
 
-def placed(model: PreTrainedModel, device: str | None, dtype: str | None) -> PreTrainedModel:
+def placed(loaded: object, device: str | None, dtype: str | None) -> PreTrainedModel:
     """A loaded model itself; or a copy, if it is wanted elsewhere or in another precision."""
+    model = lora.unwrapped(loaded)
+    if not isinstance(model, PreTrainedModel):
+        raise GazelensError(
+            "A model is a Hugging Face id, a folder or a loaded transformers model, "
+            f"not a {type(model).__name__}."
+        )
     target = input_device(model) if device in (None, AUTO) else choose_device(device)
     is_there = torch.empty(0, device=target).device == input_device(model)
     precision = _precision(dtype) or model.dtype

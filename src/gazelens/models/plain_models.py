@@ -35,16 +35,10 @@ def load_language_model(
     model, tokenizer = source if isinstance(source, tuple) else (source, None)
     if isinstance(model, str | os.PathLike):
         path = _at_revision(os.fspath(model))
-        precision = placement._precision(dtype) or torch.float32
-        model = placement.moved(_load(path, precision), loading.choose_device(device))
-    elif isinstance(model, PreTrainedModel):
-        path = model.name_or_path
-        model = placement.placed(model, device, dtype)
+        model = placement.load_placed(path, device, dtype, _load)
     else:
-        raise GazelensError(
-            "A model is a Hugging Face id, a folder or a loaded transformers model, "
-            f"not a {type(model).__name__}."
-        )
+        model = placement.placed(model, device, dtype)
+        path = model.name_or_path
     if not (tokenizer or path):
         raise GazelensError(f"Pass the tokenizer of {name} too, as the pair (model, tokenizer).")
     if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
@@ -64,21 +58,18 @@ def _at_revision(name: str) -> str:
         )
 
 
-def _load(name: str, precision: torch.dtype) -> PreTrainedModel:
+def _load(name: str, **placing: Any) -> PreTrainedModel:
     """With the head that predicts tokens, if the files hold a trained one."""
-    with loading.loading_errors(name, "model"):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        has_task = any(kind.endswith(_TASK_HEADS) for kind in config.architectures or [])
-        is_masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
-        auto_class: Any = transformers.AutoModel
-        if not has_task and heads.is_decoder(config):
-            auto_class = transformers.AutoModelForCausalLM
-        elif not has_task and is_masked and not config.is_encoder_decoder:
-            auto_class = transformers.AutoModelForMaskedLM
-        model, report = auto_class.from_pretrained(
-            name, **loading.SAFELY | {"dtype": precision}, attn_implementation="eager"
-        )
-        missing = [key for key in sorted(report["missing_keys"]) if "pooler" not in key]
+    config = loading.load_config(name)
+    has_task = any(kind.endswith(_TASK_HEADS) for kind in config.architectures or [])
+    is_masked = config.model_type in MODEL_FOR_MASKED_LM_MAPPING_NAMES
+    auto_class: Any = transformers.AutoModel
+    if not has_task and heads.is_decoder(config):
+        auto_class = transformers.AutoModelForCausalLM
+    elif not has_task and is_masked and not config.is_encoder_decoder:
+        auto_class = transformers.AutoModelForMaskedLM
+    model, lacked = loading.load_weights(auto_class, name, attn_implementation="eager", **placing)
+    missing = [key for key in lacked if "pooler" not in key]
     stack = model.get_encoder() if config.is_encoder_decoder else model.base_model
     prefix = next(f"{key}." if key else "" for key, part in model.named_modules() if part is stack)
     if lacking := [key for key in missing if key.startswith(prefix)]:

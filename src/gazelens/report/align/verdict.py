@@ -197,8 +197,8 @@ def _why(row: Row, tested: str = "") -> str:
             return f", which is not clearly above the untrained model's {floor}."
         case outcomes.FORM:
             return (
-                ", but that may still come from the words' form. When length and frequency may have "
-                f"any curve it is {_figure(row, 'flexible')}, {not_above_zero(row['flexible_low'])}"
+                ", but that may still come from the words' form. Under any curve in length and "
+                f"frequency it is {_figure(row, 'flexible')}, {not_above_zero(row['flexible_low'])}"
             )
         case outcomes.BACKWARDS:
             return ", but in the wrong direction: more surprising words are read faster."
