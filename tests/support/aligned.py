@@ -25,6 +25,7 @@ class Stored:
         model = load_language_model("model", source, None)
         self.texts, self.heads, self.kind = texts, model.heads, model.kind
         self.tokens, _ = count_tokens(model, texts)
+        self.guessing = self.tokens.mean() * np.log2(model.vocabulary_size)
         self.trained = list(word_values(model, texts, surprisal=surprisal))
         self.untrained = list(word_values(untrained_twin(model, 0), texts, surprisal=surprisal))
 
@@ -47,7 +48,7 @@ class Stored:
             for values in (self.trained, self.untrained)
         )
         found = {"attention": [], "best_head": [], "surprisal": []}
-        for table, row in model_rows("model", "en", Twins(*sides, self.kind)):
+        for table, row in model_rows("model", "en", Twins(*sides, self.kind, self.guessing)):
             found[table] += [row] * row["trained"]
         return found
 

@@ -22,7 +22,7 @@ from gazelens.report.align import results
 
 FEWEST_GROUPS = 4
 """Two to choose a head on, and two to score it on."""
-# A model counts as trained if its words' mean surprisal is below this share of its twin's.
+# A model counts as trained if its words' mean surprisal is below this share of guessing's.
 _TRAINED_SHARE = 0.9
 
 
@@ -32,6 +32,8 @@ class Twins(NamedTuple):
     trained: Measured
     untrained: Measured
     kind: str | None
+    guessing_bits: float
+    """A word's mean surprisal if all tokens were equally likely."""
 
 
 def _cells(name: str, estimate: Estimate, prefix: str | None = None) -> Row:
@@ -137,7 +139,7 @@ def _surprisal(twins: Twins, measure: str, tests: int) -> Iterator[TableRow]:
     gain, flexible = trained.gains[measure]
     floor = untrained.gains[measure][0].nats
     evidence = _evidence(gain.nats, floor, flexible.nats, ANY, tests)
-    predicts_text = (trained.bits or 0) < _TRAINED_SHARE * (untrained.bits or 0)
+    predicts_text = (trained.bits or 0) < _TRAINED_SHARE * twins.guessing_bits
     if not predicts_text and evidence["outcome"] != results.TOO_FEW:
         evidence["outcome"] = results.NO_PREDICTOR
     elif evidence["outcome"] == results.CLEAR:

@@ -1,6 +1,7 @@
 """Run each model, and then its untrained twin, over all languages."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -64,8 +65,9 @@ class ModelRunner:
         if key not in self._untrained:
             twin = plain_models.untrained_twin(model, options.seed)
             self._untrained[key] = list(self._measure(twin, tokens, surprisal))
+        guessing = [counts.mean() * math.log2(model.vocabulary_size) for counts in tokens]
         return {
-            texts.language: Twins(trained[n], self._untrained[key][n], model.kind)
+            texts.language: Twins(trained[n], self._untrained[key][n], model.kind, guessing[n])
             for n, texts in enumerate(self._languages)
         }
 

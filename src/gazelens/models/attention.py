@@ -48,7 +48,7 @@ def watch_attention(
     recorded: list[weakref.ref[Tensor]] = []
 
     def hook(module: nn.Module, _: Any, output: Any) -> None:
-        further = output[1:] if isinstance(output, tuple) else ()
+        further = output[1:] if isinstance(output, tuple | list) else ()
         # The weights come last: T5 hands up its position bias, of the same shape, before them.
         tensors = [part for part in further if isinstance(part, Tensor) and part.ndim == 4]
         # Nested attention modules hand the same weights up.

@@ -79,6 +79,7 @@ class LanguageModel:
         self._before, self._after = self._special_tokens()
         limit = min(loading.token_limit(model, tokenizer), LONGEST_CONTEXT)
         self.room = limit - len(self._before) - len(self._after)
+        self.vocabulary_size = loading.vocabulary_size(model)
         self.ids_with_space = self._ids_with_space() if self.is_decoder else []
         with self._prepared():
             trial = encode(tokenizer, _TRIAL_TEXT, add_special_tokens=False)[0]["input_ids"]
@@ -105,8 +106,7 @@ class LanguageModel:
 
     def _ids_with_space(self) -> list[int]:
         """A tokenizer may have a few tokens that the model lacks."""
-        size = loading.vocabulary_size(self.model)
-        vocabulary = self.tokenizer.get_vocab().items()
+        size, vocabulary = self.vocabulary_size, self.tokenizer.get_vocab().items()
         return sorted(n for token, n in vocabulary if token.startswith(_SPACE_MARKS) and n < size)
 
     def _find_heads(self, ids: list[int]) -> list[Head]:
