@@ -22,7 +22,7 @@ CASES = {
     "one good method": (6, 1, [0.4]),
     "three good methods": (8, 0.8, [0.25, 0.3, 0.4]),
     "one good and two poor methods": (10, 0.8, [0.25, 1, 3]),
-    "weak signal": (25, 0.4, [0.25, 0.5]),
+    "a weak signal": (25, 0.4, [0.25, 0.5]),
 }
 
 parser = argparse.ArgumentParser()

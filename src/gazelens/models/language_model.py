@@ -96,7 +96,9 @@ class LanguageModel:
                 getattr(config, "bos_token_id", None),
                 tokenizer.eos_token_id,
             )
-            special = [token for token in starts if token in tokenizer.added_tokens_decoder]
+            special: list[Any] = [
+                token for token in starts if token in tokenizer.added_tokens_decoder
+            ]
             if not special:
                 raise GazelensError(f"{self.name} has no token that starts or ends a text.")
             return special[:1], []

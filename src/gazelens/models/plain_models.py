@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import torch
 import transformers
@@ -38,7 +38,7 @@ def load_language_model(
         model = placement.load_placed(path, device, dtype, _load)
     else:
         model = placement.placed(model, device, dtype)
-        path = model.name_or_path
+        path = model.name_or_path or ""
     if not (tokenizer or path):
         raise GazelensError(f"Pass the tokenizer of {name} too, as the pair (model, tokenizer).")
     if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
@@ -74,8 +74,7 @@ def _load(name: str, **placing: Any) -> PreTrainedModel:
     prefix = next(f"{key}." if key else "" for key, part in model.named_modules() if part is stack)
     if lacking := [key for key in missing if key.startswith(prefix)]:
         raise GazelensError(f"The files of {name} lack {some(lacking, 3)}.")
-    loaded: PreTrainedModel = model.base_model if missing else model
-    return loaded
+    return cast(PreTrainedModel, model.base_model) if missing else model
 
 
 def untrained_twin(model: LanguageModel, seed: int) -> LanguageModel:
