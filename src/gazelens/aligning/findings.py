@@ -77,7 +77,11 @@ def model_rows(name: str, language: str, twins: Twins) -> Iterator[TableRow]:
         tests = 1 if measure == measures[0] else len(measures)
         rows: list[TableRow] = []
         if twins.trained.attention:
-            rows += [*_attention(twins, measure, tests), *_best_heads(twins, measure, tests)]
+            # Attention has two chances: in a layer, and in its best head.
+            rows += [
+                *_attention(twins, measure, 2 * tests),
+                *_best_heads(twins, measure, 2 * tests),
+            ]
         if twins.trained.gains:
             rows += _surprisal(twins, measure, tests)
         for table, row in rows:

@@ -111,7 +111,7 @@ def _on_attention(layers: list[Row], heads: list[Row], untrained: list[Row]) -> 
         f"the untrained model's reaches {number(floor['raw'])}. Once {_FORM} are taken out, "
         f"layer {best['layer']} has {_figure(best, 'partial')}"
     )
-    detail += _why(best, f"the {len(layers)} layers")
+    detail += _why(best)
     for head in heads:
         detail += (
             f" The best single head is head {head['head']} of layer {head['layer']}. It was chosen "
@@ -179,12 +179,12 @@ def _figure(row: Row, name: str) -> str:
     return format_estimate(estimate_in(row, name), digits, signed="gain" in row)
 
 
-def _why(row: Row, tested: str = "") -> str:
-    """The end of a sentence that gives the row's figure. `tested` is what the test corrects for."""
+def _why(row: Row) -> str:
+    """The end of a sentence that gives the row's figure."""
     name, digits = ("gain", 3) if "gain" in row else ("partial", 2)
 
     def not_above_zero(low: float) -> str:
-        corrected = f" after correcting for {tested}" if low > 0 else ""
+        corrected = " after correcting for the number of tests" if low > 0 else ""
         return f"which is not clearly above zero{corrected}."
 
     match row["outcome"]:
