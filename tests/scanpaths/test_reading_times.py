@@ -1,6 +1,7 @@
 """Predicted reading times, and the generator that goes by features of words."""
 
 import json
+import shutil
 import zipfile
 
 import numpy as np
@@ -15,7 +16,10 @@ from readings import LONG, PARAGRAPH, SHORT, paths_of, reading_study, reviews
 import gazelens
 from gazelens import GazelensError, ScanpathGenerator, Study
 from gazelens.scanpaths import streaming
+from gazelens.scanpaths.classifier import with_generated
 from gazelens.scanpaths.features import WORD_FEATURES, features_of
+from gazelens.scanpaths.provenance import BUNDLED
+from gazelens.scanpaths.tokens import Tokenised
 
 COLUMNS = ["id", "word", "string", "skip_probability", "total_time", "total_time_if_fixated"]
 COLUMNS += ["gaze_duration", "first_fixation"]
@@ -88,7 +92,45 @@ def test_the_bundled_scanpaths_agree_with_its_times(bundled):
     times = bundled.reading_times([PARAGRAPH], language="en")
     sampled = sampled_means(bundled, [PARAGRAPH], 100)
     assert scipy.stats.spearmanr(sampled["total_time"], times["total_time"])[0] > 0.9
-    assert sampled["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.15)
+    assert sampled["total_time"].mean() == pytest.approx(times["total_time"].mean(), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The horse raced past the barn fell.",
+        "It is a bit of a mess, to be sure.",
+        "Pharmacokinetic heterogeneity complicates therapeutic anticoagulation.",
+        " ".join(PARAGRAPH.split()[:50]),
+    ],
+)
+def test_scanpaths_take_the_predicted_time_with_fixations_of_the_predicted_length(bundled, text):
+    times = bundled.reading_times([text], language="en")
+    study = bundled.sample([text], n=100, language="en")
+    totals = study.trials["duration"]
+    assert totals.mean() == pytest.approx(times["total_time"].sum(), rel=0.05)
+    assert totals.std() > 0.25 * totals.mean(), "readers differ"
+    fixated = gazelens.reading_measures(study).filter(pl.col("total_time") > 0)
+    for measure in ("first_fixation", "gaze_duration"):
+        assert fixated[measure].mean() == pytest.approx(times[measure].mean(), rel=0.15)
+
+
+def test_a_paced_scanpath_depends_only_on_the_seed_and_its_text(bundled):
+    alone = paths_of(bundled.sample(TEXTS[0], n=3))
+    among = paths_of(bundled.sample(TEXTS, n=5))
+    assert alone == {trial: among[trial] for trial in alone}
+
+
+def test_classifiers_and_generators_of_an_earlier_release_keep_no_pace(bundled, tmp_path):
+    """The words are those that the release before the pace sampled."""
+    words = ("The", "horse", "raced", "past", "the", "barn", "fell.")
+    released = [[2, 1, 3, 5, 6], [1, 1, 2, 4, 6, 1, 2]]
+    earlier = ScanpathGenerator(shutil.copytree(BUNDLED["default"], tmp_path / "earlier"))
+    fixations = earlier.sample([" ".join(words)], n=2, language="en").fixations
+    assert fixations["word"].to_list() == [*released[0], *released[1]]
+    text = Tokenised({}, words, np.zeros((7, 2)), np.zeros((7, 2)), language="en")
+    (read,) = with_generated([text], bundled._model, 2, seed=0)
+    assert [path.tolist() for path in read.scanpaths] == released
 
 
 def test_without_an_encoder_it_learns_whom_to_skip_and_how_long_to_stay(tmp_path):
@@ -100,6 +142,10 @@ def test_without_an_encoder_it_learns_whom_to_skip_and_how_long_to_stay(tmp_path
     assert long["total_time"].mean() == pytest.approx(425, rel=0.07)
     sampled = sampled_means(generator, texts, 20).filter(times["string"].is_in(SHORT))
     assert sampled["skips"].mean() == pytest.approx(0.85, abs=0.1)
+    paragraph = [" ".join(texts["text"][:6])]
+    assert sampled_means(generator, paragraph, 50)["total_time"].sum() == pytest.approx(
+        generator.reading_times(paragraph, language="en")["total_time"].sum(), rel=0.1
+    )
     bits = generator.evaluate(reading_study()).filter(measure="bits", split="new_texts")
     assert bits.filter(source="saccade_distribution")["gap_high"].item() < 0
 

@@ -243,11 +243,15 @@ class TextLogits:
 def with_generated(
     texts: Sequence[Tokenised], generator: GeneratorModel | None, n: int, seed: int
 ) -> list[Tokenised]:
-    """Give `n` of the generator's scanpaths to each text that has none."""
+    """Give `n` of the generator's scanpaths to each text that has none.
+
+    They keep no pace, as in training: a classifier reads words, and knows nothing of time.
+    """
     if generator is None:
         return list(texts)
     lacking = [(text.words, text.language) for text in texts if not text.scanpaths]
-    sampled = ([path.words for path in paths] for paths in generator.sample(lacking, n, seed))
+    generated = generator.sample(lacking, n, seed, paced=False)
+    sampled = ([path.words for path in paths] for paths in generated)
     return [text if text.scanpaths else replace(text, scanpaths=next(sampled)) for text in texts]
 
 

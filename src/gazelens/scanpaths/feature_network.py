@@ -34,7 +34,7 @@ from gazelens.scanpaths.network import (
     saccade_class,
     step_mask,
 )
-from gazelens.scanpaths.times import TARGETS, TimesNetwork, log_times
+from gazelens.scanpaths.times import TARGETS, TimesNetwork, as_targets, log_times
 
 HIDDEN_SIZE = 64
 _KEY_SIZE = 16
@@ -107,6 +107,13 @@ class FeatureNetwork(ScanpathNetwork):
             keys=self.key(word_states) + self.identity(hash_buckets.long()),
             states=pad(log_first_fixations, (1, 0)),
         )
+
+    def total_times(self, vectors: Sequence[Tensor]) -> Tensor:
+        """(text, word): the predicted time in ms, with a skip as 0, and 0 beyond a text's end."""
+        features = torch.cat(list(vectors)).to(self.start)[:, :N_FEATURES]
+        skip_probability, time_if_fixated, *_ = as_targets(self.times(features)).unbind(dim=1)
+        times = ((1 - skip_probability) * time_if_fixated).split([len(text) for text in vectors])
+        return pad_sequence(list(times), batch_first=True)
 
     def shift_logits(
         self, *, stopping: float, regressions: float, long_saccades: float, rereading: float

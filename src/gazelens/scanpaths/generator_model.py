@@ -25,8 +25,9 @@ from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import WordFeatures
 from gazelens.scanpaths.network import ScanpathNetwork, padded_paths, target_moves
+from gazelens.scanpaths.pace import Pace
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
-from gazelens.scanpaths.random_numbers import scanpath_keys
+from gazelens.scanpaths.random_numbers import scanpath_keys, text_keys
 from gazelens.scanpaths.sampling import SampledScanpaths, sample_scanpaths, sampling_copy
 from gazelens.scanpaths.vectors import WordVectors
 from gazelens.study.languages import UNKNOWN
@@ -54,6 +55,8 @@ class GeneratorConfig:
     provenance: Provenance = field(default_factory=Provenance)
     network: str = EYETTENTION
     """Folders of version 1 name none."""
+    paced: bool = False
+    """Whether its scanpaths keep to a `Pace`, which takes a network that predicts times."""
 
 
 @dataclass
@@ -77,6 +80,8 @@ class GeneratorModel:
         elif config.network == FEATURE_NETWORK:
             network = FeatureNetwork()
             encoder = None
+            # The bundled folder cannot say so, since its digest is in the keys of stored runs.
+            config.paced |= is_bundled
         else:
             raise GazelensError(f"{name} has an unknown network, '{config.network}'.")
         folder.load_weights(network, path / _WEIGHTS_FILE)
@@ -85,7 +90,7 @@ class GeneratorModel:
     @classmethod
     def untrained(cls, encoder: str | None, device: torch.device) -> "GeneratorModel":
         if encoder is None:
-            config = GeneratorConfig(network=FEATURE_NETWORK)
+            config = GeneratorConfig(network=FEATURE_NETWORK, paced=True)
             return cls("untrained", config, FeatureNetwork().to(device), None)
         vectors = WordVectors(encoder, device)
         hub_id = None if Path(encoder).is_dir() else encoder
@@ -124,9 +129,15 @@ class GeneratorModel:
                 self.vectors.tokenizer.save_pretrained(path / _ENCODER_FOLDER)
 
     def sample(
-        self, texts: Sequence[Text], n: int, seed: int, *, show_progress: bool = True
+        self,
+        texts: Sequence[Text],
+        n: int,
+        seed: int,
+        *,
+        show_progress: bool = True,
+        paced: bool = True,
     ) -> list[list[Scanpath]]:
-        """`n` scanpaths for each text."""
+        """`n` scanpaths for each text. Unless `paced`, their moves are the network's alone."""
         network = sampling_copy(self.network)
         distinct = list(dict.fromkeys(texts))
         costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
@@ -135,8 +146,12 @@ class GeneratorModel:
         for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
             batch = [distinct[index] for index in indices]
             words, languages = zip(*batch, strict=True)
-            encoded = network.encode(self.vectors(words, languages))
-            scanpaths = _unpad(sample_scanpaths(network, encoded, scanpath_keys(words, n, seed)))
+            vectors = self.vectors(words, languages)
+            pace = None
+            if paced and self.config.paced and isinstance(network, FeatureNetwork):
+                pace = Pace(network.total_times(vectors), text_keys(words, seed), n)
+            keys = scanpath_keys(words, n, seed)
+            scanpaths = _unpad(sample_scanpaths(network, network.encode(vectors), keys, pace))
             for row, text in enumerate(batch):
                 scanpaths_of[text] = scanpaths[row * n : (row + 1) * n]
         return [scanpaths_of[text] for text in texts]

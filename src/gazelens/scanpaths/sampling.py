@@ -11,6 +11,7 @@ from torch import Tensor
 from gazelens.gaze.sequences import max_fixations
 from gazelens.scanpaths import random_numbers
 from gazelens.scanpaths.network import NO_WORD, EncodedTexts, FixationHistory, ScanpathNetwork
+from gazelens.scanpaths.pace import Pace
 from gazelens.scanpaths.random_numbers import NoiseKeys
 
 TEMPERATURE = 0.5
@@ -45,7 +46,7 @@ def sampling_copy(network: ScanpathNetwork) -> ScanpathNetwork:
 
 @torch.no_grad()
 def sample_scanpaths(
-    network: ScanpathNetwork, encoded: EncodedTexts, noise_keys: NoiseKeys
+    network: ScanpathNetwork, encoded: EncodedTexts, noise_keys: NoiseKeys, pace: Pace | None = None
 ) -> SampledScanpaths:
     """Equally many scanpaths for each text, one for each key. Finished ones leave the batch."""
     device = encoded.n_words.device
@@ -68,7 +69,10 @@ def sample_scanpaths(
             prediction, state = network.step(encoded, history, state)
             mean, log_std = prediction.duration.unbind(dim=1)
             durations[rows, step] = (mean + log_std.exp() * normal_noise[index]).exp()
-            move = (prediction.logits + gumbel_noise[index]).argmax(dim=1, keepdim=True)
+            logits = prediction.logits
+            if pace:
+                logits = pace.steer(logits, history, rows, durations[rows, 1 : step + 1])
+            move = (logits + gumbel_noise[index]).argmax(dim=1, keepdim=True)
             word = move - 1  # Move 0 stops, and becomes `NO_WORD`.
             unfinished &= (word >= 0) & (step < fixation_limit[history.text])
             paths[rows, step] = word.masked_fill(~unfinished, NO_WORD)[:, 0]
@@ -84,7 +88,8 @@ def sample_scanpaths(
 
     longest = int((paths >= 0).sum(dim=1).max())
     paths = paths[:, :longest]
-    return SampledScanpaths(paths, durations[:, 1 : longest + 1].masked_fill(paths < 0, 0))
+    durations = durations[:, 1 : longest + 1].masked_fill(paths < 0, 0)
+    return SampledScanpaths(paths, pace.scaled(durations) if pace else durations)
 
 
 def _initial_history(encoded: EncodedTexts, text_index: Tensor) -> FixationHistory:

@@ -51,7 +51,7 @@ def calibrate_to_readers(
     n_readers = [len(example.paths) for example in examples]
     human_rates = _rates(texts, [example.paths for example in examples], n_readers)
     for round_ in range(_ROUNDS):
-        sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + round_, show_progress=False)
+        sampled = _sample(generator, texts, seed + round_)
         gaps = _Rates(*np.subtract(human_rates, _rates(texts, sampled, n_readers)))
         _shift_biases(generator.network, gaps, round_)
 
@@ -65,16 +65,21 @@ def calibrate_to_predicted_times(
     skip_probability, time_if_fixated = predicted_times(generator, texts).to_numpy().T[:2]
     predicted_skips = logit(np.clip(skip_probability.mean(), *_RATE_LIMITS))
     for round_ in range(_ROUNDS):
-        sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + round_, show_progress=False)
+        sampled = _sample(generator, texts, seed + round_)
         sampled_skips = _rates(texts, sampled, [1] * len(texts)).skips
         _shift_biases(generator.network, _Rates(skips=predicted_skips - sampled_skips), round_)
 
-    sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + _ROUNDS, show_progress=False)
+    sampled = _sample(generator, texts, seed + _ROUNDS)
     sampled_time = sum(
         path.durations.sum() for paths in sampled for path in paths if path.durations is not None
     )
     predicted_time = _SCANPATHS_PER_TEXT * ((1 - skip_probability) * time_if_fixated).sum()
     generator.network.scale_durations(predicted_time / sampled_time)
+
+
+def _sample(generator: GeneratorModel, texts: Sequence[Text], seed: int) -> list[list[Scanpath]]:
+    """Without the pace, which would hide the errors that are to be mended."""
+    return generator.sample(texts, _SCANPATHS_PER_TEXT, seed, show_progress=False, paced=False)
 
 
 def _subsample(values: Sequence[T], seed: int) -> list[T]:

@@ -1,0 +1,66 @@
+"""Have scanpaths take as long as the predicted reading times say, on any text.
+
+Left alone, saccades follow the habits of the corpus whose texts were about as long: they reread a
+short sentence and skim a paragraph. The predicted times are those of one mean reader. So each
+scanpath draws a time for its text, whose mean is the predicted time, and is steered towards it:
+
+    behind its time     it regresses less and skips more
+    ahead of its time   it does the opposite
+    with time left      it is less likely to stop
+
+That changes how many fixations there are. What little is left is spread over their durations.
+"""
+
+import numpy as np
+import torch
+from scipy.special import ndtri
+from torch import Tensor
+from torch.nn.functional import pad
+
+from gazelens.scanpaths.network import FixationHistory
+from gazelens.scanpaths.random_numbers import NoiseKeys, uniform
+
+READER_SPREAD = 0.4
+"""The standard deviation of the log of readers' times on one text, as in ETSA and CopCo."""
+# What is added to a logit if a scanpath is set to take twice its time, and at most.
+_MOVE_GAIN, _MAX_MOVE_SHIFT = 4.0, 1.5
+_STOP_GAIN = 8.0
+# Most readers look back before they stop. So much of the time is kept for that.
+_LOOK_BACK_MS, _LOOK_BACK_SHARE = 300, 0.07
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+class Pace:
+    """The times of equally many scanpaths on each text of a batch.
+
+    Args:
+        word_times: (text, word): the predicted total times, padded with 0.
+        text_keys: For each text, what seeds its scanpaths.
+        n: The scanpaths for each text.
+    """
+
+    def __init__(self, word_times: Tensor, text_keys: NoiseKeys, n: int) -> None:
+        time_so_far = pad(word_times.cumsum(dim=1), (1, 0))
+        self._share_left = 1 - time_so_far / time_so_far[:, -1:]
+        # Steps of the golden ratio cover the quantiles evenly, so a few readers have a fair mean.
+        quantiles = (uniform(text_keys, 0, [0]) + _GOLDEN_RATIO * np.arange(n)) % 1
+        slowness = np.exp(READER_SPREAD * ndtri(quantiles) - READER_SPREAD**2 / 2)
+        self._times = (time_so_far[:, -1:] * torch.from_numpy(slowness).to(word_times)).view(-1, 1)
+
+    def steer(
+        self, logits: Tensor, history: FixationHistory, rows: Tensor, durations: Tensor
+    ) -> Tensor:
+        """The logits of the next move of the scanpaths `rows`, whose fixations took `durations`."""
+        time_taken = durations.sum(dim=1, keepdim=True) + _LOOK_BACK_MS
+        overtime = time_taken / self._times[rows] + _LOOK_BACK_SHARE - 1
+        delay = overtime + self._share_left[history.text, history.furthest + 1]
+        haste = (_MOVE_GAIN * delay).clamp(-_MAX_MOVE_SHIFT, _MAX_MOVE_SHIFT)
+        words = torch.arange(logits.shape[1] - 1, device=logits.device)
+        # From -1 for a regression to 1 for a saccade that skips a word.
+        progress = (words - history.word - 1).clamp(-2, 1)
+        progress = torch.where(progress < 0, progress / 2, progress)
+        return logits + torch.cat([_STOP_GAIN * overtime, haste * progress], dim=1)
+
+    def scaled(self, durations: Tensor) -> Tensor:
+        """(scanpath, fixation): the durations, made to add up to each scanpath's time."""
+        return durations * self._times / durations.sum(dim=1, keepdim=True)
