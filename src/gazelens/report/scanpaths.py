@@ -10,6 +10,7 @@ from gazelens.errors import count
 from gazelens.report.wording import format_estimate, number
 
 SPLITS = {"new_texts": "New texts", "new_readers": "New readers", "both_new": "Both new"}
+_ALL_TRIALS = "The given scanpaths, against all trials of their texts"
 SOURCES = {
     "humans": "Humans",
     "generator": "Generator",
@@ -39,7 +40,7 @@ MEASURES = {
 
 
 def split_tables(evaluation: pl.DataFrame) -> Iterator[tuple[str, list[list[str]], str]]:
-    """For each split: a title, rows of cells under a header, and a sentence on the likelihood."""
+    """For each split: a title, rows of cells under a header, and a sentence on the baseline."""
     for (split,), part in evaluation.partition_by("split", as_dict=True).items():
         row_of = {(row["measure"], row["source"]): row for row in part.to_dicts()}
         cells = [["", *SOURCES.values(), "Generator − humans"]]
@@ -48,17 +49,25 @@ def split_tables(evaluation: pl.DataFrame) -> Iterator[tuple[str, list[list[str]
                 by_source = {source: row_of.get((measure, source)) for source in SOURCES}
                 cells.append(_measure_cells(measure, by_source))
 
-        baseline = row_of["bits", "saccade_distribution"]
+        # Scanpaths that were made elsewhere come without a likelihood.
+        has_bits = ("bits", "generator") in row_of
+        baseline = row_of["bits" if has_bits else "distance_to_humans", "saccade_distribution"]
         sizes = ", ".join(count(baseline[f"{noun}s"], noun) for noun in ("trial", "text", "reader"))
         simulated = "; the study's gaze is simulated" if baseline["simulated"] else ""
-        saved = Estimate.from_row(baseline, "gap").negated()
-        verb = {1: "beats", 0: "is not clearly different from", -1: "is behind"}[saved.direction]
-        yield (
-            f"{SPLITS[str(split)]} ({sizes}{simulated})",
-            cells,
-            f"The generator {verb} the saccade distribution: it saves "
-            f"{format_estimate(saved, signed=True)} bits per fixation.",
-        )
+        lead = Estimate.from_row(baseline, "gap").negated()
+        if has_bits:
+            verb = {1: "beats", 0: "is not clearly different from", -1: "is behind"}[lead.direction]
+            sentence = (
+                f"The generator {verb} the saccade distribution: it saves "
+                f"{format_estimate(lead, signed=True)} bits per fixation."
+            )
+        else:
+            how = {1: "closer to", 0: "not clearly closer to", -1: "further from"}[lead.direction]
+            sentence = (
+                f"The given scanpaths, under “Generator”, are {how} people's than those of the "
+                f"saccade distribution. Their lead is {format_estimate(lead, 3, signed=True)}."
+            )
+        yield f"{SPLITS.get(str(split), _ALL_TRIALS)} ({sizes}{simulated})", cells, sentence
 
 
 def _measure_cells(measure: str, by_source: dict[str, Row | None]) -> list[str]:
