@@ -11,7 +11,7 @@ from gazelens.cli.printing import print_table
 from gazelens.options import Overwrite, Seed
 from gazelens.report.arcs import Selection
 from gazelens.report.scanpaths import split_tables
-from gazelens.scanpaths.generator_options import GeneratorChoice, Language, Sampling
+from gazelens.scanpaths.generator_options import GeneratorChoice, Language, OtherScanpaths, Sampling
 from gazelens.scanpaths.options import TextColumns
 from gazelens.training.generator_options import GeneratorSchedule, GeneratorSetup
 
@@ -57,11 +57,14 @@ def evaluate(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save every estimate as CSV or Parquet.")
     ] = None,
+    scanpaths: OtherScanpaths = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
-    evaluation = gazelens.evaluate_generator(study, out, seed=seed, overwrite=overwrite, **options)
+    evaluation = gazelens.evaluate_generator(
+        study, out, scanpaths=scanpaths, seed=seed, overwrite=overwrite, **options
+    )
     for title, (header, *rows), sentence in split_tables(evaluation):
         two_line_header = [name.replace(" ", "\n", 1) for name in header]
         print_table(two_line_header, rows, title)

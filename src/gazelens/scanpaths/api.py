@@ -5,14 +5,17 @@ from pathlib import Path
 
 import polars as pl
 
+from gazelens.datasets import load
 from gazelens.datasets.texts import TextSource
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.writing import table_file, write_parts, write_table
 from gazelens.options import Overwrite, Seed, spell, with_options
 from gazelens.saving import check_new
+from gazelens.scanpaths.evaluation import evaluate
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths
-from gazelens.scanpaths.generator_options import GeneratorChoice, Language, Sampling
+from gazelens.scanpaths.generator_options import GeneratorChoice, Language, OtherScanpaths, Sampling
+from gazelens.scanpaths.given import given_scanpaths
 from gazelens.scanpaths.options import TextColumns
 from gazelens.scanpaths.saving import save_sample
 from gazelens.study import Study
@@ -99,24 +102,36 @@ def evaluate_generator(
     out: PathLike | None = None,
     *,
     choice: GeneratorChoice,
+    scanpaths: OtherScanpaths = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> pl.DataFrame:
     """Compare a generator with baselines and people, on texts and readers that are new to it.
+
+    With `scanpaths`, those are scored in the generator's place, on every trial of their texts. If a
+    `generator` is named too, only the trials that are new to it are used, so that the two compare.
 
     Args:
         study: A study with fixations, or its folder or name.
         out: A CSV, TSV, JSONL or Parquet file, in which the table is saved too.
 
     Returns:
-        The table that `ScanpathGenerator.evaluate` describes.
+        The table that `ScanpathGenerator.evaluate` describes. Given `scanpaths` are its source
+        `generator`. They have no `bits`, and unless a generator is named their `split` is `all`.
 
     Raises:
-        GazelensError: If `out` may not be replaced, the study has no fixations on words, or the
-            generator learnt from all its texts and readers.
+        GazelensError: If `out` may not be replaced, the study has no fixations on words, the
+            generator learnt from all its texts and readers, or the scanpaths are on other texts.
     """
-    file = None if out is None else table_file(Path(out), "scanpaths evaluate", overwrite)
-    evaluation = _chosen(choice).evaluate(study, seed=seed)
+    file = (
+        None if out is None else table_file(Path(out), "scanpaths evaluate", overwrite, [scanpaths])
+    )
+    generator, study = _chosen(choice), load(study)
+    if scanpaths is None:
+        evaluation = generator.evaluate(study, seed=seed)
+    else:
+        given, is_named = given_scanpaths(scanpaths, study), choice.generator is not None
+        evaluation = evaluate(generator._model, study, seed, given, held_out_only=is_named)
     if file:
         with file.writing() as scratch:
             write_table(evaluation, scratch)

@@ -1,5 +1,9 @@
-"""A generator beside baselines and people, on texts and readers that it has not seen."""
+"""A generator beside baselines and people, on texts and readers that it has not seen.
 
+Scanpaths that were made elsewhere may take the generator's place.
+"""
+
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -11,16 +15,18 @@ from gazelens.analysis.scanpaths import Sums, behaviour, distances, estimate
 from gazelens.analysis.tables import Row
 from gazelens.controls.scanpaths import ScanpathBaseline
 from gazelens.controls.text import zipf_frequencies
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count, some
 from gazelens.gaze.sequences import RecordedScanpath, Scanpath, recorded_scanpaths
 from gazelens.progress import track
 from gazelens.scanpaths.generator_model import GeneratorModel
+from gazelens.scanpaths.given import GivenScanpaths
 from gazelens.scanpaths.provenance import person_digest, text_digest
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
 
 # By whether the text, and the reader, are new to the generator.
 SPLITS = {(True, False): "new_texts", (False, True): "new_readers", (True, True): "both_new"}
+ALL_TRIALS = "all"
 SOURCES = ("humans", "generator", "saccade_distribution", "uniform", "left_to_right")
 SCHEMA = pl.Schema(
     dict.fromkeys(["split", "measure", "source"], pl.String)
@@ -30,8 +36,18 @@ SCHEMA = pl.Schema(
 )
 
 
-def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame:
-    """A row of `SCHEMA` for each split, measure and source of scanpaths."""
+def evaluate(
+    generator: GeneratorModel,
+    study: Study,
+    seed: int,
+    given: GivenScanpaths | None = None,
+    *,
+    held_out_only: bool = True,
+) -> pl.DataFrame:
+    """A row of `SCHEMA` for each split, measure and source of scanpaths.
+
+    With `given` scanpaths, the generator supplies only its saccade distribution and its splits.
+    """
     passage_of = passages(study)
     recorded = recorded_scanpaths(study)
     if not recorded:
@@ -43,6 +59,8 @@ def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame
         by_item[recording.item].append(recording)
 
     def split_of(recording: RecordedScanpath) -> str | None:
+        if not held_out_only:
+            return ALL_TRIALS
         new_text = text_digest(passage_of[recording.item].strings) not in seen_texts
         new_reader = person_digest(study.name, recording.person) not in seen_people
         return SPLITS.get((new_text, new_reader))
@@ -57,16 +75,22 @@ def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame
             f"{study.name}, so it cannot be evaluated there. Train one that holds some out."
         )
 
-    samples = _samples(
-        generator,
-        {item: (passage_of[item], len(item_trials)) for item, item_trials in tested.items()},
-        seed,
-    )
+    if given:
+        tested, samples = _covered(tested, given), given.by_item
+    else:
+        requests = {item: (passage_of[item], len(trials)) for item, trials in tested.items()}
+        samples = _samples(generator, requests, seed)
     rng = np.random.default_rng([abs(seed)])
-    item_sums = [
-        _measure(generator, passage_of[item], item_trials, by_item[item], samples[item], rng)
-        for item, item_trials in track(tested.items(), "Evaluating")
-    ]
+    item_sums = []
+    for item, item_trials in track(tested.items(), "Evaluating"):
+        passage = passage_of[item]
+        saccades = generator.config.provenance.saccades
+        of_item = _measure(passage, item_trials, by_item[item], samples[item], saccades, rng)
+        if not given:
+            human = [recording.path for recording in item_trials]
+            bits = generator.bits(tuple(passage.strings), human, passage.language)
+            of_item["generator"] = _per_fixation(bits, human) | of_item["generator"]
+        item_sums.append(of_item)
     sums = {
         (name, measure): np.concatenate([of_item[name][measure] for of_item in item_sums])
         for name in SOURCES
@@ -75,7 +99,7 @@ def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame
     trials = [recording for item_trials in tested.values() for recording in item_trials]
     splits = np.array([split_of(recording) for recording in trials])
     rows = []
-    for split in SPLITS.values():
+    for split in (*SPLITS.values(), ALL_TRIALS):
         members = np.flatnonzero(splits == split)
         if not members.size:
             continue
@@ -85,6 +109,26 @@ def evaluate(generator: GeneratorModel, study: Study, seed: int) -> pl.DataFrame
         for row in _rows(split_sums, people, paragraphs):
             rows.append(row | {"split": split, "simulated": study.simulated})
     return pl.DataFrame(rows, SCHEMA)
+
+
+def _covered(
+    tested: dict[str, list[RecordedScanpath]], given: GivenScanpaths
+) -> dict[str, list[RecordedScanpath]]:
+    """People and baselines are scored on the same items as the given scanpaths."""
+    lacking = [item for item in tested if item not in given.by_item]
+    if len(lacking) == len(tested):
+        raise GazelensError(
+            f"{given.name} has scanpaths for none of the items that can be scored, which are "
+            f"{some(tested, 3)}."
+        )
+    if lacking:
+        warnings.warn(
+            f"{given.name} has no scanpaths for {count(len(lacking), 'item')} "
+            f"({some(lacking, 3)}). All sources are scored on the other "
+            f"{len(tested) - len(lacking):,}.",
+            stacklevel=5,
+        )
+    return {item: trials for item, trials in tested.items() if item in given.by_item}
 
 
 def _samples(
@@ -100,46 +144,52 @@ def _samples(
 
 
 def _measure(
-    generator: GeneratorModel,
     passage: Passage,
     tested: Sequence[RecordedScanpath],
     everyone: Sequence[RecordedScanpath],
     generated: list[Scanpath],
+    saccades: list[int],
     rng: np.random.Generator,
 ) -> dict[str, Sums]:
-    """For each source, a row for each tested trial of one item."""
+    """For each source, a row for each tested trial of one item.
+
+    A source may have any number of scanpaths. Each trial is set against the mean of them all.
+    """
     size, n = len(passage.words), len(tested)
     human, all_human = [r.path for r in tested], [r.path for r in everyone]
     is_other_person = np.array(
         [[trial.person != other.person for other in everyone] for trial in tested]
     )
     baselines = {
-        "saccade_distribution": ScanpathBaseline(generator.config.provenance.saccades),
+        "saccade_distribution": ScanpathBaseline(saccades),
         "uniform": ScanpathBaseline(),
     }
     paths = {"generator": generated, "left_to_right": [Scanpath(np.arange(size))] * (n + 1)}
     paths |= {name: baseline.sample(size, n + 1, rng) for name, baseline in baselines.items()}
 
-    bits = {name: baseline.bits(size, human) for name, baseline in baselines.items()}
-    bits["generator"] = generator.bits(tuple(passage.strings), human, passage.language)
-    # Stopping counts as one more prediction.
-    predictions = [len(path.words) + 1 for path in human]
-    between_people = distances(human, all_human, is_other_person)
-    sums = {"humans": {"distance_to_humans": between_people, "distance_among_own": between_people}}
-    for name, scanpaths in paths.items():
-        sums[name] = {"bits": np.stack([bits[name], predictions], axis=1)} if name in bits else {}
-        sums[name]["distance_among_own"] = distances(
-            scanpaths[:n], scanpaths, ~np.eye(n, n + 1, dtype=bool)
-        )
-        sums[name]["distance_to_humans"] = distances(
-            human, scanpaths, np.ones((n, n + 1), dtype=bool)
-        )
-
     lengths = np.diff(passage.words)[:, 0].astype(np.float64)
     zipf = zipf_frequencies(passage)
-    for name, scanpaths in (paths | {"humans": human}).items():
-        sums[name] |= behaviour(scanpaths[:n], lengths, zipf)
+    between_people = distances(human, all_human, is_other_person)
+    sums = {"humans": {"distance_to_humans": between_people, "distance_among_own": between_people}}
+    sums["humans"] |= behaviour(human, lengths, zipf)
+    for name, scanpaths in paths.items():
+        among_own = distances(scanpaths, scanpaths, ~np.eye(len(scanpaths), dtype=bool))
+        to_humans = distances(human, scanpaths, np.ones((n, len(scanpaths)), dtype=bool))
+        sums[name] = {"distance_among_own": _shared(among_own, n), "distance_to_humans": to_humans}
+        for measure, rows in behaviour(scanpaths, lengths, zipf).items():
+            sums[name][measure] = _shared(rows, n)
+    for name, baseline in baselines.items():
+        sums[name] |= _per_fixation(baseline.bits(size, human), human)
     return sums
+
+
+def _shared(rows: np.ndarray, n_trials: int) -> np.ndarray:
+    return np.tile(rows.mean(axis=0), (n_trials, 1))
+
+
+def _per_fixation(bits: np.ndarray, paths: Sequence[Scanpath]) -> Sums:
+    """Stopping counts as one more prediction."""
+    return {"bits": np.stack([bits, [len(path.words) + 1 for path in paths]], axis=1)}
 
 
 def _rows(
@@ -151,14 +201,15 @@ def _rows(
         key: resampling.statistic(_pseudo_values(key[1], rows)) for key, rows in sums.items()
     }
     sizes = {"trials": len(people), "texts": len(set(paragraphs)), "readers": len(set(people))}
-    for measure in (measure for name, measure in statistics if name == "generator"):
+    for (source, measure), of_generator in statistics.items():
+        if source != "generator" or not of_generator.items:
+            continue
         for name in SOURCES:
             statistic = statistics.get((name, measure))
             if statistic is not None and statistic.items:
                 row = {"measure": measure, "source": name} | sizes | statistic.estimate().columns()
                 if name != "generator":
-                    gap = statistics["generator", measure] - statistic
-                    row |= gap.estimate().columns("gap")
+                    row |= (of_generator - statistic).estimate().columns("gap")
                 yield row
 
 

@@ -1,7 +1,7 @@
 """The options for using a generator. They need no torch, so `--help` can list them."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from gazelens.options import Device, Flag, Seed
 from gazelens.scanpaths.options import Generator, Scanpaths
@@ -24,4 +24,10 @@ Language = Annotated[
     Flag("CODE"),
     "The language of texts that name none, such as en. For a study, it selects the texts in that "
     "language.",
+]
+OtherScanpaths = Annotated[
+    Any,
+    Flag("OTHER"),
+    "Scanpaths that were made elsewhere, to score in the generator's place: a study on the same "
+    "texts, or a table of fixations with the columns item, reader, word and perhaps duration.",
 ]
