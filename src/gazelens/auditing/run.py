@@ -53,7 +53,7 @@ def audit(
     model: Annotated[Models, Flag("[NAME=]MODEL", repeats=True)] = None,
     *,
     explanations: Annotated[ScoreTables, Flag("[MODEL=]FILE", repeats=True)] = None,
-    generator: Annotated["ScanpathGenerator | PathLike | None", Flag("MODEL")] = None,
+    generator: Annotated["ScanpathGenerator | Study | PathLike | None", Flag("MODEL")] = None,
     language: Languages = None,
     out: PathLike | None = None,
     overwrite: Overwrite = False,
@@ -74,7 +74,8 @@ def audit(
         explanations: A file of scores that were made elsewhere. Under a model's name, they are
             ranked together with that model's methods. In Python, a data frame will do too; or a
             list, or a dict by model.
-        generator: Add synthetic gaze from this generator: default, a folder or an id.
+        generator: Add synthetic gaze from this generator: default, a folder or an id. Or give
+            scanpaths that were made elsewhere, as a study or a table of fixations.
 
     Returns:
         The recommended method for each model and language, and all tables behind it.
