@@ -76,6 +76,33 @@ def test_a_row_for_each_word_with_the_user_s_ids(bundled):
         bundled.sample(TEXTS[[1, 1]])
 
 
+def test_a_user_s_own_columns_stay_with_their_words(bundled, monkeypatch):
+    monkeypatch.setattr(streaming, "_WORDS_PER_CHUNK", 3)
+    rows = [("Owls hunt.", 7, "short", "hunt"), ("Owls hunt mice.", 7, "long", "mice")]
+    rows.append(("Bees.", 8, "short", None))
+    table = pl.DataFrame(rows, ["text", "item", "Condition", "word"], orient="row")
+    times = bundled.reading_times(table, language="en")
+    assert times.columns == [*COLUMNS, "item", "Condition", "input_word"]
+    assert times["id", "item", "Condition", "input_word"].rows() == [
+        *[(1, 7, "short", "hunt")] * 2,
+        *[(2, 7, "long", "mice")] * 3,
+        (3, 8, "short", None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["The horse fell.", "Stop!", "no full stop here", "Tea and/or “cake?”", PARAGRAPH]
+)
+def test_a_plain_sentence_is_a_text(bundled, text):
+    assert bundled.reading_times(text, language="en")["string"].to_list() == text.split()
+
+
+@pytest.mark.parametrize("name", ["my new texts.csv", "my study", "old data/second study", "a/.."])
+def test_a_mistyped_name_is_not_read_as_a_text(bundled, name):
+    with pytest.raises(GazelensError, match=r"There is no file.*give it in a list"):
+        bundled.reading_times(name)
+
+
 def test_of_two_words_of_one_length_the_rarer_takes_longer(bundled):
     texts = ["We saw the people there again", "We saw the okapis there again"]
     common, rare = bundled.reading_times(texts, language="en").filter(word=3)["total_time"]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+import regex
 
 from gazelens.datasets import glue, is_study, load
 from gazelens.errors import GazelensError
@@ -18,11 +19,16 @@ from gazelens.registry import CORPORA
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, language_code
 from gazelens.study.passages import Passage, passages
+from gazelens.study.words import split_words
 
 TextSource = Any
-"""A `Study`; a list of strings or of pairs; a data frame; or the name of a table, a study folder,
-a dataset or a GLUE task."""
+"""A `Study`; a sentence; a list of strings or of pairs; a data frame; or the name of a table, a
+study folder, a dataset or a GLUE task."""
 _ID_COLUMNS = ("id", "item", "item_id", "text_id")
+_SENTENCE_END = regex.compile(r"\w[^\w/\\]*\p{Sentence_Terminal}[^\w/\\]*$")
+_LIKE_PATH = regex.compile(r"[/\\]|\.\w+$")
+# A string that does not end as a sentence does is a text from so many words on.
+_FEWEST_WORDS, _FEWEST_WORDS_IF_LIKE_PATH = 3, 12
 
 
 @dataclass
@@ -42,8 +48,30 @@ class Texts:
 
     @property
     def id_column(self) -> str | None:
-        columns = self.table.frame.columns if self.table else []
-        return next((name for name in _ID_COLUMNS if name in columns), None)
+        """An `item` that repeats, as it does in each condition of an experiment, is no id."""
+        frame = self.table.frame if self.table else pl.DataFrame()
+        present = (name for name in _ID_COLUMNS if name in frame.columns)
+        return next((n for n in present if n == "id" or frame[n].is_unique().all()), None)
+
+    def further_columns(self) -> pl.DataFrame:
+        """The columns of a user's table beside those of its texts, ids and languages."""
+        if self.table is None:
+            return pl.DataFrame()
+        used = [self.columns.text or TEXT, self.columns.pair or PAIR, "language", self.id_column]
+        names = {column_name(name) for name in used if name}
+        return self.table.frame.drop(names, strict=False).rename(self.table.written, strict=False)
+
+
+def free_column_names(table: pl.DataFrame, new_names: list[str], prefix: str) -> pl.DataFrame:
+    """Put `prefix` before the columns that would clash with new ones, as often as it takes."""
+    reserved = {column_name(name) for name in new_names}
+    for name in table.columns:
+        if column_name(name) in reserved:
+            renamed = prefix + name
+            while renamed in table.columns:
+                renamed = prefix + renamed
+            table = table.rename({name: renamed})
+    return table
 
 
 def open_texts(
@@ -59,7 +87,9 @@ def open_texts(
     """
     if isinstance(source, Study):
         return _texts_of_study(source)
-    if not isinstance(source, str | os.PathLike):
+    if isinstance(source, str) and not training and _is_sentence(source):
+        table, columns = _table_of_values([source]), Columns()
+    elif not isinstance(source, str | os.PathLike):
         table = _table_of_values(source)
     elif Path(source).is_file():
         expected = remembered if remembered and not columns.text else columns
@@ -74,6 +104,7 @@ def open_texts(
         raise GazelensError(
             f"There is no file '{source}'. Nor is it a study folder, a dataset "
             f"({', '.join(CORPORA.names())}) or a GLUE task ({', '.join(glue.TASKS)})."
+            + ("" if training else " If it is a text, give it in a list or in a .txt file.")
         )
 
     column_of_role = dict(vars(columns))
@@ -81,6 +112,14 @@ def open_texts(
         if name and column_name(name) in table.frame.columns:
             column_of_role[role] = column_of_role[role] or name
     return _texts_of_table(table, Columns(**column_of_role), training)
+
+
+def _is_sentence(source: str) -> bool:
+    """As opposed to the name of a file, which may be mistyped and may hold spaces."""
+    if os.path.exists(source):  # noqa: PTH110  `Path.exists` raises for a long text.
+        return False
+    fewest = _FEWEST_WORDS_IF_LIKE_PATH if _LIKE_PATH.search(source) else _FEWEST_WORDS
+    return bool(_SENTENCE_END.search(source)) or len(split_words(source)) >= fewest
 
 
 def as_study(texts: Texts, language: str | None) -> Study:

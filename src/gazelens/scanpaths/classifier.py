@@ -15,11 +15,10 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from gazelens.analysis.predictions import scores_with_intervals
-from gazelens.datasets.texts import TextSource, open_texts
+from gazelens.datasets.texts import TextSource, free_column_names, open_texts
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns, Example
-from gazelens.formats.header import column_name
 from gazelens.formats.labels import targets_of
 from gazelens.models import folder, heads, loading
 from gazelens.models.batching import batches_by_length
@@ -208,7 +207,9 @@ class TextLogits:
     def table(self) -> pl.DataFrame:
         """The texts' table, with the predictions."""
         predictions = self._prediction_columns()
-        return _free_column_names(self.texts.rows, predictions.columns).hstack(predictions)
+        return free_column_names(self.texts.rows, predictions.columns, "earlier_").hstack(
+            predictions
+        )
 
     def scores(self) -> pl.DataFrame:
         return scores_with_intervals(*self.logits_and_targets(drop_seen=True))
@@ -267,18 +268,6 @@ def predict_logits(
         logits = model(**collate([texts[index] for index in indices], pad_token, seed)).logits
         logits_of.update(zip(indices, logits.cpu(), strict=True))
     return torch.stack([logits_of[index] for index in range(len(texts))])
-
-
-def _free_column_names(table: pl.DataFrame, new_names: list[str]) -> pl.DataFrame:
-    """Put `earlier_` before the columns that would clash with new ones, as often as it takes."""
-    reserved = {column_name(name) for name in new_names}
-    for name in table.columns:
-        if column_name(name) in reserved:
-            renamed = f"earlier_{name}"
-            while renamed in table.columns:
-                renamed = f"earlier_{renamed}"
-            table = table.rename({name: renamed})
-    return table
 
 
 def check_pairs(examples: list[Example], pairs: bool) -> None:

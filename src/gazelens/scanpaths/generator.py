@@ -68,8 +68,8 @@ class ScanpathGenerator:
         A text's scanpaths depend on the seed and on that text, and not on the other texts.
 
         Args:
-            texts: A list of strings or of pairs, a data frame, the name of a file, or a study. A
-                table's `id` and `language` are kept, and so are a study's items.
+            texts: A sentence, a list of strings or of pairs, a data frame, the name of a file, or a
+                study. A table's `id` and `language` are kept, and so are a study's items.
 
         Returns:
             A study that is marked as simulated, with a trial for each reader and text. Its
@@ -98,6 +98,7 @@ class ScanpathGenerator:
             A row for each word, with its text's `id`, `word` (from 0), `string`, `skip_probability`
             (of never being fixated), and in milliseconds `total_time`, `total_time_if_fixated`,
             `gaze_duration` and `first_fixation`. The last three are for readers who fixate it.
+            A table's further columns follow, with `input_` before a name that is taken.
 
         Raises:
             GazelensError: If a text is empty, or has more than 2,000 words.

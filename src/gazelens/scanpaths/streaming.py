@@ -9,7 +9,7 @@ import polars as pl
 import torch
 
 from gazelens.controls.frequency import frequency_list
-from gazelens.datasets.texts import TextSource, as_study, open_texts
+from gazelens.datasets.texts import TextSource, as_study, free_column_names, open_texts
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Columns
 from gazelens.gaze.measures import measures_of
@@ -49,6 +49,7 @@ class TextStream:
             )
             check_length(len(passage.words), place)
         self._ids_are_row_numbers = not texts.study and texts.id_column is None
+        self._further_columns = texts.further_columns()
         # The frequency lists that were guessed, for texts of no named language.
         self._guessed_lists: Counter[str | None] = Counter()
 
@@ -81,6 +82,7 @@ class TextStream:
             chunks = self.sampling_chunks(SCANPATHS_FOR_TIMES)
         fixation_probability = 1 - pl.col("skip_probability")
         total_time = fixation_probability * pl.col("total_time_if_fixated").fill_null(0)
+        first_row = 0
         for items in track(chunks, "Predicting times"):
             texts = self._texts(items)
             words = _word_rows(items, texts)
@@ -88,7 +90,7 @@ class TextStream:
                 times = predicted_times(self.generator, texts)
             else:
                 times = self._sampled_times(items, words)
-            yield words.hstack(times).select(
+            table = words.hstack(times).select(
                 pl.col("id").cast(pl.Int64 if self._ids_are_row_numbers else pl.String),
                 "word",
                 "string",
@@ -96,6 +98,12 @@ class TextStream:
                 total_time.round(2).alias("total_time"),
                 pl.col(TARGETS[1:]).round(2),
             )
+            if self._further_columns.width:
+                rows = first_row + np.arange(len(items)).repeat([len(text) for text, _ in texts])
+                further = free_column_names(self._further_columns, table.columns, "input_")
+                table = table.hstack(further[rows])
+            first_row += len(items)
+            yield table
 
     def notes(self, *, for_times: bool) -> list[str]:
         """What was guessed about the texts that have been read, or approximated in their times."""
