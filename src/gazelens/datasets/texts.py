@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from gazelens.registry import CORPORA
 from gazelens.study import Study
 from gazelens.study.languages import UNKNOWN, language_code
 from gazelens.study.passages import Passage, passages
+from gazelens.study.study import restrict
 from gazelens.study.words import split_words
 
 TextSource = Any
@@ -52,6 +54,17 @@ class Texts:
         frame = self.table.frame if self.table else pl.DataFrame()
         present = (name for name in _ID_COLUMNS if name in frame.columns)
         return next((n for n in present if n == "id" or frame[n].is_unique().all()), None)
+
+    def where(self, is_kept: Sequence[bool]) -> "Texts":
+        mask = pl.Series(is_kept, dtype=pl.Boolean)
+        rows = self.rows.filter(mask)
+        return replace(
+            self,
+            examples=list(compress(self.examples, is_kept)),
+            rows=rows,
+            study=self.study and restrict(self.study, items=rows["item"]),
+            table=self.table and self.table.rows(mask),
+        )
 
     def further_columns(self) -> pl.DataFrame:
         """The columns of a user's table beside those of its texts, ids and languages."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from gazelens.datasets.labelled import to_learn_from
 from gazelens.datasets.texts import Texts
 from gazelens.errors import GazelensError, count
 from gazelens.experiments import data
@@ -24,7 +25,7 @@ from gazelens.experiments.scales import Scale
 from gazelens.experiments.store import Run, RunStore
 from gazelens.experiments.verdict import verdict
 from gazelens.files import listed
-from gazelens.formats.labels import choose_classes, targets_of
+from gazelens.formats.labels import targets_of
 from gazelens.gaze.sequences import recorded_scanpaths
 from gazelens.report.tables import ExperimentTable
 from gazelens.scanpaths.options import LabelledTexts
@@ -48,10 +49,10 @@ class Comparison:
     def __init__(self, dataset: Texts, design: ComparisonDesign, reading: LabelledTexts) -> None:
         if design.seed < 0:
             raise GazelensError(f"The seed must be 0 or more, not {design.seed}.")
+        dataset, self.classes = to_learn_from(dataset, reading.regression, reading.keep_minus_one)
         self.dataset, self.design, self.reading = dataset, design, reading
         self.title = f"Does gaze help on {dataset.name}?"
-        self.classes, self.notes = choose_classes(dataset.examples, reading.regression)
-        self.notes += dataset.notes
+        self.notes = list(dataset.notes)
         self.measure = "macro_f1" if self.classes else "spearman"
         self.arms = self._choose_arms()
 
@@ -63,13 +64,34 @@ class Comparison:
             self.notes.append(f"Of {len(order):,} texts, {MOST_SCREENED:,} were drawn at random.")
             self.pool = data.ExamplePool(self.pool.rows[self.sample])
         self.targets = np.array(targets_of(dataset.examples, self.classes))[self.sample]
-        parts = [repr(dataset.examples[index].parts) for index in self.sample]
+        examples = [dataset.examples[index] for index in self.sample]
+        spelling = {example.wording: repr(example.parts) for example in examples}
+        parts = [spelling[example.wording] for example in examples]
         different, self.copies = np.unique(parts, return_inverse=True)
+        self._has_respelt_copies = len(different) < len({example.parts for example in examples})
         if not 2 <= design.folds <= min(len(self.pool) / FEWEST_IN_A_FOLD, len(different)):
             raise GazelensError(
                 f"There must be at least 2 folds, of {FEWEST_IN_A_FOLD} texts or more. "
                 f"{dataset.name} has {count(len(different), 'different text')}."
             )
+
+        self._check_rare_classes()
+
+    def _check_rare_classes(self) -> None:
+        folds = self.design.folds
+        for index, name in enumerate(self.classes):
+            size = len(set(self.copies[self.targets == index].tolist()))
+            has = f"The class '{name}' has {count(size, 'different text')}"
+            if size < 2 and not self.design.screen:
+                raise GazelensError(
+                    f"{has}, so no fold could both learn and test it. Leave it out, or join it to "
+                    "another class."
+                )
+            if size < folds:
+                self.notes.append(
+                    f"{has}, so it is missing from some of the {folds} test folds. Macro F1 says "
+                    "little of it, and leaves it out where it neither occurs nor is predicted."
+                )
 
     def _choose_arms(self) -> list[str]:
         """The controls and the arms that were named; or by default all that can run."""
@@ -123,6 +145,8 @@ class Comparison:
         config |= {"truncate": self.reading.truncate, "regression": not self.classes}
         split = {"data": "own", "folds": design.folds, "data_seed": design.seed}
         config["split"] = split | {"fold": fold}
+        if self._has_respelt_copies:  # Earlier releases put those into different folds.
+            config["split"]["copies"] = "any case and spacing"
         if self.reading.language:
             config["language"] = self.reading.language
         places: dict[str, object] = {"pool": pool}

@@ -8,6 +8,7 @@ import numpy as np
 from gazelens.experiments import data
 from gazelens.experiments.data import ExamplePool
 from gazelens.experiments.store import Run
+from gazelens.formats.values import plain_name
 
 AUTHORS_SEED = 42
 
@@ -51,7 +52,7 @@ def grouped_folds(pool: ExamplePool, folds: int, seed: int, regression: bool) ->
     copies = defaultdict(list)
     texts, labels = pool.rows.drop("label", "item").rows(), pool.rows["label"].to_list()
     for index in np.random.default_rng(seed).permutation(len(pool)).tolist():
-        copies[texts[index]].append(index)
+        copies[tuple(map(plain_name, texts[index]))].append(index)
     groups = sorted(
         copies.values(), key=lambda group: "" if regression else labels[group[0]].casefold()
     )

@@ -52,6 +52,7 @@ def run_classifier(run: Run, work: Path, needed: list[Path], device: str | None)
             encoder=run.places["encoder"],
             generator=next(iter(needed), run.places.get("generator")),
             validation=validation,
+            keep_minus_one=True,  # That was settled for all the texts, and not for one fold's.
             device=device,
             **options,
         )

@@ -1,6 +1,6 @@
 """Texts and their labels, from a user's table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +10,7 @@ from gazelens.files import read_text, suffix_of
 from gazelens.formats.header import column_name
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
+from gazelens.formats.values import plain_name
 from gazelens.options import spell
 from gazelens.study.words import split_words
 
@@ -26,6 +27,11 @@ class Example:
     """Its file and line, for messages."""
     item: str | None = None
     """Its item, if it is from a study."""
+
+    @property
+    def wording(self) -> tuple[str, ...]:
+        """Equal for copies of a text, even if their case or spacing differs."""
+        return tuple(map(plain_name, self.parts))
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,15 @@ def _texts(table: UserTable, column: str) -> list[str]:
 
 def _labels(table: UserTable, column: str, required: bool) -> list[str | None]:
     """The labels as text. Numbers are respelt, so that `1,5` and `1.50` are one label."""
+    if column in table.frame.columns and isinstance(table.frame[column].dtype, pl.List):
+        lists = table.frame[column].list  # As doccano exports even a single label.
+        if required:
+            table.refuse(
+                lists.len() > 1,
+                lambda _: f"'{column}' holds several labels, and a classifier gives each text one",
+            )
+        joined = lists.eval(pl.element().cast(pl.String, strict=False)).list.join("#")
+        table = replace(table, frame=table.frame.with_columns(joined))
     labels = table.strings(column, "label", required=required)
     if labels.str.contains(_NUMBER).all() and labels.str.contains("[.,−]").any():
         labels = table.numbers(column).cast(pl.String).str.strip_suffix(".0")

@@ -1,13 +1,62 @@
 """What a classifier is to predict: one of some classes, or a number."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import groupby
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.examples import Example
 from gazelens.formats.values import plain_name
 from gazelens.options import spell
+
+NO_LABEL = (-1, -100)
+"""What Hugging Face's datasets and `transformers` write where a row has no label."""
+_SEVERAL = re.compile(r"[#|;,+]")
+# Beside 0 and 1, -1 is taken for a class from this share of the rarer one's rows.
+_SHARE_OF_A_CLASS = 2 / 3
+
+
+def is_unlabelled(example: Example) -> bool:
+    return _number(example.label or "") in NO_LABEL
+
+
+def has_negative_labels(examples: Sequence[Example]) -> bool:
+    """A model that learnt from any takes -1 for a label later too."""
+    return any((_number(example.label or "") or 0) < 0 for example in examples)
+
+
+def keeps_minus_one(examples: Sequence[Example]) -> tuple[bool, list[str]]:
+    """Whether -1 is a label here, and not the mark of a row without one; and a note if in doubt.
+
+    It is one on a scale that has other negative values, and as one of two classes. It is none
+    beside names, or beside numbers that go past 1. Beside 0 and 1, the rows must tell.
+    """
+    marked = [example for example in examples if is_unlabelled(example)]
+    others = [_class_key(example.label or "") for example in examples if not is_unlabelled(example)]
+    sizes = Counter(others)
+    numbers = [key for key in sizes if isinstance(key, float)]
+    if not marked or len(sizes) == 1 or min(numbers, default=0) < 0:
+        return True, []
+    has_minus_one = any(_number(example.label or "") == -1 for example in marked)
+    if not has_minus_one or len(numbers) < len(sizes) or max(numbers, default=2) > 1:
+        return False, []
+    # A test split was joined to the others: its rows stand together, and theirs are not sorted.
+    blocks = [is_marked for is_marked, _ in groupby(map(is_unlabelled, examples))]
+    if blocks.count(True) == 1 and len(list(groupby(others))) > len(sizes):
+        return False, []
+    if len(sizes) == 2 and len(marked) >= _SHARE_OF_A_CLASS * min(sizes.values()):
+        return True, [
+            f"The label -1 is taken as a class, as in a scale of -1, 0 and 1. If it marks rows "
+            f"without a label, pass {spell('keep_minus_one', False)}."
+        ]
+    raise GazelensError(
+        f"{marked[0].place}: the label -1 ({count(len(marked), 'row')}) may be the low end of a "
+        "scale from -1 to 1, or may mark rows without a label, as in Hugging Face's datasets. Pass "
+        f"{spell('keep_minus_one', True)} to learn it, or {spell('keep_minus_one', False)} to "
+        "leave those rows out."
+    )
 
 
 def choose_classes(
@@ -19,6 +68,8 @@ def choose_classes(
     """
     labels = Counter(example.label or "" for example in examples)
     numbers = [_number(label) for label in labels]
+    if regression is None:
+        _check_one_label_each(examples, labels)
     if regression is None and any(number is not None and number % 1 for number in numbers):
         regression = numbers.count(None) < len(numbers) / 2
     if len(set(map(_class_key, labels))) < 2:
@@ -42,6 +93,46 @@ def choose_classes(
     ]
     classes = [variants[0] for variants in spellings.values()]
     return sorted(classes, key=lambda name: (_number(name) or 0, name.casefold())), notes
+
+
+def _check_one_label_each(examples: Sequence[Example], labels: Counter[str]) -> None:
+    """A name such as `FOOD#PRICE` or `Science, Technology` is one class.
+
+    Its parts never stand alone, and never change places.
+    """
+    parts_of = {label: _parts(label) for label in labels}
+    firsts = {parts[0] for parts in parts_of.values() if len(parts) > 1}
+    lasts = {parts[-1] for parts in parts_of.values() if len(parts) > 1}
+    free = {parts[0] for parts in parts_of.values() if len(parts) == 1} | (firsts & lasts)
+    several = {label for label, parts in parts_of.items() if len(parts) > 1 and free & set(parts)}
+    if several:
+        first = next(example for example in examples if example.label in several)
+        raise GazelensError(
+            f"{first.place}: '{first.label}' holds several labels "
+            f"({count(sum(labels[label] for label in several), 'row')} in all), and a classifier "
+            "gives each text one. Keep one label for each text, or train a classifier for each "
+            f"label. To make each combination a class, pass {spell('regression', False)}."
+        )
+
+
+def _parts(label: str) -> list[str]:
+    """Of `joy#fear`, and of a list as Python writes it."""
+    if _number(label) is not None:
+        return [plain_name(label)]
+    parts = (plain_name(part.strip("[](){}'\" ")) for part in _SEVERAL.split(label))
+    return [part for part in parts if part]
+
+
+def absent_classes(classes: Sequence[str], targets: Sequence[float], where: str) -> list[str]:
+    """A note on the classes that none of the texts behind a score has."""
+    present = set(targets)
+    absent = [repr(name) for index, name in enumerate(classes) if index not in present]
+    if not absent:
+        return []
+    return [
+        f"No {where} text has the class {some(absent)}. The scores say nothing of how well it is "
+        "found, and macro F1 leaves it out unless it is predicted."
+    ]
 
 
 def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> list[float]:

@@ -15,11 +15,12 @@ from torch import Tensor
 from transformers import PreTrainedTokenizerBase
 
 from gazelens.analysis.predictions import scores_with_intervals
+from gazelens.datasets.labelled import repeats_of, without_unlabelled
 from gazelens.datasets.texts import TextSource, free_column_names, open_texts
 from gazelens.errors import GazelensError, count, some
-from gazelens.files import PathLike
+from gazelens.files import PathLike, read_text
 from gazelens.formats.examples import Columns, Example
-from gazelens.formats.labels import targets_of
+from gazelens.formats.labels import absent_classes, targets_of
 from gazelens.models import folder, heads, loading
 from gazelens.models.batching import batches_by_length
 from gazelens.options import spell
@@ -36,6 +37,7 @@ from gazelens.study.notebook import summary_html
 KIND = "classifier"
 _ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
 _GRU_FILE = "reader.safetensors"
+_TRAINING_TEXTS_FILE = "training_digests.txt"
 _DECIMALS = 5
 
 
@@ -62,6 +64,14 @@ class ClassifierConfig:
     """Of texts that name none."""
     stand_in: str = EYETTENTION
     """The generator for texts without recordings, in the arm `real`. Version 1 names none."""
+    negative_labels: bool | None = None
+    """Whether it learnt from any. If not, -1 marks a row without a label. None if unknown."""
+
+    @property
+    def takes_minus_one(self) -> bool:
+        if self.negative_labels is None:
+            return not self.classes or any(name.startswith("-") for name in self.classes)
+        return self.negative_labels
 
 
 class Classifier:
@@ -85,6 +95,8 @@ class Classifier:
             path, self._config, loading.choose_device(device)
         )
         self._stand_in: GeneratorModel | None = None
+        digests = path / _TRAINING_TEXTS_FILE
+        self._trained_on = set(read_text(digests).split()) if digests.exists() else set()
 
     def __repr__(self) -> str:
         return f"<Classifier {self.name}, trained with {ARMS[self._config.scanpaths]}>"
@@ -156,7 +168,8 @@ class Classifier:
     ) -> pl.DataFrame:
         """Score the predictions on labelled texts.
 
-        Texts whose recordings the classifier's generator learnt from are left out, with a warning.
+        Left out, with a warning, are texts that it was trained on, texts whose recordings its
+        generator learnt from, and rows whose label -1 marks them as unlabelled.
 
         Args:
             texts: As for `predict`, with labels.
@@ -174,7 +187,7 @@ class Classifier:
             `pearson` and `rmse`.
 
         Raises:
-            GazelensError: If the generator learnt from all the texts.
+            GazelensError: If no text is left to score.
         """
         columns = Columns(text_column, pair_column, label_column)
         return TextLogits(self, texts, columns, seed, truncate).scores()
@@ -191,7 +204,7 @@ class TextLogits:
         seed: int,
         truncate: bool,
     ) -> None:
-        self._config = classifier._config
+        self._config, self._trained_on = classifier._config, classifier._trained_on
         model, tokenizer = classifier._model, classifier._tokenizer
         self.texts = open_texts(source, columns, remembered=self._config.columns)
         check_pairs(self.texts.examples, self._config.pairs)
@@ -212,24 +225,42 @@ class TextLogits:
         )
 
     def scores(self) -> pl.DataFrame:
-        return scores_with_intervals(*self.logits_and_targets(drop_seen=True))
-
-    def logits_and_targets(self, *, drop_seen: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Texts that the generator learnt from are an error or, with `drop_seen`, are left out."""
-        examples = self.texts.examples
+        """On the texts that have a label and are a fair test."""
+        texts = replace(self.texts, notes=[])
+        if not self._config.takes_minus_one:
+            texts = without_unlabelled(texts)
+        examples, notes = texts.examples, list(texts.notes)
         targets = np.array(targets_of(examples, self._config.classes))
-        is_seen = seen_by_generator(examples, self._config.generator_texts)
-        if is_seen.any():
-            problem = (
-                "The classifier's generator learnt from recordings of "
-                f"{count(int(is_seen.sum()), 'text')} here (first "
-                f"{examples[int(is_seen.argmax())].place}), so a score on them would not be a fair "
-                "test."
-            )
-            if not drop_seen or is_seen.all():
+        is_fair = np.ones(len(examples), dtype=bool)
+        for is_unfair, problem in (self._seen(examples), repeats_of(examples, self._trained_on)):
+            is_fair &= ~np.array(is_unfair)
+            if not is_fair.any():
                 raise GazelensError(problem)
-            warnings.warn(f"{problem} Only the others are scored.", stacklevel=4)
-        return self._logits.numpy()[~is_seen], targets[~is_seen]
+            if any(is_unfair):
+                notes.append(f"{problem} Only the others are scored.")
+        for note in notes + absent_classes(
+            self._config.classes, targets[is_fair].tolist(), "scored"
+        ):
+            warnings.warn(note, stacklevel=3)
+        row_of = {example: row for row, example in enumerate(self.texts.examples)}
+        logits = self._logits[[row_of[example] for example in examples]].numpy()
+        return scores_with_intervals(logits[is_fair], targets[is_fair])
+
+    def logits_and_targets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of all the texts. Any that the generator learnt from is an error."""
+        is_seen, problem = self._seen(self.texts.examples)
+        if any(is_seen):
+            raise GazelensError(problem)
+        return self._logits.numpy(), np.array(targets_of(self.texts.examples, self._config.classes))
+
+    def _seen(self, examples: list[Example]) -> tuple[list[bool], str]:
+        is_seen = seen_by_generator(examples, self._config.generator_texts)
+        return is_seen.tolist(), (
+            "The classifier's generator learnt from recordings of "
+            f"{count(int(is_seen.sum()), 'text')} here (first "
+            f"{examples[int(is_seen.argmax())].place}), so a score on them would not be a fair "
+            "test."
+        )
 
     def _prediction_columns(self) -> pl.DataFrame:
         classes = self._config.classes
@@ -290,7 +321,11 @@ def seen_by_generator(examples: Sequence[Example], digests: list[str]) -> NDArra
 
 
 def save_classifier(
-    path: Path, model: ScanpathModel, tokenizer: PreTrainedTokenizerBase, config: ClassifierConfig
+    path: Path,
+    model: ScanpathModel,
+    tokenizer: PreTrainedTokenizerBase,
+    config: ClassifierConfig,
+    digests: set[str],
 ) -> None:
     """Only a plain classifier lies at the top, where `transformers` would find it."""
     path.mkdir()
@@ -302,6 +337,7 @@ def save_classifier(
         folder.save_weights(model.head.reader, path / _GRU_FILE)
         if generator := model.head.generator_model:
             generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=model.arm != "frozen")
+    (path / _TRAINING_TEXTS_FILE).write_text("\n".join(sorted(digests)) + "\n", encoding="utf-8")
     card = classifier_card(
         config.encoder, config.classes, ARMS[config.scanpaths], config.plain, config.training
     )

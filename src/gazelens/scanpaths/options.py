@@ -61,9 +61,12 @@ class LabelledTexts(LabelledColumns):
     Attributes:
         regression: Whether labels are a quantity. By default they are if they are numbers with
             decimals.
+        keep_minus_one: Whether -1 is a label. Otherwise it marks rows without one, as in Hugging
+            Face's datasets, and those are left out. By default the other labels decide.
     """
 
     regression: Annotated[bool | None, Flag(name="--regression/--classes")] = None
+    keep_minus_one: Annotated[bool | None, Flag(name="--keep-minus-one/--drop-minus-one")] = None
     truncate: Truncate = False
     language: TextLanguage = None
 

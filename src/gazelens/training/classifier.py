@@ -12,11 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from gazelens.analysis.predictions import prediction_scores
+from gazelens.datasets.labelled import example_digest, to_learn_from, without_unlabelled
 from gazelens.datasets.texts import TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.examples import Example
-from gazelens.formats.labels import choose_classes, targets_of
+from gazelens.formats.labels import absent_classes, has_negative_labels, targets_of
 from gazelens.models.loading import load_encoder, token_limit
 from gazelens.options import spell, with_options
 from gazelens.scanpaths.arms import ARMS, arm_named
@@ -39,7 +40,7 @@ from gazelens.scanpaths.tokens import Tokenised, check_recordings, tokenise, wit
 from gazelens.study.languages import UNKNOWN
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.options import ClassifierDesign, ClassifierTraining
-from gazelens.training.splitting import TrainingSplit, split_examples
+from gazelens.training.splitting import TrainingSplit, split_examples, without_repeats
 
 
 @with_options
@@ -76,17 +77,24 @@ def train_classifier(
     )
     trainer = Trainer(Path(out), settings, training.device)
 
-    training_texts = open_texts(texts, reading.columns, training=True)
+    training_texts, classes = to_learn_from(
+        open_texts(texts, reading.columns, training=True),
+        reading.regression,
+        reading.keep_minus_one,
+    )
+    negative_labels = has_negative_labels(training_texts.examples)
     datasets = [training_texts]
     if training.validation is not None:
-        datasets.append(open_texts(training.validation, reading.columns))
+        validation = open_texts(training.validation, reading.columns)
+        datasets.append(validation if negative_labels else without_unlabelled(validation))
     all_examples = [example for dataset in datasets for example in dataset.examples]
     pairs = len(all_examples[0].parts) == 2
     check_pairs(all_examples, pairs)
-    classes, notes = choose_classes(training_texts.examples, reading.regression)
     targets = targets_of(all_examples, classes)
     _check_metric(training.metric, classes)
     split = split_examples(datasets, targets if classes else None, training.examples, settings.seed)
+    split, notes = without_repeats(split, all_examples)
+    notes += absent_classes(classes, [targets[index] for index in split.validation], "validation")
 
     plain = arm == "none" or design.supervision_only
     head_labels = classes or ["value"]
@@ -130,6 +138,7 @@ def train_classifier(
         generator_texts=generator.config.provenance.texts if generator else [],
         language=reading.language or (next(iter(languages)) if len(languages) == 1 else None),
         stand_in="default",
+        negative_labels=negative_labels,
     )
     if generator:
         notes += _generator_notes(generator, languages, [all_examples[i] for i in split.validation])
@@ -156,7 +165,8 @@ def train_classifier(
         "notes": notes,
     }
     job.restore_scale()
-    trainer.finish(lambda path: save_classifier(path, model, tokenizer, config))
+    digests = {example_digest(all_examples[index]) for index in split.training}
+    trainer.finish(lambda path: save_classifier(path, model, tokenizer, config, digests))
     return Classifier(out, device=str(trainer.device))
 
 
@@ -275,7 +285,7 @@ def _generator_notes(
 def _config_identity(config: ClassifierConfig, language: str | None) -> dict[str, object]:
     """Without the fields that the first release lacks, so that its checkpoints can be resumed."""
     identity = dict(vars(config))
-    del identity["language"], identity["stand_in"]
+    del identity["language"], identity["stand_in"], identity["negative_labels"]
     if language:
         identity["language"] = language
     return identity

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gazelens.datasets.labelled import example_digest, repeats_of
 from gazelens.datasets.texts import Texts
 from gazelens.errors import GazelensError, count
+from gazelens.formats.examples import Example
 
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_TEXTS, MAX_VALIDATION_TEXTS = 2, 1000
@@ -38,7 +40,7 @@ def split_examples(
     examples = datasets[0].examples
     copies: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for index in np.random.default_rng(seed).permutation(len(examples)).tolist():
-        copies[examples[index].parts].append(index)
+        copies[examples[index].wording].append(index)
     groups = list(copies.values())
     if classes is not None:
         groups = _stratified_order(groups, classes)
@@ -59,6 +61,20 @@ def split_examples(
         validation = list(chain.from_iterable(groups[-n_validation:]))
         groups = groups[:-n_validation]
     return TrainingSplit(list(chain.from_iterable(groups))[:max_examples], validation)
+
+
+def without_repeats(
+    split: TrainingSplit, examples: Sequence[Example]
+) -> tuple[TrainingSplit, list[str]]:
+    """Validate only on texts that are not trained on, if there are any. Also returns a note."""
+    trained_on = {example_digest(examples[index]) for index in split.training}
+    is_repeat, problem = repeats_of([examples[index] for index in split.validation], trained_on)
+    if not any(is_repeat):
+        return split, []
+    if all(is_repeat):
+        return split, [f"Validation: {problem} There are no others, so these decide when to stop."]
+    kept = [index for index, repeat in zip(split.validation, is_repeat, strict=True) if not repeat]
+    return split._replace(validation=kept), [f"Validation: {problem} Only the others are scored."]
 
 
 def _stratified_order(groups: list[list[int]], classes: Sequence[float]) -> list[list[int]]:
