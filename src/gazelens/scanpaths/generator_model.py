@@ -26,7 +26,7 @@ from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import WordFeatures
 from gazelens.scanpaths.network import ScanpathNetwork, padded_paths, target_moves
-from gazelens.scanpaths.pace import Pace
+from gazelens.scanpaths.pace import Pace, PaceSettings
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
 from gazelens.scanpaths.random_numbers import scanpath_keys, text_keys
 from gazelens.scanpaths.sampling import SampledScanpaths, sample_scanpaths, sampling_copy
@@ -56,8 +56,8 @@ class GeneratorConfig:
     provenance: Provenance = field(default_factory=Provenance)
     network: str = EYETTENTION
     """Folders of version 1 name none."""
-    paced: bool = False
-    """Whether its scanpaths keep to a `Pace`, which takes a network that predicts times."""
+    pace: PaceSettings | None = None
+    """How its scanpaths keep to its predicted times. Eyettention and earlier folders have none."""
 
 
 @dataclass
@@ -88,7 +88,8 @@ class GeneratorModel:
             network = FeatureNetwork()
             encoder = None
             # The bundled folder cannot say so, since its digest is in the keys of stored runs.
-            config.paced |= is_bundled
+            if is_bundled:
+                config.pace = config.pace or PaceSettings()
         else:
             raise GazelensError(f"{name} has an unknown network, '{config.network}'.")
         folder.load_weights(network, path / _WEIGHTS_FILE)
@@ -97,7 +98,7 @@ class GeneratorModel:
     @classmethod
     def untrained(cls, encoder: str | None, device: torch.device) -> "GeneratorModel":
         if encoder is None:
-            config = GeneratorConfig(network=FEATURE_NETWORK, paced=True)
+            config = GeneratorConfig(network=FEATURE_NETWORK, pace=PaceSettings())
             return cls("untrained", config, FeatureNetwork().to(device), None)
         vectors = WordVectors(encoder, device)
         hub_id = None if Path(encoder).is_dir() else encoder
@@ -155,8 +156,10 @@ class GeneratorModel:
             words, languages = zip(*batch, strict=True)
             vectors = self.vectors(words, languages)
             pace = None
-            if paced and self.config.paced and isinstance(network, FeatureNetwork):
-                pace = Pace(network.total_times(vectors), text_keys(words, seed), n)
+            if paced and self.config.pace and isinstance(network, FeatureNetwork):
+                pace = Pace(
+                    network.total_times(vectors), text_keys(words, seed), n, self.config.pace
+                )
             keys = scanpath_keys(words, n, seed)
             scanpaths = _unpad(sample_scanpaths(network, network.encode(vectors), keys, pace))
             for row, text in enumerate(batch):

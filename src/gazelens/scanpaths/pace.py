@@ -11,6 +11,8 @@ scanpath draws a time for its text, whose mean is the predicted time, and is ste
 That changes how many fixations there are. What little is left is spread over their durations.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from scipy.special import ndtri
@@ -20,14 +22,21 @@ from torch.nn.functional import pad
 from gazelens.scanpaths.network import FixationHistory
 from gazelens.scanpaths.random_numbers import NoiseKeys, uniform
 
-READER_SPREAD = 0.4
-"""The standard deviation of the log of readers' times on one text, as in ETSA and CopCo."""
 # What is added to a logit if a scanpath is set to take twice its time, and at most.
 _MOVE_GAIN, _MAX_MOVE_SHIFT = 4.0, 1.5
 _STOP_GAIN = 8.0
-# Most readers look back before they stop. So much of the time is kept for that.
-_LOOK_BACK_MS, _LOOK_BACK_SHARE = 300, 0.07
+_LOOK_BACK_MS = 300
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+
+@dataclass(frozen=True)
+class PaceSettings:
+    """The defaults suit ETSA and CopCo. A generator that learns from scanpaths fits its own."""
+
+    spread: float = 0.4
+    """The standard deviation of the log of readers' times on one text."""
+    look_back: float = 0.07
+    """The share of the time, beside `_LOOK_BACK_MS`, that is kept for looking back from the end."""
 
 
 class Pace:
@@ -37,14 +46,18 @@ class Pace:
         word_times: (text, word): the predicted total times, padded with 0.
         text_keys: For each text, what seeds its scanpaths.
         n: The scanpaths for each text.
+        settings: The generator's.
     """
 
-    def __init__(self, word_times: Tensor, text_keys: NoiseKeys, n: int) -> None:
+    def __init__(
+        self, word_times: Tensor, text_keys: NoiseKeys, n: int, settings: PaceSettings
+    ) -> None:
+        self._look_back = settings.look_back
         time_so_far = pad(word_times.cumsum(dim=1), (1, 0))
         self._share_left = 1 - time_so_far / time_so_far[:, -1:]
         # Steps of the golden ratio cover the quantiles evenly, so a few readers have a fair mean.
         quantiles = (uniform(text_keys, 0, [0]) + _GOLDEN_RATIO * np.arange(n)) % 1
-        slowness = np.exp(READER_SPREAD * ndtri(quantiles) - READER_SPREAD**2 / 2)
+        slowness = np.exp(settings.spread * ndtri(quantiles) - settings.spread**2 / 2)
         self._times = (time_so_far[:, -1:] * torch.from_numpy(slowness).to(word_times)).view(-1, 1)
 
     def steer(
@@ -52,7 +65,7 @@ class Pace:
     ) -> Tensor:
         """The logits of the next move of the scanpaths `rows`, whose fixations took `durations`."""
         time_taken = durations.sum(dim=1, keepdim=True) + _LOOK_BACK_MS
-        overtime = time_taken / self._times[rows] + _LOOK_BACK_SHARE - 1
+        overtime = time_taken / self._times[rows] + self._look_back - 1
         delay = overtime + self._share_left[history.text, history.furthest + 1]
         haste = (_MOVE_GAIN * delay).clamp(-_MAX_MOVE_SHIFT, _MAX_MOVE_SHIFT)
         words = torch.arange(logits.shape[1] - 1, device=logits.device)

@@ -6,6 +6,7 @@ are used.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -15,10 +16,11 @@ from gazelens.analysis.scanpaths import END
 from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.generator_model import GeneratorModel, Text
+from gazelens.scanpaths.pace import PaceSettings
 from gazelens.scanpaths.streaming import MAX_WORDS, predicted_times
 from gazelens.training.generator_dataset import GeneratorExample
 
-_ROUNDS = 6
+_ROUNDS, _PACE_ROUNDS = 6, 2
 _MAX_TEXTS = 400
 _SCANPATHS_PER_TEXT = 6
 # How far a bias moves for each unit of a gap in the `_Rates`, and at most in one round.
@@ -54,6 +56,31 @@ def calibrate_to_readers(
         sampled = _sample(generator, texts, seed + round_)
         gaps = _Rates(*np.subtract(human_rates, _rates(texts, sampled, n_readers)))
         _shift_biases(generator.network, gaps, round_)
+    _fit_pace(generator, texts, [example.paths for example in examples], seed)
+
+
+def _fit_pace(
+    generator: GeneratorModel, texts: Sequence[Text], human: Sequence[Sequence[Scanpath]], seed: int
+) -> None:
+    """Have readers differ as much as these do, and leave their fixations as long as theirs."""
+    variances = [np.log(_times(paths)).var(ddof=1) for paths in human if len(paths) > 1]
+    pace = PaceSettings(float(np.sqrt(np.mean(variances)))) if variances else PaceSettings()
+    generator.config.pace = pace
+    for round_ in range(_PACE_ROUNDS):
+        sampled = generator.sample(texts, _SCANPATHS_PER_TEXT, seed + round_, show_progress=False)
+        # With more time kept back, there are fewer fixations, and each is longer.
+        gap = np.clip(_log_duration(human) - _log_duration(sampled), -_MAX_SHIFT, _MAX_SHIFT)
+        generator.config.pace = pace = replace(pace, look_back=pace.look_back + float(gap))
+
+
+def _times(paths: Sequence[Scanpath]) -> list[float]:
+    return [max(float(path.durations.sum()), 1) for path in paths if path.durations is not None]
+
+
+def _log_duration(scanpaths: Sequence[Sequence[Scanpath]]) -> float:
+    """Of the mean fixation."""
+    paths = [path for of_text in scanpaths for path in of_text]
+    return float(np.log(sum(_times(paths)) / sum(len(path.words) for path in paths)))
 
 
 def calibrate_to_predicted_times(
