@@ -135,9 +135,16 @@ def absent_classes(classes: Sequence[str], targets: Sequence[float], where: str)
     ]
 
 
-def targets_of(examples: Sequence[Example], classes: Sequence[str]) -> list[float]:
-    """Each label as the index of its class or, without classes, as a number."""
+def targets_of(
+    examples: Sequence[Example], classes: Sequence[str], *, by_index: bool = False
+) -> list[float]:
+    """Each label as the index of its class or, without classes, as a number.
+
+    With `by_index`, a label may also be that index, unless the classes' names are numbers.
+    """
     indices = {_class_key(name): float(index) for index, name in enumerate(classes)}
+    if by_index and all(_number(name) is None for name in classes):
+        indices |= {index: index for index in indices.values()}
     targets = []
     for example in examples:
         label = example.label

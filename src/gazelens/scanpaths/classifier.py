@@ -1,85 +1,52 @@
-"""A trained classifier, and its folder."""
+"""A trained classifier, and its predictions."""
 
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
 
 from gazelens.analysis.predictions import scores_with_intervals
 from gazelens.datasets.labelled import repeats_of, without_unlabelled
 from gazelens.datasets.texts import TextSource, free_column_names, open_texts
 from gazelens.errors import GazelensError, count, some
-from gazelens.files import PathLike, read_text
+from gazelens.files import PathLike
 from gazelens.formats.examples import Columns, Example
 from gazelens.formats.labels import absent_classes, targets_of
-from gazelens.models import folder, heads, loading
+from gazelens.models import folder, loading
 from gazelens.models.batching import batches_by_length
 from gazelens.options import spell
 from gazelens.progress import track
-from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
+from gazelens.scanpaths.arms import ARMS
 from gazelens.scanpaths.batches import collate, token_budget
-from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
+from gazelens.scanpaths.classifier_folder import (
+    KIND,
+    ClassifierConfig,
+    describe,
+    load_model,
+    training_digests,
+)
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
 from gazelens.study.notebook import summary_html
 
-KIND = "classifier"
-_ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
-_GRU_FILE = "reader.safetensors"
-_TRAINING_TEXTS_FILE = "training_digests.txt"
 _DECIMALS = 5
 
 
-@dataclass
-class ClassifierConfig:
-    classes: list[str]
-    """Empty for regression."""
-    scanpaths: str
-    """One of the `ARMS`."""
-    n: int
-    """Scanpaths for each text."""
-    plain: bool
-    """Whether the folder is a `transformers` classifier, which predicts without scanpaths."""
-    pairs: bool
-    """Whether it takes pairs of texts."""
-    columns: Columns
-    """Those of the training table, which prediction tries too."""
-    encoder: str | None
-    """The Hugging Face id that it started from, unless that was a folder."""
-    training: dict[str, Any] = field(default_factory=dict)
-    generator_texts: list[str] = field(default_factory=list)
-    """Digests of the texts whose recordings its generator learnt from."""
-    language: str | None = None
-    """Of texts that name none."""
-    stand_in: str = EYETTENTION
-    """The generator for texts without recordings, in the arm `real`. Version 1 names none."""
-    negative_labels: bool | None = None
-    """Whether it learnt from any. If not, -1 marks a row without a label. None if unknown."""
-
-    @property
-    def takes_minus_one(self) -> bool:
-        if self.negative_labels is None:
-            return not self.classes or any(name.startswith("-") for name in self.classes)
-        return self.negative_labels
-
-
 class Classifier:
-    """A text classifier or regressor that `train_classifier` made.
+    """A text classifier or regressor that `train_classifier` made, or that you trained yourself.
 
     Args:
-        model: Its folder or Hugging Face id.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
+        model: Its folder or Hugging Face id; or a `ScanpathModel` that has had a collator.
+        device: Such as `cpu` or `cuda:1`. By default a `ScanpathModel`'s own, and otherwise CUDA if
+            there is one.
 
     Attributes:
         name: The folder or id that it was loaded from.
@@ -88,15 +55,25 @@ class Classifier:
         GazelensError: If `model` is not a classifier that gazelens saved.
     """
 
-    def __init__(self, model: PathLike, *, device: str | None = None) -> None:
-        self.name = os.fspath(model)
-        path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
-        self._model, self._tokenizer = _load_model(
-            path, self._config, loading.choose_device(device)
+    def __init__(self, model: PathLike | ScanpathModel, *, device: str | None = None) -> None:
+        if isinstance(model, ScanpathModel):
+            self.name, self._config, self._trained_on = "ScanpathModel", describe(model), set[str]()
+            device = device or str(model.device)
+        else:
+            self.name = os.fspath(model)
+            path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
+            self._trained_on = training_digests(path)
+            model = load_model(ScanpathModel, path, self._config)
+        if model.reading.tokenizer is None:
+            raise GazelensError("The model has no tokenizer yet. Make its ScanpathCollator first.")
+        self._tokenizer = model.reading.tokenizer
+        self._limit = model.reading.max_length or loading.token_limit(
+            model.encoder, self._tokenizer
         )
+        # An auxiliary head has no part in predictions.
+        self._model = ScanpathModel(model.encoder, scanpaths="none") if model.auxiliary else model
+        self._model.to(loading.choose_device(device)).eval()
         self._stand_in: GeneratorModel | None = None
-        digests = path / _TRAINING_TEXTS_FILE
-        self._trained_on = set(read_text(digests).split()) if digests.exists() else set()
 
     def __repr__(self) -> str:
         return f"<Classifier {self.name}, trained with {ARMS[self._config.scanpaths]}>"
@@ -207,9 +184,10 @@ class TextLogits:
         self._config, self._trained_on = classifier._config, classifier._trained_on
         model, tokenizer = classifier._model, classifier._tokenizer
         self.texts = open_texts(source, columns, remembered=self._config.columns)
-        check_pairs(self.texts.examples, self._config.pairs)
-        limit = loading.token_limit(model.encoder, tokenizer)
-        tokenised, notes = tokenise(self.texts, tokenizer, limit, truncate, self._config.language)
+        if self._config.pairs is not None:
+            check_pairs(self.texts.examples, self._config.pairs)
+        limit, language = classifier._limit, self._config.language
+        tokenised, notes = tokenise(self.texts, tokenizer, limit, truncate, language)
         for note in self.texts.notes + notes:
             warnings.warn(note, stacklevel=3)
         if model.arm == "real":
@@ -230,7 +208,8 @@ class TextLogits:
         if not self._config.takes_minus_one:
             texts = without_unlabelled(texts)
         examples, notes = texts.examples, list(texts.notes)
-        targets = np.array(targets_of(examples, self._config.classes))
+        by_index = self._config.whole is not None  # A `Trainer` takes labels as indices.
+        targets = np.array(targets_of(examples, self._config.classes, by_index=by_index))
         is_fair = np.ones(len(examples), dtype=bool)
         for is_unfair, problem in (self._seen(examples), repeats_of(examples, self._trained_on)):
             is_fair &= ~np.array(is_unfair)
@@ -318,48 +297,3 @@ def seen_by_generator(examples: Sequence[Example], digests: list[str]) -> NDArra
     if not seen:
         return np.zeros(len(examples), dtype=bool)
     return np.array([any(text_digest(part) in seen for part in e.parts) for e in examples], bool)
-
-
-def save_classifier(
-    path: Path,
-    model: ScanpathModel,
-    tokenizer: PreTrainedTokenizerBase,
-    config: ClassifierConfig,
-    digests: set[str],
-) -> None:
-    """Only a plain classifier lies at the top, where `transformers` would find it."""
-    path.mkdir()
-    encoder_path = path if config.plain else path / _ENCODER_FOLDER
-    with loading.silenced():
-        model.encoder.save_pretrained(encoder_path)
-        tokenizer.save_pretrained(encoder_path)
-    if model.head and not config.plain:
-        folder.save_weights(model.head.reader, path / _GRU_FILE)
-        if generator := model.head.generator_model:
-            generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=model.arm != "frozen")
-    (path / _TRAINING_TEXTS_FILE).write_text("\n".join(sorted(digests)) + "\n", encoding="utf-8")
-    card = classifier_card(
-        config.encoder, config.classes, ARMS[config.scanpaths], config.plain, config.training
-    )
-    folder.write_description(path, KIND, config, card)
-
-
-def _load_model(
-    path: Path, config: ClassifierConfig, device: torch.device
-) -> tuple[ScanpathModel, PreTrainedTokenizerBase]:
-    arm, generator = config.scanpaths, None
-    if arm not in ARMS:
-        raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
-    if config.plain:
-        model = ScanpathModel(heads.load_trained(path), scanpaths="none")
-        return model.to(device).eval(), loading.load_tokenizer(path)
-
-    if arm in GENERATOR_ARMS:
-        # However the generator was trained, it now stays as it was saved.
-        arm, generator = "frozen", path / _GENERATOR_FOLDER
-    encoder, tokenizer = loading.load_encoder(path / _ENCODER_FOLDER)
-    n_outputs = max(1, len(config.classes))
-    model = ScanpathModel(encoder, n_outputs, scanpaths=arm, generator=generator, n=config.n)
-    assert model.head is not None
-    folder.load_weights(model.head.reader, path / _GRU_FILE)
-    return model.to(device).eval(), tokenizer

@@ -123,8 +123,8 @@ class GeneratorModel:
         return replace(self, network=network)
 
     def save(self, path: Path, **training: Any) -> None:
-        """Into a new folder. An encoder that is not on the Hub goes with it."""
-        path.mkdir()
+        """An encoder that is not on the Hub goes with it."""
+        path.mkdir(exist_ok=True)
         config = replace(self.config, training=self.config.training | training)
         folder.save_weights(self.network, path / _WEIGHTS_FILE)
         has_local_encoder = self.encoder is not None and config.encoder is None

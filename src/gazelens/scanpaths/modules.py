@@ -1,33 +1,39 @@
 """The classifier that reads along scanpaths. A user's own loop and ours both train this one."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
-from transformers import PreTrainedModel, PreTrainedTokenizerBase
+from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from gazelens.datasets.texts import open_texts
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
-from gazelens.formats.examples import Columns
+from gazelens.formats.examples import PAIR, TEXT, Example
+from gazelens.models.folder import open_folder
 from gazelens.models.loading import token_limit
 from gazelens.scanpaths.arms import GENERATOR_ARMS, Paths, arm_named, choose_scanpaths
 from gazelens.scanpaths.batches import collate
 from gazelens.scanpaths.cached import CachedEncoder
+from gazelens.scanpaths.classifier_folder import (
+    KIND,
+    ClassifierConfig,
+    Reading,
+    load_model,
+    save_whole,
+)
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.gru import ScanpathGru
+from gazelens.scanpaths.loss import checked_labels, label_tensor, scored
 from gazelens.scanpaths.network import padded_paths
 from gazelens.scanpaths.random_numbers import SEED_LIMIT, derive_keys
 from gazelens.scanpaths.sampling import ScanpathBatch, sample_for_training
-from gazelens.scanpaths.tokens import tokenise
-
-_IGNORED_LABEL = -100
-_TEXT_KEYS = ("text", "text_pair", "language")
+from gazelens.scanpaths.tokens import tokenise_examples
+from gazelens.study.languages import UNKNOWN, language_code
 
 
 class ScanpathHead(nn.Module):
@@ -139,34 +145,8 @@ def _generator_for(
     return GeneratorModel.untrained(trained.encoder, device) if arm == "untrained" else trained
 
 
-def scored(
-    logits: Tensor, labels: Tensor | None, text_index: Tensor | None = None
-) -> SequenceClassifierOutput:
-    """Each text's mean logits, and the loss, in which each text counts once.
-
-    `text_index` gives the text of each row of logits. By default each text has one row.
-    """
-    if text_index is None:
-        text_index = torch.arange(len(logits), device=logits.device)
-    n_rows = text_index.bincount()
-    sums = logits.new_zeros(len(n_rows), logits.shape[1]).index_add(0, text_index, logits)
-    # `transformers` annotates both as a `FloatTensor`, which no operation returns.
-    output: dict[str, Any] = {"logits": sums / n_rows[:, None]}
-    if labels is not None:
-        labels = labels.to(logits.device).flatten()
-        if logits.shape[1] == 1:
-            losses = (logits[:, 0] - labels.to(logits)[text_index]).square()
-            n_labelled = len(labels)
-        else:
-            classes = labels.long()[text_index]
-            losses = cross_entropy(logits, classes, ignore_index=_IGNORED_LABEL, reduction="none")
-            n_labelled = int((labels != _IGNORED_LABEL).sum())
-        output["loss"] = (losses / n_rows[text_index]).sum() / n_labelled
-    return SequenceClassifierOutput(**output)
-
-
-class ScanpathModel(nn.Module):
-    """A Hugging Face encoder with a `ScanpathHead`, as transformers' `Trainer` takes a model.
+class ScanpathModel(PreTrainedModel):
+    """A Hugging Face encoder with a `ScanpathHead`: a model for transformers' `Trainer`.
 
     With a bare encoder, the head makes the predictions. With a model for sequence classification,
     the head only adds an auxiliary loss: that model predicts, and needs no scanpaths afterwards.
@@ -184,7 +164,11 @@ class ScanpathModel(nn.Module):
     Attributes:
         head: The `ScanpathHead`, or None without scanpaths.
         auxiliary: Whether the head only adds a loss, and the encoder makes the predictions.
+        config: Its `id2label` names the classes. By default they are the encoder's, if it has as
+            many.
     """
+
+    base_model_prefix = "encoder"
 
     def __init__(
         self,
@@ -197,8 +181,13 @@ class ScanpathModel(nn.Module):
         train_generator: bool = True,
         auxiliary_weight: float = 1.0,
     ) -> None:
-        super().__init__()
+        # No `post_init` follows, since that would draw new weights.
+        super().__init__(PreTrainedConfig())
         self.encoder: Any = encoder
+        self.reading = Reading()
+        self.supports_gradient_checkpointing = getattr(
+            encoder, "supports_gradient_checkpointing", False
+        )
         self.arm = arm_named(scanpaths, generator)
         self.auxiliary_weight = auxiliary_weight
         self.auxiliary = any(
@@ -217,11 +206,15 @@ class ScanpathModel(nn.Module):
             hidden_size, own_labels = encoder.config.hidden_size, encoder.config.num_labels or 1
         if self.auxiliary and num_labels not in (None, own_labels):
             raise GazelensError(f"The model has {own_labels} labels, not {num_labels}.")
+        self.config.num_labels = num_labels = num_labels or own_labels
+        if isinstance(encoder, PreTrainedModel) and num_labels == encoder.config.num_labels:
+            self.config.id2label = encoder.config.id2label
+            self.config.label2id = encoder.config.label2id
         self.head = None
         if self.arm != "none":
             self.head = ScanpathHead(
                 hidden_size,
-                num_labels or own_labels,
+                num_labels,
                 scanpaths=self.arm,
                 generator=generator,
                 n=n,
@@ -240,6 +233,7 @@ class ScanpathModel(nn.Module):
         token_type_ids: Tensor | None = None,
         labels: Tensor | None = None,
         scanpaths: Paths | None = None,
+        supervised: Tensor | None = None,
     ) -> SequenceClassifierOutput:
         """Run the model on a batch from a `ScanpathCollator`.
 
@@ -252,6 +246,8 @@ class ScanpathModel(nn.Module):
             token_type_ids: Which text of a pair each token is from, if the encoder takes that.
             labels: Each text's class or value. A class of -100 is ignored.
             scanpaths: Each text's own scanpaths, as for `ScanpathHead`.
+            supervised: Marks a batch that was made with labels. If those were taken out, training
+                could not add the auxiliary loss, and so it stops with an error.
 
         Returns:
             The `logits` of each text, and with labels the `loss`. The auxiliary loss is added only
@@ -264,9 +260,16 @@ class ScanpathModel(nn.Module):
         }
         device = self.encoder.device
         inputs = {name: value.to(device) for name, value in given.items() if value is not None}
-        labels = None if labels is None else labels.to(device)
         head_inputs = word_tokens, word_vectors, text_keys, labels, scanpaths
         if self.auxiliary:
+            if labels is not None:
+                labels = checked_labels(labels, self.encoder.config.num_labels).to(device)
+            elif supervised is not None and self.training:
+                raise GazelensError(
+                    "The auxiliary loss needs the labels, which a Trainer withholds from the model "
+                    "if it has a label_smoothing_factor or a compute_loss_func. Leave those out, "
+                    "or use a bare encoder."
+                )
             head = self.head if self.training and labels is not None else None
             output = self.encoder(**inputs, labels=labels, output_hidden_states=head is not None)
             loss = output.loss
@@ -285,6 +288,50 @@ class ScanpathModel(nn.Module):
         head_output: SequenceClassifierOutput = self.head(states, *head_inputs, text_logits)
         return head_output
 
+    def save_pretrained(  # type: ignore[override]
+        self,
+        save_directory: PathLike,
+        is_main_process: bool = True,
+        state_dict: dict[str, Tensor] | None = None,
+        **_: Any,
+    ) -> None:
+        """Save a folder that `predict`, `explain`, `audit` and `from_pretrained` take.
+
+        It has the tokenizer and the language of the model's latest `ScanpathCollator`.
+
+        Args:
+            save_directory: The folder. An earlier save in it is replaced.
+            is_main_process: Whether this process is the one that writes.
+            state_dict: The weights. By default the model's own.
+        """
+        if is_main_process:
+            save_whole(Path(save_directory), self, state_dict or self.state_dict())
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: PathLike) -> Self:  # type: ignore[override]
+        """Load a classifier, to train it further or to run it in your own loop.
+
+        Args:
+            pretrained_model_name_or_path: A folder from `save_pretrained`, `Trainer.save_model` or
+                `train_classifier`, or its Hugging Face id.
+
+        Returns:
+            The model, on the CPU and in evaluation mode.
+        """
+        return load_model(cls, *open_folder(pretrained_model_name_or_path, KIND, ClassifierConfig))
+
+    def resize_token_embeddings(self, *args: Any, **kwargs: Any) -> Any:
+        """Resize the encoder's vocabulary.
+
+        Args:
+            *args: As for the encoder's method.
+            **kwargs: The same.
+
+        Returns:
+            The encoder's embeddings.
+        """
+        return self.encoder.resize_token_embeddings(*args, **kwargs)
+
 
 def generator_of(model: ScanpathModel | ScanpathHead) -> GeneratorModel | None:
     head = model.head if isinstance(model, ScanpathModel) else model
@@ -294,12 +341,17 @@ def generator_of(model: ScanpathModel | ScanpathHead) -> GeneratorModel | None:
 class ScanpathCollator:
     """Turns rows with a `text`, and perhaps a `text_pair`, `label` and `language`, into tensors.
 
+    It also works in a data loader's workers.
+
     Args:
         model: The `ScanpathModel` or `ScanpathHead` that is to get them.
         tokenizer: The encoder's, which must be a fast one.
         language: The language of texts that name none, for their words' frequencies.
         max_length: The most tokens that a text may have. By default the tokenizer's limit.
         truncate: Cut longer texts. Otherwise they are an error.
+
+    Attributes:
+        tokenizer: The one that was given. A `Trainer` saves it with the model.
     """
 
     def __init__(
@@ -313,16 +365,20 @@ class ScanpathCollator:
     ) -> None:
         if isinstance(model, ScanpathModel):
             limit = token_limit(model.encoder, tokenizer)
+            self._num_labels = model.config.num_labels
+            model.reading = Reading(tokenizer, language, max_length)
         else:
             limit = tokenizer.model_max_length
+            self._num_labels = model.reader.head.out_features
+        self._adds_loss = isinstance(model, ScanpathModel) and model.auxiliary and bool(model.head)
         generator = generator_of(model)
         self._vectors = generator.vectors if generator else None
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         self._language = language
         self._limit = max_length or limit
         self._truncate = truncate
 
-    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Tensor]:
+    def __call__(self, rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Make a batch.
 
         Args:
@@ -334,27 +390,39 @@ class ScanpathCollator:
             and `text_keys` that a `ScanpathHead` takes; and `labels`, if the rows have them.
 
         Raises:
-            GazelensError: If a row has no text or too long a one, if a label is not a number,
-                or if only some rows have one.
+            GazelensError: If a row has no text or too long a one, if a label does not fit the
+                model, or if only some rows have one.
         """
         if any("text" not in row for row in rows):
             raise GazelensError(
                 "Each row needs its 'text'. With a Trainer, pass remove_unused_columns=False."
             )
-        text_rows = [{name: row[name] for name in _TEXT_KEYS if name in row} for row in rows]
-        texts = open_texts(text_rows, Columns())
-        tokenised, _ = tokenise(texts, self._tokenizer, self._limit, self._truncate, self._language)
-        words, languages = zip(*((text.words, text.language) for text in tokenised), strict=True)
+        # No data frame is made here: Polars hangs in a forked worker.
+        examples = [_example(row, number) for number, row in enumerate(rows, start=1)]
+        named = (row.get("language") for row in rows)
+        languages = [
+            language_code(self._language if n in (None, "", UNKNOWN) else n) for n in named
+        ]
+        tokenised, _ = tokenise_examples(
+            examples, languages, self.tokenizer, self._limit, self._truncate
+        )
+        words = [text.words for text in tokenised]
         vectors = self._vectors(words, languages) if self._vectors else []
-        batch = collate(tokenised, self._tokenizer.pad_token_id, 0, vectors)
-        labels = [row.get("label", row.get("labels")) for row in rows]
-        if any(isinstance(label, str) for label in labels):
-            raise GazelensError("Labels must be numbers: each class's index, counted from 0.")
-        unlabelled = labels.count(None)
-        if 0 < unlabelled < len(labels):
-            raise GazelensError(
-                f"{unlabelled} of this batch's {len(labels)} rows have no label. Give all or none."
-            )
-        if not unlabelled:
-            batch["labels"] = torch.tensor(labels)
+        batch = collate(tokenised, self.tokenizer.pad_token_id, 0, vectors)
+        labels = label_tensor(
+            [row.get("label", row.get("labels")) for row in rows], self._num_labels
+        )
+        if labels is not None:
+            batch["labels"] = labels
+            if self._adds_loss:
+                batch["supervised"] = torch.ones(len(rows), dtype=torch.bool)
         return batch
+
+
+def _example(row: Mapping[str, Any], number: int) -> Example:
+    place = f"Row {number} of a batch"
+    parts = {name: row[name] for name in (TEXT, PAIR) if name in row}
+    for name, part in parts.items():
+        if not isinstance(part, str) or not part.strip():
+            raise GazelensError(f"{place}: '{name}' must be a text, and is {part!r}.")
+    return Example(tuple(part.strip() for part in parts.values()), None, place)

@@ -12,6 +12,7 @@ from gazelens.files import PathLike
 from gazelens.formats.writing import table_file, write_table
 from gazelens.options import with_options
 from gazelens.scanpaths.classifier import Classifier, TextLogits
+from gazelens.scanpaths.modules import ScanpathModel
 from gazelens.scanpaths.options import LabelledColumns, Predicting
 from gazelens.study.notebook import summary_html
 
@@ -39,7 +40,7 @@ class Predictions:
 
 @with_options
 def predict(
-    model: Classifier | PathLike,
+    model: Classifier | ScanpathModel | PathLike,
     texts: TextSource,
     out: PathLike | None = None,
     *,
@@ -51,7 +52,8 @@ def predict(
     Columns that are not named are those that the classifier was trained on, if the table has them.
 
     Args:
-        model: A `Classifier`, which stays on its device, or its folder or Hugging Face id.
+        model: A `Classifier`, which stays on its device, or its folder or Hugging Face id; or a
+            `ScanpathModel`.
         texts: A list of strings or of pairs, a data frame or a `Study`; or the name of a file, a
             study or a GLUE task (its development set).
         out: A CSV, TSV, JSONL or Parquet file for the table. By default none is written.

@@ -10,6 +10,7 @@ from transformers import PreTrainedTokenizerBase
 
 from gazelens.datasets.texts import Texts, languages_of
 from gazelens.errors import GazelensError, count
+from gazelens.formats.examples import Example
 from gazelens.gaze.sequences import recorded_scanpaths
 from gazelens.options import spell
 from gazelens.study.languages import UNKNOWN
@@ -65,6 +66,17 @@ def tokenise(
     language: str | None = None,
 ) -> tuple[list[Tokenised], list[str]]:
     """Also returns a note if any text had to be cut to `limit` tokens."""
+    languages = languages_of(texts, language)
+    return tokenise_examples(texts.examples, languages, tokenizer, limit, truncate)
+
+
+def tokenise_examples(
+    examples: Sequence[Example],
+    languages: Sequence[str],
+    tokenizer: PreTrainedTokenizerBase,
+    limit: int,
+    truncate: bool,
+) -> tuple[list[Tokenised], list[str]]:
     encode = partial(
         tokenizer.__call__,
         return_offsets_mapping=True,
@@ -73,7 +85,7 @@ def tokenise(
         verbose=False,
     )
     tokenised, truncated = [], []
-    for example, text_language in zip(texts.examples, languages_of(texts, language), strict=True):
+    for example, text_language in zip(examples, languages, strict=True):
         encoding = encode(*example.parts)
         n_tokens = len(encoding["input_ids"])
         if n_tokens > limit:

@@ -24,16 +24,16 @@ from gazelens.scanpaths.arms import ARMS, arm_named
 from gazelens.scanpaths.batches import collate, token_budget, word_vectors
 from gazelens.scanpaths.classifier import (
     Classifier,
-    ClassifierConfig,
     check_pairs,
     predict_logits,
-    save_classifier,
     seen_by_generator,
     with_generated,
 )
+from gazelens.scanpaths.classifier_folder import ClassifierConfig, save_classifier
 from gazelens.scanpaths.generator import check_scanpaths
 from gazelens.scanpaths.generator_model import GeneratorModel
-from gazelens.scanpaths.modules import ScanpathModel, generator_of, scored
+from gazelens.scanpaths.loss import scored
+from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.options import LabelledTexts
 from gazelens.scanpaths.random_numbers import SEED_LIMIT
 from gazelens.scanpaths.tokens import Tokenised, check_recordings, tokenise, with_recordings
@@ -285,7 +285,7 @@ def _generator_notes(
 def _config_identity(config: ClassifierConfig, language: str | None) -> dict[str, object]:
     """Without the fields that the first release lacks, so that its checkpoints can be resumed."""
     identity = dict(vars(config))
-    del identity["language"], identity["stand_in"], identity["negative_labels"]
+    del identity["language"], identity["stand_in"], identity["negative_labels"], identity["whole"]
     if language:
         identity["language"] = language
     return identity

@@ -1,0 +1,218 @@
+"""A classifier's folder, as `train_classifier` or transformers' `Trainer` saves it.
+
+The first keeps the weights of the encoder, the GRU and the generator apart. The second resumes only
+from one `model.safetensors` that holds them all, so `save_pretrained` writes that.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import safetensors.torch
+import torch
+import transformers
+from torch import Tensor
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
+
+from gazelens.errors import GazelensError
+from gazelens.files import read_text
+from gazelens.formats.examples import Columns
+from gazelens.models import folder, heads, loading
+from gazelens.saving import writing
+from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
+from gazelens.scanpaths.cards import classifier_card
+from gazelens.scanpaths.generator_model import EYETTENTION
+
+if TYPE_CHECKING:
+    from gazelens.scanpaths.modules import ScanpathModel
+
+KIND = "classifier"
+_ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
+_GRU_FILE, _WHOLE_FILE = "reader.safetensors", "model.safetensors"
+_DIGESTS_FILE = "training_digests.txt"
+
+Model = TypeVar("Model", bound="ScanpathModel")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How a model's texts become its inputs."""
+
+    tokenizer: PreTrainedTokenizerBase | None = None
+    language: str | None = None
+    max_length: int | None = None
+
+
+@dataclass
+class WholeModel:
+    """What else it takes to make a user's own `ScanpathModel` again."""
+
+    encoder_class: str
+    """Its name in `transformers`."""
+    has_pooler: bool
+    auxiliary_weight: float
+    max_length: int | None
+    """Its collator's."""
+
+
+@dataclass
+class ClassifierConfig:
+    classes: list[str]
+    """Empty for regression."""
+    scanpaths: str
+    """One of the `ARMS`."""
+    n: int
+    """Scanpaths for each text."""
+    plain: bool
+    """Whether the folder is a `transformers` classifier, which predicts without scanpaths."""
+    pairs: bool | None
+    """Whether it takes pairs of texts. None if that is unknown."""
+    columns: Columns
+    """Those of the training table, which prediction tries too."""
+    encoder: str | None
+    """The Hugging Face id that it started from, unless that was a folder."""
+    training: dict[str, Any] = field(default_factory=dict)
+    generator_texts: list[str] = field(default_factory=list)
+    """Digests of the texts whose recordings its generator learnt from."""
+    language: str | None = None
+    """Of texts that name none."""
+    stand_in: str = EYETTENTION
+    """The generator for texts without recordings, in the arm `real`. Version 1 names none."""
+    negative_labels: bool | None = None
+    """Whether it learnt from any. If not, -1 marks a row without a label. None if unknown."""
+    whole: WholeModel | None = None
+    """Only in a folder from `save_pretrained`."""
+
+    @property
+    def takes_minus_one(self) -> bool:
+        if self.negative_labels is None:
+            return not self.classes or any(name.startswith("-") for name in self.classes)
+        return self.negative_labels
+
+
+def describe(model: "ScanpathModel") -> ClassifierConfig:
+    """A model from a user's own loop. Classes without a name go by their index."""
+    names = [name.removeprefix("LABEL_") for _, name in sorted(model.config.id2label.items())]
+    head, encoder = model.head, model.encoder
+    generator = head.generator_model if head else None
+    is_frozen = generator is not None and not generator.network.start.requires_grad
+    known_classes = (c.__name__ for c in type(encoder).__mro__ if hasattr(transformers, c.__name__))
+    return ClassifierConfig(
+        classes=names if len(names) > 1 else [],
+        scanpaths="frozen" if is_frozen else model.arm,
+        n=head.n if head else 1,
+        plain=model.auxiliary,
+        pairs=None,
+        columns=Columns(),
+        encoder=None if Path(encoder.name_or_path).is_dir() else encoder.name_or_path,
+        generator_texts=generator.config.provenance.texts if generator else [],
+        language=model.reading.language,
+        stand_in="default",
+        whole=WholeModel(
+            next(known_classes),
+            getattr(encoder.base_model, "pooler", None) is not None,
+            model.auxiliary_weight,
+            model.reading.max_length,
+        ),
+    )
+
+
+def save_classifier(
+    path: Path,
+    model: "ScanpathModel",
+    tokenizer: PreTrainedTokenizerBase,
+    config: ClassifierConfig,
+    digests: Collection[str],
+) -> None:
+    """Only a plain classifier lies at the top, where `transformers` would find it."""
+    path.mkdir()
+    encoder_path = path if config.plain else path / _ENCODER_FOLDER
+    with loading.silenced():
+        model.encoder.save_pretrained(encoder_path)
+        tokenizer.save_pretrained(encoder_path)
+    if model.head and not config.plain:
+        folder.save_weights(model.head.reader, path / _GRU_FILE)
+        _save_generator(path, model, config)
+    (path / _DIGESTS_FILE).write_text("\n".join(sorted(digests)) + "\n", encoding="utf-8")
+    folder.write_description(path, KIND, config, _card(config))
+
+
+def save_whole(path: Path, model: "ScanpathModel", weights: Mapping[str, Tensor]) -> None:
+    """The folder may hold an earlier save. A card that is there stays, as it may be the user's."""
+    config = describe(model)
+    path.mkdir(parents=True, exist_ok=True)
+    with loading.silenced():
+        model.encoder.config.save_pretrained(path / _ENCODER_FOLDER)
+        if model.reading.tokenizer is not None:
+            model.reading.tokenizer.save_pretrained(path)
+    _save_generator(path, model, config)
+    # The copies let tied weights be saved.
+    copies = {name: weight.to("cpu", copy=True).contiguous() for name, weight in weights.items()}
+    with writing(path / _WHOLE_FILE) as scratch:
+        safetensors.torch.save_file(copies, scratch, metadata={"format": "pt"})
+    card = read_text(path / folder.CARD) if (path / folder.CARD).exists() else _card(config)
+    folder.write_description(path, KIND, config, card)
+
+
+def _save_generator(path: Path, model: "ScanpathModel", config: ClassifierConfig) -> None:
+    if model.head and (generator := model.head.generator_model):
+        generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=config.scanpaths != "frozen")
+
+
+def _card(config: ClassifierConfig) -> str:
+    is_plain = config.plain and not config.whole
+    trained_with = ARMS[config.scanpaths]
+    return classifier_card(config.encoder, config.classes, trained_with, is_plain, config.training)
+
+
+def training_digests(path: Path) -> set[str]:
+    """Of the texts that the classifier was trained on, where the folder has them."""
+    return (
+        set(read_text(path / _DIGESTS_FILE).split()) if (path / _DIGESTS_FILE).exists() else set()
+    )
+
+
+def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -> Model:
+    """On the CPU, for evaluation, and with its tokenizer in its `reading`."""
+    arm, whole = config.scanpaths, config.whole
+    if arm not in ARMS:
+        raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
+    if whole:
+        encoder, tokenizer = _empty_encoder(path, whole), loading.load_tokenizer(path)
+    elif config.plain:
+        arm, encoder, tokenizer = "none", heads.load_trained(path), loading.load_tokenizer(path)
+    else:
+        encoder, tokenizer = loading.load_encoder(path / _ENCODER_FOLDER)
+    model = model_class(
+        encoder,
+        max(1, len(config.classes)),
+        scanpaths="joint" if arm == "untrained" else arm,
+        generator=path / _GENERATOR_FOLDER if arm in GENERATOR_ARMS else None,
+        n=config.n,
+    )
+    if config.classes:
+        model.config.id2label = dict(enumerate(config.classes))
+        model.config.label2id = {name: index for index, name in enumerate(config.classes)}
+    model.reading = Reading(tokenizer, config.language, whole.max_length if whole else None)
+    if whole:
+        model.auxiliary_weight = whole.auxiliary_weight
+        folder.load_weights(model, path / _WHOLE_FILE)
+    elif model.head:
+        folder.load_weights(model.head.reader, path / _GRU_FILE)
+    model.eval()
+    return model
+
+
+def _empty_encoder(path: Path, whole: WholeModel) -> PreTrainedModel:
+    encoder_class = getattr(transformers, whole.encoder_class, None)
+    if not (isinstance(encoder_class, type) and issubclass(encoder_class, PreTrainedModel)):
+        raise GazelensError(f"{path} needs '{whole.encoder_class}', no model of transformers.")
+    with loading.loading_errors(str(path), "encoder of"):
+        config = transformers.AutoConfig.from_pretrained(
+            path / _ENCODER_FOLDER, trust_remote_code=False
+        )
+        encoder: PreTrainedModel = encoder_class(config).to(torch.float32)
+    if not whole.has_pooler and hasattr(encoder.base_model, "pooler"):
+        encoder.base_model.pooler = None
+    return encoder
