@@ -25,6 +25,7 @@ from gazelens.explaining.timing import announce_run
 from gazelens.files import PathLike, listed
 from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
 from gazelens.scanpaths.classifier import Classifier
+from gazelens.scanpaths.modules import ScanpathModel
 from gazelens.study.words import Spans, locate_answer, split_words, word_of_tokens
 
 
@@ -56,6 +57,8 @@ class Explainer:
         prompt: str | None = None,
         dtype: str | None = None,
     ) -> None:
+        if isinstance(model, ScanpathModel):
+            model = Classifier(model, device=device)
         if isinstance(model, str | os.PathLike) and is_other_than(model, QUESTION_ANSWERING):
             model = Classifier(model, device=device)
         if not isinstance(model, Classifier):
