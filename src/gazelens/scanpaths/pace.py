@@ -22,10 +22,11 @@ from torch.nn.functional import pad
 from gazelens.scanpaths.network import FixationHistory
 from gazelens.scanpaths.random_numbers import NoiseKeys, uniform
 
-# What is added to a logit if a scanpath is set to take twice its time, and at most.
-_MOVE_GAIN, _MAX_MOVE_SHIFT = 4.0, 1.5
-_STOP_GAIN = 8.0
-_LOOK_BACK_MS = 300
+# What is added to a logit if a scanpath is set to take twice its time. For a move it is multiplied
+# by the log of the text's length, since on a short text the choice of when to stop does most.
+_MOVE_GAIN, _STOP_GAIN = 0.7, 6.0
+_MAX_MOVE_SHIFT = 1.2
+_LOOK_BACK_MS = 300  # Most readers look back from the end before they stop.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -53,6 +54,7 @@ class Pace:
         self, word_times: Tensor, text_keys: NoiseKeys, n: int, settings: PaceSettings
     ) -> None:
         self._look_back = settings.look_back
+        self._move_gains = _MOVE_GAIN * (word_times > 0).sum(dim=1).to(word_times).log1p()
         time_so_far = pad(word_times.cumsum(dim=1), (1, 0))
         self._share_left = 1 - time_so_far / time_so_far[:, -1:]
         # Steps of the golden ratio cover the quantiles evenly, so a few readers have a fair mean.
@@ -67,7 +69,7 @@ class Pace:
         time_taken = durations.sum(dim=1, keepdim=True) + _LOOK_BACK_MS
         overtime = time_taken / self._times[rows] + self._look_back - 1
         delay = overtime + self._share_left[history.text, history.furthest + 1]
-        haste = (_MOVE_GAIN * delay).clamp(-_MAX_MOVE_SHIFT, _MAX_MOVE_SHIFT)
+        haste = (self._move_gains[history.text] * delay).clamp(-_MAX_MOVE_SHIFT, _MAX_MOVE_SHIFT)
         words = torch.arange(logits.shape[1] - 1, device=logits.device)
         # From -1 for a regression to 1 for a saccade that skips a word.
         progress = (words - history.word - 1).clamp(-2, 1)
