@@ -43,6 +43,34 @@ def test_the_paired_interval_covers_a_gain_of_nothing():
     assert 0.9 <= np.mean([gap.direction == 0 for gap in gaps]) <= 0.995
 
 
+def two_repeats(rng):
+    """Equally good arms. A run's luck moves a score far more than the draw of examples does."""
+    resampled = np.append(0, rng.normal(0, 0.15, 200))[:, None]
+    luck = {arm: rng.normal(0, 0.2 if arm == "none" else 1, 2) for arm in (*CONTROLS, "joint")}
+    by_arm = {arm: 70 + rng.normal(0, 0.15) + own for arm, own in luck.items()}
+    return ResampledScores(
+        {
+            arm: own + np.vstack([[0], rng.permutation(resampled[1:])])
+            for arm, own in by_arm.items()
+        },
+        2,
+    )
+
+
+def test_with_two_repeats_intervals_hold_their_level_and_the_verdict_sets_no_limit():
+    rng = np.random.default_rng(0)
+    screens = [two_repeats(rng) for _ in range(500)]
+    for control in ("none", "shuffled"):
+        assert np.mean([s.test("joint", control).gap.direction == 0 for s in screens]) >= 0.95
+    alone = [with_interval(s.arms["joint"] - s.arms["shuffled"]) for s in screens]
+    assert np.mean([gap.direction == 0 for gap in alone]) < 0.92
+    widths = [np.ptp(screens[0].mean(arm).interval) for arm in screens[0].arms]
+    assert max(widths) == pytest.approx(min(widths))
+    answer = verdict(screens[0], 1000)
+    assert "The runs are too few" in answer
+    assert "is below" not in answer
+
+
 @pytest.mark.parametrize(
     ("size", "gains", "answer"),
     [

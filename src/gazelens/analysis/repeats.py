@@ -1,5 +1,8 @@
 """Scores from repeated cross-validation, with arms paired on the same examples."""
 
+from collections.abc import Collection
+from typing import NamedTuple
+
 import numpy as np
 import scipy.stats
 
@@ -8,6 +11,26 @@ from gazelens.analysis.metrics import Floats
 from gazelens.analysis.predictions import macro_f1
 
 RESAMPLES = 1000
+ENOUGH_REPEATS = 4
+"""Fewer may agree by luck, and an interval from their own variance then misses too often."""
+
+
+class RepeatNoise(NamedTuple):
+    """The variance of a score between repeats, with its degrees of freedom."""
+
+    variance: float
+    freedom: float
+
+
+def shared_noise(arms: Collection[Floats]) -> RepeatNoise | None:
+    """With too few repeats, every arm is taken to be as noisy as the noisiest. Otherwise None."""
+    repeats = next(iter(arms)).shape[1]
+    variances = np.array([scores[0].var(ddof=1) for scores in arms])
+    if repeats >= ENOUGH_REPEATS or not variances.any():
+        return None
+    # Satterthwaite's: all the arms count if they are equally noisy, and one if it stands out.
+    freedom = (repeats - 1) * variances.sum() ** 2 / (variances**2).sum()
+    return RepeatNoise(variances.max(), freedom)
 
 
 def resampled_scores(
@@ -43,19 +66,23 @@ def _spearman(weights: Floats, predicted: Floats, targets: Floats) -> Floats:
     return covariance(x, y) / np.sqrt(np.maximum(covariance(x, x) * covariance(y, y), 1e-9))
 
 
-def with_interval(scores: Floats, bounds: Bounds = ANY) -> Estimate:
+def with_interval(
+    scores: Floats, bounds: Bounds = ANY, noise: RepeatNoise | None = None
+) -> Estimate:
     """For resampled scores, or the difference of two arms'.
 
     The variance is that of drawing examples plus that of the mean over repeats, whose folds and
-    first weights differ. The degrees of freedom are Satterthwaite's.
+    first weights differ. The degrees of freedom are Satterthwaite's. `noise` stands in for what the
+    repeats of these scores show.
     """
     mean = scores[0].mean()
     repeats = scores.shape[1]
     of_examples = scores[1:].mean(axis=1).var()
-    of_repeats = scores[0].var(ddof=1) / repeats
+    noise = noise or RepeatNoise(scores[0].var(ddof=1), repeats - 1)
+    of_repeats = noise.variance / repeats
     variance = of_examples + of_repeats
     if variance == 0:
         return Estimate.within(mean, mean, mean, bounds)
-    freedom = variance**2 / (of_repeats**2 / (repeats - 1) + of_examples**2 / RESAMPLES)
+    freedom = variance**2 / (of_repeats**2 / noise.freedom + of_examples**2 / RESAMPLES)
     margin = critical_value(freedom) * np.sqrt(variance)
     return Estimate.within(mean, mean - margin, mean + margin, bounds)

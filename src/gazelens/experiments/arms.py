@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from gazelens.analysis.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.paired import PairedTest, mean_with_interval, paired_test
-from gazelens.analysis.repeats import with_interval
+from gazelens.analysis.repeats import shared_noise, with_interval
 from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, RunStore
@@ -133,15 +133,21 @@ class ResampledScores:
     folds: int
     bounds: Bounds = PERCENT
 
+    @property
+    def repeats(self) -> int:
+        return int(next(iter(self.arms.values())).shape[1])
+
     def runs(self, arm: str) -> tuple[int, int]:
-        n_runs = self.folds * self.arms[arm].shape[1]
+        n_runs = self.folds * self.repeats
         return n_runs, n_runs
 
     def mean(self, arm: str) -> Estimate:
-        return with_interval(self.arms[arm], self.bounds)
+        return with_interval(self.arms[arm], self.bounds, shared_noise(self.arms.values()))
 
     def test(self, arm: str, other: str) -> PairedTest:
-        return PairedTest(with_interval(self.arms[arm] - self.arms[other]), p=None)
+        noise = shared_noise(self.arms.values())
+        of_both = noise and noise._replace(variance=2 * noise.variance)
+        return PairedTest(with_interval(self.arms[arm] - self.arms[other], noise=of_both), p=None)
 
 
 ArmScores = FoldScores | ResampledScores

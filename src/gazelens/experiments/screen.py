@@ -9,7 +9,7 @@ import torch
 from joblib import Parallel, delayed, parallel_config
 
 from gazelens.analysis.metrics import Floats
-from gazelens.analysis.repeats import resampled_scores
+from gazelens.analysis.repeats import ENOUGH_REPEATS, resampled_scores
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import ResampledScores, bounds_of, uses_generator
 from gazelens.experiments.design import Comparison
@@ -73,6 +73,11 @@ class Screen:
             "Intervals resample the examples, paired across arms, and add the variance between "
             "repeats."
         )
+        if design.repeats < ENOUGH_REPEATS:
+            note += (
+                " So few repeats cannot show how much each arm varies, so all are taken to vary as "
+                "much as the one that varied most."
+            )
         scores = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
         table, n_runs = comparison.table(scores, [note, *notes]), len(self.remaining())
         return [Section("screen", comparison.title, table, n_runs, n_runs)], {}

@@ -3,7 +3,8 @@
 import math
 
 from gazelens.analysis.estimates import Estimate
-from gazelens.experiments.arms import ARMS, BASELINE, CONTROLS, ArmScores
+from gazelens.analysis.repeats import ENOUGH_REPEATS
+from gazelens.experiments.arms import ARMS, BASELINE, CONTROLS, ArmScores, ResampledScores
 from gazelens.options import spell
 from gazelens.report.wording import format_estimate, listing
 
@@ -26,7 +27,11 @@ def verdict(scores: ArmScores, texts: int) -> str:
         f"{format_estimate(gap, 1, signed=True)} against {ARMS[control].label.lower()}"
         for control, gap in gaps.items()
     ]
-    sentences = [_answer(gaps, texts), f"The arm “{ARMS[arm].label}” scores {listing(against)}."]
+    has_few_repeats = isinstance(scores, ResampledScores) and scores.repeats < ENOUGH_REPEATS
+    sentences = [
+        _answer(gaps, texts, has_few_repeats),
+        f"The arm “{ARMS[arm].label}” scores {listing(against)}.",
+    ]
     has_real = arm != "real" and "real" in scores.arms and _is_done(scores, "real")
     if has_real and all(scores.test("real", control).gap.direction > 0 for control in CONTROLS):
         sentences.append(
@@ -41,7 +46,7 @@ def _is_done(scores: ArmScores, arm: str) -> bool:
     return done == planned
 
 
-def _answer(gaps: dict[str, Estimate], texts: int) -> str:
+def _answer(gaps: dict[str, Estimate], texts: int, has_few_repeats: bool) -> str:
     if gaps[BASELINE].uninformative:
         return "These folds cannot tell whether gaze helps here. Use more folds, or more texts."
     if all(gap.direction > 0 for gap in gaps.values()):
@@ -52,6 +57,11 @@ def _answer(gaps: dict[str, Estimate], texts: int) -> str:
         answer = "Reading along scanpaths helps here, but it is not shown that gaze is the reason."
     else:
         answer = "There is no evidence that gaze helps here."
+    if has_few_repeats:
+        return (
+            f"{answer} The runs are too few to say how large a gain is still possible. Pass "
+            f"{spell('repeats', ENOUGH_REPEATS)} or more."
+        )
     return f"{answer} {_limit(list(gaps.values()), texts)}"
 
 
