@@ -70,14 +70,17 @@ def test_the_saved_folder_predicts_as_the_trainer_does(
 
 
 @pytest.mark.filterwarnings("ignore:.*LRP")
-def test_the_folder_and_the_model_are_explained_and_audited(make, tmp_path):
-    trainer = make()
+@pytest.mark.parametrize("auto_class", [AutoModel, AutoModelForSequenceClassification])
+def test_the_folder_and_the_model_are_explained_and_audited(make, tmp_path, auto_class):
+    trainer = make(auto_class)
+    trainer.model.config.id2label = {0: "bad", 1: "good"}
+    trainer.train()
     trainer.save_model()
     saved, live = (gazelens.Explainer(m).explain("a wonderful") for m in (tmp_path, trainer.model))
     assert saved.words.equals(live.words)
-    study = reading_study(4, 2)
-    study.items = study.items.with_columns(label=None).cast({"label": str})
-    result = gazelens.audit(study, model=tmp_path, methods="rollout", resamples=100)
+    assert saved.prediction in ("bad", "good")
+    assert trainer.model.training
+    result = gazelens.audit(reading_study(4, 2), model=tmp_path, methods="rollout", resamples=100)
     assert "rollout" in result.ranking["source"]
 
 

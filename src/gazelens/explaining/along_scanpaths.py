@@ -21,6 +21,7 @@ from gazelens.study.languages import language_code
 def classifier_adapter(classifier: Classifier) -> ModelAdapter:
     if classifier._config.plain:
         adapter = ModelAdapter(classifier._model.encoder, classifier._tokenizer)
+        adapter.labels = classifier._config.classes or adapter.labels
     else:
         adapter = ScanpathAdapter(classifier)
     adapter.name = classifier.name

@@ -1,5 +1,6 @@
 """A trained classifier, and its predictions."""
 
+import copy
 import os
 import warnings
 from collections.abc import Sequence
@@ -45,6 +46,7 @@ class Classifier:
 
     Args:
         model: Its folder or Hugging Face id; or a `ScanpathModel` that has had a collator.
+            That is copied, so it stays as it is.
         device: Such as `cpu` or `cuda:1`. By default a `ScanpathModel`'s own, and otherwise CUDA if
             there is one.
 
@@ -59,6 +61,7 @@ class Classifier:
         if isinstance(model, ScanpathModel):
             self.name, self._config, self._trained_on = "ScanpathModel", describe(model), set[str]()
             device = device or str(model.device)
+            model = copy.deepcopy(model)
         else:
             self.name = os.fspath(model)
             path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
@@ -271,7 +274,7 @@ def predict_logits(
     model: ScanpathModel, texts: Sequence[Tokenised], pad_token: int | None, seed: int
 ) -> Tensor:
     """(text, output), for texts that have the scanpaths which the model needs."""
-    model.eval()
+    model.train(False)
     batches = batches_by_length([len(text) for text in texts], token_budget(model.encoder.device))
     logits_of: dict[int, Tensor] = {}
     for indices in track(batches, "Predicting"):

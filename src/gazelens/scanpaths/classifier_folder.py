@@ -93,7 +93,8 @@ class ClassifierConfig:
 
 def describe(model: "ScanpathModel") -> ClassifierConfig:
     """A model from a user's own loop. Classes without a name go by their index."""
-    names = [name.removeprefix("LABEL_") for _, name in sorted(model.config.id2label.items())]
+    labels = sorted((model.config.id2label or {}).items())
+    names = [str(name).removeprefix("LABEL_") for _, name in labels]
     head, encoder = model.head, model.encoder
     generator = head.generator_model if head else None
     is_frozen = generator is not None and not generator.network.start.requires_grad
@@ -200,11 +201,11 @@ def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -
         folder.load_weights(model, path / _WHOLE_FILE)
     elif model.head:
         folder.load_weights(model.head.reader, path / _GRU_FILE)
-    model.eval()
+    model.train(False)
     return model
 
 
-def _empty_encoder(path: Path, whole: WholeModel) -> PreTrainedModel:
+def _empty_encoder(path: Path, whole: WholeModel) -> Any:
     encoder_class = getattr(transformers, whole.encoder_class, None)
     if not (isinstance(encoder_class, type) and issubclass(encoder_class, PreTrainedModel)):
         raise GazelensError(f"{path} needs '{whole.encoder_class}', no model of transformers.")
@@ -212,7 +213,7 @@ def _empty_encoder(path: Path, whole: WholeModel) -> PreTrainedModel:
         config = transformers.AutoConfig.from_pretrained(
             path / _ENCODER_FOLDER, trust_remote_code=False
         )
-        encoder: PreTrainedModel = encoder_class(config).to(torch.float32)
+        encoder: Any = encoder_class(config).to(torch.float32)
     if not whole.has_pooler and hasattr(encoder.base_model, "pooler"):
         encoder.base_model.pooler = None
     return encoder

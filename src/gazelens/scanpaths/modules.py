@@ -365,7 +365,7 @@ class ScanpathCollator:
     ) -> None:
         if isinstance(model, ScanpathModel):
             limit = token_limit(model.encoder, tokenizer)
-            self._num_labels = model.config.num_labels
+            self._num_labels = model.config.num_labels or 1
             model.reading = Reading(tokenizer, language, max_length)
         else:
             limit = tokenizer.model_max_length

@@ -45,7 +45,7 @@ class FrozenTask:
             model.head.redraws = False  # Each step brings its own seed.
         self._fit(model, np.flatnonzero(~tested), seed)
 
-        model.eval()
+        model.train(False)
         n_batches = math.ceil(tested.sum() / PREDICTION_BATCH_SIZE)
         with torch.no_grad():
             batches = np.array_split(np.flatnonzero(tested), n_batches)
