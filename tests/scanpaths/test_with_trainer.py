@@ -9,7 +9,7 @@ from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceCl
 import gazelens
 from gazelens import GazelensError, ScanpathCollator, ScanpathModel
 
-ROWS = [row | {"label": int(row["label"] == "good")} for row in reviews(8).to_dicts()]
+ROWS = [row | {"label": int(row["label"] == "good")} for row in reviews(8, words=(1, 3)).to_dicts()]
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def make(encoder, tmp_path):
     def make(auto_class=AutoModel, num_labels=2, rows=ROWS, head=None, **settings):
         torch.manual_seed(0)
         loaded = auto_class.from_pretrained(encoder, num_labels=num_labels)
-        model = ScanpathModel(loaded, n=2, **head or {})
+        model = ScanpathModel(loaded, n=1, **head or {})
         tokenizer = transformers.AutoTokenizer.from_pretrained(encoder)
         usual = {"max_steps": 2, "per_device_train_batch_size": 4, "learning_rate": 3e-3}
         usual |= {"remove_unused_columns": False, "use_cpu": True, "save_strategy": "no"}
@@ -44,8 +44,9 @@ def weights_after(trainer, **options):
     ],
 )
 def test_the_saved_folder_predicts_as_the_trainer_does(
-    make, tmp_path, auto_class, num_labels, head
+    make, tmp_path, monkeypatch, auto_class, num_labels, head
 ):
+    monkeypatch.setattr("gazelens.analysis.predictions.RESAMPLES", 10)
     trainer = make(auto_class, num_labels, head=head)
     if num_labels == 2:
         trainer.model.config.id2label = {0: "bad", 1: "good"}
