@@ -82,6 +82,12 @@ def test_a_bad_fixation_is_named(change, message):
         given_scanpaths([{"item": 0, "reader": "a", "word": 0} | change], PEOPLE)
 
 
+def test_a_reader_is_one_however_the_name_is_typed():
+    rows = [{"item": 0, "reader": name, "word": n} for n, name in enumerate(["anna", "Anna "])]
+    (path,) = given_scanpaths(rows, PEOPLE).by_item["0"]
+    assert path.words.tolist() == [0, 1]
+
+
 def test_words_that_seem_to_count_from_one_are_pointed_out():
     with pytest.warns(UserWarning, match="counted from 1"):
         given_scanpaths([{"item": 0, "reader": n, "word": 1} for n in range(20)], PEOPLE)

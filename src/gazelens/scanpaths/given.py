@@ -13,7 +13,7 @@ from gazelens.datasets import is_study, load
 from gazelens.errors import GazelensError, count, some
 from gazelens.formats.tables import Table, path_or_table, read_table
 from gazelens.formats.user_table import UserTable
-from gazelens.formats.values import id_matcher
+from gazelens.formats.values import id_matcher, plain_names
 from gazelens.gaze.sequences import Scanpath, recorded_scanpaths
 from gazelens.scanpaths.provenance import text_digest
 from gazelens.study import Study
@@ -125,7 +125,7 @@ def _of_table(table: UserTable, study: Study, is_part: bool) -> dict[str, list[S
     fixations = pl.DataFrame(
         {"item": items, "word": words, "duration": durations}
         | {"time": table.numbers("time", required="time" in columns)}
-        | {name: table.strings(name, required=True) for name in owners}
+        | {name: plain_names(table.strings(name, required=True)) for name in owners}
     )
     paths = (
         fixations.drop_nulls("word")
