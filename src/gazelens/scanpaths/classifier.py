@@ -1,76 +1,54 @@
-"""A trained classifier, and its folder."""
+"""A trained classifier, and its predictions."""
 
+import copy
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import PreTrainedTokenizerBase
 
 from gazelens.analysis.predictions import scores_with_intervals
-from gazelens.datasets.texts import TextSource, open_texts
+from gazelens.datasets.labelled import repeats_of, without_unlabelled
+from gazelens.datasets.texts import TextSource, free_column_names, open_texts
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns, Example
-from gazelens.formats.header import column_name
-from gazelens.formats.labels import targets_of
-from gazelens.models import folder, heads, loading
+from gazelens.formats.labels import absent_classes, targets_of
+from gazelens.models import folder, loading
 from gazelens.models.batching import batches_by_length
 from gazelens.options import spell
 from gazelens.progress import track
-from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
+from gazelens.scanpaths.arms import ARMS
 from gazelens.scanpaths.batches import collate, token_budget
-from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
+from gazelens.scanpaths.classifier_folder import (
+    KIND,
+    ClassifierConfig,
+    describe,
+    load_model,
+    training_digests,
+)
+from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
 from gazelens.study.notebook import summary_html
 
-KIND = "classifier"
-_ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
-_GRU_FILE = "reader.safetensors"
 _DECIMALS = 5
 
 
-@dataclass
-class ClassifierConfig:
-    classes: list[str]
-    """Empty for regression."""
-    scanpaths: str
-    """One of the `ARMS`."""
-    n: int
-    """Scanpaths for each text."""
-    plain: bool
-    """Whether the folder is a `transformers` classifier, which predicts without scanpaths."""
-    pairs: bool
-    """Whether it takes pairs of texts."""
-    columns: Columns
-    """Those of the training table, which prediction tries too."""
-    encoder: str | None
-    """The Hugging Face id that it started from, unless that was a folder."""
-    training: dict[str, Any] = field(default_factory=dict)
-    generator_texts: list[str] = field(default_factory=list)
-    """Digests of the texts whose recordings its generator learnt from."""
-    language: str | None = None
-    """Of texts that name none."""
-    stand_in: str = EYETTENTION
-    """The generator for texts without recordings, in the arm `real`. Version 1 names none."""
-
-
 class Classifier:
-    """A text classifier or regressor that `train_classifier` made.
+    """A text classifier or regressor that `train_classifier` made, or that you trained yourself.
 
     Args:
-        model: Its folder or Hugging Face id.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
+        model: Its folder or Hugging Face id; or a `ScanpathModel` that has had a collator.
+            That is copied, so it stays as it is.
+        device: Such as `cpu` or `cuda:1`. By default a `ScanpathModel`'s own, and otherwise CUDA if
+            there is one.
 
     Attributes:
         name: The folder or id that it was loaded from.
@@ -79,12 +57,25 @@ class Classifier:
         GazelensError: If `model` is not a classifier that gazelens saved.
     """
 
-    def __init__(self, model: PathLike, *, device: str | None = None) -> None:
-        self.name = os.fspath(model)
-        path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
-        self._model, self._tokenizer = _load_model(
-            path, self._config, loading.choose_device(device)
+    def __init__(self, model: PathLike | ScanpathModel, *, device: str | None = None) -> None:
+        if isinstance(model, ScanpathModel):
+            self.name, self._config, self._trained_on = "ScanpathModel", describe(model), set[str]()
+            device = device or str(model.device)
+            model = copy.deepcopy(model)
+        else:
+            self.name = os.fspath(model)
+            path, self._config = folder.open_folder(model, KIND, ClassifierConfig)
+            self._trained_on = training_digests(path)
+            model = load_model(ScanpathModel, path, self._config)
+        if model.reading.tokenizer is None:
+            raise GazelensError("The model has no tokenizer yet. Make its ScanpathCollator first.")
+        self._tokenizer = model.reading.tokenizer
+        self._limit = model.reading.max_length or loading.token_limit(
+            model.encoder, self._tokenizer
         )
+        # An auxiliary head has no part in predictions.
+        self._model = ScanpathModel(model.encoder, scanpaths="none") if model.auxiliary else model
+        self._model.to(loading.choose_device(device)).eval()
         self._stand_in: GeneratorModel | None = None
 
     def __repr__(self) -> str:
@@ -157,7 +148,8 @@ class Classifier:
     ) -> pl.DataFrame:
         """Score the predictions on labelled texts.
 
-        Texts whose recordings the classifier's generator learnt from are left out, with a warning.
+        Left out, with a warning, are texts that it was trained on, texts whose recordings its
+        generator learnt from, and rows whose label -1 marks them as unlabelled.
 
         Args:
             texts: As for `predict`, with labels.
@@ -175,7 +167,7 @@ class Classifier:
             `pearson` and `rmse`.
 
         Raises:
-            GazelensError: If the generator learnt from all the texts.
+            GazelensError: If no text is left to score.
         """
         columns = Columns(text_column, pair_column, label_column)
         return TextLogits(self, texts, columns, seed, truncate).scores()
@@ -192,12 +184,13 @@ class TextLogits:
         seed: int,
         truncate: bool,
     ) -> None:
-        self._config = classifier._config
+        self._config, self._trained_on = classifier._config, classifier._trained_on
         model, tokenizer = classifier._model, classifier._tokenizer
         self.texts = open_texts(source, columns, remembered=self._config.columns)
-        check_pairs(self.texts.examples, self._config.pairs)
-        limit = loading.token_limit(model.encoder, tokenizer)
-        tokenised, notes = tokenise(self.texts, tokenizer, limit, truncate, self._config.language)
+        if self._config.pairs is not None:
+            check_pairs(self.texts.examples, self._config.pairs)
+        limit, language = classifier._limit, self._config.language
+        tokenised, notes = tokenise(self.texts, tokenizer, limit, truncate, language)
         for note in self.texts.notes + notes:
             warnings.warn(note, stacklevel=3)
         if model.arm == "real":
@@ -208,27 +201,48 @@ class TextLogits:
     def table(self) -> pl.DataFrame:
         """The texts' table, with the predictions."""
         predictions = self._prediction_columns()
-        return _free_column_names(self.texts.rows, predictions.columns).hstack(predictions)
+        return free_column_names(self.texts.rows, predictions.columns, "earlier_").hstack(
+            predictions
+        )
 
     def scores(self) -> pl.DataFrame:
-        return scores_with_intervals(*self.logits_and_targets(drop_seen=True))
-
-    def logits_and_targets(self, *, drop_seen: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Texts that the generator learnt from are an error or, with `drop_seen`, are left out."""
-        examples = self.texts.examples
-        targets = np.array(targets_of(examples, self._config.classes))
-        is_seen = seen_by_generator(examples, self._config.generator_texts)
-        if is_seen.any():
-            problem = (
-                "The classifier's generator learnt from recordings of "
-                f"{count(int(is_seen.sum()), 'text')} here (first "
-                f"{examples[int(is_seen.argmax())].place}), so a score on them would not be a fair "
-                "test."
-            )
-            if not drop_seen or is_seen.all():
+        """On the texts that have a label and are a fair test."""
+        texts = replace(self.texts, notes=[])
+        if not self._config.takes_minus_one:
+            texts = without_unlabelled(texts)
+        examples, notes = texts.examples, list(texts.notes)
+        by_index = self._config.whole is not None  # A `Trainer` takes labels as indices.
+        targets = np.array(targets_of(examples, self._config.classes, by_index=by_index))
+        is_fair = np.ones(len(examples), dtype=bool)
+        for is_unfair, problem in (self._seen(examples), repeats_of(examples, self._trained_on)):
+            is_fair &= ~np.array(is_unfair)
+            if not is_fair.any():
                 raise GazelensError(problem)
-            warnings.warn(f"{problem} Only the others are scored.", stacklevel=4)
-        return self._logits.numpy()[~is_seen], targets[~is_seen]
+            if any(is_unfair):
+                notes.append(f"{problem} Only the others are scored.")
+        for note in notes + absent_classes(
+            self._config.classes, targets[is_fair].tolist(), "scored"
+        ):
+            warnings.warn(note, stacklevel=3)
+        row_of = {example: row for row, example in enumerate(self.texts.examples)}
+        logits = self._logits[[row_of[example] for example in examples]].numpy()
+        return scores_with_intervals(logits[is_fair], targets[is_fair])
+
+    def logits_and_targets(self) -> tuple[np.ndarray, np.ndarray]:
+        """Of all the texts. Any that the generator learnt from is an error."""
+        is_seen, problem = self._seen(self.texts.examples)
+        if any(is_seen):
+            raise GazelensError(problem)
+        return self._logits.numpy(), np.array(targets_of(self.texts.examples, self._config.classes))
+
+    def _seen(self, examples: list[Example]) -> tuple[list[bool], str]:
+        is_seen = seen_by_generator(examples, self._config.generator_texts)
+        return is_seen.tolist(), (
+            "The classifier's generator learnt from recordings of "
+            f"{count(int(is_seen.sum()), 'text')} here (first "
+            f"{examples[int(is_seen.argmax())].place}), so a score on them would not be a fair "
+            "test."
+        )
 
     def _prediction_columns(self) -> pl.DataFrame:
         classes = self._config.classes
@@ -243,11 +257,15 @@ class TextLogits:
 def with_generated(
     texts: Sequence[Tokenised], generator: GeneratorModel | None, n: int, seed: int
 ) -> list[Tokenised]:
-    """Give `n` of the generator's scanpaths to each text that has none."""
+    """Give `n` of the generator's scanpaths to each text that has none.
+
+    They keep no pace, as in training: a classifier reads words, and knows nothing of time.
+    """
     if generator is None:
         return list(texts)
     lacking = [(text.words, text.language) for text in texts if not text.scanpaths]
-    sampled = ([path.words for path in paths] for paths in generator.sample(lacking, n, seed))
+    generated = generator.sample(lacking, n, seed, paced=False)
+    sampled = ([path.words for path in paths] for paths in generated)
     return [text if text.scanpaths else replace(text, scanpaths=next(sampled)) for text in texts]
 
 
@@ -256,25 +274,13 @@ def predict_logits(
     model: ScanpathModel, texts: Sequence[Tokenised], pad_token: int | None, seed: int
 ) -> Tensor:
     """(text, output), for texts that have the scanpaths which the model needs."""
-    model.eval()
+    model.train(False)
     batches = batches_by_length([len(text) for text in texts], token_budget(model.encoder.device))
     logits_of: dict[int, Tensor] = {}
     for indices in track(batches, "Predicting"):
         logits = model(**collate([texts[index] for index in indices], pad_token, seed)).logits
         logits_of.update(zip(indices, logits.cpu(), strict=True))
     return torch.stack([logits_of[index] for index in range(len(texts))])
-
-
-def _free_column_names(table: pl.DataFrame, new_names: list[str]) -> pl.DataFrame:
-    """Put `earlier_` before the columns that would clash with new ones, as often as it takes."""
-    reserved = {column_name(name) for name in new_names}
-    for name in table.columns:
-        if column_name(name) in reserved:
-            renamed = f"earlier_{name}"
-            while renamed in table.columns:
-                renamed = f"earlier_{renamed}"
-            table = table.rename({name: renamed})
-    return table
 
 
 def check_pairs(examples: list[Example], pairs: bool) -> None:
@@ -294,43 +300,3 @@ def seen_by_generator(examples: Sequence[Example], digests: list[str]) -> NDArra
     if not seen:
         return np.zeros(len(examples), dtype=bool)
     return np.array([any(text_digest(part) in seen for part in e.parts) for e in examples], bool)
-
-
-def save_classifier(
-    path: Path, model: ScanpathModel, tokenizer: PreTrainedTokenizerBase, config: ClassifierConfig
-) -> None:
-    """Only a plain classifier lies at the top, where `transformers` would find it."""
-    path.mkdir()
-    encoder_path = path if config.plain else path / _ENCODER_FOLDER
-    with loading.silenced():
-        model.encoder.save_pretrained(encoder_path)
-        tokenizer.save_pretrained(encoder_path)
-    if model.head and not config.plain:
-        folder.save_weights(model.head.reader, path / _GRU_FILE)
-        if generator := model.head.generator_model:
-            generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=model.arm != "frozen")
-    card = classifier_card(
-        config.encoder, config.classes, ARMS[config.scanpaths], config.plain, config.training
-    )
-    folder.write_description(path, KIND, config, card)
-
-
-def _load_model(
-    path: Path, config: ClassifierConfig, device: torch.device
-) -> tuple[ScanpathModel, PreTrainedTokenizerBase]:
-    arm, generator = config.scanpaths, None
-    if arm not in ARMS:
-        raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
-    if config.plain:
-        model = ScanpathModel(heads.load_trained(path), scanpaths="none")
-        return model.to(device).eval(), loading.load_tokenizer(path)
-
-    if arm in GENERATOR_ARMS:
-        # However the generator was trained, it now stays as it was saved.
-        arm, generator = "frozen", path / _GENERATOR_FOLDER
-    encoder, tokenizer = loading.load_encoder(path / _ENCODER_FOLDER)
-    n_outputs = max(1, len(config.classes))
-    model = ScanpathModel(encoder, n_outputs, scanpaths=arm, generator=generator, n=config.n)
-    assert model.head is not None
-    folder.load_weights(model.head.reader, path / _GRU_FILE)
-    return model.to(device).eval(), tokenizer

@@ -19,14 +19,16 @@ from gazelens.gaze.sequences import Scanpath
 from gazelens.models import folder
 from gazelens.models.batching import batches_by_length
 from gazelens.models.loading import silenced
+from gazelens.options import spell, spell_job
 from gazelens.progress import track
 from gazelens.scanpaths.cards import generator_card
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.features import WordFeatures
 from gazelens.scanpaths.network import ScanpathNetwork, padded_paths, target_moves
+from gazelens.scanpaths.pace import Pace, PaceSettings
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
-from gazelens.scanpaths.random_numbers import scanpath_keys
+from gazelens.scanpaths.random_numbers import scanpath_keys, text_keys
 from gazelens.scanpaths.sampling import SampledScanpaths, sample_scanpaths, sampling_copy
 from gazelens.scanpaths.vectors import WordVectors
 from gazelens.study.languages import UNKNOWN
@@ -54,6 +56,8 @@ class GeneratorConfig:
     provenance: Provenance = field(default_factory=Provenance)
     network: str = EYETTENTION
     """Folders of version 1 name none."""
+    pace: PaceSettings | None = None
+    """How its scanpaths keep to its predicted times. Eyettention and earlier folders have none."""
 
 
 @dataclass
@@ -66,6 +70,12 @@ class GeneratorModel:
 
     @classmethod
     def load(cls, name: PathLike | None, device: torch.device) -> "GeneratorModel":
+        if not isinstance(name, str | os.PathLike | None):
+            raise GazelensError(
+                f"A generator is a folder or an id, not a {type(name).__name__}. To score "
+                f"scanpaths, give them to {spell_job('evaluate_generator')} as "
+                f"{spell('scanpaths')}."
+            )
         name = os.fspath(name or "default")
         is_bundled = name in BUNDLED and not (Path(name) / folder.MANIFEST).is_file()
         source = BUNDLED[name] if is_bundled else name
@@ -77,6 +87,9 @@ class GeneratorModel:
         elif config.network == FEATURE_NETWORK:
             network = FeatureNetwork()
             encoder = None
+            # The bundled folder cannot say so, since its digest is in the keys of stored runs.
+            if is_bundled:
+                config.pace = config.pace or PaceSettings()
         else:
             raise GazelensError(f"{name} has an unknown network, '{config.network}'.")
         folder.load_weights(network, path / _WEIGHTS_FILE)
@@ -85,7 +98,7 @@ class GeneratorModel:
     @classmethod
     def untrained(cls, encoder: str | None, device: torch.device) -> "GeneratorModel":
         if encoder is None:
-            config = GeneratorConfig(network=FEATURE_NETWORK)
+            config = GeneratorConfig(network=FEATURE_NETWORK, pace=PaceSettings())
             return cls("untrained", config, FeatureNetwork().to(device), None)
         vectors = WordVectors(encoder, device)
         hub_id = None if Path(encoder).is_dir() else encoder
@@ -110,8 +123,8 @@ class GeneratorModel:
         return replace(self, network=network)
 
     def save(self, path: Path, **training: Any) -> None:
-        """Into a new folder. An encoder that is not on the Hub goes with it."""
-        path.mkdir()
+        """An encoder that is not on the Hub goes with it."""
+        path.mkdir(exist_ok=True)
         config = replace(self.config, training=self.config.training | training)
         folder.save_weights(self.network, path / _WEIGHTS_FILE)
         has_local_encoder = self.encoder is not None and config.encoder is None
@@ -124,9 +137,15 @@ class GeneratorModel:
                 self.vectors.tokenizer.save_pretrained(path / _ENCODER_FOLDER)
 
     def sample(
-        self, texts: Sequence[Text], n: int, seed: int, *, show_progress: bool = True
+        self,
+        texts: Sequence[Text],
+        n: int,
+        seed: int,
+        *,
+        show_progress: bool = True,
+        paced: bool = True,
     ) -> list[list[Scanpath]]:
-        """`n` scanpaths for each text."""
+        """`n` scanpaths for each text. Unless `paced`, their moves are the network's alone."""
         network = sampling_copy(self.network)
         distinct = list(dict.fromkeys(texts))
         costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
@@ -135,8 +154,14 @@ class GeneratorModel:
         for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
             batch = [distinct[index] for index in indices]
             words, languages = zip(*batch, strict=True)
-            encoded = network.encode(self.vectors(words, languages))
-            scanpaths = _unpad(sample_scanpaths(network, encoded, scanpath_keys(words, n, seed)))
+            vectors = self.vectors(words, languages)
+            pace = None
+            if paced and self.config.pace and isinstance(network, FeatureNetwork):
+                pace = Pace(
+                    network.total_times(vectors), text_keys(words, seed), n, self.config.pace
+                )
+            keys = scanpath_keys(words, n, seed)
+            scanpaths = _unpad(sample_scanpaths(network, network.encode(vectors), keys, pace))
             for row, text in enumerate(batch):
                 scanpaths_of[text] = scanpaths[row * n : (row + 1) * n]
         return [scanpaths_of[text] for text in texts]
