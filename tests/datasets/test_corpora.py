@@ -138,6 +138,43 @@ def test_zuco_s_punctuation_joins_its_word(put, monkeypatch):
     ]
 
 
+@pytest.fixture
+def film_reviews(put, monkeypatch):
+    """Review 0 is cut short, 1 is whole, 2 is a fragment, and 3 is not the annotated sentence."""
+    monkeypatch.setattr(zuco, "SHA256", {"zuco1_SR/ZAB": "", "zuco1_NR/ZAB": ""})
+    head = ",sentence_id,word_id,word,TRT\n"
+    rows = "0,0,0,dull,300\n0,0,1,-,0\n0,0,2,-,0\n0,0,2,it,0\n0,1,0,fine,90\n0,1,1,.,0\n"
+    put("zuco/zuco1_SR/ZAB-relfix-feats.csv", head + rows + "0,2,0,the,80\n0,3,0,rob,70\n")
+    put("zuco/zuco1_NR/ZAB-relfix-feats.csv", head + "0,0,0,born,200\n0,0,1,.,0\n")
+    reviews = [
+        (300, "Dull -- it doesn't move.", "negative", "[0, 3, 4]"),
+        (301, "Fine.", "positive", "[0]"),
+        (303, "The film's fine.", "positive", "[2]"),
+    ]
+    columns = ("Zuco_id", "sentence", "original_label", "rationale_index")
+    rows = [
+        dict(zip(columns, review, strict=True))
+        | {"label": "no sentiment", "annotator_ID": annotator, "ethnicity": "private"}
+        for review in reviews
+        for annotator in ("77", "4")
+    ]
+    put("sst-rationales/annotations.csv", as_csv(rows))
+
+
+def test_zuco_s_cut_reviews_are_completed_with_unmeasured_words(film_reviews):
+    study = gazelens.load("zuco")
+    reviews = study.filter(task="sentiment_reading")
+    assert reviews.items.join(reviews.texts, on="text")["string", "label", "cut_short"].rows() == [
+        ("Dull -- it doesn't move.", "negative", False),
+        ("Fine.", "positive", False),
+        ("the", None, True),
+        ("rob", None, True),
+    ]
+    cut = gazelens.reading_measures(study).filter(item="zuco1_SR/0")
+    assert cut["total_time"].to_list() == [300, 0, 0, None, None]
+    assert study.filter(~pl.col("cut_short")).texts.height == 3
+
+
 def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
     head = '"trialid","ianum","ia","total_rt","gaze_rt","firstfix_rt"\n'
     put("meco/merged_data_no_zero/du.csv", head + '1,2,"uil",NA,NA,NA\n1,1,"De",190.5,130,110\n')
@@ -188,7 +225,7 @@ def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
 def test_the_real_tables_of_words(real_data):
     files = (real_data / "zuco").glob("*/*.csv*")
     study = gazelens.load("zuco")
-    assert study.readers.height == 30
+    assert (study.readers.height, study.items["label"].count()) == (30, 239)
     assert study.measures["total_time"].sum() == sum(pl.read_csv(f)["TRT"].sum() for f in files)
     english = pl.read_csv(real_data / "meco/merged_data_no_zero/en.csv", infer_schema_length=None)
     measures = gazelens.reading_measures(gazelens.load("meco", language="en"))

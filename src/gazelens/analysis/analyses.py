@@ -1,6 +1,7 @@
 """Run every comparison that a panel's sources allow."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -40,7 +41,8 @@ def analyse(
         yield from _gaze(panel)
     yield from _rows("breakdowns", decoding.by_items(panel, decoded))
     if panel.runs and panel.has_gaze:
-        yield from LiftRanking(panel, passages).rows(decoded)
+        measured = [replace(p, words=p.words[panel.measured(n)]) for n, p in enumerate(passages)]
+        yield from LiftRanking(panel, measured).rows(decoded)
     elif panel.runs:
         yield from choose_by_rationales(panel, decoded)
     if panel.runs or not panel.has_gaze:

@@ -147,7 +147,7 @@ def _correlations(panel: ScorePanel, item: int, one: float) -> _Correlations | N
     distinct = np.unique(people)
     if (size := len(distinct)) < 2:
         return None
-    times = (distinct[:, None] == people) @ shares
+    times = (distinct[:, None] == people) @ metrics.neutral_where_unknown(shares)
     ranks = np.nan_to_num(metrics.unit_ranks(np.stack([times, times > 0], axis=1)))
     places_later = (distinct.searchsorted(people) - np.arange(size)[:, None]) % size
 

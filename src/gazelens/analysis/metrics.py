@@ -28,6 +28,11 @@ def known_mean(values: Floats, axis: int | None = None) -> Floats:
     return ratio(np.nansum(values, axis=axis), (~np.isnan(values)).sum(axis=axis))
 
 
+def neutral_where_unknown(scores: Floats) -> Floats:
+    """With the mean of a row's other words in place of each NaN."""
+    return np.where(np.isnan(scores), known_mean(scores, axis=-1)[..., None], scores)
+
+
 def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
     """For each value, the weight of all smaller ones plus half the weight of the equal ones.
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from gazelens.analysis.metrics import Floats
+from gazelens.analysis.metrics import Floats, neutral_where_unknown
 from gazelens.analysis.resampling import Indices, Mask, Resampling
 from gazelens.study.scores import (
     GAZE,
@@ -39,11 +39,15 @@ class Readings(NamedTuple):
 
     people: Indices
     scores: Floats
-    """(trial, word)"""
+    """(trial, word), with NaN for a word that was measured only in other trials."""
 
 
 class ScorePanel:
-    """Scores by source and item. Gaze is averaged anew without each of an item's people."""
+    """Scores by source and item. Gaze is averaged anew without each of an item's people.
+
+    A word that is NaN in all of an item's trials was not measured. The panel leaves it out of every
+    source, so that all are compared on the same words.
+    """
 
     def __init__(
         self,
@@ -80,6 +84,18 @@ class ScorePanel:
         self.people = [np.unique(self.person_of[rows]) for rows in self.trials_of]
         self.resampling = Resampling(items["paragraph"].to_list(), self.people)
 
+        trial_ids = self.trials["trial"].to_list()
+        self._by_trial = {
+            ScoreSource(name): [by_trial.get(trial) for trial in trial_ids]
+            for name, by_trial in trial_scores.items()
+            if any(trial in by_trial for trial in trial_ids)
+        }
+        self._measured: dict[int, Mask] = {}
+        for item in range(len(self.items)):
+            is_unknown = np.isnan(self.readings(ScoreSource(GAZE), item).scores)
+            if is_unknown.any():
+                self._measured[item] = ~is_unknown.all(axis=0)
+
         self.runs: dict[str, list[str]] = {}
         for run in dict.fromkeys(key.run for key in scores if key.item in index_of):
             if run is not None:
@@ -89,14 +105,7 @@ class ScorePanel:
             if item in index_of:
                 source = ScoreSource(name, model_of(run) if run else run)
                 by_item = self._without_readers.setdefault(source, {})
-                by_item.setdefault(index_of[item], {})[run] = values
-
-        trial_ids = self.trials["trial"].to_list()
-        self._by_trial = {
-            ScoreSource(name): [by_trial.get(trial) for trial in trial_ids]
-            for name, by_trial in trial_scores.items()
-            if any(trial in by_trial for trial in trial_ids)
-        }
+                by_item.setdefault(index_of[item], {})[run] = values[self.measured(index_of[item])]
 
     @property
     def sources(self) -> list[ScoreSource]:
@@ -124,10 +133,14 @@ class ScorePanel:
         """A fresh generator, so that one analysis does not change the draws of the next."""
         return np.random.default_rng(self.seed)
 
+    def measured(self, item: int) -> Mask | slice:
+        """Selects, from all of an item's words, those that the panel has."""
+        return self._measured.get(item, slice(None))
+
     def marked(self, item: int) -> Mask | None:
-        """Which words are in the item's rationale."""
+        """Which words are in the item's rationale. None if none is."""
         scores = self._without_readers.get(ScoreSource(RATIONALE), {}).get(item)
-        return None if scores is None else scores[None] > 0
+        return scores[None] > 0 if scores is not None and scores[None].any() else None
 
     def where(self, condition: pl.Expr) -> Mask:
         """The trials that meet a condition."""
@@ -157,7 +170,8 @@ class ScorePanel:
         rows = self.trials_of[item]
         rows = rows if among is None else rows[among[rows]]
         kept = [row for row in rows.tolist() if by_trial[row] is not None]
-        return Readings(self.person_of[kept], np.array([by_trial[row] for row in kept]))
+        scores = np.array([by_trial[row] for row in kept])
+        return Readings(self.person_of[kept], scores[:, self.measured(item)] if kept else scores)
 
     def leaving_out(self, item: int, people: Indices) -> Floats:
         """Weights for the trials of these people, with a row for each resample.
@@ -169,8 +183,16 @@ class ScorePanel:
         return np.vstack([np.ones(len(people)), others])
 
     def average(self, weights: Floats, shares: Floats) -> Floats:
-        """The recipe's mean over trials, once for each row of `weights`; NaN if it has none."""
+        """The recipe's mean over trials, once for each row of `weights`; NaN if it has none.
+
+        A word that none of those trials measured gets the mean of the other words.
+        """
         trials = weights.sum(axis=1, keepdims=True)
+        if (is_unknown := np.isnan(shares)).any():
+            measuring = weights @ ~is_unknown
+            counts = measuring if self.count_skips else weights @ (shares > 0)
+            means = weights @ np.nan_to_num(shares) / np.maximum(counts, 1)
+            return neutral_where_unknown(np.where(measuring > 0, means, np.nan))
         counted = trials if self.count_skips or shares.all() else weights @ (shares > 0)
         mean: Floats = weights @ shares / np.maximum(counted, 1)
         mean[trials[:, 0] == 0] = np.nan

@@ -5,9 +5,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import polars as pl
 
 from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.metrics import neutral_where_unknown
 from gazelens.analysis.subsampling import reliability
 from gazelens.auditing.options import GazeScoring, RecipeName
 from gazelens.auditing.people import measure_gaze
@@ -26,7 +28,7 @@ from gazelens.report.check import GazeFindings, sentences
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.notebook import summary_html
-from gazelens.study.scores import GAZE
+from gazelens.study.scores import GAZE, TrialScores
 from gazelens.study.selection import TrialSelection
 
 
@@ -151,6 +153,19 @@ def check_gaze(
     return result
 
 
+def _on_measured_words(
+    trials: pl.DataFrame, scores: dict[str, TrialScores]
+) -> dict[str, TrialScores]:
+    """Without the words that nobody has. One that only some readers lack is neutral for those."""
+    complete = {source: dict(by_trial) for source, by_trial in scores.items()}
+    for names in trials.group_by("item").agg("trial")["trial"].to_list():
+        is_unknown = np.isnan([scores[GAZE][name] for name in names])
+        for by_trial in complete.values() if is_unknown.any() else ():
+            for name in by_trial.keys() & names:
+                by_trial[name] = neutral_where_unknown(by_trial[name][~is_unknown.all(axis=0)])
+    return complete
+
+
 def _plan(findings: GazeFindings, selection: TrialSelection, scoring: GazeScoring) -> None:
     """Fill in the plan, the curve of reliability and the scores."""
     study, settings = findings.study, findings.settings
@@ -165,7 +180,9 @@ def _plan(findings: GazeFindings, selection: TrialSelection, scoring: GazeScorin
     curves = [findings.curve]
     for language in recorded["language"].unique().sort():
         trials = usable.filter(language=language)
-        agreement = reliability(trials, gaze.scores, abs(settings["seed"]))
+        agreement = reliability(
+            trials, _on_measured_words(trials, gaze.scores), abs(settings["seed"])
+        )
         needed = agreement.needed.get("beyond_layout", agreement.needed.get("whole", Estimate()))
         plan = plan_readers(
             recorded.filter(language=language), trials, needed.value, needed.interval

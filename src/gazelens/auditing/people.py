@@ -11,6 +11,7 @@ from gazelens.auditing.recipes.base import Recipe
 from gazelens.controls import choose_donors
 from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
+from gazelens.gaze.unmeasured import unmeasured_words, with_unmeasured
 from gazelens.study import Study
 from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
 from gazelens.study.selection import TrialSelection
@@ -36,7 +37,7 @@ class HumanGaze:
     Those without gaze have no `reading_time`. They still count for tracker and task accuracy.
     """
     scores: dict[str, TrialScores]
-    """By source: gaze, and the controls that take gaze from other texts."""
+    """By source: gaze, and the controls from other texts' gaze. Unmeasured words are NaN."""
     recipe: type[Recipe]
     notes: list[str]
 
@@ -84,9 +85,22 @@ def measure_gaze(
     scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, donors)}
     if for_lift:
         scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
+    unmeasured = unmeasured_words(study, unboxed=not recipe.scores_unboxed_words)
+    if unmeasured.height:
+        scores = {name: with_unmeasured(study, s, unmeasured) for name, s in scores.items()}
+        notes.append(_unmeasured_note(study, unmeasured))
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
     selected = selected.join(recipe.reading_times, on="trial", how="left", maintain_order="left")
     return HumanGaze(study, selected, scores, recipe_class, notes)
+
+
+def _unmeasured_note(study: Study, unmeasured: pl.DataFrame) -> str:
+    words = unmeasured.join(study.trials, on="trial")["item", "word"].unique()
+    return (
+        f"{count(words.height, 'word')} in {count(words['item'].n_unique(), 'item')} went "
+        "unmeasured for some or all readers, which does not count as a skip. A model sees the "
+        "whole text, and all sources are compared on the words that were measured for somebody."
+    )
 
 
 def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recipe) -> None:

@@ -144,12 +144,14 @@ def gaze_rationales(
     rows = []
     for number, item in enumerate(panel.items):
         passage = passage_of[item]
-        size = min(words, len(passage.words))
+        measured = np.arange(len(passage.words))[panel.measured(number)].tolist()
+        size = min(words, len(measured))
         scores = np.asarray(panel.scores(ScoreSource(GAZE), number))[0, 0]
-        for rank, first in enumerate(top_spans(scores, spans, size).tolist(), start=1):
-            if first >= 0:
-                start, end = int(passage.words[first, 0]), int(passage.words[first + size - 1, 1])
-                rows.append((item, passage.text[start:end], rank, first, first + size, start, end))
+        for rank, place in enumerate(top_spans(scores, spans, size).tolist(), start=1):
+            if place >= 0:
+                first, last = measured[place], measured[place + size - 1]
+                start, end = int(passage.words[first, 0]), int(passage.words[last, 1])
+                rows.append((item, passage.text[start:end], rank, first, last + 1, start, end))
     table = pl.DataFrame(rows, _SPANS, orient="row")
     if gaze.fitted_languages:
         languages = listing([language_name(code) for code in gaze.fitted_languages])

@@ -113,6 +113,8 @@ def audit(
         average_readers(audited, gaze.scores[source], source, count_skips=scoring.counts_skips)
         for source in (OTHER_TEXT, GAZE)
     )
+    # Faithfulness hides a share of all words, so it needs the gaze on each.
+    whole_gaze = {key: values for key, values in own_gaze.items() if not np.isnan(values).any()}
     runs = gather_runs(
         audited,
         model,
@@ -120,7 +122,7 @@ def audit(
         running,
         whole=_of_tasks(whole, listed(filters.task)) if listed(model) else None,
         min_f1=analysis.min_f1,
-        faithfulness_of=rationales | own_gaze if analysis.faithfulness else None,
+        faithfulness_of=rationales | whole_gaze if analysis.faithfulness else None,
         seed=analysis.seed,
     )
     notes = [*sample_notes, *whole.notes, *selection.notes, *gaze.notes]

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.gaze.tracks import GazeTrack
+from gazelens.gaze.unmeasured import unmeasured_words
 from gazelens.study import Study
 from gazelens.study.passages import trials_with_texts
 from gazelens.study.schema import page_of
@@ -22,9 +23,13 @@ def other_text_fixations(
 ) -> pl.DataFrame:
     """For each trial, its donor's fixations. One that names a word keeps its relative position.
 
-    Where the text took several pages, the fixations are divided evenly among them, in order.
+    That is its position among the words that were measured. Where the text took several pages, the
+    fixations are divided evenly among them, in order.
     """
+    unmeasured = unmeasured_words(study, unboxed=False)
+    places = _places_among_measured(study, unmeasured)
     words = trials_with_texts(study).select("trial", words="n_words")
+    words = words.update(places.group_by("trial").len("words"), on="trial")
     pairs = (
         pl.DataFrame(list(donors.items()), {"trial": pl.String, "donor": pl.String}, orient="row")
         .join(words, on="trial", maintain_order="left")
@@ -32,8 +37,12 @@ def other_text_fixations(
     )
     scaled_word = (pl.col("word") + 0.5) * pl.col("words") / pl.col("words_donor")
     borrowed = pairs.join(
-        fixations, left_on="donor", right_on="trial", maintain_order="left_right"
-    ).with_columns(word=scaled_word.floor().cast(pl.Int64))
+        _renumbered(fixations, places, "word", "place"),
+        left_on="donor",
+        right_on="trial",
+        maintain_order="left_right",
+    ).with_columns(word=scaled_word.floor().cast(pl.Int64).clip(upper_bound=pl.col("words") - 1))
+    borrowed = _renumbered(borrowed, places, "place", "word")
     if "page" in fixations.columns:
         page_counts = (
             study.boxes.with_columns(page_of(study.boxes))
@@ -45,6 +54,21 @@ def other_text_fixations(
             page_counts, on="trial", how="left", maintain_order="left"
         ).with_columns(page=(pl.int_range(pl.len()) * pl.col("pages") // pl.len()).over("trial"))
     return borrowed.select(fixations.columns)
+
+
+def _places_among_measured(study: Study, unmeasured: pl.DataFrame) -> pl.DataFrame:
+    """For each `trial` that has unmeasured words, the `place` of each other `word` among those."""
+    trials = trials_with_texts(study).join(unmeasured, on="trial", how="semi")
+    words = trials.join(study.words, on="text").join(unmeasured, on=["trial", "word"], how="anti")
+    return words.select("trial", "word", place=pl.col("word").rank().over("trial").cast(int) - 1)
+
+
+def _renumbered(fixations: pl.DataFrame, places: pl.DataFrame, old: str, new: str) -> pl.DataFrame:
+    if places.is_empty():
+        return fixations
+    numbers = places.select("trial", word=old, new=new)
+    joined = fixations.join(numbers, on=["trial", "word"], how="left", maintain_order="left")
+    return joined.with_columns(word=pl.coalesce("new", "word")).drop("new")
 
 
 def other_text_tracks(tracks: dict[str, GazeTrack], donors: dict[str, str]) -> dict[str, GazeTrack]:

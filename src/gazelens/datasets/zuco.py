@@ -1,12 +1,19 @@
-"""ZuCo: each word's total time, for thirty readers of English sentences."""
+"""ZuCo: each word's total time, for thirty readers of English sentences.
 
+The public copy stops a sentence before its first word with an apostrophe or a slash in it. Where
+the annotated film reviews have the whole sentence, the text is theirs, and the rest is unmeasured.
+"""
+
+import re
 from collections.abc import Sequence
 
 import polars as pl
 
+from gazelens.datasets import sst_rationales
 from gazelens.datasets.corpus import Corpus, read_columns, study_of_words
-from gazelens.datasets.download import fetch_file
+from gazelens.datasets.download import fetch_file, provided
 from gazelens.study import Study
+from gazelens.study.schema import NORMAL_READING, SENTIMENT_READING
 
 URL = (
     "https://raw.githubusercontent.com/beinborn/relative_importance/"
@@ -17,6 +24,8 @@ CITATION = (
     "and eye-tracking resource for natural sentence reading. Hollenstein, Troendle, Zhang and "
     "Langer (2020). ZuCo 2.0. As extracted by Hollenstein and Beinborn (2021)."
 )
+LICENCE = "The copy's licence is not confirmed."
+FILM_REVIEWS = "zuco1_SR"
 SHA256 = {
     "zuco1_NR/ZAB": "bf563a4306cb9cc6746cd8b2640504adcb9712335e601c43260984a213dfa659",
     "zuco1_NR/ZDM": "8f514a0902821522f7aa693e87e51589e505d5556e7f5ece19d8ccc9a07a5608",
@@ -64,40 +73,106 @@ SHA256 = {
 
 
 def load(_languages: Sequence[str]) -> Study:
-    rows = pl.concat(map(_read, SHA256))
-    time = pl.col("total_time")
-    # The copy gives punctuation rows of its own, without gaze. On the screen it was on its word.
-    is_punctuation = ~pl.col("label").str.contains(r"\w") & (time.sum().over("item", "row") == 0)
-    starts_word = ~pl.col("is_punctuation") | (pl.col("row") == 0)
+    notes, annotations = [], None
+    if provided("zuco") and not provided(sst_rationales.FILE):
+        notes.append(
+            f"GAZELENS_DATA lacks {sst_rationales.FILE}, so no review is completed or labelled."
+        )
+    else:
+        annotations = sst_rationales.read_annotations()
+    words = read_words(list(SHA256), annotations)
+    citation = CITATION if annotations is None else f"{CITATION} {sst_rationales.CITATION}"
+    return study_of(words, "ZuCo", citation, notes)
+
+
+def read_words(files: Sequence[str], annotations: pl.DataFrame | None) -> pl.DataFrame:
+    """A row for each `reader`, `item` and `word`. An annotated review also has its `number`."""
+    rows = pl.concat(map(_read, files))
+    # Final punctuation has rows of its own, without gaze, under the number of the next word.
+    is_last_of_number = pl.struct("reader", "item", "word").is_last_distinct()
+    is_last = pl.struct("reader", "item").is_last_distinct()
+    is_split_off = (
+        pl.col("label").str.contains(r"^[-.,?!;:()'`]$")
+        & (pl.col("total_time") == 0)
+        & (pl.col("word") > 0)
+        & (is_last | ~is_last_of_number)
+    )
+    label = pl.col("label").str.join("").str.replace(r"^\.{6}$", "...")  # It doubles an ellipsis.
     words = (
-        rows.with_columns(is_punctuation=is_punctuation)
-        .with_columns(word=starts_word.cum_sum().over("reader", "item") - 1)
+        rows.with_columns(pl.col("word") - is_split_off)
         .group_by("reader", "item", "word", maintain_order=True)
-        .agg(pl.col("label").str.join(""), time.sum())
+        .agg(label, pl.sum("total_time"))
     )
-    with_gaze = words.filter(time.sum().over("reader", "item") > 0)
+    return words if annotations is None else _with_whole_reviews(words, annotations)
+
+
+def _with_whole_reviews(words: pl.DataFrame, annotations: pl.DataFrame) -> pl.DataFrame:
+    """A review's number proposes a sentence, and the letters of each word have to confirm it."""
+    labels = words.unique(["item", "word"], maintain_order=True).group_by("item").agg("label")
+    labels_of = dict(labels.iter_rows())
+    rows = []
+    for number, string, label in (
+        annotations["number", "string", "label"].unique().sort("number").rows()
+    ):
+        item, whole = f"{FILM_REVIEWS}/{number}", string.split()
+        copied = labels_of.get(item)
+        if copied and _letters(copied) == _letters(whole[: len(copied)]):
+            rows += [(item, word, written, label, number) for word, written in enumerate(whole)]
+    schema = {"item": str, "word": int, "label": str, "sentiment": str, "number": int}
+    reviews = pl.DataFrame(rows, schema, orient="row")
+    readings = words["reader", "item"].unique(maintain_order=True)
+    completed = readings.join(reviews, on="item", maintain_order="left_right").join(
+        words.drop("label"), on=["reader", "item", "word"], how="left", maintain_order="left"
+    )
+    others = words.join(reviews, on="item", how="anti", maintain_order="left")
+    both = pl.concat([others, completed], how="diagonal")
+    return readings.join(both, on=["reader", "item"], maintain_order="left_right")
+
+
+def _letters(words: Sequence[str]) -> list[str]:
+    return [re.sub("[^a-z]", "", word.lower()) for word in words]
+
+
+def study_of(words: pl.DataFrame, name: str, citation: str, notes: Sequence[str] = ()) -> Study:
+    """The trials among `read_words` that have any gaze."""
+    with_gaze = words.filter(pl.sum("total_time").over("reader", "item") > 0)
     without_gaze = words.n_unique(["reader", "item"]) - with_gaze.n_unique(["reader", "item"])
-    return study_of_words(
-        "ZuCo",
-        with_gaze.with_columns(language=pl.lit("en")),
-        licence="The copy's licence is not confirmed.",
-        citation=CITATION,
-        notes=[
-            "This copy of ZuCo has only total times, is in lower case, and cuts some sentences "
-            f"short. {without_gaze:,} trials without any gaze are left out."
-        ],
+    sentiment = pl.col("sentiment") if "sentiment" in words.columns else pl.lit(None, pl.String)
+    is_unfinished = ~pl.col("label").last().str.contains(r"[.?!]\W*$")
+    items = with_gaze.group_by("item").agg(
+        label=sentiment.first(), cut_short=is_unfinished & sentiment.first().is_null()
     )
+    completed = with_gaze.filter(pl.col("total_time").is_null())["item"].n_unique()
+    note = "This copy of ZuCo has only total times, and stops many sentences before an apostrophe."
+    if completed:
+        note += (
+            f" For {completed:,} film reviews the whole text is known, and its end is unmeasured."
+        )
+    if cut := items["cut_short"].sum():
+        note += f" {cut:,} texts stay fragments, and their items are marked under 'cut_short'."
+    study = study_of_words(
+        name,
+        with_gaze.select("reader", "item", "word", "label", "total_time", language=pl.lit("en")),
+        licence=LICENCE,
+        citation=citation,
+        notes=[f"{note} {without_gaze:,} trials without any gaze are left out.", *notes],
+    )
+    study.items = study.items.with_columns(cut_short=False).update(items, on="item")
+    is_review = pl.col("item").str.starts_with(FILM_REVIEWS)
+    task = pl.when(is_review).then(pl.lit(SENTIMENT_READING)).otherwise(pl.lit(NORMAL_READING))
+    study.trials = study.trials.with_columns(task=task)
+    return study
 
 
 def _read(name: str) -> pl.DataFrame:
     task, reader = name.split("/")
     file = f"{name}-relfix-feats.csv"
     path = fetch_file(f"zuco/{file}", f"{URL}/{file}", SHA256[name])
-    return read_columns(path, ["sentence_id", "word", "TRT"]).select(
+    return read_columns(path, ["sentence_id", "word_id", "word", "TRT"]).select(
         reader=pl.lit(reader),
         item=f"{task}/" + pl.col("sentence_id"),
-        row=pl.int_range(pl.len()).over("sentence_id"),
-        label="word",
+        word=pl.col("word_id").cast(pl.Int64),
+        label=pl.col("word").fill_null(""),
         total_time=pl.col("TRT").cast(pl.Float64),
     )
 

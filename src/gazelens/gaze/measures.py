@@ -5,6 +5,7 @@ import polars as pl
 from gazelens.datasets import load
 from gazelens.files import PathLike
 from gazelens.gaze.sequences import fixations_on_words
+from gazelens.gaze.unmeasured import without_a_box
 from gazelens.study import Study
 from gazelens.study.boxes import MOST_LONG_LABELS
 from gazelens.study.passages import trials_with_texts, written_words
@@ -27,7 +28,8 @@ def reading_measures(study: Study | PathLike) -> pl.DataFrame:
     - `regressions_in`, `regressions_out`: backward saccades that end, or start, on it.
 
     Measures that were imported from a table of words are kept as they are, and are null where it
-    had none. A word that it had in parts, as at a line break, has a row for each part.
+    had none. A word that it had in parts, as at a line break, has a row for each part. A word that
+    has no box could not be measured, so all its measures are null.
 
     Args:
         study: A `Study`, or its folder or dataset name. It has fixations, samples to detect them
@@ -53,15 +55,18 @@ def reading_measures(study: Study | PathLike) -> pl.DataFrame:
     imported = imported.select("trial", "word", *MEASURES, part=part_label)
     measures = pl.concat([measures_of(fixations), imported], how="diagonal")
     is_imported = pl.col("trial").is_in(study.measures["trial"].unique().implode())
+    unboxed = without_a_box(study).with_columns(unboxed=True)
+    stays_null = is_imported | pl.col("unboxed").is_not_null()
     unfixated = dict.fromkeys(["total_time", "fixations", "regressions_in", "regressions_out"], 0)
     return (
         words.join(measures, on=["trial", "word"], how="left", maintain_order="left_right")
+        .join(unboxed, on=["trial", "word"], how="left", maintain_order="left")
         .with_columns(
-            pl.when(is_imported).then(name).otherwise(pl.col(name).fill_null(value))
+            pl.when(stays_null).then(name).otherwise(pl.col(name).fill_null(value))
             for name, value in (unfixated | {"skipped": True}).items()
         )
         .with_columns(string=pl.coalesce("part", "string"))
-        .drop("part")
+        .drop("part", "unboxed")
     )
 
 

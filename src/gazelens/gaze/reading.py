@@ -107,11 +107,13 @@ def average_readers(
     """Per-trial word scores to one score for each word of an item.
 
     As in Brandl et al. (2024), the mean is over the readers who fixated the word. With
-    `count_skips`, those who skipped it count as zeros.
+    `count_skips`, those who skipped it count as zeros. A word that was measured for nobody is NaN.
     """
     averaged: WordScores = {}
     for item, trials in study.trials.group_by("item").agg("trial").sort("item").iter_rows():
         if rows := [scores[trial] for trial in trials if trial in scores]:
-            readers = len(rows) if count_skips else np.count_nonzero(rows, axis=0).clip(min=1)
-            averaged[ScoreKey(item, source)] = np.sum(rows, axis=0) / readers
+            is_measured = ~np.isnan(rows)
+            readers = (is_measured if count_skips else np.greater(rows, 0)).sum(axis=0)
+            mean = np.nansum(rows, axis=0) / readers.clip(min=1)
+            averaged[ScoreKey(item, source)] = np.where(is_measured.any(axis=0), mean, np.nan)
     return averaged

@@ -13,6 +13,8 @@ from gazelens.study.scores import is_control, source_label, source_order
 
 MOST_SCORES = 2_000_000
 """About 5 MB of the page. A larger audit shows a sample of its texts, and says so."""
+_UNMEASURED = -128
+"""The shade that stands for a word without a score."""
 
 
 def browser_data(results: Results) -> dict[str, Any]:
@@ -36,7 +38,8 @@ def browser_data(results: Results) -> dict[str, Any]:
     auc = {(item, source, run): value for item, source, run, value in rows}
     keys = [key for key in results.scores if key.item in items]
     for key in sorted(keys, key=lambda key: source_order(key.source)):
-        as_bytes = np.array(shades(results.scores[key]), dtype=np.int8).tobytes()
+        scores = results.scores[key]
+        as_bytes = np.where(np.isnan(scores), _UNMEASURED, shades(scores)).astype(np.int8).tobytes()
         items[key.item]["maps"].append(
             {
                 "label": source_label(key.source),
@@ -50,7 +53,8 @@ def browser_data(results: Results) -> dict[str, Any]:
         if (item := prediction.pop("item")) in items:
             items[item]["predictions"].append(prediction)
     simulated = results.study["simulated"]
-    return {"items": list(items.values()), "warm": WARM, "cool": COOL, "simulated": simulated}
+    colours = {"warm": WARM, "cool": COOL, "unmeasured": _UNMEASURED}
+    return {"items": list(items.values()), **colours, "simulated": simulated}
 
 
 def _shown_items(results: Results) -> list[str]:

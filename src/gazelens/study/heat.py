@@ -16,11 +16,13 @@ COOL = (60, 130, 220)
 def shades(scores: ArrayLike) -> list[int]:
     """Scores scaled to run from -100 to 100.
 
-    A missing score counts as 0, which is white. If all scores are positive, the lowest is white.
+    A missing score gets 0, which is white. If all scores are positive, the lowest is white.
     """
-    values = np.nan_to_num(np.asarray(scores, dtype=np.float64))
-    if 0 < values.min() < values.max():
-        values = values - values.min()
+    values = np.asarray(scores, dtype=np.float64)
+    known = values[~np.isnan(values)]
+    if len(known) and 0 < known.min() < known.max():
+        values = values - known.min()
+    values = np.nan_to_num(values)
     percent: list[int] = np.rint(100 * values / (np.abs(values).max() or 1)).astype(int).tolist()
     return percent
 

@@ -11,6 +11,8 @@ SPANS = pl.List(pl.Struct({"start": pl.Int64, "end": pl.Int64}))
 
 INFORMATION_SEEKING = "information_seeking"
 NORMAL_READING = "normal_reading"
+SENTIMENT_READING = "sentiment_reading"
+"""Normal reading of film reviews, as ZuCo calls it."""
 CLASSIFICATION = "classification"
 PAUSE = "pause"
 """The task of a stretch of recording that is no trial, such as a calibration."""

@@ -54,7 +54,8 @@ class Study:
             `start`, `end` and `page`. In a trial without rows here, it showed throughout.
         measures: Reading measures from a table of words, a row for each word in a trial: `trial`,
             and optionally `word`, `label`, `first_fixation`, `gaze_duration`, `go_past`,
-            `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`.
+            `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`. A word
+            whose measures are all null counts as unmeasured, and not as skipped.
         licence: The licence of the data.
         citation: How to cite the data.
         simulated: Whether the gaze was made by a program. Reports then say so.
@@ -155,8 +156,8 @@ class Study:
         trial.
 
         Args:
-            *conditions: Polars expressions over the columns of `trials` and `readers`, such as
-                `pl.col("age") < 40`.
+            *conditions: Polars expressions over the columns of `trials`, `readers` and `items`,
+                such as `pl.col("age") < 40`.
             item: The ids of the items to keep.
             reader: The ids of the readers to keep.
             task: The reading tasks to keep, such as `normal_reading`.
@@ -187,7 +188,8 @@ class Study:
             selection.keep_named(column, listed(wanted))
         selection.keep_known(filters)
         for condition in conditions:
-            passing = part.trials.join(part.readers, on="reader").filter(condition)["trial"]
+            described = part.trials.join(part.readers, on="reader")
+            passing = described.join(part.items, on="item", how="left").filter(condition)["trial"]
             selection.keep(pl.col("trial").is_in(passing.implode()), f"not {condition}")
         return _with_only(part, selection)
 

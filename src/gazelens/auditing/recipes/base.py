@@ -33,6 +33,8 @@ class Recipe(ABC):
         measures: The reading measures that it can score by.
         counts_skips: Whether a word's mean counts a reader's score of 0, unless the user says.
         drops_unfit: Whether readers with unfit gaze are left out, unless the user says.
+        scores_unboxed_words: Whether its score for a word without a box counts. Otherwise such a
+            word is unmeasured.
         exclusion_reason: Why a trial with gaze can lack scores, for the table of exclusions.
         fitted_on: For each study whose rationales its parameters were fitted on, the languages.
             Reports warn that agreement with those rationales is optimistic.
@@ -45,6 +47,7 @@ class Recipe(ABC):
     measures: ClassVar[Collection[str]] = ("total_time",)
     counts_skips: ClassVar[bool] = True
     drops_unfit: ClassVar[bool] = True
+    scores_unboxed_words: ClassVar[bool] = False
     exclusion_reason: ClassVar[str] = "no fixation on any word"
     fitted_on: ClassVar[Mapping[str, Collection[str]]] = {}
 

@@ -19,6 +19,7 @@ class Robust(Recipe):
     """Spreads each sample over the words near it, after recalibrating each reader."""
 
     name = "robust"
+    scores_unboxed_words = True
     exclusion_reason = "no sample near any word"
     fitted_on: ClassVar[Mapping[str, Collection[str]]] = {"WebQAmGaze": ("de", "en", "es")}
 

@@ -1,7 +1,7 @@
 // The browser of texts. Everything from the study goes into the page as text, never as markup.
 // The choice of text lives in the address, so that it can be linked to and survives Back.
 const byId = (id) => document.getElementById(id);
-const { items, warm, cool, simulated } = JSON.parse(byId("data").textContent);
+const { items, warm, cool, unmeasured, simulated } = JSON.parse(byId("data").textContent);
 const [search, itemChoice, runChoice, showControls] = ["search", "item", "run", "controls"].map(byId);
 const byName = new Map(items.map((item) => [item.name, item]));
 const searchable = items.map((item) => `${item.name} ${item.question ?? ""} ${item.pieces.join("")}`.toLowerCase());
@@ -17,8 +17,9 @@ function heatMap(item, map) {
   // Pieces alternate: what precedes a word, then the word.
   const pieces = item.pieces.map((piece, index) => {
     if (index % 2 === 0) return piece;
-    const shade = shades[(index - 1) / 2];
-    const word = element("span", {}, piece);
+    const isMeasured = shades[(index - 1) / 2] !== unmeasured;
+    const shade = isMeasured ? shades[(index - 1) / 2] : 0;
+    const word = element("span", isMeasured ? {} : { className: "unmeasured", title: "Not measured" }, piece);
     word.style.backgroundColor = `rgba(${shade < 0 ? cool : warm},${Math.abs(shade) / 100})`;
     return word;
   });
@@ -48,9 +49,10 @@ function saveAsSvg(paragraph, title, name) {
     const { left, top: above, width, height } = word.getBoundingClientRect();
     const [x, y] = [left - frame.left + margin, above - frame.top + top];
     const [red, green, blue, opacity = 1] = word.style.backgroundColor.match(/[\d.]+/g);
+    const fill = getComputedStyle(word).color;
     svg.append(
       shape("rect", { x, y, width, height, rx: 2, fill: `rgb(${red},${green},${blue})`, "fill-opacity": opacity }),
-      shape("text", { x: x + width / 2, y: y + 0.78 * height, "text-anchor": "middle" }, word.textContent),
+      shape("text", { x: x + width / 2, y: y + 0.78 * height, "text-anchor": "middle", fill }, word.textContent),
     );
   }
   const href = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(new XMLSerializer().serializeToString(svg))}`;
