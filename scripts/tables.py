@@ -18,6 +18,7 @@ import polars as pl
 from gazelens.analysis.paired import mean_with_interval
 from gazelens.experiments.scales import MBERT, XLMR
 from gazelens.experiments.store import RunStore
+from gazelens.report.annotators import label_of
 from gazelens.report.scanpaths import SOURCES, SPLITS
 from gazelens.report.wording import language_name
 from gazelens.study.scores import source_label
@@ -79,6 +80,24 @@ def decoder_audit():
     yield ["Source", "Gaze lift, %", "Decoding"]
     for source, cells in audit_rows("decoder", digits=3):
         yield [source_label(source), *cells]
+
+
+def against_annotators():
+    table = measured("marks/annotators")
+    is_last = pl.col("people").eq_missing(pl.max("people").over("source"))
+    table = table.filter(is_last | (pl.col("people") == 1))
+    yield ["Source", "Same count", "Minus one annotator", "ROC-AUC"]
+    pairs = (table.filter(measure=name).to_dicts() for name in ("same_count", "roc_auc"))
+    for row, graded in zip(*pairs, strict=True):
+        yield [label_of(row), estimate(row, 3), estimate(row, 3, name="gap"), estimate(graded, 3)]
+
+
+def planted_readers():
+    yield ["The truth", "A number", "No number", "Cannot tell"]
+    for row in measured("annotators").to_dicts():
+        found = f" ({row['fewest']} to {row['most']} readers)" if row["equal"] else ""
+        counts = [f"{row['equal']}{found}", str(row["no_number"]), str(row["cannot_tell"])]
+        yield [row["design"], *counts]
 
 
 def coverage():

@@ -22,7 +22,8 @@ class Registry:
         self.kind = kind
         self.group = group
         self.built_in = {
-            name: EntryPoint(name, f"{package}.{place}", group) for name, place in built_in.items()
+            plain_name(name): EntryPoint(name, f"{package}.{place}", group)
+            for name, place in built_in.items()
         }
         self._registered: dict[str, Any] = {}
 
@@ -35,10 +36,11 @@ class Registry:
 
     def names(self) -> list[str]:
         """Ours first, then those of other packages, then those that were registered."""
-        return list({**self._installed, **self._registered})
+        keys = {**self._installed, **self._registered}
+        return [self.built_in[key].name if key in self.built_in else key for key in keys]
 
     def __contains__(self, name: str) -> bool:
-        return plain_name(name) in self.names()
+        return plain_name(name) in map(plain_name, self.names())
 
     def check_is_free(self, name: str) -> None:
         if plain_name(name) in self.built_in:
@@ -123,10 +125,10 @@ CORPORA = Registry(
     "gazelens.corpora",
     "gazelens.datasets",
     {
-        name: f"{name}:CORPUS"
+        name: f"{plain_name(name)}:CORPUS"
         for name in (
             *("example", "webqamgaze", "xquad", "etsa", "ucl"),
-            *("copco", "zuco", "meco", "onestop"),
+            *("copco", "zuco", "zuco-sst", "meco", "onestop"),
         )
     },
 )

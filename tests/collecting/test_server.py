@@ -169,6 +169,8 @@ def test_what_half_of_the_readers_marked_is_the_rationale(start, tmp_path):
         "funny little",
     ]
     assert study.trials["correct"].to_list() == [True, True, False]
+    assert study.marks["annotator"].to_list() == study.readers["person"].to_list()
+    assert study.marks["rationale"][2].to_list() == [{"start": 0, "end": 6}]
 
 
 def test_an_erased_reader_leaves_no_trace(start, run, items, tmp_path):

@@ -175,6 +175,22 @@ def test_zuco_s_cut_reviews_are_completed_with_unmeasured_words(film_reviews):
     assert study.filter(~pl.col("cut_short")).texts.height == 3
 
 
+def test_zuco_sst_has_the_reviews_whose_letters_match_and_no_demographics(film_reviews, tmp_path):
+    study = gazelens.load("zuco-sst", out=tmp_path / "saved")
+    assert study.items["item", "label"].rows() == [
+        ("zuco1_SR/0", "negative"),
+        ("zuco1_SR/1", "positive"),
+    ]
+    assert study.marks.row(1, named=True) == {
+        "item": "zuco1_SR/0",
+        "annotator": "a002",
+        "rationale": [{"start": 0, "end": 4}, {"start": 11, "end": 24}],
+        "label": "no sentiment",
+    }
+    assert study.items["rationale"][0].to_list() == study.marks["rationale"][0].to_list()
+    assert "zuco-sst" in gazelens.list_datasets()["name"]
+
+
 def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
     head = '"trialid","ianum","ia","total_rt","gaze_rt","firstfix_rt"\n'
     put("meco/merged_data_no_zero/du.csv", head + '1,2,"uil",NA,NA,NA\n1,1,"De",190.5,130,110\n')
@@ -188,16 +204,21 @@ def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
     assert len(meco.FILES) == 11
 
 
-def test_onestop_in_the_layout_of_its_full_release(put):
+def test_onestop_in_the_layout_of_its_full_release(put, monkeypatch):
     trial = {"article_batch": 1, "article_id": 2, "paragraph_id": 3, "difficulty_level": "Adv"}
     trial |= {"question": "Who?", "repeated_reading_trial": False, "is_correct": True}
+    trial |= {"critical_span_indices": "[(1, 2)]", "correct_answer_position": 2}
+    trial |= {f"answer_{n}": f"Choice {n}" for n in (1, 2, 3, 4)}
     rows = [
         trial
         | {"participant_id": reader, "TRIAL_INDEX": number, "practice_trial": number == 1}
         | {"question_preview": reader == "a", "IA_ID": n, "IA_LABEL": label, "IA_SKIP": 0}
-        | {"auxiliary_span_type": "outside" if label == "A" else "critical"}
+        | {"auxiliary_span_type": "critical" if n == 1 else "outside"}  # As published.
         | dict.fromkeys(onestop._MEASURES.values(), 2)
-        for reader, labels in (("a", ["A", "night-owl"]), ("b", ["A", "night-", "owl"]))
+        for reader, labels in (
+            ("a", ["A", "night-owl", "calls"]),
+            ("b", ["A", "night-", "owl", "calls"]),
+        )
         for number in (1, 2)
         for n, label in enumerate(labels, start=1)
     ]
@@ -209,6 +230,15 @@ def test_onestop_in_the_layout_of_its_full_release(put):
     assert study.items["question", "rationale"].rows() == [("Who?", [{"start": 2, "end": 11}])]
     assert study.trials["task"].to_list() == ["information_seeking", "normal_reading"]
     assert study.fixations["word"].to_list() == [1, None]
+    assert study.items["answer"].item() == "Choice 3"
+
+    with monkeypatch.context() as patch:
+        patch.delattr(onestop, "_parse")
+        assert gazelens.load("onestop").measures.equals(study.measures)
+    put("onestop/ia_Paragraph.csv", as_csv([row for row in rows if row["participant_id"] == "b"]))
+    only_b = gazelens.load("onestop")
+    assert only_b.texts["string"].item()[2:12] == "night- owl"
+    assert only_b.items["rationale"].to_list() == [[{"start": 2, "end": 12}]]
 
 
 def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
@@ -217,7 +247,10 @@ def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
         onestop, "fetch_archive", lambda *arguments: asked.append(arguments) or tmp_path
     )
     monkeypatch.delenv("GAZELENS_DATA", raising=False)
-    with pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"):
+    with (
+        pytest.warns(UserWarning, match=r"download of 5\.6 GB"),
+        pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"),
+    ):
         gazelens.load("onestop")
     assert [url.split("/")[2] for _, url, *_ in asked] == ["osf.io"] * 2
 

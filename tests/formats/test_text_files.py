@@ -86,6 +86,7 @@ def test_hatexplain_in_both_layouts(take):
             [["rude man"]],
             ("p1", "offensive"),
         )
+        assert [len(spans) for spans in study.marks["rationale"]] == [1, 1, 2]
 
 
 def test_eraser_s_defaults_and_pairs(take):

@@ -108,6 +108,13 @@ def test_a_question_and_its_span_make_the_item(take):
     assert study.items["rationale"][0].to_list() == [{"start": 5, "end": 13}]
 
 
+def test_onestop_s_spans_win_over_its_marks_that_are_a_word_early(take):
+    spans = {"question": "What?", "critical_span_indices": "[(1, 3)]"}
+    rows = [row | spans | {"is_in_aspan": row["IA_ID"] in (1, 2)} for row in ROWS]
+    study, _ = take({"ia.csv": as_csv(rows)})
+    assert study.items["rationale"][0].to_list() == [{"start": 5, "end": 13}]
+
+
 def test_several_people_under_any_name_are_not_one_long_text(take):
     study, _ = take({"ia.csv": as_csv(ROWS).replace("RECORDING_SESSION_LABEL", "who")})
     assert (study.texts.height, study.readers.height, study.trials.height) == (2, 4, 8)

@@ -40,8 +40,8 @@ def added_value(panel: ScorePanel) -> dict[str, Estimate]:
     inputs = np.concatenate([_inputs(panel, sources, i, resampled=False)[0] for i in rationales])
     targets = np.concatenate(list(rationales.values()))
     word_folds = np.repeat(list(fold_of.values()), [len(words) for words in rationales.values()])
-    control_slopes = _slopes_by_fold(inputs[:, :-1], targets, word_folds)
-    all_slopes = _slopes_by_fold(inputs, targets, word_folds)
+    control_slopes = slopes_by_fold(inputs[:, :-1], targets, word_folds)
+    all_slopes = slopes_by_fold(inputs, targets, word_folds)
 
     control_aucs: list[Floats | None] = [None] * len(panel.items)
     gaze_aucs: list[Floats | None] = [None] * len(panel.items)
@@ -71,7 +71,7 @@ def _inputs(panel: ScorePanel, sources: list[ScoreSource], item: int, *, resampl
     return np.stack(np.broadcast_arrays(*map(np.nan_to_num, controls), gaze), axis=-1)
 
 
-def _slopes_by_fold(inputs: Floats, targets: np.ndarray, folds: np.ndarray) -> dict[int, Floats]:
+def slopes_by_fold(inputs: Floats, targets: np.ndarray, folds: np.ndarray) -> dict[int, Floats]:
     """For each fold, the coefficients of a logistic regression on the words of all other folds."""
     slopes, weights = {}, None
     for fold in np.unique(folds).tolist():

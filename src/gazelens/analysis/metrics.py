@@ -41,6 +41,28 @@ def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
     >>> weight_below(np.array([5.0, 1.0, 5.0])).tolist()
     [2.0, 0.5, 2.0]
     """
+    order, before, through = _runs_of_ties(values, weights)
+    result = np.empty(values.size)
+    result[order] = (before + through) / 2
+    return result.reshape(values.shape)
+
+
+def rank_range(values: Floats) -> Floats:
+    """For each value, the number of smaller ones; and then the number that are not larger.
+
+    >>> rank_range(np.array([5.0, 1.0, 5.0])).tolist()
+    [[1.0, 0.0, 1.0], [3.0, 1.0, 3.0]]
+    """
+    order, before, through = _runs_of_ties(values, None)
+    ends = np.empty((2, values.size))
+    ends[0, order], ends[1, order] = before, through
+    return ends.reshape(2, *values.shape)
+
+
+def _runs_of_ties(
+    values: Floats, weights: Floats | None
+) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """The values' rising order, and the weight up to the start and the end of each one's ties."""
     size = values.shape[-1]
     # Places in the flattened array, which index faster than places along an axis.
     order = np.argsort(values.reshape(-1, size), axis=1)
@@ -60,9 +82,7 @@ def weight_below(values: Floats, weights: Floats | None = None) -> Floats:
         before = np.maximum.accumulate(np.where(edge[:, :-1], before, 0), axis=1)
         through = np.minimum.accumulate(np.where(edge[:, 1:], through, np.inf)[:, ::-1], axis=1)
         through = through[:, ::-1]
-    result = np.empty(values.size)
-    result[order] = (before + through) / 2
-    return result.reshape(values.shape)
+    return order, before, through
 
 
 def percentiles(scores: Floats) -> Floats:

@@ -77,7 +77,8 @@ class ScorePanel:
         self.resamples, self.seed, self.count_skips = resamples, seed, count_skips
         index_of = {item: index for index, item in enumerate(self.items)}
         self.item_of = np.array([index_of[item] for item in self.trials["item"]], dtype=np.intp)
-        self.person_of = np.unique(self.trials["person"].to_numpy(), return_inverse=True)[1]
+        people = self.trials["person"].to_numpy()
+        self.person_names, self.person_of = np.unique(people, return_inverse=True)
 
         order = np.argsort(self.item_of, kind="stable")
         self.trials_of = np.split(order, self.item_of[order].searchsorted(range(1, len(index_of))))

@@ -41,6 +41,14 @@ TABLES = {
         extra=f"{_RANK} strict strict_low strict_high blurred blurred_low blurred_high",
     ),
     "added_value": _table("measure"),
+    "annotator_agreement": _table("measure", "items annotators", extra="per_item"),
+    "annotators": _table("measure model source", "items people", extra="gap gap_low gap_high"),
+    "readers_per_annotator": pl.Schema(
+        _columns("language source outcome reason", pl.String)
+        | _columns("readers readers_low readers_high most_readers items own_marks", pl.Int64)
+        | _columns("gain gain_low gain_high", pl.Float64)
+        | {"sought_evidence": pl.Boolean}
+    ),
     "eraser": _table("measure model source"),
     "ranking": _table("model normalisation reference source", extra=_RANK),
     "rank_agreement": _table("model normalisation reference", extra="p gain gain_low gain_high"),

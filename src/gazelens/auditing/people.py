@@ -160,6 +160,27 @@ def size_notes(gaze: HumanGaze) -> list[str]:
     return notes
 
 
+def annotator_notes(gaze: HumanGaze) -> list[str]:
+    """Name the items that lack a second annotator, and say if readers marked their own items."""
+    marks, notes = gaze.study.marks, []
+    if marks.is_empty():
+        return notes
+    several = marks.filter(pl.col("item").is_duplicated())
+    if len(few := gaze.study.items.join(several, on="item", how="anti", maintain_order="left")):
+        notes.append(
+            "Left out of the comparison with annotators, which takes two on an item: "
+            f"{count(len(few), 'item')} ({some(few['item'])})."
+        )
+    own = marks.join(gaze.trials, left_on=["item", "annotator"], right_on=["item", "person"])
+    if own.height:
+        notes.append(
+            f"On {count(own['item'].n_unique(), 'item')}, people both read and marked the text. A "
+            "rationale that comes from their marks flatters their gaze. The comparison with "
+            "annotators keeps the two apart, so go by that."
+        )
+    return notes
+
+
 def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
     """Name the items that can take no part in comparisons with the rationale."""
     if not rationales and not study.items["answer"].count():

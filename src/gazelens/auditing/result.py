@@ -105,6 +105,16 @@ class AuditResult:
         """The ROC-AUC with which each `source` finds the words of the rationale."""
         return self._results.tables["decoding"]
 
+    @property
+    def annotators(self) -> pl.DataFrame:
+        """How well each `source` finds the words of one annotator, who is held out in turn.
+
+        Annotators and gaze have a row for each number of `people`. `gap` is the paired difference
+        from one annotator. The `measure` is `same_count`, where every source marks as many words as
+        an annotator did, or `roc_auc`. It is empty unless items have several annotators.
+        """
+        return self._results.tables["annotators"]
+
     @cached_property
     def scores(self) -> pl.DataFrame:
         """The word scores of every source.

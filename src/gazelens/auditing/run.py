@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from gazelens.analysis import ScorePanel, analyse
+from gazelens.analysis.annotators import against_annotators
 from gazelens.analysis.tables import TABLES
 from gazelens.auditing.models import (
     ModelRuns,
@@ -22,7 +23,13 @@ from gazelens.auditing.models import (
     gather_runs,
 )
 from gazelens.auditing.options import Analysis, GazeScoring
-from gazelens.auditing.people import HumanGaze, measure_gaze, rationale_notes, size_notes
+from gazelens.auditing.people import (
+    HumanGaze,
+    annotator_notes,
+    measure_gaze,
+    rationale_notes,
+    size_notes,
+)
 from gazelens.auditing.result import AuditResult
 from gazelens.controls import text_controls
 from gazelens.datasets import load
@@ -39,7 +46,7 @@ from gazelens.report.results import Results
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
-from gazelens.study.scores import GAZE, OTHER_TEXT, WordScores, rationale_scores
+from gazelens.study.scores import GAZE, OTHER_TEXT, WordScores, annotator_scores, rationale_scores
 from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 
@@ -126,7 +133,12 @@ def audit(
         seed=analysis.seed,
     )
     notes = [*sample_notes, *whole.notes, *selection.notes, *gaze.notes]
-    notes += rationale_notes(audited, rationales) + runs.notes + coverage_notes(runs)
+    notes += (
+        rationale_notes(audited, rationales)
+        + annotator_notes(gaze)
+        + runs.notes
+        + coverage_notes(runs)
+    )
     if generator is not None:
         from gazelens.auditing.synthetic import synthetic_gaze
 
@@ -218,7 +230,7 @@ def _compare(
     """Every table of comparisons, made language by language."""
     study = gaze.study
     item_passages = passages(study)
-    scores = model_free | runs.kept_scores
+    scores, marks = model_free | runs.kept_scores, annotator_scores(study)
     items = study.items.select("item", "text").join(study.texts, on="text", maintain_order="left")
 
     parts = {name: [schema.to_frame()] for name, schema in TABLES.items()}
@@ -240,7 +252,9 @@ def _compare(
         named_rows = analyse(
             panel, [item_passages[item] for item in panel.items], predictions, faithfulness
         )
-        for name, rows in groupby(named_rows, key=itemgetter(0)):
+        for name, rows in groupby(
+            chain(named_rows, against_annotators(panel, marks)), key=itemgetter(0)
+        ):
             table = [row | {"language": language} for _, row in rows]
             parts[name].append(pl.DataFrame(table, TABLES[name]))
     return {name: pl.concat(tables, rechunk=True) for name, tables in parts.items()}

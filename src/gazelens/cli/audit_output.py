@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gazelens.cli.printing import plain_console, print_table
 from gazelens.errors import count
+from gazelens.report.annotators import SAME_COUNT_MEANS, annotator_answer
 from gazelens.report.answer import answers, summary_cells
 from gazelens.report.results import Results
 from gazelens.report.verdict import faithfulness_finding, gaze_findings
@@ -33,7 +34,12 @@ def print_answer(results: Results, page: Path) -> None:
     elif model_answers:
         header, *rows = summary_cells(model_answers, ("Answer", "Rationales pick"))
         print_table(header, rows)
-    else:
+    for language in results.languages:
+        if marked := annotator_answer(results, language):
+            say(f"{language_name(language)}: {marked.headline}", "bold")
+            for line in (SAME_COUNT_MEANS, *marked.sentences):
+                say(line, end="\n\n")
+    if not model_answers:
         for language in results.languages:
             finding = gaze_findings(results, language)[0]
             say(f"{language_name(language)}: {finding.headline}", "bold")

@@ -37,6 +37,8 @@ def command(
         typer.echo(f"This was a dry run, and {'no study' if profile else 'nothing'} was written.")
     else:
         next_step = f" Check its gaze with `gazelens gaze {out}`." if study.trials.height else ""
+        if study.marks.height and not next_step:
+            next_step = f" See how far its annotators agree with `gazelens audit {out}`."
         typer.echo(f"Saved to {out}.{next_step}")
         if (key_file := PseudonymKey.path(out)).exists():
             typer.echo(f"{key_file.name}, beside it, maps ids to pseudonyms. Do not share it.")

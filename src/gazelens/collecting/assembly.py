@@ -12,9 +12,9 @@ from gazelens.collecting.database import Database, pseudonym
 from gazelens.collecting.design import Design
 from gazelens.collecting.uploads import Demographics, UploadedTrial, Validation
 from gazelens.errors import count, some
-from gazelens.formats.rationales import marked_spans
 from gazelens.formats.values import plain_name
 from gazelens.study import Study
+from gazelens.study.marks import marked_spans
 from gazelens.study.passages import Passage
 from gazelens.study.schema import CONDITION, SPANS, WEBGAZER
 
@@ -60,7 +60,7 @@ def assemble(name: str, design: Design, database: Database) -> Study:
         name,
         texts=design.study.texts,
         words=design.study.words,
-        items=_items_with_marked_rationales(design, trials.marks),
+        items=_without_given_rationales(design.study.items, trials.marked_items),
         readers=pl.DataFrame(readers, infer_schema_length=None),
         trials=trials.table(),
         boxes=pl.concat(trials.boxes) if trials.boxes else None,
@@ -81,8 +81,7 @@ class _CollectedTrials:
         self._disturbances: Counter[str] = Counter()
         self.boxes: list[pl.DataFrame] = []
         self.samples: list[pl.DataFrame] = []
-        self.marks: dict[str, list[list[int]]] = defaultdict(list)
-        """For each item, the words that each of its readers marked."""
+        self.marked_items: set[str] = set()
 
     def add(self, row: sqlite3.Row, upload: UploadedTrial) -> None:
         reader, item = pseudonym(row["reader"]), row["item"]
@@ -111,7 +110,7 @@ class _CollectedTrials:
         if upload.cut:
             self._cut_short.append(trial)
         if upload.marks:
-            self.marks[item].append(upload.marks)
+            self.marked_items.add(item)
 
     def table(self) -> pl.DataFrame:
         table = pl.DataFrame(self._rows, _TRIALS)
@@ -134,8 +133,8 @@ class _CollectedTrials:
                 f"Something disturbed {trials}: {', '.join(kinds)}. The column 'disturbed' marks "
                 "them, and an audit can leave them out."
             )
-        if self.marks:
-            items = count(len(self.marks), "item")
+        if self.marked_items:
+            items = count(len(self.marked_items), "item")
             notes.append(f"The rationales of {items} are what readers marked.")
         return notes
 
@@ -171,26 +170,12 @@ def is_correct(design: Design, item: str, answer: str | None) -> bool | None:
     return answer_f1(answer, expected, design.passages[item].language) >= MIN_F1_OF_CORRECT_ANSWER
 
 
-def _items_with_marked_rationales(
-    design: Design, marks: dict[str, list[list[int]]]
-) -> pl.DataFrame:
-    """A rationale is the words that half of the readers marked or, failing that, the most did.
-
-    The one that the researcher gave moves to `given_rationale`.
-    """
-    items = design.study.items
-    if not marks:
+def _without_given_rationales(items: pl.DataFrame, marked: set[str]) -> pl.DataFrame:
+    """The researcher's rationale moves to `given_rationale`, to make way for the readers'."""
+    if not marked:
         return items
-    rationale_of = {}
-    for item, words_by_reader in marks.items():
-        votes = Counter(word for words in words_by_reader for word in set(words))
-        needed = min(len(words_by_reader) / 2, max(votes.values()))
-        agreed = [word for word in votes if votes[word] >= needed]
-        rationale_of[item] = _spans(design.passages[item], agreed)
-    marked = pl.Series([rationale_of.get(item) for item in items["item"]], dtype=SPANS)
-    return items.with_columns(
-        given_rationale="rationale", rationale=pl.coalesce(marked, "rationale")
-    )
+    unless_marked = pl.when(~pl.col("item").is_in(list(marked))).then("rationale")
+    return items.with_columns(given_rationale="rationale", rationale=unless_marked)
 
 
 def _spans(passage: Passage, words: list[int]) -> list[dict[str, int]] | None:

@@ -64,7 +64,7 @@ def fetch_archive(
     """
     if folder := provided(name):
         return folder
-    folder = cache_folder() / "data" / f"{name}-{version[:12]}"
+    folder = archive_folder(name, version)
     if folder.is_dir():
         return folder
 
@@ -85,6 +85,11 @@ def fetch_archive(
         ) from error
     archive.unlink()
     return folder
+
+
+def archive_folder(name: str, version: str) -> Path:
+    """Where `fetch_archive` unpacks a download."""
+    return cache_folder() / "data" / f"{name}-{version[:12]}"
 
 
 def _download(url: str, path: Path, checksum: str | None, manual_steps: str) -> Path:

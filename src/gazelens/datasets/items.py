@@ -10,12 +10,15 @@ import polars as pl
 from gazelens.datasets import is_study, load
 from gazelens.errors import some
 from gazelens.files import UTF8
+from gazelens.formats.annotations import rows_of_marks, take_marks
 from gazelens.formats.items import read_items
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases
 from gazelens.formats.tables import path_or_table
 from gazelens.study import Study
 from gazelens.study.languages import language_code
+from gazelens.study.marks import numbered_annotators
+from gazelens.study.schema import TABLES
 
 ItemSource = Any
 """A file of items, a pandas or Polars frame, a `Study`, a study's folder or a dataset's name."""
@@ -38,8 +41,10 @@ def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAlia
     if receipt.ignored:
         unused = some(receipt.ignored, 20)
         warnings.warn(f"These columns of {path} are not used: {unused}.", stacklevel=2)
+    marks = pl.DataFrame(rows_of_marks(items, take_marks(items)), TABLES["marks"].columns)
     return Study(
         path.stem,
         texts=pl.DataFrame(texts, infer_schema_length=None),
         items=pl.DataFrame(items, infer_schema_length=None),
+        marks=marks.with_columns(numbered_annotators(marks["annotator"])),
     )

@@ -3,14 +3,18 @@
 pymovements' definition of the dataset gives the addresses and checksums of its two reports.
 """
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
 
 from gazelens.datasets.corpus import Corpus, parsing, readers_of, texts_of_labels
-from gazelens.datasets.download import fetch_archive, provided
+from gazelens.datasets.download import archive_folder, fetch_archive, provided
+from gazelens.datasets.parsed import parsed_once
 from gazelens.errors import GazelensError
+from gazelens.files import cache_folder
+from gazelens.formats.word_spans import in_word_spans
 from gazelens.study import Study
 from gazelens.study.schema import (
     CONDITION,
@@ -24,6 +28,7 @@ CITATION = (
     "Berzak, Malmaud, Shubi, Meiri, Lion and Levy (2025). OneStop: a 360-participant English eye "
     "tracking dataset with different reading regimes."
 )
+SIZE = "5.6 GB"
 REPEATED_READING = "repeated_reading"
 _WORDS, _FIXATIONS = "ia_Paragraph.csv", "fixations_Paragraph.csv"
 _MEASURES = {
@@ -39,7 +44,11 @@ _TRIAL = pl.concat_str("participant_id", "TRIAL_INDEX", separator="/")
 
 
 def load(_languages: Sequence[str]) -> Study:
-    word_report, fixation_report = _find_reports()
+    reports = _find_reports()
+    return parsed_once("onestop", [path for path in reports if path], lambda: _parse(*reports))
+
+
+def _parse(word_report: Path, fixation_report: Path | None) -> Study:
     with parsing(word_report):
         rows, labels = _assign_words(_read_words(word_report))
     fixations = None
@@ -64,7 +73,8 @@ def load(_languages: Sequence[str]) -> Study:
         citation=CITATION,
         notes=[
             "OneStop's measures are as Data Viewer gave them, except that a skipped word has no "
-            "first pass. Practice trials are left out."
+            "first pass. Practice trials are left out. An answer is the right one of four choices, "
+            "and seldom a quotation, so a model's own answer will seldom match it."
         ],
     )
 
@@ -84,6 +94,12 @@ def _fetch(name: str) -> Path:
 
     resources = pymovements.DatasetLibrary.get("OneStop").resources
     source = next(resource.source for resource in resources if resource.filename_pattern == name)
+    if not archive_folder("onestop", source.md5).is_dir():
+        warnings.warn(
+            f"OneStop's two reports are a download of {SIZE}, and need more room to unpack. "
+            f"They go into {cache_folder()}; GAZELENS_CACHE names another place.",
+            stacklevel=2,
+        )
     folder = fetch_archive(
         "onestop", source.url, source.md5, lambda member: member == name, f"md5:{source.md5}"
     )
@@ -99,7 +115,11 @@ def _read_words(path: Path) -> pl.DataFrame:
     columns = report.collect_schema().names()
     if "practice_trial" in columns:
         report = report.filter(~_is_true("practice_trial"))
-    in_answer = pl.col("auxiliary_span_type") == "critical"
+    # `answer_1` to `answer_4` are in the order of the screen, whose positions count from 0.
+    answer = pl.lit(None, pl.String)
+    if "answer_1" in columns:
+        position = pl.col("correct_answer_position").cast(pl.Float64, strict=False)
+        answer = pl.coalesce(pl.when(position == n).then(f"answer_{n + 1}") for n in range(4))
     task = (
         pl.when(_is_true("repeated_reading_trial"))
         .then(pl.lit(REPEATED_READING))
@@ -116,7 +136,12 @@ def _read_words(path: Path) -> pl.DataFrame:
         correct=_is_true("is_correct"),
         area=pl.col("IA_ID").cast(pl.Int64),
         label="IA_LABEL",
-        in_answer=_is_true("is_in_aspan") if "is_in_aspan" in columns else in_answer,
+        answer=answer,
+        # The publisher's `auxiliary_span_type` compares these with ids from 1, and is a word early.
+        spans="critical_span_indices",
+        top=pl.col("IA_TOP").cast(pl.Float64, strict=False)
+        if "IA_TOP" in columns
+        else pl.lit(None, pl.Float64),
         skipped=_is_true("IA_SKIP"),
         **{
             name: pl.col(column).cast(pl.Float64, strict=False)
@@ -153,9 +178,10 @@ def _assign_words(rows: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
 def _items(trials: pl.DataFrame, rows: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
     """A question's rationale is the span that the corpus marks as critical for its answer."""
     items = trials.unique("item", keep="first", maintain_order=True)[
-        "item", "text", "question", "trial"
+        "item", "text", "question", "answer", "trial"
     ]
     marked = rows.join(items.select("item", "trial"), on="trial", maintain_order="left")
+    marked = marked.with_columns(in_answer=in_word_spans(marked))
     spans = (
         marked.with_columns(run=pl.struct("item", "in_answer").rle_id())
         .filter("in_answer")
@@ -186,4 +212,4 @@ def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-CORPUS = Corpus(load, "Lab gaze on English paragraphs with questions and answers")
+CORPUS = Corpus(load, f"Lab gaze on English paragraphs with questions; a download of {SIZE}")

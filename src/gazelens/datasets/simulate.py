@@ -102,6 +102,7 @@ def with_simulated_readers(study: Study, **arguments: Any) -> Study:
         texts=study.texts,
         words=study.words,
         items=study.items,
+        marks=study.marks,
         licence=study.licence,
         citation=study.citation,
         simulated=True,

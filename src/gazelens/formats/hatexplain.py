@@ -5,10 +5,11 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from gazelens.formats.rationales import marked_spans
+from gazelens.formats.annotations import MARKS
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows, layout_error
 from gazelens.formats.values import parse_bool, plain_name
+from gazelens.study.marks import marked_by_half, marked_spans
 
 _TOKENS = "post_tokens"
 # Hugging Face's copy numbers the labels.
@@ -35,7 +36,7 @@ def _post_id(post: Any, number: int) -> str:
 def read_posts(
     path: Path, posts: dict[str, Any], language: str, receipt: FileReceipt
 ) -> tuple[Rows, Rows]:
-    """Rows for `texts` and `items`."""
+    """Rows for `texts` and `items`. The file does not say who made which list of marks."""
     receipt.guess(
         "the label is the majority's; a rationale is what at least half of the lists mark"
     )
@@ -44,12 +45,14 @@ def read_posts(
         try:
             tokens = post[_TOKENS]
             texts.append({"text": name, "string": " ".join(tokens), "language": language})
-            rationale = _rationale(tokens, post.get("rationales") or [], receipt)
+            markings = _markings(tokens, post.get("rationales") or [], receipt)
             label = _label(post.get("annotators") or [], receipt)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             what = f"{path}, post '{name}' is not in HateXplain's layout"
             raise layout_error(what, error) from error
+        rationale = _spans(marked_by_half(markings, or_most=False), tokens)
         items.append({"item": name, "text": name, "label": label, "rationale": rationale})
+        items[-1][MARKS] = [{"rationale": _spans(marked, tokens)} for marked in markings]
     return texts, items
 
 
@@ -66,14 +69,16 @@ def _label(annotators: Any, receipt: FileReceipt) -> str | None:
     return None
 
 
-def _rationale(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) -> Rows:
-    """The character spans of the runs of tokens that at least half of the annotators marked."""
+def _markings(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) -> list[set[int]]:
+    """The tokens that each annotator marked."""
     votes = [list(map(parse_bool, marks)) for marks in lists if len(marks) == len(tokens)]
     if any(None in marks for marks in votes):
         raise ValueError("a mark is neither 0 nor 1")
     receipt.drop(len(lists) - len(votes), "lists of marks that are not as long as their post")
-    by_token = enumerate(zip(*votes, strict=True))
-    marked = {token for token, marks in by_token if 2 * marks.count(True) >= len(marks)}
+    return [{token for token, mark in enumerate(marks) if mark} for marks in votes]
+
+
+def _spans(marked: set[int], tokens: list[str]) -> Rows:
     starts = itertools.accumulate((len(token) + 1 for token in tokens), initial=0)
     words = [(start, following - 1) for start, following in itertools.pairwise(starts)]
     return [span for span in marked_spans(marked, words) if span["start"] < span["end"]]

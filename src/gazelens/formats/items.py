@@ -2,8 +2,9 @@
 
 import ast
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import suffix_of
-from gazelens.formats import hatexplain
+from gazelens.formats import annotations, hatexplain
+from gazelens.formats.annotations import MARKS
 from gazelens.formats.eraser import read_eraser
 from gazelens.formats.header import column_name
+from gazelens.formats.rationales import CellError, as_list, holds_bits, rationales_in
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases, Roles, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
@@ -33,12 +36,16 @@ NAMES: ColumnAliases = {
     "answer": "answer correct_answer",
     **{name: name for name in ("answer_start", "answers", "label")},
     **{name: name for name in ("rationale", "language", "task", "paragraph")},
+    "tokens": "tokens post_tokens",
+    **annotations.NAMES,
 }
 _FIRST_OF_PAIR = {"hypothesis": "premise", "question2": "question1"}
 """Beside any other column of text, these are a study's own notes, and no second text."""
 TABLE = "table of texts"
 _MALFORMED = (ValueError, SyntaxError, KeyError, TypeError, AttributeError, RecursionError)
-_PROSE = ("text", "text_pair", "question", "answer", "rationale")
+_PROSE = ("text", "text_pair", "question", "answer")
+KnownItem = Callable[[str], tuple[str, str] | None]
+"""For an id in a file, the id and the text of the study's item that it names."""
 
 
 def read_items(
@@ -48,10 +55,12 @@ def read_items(
     columns: Mapping[str, str],
     receipt: FileReceipt,
     extra_roles: ColumnAliases | None = None,
+    known: KnownItem = lambda _: None,
 ) -> tuple[Rows, Rows]:
     """Rows for the tables `texts` and `items`. Items without an id get their row's number.
 
-    From a table, items also get the `extra_roles` roles that it has, as text.
+    From a table, items also get the `extra_roles` roles that it has, as text. Items with several
+    annotators have `MARKS`, and a table of those needs no texts for the `known` items.
     """
     path = source if isinstance(source, Path) else source.path
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
@@ -70,12 +79,17 @@ def read_items(
         table = read_table(source, ["text", *all_names(NAMES, columns)], encoding)
         roles = _find_text_roles(table, {**NAMES, **(extra_roles or {})}, columns, receipt)
         extras = [role for role in extra_roles or () if role in roles]
+        if "text" not in roles:
+            table, roles = _with_texts(table, roles, known)
         texts, items = _items_from_table(table, roles, language, receipt, extras)
     if receipt.format != TABLE:
         receipt.took["id"] = "the file's own"
         receipt.used.add("language")
     receipt.found.update(texts=len(texts), items=len(items))
-    if unplaced := sum(bool(item.get("answer")) and not item["rationale"] for item in items):
+    if marks := sum(len(item.get(MARKS, [])) for item in items):
+        receipt.found["annotations"] += marks
+    unmarked = [item for item in items if not (item["rationale"] or item.get(MARKS))]
+    if unplaced := sum(bool(item.get("answer")) for item in unmarked):
         receipt.found["answers that are not in their text"] += unplaced
     return texts, items
 
@@ -94,13 +108,64 @@ def _find_text_roles(
     pair = _FIRST_OF_PAIR.get(roles.get("text_pair", ""))
     if pair and roles.get("text") != pair and "text_pair" not in user_columns:
         del roles["text_pair"]
-    if "text" not in roles:
-        raise GazelensError(
-            f"{table.path} lacks the column 'text'. It has {some(columns)}. Name the "
-            f"right one with {spell('columns', {'text': 'NAME'})}."
-        )
+    roles = _with_roles_of_marks(table, roles, user_columns)
+    if not ({"text", "tokens"} & roles.keys() or {"id", "annotator"} <= roles.keys()):
+        raise GazelensError(no_column(table.path, "text", columns))
     receipt.take_columns(roles, table.written)
     return roles
+
+
+def _with_roles_of_marks(table: UserTable, roles: Roles, user_columns: Mapping[str, str]) -> Roles:
+    """Annotators count only beside rationales, and tokens only as a text or beside rationales."""
+    roles = dict(roles)
+    if "rationale" not in roles and "rationale" not in user_columns:
+        for name in annotations.RATIONALE_NAMES.split():
+            cells = (
+                table.frame.get_column(name, default=pl.Series()).drop_nulls().head(20).to_list()
+            )
+            if cells and ("annotator" in roles or any(map(holds_bits, cells))):
+                roles.setdefault("rationale", name)
+    if "rationale" not in roles:
+        if "annotator" in roles and "annotator" in user_columns:
+            raise GazelensError(no_column(table.path, "rationale", table.frame.columns))
+        roles.pop("annotator", None)
+        if "text" in roles:
+            roles.pop("tokens", None)
+    if "annotator" not in roles:
+        roles.pop("gold_label", None)
+    return roles
+
+
+def no_column(path: object, role: str, columns: list[str]) -> str:
+    return (
+        f"{path} lacks the column '{role}'. It has {some(columns, 12)}. Name the right one with "
+        f"{spell('columns', {role: 'NAME'})}."
+    )
+
+
+def _with_texts(table: UserTable, roles: Roles, known: KnownItem) -> tuple[UserTable, Roles]:
+    """For a table without a column of texts: its tokens joined, or the texts that its ids name."""
+    if "tokens" in roles:
+        texts = [" ".join(tokens or []) for tokens in _tokens(table, roles)]
+        further = {"text": pl.Series(texts)}
+    else:
+        names = table.strings(roles["id"], "prose", required=True)
+        items = [known(stimulus_name(name) or name) for name in names]
+        table.refuse(
+            pl.Series([item is None for item in items]),
+            lambda row: f"there is no item '{names[row]}'. Give its text in a column 'text'",
+        )
+        ids, texts = map(list, zip(*filter(None, items), strict=True))
+        further = {"text": pl.Series(texts), roles["id"]: pl.Series(ids)}
+    return replace(table, frame=table.frame.with_columns(**further)), roles | {"text": "text"}
+
+
+def _tokens(table: UserTable, roles: Roles) -> list[list[str] | None]:
+    """Each row's, from a list or from text with spaces between them."""
+    if "tokens" not in roles:
+        return [None] * table.frame.height
+    cells = table.frame[roles["tokens"]].to_list()
+    return [list(map(str, as_list(cell) or str(cell or "").split())) for cell in cells]
 
 
 def _values_by_role(table: UserTable, roles: Roles, extra_roles: list[str]) -> dict[str, pl.Series]:
@@ -111,7 +176,8 @@ def _values_by_role(table: UserTable, roles: Roles, extra_roles: list[str]) -> d
     columns = {}
     for role in _PROSE:
         columns[role] = table.strings(roles.get(role), "prose", required=role == "text")
-    for role in ("label", "language", "task", "paragraph"):
+    columns["annotator"] = table.strings(roles.get("annotator"), required="annotator" in roles)
+    for role in ("label", "gold_label", "language", "task", "paragraph"):
         columns[role] = table.strings(roles.get(role), "label")
     columns["id"] = table.strings(roles.get("id"), "prose", required="id" in roles)
     columns["answer_start"] = table.numbers(roles.get("answer_start"), whole=True)
@@ -129,13 +195,16 @@ def _items_from_table(
         receipt.used.add("language")
 
     texts: dict[str, dict[str, Any]] = {}
-    items: dict[str, dict[str, Any]] = {}
+    items: Rows = []
+    names: set[str] = set()
     first_spellings: dict[str, str] = {}
+    rationales = _rationales(table, roles)
     for number, row in enumerate(pl.DataFrame(columns).iter_rows(named=True)):
         row["string"] = "\n".join(filter(None, [row["text"], row["text_pair"]]))
         name = stimulus_name(row["id"]) or str(number + 1)
-        if name in items:
+        if name in names and "annotator" not in roles:
             raise table.error(number, f"the id '{name}' came before")
+        names.add(name)
         if not split_words(row["string"]):
             raise table.error(number, "the text holds only invisible characters")
         text = text_id(row["string"])
@@ -145,19 +214,36 @@ def _items_from_table(
             "paragraph": row["paragraph"],
             "language": language_code(row["language"] or language),
         }
-        label = row["label"]
-        if label:
-            label = first_spellings.setdefault(plain_name(label), label)
-        items[name] = {
+        label, gold_label = (
+            value and first_spellings.setdefault(plain_name(value), value)
+            for value in (row["label"], row["gold_label"])
+        )
+        item = {
             **{role: row[role] for role in ("question", "answer", "task", *extras)},
             "label": label,
             "item": name,
             "text": text,
-            "rationale": _rationale(table, number, row),
+            "rationale": None,
         }
+        first, *others = rationales(number, row["string"])
+        if "annotator" in roles:
+            if others:
+                raise table.error(number, "one annotator has several lists of marks")
+            mark = {"annotator": row["annotator"], "rationale": first, "label": label}
+            item |= {MARKS: [mark], "label": gold_label}
+        elif others:
+            item[MARKS] = [{"rationale": rationale} for rationale in (first, *others)]
+        else:
+            item["rationale"] = first or _place_of_answer(row)
         if row["text_pair"]:
-            items[name]["pair_start"] = len(row["text"]) + 1
-    return list(texts.values()), list(items.values())
+            item["pair_start"] = len(row["text"]) + 1
+        items.append(item)
+    if "annotator" in roles:
+        key = itemgetter("item") if "id" in roles else itemgetter("text", "question")
+        items = annotations.merged_by_item(table, items, key)
+    if "id" not in roles:
+        items = [item | {"item": str(number)} for number, item in enumerate(items, start=1)]
+    return list(texts.values()), items
 
 
 def _with_first_answer(table: UserTable, column: str) -> UserTable:
@@ -210,14 +296,21 @@ def _named_by_content(texts: Rows, items: Rows) -> tuple[Rows, Rows]:
     return list(renamed.values()), items
 
 
-def _rationale(table: UserTable, number: int, row: dict[str, Any]) -> Rows | None:
-    """Quotations from the text, separated by bars; or else the answer, if it is in the text."""
-    spans = []
-    for quote in filter(str.strip, (row["rationale"] or "").split("|")):
-        if not (span := locate_answer(row["string"], quote)):
-            raise table.error(number, f"the rationale '{quote.strip()}' is not in the text")
-        spans.append(span)
-    if not spans:
-        answer = locate_answer(row["string"], row["answer"] or "", row["answer_start"])
-        spans = [answer] if answer else []
-    return [{"start": start, "end": end} for start, end in spans] or None
+def _rationales(table: UserTable, roles: Roles) -> Callable[[int, str], list[Rows]]:
+    """A function from a row's number and text to the rationales in that row."""
+    column, tokens = roles.get("rationale"), _tokens(table, roles)
+    is_nested = column is not None and table.frame[column].dtype.is_nested()
+    cells = (table.frame[str(column)] if is_nested else table.strings(column, "prose")).to_list()
+
+    def of_row(number: int, text: str) -> list[Rows]:
+        try:
+            return rationales_in(cells[number], text, tokens[number])
+        except CellError as error:
+            raise table.error(number, str(error)) from error
+
+    return of_row
+
+
+def _place_of_answer(row: dict[str, Any]) -> Rows | None:
+    span = locate_answer(row["string"], row["answer"] or "", row["answer_start"])
+    return [{"start": span[0], "end": span[1]}] if span else None

@@ -1,16 +1,125 @@
-"""A rationale, from the words that somebody marked."""
+"""What a cell of rationales means: quotations, spans of characters, or a 0 or 1 for each word."""
 
-from collections.abc import Collection, Sequence
+import ast
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
-from gazelens.study.words import Span
+from gazelens.formats.values import parse_bool
+from gazelens.study.alignment import align_pieces
+from gazelens.study.marks import Rationale, marked_spans
+from gazelens.study.words import Span, locate_answer, split_words
+
+_BIT = r"(?:[01](?:\.0*)?|true|false)"
+_BITS = re.compile(rf"[\[(]?\s*{_BIT}(?:[\s,;|]+{_BIT})*\s*[\])]?", re.IGNORECASE)
+_MALFORMED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
-def marked_spans(marked: Collection[int], words: Sequence[Span]) -> list[dict[str, int]]:
-    """Runs of these words, as spans of characters."""
-    spans: list[dict[str, int]] = []
-    for word in sorted(set(marked)):
-        if word - 1 in marked:
-            spans[-1]["end"] = words[word][1]
-        else:
-            spans.append({"start": words[word][0], "end": words[word][1]})
+class CellError(ValueError):
+    """Why a cell is no rationale. Whoever reads the table adds the file and the line."""
+
+
+def as_list(cell: Any) -> list[Any] | None:
+    """A list, or one that was written out as JSON or Python does. None for any other cell."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "(")):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(*_MALFORMED):
+                cell = parse(cell.strip())
+                break
+    return list(cell) if isinstance(cell, list | tuple) else None
+
+
+def holds_bits(cell: Any) -> bool:
+    """Whether it is a list of 0 and 1, or several such lists."""
+    values = as_list(cell) or []
+    return _bits(cell) is not None or (bool(values) and all(map(_bits, values)))
+
+
+def rationales_in(cell: Any, text: str, tokens: Sequence[str] | None = None) -> list[Rationale]:
+    """A cell's rationale, or each of them if it holds several annotators' lists of 0 and 1.
+
+    >>> rationales_in("[0, 1, 1]", "A dull plot")
+    [[{'start': 2, 'end': 11}]]
+
+    Raises:
+        CellError: If the cell has none of these forms, or does not fit the text.
+    """
+    is_text = isinstance(cell, str | int | float)
+    is_quoted = is_text and all(locate_answer(text, part) for part in str(cell).split("|"))
+    if (bits := _bits(cell)) and (_units(text, tokens, len(bits)) or not is_quoted):
+        return [_from_bits(bits, text, tokens)]
+    values = as_list(cell)
+    if values is None or is_quoted:
+        return [_from_quotes(str("" if cell is None else cell).split("|"), text)]
+    if all(isinstance(value, str) for value in values):
+        return [_from_quotes(values, text)]
+    lists = [_bits(value) or [] for value in values]
+    # A pair such as [0, 1] is the first character, unless the text has just two words.
+    if all(lists) and (max(map(len, lists)) != 2 or _units(text, tokens, 2)):
+        return [_from_bits(bits, text, tokens) for bits in lists]
+    return [[_span(value, text) for value in values]]
+
+
+def _bits(cell: Any) -> list[bool] | None:
+    if isinstance(cell, list | tuple):
+        parts = list(cell)
+    elif isinstance(cell, str) and _BITS.fullmatch(cell.strip()):
+        parts = re.findall(_BIT, cell, re.IGNORECASE)
+    elif (values := as_list(cell)) is not None:
+        parts = values
+    else:
+        return None
+    bits = [parse_bool(str(part).removesuffix(".")) for part in parts]
+    are_words = any(isinstance(part, str) and part.lower() in ("yes", "no") for part in parts)
+    return None if None in bits or are_words or not bits else [bool(bit) for bit in bits]
+
+
+def _units(text: str, tokens: Sequence[str] | None, size: int) -> list[Span | None] | None:
+    """The tokens, words or pieces between spaces, whichever the text has `size` of."""
+    if tokens and len(tokens) == size:
+        return align_pieces(tokens, text)
+    for spans in (split_words(text), [match.span() for match in re.finditer(r"\S+", text)]):
+        if len(spans) == size:
+            return list(spans)
+    return None
+
+
+def _from_bits(bits: list[bool], text: str, tokens: Sequence[str] | None) -> Rationale:
+    if not (units := _units(text, tokens, len(bits))):
+        size = f"{len(tokens)} tokens" if tokens else f"{len(split_words(text))} words"
+        advice = "" if tokens else ". If it counts other tokens, list them in a column 'tokens'"
+        raise CellError(f"the rationale has {len(bits)} marks, and the text has {size}{advice}")
+    if any(bit and not span for bit, span in zip(bits, units, strict=True)):
+        raise CellError("a marked token is not in the text")
+    found = [(span, bit) for span, bit in zip(units, bits, strict=True) if span]
+    marked = {place for place, (_, bit) in enumerate(found) if bit}
+    return marked_spans(marked, [span for span, _ in found])
+
+
+def _from_quotes(quotes: Sequence[str], text: str) -> Rationale:
+    spans = []
+    for quote in filter(str.strip, quotes):
+        if not (span := locate_answer(text, quote)):
+            raise CellError(f"the rationale '{quote.strip()}' is not in the text")
+        spans.append({"start": span[0], "end": span[1]})
     return spans
+
+
+def _span(value: Any, text: str) -> dict[str, int]:
+    """From `[start, end]`, which a label may follow, or from an object with those keys."""
+    ends = [value.get("start"), value.get("end")] if isinstance(value, dict) else value
+    try:
+        start, end = (int(number) for number in ends[:2])
+    except (TypeError, ValueError, OverflowError) as error:
+        raise CellError(
+            "a rationale is a 0 or 1 for each word, spans of characters as in [[2, 6]], or "
+            f"quotations separated by |, and this one holds {value!r}"
+        ) from error
+    if not 0 <= start < end <= len(text):
+        raise CellError(f"the span from {start} to {end} is not within the {len(text)} characters")
+    piece = text[start:end]
+    if piece.isspace():
+        raise CellError(f"the span from {start} to {end} holds only spaces")
+    return {"start": end - len(piece.lstrip()), "end": start + len(piece.rstrip())}

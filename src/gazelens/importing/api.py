@@ -37,7 +37,8 @@ def import_recordings(
 
     Args:
         sources: The recordings: a file, a folder, a data frame or a pymovements `Gaze`, or a list
-            of them. A folder may be a BIDS dataset or an export. None adds only texts or boxes.
+            of them. A folder may be a BIDS dataset or an export. None adds only texts, marks or
+            boxes.
         out: A study folder, new or existing. Without it no study is written.
         receipt: Also print the receipt. Repairs then stand there, and not in warnings.
         dry_run: Read and check everything, and write no study.
@@ -53,16 +54,18 @@ def import_recordings(
     """
     sources = listed(sources)
     texts = [path_or_table(table, "texts") for table in listed(materials.texts)]
+    marks = [path_or_table(table, "marks") for table in listed(materials.marks)]
     boxes = [path_or_table(table, "boxes") for table in listed(materials.boxes)]
     profile_file = None
     if layout.save_profile:
-        inputs = [*sources, *texts, *boxes]
+        inputs = [*sources, *texts, *marks, *boxes]
         profile_file = OutputFile(Path(layout.save_profile), "import", overwrite, inputs)
     request = ImportRequest(
         sources=sources,
         options=recording_options(layout, adding),
         flags=layout.stated(),
         texts=texts,
+        marks=marks,
         boxes=boxes,
         language=materials.language,
         adding=adding,

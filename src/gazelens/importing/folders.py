@@ -40,6 +40,7 @@ class ImportFiles(NamedTuple):
     recordings: list[Any]
     """Paths, data frames, or pymovements' `Gaze` objects."""
     texts: list[Path | UserTable]
+    marks: list[Path | UserTable]
     boxes: list[Path | UserTable]
     exports: dict[Path, set[str]]
     """The folders that `gazelens export` wrote, each with those of its files that were named."""
@@ -60,7 +61,8 @@ def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
 
     sources = without_exports(request.sources)
     texts = _expand_folders(without_exports(request.texts), _TABLE_SUFFIXES, (), receipt)
-    taken = {path.resolve() for path in texts if is_path(path)}
+    marks = _expand_folders(without_exports(request.marks), _TABLE_SUFFIXES, (), receipt)
+    taken = {path.resolve() for path in (*texts, *marks) if is_path(path)}
     boxes = _expand_folders(without_exports(request.boxes), _BOX_SUFFIXES, taken, receipt)
     taken |= {path.resolve() for path in boxes if is_path(path)}
     recordings = []
@@ -70,7 +72,7 @@ def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
             boxes.append(Path(source))
         else:
             recordings.append(source)
-    return ImportFiles(recordings, texts, boxes, exports)
+    return ImportFiles(recordings, texts, marks, boxes, exports)
 
 
 def _expand_folders(

@@ -9,7 +9,6 @@ import polars as pl
 
 from gazelens.errors import count, some
 from gazelens.formats.items import tasks_of, text_id
-from gazelens.formats.rationales import marked_spans
 from gazelens.formats.recordings.recording import AREA, IN_ANSWER, NUMBER
 from gazelens.formats.squad import Rows
 from gazelens.importing import spelling, word_rows
@@ -28,6 +27,7 @@ from gazelens.importing.receipt import Receipt
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
+from gazelens.study.marks import marked_spans
 from gazelens.study.schema import INFORMATION_SEEKING, NORMAL_READING, PAUSE
 from gazelens.study.words import Span, split_words
 

@@ -10,6 +10,7 @@ from gazelens.formats.recordings.recording import GAZE_TABLES
 from gazelens.importing.fingerprints import Digests, digests_in, distinctive
 from gazelens.importing.internal import DIGEST, appended, with_internal_columns
 from gazelens.importing.key import PseudonymKey, free_sitting
+from gazelens.importing.marks import of_export, people_in, with_marks
 from gazelens.importing.privacy import STAND_IN
 from gazelens.importing.receipt import Receipt
 from gazelens.options import spell
@@ -40,7 +41,10 @@ def with_export(
         return export
     _check_same_texts(tables, export, folder)
     stored = digests_in(tables)
-    export = _with_free_names(tables, export, _twins(tables, export, stored), key)
+    twins = _twins(tables, export, stored)
+    people, readers = _new_names(tables, export, twins, key)
+    marks = of_export(tables, export, people, key)
+    export = _with_free_names(tables, export, twins, people, readers)
     exported = digests_in(export)
     trials = export["trials"]["trial"]
     is_known = trials.is_in(tables["trials"]["trial"].implode())
@@ -69,6 +73,7 @@ def with_export(
     ):
         new = export[name].join(tables[name], on=column, how="anti", maintain_order="left")
         merged[name] = appended(name, tables[name], new)
+    merged |= with_marks(merged, marks, str(folder), replace=replace)
     taken = [*differing, *trials.filter(~is_known)]
     for name in _OF_TRIALS:
         new = export[name].filter(pl.col("trial").is_in(taken))
@@ -129,10 +134,13 @@ def _digests_of_readers(tables: Tables, current: dict[str, Digests]) -> dict[str
 
 
 def _with_free_names(
-    tables: Tables, export: Tables, twins: dict[str, str], key: PseudonymKey
+    tables: Tables,
+    export: Tables,
+    twins: dict[str, str],
+    people: dict[str, str],
+    readers: dict[str, str],
 ) -> Tables:
     """Twins get the study's names. Other readers, trials and layouts get names that are free."""
-    people, readers = _new_names(tables["readers"], export["readers"], twins, key)
     renamed = export["trials"].filter(pl.col("reader").is_in(list(readers)))
     trials = {
         trial: f"{readers[reader]}/{trial.removeprefix(f'{reader}/')}"
@@ -163,14 +171,15 @@ def _with_free_names(
 
 
 def _new_names(
-    stored: pl.DataFrame, exported: pl.DataFrame, twins: dict[str, str], key: PseudonymKey
+    tables: Tables, export: Tables, twins: dict[str, str], key: PseudonymKey
 ) -> tuple[dict[str, str], dict[str, str]]:
     """Those of the export's people, and of its readers, that do not keep their own."""
+    stored, exported = tables["readers"], export["readers"]
     person_of = dict(stored["reader", "person"].rows())
     rows = exported["reader", "person"].rows()
     people = {person: person_of[twins[reader]] for reader, person in rows if reader in twins}
-    taken = {*stored["person"], *stored["reader"], *key.people.values()}
-    used = taken | {*exported["person"], *exported["reader"]}
+    taken = {*people_in(tables), *stored["reader"], *key.people.values()}
+    used = taken | {*people_in(export), *exported["reader"]}
     readers = dict(twins)
     for reader, person in rows:
         if person not in people and (person in taken or reader in taken):

@@ -18,17 +18,21 @@ from gazelens.options import Flag, Names, TextLanguage, spell
 
 @dataclass(frozen=True)
 class Materials:
-    """Texts and boxes.
+    """Texts, marks and boxes.
 
     Attributes:
         texts: A table of texts with any questions, labels and rationales; or a file as SQuAD,
             ERASER or HateXplain lay it out. In Python, a data frame will do too, or a list of files
+            and frames.
+        marks: A table with a row for each annotator of an item: the item's id or text, the
+            annotator, and their rationale. In Python, a data frame will do too, or a list of files
             and frames.
         boxes: A table of word boxes, or an .ias file. In Python, a data frame will do too, or a
             list of files and frames.
     """
 
     texts: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
+    marks: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
     boxes: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
     language: TextLanguage = None
 

@@ -30,14 +30,19 @@ class ImportRequest:
     options: RecordingOptions = field(default_factory=RecordingOptions)
     flags: Profile = field(default_factory=Profile)
     texts: list[Path | UserTable] = field(default_factory=list)
+    marks: list[Path | UserTable] = field(default_factory=list)
     boxes: list[Path | UserTable] = field(default_factory=list)
     language: str | None = None
     adding: Adding = field(default_factory=Adding)
     save_profile: OutputFile | None = None
 
     def __post_init__(self) -> None:
-        if not (self.sources or self.texts or self.boxes or self.adding.correct_drift):
-            raise GazelensError("There is nothing to import. Name a recording, texts or boxes.")
+        if not (
+            self.sources or self.texts or self.marks or self.boxes or self.adding.correct_drift
+        ):
+            raise GazelensError(
+                "There is nothing to import. Name a recording, texts, marks or boxes."
+            )
         role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
         roles = list(dict.fromkeys(role for names in role_tables for role in names))
         for role in self.options.stated.columns:

@@ -9,7 +9,7 @@ import polars as pl
 from gazelens.errors import GazelensError
 from gazelens.files import locked
 from gazelens.formats.boxes import read_boxes
-from gazelens.formats.items import read_items
+from gazelens.formats.items import no_column, read_items
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.profile import Profile, as_toml
 from gazelens.formats.user_table import UserTable
@@ -24,6 +24,7 @@ from gazelens.importing.internal import IS_INFERRED, appended, for_storing, with
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.loading import load_recordings
+from gazelens.importing.marks import with_marks, with_pseudonyms
 from gazelens.importing.merging import with_export
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.relinking import relink
@@ -31,7 +32,7 @@ from gazelens.importing.request import ImportRequest, name_of
 from gazelens.importing.review import review_study
 from gazelens.importing.saved_profile import profile_of_files
 from gazelens.importing.sittings import Sittings
-from gazelens.importing.texts import with_items
+from gazelens.importing.texts import item_finder, with_items
 from gazelens.options import spell
 from gazelens.saving import check_new, check_writable, write_text
 from gazelens.study import Study, storage
@@ -64,7 +65,7 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
 def _import_into(out: Path, request: ImportRequest, dry_run: bool) -> ImportResult:
     if not dry_run:
         check_writable(out)
-        if request.sources:
+        if request.sources or request.marks:
             PseudonymKey.check_can_save(out)
     with locked(out):
         exists = (out / storage.MANIFEST).exists()
@@ -111,7 +112,7 @@ class _Import:
         before = privacy.revealed(self._tables, self._key)
         self._add_exports(files)
         self._tables = privacy.revealed(self._tables, self._key) if files.exports else before
-        self._add_texts(files.texts)
+        self._add_texts(files.texts, files.marks)
         boxes = [self._read_boxes(path) for path in files.boxes]
         origins = self._add_recordings(files.recordings, boxes)
         replaces_boxes = self._add_boxes(boxes, has_new_trials=bool(origins.files))
@@ -144,15 +145,27 @@ class _Import:
         self._receipt.entries.append(options.receipt)
         return options.encoding, options.receipt
 
-    def _add_texts(self, files: list[Path | UserTable]) -> None:
-        """An item keeps its text once a trial has shown it, or a file of this import named it."""
-        fixed = set(self._tables["trials"].filter(~IS_INFERRED)["item"])
+    def _add_texts(self, files: list[Path | UserTable], of_marks: list[Path | UserTable]) -> None:
+        """An item keeps its text once it has trials or marks, or this import has named it."""
+        fixed = {
+            *self._tables["trials"].filter(~IS_INFERRED)["item"],
+            *self._tables["marks"]["item"],
+        }
         columns, replace = self._request.options.stated.named_columns, self._request.adding.replace
-        for path in files:
+        for number, path in enumerate([*files, *of_marks]):
             encoding, entry = self._entry_for(path)
-            texts, items = read_items(path, self._language, encoding, columns, entry)
-            added = with_items(self._tables, texts, items, entry, fixed, replace=replace)
+            known = item_finder(self._tables)
+            texts, items = read_items(path, self._language, encoding, columns, entry, known=known)
+            if number >= len(files) and not entry.found["annotations"]:
+                role = "annotator" if "rationale" in entry.took else "rationale"
+                raise GazelensError(
+                    no_column(entry.file, role, [*entry.ignored, *entry.took.values()])
+                )
+            added, marks = with_items(self._tables, texts, items, entry, fixed, replace=replace)
             self._tables = self._tables | added
+            if marks:
+                marks = with_pseudonyms(marks, self._tables, self._key, entry)
+                self._tables |= with_marks(self._tables, marks, entry.file, replace=replace)
             fixed.update(item["item"] for item in items)
 
     def _read_boxes(self, path: Path | UserTable) -> tuple[pl.DataFrame, FileReceipt]:

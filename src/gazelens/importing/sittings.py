@@ -94,6 +94,7 @@ class Sittings:
                 f"{sitting.reader}. It counts as the same person's."
             )
         taken = [sitting.person for sitting in self._sittings.values()]
+        taken += self._tables["marks"]["annotator"].unique().to_list()
         person = people.remember(loaded, sitting.person if sitting else person, taken)
         sitting = (
             sitting

@@ -7,10 +7,12 @@ from typing import Any
 import polars as pl
 
 from gazelens.errors import GazelensError
+from gazelens.formats.annotations import rows_of_marks, take_marks
+from gazelens.formats.items import KnownItem
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
 from gazelens.formats.values import id_matcher
-from gazelens.importing.internal import DIGEST, with_cells, with_rows
+from gazelens.importing.internal import DIGEST, IS_INFERRED, with_cells, with_rows
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
@@ -26,8 +28,8 @@ def with_items(
     fixed: Collection[str],
     *,
     replace: bool,
-) -> Tables:
-    """The tables `texts`, `items` and `words`, with a file's texts and items added.
+) -> tuple[Tables, Rows]:
+    """The tables `texts`, `items` and `words` with a file's texts and items; and its marks.
 
     An item that the study has, and that the file gave just so before, stays as it is now. Otherwise
     its empty cells are filled, and it is an error if others differ, unless the user said `replace`.
@@ -37,19 +39,25 @@ def with_items(
         tables["texts"].select("text", "string"), on="text", maintain_order="left"
     )
     strings = {text["text"]: text["string"] for text in texts}
+    marks = take_marks(items)
     if "id" not in entry.took:
-        _number_items(items, stored, strings, entry)
+        _number_items(items, stored, strings, entry, any_id=any(marks))
     match = id_matcher([item["item"] for item in items])
     by_plain_id = {match(row["item"]): row for row in stored.iter_rows(named=True)}
     by_id = stored.rows_by_key("item", named=True, unique=True, include_key=True)
     new, cells = [], {}
-    for item in items:
+    for item, item_marks in zip(items, marks, strict=True):
         item[DIGEST] = hashlib.sha256(repr(sorted(item.items())).encode()).hexdigest()[:12]
         old = by_id.get(item["item"]) or by_plain_id.get(match(item["item"]))
         if old is None:
             new.append(item)
-        elif old[DIGEST] != item[DIGEST] or replace:
-            cells[old["item"]] = _changes(old, item, strings[item["text"]], entry, fixed, replace)
+            continue
+        string, item["item"] = strings[item["text"]], old["item"]
+        if old[DIGEST] != item[DIGEST] or replace:
+            cells[old["item"]] = _changes(old, item, string, entry, fixed, replace)
+        if string != old["string"] and string.split() == old["string"].split():
+            for mark in item_marks:
+                mark["rationale"] = _respaced(mark["rationale"], string, old["string"])
     if len(new) < len(items):
         entry.found["items that the study has already"] += len(items) - len(new)
 
@@ -68,7 +76,22 @@ def with_items(
     }
     all_texts = with_rows("texts", with_cells("texts", kept, "text", languages), added)
     words = tables["words"].join(kept, on="text", how="semi", maintain_order="left")
-    return {"texts": all_texts, "items": all_items, "words": words}
+    return {"texts": all_texts, "items": all_items, "words": words}, rows_of_marks(items, marks)
+
+
+def item_finder(tables: Tables) -> KnownItem:
+    """Finds an item by its id or its `source_id`. One that was inferred is given that name."""
+    items = tables["items"].join(tables["texts"]["text", "string"], on="text")
+    given = items.filter(~IS_INFERRED)
+    by_source = items.drop_nulls("source_id").filter(pl.col("source_id").is_unique())
+    named = pl.when(IS_INFERRED).then("source_id").otherwise("item")
+    rows = [
+        *by_source.select("source_id", named.alias("id"), "string").rows(),
+        *given.select("item", pl.col("item").alias("id"), "string").rows(),
+    ]
+    match = id_matcher(given["item"].to_list())
+    found = {match(name): (item, string) for name, item, string in rows}
+    return lambda name: found.get(match(name))
 
 
 def _changes(
@@ -115,17 +138,26 @@ def _respaced(spans: Rows, string: str, stored: str) -> Rows:
 
 
 def _number_items(
-    items: Rows, old_items: pl.DataFrame, strings: dict[str, str], entry: FileReceipt
+    items: Rows,
+    old_items: pl.DataFrame,
+    strings: dict[str, str],
+    entry: FileReceipt,
+    *,
+    any_id: bool,
 ) -> None:
-    """An item that is there already keeps its number, and the others go on from the highest."""
+    """An item that is there already keeps its number, and the others go on from the highest.
+
+    With `any_id`, an item is also known again if the study's id for it is no number.
+    """
     ids_of_content: dict[tuple[str, str | None], list[str]] = {}
     numbered = old_items.filter(pl.col("item").str.contains(r"^[0-9]+$"))
-    for item, string, question in numbered["item", "string", "question"].iter_rows():
-        ids_of_content.setdefault((string, question), []).append(item)
+    candidates = old_items.filter(~IS_INFERRED) if any_id else numbered
+    for item, string, question in candidates["item", "string", "question"].iter_rows():
+        ids_of_content.setdefault((" ".join(string.split()), question), []).append(item)
     old_highest = max(map(int, numbered["item"]), default=0)
     highest = old_highest
     for item in items:
-        if ids := ids_of_content.get((strings[item["text"]], item["question"])):
+        if ids := ids_of_content.get((" ".join(strings[item["text"]].split()), item["question"])):
             item["item"] = ids.pop(0)
         else:
             highest += 1

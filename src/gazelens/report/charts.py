@@ -4,10 +4,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gazelens.analysis.estimates import Estimate
+from gazelens.analysis.marked_item import SAME_COUNT
 from gazelens.analysis.tables import Row
+from gazelens.errors import count
+from gazelens.report.annotators import label_of, side_by_side
 from gazelens.report.results import Results
 from gazelens.report.wording import NORMALISATIONS
-from gazelens.study.scores import GAZE, RATIONALE, is_control, source_label
+from gazelens.study.scores import (
+    ANNOTATORS,
+    GAZE,
+    GAZE_AND_CONTROLS,
+    RATIONALE,
+    is_control,
+    source_label,
+)
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,30 @@ def answer_plot(results: Results, language: str, model: str) -> Plot | None:
     )
 
 
+def _annotator_charts(results: Results, language: str) -> dict[str, Chart]:
+    key = {"language": language, "measure": SAME_COUNT}
+    one = results.estimate("annotators", source=ANNOTATORS, people=1, **key)
+
+    def plot(dots: list[Dot], title: str = "") -> Plot:
+        return Plot("Balanced accuracy", dots, title, line=0.5, ceiling=one, digits=3)
+
+    def curve(source: str) -> list[Dot]:
+        rows = results.estimated("annotators", source=source, **key)
+        return [replace(_dot(row), label=count(row["people"], "reader")) for row in rows]
+
+    sources = side_by_side(results, SAME_COUNT, language=language)
+    caption = "The band is one annotator, and the dashed line is chance."
+    return {
+        "annotators": Chart(
+            caption, [plot([replace(_dot(r), label=label_of(r)) for r in sources])]
+        ),
+        "readers": Chart(
+            f"{caption} An item that has fewer readers counts with all that it has.",
+            [plot(curve(GAZE), "Gaze alone"), plot(curve(GAZE_AND_CONTROLS), "With the controls")],
+        ),
+    }
+
+
 def charts(results: Results, language: str) -> dict[str, Chart]:
     """One language's charts, by kind. One without data is absent."""
 
@@ -102,7 +136,7 @@ def charts(results: Results, language: str) -> dict[str, Chart]:
         ]
 
     ceiling = results.estimate("ceiling", language=language, measure="ceiling")
-    planned = {
+    planned = _annotator_charts(results, language) | {
         "lift": Chart(
             "Each method's gaze lift. 0 is chance, and 100 a perfect order of the words.",
             [_lift_plot(dots("lift"))],

@@ -5,6 +5,7 @@ from gazelens.saving import FolderLayout
 
 _AUDIT_TABLES = [*TABLES, "predictions", "exclusions", "unaligned"]
 _FIGURES = ["lift", "alignment", "decoding", "agreement", "faithfulness", "breakdowns"]
+_FIGURES += ["annotators", "readers"]
 _EXPERIMENT_FILES = ["report.html", "results.csv", "tables.tex", "tables.md"]
 
 AUDIT = FolderLayout(

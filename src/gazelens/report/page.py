@@ -12,6 +12,7 @@ from gazelens.analysis.estimates import Estimate
 from gazelens.errors import count
 from gazelens.options import spell
 from gazelens.report import wording
+from gazelens.report.annotators import SAME_COUNT_MEANS, annotator_answer, annotator_cells
 from gazelens.report.answer import answers, summary_cells
 from gazelens.report.browser import browser_data
 from gazelens.report.charts import answer_plot, charts
@@ -71,6 +72,13 @@ def render_page(results: Results, pictures: dict[str, dict[str, "SvgFigure"]]) -
             faithfulness_finding(results, a.language, a.model) for a in model_answers
         ],
         findings={language: gaze_findings(results, language) for language in languages},
+        annotator_answers={
+            language: answer
+            for language in languages
+            if (answer := annotator_answer(results, language))
+        },
+        annotator_tables={code: annotator_cells(results, language=code) for code in languages},
+        same_count_means=SAME_COUNT_MEANS,
         charts={language: charts(results, language) for language in languages},
         eraser={language: eraser_cells(results, language=language) for language in languages},
         pictures=pictures,

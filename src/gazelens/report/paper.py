@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.tables import Row
 from gazelens.report import wording
+from gazelens.report.annotators import SAME_COUNT_MEANS, annotator_cells
 from gazelens.report.answer import LIFT_MEANS, answers, summary_cells
 from gazelens.report.latex import latex_file, latex_table
 from gazelens.report.results import Results
@@ -40,6 +41,7 @@ def _layouts(results: Results) -> Iterator[tuple[str, str, Cells]]:
         by_source(lifts, lambda _: "Lift, %", digits=1),
     )
     yield "decoding", "Finding the rationale. 0.5 is chance.", one_column("decoding", "ROC-AUC")
+    yield "annotators", f"Against one annotator. {SAME_COUNT_MEANS}", annotator_cells(results)
     yield "agreement", "Rank correlation with gaze.", one_column("agreement", "Spearman")
     yield "eraser", "Agreement with rationales, by ERASER's measures.", eraser_cells(results)
     yield (

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from gazelens.analysis.added_value import FEWEST_PARAGRAPHS
 from gazelens.analysis.estimates import Estimate
 from gazelens.errors import count
+from gazelens.report.annotators import SAME_COUNT_MEANS, annotator_answer
 from gazelens.report.answer import answers
 from gazelens.report.results import Results
 from gazelens.report.wording import (
@@ -32,7 +33,7 @@ class Finding:
 
 
 def verdict_sentences(results: Results) -> list[str]:
-    """The answer for each model, and then what each language's gaze is worth."""
+    """The answer for each model, and then each language's gaze against annotators and controls."""
     sentences = [SIMULATED] if results.study["simulated"] else []
     for answer in answers(results):
         parts = [answer.headline, *answer.sentences]
@@ -40,6 +41,9 @@ def verdict_sentences(results: Results) -> list[str]:
             parts += [faithfulness.headline, faithfulness.detail]
         sentences.append(f"{language_name(answer.language)}, {answer.model}: {' '.join(parts)}")
     for language in results.languages:
+        if marked := annotator_answer(results, language):
+            text = " ".join([marked.headline, SAME_COUNT_MEANS, *marked.sentences])
+            sentences.append(f"{language_name(language)}: {text}")
         for finding in gaze_findings(results, language):
             text = f"{finding.headline} {finding.detail}".strip()
             sentences.append(f"{language_name(language)}: {text}")

@@ -39,9 +39,11 @@ def check_positions(tables: Tables) -> None:
     _refuse("words", words, misnumbered, "a text's words must be numbered from 0, in order")
     _refuse("words", words, start < end.shift().over("text"), "it overlaps the word before")
 
-    spans = _join(tables["items"].select("item", "text", "rationale"), length, "text")
-    spans = spans.with_row_index("_row").explode("rationale").unnest("rationale")
-    _refuse("items", spans, outside, "its rationale is not within its text")
+    item_lengths = _join(tables["items"].select("item", "text"), length, "text")
+    for name in ("marks", "items"):
+        spans = _join(tables[name].select("item", "rationale"), item_lengths, "item")
+        spans = spans.with_row_index("_row").explode("rationale").unnest("rationale")
+        _refuse(name, spans, outside, "its rationale is not within its text")
 
     if "pair_start" in tables["items"].columns:
         within = pl.col("pair_start").is_between(1, pl.col("_length") - 1)

@@ -109,6 +109,12 @@ TABLES = {
         {"word": pl.Int64, "label": pl.String} | MEASURES,
         refers_to={"trial": "trials"},
     ),
+    "marks": TableSchema(
+        _strings("item", "annotator"),
+        {"rationale": SPANS, "label": pl.String},
+        key=("item", "annotator"),
+        refers_to={"item": "items"},
+    ),
 }
 
 

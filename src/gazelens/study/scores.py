@@ -11,9 +11,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gazelens.saving import writing
+from gazelens.study.marks import Rationale, marked_words
 from gazelens.study.passages import Passage, passages
 from gazelens.study.study import Study
-from gazelens.study.words import overlapping_words
 
 FORMAT_VERSION = 1
 VERSION_KEY = "gazelens_scores_version"
@@ -40,6 +40,9 @@ FAITHFULNESS = pl.Schema(
 RATIONALE = "rationale"
 GAZE = "gaze"
 SYNTHETIC_GAZE = "synthetic_gaze"
+ANNOTATORS = "annotators"
+GAZE_AND_CONTROLS = "gaze_and_controls"
+ALL_CONTROLS = "control_all"
 OTHER_TEXT = "control_other_text"
 OTHER_TEXTS = "control_other_texts"
 """The mean of several other texts' gaze. It is a control of lift, and is not reported."""
@@ -52,7 +55,9 @@ METHODS = ("attention_first", "attention_last", "rollout", "gradient_x_input", "
 
 _LABELS = {
     RATIONALE: "Rationale",
+    ANNOTATORS: "Annotators",
     GAZE: "Gaze",
+    GAZE_AND_CONTROLS: "Gaze and controls",
     SYNTHETIC_GAZE: "Synthetic gaze",
     "attention_first": "First-layer attention",
     "attention_last": "Last-layer attention",
@@ -64,6 +69,7 @@ _LABELS = {
     "occlusion": "Occlusion",
     "shap": "SHAP",
     "lime": "LIME",
+    ALL_CONTROLS: "The controls together",
     "control_length": "Word length",
     "control_frequency": "Word frequency",
     "control_position": "Position",
@@ -86,6 +92,8 @@ WordScores = dict[ScoreKey, NDArray[np.float64]]
 """A score for each word. This takes a tenth of the memory of the long table that is stored."""
 TrialScores = dict[str, NDArray[np.float64]]
 """The same for each trial, before readers are averaged."""
+AnnotatorScores = dict[str, dict[str, NDArray[np.float64]]]
+"""For each item and each of its annotators, 1 for a word that they marked and otherwise 0."""
 
 
 @dataclass
@@ -169,14 +177,23 @@ def rationale_scores(study: Study) -> WordScores:
     item_passages = passages(study)
     scores = {}
     for item, spans in study.items.select("item", "rationale").iter_rows():
-        words = item_passages[item].words
-        marked = np.zeros(len(words))
-        ranges = overlapping_words(words, [(span["start"], span["end"]) for span in spans or []])
-        for first, stop in zip(*ranges, strict=True):
-            marked[first:stop] = 1
-        if marked.any():
+        if (marked := _as_scores(spans, item_passages[item])).any():
             scores[ScoreKey(item, RATIONALE)] = marked
     return scores
+
+
+def annotator_scores(study: Study) -> AnnotatorScores:
+    item_passages = passages(study)
+    scores: AnnotatorScores = {}
+    for item, annotator, spans in study.marks["item", "annotator", "rationale"].iter_rows():
+        scores.setdefault(item, {})[annotator] = _as_scores(spans, item_passages[item])
+    return scores
+
+
+def _as_scores(rationale: Rationale | None, passage: Passage) -> NDArray[np.float64]:
+    marked = np.zeros(len(passage.words))
+    marked[marked_words(rationale, passage.words)] = 1
+    return marked
 
 
 def write_scores(

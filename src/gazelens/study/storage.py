@@ -17,7 +17,7 @@ FORMAT_VERSION = 1
 MANIFEST = "study.json"
 PENDING = "pending-update"
 # These count only if the manifest lists them: beside an older study, such a file is the user's.
-_LATER_TABLES = ("screens", "measures")
+_LATER_TABLES = ("screens", "measures", "marks")
 DESCRIPTION = {"name": str, "licence": str, "citation": str, "simulated": bool, "notes": list}
 
 

@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike, listed
 from gazelens.options import Device, Flag, Languages, Names, Overwrite, with_options
 from gazelens.study import checks, storage
+from gazelens.study.marks import agreed_cells, marks_of_readers
 from gazelens.study.notebook import summary_html
 from gazelens.study.receipt import ImportReceipt
 from gazelens.study.schema import SPANS, TABLES, conform
@@ -56,6 +57,9 @@ class Study:
             and optionally `word`, `label`, `first_fixation`, `gaze_duration`, `go_past`,
             `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`. A word
             whose measures are all null counts as unmeasured, and not as skipped.
+        marks: A row for each annotator of an item: `item` and `annotator` (a pseudonym, which is
+            their `person` if they are a reader too). Optionally their own `rationale` and `label`.
+            An item without a rationale or a label gets the one that its annotators agree on.
         licence: The licence of the data.
         citation: How to cite the data.
         simulated: Whether the gaze was made by a program. Reports then say so.
@@ -89,6 +93,7 @@ class Study:
     fixations: pl.DataFrame
     screens: pl.DataFrame
     measures: pl.DataFrame
+    marks: pl.DataFrame
     receipt: ImportReceipt | None = None
 
     def __init__(
@@ -105,6 +110,7 @@ class Study:
         fixations: Any = None,
         screens: Any = None,
         measures: Any = None,
+        marks: Any = None,
         licence: str = "",
         citation: str = "",
         simulated: bool = False,
@@ -117,7 +123,10 @@ class Study:
         self.notes = list(notes)
 
         data = (texts, words, items, readers, trials, boxes, samples, fixations, screens, measures)
-        tables = {name: conform(name, table) for name, table in zip(TABLES, data, strict=True)}
+        given = zip(TABLES, (*data, marks), strict=True)
+        tables = {name: conform(name, table) for name, table in given}
+        if marks is None:
+            tables["marks"] = marks_of_readers(tables["trials"], tables["readers"])
         checks.check_ids(tables)
         tables |= _fill_in_defaults(tables)
         checks.check_positions(tables)
@@ -153,7 +162,7 @@ class Study:
         """Take a part of the study. Whatever is not named stays, and this study is not changed.
 
         A reader whose value is unknown does not pass a filter on it. An item goes with its last
-        trial.
+        trial, and keeps the marks of all its annotators.
 
         Args:
             *conditions: Polars expressions over the columns of `trials`, `readers` and `items`,
@@ -235,6 +244,8 @@ class Study:
         ]
         if self.measures.height:
             sizes.append(f"measures of {count(self.measures.height, 'word')}")
+        if self.marks.height:
+            sizes.append(f"marks of {count(self.marks['annotator'].n_unique(), 'annotator')}")
         simulated = "; simulated gaze" if self.simulated else ""
         return f"{', '.join(sizes)} ({', '.join(self.languages) or 'no texts'}){simulated}"
 
@@ -294,6 +305,7 @@ def restrict(
     if items is not None:
         keep("items", "item", items)
         keep("trials", "item", items)
+        keep("marks", "item", items)
         keep("texts", "text", part.items["text"])
         keep("words", "text", part.items["text"])
     if trials is not None:
@@ -306,20 +318,34 @@ def restrict(
     return part
 
 
-def _fill_in_defaults(tables: checks.Tables) -> checks.Tables:
-    """Fill in what follows from the rest, and put the rows of a text or trial together."""
-    texts, items = tables["texts"], tables["items"]
-    unsplit = texts.join(tables["words"], on="text", how="anti", maintain_order="left")
+def with_all_words(texts: pl.DataFrame, words: pl.DataFrame) -> pl.DataFrame:
+    """The table of words, with those of the texts that have none yet."""
+    unsplit = texts.join(words, on="text", how="anti", maintain_order="left")
     split = [
         (text, word, *span)
         for text, string in unsplit.select("text", "string").iter_rows()
         for word, span in enumerate(split_words(string))
     ]
-    words = pl.DataFrame(split, TABLES["words"].columns, orient="row")
+    further = pl.DataFrame(split, TABLES["words"].columns, orient="row")
+    return pl.concat([words, further], how="diagonal").sort("text", maintain_order=True)
+
+
+def _fill_in_defaults(tables: checks.Tables) -> checks.Tables:
+    """Fill in what follows from the rest, and put the rows of a text or trial together."""
+    texts, items = tables["texts"], tables["items"]
+    words = with_all_words(texts, tables["words"])
+    marks = tables["marks"].with_columns(pl.col("rationale").fill_null([]))
+    incomplete = items.filter(pl.any_horizontal(pl.col("rationale", "label").is_null()))
+    agreed = agreed_cells(incomplete, words, marks)
 
     strings = dict(texts.select("text", "string").iter_rows())
-    rationales = []
-    for text, answer, rationale in items.select("text", "answer", "rationale").iter_rows():
+    rationales, labels = [], []
+    for item, text, answer, rationale, label in items[
+        "item", "text", "answer", "rationale", "label"
+    ].iter_rows():
+        by_annotators = agreed.get(item, {})
+        labels.append(by_annotators.get("label") if label is None else label)
+        rationale = by_annotators.get("rationale") if rationale is None else rationale
         span = locate_answer(strings[text], answer) if answer and rationale is None else None
         rationales.append([{"start": span[0], "end": span[1]}] if span else rationale)
 
@@ -327,10 +353,11 @@ def _fill_in_defaults(tables: checks.Tables) -> checks.Tables:
         "texts": texts.with_columns(
             pl.col("paragraph").fill_null(pl.col("text")), pl.col("language").str.to_lowercase()
         ),
-        "words": pl.concat([tables["words"], words], how="diagonal").sort(
-            "text", maintain_order=True
+        "words": words,
+        "items": items.with_columns(
+            rationale=pl.Series(rationales, dtype=SPANS), label=pl.Series(labels, dtype=pl.String)
         ),
-        "items": items.with_columns(rationale=pl.Series(rationales, dtype=SPANS)),
+        "marks": marks,
         "readers": tables["readers"].with_columns(pl.col("person").fill_null(pl.col("reader"))),
         "samples": in_time_order(tables["samples"]),
         "fixations": in_time_order(tables["fixations"]),

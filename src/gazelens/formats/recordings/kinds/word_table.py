@@ -32,6 +32,7 @@ from gazelens.formats.recordings.trials import number_trials
 from gazelens.formats.roles import STIMULUS, ColumnAliases, Roles, columns_of
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool, plain_names
+from gazelens.formats.word_spans import in_word_spans
 from gazelens.options import spell
 from gazelens.study.schema import FIRST_PASS, without_skipped_first_passes
 
@@ -58,6 +59,7 @@ NAMES: ColumnAliases = {
     "question": "question",
     "question_first": "question_preview",
     "in_answer": "in_answer is_in_aspan",
+    "answer_spans": "critical_span_indices",
     **boxes.SIDES,
 }
 _CODES = [9999, 99999]
@@ -157,7 +159,7 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
         number=numbers,
         **_measures(table, roles, options),
     )
-    if "in_answer" in roles:
+    if "in_answer" in roles and "answer_spans" not in roles:
         marks = plain_names(table.strings(roles["in_answer"]))
         rows = rows.with_columns(marks.is_in(_IN_ANSWER).fill_null(False).alias(IN_ANSWER))
 
@@ -167,6 +169,12 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
     # Numbers that do not tell a trial's words apart give way to their order.
     place = pl.when(is_distinct(ORDER)).then(ORDER).otherwise(pl.col("index"))
     rows = rows.with_row_index().sort("trial", place)
+    if "answer_spans" in roles:  # OneStop's own column of marks starts one word early.
+        ordered = table.rows(rows["index"])
+        spans, top = ordered.strings(roles["answer_spans"]), ordered.numbers(roles.get("top"))
+        rows = rows.with_columns(
+            in_word_spans(rows.with_columns(spans=spans, top=top)).alias(IN_ANSWER)
+        )
     is_numbered = is_distinct("number")
     in_order = pl.int_range(1, pl.len() + 1).over("trial")
     rows = rows.with_columns(
