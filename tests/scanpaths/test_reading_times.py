@@ -218,6 +218,7 @@ def test_on_zuco_which_it_never_saw_it_beats_word_length(bundled, real_data):
         gazelens.reading_measures(study)
         .group_by(id="item", word="word")
         .agg(people=pl.mean("total_time"))
+        .drop_nulls("people")
     )
     words = bundled.reading_times(study).join(people, on=["id", "word"])
     predicted, length = (

@@ -117,7 +117,11 @@ class MarkedItem:
         values[0] = 0.5 + taken.clip(0, 1).mean(axis=1) @ self._contrasts[self.truths].T / 2
         group, truth = np.nonzero(~members[:, :annotators][:, self.truths])
         involves = members[group] | self._is_annotator[self.truths][truth]
-        return self._means(values[:, None, group, truth], involves)
+        means = self._means(values[:, None, group, truth], involves)
+        if 1 < size == annotators - 1:  # All are in every case, so a smaller group has to tell.
+            smaller = self.score_annotators(size - 1, rng)
+            means = means + smaller - smaller[:, :1]
+        return means
 
     def reader_groups(self, sizes: list[int], seed: int) -> list[ReaderGroups]:
         """An annotator who also read the item is never in a group that is scored against them."""

@@ -92,10 +92,10 @@ class ScorePanel:
             if any(trial in by_trial for trial in trial_ids)
         }
         self._measured: dict[int, Mask] = {}
-        for item in range(len(self.items)):
-            is_unknown = np.isnan(self.readings(ScoreSource(GAZE), item).scores)
+        for number in range(len(self.items)):
+            is_unknown = np.isnan(self.readings(ScoreSource(GAZE), number).scores)
             if is_unknown.any():
-                self._measured[item] = ~is_unknown.all(axis=0)
+                self._measured[number] = np.asarray(~is_unknown.all(axis=0))
 
         self.runs: dict[str, list[str]] = {}
         for run in dict.fromkeys(key.run for key in scores if key.item in index_of):

@@ -13,7 +13,15 @@ from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
 from gazelens.gaze.unmeasured import unmeasured_words, with_unmeasured
 from gazelens.study import Study
-from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
+from gazelens.study.scores import (
+    GAZE,
+    OTHER_TEXT,
+    OTHER_TEXTS,
+    ScoreKey,
+    TrialScores,
+    WordScores,
+    annotator_scores,
+)
 from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 
@@ -160,16 +168,29 @@ def size_notes(gaze: HumanGaze) -> list[str]:
     return notes
 
 
-def annotator_notes(gaze: HumanGaze) -> list[str]:
-    """Name the items that lack a second annotator, and say if readers marked their own items."""
-    marks, notes = gaze.study.marks, []
+def _tells_words_apart(marked: np.ndarray, item: str, own_gaze: WordScores) -> bool:
+    """Whether some of an item's measured words are marked, and some are not."""
+    is_measured = ~np.isnan(own_gaze.get(ScoreKey(item, GAZE), marked))
+    return len(np.unique(marked[is_measured])) > 1
+
+
+def annotator_notes(gaze: HumanGaze, own_gaze: WordScores) -> list[str]:
+    """Name the items that cannot be set against an annotator, and say if readers marked any."""
+    marks = gaze.study.marks
     if marks.is_empty():
-        return notes
-    several = marks.filter(pl.col("item").is_duplicated())
-    if len(few := gaze.study.items.join(several, on="item", how="anti", maintain_order="left")):
+        return []
+    notes = []
+    usable = {
+        item
+        for item, by_annotator in annotator_scores(gaze.study).items()
+        if len(by_annotator) > 1
+        and any(_tells_words_apart(marked, item, own_gaze) for marked in by_annotator.values())
+    }
+    if left_out := [item for item in gaze.study.items["item"] if item not in usable]:
         notes.append(
-            "Left out of the comparison with annotators, which takes two on an item: "
-            f"{count(len(few), 'item')} ({some(few['item'])})."
+            "Left out of the comparison with annotators, for lack of two annotators or of marks "
+            f"that tell the measured words apart: {count(len(left_out), 'item')} "
+            f"({some(left_out)})."
         )
     own = marks.join(gaze.trials, left_on=["item", "annotator"], right_on=["item", "person"])
     if own.height:
@@ -181,7 +202,7 @@ def annotator_notes(gaze: HumanGaze) -> list[str]:
     return notes
 
 
-def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
+def rationale_notes(study: Study, rationales: WordScores, own_gaze: WordScores) -> list[str]:
     """Name the items that can take no part in comparisons with the rationale."""
     if not rationales and not study.items["answer"].count():
         return []
@@ -191,6 +212,11 @@ def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
         "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
         "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
         "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
+        "the rationale has none or all of the measured words": [
+            item
+            for item, words in marked.items()
+            if not (words.all() or _tells_words_apart(words, item, own_gaze))
+        ],
     }
     return [
         f"Left out of decoding because {reason}: {count(len(items), 'item')} ({some(items)})."

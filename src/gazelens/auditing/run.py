@@ -134,8 +134,8 @@ def audit(
     )
     notes = [*sample_notes, *whole.notes, *selection.notes, *gaze.notes]
     notes += (
-        rationale_notes(audited, rationales)
-        + annotator_notes(gaze)
+        rationale_notes(audited, rationales, own_gaze)
+        + annotator_notes(gaze, own_gaze)
         + runs.notes
         + coverage_notes(runs)
     )

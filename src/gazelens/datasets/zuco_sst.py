@@ -1,6 +1,7 @@
 """ZuCo's film reviews, joined with the words that six annotators marked in each."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -37,7 +38,8 @@ def load(_languages: Sequence[str]) -> Study:
     unread = annotations["item"].n_unique() - len(passage_of)
     description["notes"].append(f"{unread:,} annotated reviews have no gaze, and are left out.")
     description["licence"] += " None is stated for the marks."
-    return Study(**description | tables | {"marks": marks})
+    parts: dict[str, Any] = description | tables | {"marks": marks}
+    return Study(**parts)
 
 
 CORPUS = Corpus(load, "ZuCo's film reviews, with labels and the marks of six annotators each")

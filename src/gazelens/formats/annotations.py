@@ -14,7 +14,7 @@ MARKS = "marks"
 their `annotator` id and `label` if it gives those."""
 NAMES: ColumnAliases = {
     "annotator": "annotator annotator_id annotator_name rater rater_id coder worker worker_id "
-    "participant participant_id reader user user_id",
+    "participant participant_id",
     "gold_label": "gold_label original_label true_label",
 }
 RATIONALE_NAMES = "rationales rationale_binary rationale_mask marks highlights highlight spans"
@@ -33,7 +33,8 @@ def merged_by_item(
         numbers_of.setdefault(key_of(row), []).append(number)
     items = []
     for numbers in numbers_of.values():
-        item, marks = dict(rows[numbers[0]]), {}
+        item = dict(rows[numbers[0]])
+        marks: dict[str, dict[str, Any]] = {}
         for number in numbers:
             row = rows[number]
             for column, what in (

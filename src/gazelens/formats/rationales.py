@@ -109,7 +109,7 @@ def _from_quotes(quotes: Sequence[str], text: str) -> Rationale:
 
 def _span(value: Any, text: str) -> dict[str, int]:
     """From `[start, end]`, which a label may follow, or from an object with those keys."""
-    ends = [value.get("start"), value.get("end")] if isinstance(value, dict) else value
+    ends: Any = [value.get("start"), value.get("end")] if isinstance(value, dict) else value
     try:
         start, end = (int(number) for number in ends[:2])
     except (TypeError, ValueError, OverflowError) as error:

@@ -9,7 +9,13 @@ from gazelens.analysis.marked_item import ROC_AUC, SAME_COUNT
 from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.report.results import Results
-from gazelens.report.wording import comparison_verb, format_estimate, in_sentence, language_name
+from gazelens.report.wording import (
+    comparison_verb,
+    format_estimate,
+    in_sentence,
+    language_name,
+    number,
+)
 from gazelens.study.scores import (
     ALL_CONTROLS,
     ANNOTATORS,
@@ -115,7 +121,7 @@ class _Writer:
                 headline = "The annotators agree with each other beyond chance."
             else:
                 headline = "The annotators do not clearly agree with each other."
-        sentences += [self._controls(), *self._methods(), self._agreement()]
+        sentences += [self._controls(), *self._methods(), self._roc_auc(), self._agreement()]
         return AnnotatorAnswer(headline, list(filter(None, sentences)))
 
     def _headline(self, answer: Row) -> str:
@@ -198,6 +204,17 @@ class _Writer:
                     f"{count(best['items'], 'item')}: {_against_one(best)}."
                 )
         return sentences
+
+    def _roc_auc(self) -> str:
+        if GAZE not in self._last:
+            return ""
+        rows = side_by_side(self._results, ROC_AUC, language=self._language, model=None)
+        auc = {row["source"]: number(row["estimate"], 3) for row in rows}
+        return (
+            f"By plain ROC-AUC, gaze has {auc[GAZE]}, word length {auc['control_length']} and one "
+            f"annotator {number(rows[0]['estimate'], 3)}. That is no fair test, since it favours "
+            "graded scores over marks of 0 and 1."
+        )
 
     def _agreement(self) -> str:
         kappa, f1 = self._results.rows("annotator_agreement", language=self._language)
