@@ -26,6 +26,8 @@ def other_text_fixations(
     That is its position among the words that were measured. Where the text took several pages, the
     fixations are divided evenly among them, in order.
     """
+    if fixations.is_empty():
+        return fixations
     unmeasured = unmeasured_words(study, unboxed=False)
     places = _places_among_measured(study, unmeasured)
     words = trials_with_texts(study).select("trial", words="n_words")

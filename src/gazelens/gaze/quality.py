@@ -6,6 +6,7 @@ import polars as pl
 from gazelens.gaze.screens import while_shown
 from gazelens.gaze.steps import median_point
 from gazelens.gaze.trackers import noise_of, usual_step, webcam_trials
+from gazelens.gaze.unmeasured import unmeasured_words
 from gazelens.study import Study
 from gazelens.study.passages import trials_with_texts, written_words
 from gazelens.study.points import tracked_points
@@ -86,11 +87,17 @@ def _trial_statistics(study: Study) -> pl.DataFrame:
     trials = study.trials.filter(pl.col("task").ne_missing(PAUSE)).select(
         "reader", "trial", "stimulus", "item", "duration", "estimated_times"
     )
+    unmeasured = unmeasured_words(study, unboxed=False).group_by("trial").len()
+    measured_words = (
+        trials_with_texts(study)
+        .join(unmeasured, on="trial", how="left")
+        .select("trial", words=pl.col("n_words") - pl.col("len").fill_null(0))
+    )
     for table in (
         samples,
         fixations,
         measures,
-        trials_with_texts(study).select("trial", words="n_words"),
+        measured_words,
         _share_on_text(study),
         _noise(study),
         text_frames(study).select("trial", text_width=pl.col("right") - pl.col("left")),

@@ -146,14 +146,14 @@ class _Writer:
                     "times that would leave gaze clearly behind."
                 )
             return (
-                f"No number up to {most} is enough, but more readers might be. The last doubling "
+                f"Gaze is behind with up to {most} readers, but more might do. The last doubling "
                 f"of the readers changed the score by {gain}, so the curve may still be rising."
             )
         if answer["reason"] == "close":
-            text = f"No number up to {most} is clearly as good as an annotator"
+            text = f"With {count(most, 'reader')}, gaze could be better or worse than an annotator."
             if answer["readers"]:
-                text += f", though {count(answer['readers'], 'reader')} may well be"
-            return f"{text}. Fewer than {fewest} are clearly behind." if fewest > 1 else f"{text}."
+                text += f" The best guess is that it takes {count(answer['readers'], 'reader')}."
+            return f"{text} With fewer than {fewest}, it is clearly worse." if fewest > 1 else text
         return {
             "few_paragraphs": f"An answer takes marks in at least {FEWEST_PARAGRAPHS} paragraphs.",
             "no_agreement": "The annotators do not clearly agree beyond chance, so there is no "
