@@ -138,6 +138,59 @@ def test_zuco_s_punctuation_joins_its_word(put, monkeypatch):
     ]
 
 
+@pytest.fixture
+def film_reviews(put, monkeypatch):
+    """Review 0 is cut short, 1 is whole, 2 is a fragment, and 3 is not the annotated sentence."""
+    monkeypatch.setattr(zuco, "SHA256", {"zuco1_SR/ZAB": "", "zuco1_NR/ZAB": ""})
+    head = ",sentence_id,word_id,word,TRT\n"
+    rows = "0,0,0,dull,300\n0,0,1,-,0\n0,0,2,-,0\n0,0,2,it,0\n0,1,0,fine,90\n0,1,1,.,0\n"
+    put("zuco/zuco1_SR/ZAB-relfix-feats.csv", head + rows + "0,2,0,the,80\n0,3,0,rob,70\n")
+    put("zuco/zuco1_NR/ZAB-relfix-feats.csv", head + "0,0,0,born,200\n0,0,1,.,0\n")
+    reviews = [
+        (300, "Dull -- it doesn't move.", "negative", "[0, 3, 4]"),
+        (301, "Fine.", "positive", "[0]"),
+        (303, "The film's fine.", "positive", "[2]"),
+    ]
+    columns = ("Zuco_id", "sentence", "original_label", "rationale_index")
+    rows = [
+        dict(zip(columns, review, strict=True))
+        | {"label": "no sentiment", "annotator_ID": annotator, "ethnicity": "private"}
+        for review in reviews
+        for annotator in ("77", "4")
+    ]
+    put("sst-rationales/annotations.csv", as_csv(rows))
+
+
+def test_zuco_s_cut_reviews_are_completed_with_unmeasured_words(film_reviews):
+    study = gazelens.load("zuco")
+    reviews = study.filter(task="sentiment_reading")
+    assert reviews.items.join(reviews.texts, on="text")["string", "label", "cut_short"].rows() == [
+        ("Dull -- it doesn't move.", "negative", False),
+        ("Fine.", "positive", False),
+        ("the", None, True),
+        ("rob", None, True),
+    ]
+    cut = gazelens.reading_measures(study).filter(item="zuco1_SR/0")
+    assert cut["total_time"].to_list() == [300, 0, 0, None, None]
+    assert study.filter(~pl.col("cut_short")).texts.height == 3
+
+
+def test_zuco_sst_has_the_reviews_whose_letters_match_and_no_demographics(film_reviews, tmp_path):
+    study = gazelens.load("zuco-sst", out=tmp_path / "saved")
+    assert study.items["item", "label"].rows() == [
+        ("zuco1_SR/0", "negative"),
+        ("zuco1_SR/1", "positive"),
+    ]
+    assert study.marks.row(1, named=True) == {
+        "item": "zuco1_SR/0",
+        "annotator": "a002",
+        "rationale": [{"start": 0, "end": 4}, {"start": 11, "end": 24}],
+        "label": "no sentiment",
+    }
+    assert study.items["rationale"][0].to_list() == study.marks["rationale"][0].to_list()
+    assert "zuco-sst" in gazelens.list_datasets()["name"]
+
+
 def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
     head = '"trialid","ianum","ia","total_rt","gaze_rt","firstfix_rt"\n'
     put("meco/merged_data_no_zero/du.csv", head + '1,2,"uil",NA,NA,NA\n1,1,"De",190.5,130,110\n')
@@ -151,16 +204,21 @@ def test_meco_s_names_become_codes_and_translations_share_a_paragraph(put):
     assert len(meco.FILES) == 11
 
 
-def test_onestop_in_the_layout_of_its_full_release(put):
+def test_onestop_in_the_layout_of_its_full_release(put, monkeypatch):
     trial = {"article_batch": 1, "article_id": 2, "paragraph_id": 3, "difficulty_level": "Adv"}
     trial |= {"question": "Who?", "repeated_reading_trial": False, "is_correct": True}
+    trial |= {"critical_span_indices": "[(1, 2)]", "correct_answer_position": 2}
+    trial |= {f"answer_{n}": f"Choice {n}" for n in (1, 2, 3, 4)}
     rows = [
         trial
         | {"participant_id": reader, "TRIAL_INDEX": number, "practice_trial": number == 1}
         | {"question_preview": reader == "a", "IA_ID": n, "IA_LABEL": label, "IA_SKIP": 0}
-        | {"auxiliary_span_type": "outside" if label == "A" else "critical"}
+        | {"auxiliary_span_type": "critical" if n == 1 else "outside"}  # As published.
         | dict.fromkeys(onestop._MEASURES.values(), 2)
-        for reader, labels in (("a", ["A", "night-owl"]), ("b", ["A", "night-", "owl"]))
+        for reader, labels in (
+            ("a", ["A", "night-owl", "calls"]),
+            ("b", ["A", "night-", "owl", "calls"]),
+        )
         for number in (1, 2)
         for n, label in enumerate(labels, start=1)
     ]
@@ -172,6 +230,15 @@ def test_onestop_in_the_layout_of_its_full_release(put):
     assert study.items["question", "rationale"].rows() == [("Who?", [{"start": 2, "end": 11}])]
     assert study.trials["task"].to_list() == ["information_seeking", "normal_reading"]
     assert study.fixations["word"].to_list() == [1, None]
+    assert study.items["answer"].item() == "Choice 3"
+
+    with monkeypatch.context() as patch:
+        patch.delattr(onestop, "_parse")
+        assert gazelens.load("onestop").measures.equals(study.measures)
+    put("onestop/ia_Paragraph.csv", as_csv([row for row in rows if row["participant_id"] == "b"]))
+    only_b = gazelens.load("onestop")
+    assert only_b.texts["string"].item()[2:12] == "night- owl"
+    assert only_b.items["rationale"].to_list() == [[{"start": 2, "end": 12}]]
 
 
 def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
@@ -180,7 +247,10 @@ def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
         onestop, "fetch_archive", lambda *arguments: asked.append(arguments) or tmp_path
     )
     monkeypatch.delenv("GAZELENS_DATA", raising=False)
-    with pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"):
+    with (
+        pytest.warns(UserWarning, match=r"download of 5\.6 GB"),
+        pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"),
+    ):
         gazelens.load("onestop")
     assert [url.split("/")[2] for _, url, *_ in asked] == ["osf.io"] * 2
 
@@ -188,7 +258,7 @@ def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
 def test_the_real_tables_of_words(real_data):
     files = (real_data / "zuco").glob("*/*.csv*")
     study = gazelens.load("zuco")
-    assert study.readers.height == 30
+    assert (study.readers.height, study.items["label"].count()) == (30, 239)
     assert study.measures["total_time"].sum() == sum(pl.read_csv(f)["TRT"].sum() for f in files)
     english = pl.read_csv(real_data / "meco/merged_data_no_zero/en.csv", infer_schema_length=None)
     measures = gazelens.reading_measures(gazelens.load("meco", language="en"))

@@ -11,8 +11,17 @@ from gazelens.auditing.recipes.base import Recipe
 from gazelens.controls import choose_donors
 from gazelens.controls.other_text import further_donors
 from gazelens.errors import count, some
+from gazelens.gaze.unmeasured import unmeasured_words, with_unmeasured
 from gazelens.study import Study
-from gazelens.study.scores import GAZE, OTHER_TEXT, OTHER_TEXTS, TrialScores, WordScores
+from gazelens.study.scores import (
+    GAZE,
+    OTHER_TEXT,
+    OTHER_TEXTS,
+    ScoreKey,
+    TrialScores,
+    WordScores,
+    annotator_scores,
+)
 from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 
@@ -36,7 +45,7 @@ class HumanGaze:
     Those without gaze have no `reading_time`. They still count for tracker and task accuracy.
     """
     scores: dict[str, TrialScores]
-    """By source: gaze, and the controls that take gaze from other texts."""
+    """By source: gaze, and the controls from other texts' gaze. Unmeasured words are NaN."""
     recipe: type[Recipe]
     notes: list[str]
 
@@ -84,9 +93,22 @@ def measure_gaze(
     scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, donors)}
     if for_lift:
         scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
+    unmeasured = unmeasured_words(study, unboxed=not recipe.scores_unboxed_words)
+    if unmeasured.height:
+        scores = {name: with_unmeasured(study, s, unmeasured) for name, s in scores.items()}
+        notes.append(_unmeasured_note(study, unmeasured))
     selected = candidates.join(study.items, on="item", how="semi", maintain_order="left")
     selected = selected.join(recipe.reading_times, on="trial", how="left", maintain_order="left")
     return HumanGaze(study, selected, scores, recipe_class, notes)
+
+
+def _unmeasured_note(study: Study, unmeasured: pl.DataFrame) -> str:
+    words = unmeasured.join(study.trials, on="trial")["item", "word"].unique()
+    return (
+        f"{count(words.height, 'word')} in {count(words['item'].n_unique(), 'item')} went "
+        "unmeasured for some or all readers, which does not count as a skip. A model sees the "
+        "whole text, and all sources are compared on the words that were measured for somebody."
+    )
 
 
 def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recipe) -> None:
@@ -146,7 +168,41 @@ def size_notes(gaze: HumanGaze) -> list[str]:
     return notes
 
 
-def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
+def _tells_words_apart(marked: np.ndarray, item: str, own_gaze: WordScores) -> bool:
+    """Whether some of an item's measured words are marked, and some are not."""
+    is_measured = ~np.isnan(own_gaze.get(ScoreKey(item, GAZE), marked))
+    return len(np.unique(marked[is_measured])) > 1
+
+
+def annotator_notes(gaze: HumanGaze, own_gaze: WordScores) -> list[str]:
+    """Name the items that cannot be set against an annotator, and say if readers marked any."""
+    marks = gaze.study.marks
+    if marks.is_empty():
+        return []
+    notes = []
+    usable = {
+        item
+        for item, by_annotator in annotator_scores(gaze.study).items()
+        if len(by_annotator) > 1
+        and any(_tells_words_apart(marked, item, own_gaze) for marked in by_annotator.values())
+    }
+    if left_out := [item for item in gaze.study.items["item"] if item not in usable]:
+        notes.append(
+            "Left out of the comparison with annotators, for lack of two annotators or of marks "
+            f"that tell the measured words apart: {count(len(left_out), 'item')} "
+            f"({some(left_out)})."
+        )
+    own = marks.join(gaze.trials, left_on=["item", "annotator"], right_on=["item", "person"])
+    if own.height:
+        notes.append(
+            f"On {count(own['item'].n_unique(), 'item')}, people both read and marked the text. A "
+            "rationale that comes from their marks flatters their gaze. The comparison with "
+            "annotators keeps the two apart, so go by that."
+        )
+    return notes
+
+
+def rationale_notes(study: Study, rationales: WordScores, own_gaze: WordScores) -> list[str]:
     """Name the items that can take no part in comparisons with the rationale."""
     if not rationales and not study.items["answer"].count():
         return []
@@ -156,6 +212,11 @@ def rationale_notes(study: Study, rationales: WordScores) -> list[str]:
         "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
         "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
         "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
+        "the rationale has none or all of the measured words": [
+            item
+            for item, words in marked.items()
+            if not (words.all() or _tells_words_apart(words, item, own_gaze))
+        ],
     }
     return [
         f"Left out of decoding because {reason}: {count(len(items), 'item')} ({some(items)})."
