@@ -26,7 +26,7 @@ CASES = {
 }
 
 parser = argparse.ArgumentParser()
-parser.add_argument("--pilots", type=int, default=100)
+parser.add_argument("--pilots", type=int, default=80)
 parser.add_argument("--first-seed", type=int, default=1000)
 parser.add_argument("--out")
 arguments = parser.parse_args()

@@ -100,6 +100,58 @@ def planted_readers():
         yield [row["design"], *counts]
 
 
+def aligned(table, **values):
+    """For each corpus and model, on total time: its label, and its trained and untrained rows."""
+    for corpus, name in (("meco", "MECO"), ("ucl", "UCL"), ("zuco", "ZuCo")):
+        rows = measured(f"align/{corpus}/{table}").filter(measure="total_time", **values)
+        for (model,), part in rows.group_by("model", maintain_order=True):
+            yield [name, model], part.filter(trained=True), part.filter(trained=False)
+
+
+def starred(row, name, digits):
+    return estimate(row | {"estimate": row[name]}, digits) + "\\*" * (row["outcome"] == "clear")
+
+
+def attention_against_reading():
+    def span(values):
+        return f"{number(values.min(), 2)} to {number(values.max(), 2)}"
+
+    yield ["Corpus", "Model", "Layers, raw", "Untrained", "Layers, partial", "Best head, partial"]
+    for (labels, layers, untrained), (_, best, _) in zip(
+        aligned("layers"), aligned("best_head"), strict=True
+    ):
+        partial = span(layers["partial"]) + "\\*" * ("clear" in layers["outcome"])
+        head = starred(best.row(0, named=True), "partial", 2)
+        yield [*labels, span(layers["raw"]), span(untrained["raw"]), partial, head]
+
+
+def surprisal_against_reading():
+    yield ["Corpus", "Model", "Gain, nats a word", "Untrained", "Ms a bit"]
+    for labels, trained, untrained in aligned("surprisal"):
+        row, floor = trained.row(0, named=True), untrained.row(0, named=True)
+        gains = [starred(row, "gain", 3), starred(floor, "gain", 3)]
+        yield [*labels, *gains, number(row["ms_per_bit"], 1)]
+
+
+def false_claims():
+    yield ["Texts", "Model", "Any claim without an effect", "A planted head is found"]
+    for row in measured("claims").to_dicts():
+        counts = [f"{row['false']} of {row['studies']}", f"{row['found']} of {row['planted']}"]
+        yield [row["corpus"].upper(), row["model"].rpartition("/")[2], *counts]
+
+
+def advice():
+    yield ["Simulated case", "Pilots without an answer", "More items gave one", "More readers did"]
+    for row in measured("advice").to_dicts():
+        counts = [
+            f"{row[f'{kind}_answered']} of {row[f'{kind}_advised']}"
+            if row[f"{kind}_advised"]
+            else "never advised"
+            for kind in ("items", "readers")
+        ]
+        yield [row["case"].capitalize(), str(row["unclear"]), *counts]
+
+
 def coverage():
     table = measured("intervals").pivot("items", index=["event", "of"], values="share")
     events = {"covered": "The interval covers: {}", "winner": "A winner among {} equal methods"}

@@ -245,3 +245,18 @@ def test_in_a_study_a_method_that_gives_nan_is_named():
         gazelens.explain(
             word_study({"t": (CONTEXT, ANSWER)}, {}), explainer, methods=["lrp", broken]
         )
+
+
+def test_an_answer_in_other_words_is_explained_at_its_marked_span():
+    start = CONTEXT.index(ANSWER)
+    marked = {"text": "t", "question": QUESTION}
+    marked["rationale"] = [{"start": start, "end": start + len(ANSWER)}]
+    study = gazelens.Study(
+        "paraphrased",
+        texts=[{"text": "t", "string": CONTEXT, "language": "en"}],
+        items=[marked | {"item": answer, "answer": answer} for answer in (ANSWER, "the breeze")],
+    )
+    explainer = Explainer(*small_model("bert", "ForQuestionAnswering"))
+    scores = gazelens.audit(study, explainer, target="gold").scores.filter(source="lrp")
+    quoted, paraphrased = scores.partition_by("item")
+    assert_close(paraphrased["score"], quoted["score"])

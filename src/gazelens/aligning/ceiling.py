@@ -6,7 +6,7 @@ import polars as pl
 from gazelens.aligning.correlations import Ranker, usable_words
 from gazelens.aligning.texts import ReadTexts
 from gazelens.analysis import metrics
-from gazelens.analysis.ceiling import SPLITS, _SpearmanBrown, noise_ceiling
+from gazelens.analysis.ceiling import SPLITS, SpearmanBrown, noise_ceiling
 from gazelens.analysis.estimates import SIGNED, UNIT, Estimate
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.panel import ScorePanel, ScoreSource
@@ -75,5 +75,5 @@ def _partial_ceiling(
             halves[item] = metrics.known_mean((first * second).sum(axis=1))
     if not (sizes > 1).any():
         return Estimate()
-    formula = _SpearmanBrown(sizes, sizes[sizes > 1])
+    formula = SpearmanBrown(sizes, sizes[sizes > 1])
     return panel.resampling.mean(halves[None, None], SIGNED).mapped(formula.ceiling).clipped(UNIT)

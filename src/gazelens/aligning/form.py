@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import regex
 
 from gazelens.analysis.metrics import Floats
+from gazelens.controls.surface import TRAILING_PUNCTUATION
 from gazelens.controls.text import plain_form, zipf_frequencies
 from gazelens.study.passages import Passage
 
 SPILLOVER = 2
 """How many of the words before a word affect its reading time."""
-_TRAILING_PUNCTUATION = regex.compile(r"[^\p{L}\p{N}\p{M}]$")
 _LENGTH_STEPS = np.array([2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14])
 _ZIPF_BENDS = np.array([2, 3, 4, 5, 6, 6.5, 7])
 _LONGEST = 20
@@ -37,7 +36,7 @@ class WordForm:
         self._text_size = np.repeat(sizes, sizes)
         self.length = np.array([len(string) for string in strings], dtype=np.float64)
         self._letters = np.array([len(form) for form in forms], dtype=np.float64)
-        self._punctuation = np.array([bool(_TRAILING_PUNCTUATION.search(s)) for s in strings])
+        self._punctuation = np.array([bool(TRAILING_PUNCTUATION.search(s)) for s in strings])
         listed = [zipf for p in passages if (zipf := zipf_frequencies(p)) is not None]
         self.has_frequencies = bool(listed)
         counts = Counter(forms)

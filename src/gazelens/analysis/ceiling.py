@@ -30,7 +30,7 @@ def noise_ceiling(panel: ScorePanel) -> dict[str, Estimate]:
         return {"split_half": split_half}
 
     sizes = np.array([len(np.unique(panel.readings(_GAZE, item).people)) for item in items])
-    formula = _SpearmanBrown(sizes[sizes > 0], sizes[~np.isnan(halves[0, 0])])
+    formula = SpearmanBrown(sizes[sizes > 0], sizes[~np.isnan(halves[0, 0])])
     ceiling = split_half.mapped(formula.ceiling).clipped(UNIT)
     if not all(panel.readings(_GAZE, item).scores.all() for item in items):
         ceiling = _measured_ceiling(panel, halves, formula) or ceiling
@@ -38,7 +38,7 @@ def noise_ceiling(panel: ScorePanel) -> dict[str, Estimate]:
     return {"split_half": split_half, "reliability": reliability, "ceiling": ceiling}
 
 
-class _SpearmanBrown(NamedTuple):
+class SpearmanBrown(NamedTuple):
     """If one person has the reliability r, the mean of n people has n r / (1 + (n - 1) r).
 
     Items differ in n, so the formula is applied to each. Applied once to the mean correlation, it
@@ -105,9 +105,7 @@ class _Correlations(NamedTuple):
     """With one other person's two kinds of ranks, as observed: two by two."""
 
 
-def _measured_ceiling(
-    panel: ScorePanel, halves: Floats, formula: _SpearmanBrown
-) -> Estimate | None:
+def _measured_ceiling(panel: ScorePanel, halves: Floats, formula: SpearmanBrown) -> Estimate | None:
     """For gaze with skipped words, where Spearman-Brown does not hold. None if nobody agrees.
 
     With few readers, the order of the words mostly shows which were skipped; with more, it shows

@@ -188,7 +188,10 @@ def _settings(
         **chosen,
         **asdict(analysis),
         "surprisal": analysis.surprisal and os.fspath(analysis.surprisal),
-        **{name: getattr(running, name) for name in ("target", "prompt", "pairs", "dtype")},
+        **{
+            name: getattr(running, name)
+            for name in ("target", "prompt", "pairs", "thinking", "dtype")
+        },
         "labels": running.labels or {},
         "count_skips": scoring.counts_skips,
         "measure": scoring.measure,

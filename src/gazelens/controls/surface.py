@@ -21,8 +21,9 @@ _COMMON_ZIPF = 6
 _LENGTH_THRESHOLDS = np.arange(2, 13)
 _ZIPF_THRESHOLDS = np.arange(1, 8)
 _COSINE_ORDERS = np.arange(1, 7)
+TRAILING_PUNCTUATION = regex.compile(r"[^\p{L}\p{N}\p{M}]$")
 _SHAPES = {
-    "trailing_punctuation": regex.compile(r"[^\p{L}\p{N}\p{M}]$"),
+    "trailing_punctuation": TRAILING_PUNCTUATION,
     "ends_sentence": regex.compile(r"\p{Sentence_Terminal}\P{L}*$"),
     "capitalised": regex.compile(r"^\P{L}*\p{Lu}"),
     "digit": regex.compile(r"\p{N}"),

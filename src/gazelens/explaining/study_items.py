@@ -8,8 +8,8 @@ from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.tasks import TaskInput
 from gazelens.options import spell
 from gazelens.study import Study
-from gazelens.study.passages import passages
-from gazelens.study.words import locate_answer
+from gazelens.study.passages import Passage, passages
+from gazelens.study.words import Span, locate_answer
 
 
 def labels_for(adapter: ModelAdapter, whole: Study, renamed: Mapping[str, str]) -> dict[str, str]:
@@ -52,17 +52,26 @@ def task_inputs(study: Study, with_questions: bool) -> dict[str, TaskInput]:
     rationales = dict(study.items["item", "rationale"].iter_rows())
     inputs = {}
     for item, passage in passages(study).items():
-        rationale_start = rationales[item][0]["start"] if rationales[item] else None
         inputs[item] = TaskInput(
             passage.text,
             passage.words,
             passage.question if with_questions else None,
             passage.answer,
-            locate_answer(passage.text, passage.answer, rationale_start)
-            if passage.answer
-            else None,
+            _answer_span(passage, rationales[item] or []),
             passage.label,
             passage.language,
             passage.pair_start,
         )
     return inputs
+
+
+def _answer_span(passage: Passage, rationale: list[dict[str, int]]) -> Span | None:
+    """An answer in other words than the text's, as in OneStop, is at its one marked span."""
+    if not passage.answer:
+        return None
+    found = locate_answer(
+        passage.text, passage.answer, rationale[0]["start"] if rationale else None
+    )
+    if found is None and len(rationale) == 1:
+        return rationale[0]["start"], rationale[0]["end"]
+    return found

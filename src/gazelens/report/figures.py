@@ -1,47 +1,22 @@
 """Charts as SVG, for a paper."""
 
-import io
 import re
 import textwrap
-import warnings
-from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from gazelens.report.charts import Plot, charts
+from gazelens.report.drawing import COLOURS, CONTROL, HUMAN, SvgFigure, as_svg, paper_style
 from gazelens.report.results import Results
 from gazelens.report.wording import language_name
 
-# Okabe and Ito's colours, which stay apart under colour blindness. Markers do so in print.
-_COLOURS = ("#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _MARKERS = "osD^v"
 _LEGEND_WIDTH = 80
 # The models' dots for one label are spread over this share of its row.
 _MODEL_SPREAD = 0.7
-_HUMAN, _CONTROL = "#d55e00", "#777777"
-_STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "font.family": "sans-serif",
-    "svg.fonttype": "none",
-    "svg.hashsalt": "gazelens",
-    "text.parse_math": False,
-    "text.usetex": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.spines.left": False,
-    "axes.titlesize": 9,
-    "ytick.left": False,
-}
-
-
-@dataclass(frozen=True)
-class SvgFigure:
-    name: str
-    svg: str
 
 
 def svg_figures(results: Results, language: str) -> dict[str, SvgFigure]:
@@ -60,9 +35,7 @@ def _draw(title: str, plots: list[Plot], models: list[str]) -> str:
     dots = [dot for plot in plots for dot in plot.dots]
     labels = list(dict.fromkeys(dot.label for dot in dots))
     models = [model for model in models if any(dot.group == model for dot in dots)]
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        # Text stays text in the SVG, so the viewer's fonts draw what Matplotlib's cannot.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with paper_style():
         names = [textwrap.fill(model, _LEGEND_WIDTH) for model in models]
         legend_lines = sum(name.count("\n") + 1 for name in names)
         row_inches = 0.22 + 0.07 * max(len(models) - 1, 0)
@@ -78,9 +51,7 @@ def _draw(title: str, plots: list[Plot], models: list[str]) -> str:
         if models:
             keys = [Line2D([], [], linestyle="", **_style(index)) for index in range(len(models))]
             figure.legend(keys, names, loc="outside lower center", frameon=False)
-        svg = io.StringIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+        return as_svg(figure)
 
 
 def _draw_plot(axes: Axes, plot: Plot, labels: list[str], models: list[str]) -> None:
@@ -88,14 +59,14 @@ def _draw_plot(axes: Axes, plot: Plot, labels: list[str], models: list[str]) -> 
         axes.axvline(plot.line, color="#999999", linewidth=0.8, linestyle=(0, (3, 3)))
     ceiling = plot.ceiling
     if ceiling is not None and ceiling.value is not None:
-        axes.axvline(ceiling.value, color=_HUMAN, linewidth=1)
+        axes.axvline(ceiling.value, color=HUMAN, linewidth=1)
         if ceiling.interval is not None:
-            axes.axvspan(*ceiling.interval, color=_HUMAN, alpha=0.12, linewidth=0)
+            axes.axvspan(*ceiling.interval, color=HUMAN, alpha=0.12, linewidth=0)
     for dot in plot.dots:
         y = float(labels.index(dot.label))
         if dot.group is None:
             style = _style(0)
-            style["color"] = _CONTROL if dot.kind == "control" else _HUMAN
+            style["color"] = CONTROL if dot.kind == "control" else HUMAN
         else:
             index = models.index(dot.group)
             style = _style(index)
@@ -110,5 +81,5 @@ def _draw_plot(axes: Axes, plot: Plot, labels: list[str], models: list[str]) -> 
 
 
 def _style(model: int) -> dict[str, Any]:
-    colour, marker = _COLOURS[model % len(_COLOURS)], _MARKERS[model % len(_MARKERS)]
+    colour, marker = COLOURS[model % len(COLOURS)], _MARKERS[model % len(_MARKERS)]
     return {"color": colour, "marker": marker, "markersize": 4.5}

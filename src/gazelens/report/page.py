@@ -22,7 +22,7 @@ from gazelens.report.verdict import faithfulness_finding, gaze_findings
 from gazelens.study.scores import source_label
 
 if TYPE_CHECKING:
-    from gazelens.report.figures import SvgFigure
+    from gazelens.report.drawing import SvgFigure
 
 
 def render(template: str, scripts: tuple[str, ...] = (), **values: Any) -> str:

@@ -1,21 +1,17 @@
 """Read a report's folder back."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gazelens.analysis.tables import TABLES
-from gazelens.errors import GazelensError, first_line
-from gazelens.files import read_json
-from gazelens.report.output import FORMAT_VERSION
 from gazelens.report.results import Results
+from gazelens.report.stored import reading_results
 from gazelens.study.passages import Passage
 from gazelens.study.scores import PREDICTIONS, ScoreKey, WordScores
 from gazelens.study.selection import STEPS
 from gazelens.study.storage import read_parquet
-from gazelens.versions import check_version
 
 _SCHEMAS = TABLES | {
     "predictions": pl.Schema({**PREDICTIONS, "kept": pl.Boolean()}),
@@ -30,14 +26,7 @@ def read_report(folder: Path) -> tuple[Results, list[str]]:
 
     Reports of the first two releases lack the texts, so their `passages` have only words.
     """
-    path = folder / "results.json"
-    if not path.is_file():
-        raise GazelensError(f"{folder} is not the report of an audit: it has no results.json.")
-    content = read_json(path)
-    try:
-        check_version(path, content.get("format_version"), FORMAT_VERSION)
-        stored = {name: [] for name in _SCHEMAS} | content["tables"]
-        tables = {name: _table(name, rows) for name, rows in stored.items()}
+    with reading_results(folder, "audit", _SCHEMAS) as (stored, content):
         by_key = _scores_by_key(folder / "scores.parquet")
         words = {key.item: spans for key, (spans, _) in by_key.items()}
         scores: WordScores = {key: values for key, (_, values) in by_key.items()}
@@ -46,21 +35,7 @@ def read_report(folder: Path) -> tuple[Results, list[str]]:
             item: Passage(words=words.get(item, np.empty((0, 2), np.int64)), **fields)
             for item, fields in texts.items()
         }
-        study, settings, notes = (content[key] for key in ("study", "settings", "notes"))
-        results = Results(study, settings, tables, notes, item_passages, scores)
-        return results, content["verdict"]
-    except (AttributeError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(f"{folder} holds a damaged report: {first_line(error)}") from error
-
-
-def _table(name: str, rows: list[dict[str, Any]]) -> pl.DataFrame:
-    """A column that an earlier release lacked is null, and one that only it had is kept."""
-    empty = _SCHEMAS.get(name, pl.Schema()).to_frame()
-    if not rows:
-        return empty
-    known = {column: kind for column, kind in empty.schema.items() if column in rows[0]}
-    frame = pl.DataFrame(rows, schema_overrides=known, infer_schema_length=None)
-    return pl.concat([empty, frame], how="diagonal")
+        return Results(**vars(stored), passages=item_passages, scores=scores), content["verdict"]
 
 
 def _scores_by_key(path: Path) -> dict[ScoreKey, tuple[np.ndarray, np.ndarray]]:

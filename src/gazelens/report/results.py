@@ -1,22 +1,18 @@
 """All that a report is made from."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.tables import Row
+from gazelens.report.stored import ResultTables
 from gazelens.study.passages import Passage
 from gazelens.study.scores import WordScores, as_explained
 
 
 @dataclass(frozen=True)
-class Results:
-    study: dict[str, Any]
-    settings: dict[str, Any]
-    tables: dict[str, pl.DataFrame]
-    notes: list[str]
+class Results(ResultTables):
     passages: dict[str, Passage]
     scores: WordScores
 
@@ -35,11 +31,6 @@ class Results:
     def advice(self, language: str, model: str) -> Row:
         """A model's recommendation, which is empty if it has none."""
         return next(iter(self.rows("recommendation", language=language, model=model)), {})
-
-    def rows(self, table: str, **values: object) -> list[Row]:
-        """A table's rows in which the named columns have these values, None included."""
-        matches = [pl.col(column).eq_missing(pl.lit(value)) for column, value in values.items()]
-        return self.tables[table].filter(True, *matches).to_dicts()
 
     def estimated(self, table: str, **values: object) -> list[Row]:
         """Those of the `rows` that have an estimate."""

@@ -89,23 +89,35 @@ def max_pool_to_words(
     A span that holds no character of a word, such as a tokenizer's lone word-start marker,
     belongs to the word that follows it.
     """
-    first, stop = overlapping_words(words, spans)
-    word_counts = np.minimum(np.maximum(stop, first + 1), len(words)) - first
-    # One entry for each pair of a span and a word that it covers.
-    first_pair = np.cumsum(word_counts) - word_counts
-    place_in_span = np.arange(word_counts.sum()) - np.repeat(first_pair, word_counts)
-    word_of_pair = np.repeat(first, word_counts) + place_in_span
+    span, word = _pairs(words, spans)
+    # What follows the last word belongs to none.
+    is_inside = as_array(spans)[span, 0] < as_array(words)[-1, 1]
+    span, word = span[is_inside], word[is_inside]
     pooled = np.full(len(words), np.nan)
-    np.fmax.at(pooled, word_of_pair, np.repeat(scores, word_counts))
+    np.fmax.at(pooled, word, np.asarray(scores)[span])
     return pooled
 
 
 def sum_pool_to_words(
     words: Spans, tokens: Spans, scores: NDArray[np.float64], untouched: float = np.nan
 ) -> NDArray[np.float64]:
-    """The sum over each word's tokens. A token that touches several words is shared among them."""
-    touches = token_words(words, tokens)
-    return np.where(touches.any(axis=0), (scores / touches.sum(axis=1)) @ touches, untouched)
+    """The sum over each word's tokens, which run along the last axis of `scores`.
+
+    A token that touches several words is shared among them.
+    """
+    token, word = _pairs(words, tokens)
+    pooled = np.zeros((len(words), *scores.shape[:-1]))
+    np.add.at(pooled, word, np.moveaxis(scores[..., token] / np.bincount(token)[token], -1, 0))
+    is_touched = np.bincount(word, minlength=len(words)) > 0
+    return np.where(is_touched, np.moveaxis(pooled, 0, -1), untouched)
+
+
+def _pairs(words: Spans, spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Each pair of a span and a word that it touches or, if it touches none, the word after it."""
+    first, stop = word_of_tokens(words, spans), overlapping_words(words, spans)[1]
+    sizes = np.maximum(stop - first, 1)
+    place_in_span = np.arange(sizes.sum()) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.repeat(np.arange(len(sizes)), sizes), np.repeat(first, sizes) + place_in_span
 
 
 def locate_answer(text: str, answer: str, hint: int | None = None) -> Span | None:
