@@ -1,6 +1,11 @@
 """A comparison of arms on a user's texts: its arms, its folds and its table."""
 
+import math
 import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +27,18 @@ from gazelens.experiments.arms import (
 )
 from gazelens.experiments.options import ComparisonDesign
 from gazelens.experiments.scales import Scale
+from gazelens.experiments.splits import Fold, grouped_folds
 from gazelens.experiments.store import Run, RunStore
-from gazelens.experiments.verdict import verdict
+from gazelens.experiments.verdict import curve_verdict, verdict
 from gazelens.files import listed
 from gazelens.formats.labels import targets_of
 from gazelens.gaze.sequences import recorded_scanpaths
+from gazelens.options import spell
 from gazelens.report.tables import ExperimentTable
+from gazelens.report.wording import listing
 from gazelens.scanpaths.options import LabelledTexts
 from gazelens.scanpaths.provenance import BUNDLED
+from gazelens.training.splitting import MIN_TRAINING_TEXTS, sampling_order, split_examples
 
 FEWEST_IN_A_FOLD = 4
 MOST_SCREENED = 3000
@@ -44,6 +53,7 @@ class Comparison:
         pool: Their rows.
         targets: Their classes or values.
         copies: For each, a number that it shares with the copies of its text.
+        sizes: The numbers of texts to train on. None stands for all that a fold has.
     """
 
     def __init__(self, dataset: Texts, design: ComparisonDesign, reading: LabelledTexts) -> None:
@@ -58,10 +68,14 @@ class Comparison:
 
         self.pool = data.ExamplePool.of(dataset)
         self.sample = np.arange(len(self.pool))
-        if design.screen and len(self.pool) > MOST_SCREENED:
+        sizes = design.training_sizes()
+        most = MOST_SCREENED
+        if sizes and design.folds > 1:  # A text to spare in each fold, since they may be unequal.
+            most = max(most, design.folds * math.ceil(sizes[-1] / (design.folds - 1) + 1))
+        if design.screen and len(self.pool) > most:
             order = np.random.default_rng(design.seed).permutation(self.sample)
-            self.sample = np.sort(order[:MOST_SCREENED])
-            self.notes.append(f"Of {len(order):,} texts, {MOST_SCREENED:,} were drawn at random.")
+            self.sample = np.sort(order[:most])
+            self.notes.append(f"Of {len(order):,} texts, {most:,} were drawn at random.")
             self.pool = data.ExamplePool(self.pool.rows[self.sample])
         self.targets = np.array(targets_of(dataset.examples, self.classes))[self.sample]
         examples = [dataset.examples[index] for index in self.sample]
@@ -76,6 +90,57 @@ class Comparison:
             )
 
         self._check_rare_classes()
+        self.sizes = self._choose_sizes(sizes) if sizes else [None]
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """The screen's, or else those that the stored runs make of their configs."""
+        design, folds = self.design, []
+        for repeat in range(design.repeats if design.screen else 1):
+            seed = design.seed
+            if design.screen:
+                seed = (design.seed * design.repeats + repeat) * design.folds
+            fold_of_text = grouped_folds(self.pool, design.folds, seed, not self.classes)
+            for fold in range(design.folds):
+                others = np.flatnonzero(fold_of_text != fold)
+                training = others[self._training_order(others, seed + fold)]
+                tested = np.flatnonzero(fold_of_text == fold)
+                folds.append(Fold(repeat, seed + fold, training, tested))
+        return folds
+
+    def _training_order(self, indices: np.ndarray, screen_seed: int) -> list[int]:
+        """Of these texts. Fine-tuning keeps some back to decide when to stop, at every size."""
+        examples = [self.dataset.examples[index] for index in self.sample[indices]]
+        classes = self.targets[indices].tolist() if self.classes else None
+        if self.design.screen:
+            return list(chain.from_iterable(sampling_order(examples, classes, screen_seed)))
+        texts = replace(self.dataset, examples=examples)
+        return split_examples([texts], classes, None, self.design.seed).training
+
+    @property
+    def _most_trained(self) -> int:
+        return min(len(fold.training) for fold in self.folds)
+
+    def _choose_sizes(self, sizes: list[int]) -> list[int | None]:
+        fewest = max(MIN_TRAINING_TEXTS, len(self.classes))
+        if sizes[0] < fewest:
+            raise GazelensError(
+                f"Each of {spell('sizes')} must be {fewest} or more for these labels, not "
+                f"{sizes[0]}."
+            )
+        self.notes.append(
+            "Every size is tested on the same held-out texts, and a larger sample of training "
+            "texts contains every text of a smaller one."
+        )
+        most = self._most_trained
+        if sizes[-1] <= most:
+            return [*sizes]
+        too_large = [f"{size:,}" for size in sizes if size > most]
+        self.notes.append(
+            f"A fold has only about {most:,} texts to train on, so all of those are used in place "
+            f"of {listing(too_large)}."
+        )
+        return [*(size for size in sizes if size < most), None]
 
     def _check_rare_classes(self) -> None:
         folds = self.design.folds
@@ -116,28 +181,44 @@ class Comparison:
             raise GazelensError("The controls always run. Name an arm with gaze, such as joint.")
         return [arm for arm in available if arm in CONTROLS or arm in named or not named]
 
-    def table(self, scores: ArmScores, notes: list[str]) -> ExperimentTable:
-        rows = list(rows_of(scores, "", "Macro F1" if self.classes else "Spearman", {}))
-        answer = verdict(scores, len(self.pool))
-        return ExperimentTable(rows, notes + self.notes, 1, against="text only", verdict=answer)
+    def table(self, scores: Mapping[int | None, ArmScores], notes: list[str]) -> ExperimentTable:
+        """From the scores at each of the `sizes`."""
+        measure = "Macro F1" if self.classes else "Spearman"
+        table = ExperimentTable([], notes + self.notes, 1, against="text only")
+        if not self.design.training_sizes():
+            table.rows += rows_of(scores[None], "", measure, {})
+            table.verdict = verdict(scores[None], len(self.pool))
+            return table
+        by_size = {size or self._most_trained: at_size for size, at_size in scores.items()}
+        for size, at_size in by_size.items():
+            rows = rows_of(at_size, f"{size:,} training texts", measure, {})
+            table.rows += [row | {"size": size} for row in rows]
+        table.verdict = curve_verdict(by_size, len(self.pool))
+        table.learning_curves = [ARMS[arm].label for arm in self.arms if arm not in CONTROLS]
+        return table
+
+    def run_name(self, size: int | None, rest: str) -> str:
+        return f"{self.dataset.name} size={size} {rest}" if size else f"{self.dataset.name} {rest}"
 
     def plan(self, _: Scale, __: RunStore) -> list[Run]:
         """Fold by fold, so that an unfinished comparison has whole pairs."""
-        return [self._run(arm, fold) for fold in range(self.design.folds) for arm in self.arms]
+        runs = product(self.sizes, range(self.design.folds), self.arms)
+        return [self._run(arm, fold, size) for size, fold, arm in runs]
 
     def stored_table(self, _: Scale, store: RunStore) -> ExperimentTable:
         folds = self.design.folds
-        scores = {
-            arm: scores_of([self._run(arm, fold) for fold in range(folds)], store, self.measure)
-            for arm in self.arms
-        }
+        scores = {}
+        for size in self.sizes:
+            runs = {arm: [self._run(arm, fold, size) for fold in range(folds)] for arm in self.arms}
+            by_arm = {arm: scores_of(runs[arm], store, self.measure) for arm in self.arms}
+            scores[size] = FoldScores(by_arm, 1 / (folds - 1), bounds_of(self.measure))
         note = (
             f"Means over {folds} folds, in percent. Intervals and paired tests allow for the "
             "overlap of folds, and not for the number of comparisons."
         )
-        return self.table(FoldScores(scores, 1 / (folds - 1), bounds_of(self.measure)), [note])
+        return self.table(scores, [note])
 
-    def _run(self, arm: str, fold: int) -> Run:
+    def _run(self, arm: str, fold: int, size: int | None) -> Run:
         """Its config makes its key in the store, so a change here loses users' finished runs."""
         design, pool = self.design, self.pool
         config = {name: vars(design)[name] for name in ("n", "seed", "epochs", "learning_rate")}
@@ -149,6 +230,8 @@ class Comparison:
             config["split"]["copies"] = "any case and spacing"
         if self.reading.language:
             config["language"] = self.reading.language
+        if size:
+            config["examples"] = size
         places: dict[str, object] = {"pool": pool}
         if uses_generator(arm):
             given = design.generator or "default"
@@ -157,6 +240,6 @@ class Comparison:
             is_default = name == "default" and not Path(name).is_dir()
             config["generator"] = data.model_name(str(BUNDLED[name]) if is_default else name)
             places["generator"] = data.located(name) if design.generator else None
-        words = pool.words * len(pool) * (1 - 1 / design.folds)
-        where = f"{self.dataset.name} fold={fold + 1}"
+        words = pool.words * (size or len(pool) * (1 - 1 / design.folds))
+        where = self.run_name(size, f"fold={fold + 1}")
         return classifier_run(where, arm, config, pool.digest, words, places=places)

@@ -1,5 +1,7 @@
 """The options of comparing and of reproducing."""
 
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -57,15 +59,32 @@ class ComparisonDesign:
         screen: Freeze the encoder, and answer in minutes.
         folds: The number of folds in the cross-validation.
         repeats: How often the screen repeats that with other folds.
+        sizes: Draw a learning curve, by training on so many texts, such as 200,500,1000. In
+            Python, a list will do too.
     """
 
     arms: Annotated[Names, Flag("NAME", name="--arm", repeats=True)] = None
     screen: bool = False
     folds: Annotated[int, Flag("N")] = 5
     repeats: Annotated[int, Flag("N")] = 5
+    sizes: Annotated[str | int | Sequence[int] | None, Flag("N,N,...")] = None
     encoder: ClassifierEncoder = SCALES["laptop"].encoder
     generator: Generator = None
     n: Scanpaths = 3
     epochs: Epochs = SCALES["laptop"].epochs
     learning_rate: LearningRate = SCALES["laptop"].etsa_rate
     seed: Seed = 0
+
+    def training_sizes(self) -> list[int]:
+        """The `sizes`, from the smallest up."""
+        given: object = self.sizes
+        if isinstance(given, Iterable) and not isinstance(given, str):
+            given = ",".join(map(str, given))
+        written = "" if given is None else str(given)
+        numbers = re.findall(r"[^,;\s]+", written)
+        if not all(re.fullmatch(r"[1-9][0-9]*", number) for number in numbers):
+            raise GazelensError(
+                f"{spell('sizes')} takes numbers of training texts, such as 200,500,1000, and not "
+                f"{written}. Write whole numbers, without separators of thousands."
+            )
+        return sorted(set(map(int, numbers)))

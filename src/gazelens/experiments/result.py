@@ -44,7 +44,8 @@ class ExperimentResult:
         A row has a `setting`, a `source` such as an arm, and a `measure`. Its `estimate` comes with
         the `low` and `high` ends of a 95% interval, and with any `published` value. An arm's `gap`
         is its paired difference from text only, and its `shuffled_gap` that from shuffled words.
-        `done` and `planned` count its runs.
+        `done` and `planned` count its runs. On a learning curve, `size` is the number of training
+        texts.
         """
         return {
             section.name: pl.DataFrame(section.table.rows, SCHEMA).drop("experiment")
@@ -104,4 +105,5 @@ class ExperimentResult:
         for section in self._sections:
             if rows := section.table.cells():
                 parts.append(summary_html(section.title, [], rows, section.table.all_notes))
+                parts.append(section.table.curves_html)
         return "".join(parts)

@@ -14,7 +14,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import ResampledScores, bounds_of, uses_generator
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.options import ComparisonDesign, Running
-from gazelens.experiments.splits import grouped_folds
+from gazelens.experiments.splits import Fold
 from gazelens.models.loading import choose_device, load_encoder, token_limit
 from gazelens.options import spell
 from gazelens.progress import track
@@ -51,21 +51,25 @@ class Screen:
             warnings.warn("The screen has its own epochs and learning rate.", stacklevel=4)
 
     def remaining(self) -> list[tuple[str, float | None, bool]]:
-        name, design = self._comparison.dataset.name, self._comparison.design
-        runs = product(
-            range(1, design.repeats + 1), range(1, design.folds + 1), self._comparison.arms
-        )
-        return [(f"{name} repeat={n} fold={fold} arm={arm}", None, False) for n, fold, arm in runs]
+        comparison, design = self._comparison, self._comparison.design
+        repeats, folds = range(1, design.repeats + 1), range(1, design.folds + 1)
+        return [
+            (comparison.run_name(size, f"repeat={n} fold={fold} arm={arm}"), None, False)
+            for size, n, fold, arm in product(comparison.sizes, repeats, folds, comparison.arms)
+        ]
 
     def run(self) -> tuple[list[Section], dict[str, str]]:
         comparison = self._comparison
         design, n_classes = comparison.design, len(comparison.classes)
         torch.set_num_threads(self._running.threads or torch.get_num_threads())
         tasks, notes = _tasks(comparison, self._running.device)
-        resampled = {
-            arm: resampled_scores(predicted, comparison.targets, comparison.copies, n_classes)
-            for arm, predicted in _held_out_predictions(comparison, tasks).items()
-        }
+        scores = {}
+        for size in comparison.sizes:
+            resampled = {
+                arm: resampled_scores(predicted, comparison.targets, comparison.copies, n_classes)
+                for arm, predicted in _held_out_predictions(comparison, tasks, size).items()
+            }
+            scores[size] = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
         note = (
             f"This is a screen: {design.encoder} is frozen, and only small classifiers on its "
             f"states are trained, in {design.repeats} repeats of {design.folds} folds. Fine-tuning "
@@ -78,7 +82,6 @@ class Screen:
                 " So few repeats cannot show how much each arm varies, so all are taken to vary as "
                 "much as the one that varied most."
             )
-        scores = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
         table, n_runs = comparison.table(scores, [note, *notes]), len(self.remaining())
         return [Section("screen", comparison.title, table, n_runs, n_runs)], {}
 
@@ -126,28 +129,25 @@ def _tasks(comparison: Comparison, device: str | None) -> tuple[dict[str, Frozen
 
 
 def _held_out_predictions(
-    comparison: Comparison, tasks: dict[str, FrozenTask]
+    comparison: Comparison, tasks: dict[str, FrozenTask], size: int | None
 ) -> dict[str, Floats]:
     """For each arm, as (repeat, text): the prediction of the fold that did not see the text."""
-    design, pool = comparison.design, comparison.pool
-    folds = []
-    for repeat in range(design.repeats):
-        seed = (design.seed * design.repeats + repeat) * design.folds
-        fold_of_text = grouped_folds(pool, design.folds, seed, not comparison.classes)
-        folds += [(repeat, fold_of_text == fold, seed + fold) for fold in range(design.folds)]
-
+    design, pool, folds = comparison.design, comparison.pool, comparison.folds
     # These models are too small to keep several threads busy, so each gets a process.
     with parallel_config("loky", inner_max_num_threads=1):
         workers = Parallel(min(torch.get_num_threads(), MOST_PROCESSES), return_as="generator")
-    results = workers(delayed(_train_arms)(tasks, tested, seed) for _, tested, seed in folds)
+    results = workers(delayed(_train_arms)(tasks, fold, size) for fold in folds)
     predictions = {arm: np.zeros((design.repeats, len(pool))) for arm in tasks}
-    for fold, by_arm in zip(folds, track(results, "Screening", len(folds)), strict=True):
-        repeat, tested, _ = fold
+    title = f"Screening with {size:,} texts" if size else "Screening"
+    for fold, by_arm in zip(folds, track(results, title, len(folds)), strict=True):
         for arm, logits in by_arm.items():
             predicted = logits.argmax(axis=1) if comparison.classes else logits[:, 0]
-            predictions[arm][repeat, tested] = predicted
+            predictions[arm][fold.repeat, fold.tested] = predicted
     return predictions
 
 
-def _train_arms(tasks: dict[str, FrozenTask], tested: np.ndarray, seed: int) -> dict[str, Floats]:
-    return {arm: task.held_out_logits(tested, seed) for arm, task in tasks.items()}
+def _train_arms(tasks: dict[str, FrozenTask], fold: Fold, size: int | None) -> dict[str, Floats]:
+    trained = np.sort(fold.training[:size])
+    return {
+        arm: task.held_out_logits(trained, fold.tested, fold.seed) for arm, task in tasks.items()
+    }

@@ -1,7 +1,7 @@
 """Which texts a classifier's run trains, validates and tests on."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,16 @@ from gazelens.experiments.store import Run
 from gazelens.formats.values import plain_name
 
 AUTHORS_SEED = 42
+
+
+class Fold(NamedTuple):
+    """One split of a comparison's texts, by their indices."""
+
+    repeat: int
+    seed: int
+    training: np.ndarray
+    """In the order in which a learning curve takes them, so that its samples are nested."""
+    tested: np.ndarray
 
 
 def split_of(run: Run) -> tuple[Any, Any, Any]:

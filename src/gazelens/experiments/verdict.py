@@ -1,6 +1,7 @@
 """What a comparison of arms says of gaze."""
 
 import math
+from collections.abc import Mapping
 
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.repeats import ENOUGH_REPEATS
@@ -12,6 +13,7 @@ FEWEST_TO_BOUND = 100
 """With fewer texts, arms may agree on all by luck, and their interval then has no width."""
 USEFUL_POINTS = 5.0
 """If a gain this large can be neither shown nor ruled out, there are too few examples."""
+_UNFINISHED = "There is no verdict until an arm with gaze and its controls have run on every fold."
 
 
 def verdict(scores: ArmScores, texts: int) -> str:
@@ -19,21 +21,18 @@ def verdict(scores: ArmScores, texts: int) -> str:
 
     Gaze helps only if that arm beats every control.
     """
-    arm = next(arm for arm in ("joint", *ARMS) if arm in scores.arms and arm not in CONTROLS)
-    if not all(_is_done(scores, name) for name in (arm, *CONTROLS)):
-        return "There is no verdict until an arm with gaze and its controls have run on every fold."
-    gaps = {control: scores.test(arm, control).gap for control in CONTROLS}
+    arm = _judged_arm(scores)
+    if not (gaps := _gaps(scores, arm)):
+        return _UNFINISHED
     against = [
         f"{format_estimate(gap, 1, signed=True)} against {ARMS[control].label.lower()}"
         for control, gap in gaps.items()
     ]
-    has_few_repeats = isinstance(scores, ResampledScores) and scores.repeats < ENOUGH_REPEATS
     sentences = [
-        _answer(gaps, texts, has_few_repeats),
+        _answer(scores, arm, texts),
         f"The arm “{ARMS[arm].label}” scores {listing(against)}.",
     ]
-    has_real = arm != "real" and "real" in scores.arms and _is_done(scores, "real")
-    if has_real and all(scores.test("real", control).gap.direction > 0 for control in CONTROLS):
+    if arm != "real" and "real" in scores.arms and _beats_controls(scores, "real"):
         sentences.append(
             f"Recorded scanpaths beat every control. For a verdict on those, pass "
             f"{spell('arms', ['real'])}."
@@ -41,15 +40,51 @@ def verdict(scores: ArmScores, texts: int) -> str:
     return " ".join(sentences)
 
 
+def curve_verdict(scores: Mapping[int, ArmScores], texts: int) -> str:
+    """The answer at each number of training texts. Sizes that share one are named together."""
+    arm = _judged_arm(next(iter(scores.values())))
+    sizes_of: dict[str, list[str]] = {}
+    for size, at_size in scores.items():
+        sizes_of.setdefault(_answer(at_size, arm, texts), []).append(f"{size:,}")
+    sentences = [
+        f"With {listing(sizes)} training texts, {answer[0].lower()}{answer[1:]}"
+        for answer, sizes in sizes_of.items()
+    ]
+    sentences.append(f"This rests on the arm “{ARMS[arm].label}”.")
+    if len(scores) > 1 and sum(_beats_controls(one, arm) for one in scores.values()) == 1:
+        sentences.append(
+            f"A gain at only one of {len(scores)} sizes may be luck, so confirm it on other texts."
+        )
+    return " ".join(sentences)
+
+
+def _judged_arm(scores: ArmScores) -> str:
+    return next(arm for arm in ("joint", *ARMS) if arm in scores.arms and arm not in CONTROLS)
+
+
+def _gaps(scores: ArmScores, arm: str) -> dict[str, Estimate]:
+    """Against each of the arm's controls. Empty until all of them have run on every fold."""
+    if not all(_is_done(scores, name) for name in (arm, *CONTROLS)):
+        return {}
+    return {control: scores.test(arm, control).gap for control in CONTROLS}
+
+
+def _beats_controls(scores: ArmScores, arm: str) -> bool:
+    gaps = _gaps(scores, arm)
+    return bool(gaps) and all(gap.direction > 0 for gap in gaps.values())
+
+
 def _is_done(scores: ArmScores, arm: str) -> bool:
     done, planned = scores.runs(arm)
     return done == planned
 
 
-def _answer(gaps: dict[str, Estimate], texts: int, has_few_repeats: bool) -> str:
+def _answer(scores: ArmScores, arm: str, texts: int) -> str:
+    if not (gaps := _gaps(scores, arm)):
+        return _UNFINISHED
     if gaps[BASELINE].uninformative:
         return "These folds cannot tell whether gaze helps here. Use more folds, or more texts."
-    if all(gap.direction > 0 for gap in gaps.values()):
+    if _beats_controls(scores, arm):
         return "Gaze helps here."
     if gaps[BASELINE].direction < 0:
         return "Gaze does harm here."
@@ -57,7 +92,7 @@ def _answer(gaps: dict[str, Estimate], texts: int, has_few_repeats: bool) -> str
         answer = "Reading along scanpaths helps here, but it is not shown that gaze is the reason."
     else:
         answer = "There is no evidence that gaze helps here."
-    if has_few_repeats:
+    if isinstance(scores, ResampledScores) and scores.repeats < ENOUGH_REPEATS:
         return (
             f"{answer} The runs are too few to say how large a gain is still possible. Pass "
             f"{spell('repeats', ENOUGH_REPEATS)} or more."

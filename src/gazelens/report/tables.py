@@ -32,6 +32,7 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(
         ["uninformative", "gap_uninformative", "shuffled_gap_uninformative"], pl.Boolean
     )
+    | {"size": pl.Int64}
 )
 
 
@@ -71,6 +72,8 @@ class ExperimentTable:
     """The evidence on each published finding."""
     caveats: dict[str, str] = field(default_factory=dict)
     """What the controls say of such a finding."""
+    learning_curves: Sequence[str] = ()
+    """The sources to draw against their rows' `size`, beside the first row's source."""
 
     @property
     def is_grouped(self) -> bool:
@@ -96,6 +99,14 @@ class ExperimentTable:
             for row in sorted(finished, key=lambda row: sources.index(row["source"]))
         ]
         return Plot(finished[0]["measure"], dots, digits=self.digits)
+
+    @property
+    def curves_html(self) -> str:
+        if not self.learning_curves:
+            return ""
+        from gazelens.report.learning_curve import curves_html  # Matplotlib is slow to import.
+
+        return curves_html(self.rows, self.learning_curves, self.rows[0]["source"])
 
     def cells(self) -> list[list[str]]:
         """The header and the rows that have a result, without columns that would be empty."""

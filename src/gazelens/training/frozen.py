@@ -36,19 +36,19 @@ class FrozenTask:
     vectors: Sequence[Tensor] = ()
     """The generator's, for each text."""
 
-    def held_out_logits(self, tested: np.ndarray, seed: int) -> np.ndarray:
-        """Train on the texts that are not `tested`, and predict those that are."""
+    def held_out_logits(self, trained: np.ndarray, tested: np.ndarray, seed: int) -> np.ndarray:
+        """Train on the texts with some indices, and predict those with others."""
         torch.manual_seed(seed)
         encoder = CachedEncoder(self.cache, self.n_outputs)
         model = ScanpathModel(encoder, scanpaths=self.arm, generator=self.generator, n=self.n)
         if model.head:
             model.head.redraws = False  # Each step brings its own seed.
-        self._fit(model, np.flatnonzero(~tested), seed)
+        self._fit(model, trained, seed)
 
         model.train(False)
-        n_batches = math.ceil(tested.sum() / PREDICTION_BATCH_SIZE)
+        n_batches = math.ceil(len(tested) / PREDICTION_BATCH_SIZE)
         with torch.no_grad():
-            batches = np.array_split(np.flatnonzero(tested), n_batches)
+            batches = np.array_split(tested, n_batches)
             return torch.cat([model(**self._batch(part, seed)).logits for part in batches]).numpy()
 
     def _fit(self, model: ScanpathModel, examples: np.ndarray, seed: int) -> None:

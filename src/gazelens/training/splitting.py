@@ -38,12 +38,7 @@ def split_examples(
             f"Training needs at least {MIN_TRAINING_TEXTS} examples, not {max_examples}."
         )
     examples = datasets[0].examples
-    copies: dict[tuple[str, ...], list[int]] = defaultdict(list)
-    for index in np.random.default_rng(seed).permutation(len(examples)).tolist():
-        copies[examples[index].wording].append(index)
-    groups = list(copies.values())
-    if classes is not None:
-        groups = _stratified_order(groups, classes)
+    groups = sampling_order(examples, classes, seed)
 
     if len(datasets) > 1:
         validation = list(range(len(examples), len(examples) + len(datasets[1].examples)))
@@ -61,6 +56,17 @@ def split_examples(
         validation = list(chain.from_iterable(groups[-n_validation:]))
         groups = groups[:-n_validation]
     return TrainingSplit(list(chain.from_iterable(groups))[:max_examples], validation)
+
+
+def sampling_order(
+    examples: Sequence[Example], classes: Sequence[float] | None, seed: int
+) -> list[list[int]]:
+    """The copies of each text, in a random order. Any start of it keeps the classes' shares."""
+    copies: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for index in np.random.default_rng(seed).permutation(len(examples)).tolist():
+        copies[examples[index].wording].append(index)
+    groups = list(copies.values())
+    return groups if classes is None else _stratified_order(groups, classes)
 
 
 def without_repeats(
