@@ -1,4 +1,4 @@
-"""Run a gazelens `Classifier`, which reads along scanpaths, for the explanation methods."""
+"""Run a gazelens `Classifier`, which uses scanpaths or times, for the explanation methods."""
 
 import hashlib
 from collections.abc import Sequence
@@ -31,7 +31,8 @@ def classifier_adapter(classifier: Classifier) -> ModelAdapter:
 class ScanpathAdapter(ModelAdapter):
     """Attention is the encoder's. Gradients pass through the GRU, along the scanpaths of seed 0.
 
-    Those depend on the text and not on its tokens, so masking words leaves them as they are.
+    Those depend on the text and not on its tokens, so masking words leaves them as they are. So do
+    the times that a classifier takes as an input.
     """
 
     def __init__(self, classifier: Classifier) -> None:
@@ -39,12 +40,17 @@ class ScanpathAdapter(ModelAdapter):
         super().__init__(classifier._model.encoder, classifier._tokenizer)
         self._language = language_code(classifier._config.language)
         self.labels = classifier._config.classes or ["value"]
-        self.lacks[RULES] = f"LRP has no rule for the GRU of {classifier.name}."
+        part = "attention over words" if classifier._config.times else "GRU"
+        self.lacks[RULES] = f"LRP has no rule for the {part} of {classifier.name}."
 
     def fingerprint(self) -> str:
         model, n = self._classifier._model, self._classifier._config.n
         identity = (model.arm, n, self.labels, model.encoder.config.to_json_string())
-        return hashlib.sha256(f"{identity}{weights_digest(model)}".encode()).hexdigest()
+        weights = weights_digest(model)
+        if model.times:
+            generator = model.times.generator
+            weights += f"{model.times.arm}{generator and weights_digest(generator.network)}"
+        return hashlib.sha256(f"{identity}{weights}".encode()).hexdigest()
 
     @property
     def network(self) -> nn.Module:
@@ -56,8 +62,11 @@ class ScanpathAdapter(ModelAdapter):
     def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
         texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
         texts = [replace(text, language=self._language) for text in texts]
-        inputs = head_inputs(self._classifier._with_scanpaths(texts, 0), 0)
-        head = self._classifier._model.head
+        inputs = head_inputs(self._classifier._with_gaze(texts, 0), 0)
+        model = self._classifier._model
+        head = model.head or model.times_head
         assert head is not None
+        if model.times:
+            del inputs["text_keys"]
         logits: Tensor = head(output.last_hidden_state, **inputs).logits
         return logits

@@ -43,7 +43,18 @@ def head_inputs(
         inputs["word_vectors"] = pad_sequence(list(vectors), batch_first=True)
     elif any(text.scanpaths for text in texts):
         inputs["scanpaths"] = [text.scanpaths for text in texts]
+    if any(text.times is not None for text in texts):
+        inputs["word_times"] = _padded_times(texts)
     return inputs
+
+
+def _padded_times(texts: Sequence[Tokenised]) -> Tensor:
+    """(text, word), with NaN wherever there is no time."""
+    times = np.full((len(texts), max(len(text.words) for text in texts)), np.nan, np.float32)
+    for row, text in zip(times, texts, strict=True):
+        if text.times is not None:
+            row[: len(text.times)] = text.times
+    return torch.from_numpy(times)
 
 
 def word_vectors(generator: GeneratorModel | None, texts: Sequence[Tokenised]) -> list[Tensor]:

@@ -5,6 +5,13 @@ from collections.abc import Mapping
 
 from gazelens.scanpaths.provenance import Provenance
 
+PLAIN = "It is a plain `transformers` model, and needs no scanpaths to predict."
+ALONG_SCANPATHS = (
+    "A GRU reads the encoder's states in the order of each scanpath, and the logits are averaged "
+    "(Deng, Prasse, Reich, Scheffer and Jäger 2023)."
+)
+WITH_TIMES = "It averages the states of the words, with weights from a layer of attention."
+
 
 def generator_card(
     encoder: str | None, training: Mapping[str, object], provenance: Provenance
@@ -47,16 +54,10 @@ def classifier_card(
     encoder: str | None,
     classes: list[str],
     trained_with: str,
-    plain: bool,
+    architecture: str,
     training: Mapping[str, object],
 ) -> str:
     output = f"one of {len(classes)} classes" if classes else "a number"
-    architecture = (
-        "It is a plain `transformers` model, and needs no scanpaths to predict."
-        if plain
-        else "A GRU reads the encoder's states in the order of each scanpath, and the logits are "
-        "averaged (Deng, Prasse, Reich, Scheffer and Jäger 2023)."
-    )
     return f"""{_front_matter(encoder, "text-classification")}
 # Text classifier
 

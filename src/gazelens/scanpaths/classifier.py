@@ -23,7 +23,7 @@ from gazelens.models import folder, loading
 from gazelens.models.batching import batches_by_length
 from gazelens.options import spell
 from gazelens.progress import track
-from gazelens.scanpaths.arms import ARMS
+from gazelens.scanpaths.arms import INPUT, RECORDED, SURFACE
 from gazelens.scanpaths.batches import collate, token_budget
 from gazelens.scanpaths.classifier_folder import (
     KIND,
@@ -36,6 +36,7 @@ from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.provenance import text_digest
 from gazelens.scanpaths.tokens import Tokenised, tokenise, with_recordings
+from gazelens.scanpaths.word_times import with_study_times
 from gazelens.study.notebook import summary_html
 
 _DECIMALS = 5
@@ -77,15 +78,16 @@ class Classifier:
         self._model = ScanpathModel(model.encoder, scanpaths="none") if model.auxiliary else model
         self._model.to(loading.choose_device(device)).eval()
         self._stand_in: GeneratorModel | None = None
+        self._has_warned_of_times = False
 
     def __repr__(self) -> str:
-        return f"<Classifier {self.name}, trained with {ARMS[self._config.scanpaths]}>"
+        return f"<Classifier {self.name}, trained with {self._config.trained_with}>"
 
     def _repr_html_(self) -> str:
         config = self._config
         history = config.training.get("history", [])
         sentences = [
-            f"It was trained with {ARMS[config.scanpaths]}.",
+            f"It was trained with {config.trained_with}.",
             f"Its classes are {some(config.classes, 20)}."
             if config.classes
             else "It predicts a number.",
@@ -97,9 +99,28 @@ class Classifier:
         notes = config.training.get("notes", [])
         return summary_html(f"Classifier {self.name}", sentences, cells, notes)
 
-    def _with_scanpaths(self, texts: Sequence[Tokenised], seed: int) -> list[Tokenised]:
-        """The texts, with generated scanpaths where the model needs some and they have none."""
+    @property
+    def _takes_recorded_times(self) -> bool:
+        arm = self._config.times
+        return (
+            arm is not None
+            and (arm.use, arm.source) == (INPUT, RECORDED)
+            and arm.control != SURFACE
+        )
+
+    def _with_gaze(self, texts: Sequence[Tokenised], seed: int) -> list[Tokenised]:
+        """The texts, with generated scanpaths or times where they lack what the model needs."""
         model = self._model
+        if model.times and model.times.arm.use == INPUT:
+            lacks_times = self._takes_recorded_times and any(t.times is None for t in texts)
+            if lacks_times and not self._has_warned_of_times:
+                warnings.warn(
+                    "This classifier takes recorded reading times as an input. Texts without any "
+                    "get a generator's, on which it may do worse.",
+                    stacklevel=2,
+                )
+                self._has_warned_of_times = True
+            return model.times(texts, seed)
         if model.arm == "real" and not self._stand_in and not all(t.scanpaths for t in texts):
             warnings.warn(
                 "This classifier learnt from recorded scanpaths. Texts without any are read along "
@@ -195,7 +216,9 @@ class TextLogits:
             warnings.warn(note, stacklevel=3)
         if model.arm == "real":
             tokenised = with_recordings(tokenised, self.texts)
-        tokenised = classifier._with_scanpaths(tokenised, seed)
+        elif classifier._takes_recorded_times:
+            tokenised = with_study_times(tokenised, self.texts, RECORDED)
+        tokenised = classifier._with_gaze(tokenised, seed)
         self._logits = predict_logits(model, tokenised, tokenizer.pad_token_id, seed).double()
 
     def table(self) -> pl.DataFrame:
@@ -273,7 +296,7 @@ def with_generated(
 def predict_logits(
     model: ScanpathModel, texts: Sequence[Tokenised], pad_token: int | None, seed: int
 ) -> Tensor:
-    """(text, output), for texts that have the scanpaths which the model needs."""
+    """(text, output), for texts that have the scanpaths or times which the model needs."""
     model.train(False)
     batches = batches_by_length([len(text) for text in texts], token_budget(model.encoder.device))
     logits_of: dict[int, Tensor] = {}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import safetensors.torch
 import torch
 import transformers
-from torch import Tensor
+from torch import Tensor, nn
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
@@ -20,16 +20,16 @@ from gazelens.files import read_text
 from gazelens.formats.examples import Columns
 from gazelens.models import folder, heads, loading
 from gazelens.saving import writing
-from gazelens.scanpaths.arms import ARMS, GENERATOR_ARMS
-from gazelens.scanpaths.cards import classifier_card
-from gazelens.scanpaths.generator_model import EYETTENTION
+from gazelens.scanpaths import cards
+from gazelens.scanpaths.arms import ARMS, GENERATED, GENERATOR_ARMS, TimesArm
+from gazelens.scanpaths.generator_model import EYETTENTION, GeneratorModel
 
 if TYPE_CHECKING:
     from gazelens.scanpaths.modules import ScanpathModel
 
 KIND = "classifier"
 _ENCODER_FOLDER, _GENERATOR_FOLDER = "encoder", "generator"
-_GRU_FILE, _WHOLE_FILE = "reader.safetensors", "model.safetensors"
+_READER_FILE, _WHOLE_FILE = "reader.safetensors", "model.safetensors"
 _DIGESTS_FILE = "training_digests.txt"
 
 Model = TypeVar("Model", bound="ScanpathModel")
@@ -83,6 +83,12 @@ class ClassifierConfig:
     """Whether it learnt from any. If not, -1 marks a row without a label. None if unknown."""
     whole: WholeModel | None = None
     """Only in a folder from `save_pretrained`."""
+    times: TimesArm | None = None
+    """How it uses reading times. Its `scanpaths` are then `none`."""
+
+    @property
+    def trained_with(self) -> str:
+        return self.times.description if self.times else ARMS[self.scanpaths]
 
     @property
     def takes_minus_one(self) -> bool:
@@ -91,13 +97,20 @@ class ClassifierConfig:
         return self.negative_labels
 
 
+def learnt_generator(model: "ScanpathModel") -> GeneratorModel | None:
+    """The generator whose scanpaths or times the model is trained with."""
+    if model.times:
+        return model.times.generator if model.times.arm.source == GENERATED else None
+    return model.head.generator_model if model.head else None
+
+
 def describe(model: "ScanpathModel") -> ClassifierConfig:
     """A model from a user's own loop. Classes without a name go by their index."""
     labels = sorted((model.config.id2label or {}).items())
     names = [str(name).removeprefix("LABEL_") for _, name in labels]
     head, encoder = model.head, model.encoder
-    generator = head.generator_model if head else None
-    is_frozen = generator is not None and not generator.network.start.requires_grad
+    generator = learnt_generator(model)
+    is_frozen = head and generator and not generator.network.start.requires_grad
     known_classes = (c.__name__ for c in type(encoder).__mro__ if hasattr(transformers, c.__name__))
     return ClassifierConfig(
         classes=names if len(names) > 1 else [],
@@ -108,6 +121,7 @@ def describe(model: "ScanpathModel") -> ClassifierConfig:
         columns=Columns(),
         encoder=None if Path(encoder.name_or_path).is_dir() else encoder.name_or_path,
         generator_texts=generator.config.provenance.texts if generator else [],
+        times=model.times.arm if model.times else None,
         language=model.reading.language,
         stand_in="default",
         whole=WholeModel(
@@ -117,6 +131,11 @@ def describe(model: "ScanpathModel") -> ClassifierConfig:
             model.reading.max_length,
         ),
     )
+
+
+def reader_of(model: "ScanpathModel") -> nn.Module | None:
+    """What turns the encoder's states into logits, if the encoder does not do so itself."""
+    return model.head.reader if model.head else model.times_head
 
 
 def save_classifier(
@@ -132,8 +151,8 @@ def save_classifier(
     with loading.silenced():
         model.encoder.save_pretrained(encoder_path)
         tokenizer.save_pretrained(encoder_path)
-    if model.head and not config.plain:
-        folder.save_weights(model.head.reader, path / _GRU_FILE)
+    if not config.plain and (reader := reader_of(model)):
+        folder.save_weights(reader, path / _READER_FILE)
         _save_generator(path, model, config)
     (path / _DIGESTS_FILE).write_text("\n".join(sorted(digests)) + "\n", encoding="utf-8")
     folder.write_description(path, KIND, config, _card(config))
@@ -159,12 +178,17 @@ def save_whole(path: Path, model: "ScanpathModel", weights: Mapping[str, Tensor]
 def _save_generator(path: Path, model: "ScanpathModel", config: ClassifierConfig) -> None:
     if model.head and (generator := model.head.generator_model):
         generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=config.scanpaths != "frozen")
+    elif model.times and model.times.generator:
+        model.times.generator.save(path / _GENERATOR_FOLDER, tuned_with_classifier=False)
 
 
 def _card(config: ClassifierConfig) -> str:
-    is_plain = config.plain and not config.whole
-    trained_with = ARMS[config.scanpaths]
-    return classifier_card(config.encoder, config.classes, trained_with, is_plain, config.training)
+    architecture = cards.WITH_TIMES if config.times else cards.ALONG_SCANPATHS
+    if config.plain and not config.whole:
+        architecture = cards.PLAIN
+    return cards.classifier_card(
+        config.encoder, config.classes, config.trained_with, architecture, config.training
+    )
 
 
 def training_digests(path: Path) -> set[str]:
@@ -176,7 +200,7 @@ def training_digests(path: Path) -> set[str]:
 
 def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -> Model:
     """On the CPU, for evaluation, and with its tokenizer in its `reading`."""
-    arm, whole = config.scanpaths, config.whole
+    arm, whole, times = config.scanpaths, config.whole, config.times
     if arm not in ARMS:
         raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
     if whole:
@@ -185,13 +209,18 @@ def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -
         arm, encoder, tokenizer = "none", heads.load_trained(path), loading.load_tokenizer(path)
     else:
         encoder, tokenizer = loading.load_encoder(path / _ENCODER_FOLDER)
+    has_generator = times.has_generator if times else arm in GENERATOR_ARMS
     model = model_class(
         encoder,
         max(1, len(config.classes)),
         scanpaths="joint" if arm == "untrained" else arm,
-        generator=path / _GENERATOR_FOLDER if arm in GENERATOR_ARMS else None,
+        generator=path / _GENERATOR_FOLDER if has_generator else None,
         n=config.n,
+        times_as=times.use if times else None,
+        times=times.source if times else GENERATED,
     )
+    if times and model.times:
+        model.times.arm = times
     if config.classes:
         model.config.id2label = dict(enumerate(config.classes))
         model.config.label2id = {name: index for index, name in enumerate(config.classes)}
@@ -199,8 +228,8 @@ def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -
     if whole:
         model.auxiliary_weight = whole.auxiliary_weight
         folder.load_weights(model, path / _WHOLE_FILE)
-    elif model.head:
-        folder.load_weights(model.head.reader, path / _GRU_FILE)
+    elif reader := reader_of(model):
+        folder.load_weights(reader, path / _READER_FILE)
     model.train(False)
     return model
 

@@ -45,7 +45,7 @@ class ScanpathGru(nn.Module):
         flat_token = text_index[scanpath] * encoder_states.shape[1] + token
         input_gates = token_gates.flatten(0, 1).index_select(0, flat_token)
         if relaxed_paths is not None:
-            word_gates = _word_means(token_gates.detach(), word_tokens)
+            word_gates = word_means(token_gates.detach(), word_tokens)
             flat_fixation = scanpath * paths.shape[1] + fixation
             input_gates = _straight_through(input_gates, relaxed_paths, word_gates, flat_fixation)
 
@@ -165,7 +165,7 @@ class _StraightThrough(torch.autograd.Function):
 _straight_through: Callable[..., Tensor] = _StraightThrough.apply
 
 
-def _word_means(token_values: Tensor, word_tokens: Tensor) -> Tensor:
+def word_means(token_values: Tensor, word_tokens: Tensor) -> Tensor:
     """(text, token, feature) to (text, word, feature)."""
     first_token, n_tokens = word_tokens[..., :1], word_tokens[..., 1:]
     token = torch.arange(token_values.shape[1], device=token_values.device)

@@ -15,7 +15,15 @@ from gazelens.files import PathLike
 from gazelens.formats.examples import PAIR, TEXT, Example
 from gazelens.models.folder import open_folder
 from gazelens.models.loading import token_limit
-from gazelens.scanpaths.arms import GENERATOR_ARMS, Paths, arm_named, choose_scanpaths
+from gazelens.scanpaths.arms import (
+    GENERATED,
+    GENERATOR_ARMS,
+    INPUT,
+    Paths,
+    TimesArm,
+    arm_named,
+    choose_scanpaths,
+)
 from gazelens.scanpaths.batches import collate
 from gazelens.scanpaths.cached import CachedEncoder
 from gazelens.scanpaths.classifier_folder import (
@@ -32,7 +40,9 @@ from gazelens.scanpaths.loss import checked_labels, label_tensor, scored
 from gazelens.scanpaths.network import padded_paths
 from gazelens.scanpaths.random_numbers import SEED_LIMIT, derive_keys
 from gazelens.scanpaths.sampling import ScanpathBatch, sample_for_training
+from gazelens.scanpaths.times_head import TimesHead
 from gazelens.scanpaths.tokens import tokenise_examples
+from gazelens.scanpaths.word_times import WordTimes
 from gazelens.study.languages import UNKNOWN, language_code
 
 
@@ -160,9 +170,14 @@ class ScanpathModel(PreTrainedModel):
         n: The number of scanpaths for each text.
         train_generator: Let the loss train the generator too, unless `scanpaths` is `frozen`.
         auxiliary_weight: What the auxiliary loss is multiplied by.
+        times_as: Use reading times in place of scanpaths, as for `train_classifier`. That needs a
+            bare encoder.
+        times: Where they come from. The collator adds `generated` ones. For `recorded` ones or
+            `rationales`, add `word_times` to each batch yourself.
 
     Attributes:
         head: The `ScanpathHead`, or None without scanpaths.
+        times_head: With `times_as`, the module that takes its place. Otherwise None.
         auxiliary: Whether the head only adds a loss, and the encoder makes the predictions.
         config: Its `id2label` names the classes. By default they are the encoder's, if it has as
             many.
@@ -180,6 +195,8 @@ class ScanpathModel(PreTrainedModel):
         n: int = 7,
         train_generator: bool = True,
         auxiliary_weight: float = 1.0,
+        times_as: str | None = None,
+        times: str = GENERATED,
     ) -> None:
         # No `post_init` follows, since that would draw new weights.
         super().__init__(PreTrainedConfig())
@@ -188,7 +205,8 @@ class ScanpathModel(PreTrainedModel):
         self.supports_gradient_checkpointing = getattr(
             encoder, "supports_gradient_checkpointing", False
         )
-        self.arm = arm_named(scanpaths, generator)
+        times_arm = None if times_as is None else TimesArm(times_as, times)
+        self.arm = arm_named(scanpaths, generator, times_arm)
         self.auxiliary_weight = auxiliary_weight
         self.auxiliary = any(
             base.__name__.endswith("ForSequenceClassification") for base in type(encoder).__mro__
@@ -200,7 +218,9 @@ class ScanpathModel(PreTrainedModel):
                 "Pass a loaded Hugging Face model, as from AutoModel.from_pretrained. For any "
                 "other encoder, give its states to a ScanpathHead."
             )
-        elif self.arm == "none" and not self.auxiliary:
+        elif times_arm and self.auxiliary:
+            raise GazelensError("To use times, pass a bare encoder, as from AutoModel.")
+        elif self.arm == "none" and not (self.auxiliary or times_arm):
             raise GazelensError("Without scanpaths, pass a model for sequence classification.")
         else:
             hidden_size, own_labels = encoder.config.hidden_size, encoder.config.num_labels or 1
@@ -221,6 +241,13 @@ class ScanpathModel(PreTrainedModel):
                 train_generator=train_generator,
                 device=encoder.device,
             )
+        self.times, self.times_head = None, None
+        if times_arm:
+            self.times_head = TimesHead(hidden_size, num_labels, times_arm.use).to(encoder.device)
+            self.times = WordTimes(times_arm)
+            # Texts whose states are cached come with their times.
+            if times_arm.has_generator and not isinstance(encoder, CachedEncoder):
+                self.times.generator = load_or_copy_generator(generator, torch.device("cpu"))
         self.train()
 
     def forward(
@@ -234,6 +261,7 @@ class ScanpathModel(PreTrainedModel):
         labels: Tensor | None = None,
         scanpaths: Paths | None = None,
         supervised: Tensor | None = None,
+        word_times: Tensor | None = None,
     ) -> SequenceClassifierOutput:
         """Run the model on a batch from a `ScanpathCollator`.
 
@@ -248,6 +276,8 @@ class ScanpathModel(PreTrainedModel):
             scanpaths: Each text's own scanpaths, as for `ScanpathHead`.
             supervised: Marks a batch that was made with labels. If those were taken out, training
                 could not add the auxiliary loss, and so it stops with an error.
+            word_times: With `times_as`, each word's time in any unit, as (text, word). NaN marks a
+                word that was not measured.
 
         Returns:
             The `logits` of each text, and with labels the `loss`. The auxiliary loss is added only
@@ -261,15 +291,15 @@ class ScanpathModel(PreTrainedModel):
         device = self.encoder.device
         inputs = {name: value.to(device) for name, value in given.items() if value is not None}
         head_inputs = word_tokens, word_vectors, text_keys, labels, scanpaths
+        if labels is None and supervised is not None and self.training:
+            raise GazelensError(
+                "The auxiliary loss needs the labels, which a Trainer withholds from the model if "
+                "it has a label_smoothing_factor or a compute_loss_func. Leave those out"
+                + (", or use a bare encoder." if self.auxiliary else ".")
+            )
         if self.auxiliary:
             if labels is not None:
                 labels = checked_labels(labels, self.encoder.config.num_labels).to(device)
-            elif supervised is not None and self.training:
-                raise GazelensError(
-                    "The auxiliary loss needs the labels, which a Trainer withholds from the model "
-                    "if it has a label_smoothing_factor or a compute_loss_func. Leave those out, "
-                    "or use a bare encoder."
-                )
             head = self.head if self.training and labels is not None else None
             output = self.encoder(**inputs, labels=labels, output_hidden_states=head is not None)
             loss = output.loss
@@ -280,10 +310,15 @@ class ScanpathModel(PreTrainedModel):
 
         if isinstance(self.encoder, CachedEncoder):
             states, text_logits = self.encoder(input_ids)
-            if self.head is None:
+            if self.head is None and self.times_head is None:
                 return scored(text_logits, labels)
         else:
             states, text_logits = self.encoder.base_model(**inputs).last_hidden_state, None
+        if self.times_head is not None:
+            timed_output: SequenceClassifierOutput = self.times_head(
+                states, word_tokens, word_times, labels, text_logits, self.auxiliary_weight
+            )
+            return timed_output
         assert self.head is not None
         head_output: SequenceClassifierOutput = self.head(states, *head_inputs, text_logits)
         return head_output
@@ -371,6 +406,10 @@ class ScanpathCollator:
             limit = tokenizer.model_max_length
             self._num_labels = model.reader.head.out_features
         self._adds_loss = isinstance(model, ScanpathModel) and model.auxiliary and bool(model.head)
+        times = model.times if isinstance(model, ScanpathModel) else None
+        self._times = times if times and times.arm.source == GENERATED else None
+        if times and times.arm.use != INPUT:
+            self._adds_loss = True
         generator = generator_of(model)
         self._vectors = generator.vectors if generator else None
         self.tokenizer = tokenizer
@@ -387,7 +426,8 @@ class ScanpathCollator:
 
         Returns:
             The tokenizer's padded inputs, such as `input_ids`; the `word_tokens`, `word_vectors`
-            and `text_keys` that a `ScanpathHead` takes; and `labels`, if the rows have them.
+            and `text_keys` that a `ScanpathHead` takes; `word_times`, if the model takes a
+            generator's; and `labels`, if the rows have them.
 
         Raises:
             GazelensError: If a row has no text or too long a one, if a label does not fit the
@@ -406,6 +446,8 @@ class ScanpathCollator:
         tokenised, _ = tokenise_examples(
             examples, languages, self.tokenizer, self._limit, self._truncate
         )
+        if self._times:
+            tokenised = self._times(tokenised, 0)
         words = [text.words for text in tokenised]
         vectors = self._vectors(words, languages) if self._vectors else []
         batch = collate(tokenised, self.tokenizer.pad_token_id, 0, vectors)

@@ -31,6 +31,8 @@ class Tokenised:
     scanpaths: list[NDArray[np.int64]] = field(default_factory=list)
     """Those that were recorded, or generated ahead. Each holds indices into `words`."""
     language: str = UNKNOWN
+    times: NDArray[np.float64] | None = None
+    """A reading time for each word, or what takes its place. NaN where none was measured."""
 
     def __len__(self) -> int:
         return len(self.inputs["input_ids"])
@@ -121,7 +123,7 @@ def with_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> list[Tokeni
     }
     for recording in recorded_scanpaths(texts.study):
         text, passage = text_of[recording.item], passage_of[recording.item]
-        spans = _spans_in_passage(text, passage)
+        spans = spans_in_passage(text, passage)
         if not len(spans):
             continue
         fixated_spans = passage.words[recording.path.words]
@@ -142,7 +144,7 @@ def check_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> None:
         )
 
 
-def _spans_in_passage(text: Tokenised, passage: Passage) -> NDArray[np.int64]:
+def spans_in_passage(text: Tokenised, passage: Passage) -> NDArray[np.int64]:
     """The character spans, in the passage, of those of the text's words that it shows."""
     if passage.pair_start is None:
         return text.spans

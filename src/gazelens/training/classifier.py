@@ -1,4 +1,4 @@
-"""Train a text classifier that reads along scanpaths, or one of its controls."""
+"""Train a text classifier that uses scanpaths or reading times, or one of its controls."""
 
 import os
 import re
@@ -13,14 +13,14 @@ from torch import Tensor, nn
 
 from gazelens.analysis.predictions import prediction_scores
 from gazelens.datasets.labelled import example_digest, to_learn_from, without_unlabelled
-from gazelens.datasets.texts import TextSource, open_texts
+from gazelens.datasets.texts import Texts, TextSource, open_texts
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.examples import Example
 from gazelens.formats.labels import absent_classes, has_negative_labels, targets_of
 from gazelens.models.loading import load_encoder, token_limit
 from gazelens.options import spell, with_options
-from gazelens.scanpaths.arms import ARMS, arm_named
+from gazelens.scanpaths.arms import GENERATED, INPUT, RECORDED, TimesArm, arm_named
 from gazelens.scanpaths.batches import collate, token_budget, word_vectors
 from gazelens.scanpaths.classifier import (
     Classifier,
@@ -29,14 +29,21 @@ from gazelens.scanpaths.classifier import (
     seen_by_generator,
     with_generated,
 )
-from gazelens.scanpaths.classifier_folder import ClassifierConfig, save_classifier
+from gazelens.scanpaths.classifier_folder import (
+    ClassifierConfig,
+    learnt_generator,
+    reader_of,
+    save_classifier,
+)
 from gazelens.scanpaths.generator import check_scanpaths
 from gazelens.scanpaths.generator_model import GeneratorModel
 from gazelens.scanpaths.loss import scored
 from gazelens.scanpaths.modules import ScanpathModel, generator_of
 from gazelens.scanpaths.options import LabelledTexts
 from gazelens.scanpaths.random_numbers import SEED_LIMIT
+from gazelens.scanpaths.recorded_times import item_times
 from gazelens.scanpaths.tokens import Tokenised, check_recordings, tokenise, with_recordings
+from gazelens.scanpaths.word_times import check_times, with_generated_times, with_study_times
 from gazelens.study.languages import UNKNOWN
 from gazelens.training.loop import Job, Trainer, TrainingSettings
 from gazelens.training.options import ClassifierDesign, ClassifierTraining
@@ -68,9 +75,6 @@ def train_classifier(
         GazelensError: If `out` is not empty, a text or label is missing, or there are too few
             texts to validate on.
     """
-    arm = arm_named(design.scanpaths, design.generator)
-    if design.supervision_only and arm == "none":
-        raise GazelensError("Without scanpaths, there is nothing to supervise with.")
     check_scanpaths(design.n)
     settings = TrainingSettings(
         **{f.name: vars(training)[f.name] for f in fields(TrainingSettings)}
@@ -82,6 +86,10 @@ def train_classifier(
         reading.regression,
         reading.keep_minus_one,
     )
+    times = _times_arm(design, training_texts)
+    arm = arm_named(design.scanpaths, design.generator, times)
+    if design.supervision_only and arm == "none":
+        raise GazelensError("Without scanpaths, there is nothing to supervise with.")
     negative_labels = has_negative_labels(training_texts.examples)
     datasets = [training_texts]
     if training.validation is not None:
@@ -96,7 +104,7 @@ def train_classifier(
     split, notes = without_repeats(split, all_examples)
     notes += absent_classes(classes, [targets[index] for index in split.validation], "validation")
 
-    plain = arm == "none" or design.supervision_only
+    plain = (arm == "none" and not times) or design.supervision_only
     head_labels = classes or ["value"]
     encoder, tokenizer = load_encoder(design.encoder, head_labels if plain else None)
     limit = token_limit(encoder, tokenizer)
@@ -108,13 +116,27 @@ def train_classifier(
             # A plain model is validated without scanpaths.
             if dataset is training_texts or not plain:
                 check_recordings(own, dataset)
+        if times and (dataset is training_texts or times.use == INPUT):
+            own = with_study_times(own, dataset, times.source)
+            notes += check_times(own, dataset, times)
         tokenised += own
         notes += dataset.notes + cut_notes
 
     encoder.to(trainer.device)
     model = ScanpathModel(
-        encoder, len(head_labels), scanpaths=arm, generator=design.generator, n=design.n
+        encoder,
+        len(head_labels),
+        scanpaths=arm,
+        generator=design.generator,
+        n=design.n,
+        times_as=times.use if times else None,
+        times=times.source if times else GENERATED,
     )
+    if times and model.times:
+        model.times.arm = times
+        tokenised = with_generated_times(tokenised, model.times.generator)
+        model.times.fit([tokenised[index] for index in split.training])
+        tokenised = model.times(tokenised, settings.seed)
     job = ClassifierJob(
         model,
         tokenizer.pad_token_id,
@@ -125,7 +147,7 @@ def train_classifier(
         metric=training.metric or training_texts.metric,
         repeat_texts=training.repeat_texts,
     )
-    generator = generator_of(model)
+    generator = learnt_generator(model)
     languages = {text.language for text in tokenised}
     config = ClassifierConfig(
         classes=classes,
@@ -139,16 +161,17 @@ def train_classifier(
         language=reading.language or (next(iter(languages)) if len(languages) == 1 else None),
         stand_in="default",
         negative_labels=negative_labels,
+        times=model.times.arm if model.times else None,
     )
     if generator:
         notes += _generator_notes(generator, languages, [all_examples[i] for i in split.validation])
-    trainer.say(_describe_run(arm, split, classes, targets))
+    trainer.say(_describe_run(config, split, targets))
     for note in notes:
         trainer.warn(note)
 
-    job.training_set = split.training * (design.n if training.repeat_texts else 1)
+    job.training_set = split.training * (design.n if training.repeat_texts and not times else 1)
     # All this must be equal, and in this order, for a checkpoint to be resumed.
-    identity = [
+    identity: list[object] = [
         _config_identity(config, reading.language),
         os.fspath(design.encoder),
         generator.name if generator else None,
@@ -158,6 +181,8 @@ def train_classifier(
         training.repeat_texts,
         training.metric,
     ]
+    if times:
+        identity.append([None if text.times is None else text.times.tolist() for text in tokenised])
     config.training = {
         **trainer.fit(job, identity),
         "training_texts": len(split.training),
@@ -168,6 +193,22 @@ def train_classifier(
     digests = {example_digest(all_examples[index]) for index in split.training}
     trainer.finish(lambda path: save_classifier(path, model, tokenizer, config, digests))
     return Classifier(out, device=str(trainer.device))
+
+
+def _times_arm(design: ClassifierDesign, texts: Texts) -> TimesArm | None:
+    if design.times_as is None:
+        if design.times or design.times_control:
+            raise GazelensError(
+                f"Say how the times are to be used, with {spell('times_as')}: attention, target or "
+                "input."
+            )
+        return None
+    use, source, control = design.times_as.lower(), design.times, design.times_control
+    if source is None:
+        # An input is needed for new texts too, which nobody has read.
+        may_be_recorded = use != INPUT and design.generator is None
+        source = RECORDED if may_be_recorded and item_times(texts.study, RECORDED) else GENERATED
+    return TimesArm(use, source.lower(), control and control.lower())
 
 
 class ClassifierJob(Job):
@@ -246,8 +287,8 @@ class ClassifierJob(Job):
 
     def restore_scale(self) -> None:
         """Have the output layer predict in the targets' units, and not in standardised ones."""
-        model = self.model
-        predictor = model.head.reader if model.head and not model.auxiliary else model.encoder
+        reader = None if self.model.auxiliary else reader_of(self.model)
+        predictor = reader or self.model.encoder
         *_, output_layer = (layer for layer in predictor.modules() if isinstance(layer, nn.Linear))
         output_layer.weight.data.mul_(self._target_std)
         output_layer.bias.data.mul_(self._target_std).add_(self._target_mean)
@@ -286,12 +327,15 @@ def _config_identity(config: ClassifierConfig, language: str | None) -> dict[str
     """Without the fields that the first release lacks, so that its checkpoints can be resumed."""
     identity = dict(vars(config))
     del identity["language"], identity["stand_in"], identity["negative_labels"], identity["whole"]
+    if config.times is None:
+        del identity["times"]
     if language:
         identity["language"] = language
     return identity
 
 
-def _describe_run(arm: str, split: TrainingSplit, classes: list[str], targets: list[float]) -> str:
+def _describe_run(config: ClassifierConfig, split: TrainingSplit, targets: list[float]) -> str:
+    classes = config.classes
     training_targets = np.array(targets)[split.training]
     if classes:
         sizes = Counter(training_targets.astype(int).tolist())
@@ -300,6 +344,6 @@ def _describe_run(arm: str, split: TrainingSplit, classes: list[str], targets: l
     else:
         task = f"Regression, from {training_targets.min():g} to {training_targets.max():g}."
     return (
-        f"Training on {count(len(training_targets), 'text')} with {ARMS[arm]}, and "
+        f"Training on {count(len(training_targets), 'text')} with {config.trained_with}, and "
         f"validating on {len(split.validation):,}. {task}"
     )

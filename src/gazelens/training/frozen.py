@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gazelens.scanpaths.arms import TimesArm
 from gazelens.scanpaths.batches import collate
 from gazelens.scanpaths.cached import CachedEncoder, CachedStates
 from gazelens.scanpaths.generator import ScanpathGenerator
 from gazelens.scanpaths.modules import ScanpathModel
 from gazelens.scanpaths.random_numbers import SEED_LIMIT
 from gazelens.scanpaths.tokens import Tokenised
+from gazelens.scanpaths.word_times import WordTimes
 
 EPOCHS, MIN_STEPS = 6, 120
 BATCH_SIZE, PREDICTION_BATCH_SIZE = 32, 256
@@ -35,12 +37,24 @@ class FrozenTask:
     generator: ScanpathGenerator | None = None
     vectors: Sequence[Tensor] = ()
     """The generator's, for each text."""
+    times: TimesArm | None = None
+    """The `texts` then have the times of its source, and its control is made for each fold."""
 
     def held_out_logits(self, trained: np.ndarray, tested: np.ndarray, seed: int) -> np.ndarray:
         """Train on the texts with some indices, and predict those with others."""
+        if self.times is None:
+            return self._logits(trained, tested, seed)
+        times = WordTimes(self.times)
+        times.fit([self.texts[index] for index in trained])
+        return replace(self, texts=times(self.texts, seed))._logits(trained, tested, seed)
+
+    def _logits(self, trained: np.ndarray, tested: np.ndarray, seed: int) -> np.ndarray:
         torch.manual_seed(seed)
         encoder = CachedEncoder(self.cache, self.n_outputs)
-        model = ScanpathModel(encoder, scanpaths=self.arm, generator=self.generator, n=self.n)
+        if self.times:
+            model = ScanpathModel(encoder, times_as=self.times.use, times=self.times.source)
+        else:
+            model = ScanpathModel(encoder, scanpaths=self.arm, generator=self.generator, n=self.n)
         if model.head:
             model.head.redraws = False  # Each step brings its own seed.
         self._fit(model, trained, seed)

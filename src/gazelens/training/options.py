@@ -28,6 +28,13 @@ class ClassifierDesign:
             the study's recordings (real); or a control: left-to-right, shuffled or none.
         supervision_only: Use scanpaths only for an auxiliary loss, and save a plain transformers
             model.
+        times_as: Use each word's reading time in place of scanpaths: as a target for attention
+            (attention), as an auxiliary target (target), or beside the word's state (input).
+        times: Where those come from: the study's readers (recorded), the generator (generated), or
+            the study's marked words (rationales). By default recorded ones if there are any, and
+            for an input the generator's.
+        times_control: Train a control, with those times shuffled among each text's words
+            (shuffled), or predicted from length and frequency alone (surface).
     """
 
     encoder: ClassifierEncoder = "google-bert/bert-base-cased"
@@ -35,6 +42,9 @@ class ClassifierDesign:
     generator: Generator = None
     n: Scanpaths = 7
     supervision_only: bool = False
+    times_as: Annotated[str | None, Flag("USE")] = None
+    times: Annotated[str | None, Flag("SOURCE")] = None
+    times_control: Annotated[str | None, Flag("NAME")] = None
 
 
 @dataclass(frozen=True)
