@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from readings import reviews
+from planted_times import WORDS, planted_study
+from readings import reviews, save_encoder
 
 from gazelens import GazelensError, compare
 from gazelens.experiments.arms import FoldScores
@@ -60,11 +61,10 @@ def test_the_screen_trains_on_nested_samples_and_tests_on_the_same_texts(encoder
     assert ">Over shuffled<" in base64.b64decode(picture).decode()
 
 
-def test_fine_tuning_takes_each_size_and_shares_its_largest_with_a_plain_comparison(
-    encoder, tmp_path
-):
-    options = {"encoder": encoder, "arm": "frozen", "folds": 2, "epochs": 1, "language": "en"}
-    texts = reviews(20, words=(6, 9))
+def test_fine_tuning_takes_each_size_and_shares_its_largest_with_a_plain_comparison(tmp_path):
+    encoder = save_encoder(tmp_path / "encoder", words=WORDS)
+    options = {"encoder": encoder, "arm": "attention-rationales", "folds": 2, "epochs": 1}
+    texts = planted_study(0, 20)
     plain = compare(texts, dry_run=True, **options).remaining["run"].to_list()
     curve = compare(texts, sizes=[4, 100], dry_run=True, **options).remaining["run"].to_list()
     assert curve == [name.replace(" fold", " size=4 fold") for name in plain] + plain
@@ -76,6 +76,7 @@ def test_fine_tuning_takes_each_size_and_shares_its_largest_with_a_plain_compari
     stored = [json.loads(path.read_text())["result"] for path in tmp_path.glob("results/*")]
     assert [(run["training_texts"], run["test_texts"]) for run in stored] == [(4, 10)] * 8
     assert result.tables["compare"]["size"].to_list() == [4] * 4
+    assert result.tables["compare"]["surface_gap"].is_null().to_list() == [True, False, True, True]
     assert "<img" in result._repr_html_()
 
 

@@ -13,13 +13,13 @@ LONG = ["elephant", "mountain", "yesterday", "painting", "sandwich", "umbrella"]
 MARKED = ["wonderful", "dreadful"]
 
 
-def save_encoder(folder, layers=1, positions=64):
-    """Words outside the three lists are spelt out, a token a letter."""
+def save_encoder(folder, layers=1, positions=64, words=()):
+    """Words outside the three lists and `words` are spelt out, a token a letter."""
     import transformers
 
     letters = list(string.ascii_lowercase + string.digits)
     tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *string.punctuation]
-    tokens += [f"##{letter}" for letter in letters] + SHORT[1:] + LONG + MARKED
+    tokens += [f"##{letter}" for letter in letters] + SHORT[1:] + LONG + MARKED + list(words)
     tokenizer = transformers.BertTokenizer(vocab={token: n for n, token in enumerate(tokens)})
     config = transformers.BertConfig(
         vocab_size=len(tokens),

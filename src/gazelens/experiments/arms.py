@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 from gazelens.analysis.estimates import PERCENT, SIGNED_PERCENT, Bounds, Estimate
@@ -13,7 +14,17 @@ from gazelens.experiments import costs, data
 from gazelens.experiments.store import Run, RunStore
 from gazelens.report.tables import FindingTest
 from gazelens.report.wording import format_estimate
-from gazelens.scanpaths.arms import GENERATOR_ARMS
+from gazelens.scanpaths.arms import (
+    GENERATED,
+    GENERATOR_ARMS,
+    INPUT,
+    RATIONALES,
+    SHUFFLED,
+    SURFACE,
+    TIME_SOURCES,
+    TIME_USES,
+    TimesArm,
+)
 
 
 class Arm(NamedTuple):
@@ -22,9 +33,10 @@ class Arm(NamedTuple):
     label: str
     options: dict[str, Any]
     """Arguments of `train_classifier`."""
+    times: TimesArm | None = None
 
 
-BASELINE, SHUFFLED = "none", "shuffled"
+BASELINE = "none"
 CONTROLS = (BASELINE, "left-to-right", SHUFFLED)
 ARMS = {
     "none": Arm("Text only", {"scanpaths": "none"}),
@@ -37,6 +49,21 @@ ARMS = {
     "auxiliary": Arm("Auxiliary loss", {"scanpaths": "joint", "supervision_only": True}),
     "as-published": Arm("Joint, data repeated", {"scanpaths": "joint", "repeat_texts": True}),
 }
+"""Those of Deng et al. and their controls, which read along scanpaths."""
+
+
+def _times_arms() -> Iterator[tuple[str, Arm]]:
+    """Each use of each source of times, followed by its two controls."""
+    suffixes = {None: "", SHUFFLED: ", shuffled", SURFACE: ", length and frequency"}
+    for use, source, control in product(TIME_USES, TIME_SOURCES, suffixes):
+        if (use, source) != (INPUT, RATIONALES):
+            label = f"{use.capitalize()}: {TIME_SOURCES[source]}{suffixes[control]}"
+            options = {"times_as": use, "times": source, "times_control": control}
+            arm = Arm(label, {"scanpaths": "none"} | options, TimesArm(use, source, control))
+            yield "-".join(filter(None, (use, source, control))), arm
+
+
+ALL_ARMS = ARMS | dict(_times_arms())
 ONE_SCANPATH_ARMS = ("none", "left-to-right")
 _USUAL_EPOCHS = 6
 _FEWEST_FOR_INTERVAL = 3
@@ -46,7 +73,22 @@ Scores = Mapping[str, Sequence[float | None]]
 
 
 def uses_generator(arm: str) -> bool:
-    return ARMS[arm].options["scanpaths"] in GENERATOR_ARMS
+    _, options, times = ALL_ARMS[arm]
+    return times.source == GENERATED if times else options["scanpaths"] in GENERATOR_ARMS
+
+
+def is_control(arm: str) -> bool:
+    times = ALL_ARMS[arm].times
+    return times.control is not None if times else arm in CONTROLS
+
+
+def controls_of(arm: str) -> dict[str, str]:
+    """The arms that it has to beat, each under the name of its kind."""
+    if not ALL_ARMS[arm].times:
+        return {control: control for control in CONTROLS}
+    if is_control(arm):
+        return {BASELINE: BASELINE}
+    return {BASELINE: BASELINE, SHUFFLED: f"{arm}-{SHUFFLED}", SURFACE: f"{arm}-{SURFACE}"}
 
 
 def classifier_run(
@@ -64,10 +106,10 @@ def classifier_run(
     generated = uses_generator(arm)
     name = f"{where} arm={arm}"
     n = 1
-    if arm not in ONE_SCANPATH_ARMS:
+    if arm in ARMS and arm not in ONE_SCANPATH_ARMS:
         n = config["n"]
         name += f" n={n}"
-    if arm == BASELINE:
+    if ALL_ARMS[arm].options["scanpaths"] == "none":
         passes, paths = 1, 0
     elif arm == "as-published":
         passes, paths = n, 1
@@ -77,7 +119,7 @@ def classifier_run(
     return Run(
         name,
         "classifier",
-        config | ARMS[arm].options | {"n": n, "encoder": data.model_name(encoder)},
+        config | ALL_ARMS[arm].options | {"n": n, "encoder": data.model_name(encoder)},
         digest,
         (generator,) if generator and generated else (),
         costs.training_operations(encoder, words, paths, generated),
@@ -170,18 +212,19 @@ def rows_of(
     """Each arm's mean, and its paired differences."""
     for arm in scores.arms:
         done, planned = scores.runs(arm)
-        row: Row = {"setting": setting, "source": ARMS[arm].label, "measure": measure}
+        row: Row = {"setting": setting, "source": ALL_ARMS[arm].label, "measure": measure}
         row |= {"published": published.get(arm), "done": done, "planned": planned}
         yield row | scores.mean(arm).columns() | gap_columns(scores, arm)
 
 
 def gap_columns(scores: ArmScores, arm: str) -> Row:
-    """Against text only, and against shuffled words: as many scanpaths, with no gaze in them."""
+    """Against text only, and against the controls that are like the arm but have no gaze."""
     if arm == BASELINE:
         return {}
     columns = scores.test(arm, BASELINE).columns()
-    if arm != SHUFFLED and SHUFFLED in scores.arms:
-        columns |= scores.test(arm, SHUFFLED).columns("shuffled_")
+    for kind, control in controls_of(arm).items():
+        if kind in (SHUFFLED, SURFACE) and control != arm and control in scores.arms:
+            columns |= scores.test(arm, control).columns(f"{kind}_")
     return columns
 
 

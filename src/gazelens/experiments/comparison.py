@@ -5,6 +5,7 @@ screen freezes it, and trains small classifiers in memory. They share all else.
 """
 
 from gazelens.datasets.texts import TextSource, open_texts
+from gazelens.experiments.arms import ALL_ARMS
 from gazelens.experiments.batch import ExperimentBatch, carry_out, report_folder
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.experiment import Experiment
@@ -46,7 +47,8 @@ def compare(
     """
     folder = report_folder(out, COMPARE, running, [texts])
     comparison = Comparison(open_texts(texts, reading.columns, training=True), design, reading)
-    title = "Scanpaths against their controls"
+    has_times = any(ALL_ARMS[arm].times for arm in comparison.arms)
+    title = "Gaze against its controls" if has_times else "Scanpaths against their controls"
     if design.screen:
         from gazelens.experiments.screen import Screen  # It needs torch.
 

@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -101,6 +101,11 @@ def study_digest(corpus: Study) -> str:
         corpus.fixations.group_by("trial").agg(pl.sum("duration", "word").round()).sort("trial"),
     ]
     return _digest("".join(table.write_csv() for table in tables))
+
+
+def with_times_digest(digest: str, times: Mapping[str, np.ndarray]) -> str:
+    """A study's digest does not cover its tables of words, its marks or its exclusions."""
+    return _digest(digest + repr([(item, times[item].round(6).tolist()) for item in sorted(times)]))
 
 
 @functools.cache

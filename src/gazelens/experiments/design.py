@@ -15,24 +15,23 @@ from gazelens.datasets.texts import Texts
 from gazelens.errors import GazelensError, count
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
-    ARMS,
-    CONTROLS,
+    ALL_ARMS,
     ArmScores,
     FoldScores,
     bounds_of,
     classifier_run,
+    is_control,
     rows_of,
     scores_of,
     uses_generator,
 )
+from gazelens.experiments.choice import ArmChoice
 from gazelens.experiments.options import ComparisonDesign
 from gazelens.experiments.scales import Scale
 from gazelens.experiments.splits import Fold, grouped_folds
 from gazelens.experiments.store import Run, RunStore
 from gazelens.experiments.verdict import curve_verdict, verdict
-from gazelens.files import listed
 from gazelens.formats.labels import targets_of
-from gazelens.gaze.sequences import recorded_scanpaths
 from gazelens.options import spell
 from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import listing
@@ -42,7 +41,6 @@ from gazelens.training.splitting import MIN_TRAINING_TEXTS, sampling_order, spli
 
 FEWEST_IN_A_FOLD = 4
 MOST_SCREENED = 3000
-SCREENED_ARMS = (*CONTROLS, "joint", "frozen", "real")
 
 
 class Comparison:
@@ -64,7 +62,11 @@ class Comparison:
         self.title = f"Does gaze help on {dataset.name}?"
         self.notes = list(dataset.notes)
         self.measure = "macro_f1" if self.classes else "spearman"
-        self.arms = self._choose_arms()
+        self._choice = ArmChoice(dataset, design)
+        self.arms = self._choice.arms
+        self.notes += self._choice.notes
+        if dataset.study and dataset.study.simulated:
+            self.notes.append(f"The gaze of {dataset.name} is simulated.")
 
         self.pool = data.ExamplePool.of(dataset)
         self.sample = np.arange(len(self.pool))
@@ -158,29 +160,6 @@ class Comparison:
                     "little of it, and leaves it out where it neither occurs nor is predicted."
                 )
 
-    def _choose_arms(self) -> list[str]:
-        """The controls and the arms that were named; or by default all that can run."""
-        named = listed(self.design.arms)
-        available = [arm for arm in ARMS if arm in SCREENED_ARMS or not self.design.screen]
-        study = self.dataset.study
-        if study is None or study.fixations.is_empty():
-            available.remove("real")
-        elif not named or "real" in named:
-            recorded = {recording.item for recording in recorded_scanpaths(study)}
-            if lacking := sum(example.item not in recorded for example in self.dataset.examples):
-                why = f"Real scanpaths need a recording of every text, and {lacking:,} have none."
-                if named:
-                    raise GazelensError(why)
-                self.notes.append(f"{why} So that arm is left out.")
-                available.remove("real")
-        if unknown := [arm for arm in named if arm not in available]:
-            raise GazelensError(
-                f"There is no arm '{unknown[0]}' here. Choose from {', '.join(available)}."
-            )
-        if named and set(named) <= set(CONTROLS):
-            raise GazelensError("The controls always run. Name an arm with gaze, such as joint.")
-        return [arm for arm in available if arm in CONTROLS or arm in named or not named]
-
     def table(self, scores: Mapping[int | None, ArmScores], notes: list[str]) -> ExperimentTable:
         """From the scores at each of the `sizes`."""
         measure = "Macro F1" if self.classes else "Spearman"
@@ -194,7 +173,7 @@ class Comparison:
             rows = rows_of(at_size, f"{size:,} training texts", measure, {})
             table.rows += [row | {"size": size} for row in rows]
         table.verdict = curve_verdict(by_size, len(self.pool))
-        table.learning_curves = [ARMS[arm].label for arm in self.arms if arm not in CONTROLS]
+        table.learning_curves = [ALL_ARMS[arm].label for arm in self.arms if not is_control(arm)]
         return table
 
     def run_name(self, size: int | None, rest: str) -> str:
@@ -242,4 +221,11 @@ class Comparison:
             places["generator"] = data.located(name) if design.generator else None
         words = pool.words * (size or len(pool) * (1 - 1 / design.folds))
         where = self.run_name(size, f"fold={fold + 1}")
-        return classifier_run(where, arm, config, pool.digest, words, places=places)
+        times = ALL_ARMS[arm].times
+        digest = self._times_digests.get(times.source, pool.digest) if times else pool.digest
+        return classifier_run(where, arm, config, digest, words, places=places)
+
+    @cached_property
+    def _times_digests(self) -> dict[str, str]:
+        by_source = self._choice.times.items()
+        return {source: data.with_times_digest(self.pool.digest, own) for source, own in by_source}

@@ -55,7 +55,10 @@ class ComparisonDesign:
     """The comparison.
 
     Attributes:
-        arms: The arms with gaze, such as joint. By default all. Their controls always run.
+        arms: The arms with gaze, such as joint or attention-recorded. By default all that read
+            along scanpaths. With attention, target or input, every arm that uses reading times in
+            that way runs; with times, all of those; and with all, every arm. Their controls always
+            run.
         screen: Freeze the encoder, and answer in minutes.
         folds: The number of folds in the cross-validation.
         repeats: How often the screen repeats that with other folds.

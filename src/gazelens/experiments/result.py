@@ -43,9 +43,10 @@ class ExperimentResult:
 
         A row has a `setting`, a `source` such as an arm, and a `measure`. Its `estimate` comes with
         the `low` and `high` ends of a 95% interval, and with any `published` value. An arm's `gap`
-        is its paired difference from text only, and its `shuffled_gap` that from shuffled words.
-        `done` and `planned` count its runs. On a learning curve, `size` is the number of training
-        texts.
+        is its paired difference from text only, and its `shuffled_gap` that from shuffled words or
+        times. An arm with times also has a `surface_gap`, from times that follow from length and
+        frequency. `done` and `planned` count its runs. On a learning curve, `size` is the number of
+        training texts.
         """
         return {
             section.name: pl.DataFrame(section.table.rows, SCHEMA).drop("experiment")

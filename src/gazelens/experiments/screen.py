@@ -11,7 +11,7 @@ from joblib import Parallel, delayed, parallel_config
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.repeats import ENOUGH_REPEATS, resampled_scores
 from gazelens.errors import GazelensError, count
-from gazelens.experiments.arms import ResampledScores, bounds_of, uses_generator
+from gazelens.experiments.arms import ALL_ARMS, ResampledScores, bounds_of, uses_generator
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.options import ComparisonDesign, Running
 from gazelens.experiments.splits import Fold
@@ -19,11 +19,13 @@ from gazelens.models.loading import choose_device, load_encoder, token_limit
 from gazelens.options import spell
 from gazelens.progress import track
 from gazelens.report.tables import Section
+from gazelens.scanpaths.arms import GENERATED
 from gazelens.scanpaths.batches import word_vectors
 from gazelens.scanpaths.cached import cache_states
 from gazelens.scanpaths.classifier import seen_by_generator, with_generated
 from gazelens.scanpaths.generator import ScanpathGenerator, check_scanpaths, load_or_copy_generator
 from gazelens.scanpaths.tokens import check_recordings, tokenise, with_recordings
+from gazelens.scanpaths.word_times import with_generated_times, with_study_times
 from gazelens.training.frozen import FrozenTask
 
 _DRAWS = 6
@@ -96,6 +98,9 @@ def _tasks(comparison: Comparison, device: str | None) -> tuple[dict[str, Frozen
     if "real" in arms:
         texts = with_recordings(texts, dataset)
         check_recordings(texts, dataset)
+    times_arms = {arm: times for arm in arms if (times := ALL_ARMS[arm].times)}
+    sources = {times.source for times in times_arms.values()}
+    with_times = {source: with_study_times(texts, dataset, source) for source in sources}
     encoder.to(choose_device(device))
     cache, texts = cache_states(encoder, tokenizer.pad_token_id, [texts[i] for i in sample])
     labels = torch.tensor(comparison.targets).float()
@@ -103,10 +108,18 @@ def _tasks(comparison: Comparison, device: str | None) -> tuple[dict[str, Frozen
         labels = (labels - labels.mean()) / labels.std()
     task = FrozenTask("none", cache, texts, labels, max(1, n_classes), design.n)
     tasks = {arm: replace(task, arm=arm) for arm in arms}
-    if not any(map(uses_generator, arms)):
+    needs_generator = any(map(uses_generator, arms))
+    generator = load_or_copy_generator(design.generator, _CPU) if needs_generator else None
+    for source, of_dataset in with_times.items():
+        pairs = zip(texts, sample, strict=True)
+        timed = [replace(text, scanpaths=[], times=of_dataset[i].times) for text, i in pairs]
+        timed = with_generated_times(timed, generator if source == GENERATED else None)
+        for arm, times in times_arms.items():
+            if times.source == source:
+                tasks[arm] = replace(task, texts=timed, times=times)
+    if generator is None:
         return tasks, notes
 
-    generator = load_or_copy_generator(design.generator, _CPU)
     examples = [dataset.examples[index] for index in sample]
     if n_seen := int(seen_by_generator(examples, generator.config.provenance.texts).sum()):
         notes.append(

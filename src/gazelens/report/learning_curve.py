@@ -10,9 +10,13 @@ from matplotlib.figure import Figure
 from gazelens.analysis.tables import Row
 from gazelens.report.drawing import COLOURS, CONTROL, HUMAN, as_svg, paper_style
 
-_INCHES = (3.5, 4.2)
+_INCHES = (3.5, 4.5)
 """Narrow enough to be read on a phone, and to fit a column of a paper."""
-_GAPS = {"gap": "Over text only", "shuffled_gap": "Over shuffled"}
+_GAPS = {
+    "gap": "Over text only",
+    "shuffled_gap": "Over shuffled",
+    "surface_gap": "Over length and frequency",
+}
 _MARKERS = "os^"
 _DODGE = 1.04
 """Intervals at one size stand this factor apart, so that none hides another."""
@@ -55,9 +59,15 @@ def _curve(rows: Sequence[Row], arm: str, baseline: str) -> str:
             axes.grid(axis="y", linewidth=0.4, alpha=0.5)
             if axes.containers:
                 axes.legend(
-                    loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8,
-                    borderaxespad=0, columnspacing=1, handletextpad=0.4,
-                )  # fmt: skip
+                    loc="lower left",
+                    bbox_to_anchor=(0, 1),
+                    ncols=2 if len(axes.containers) == 2 else 1,
+                    frameon=False,
+                    fontsize=8,
+                    borderaxespad=0,
+                    columnspacing=1,
+                    handletextpad=0.4,
+                )
         return as_svg(figure)
 
 

@@ -33,6 +33,8 @@ SCHEMA = pl.Schema(
         ["uninformative", "gap_uninformative", "shuffled_gap_uninformative"], pl.Boolean
     )
     | {"size": pl.Int64}
+    | dict.fromkeys([f"surface_{name}" for name in ("gap", "gap_low", "gap_high", "p")], pl.Float64)
+    | {"surface_gap_uninformative": pl.Boolean}
 )
 
 
@@ -119,6 +121,7 @@ class ExperimentTable:
             f"Minus {self.against}",
             "p",
             "Minus shuffled",
+            "Minus length and frequency",
             "Runs",
         ]
         body = [self._cells(row) for row in self.rows if row["estimate"] is not None]
@@ -145,6 +148,7 @@ class ExperimentTable:
             _gap(row, "gap", digits),
             _p_value(row["p"]),
             _gap(row, "shuffled_gap", digits),
+            _gap(row, "surface_gap", digits),
             f"{row['done']} of {row['planned']}" if row["done"] != row["planned"] else "",
         ]
 

@@ -1,0 +1,62 @@
+"""How often the arms with reading times claim a gain, on simulated readers.
+
+    python benchmarks/arms.py [--planted 10] [--shuffled 100] [--out FILE]
+
+The readers dwell on the one word that decides each text's label. An arm should find that gain, and
+should claim none in at least 95% of the studies in which the same times fall on words at random.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+import gazelens
+from gazelens.experiments.arms import ALL_ARMS
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/support"))
+from planted_times import USES, WORDS, planted_study
+from readings import save_encoder
+
+
+def screened(study, encoder, arms, **options):
+    """For each arm whether its intervals put it above all three controls."""
+    result = gazelens.compare(study, screen=True, encoder=encoder, arms=arms, **options)
+    rows = result.tables["screen"].rows_by_key("source", named=True, unique=True)
+    lows = ("gap_low", "shuffled_gap_low", "surface_gap_low")
+    return {arm: all(rows[ALL_ARMS[arm].label][low] > 0 for low in lows) for arm in arms}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--planted", type=int, default=10, help="studies with a gain")
+    parser.add_argument("--shuffled", type=int, default=100, help="studies without one")
+    parser.add_argument("--texts", type=int, default=200)
+    parser.add_argument("--folds", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=4)
+    parser.add_argument("--out", type=Path)
+    options = parser.parse_args()
+
+    arms, rows = [f"{use}-recorded" for use in USES], []
+    design = {"folds": options.folds, "repeats": options.repeats}
+    with tempfile.TemporaryDirectory() as folder:
+        encoder = save_encoder(folder, words=WORDS)
+        for gaze in ("planted", "shuffled"):
+            for seed in range(vars(options)[gaze]):
+                study = planted_study(seed, options.texts, shuffled=gaze == "shuffled")
+                helps = screened(study, encoder, arms, seed=seed, **design)
+                rows += [{"gaze": gaze, "arm": arm, "helps": helps[arm]} for arm in arms]
+    table = (
+        pl.DataFrame(rows)
+        .group_by("gaze", "arm", maintain_order=True)
+        .agg(simulations=pl.len(), helps=pl.sum("helps"))
+    )
+    print(table)
+    if options.out:
+        table.write_csv(options.out)
+
+
+if __name__ == "__main__":
+    main()
