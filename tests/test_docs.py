@@ -69,6 +69,8 @@ def test_examples_run(steps, real, request, cache, tmp_path, monkeypatch):
             words = [
                 w.replace("$GAZELENS_DATA", str(data)) for w in shlex.split(code, comments=True)
             ]
+            if real and "--model" in words:
+                words += ["--limit", "12"]  # A model takes minutes on a whole corpus.
             assert not make_command(words[1:])(words[1:], standalone_mode=False), code
 
 

@@ -26,6 +26,7 @@ from gazelens.aligning.texts import read_texts
 from gazelens.datasets.corpus import study_of_words
 
 TEXTS, WORDS = 10, 40
+KNOWN_TOKENS = 2000
 
 
 def study_with(times, words=None, language="en"):
@@ -61,7 +62,7 @@ def random_decoder(seed=0):
     sizes = {"n_embd": 16, "n_layer": 2, "n_head": 2, "initializer_range": 0.3}
     ends = dict.fromkeys(["bos_token_id", "eos_token_id"], tokenizer.bos_token_id)
     config = transformers.GPT2Config(
-        vocab_size=len(tokenizer), tie_word_embeddings=False, **sizes, **ends
+        vocab_size=KNOWN_TOKENS, tie_word_embeddings=False, **sizes, **ends
     )
     torch.manual_seed(seed + 1)
     return transformers.GPT2LMHeadModel(config), tokenizer
@@ -71,7 +72,7 @@ def random_decoder(seed=0):
 def decoder():
     """A tiny model that has learnt which of these texts' tokens are frequent, and no more."""
     model, tokenizer = random_decoder()
-    counts = np.bincount(tokenizer(" ".join(VOCABULARY))["input_ids"], minlength=len(tokenizer))
+    counts = np.bincount(tokenizer(" ".join(VOCABULARY))["input_ids"], minlength=KNOWN_TOKENS)
     with torch.no_grad():
         model.transformer.ln_f.weight[0], model.transformer.ln_f.bias[0] = 0, 1
         model.lm_head.weight[:, 0] = torch.tensor(np.log(counts + 1e-3))

@@ -98,8 +98,9 @@ def test_added_value_is_that_of_scikit_learn_on_held_out_paragraphs():
         assert estimate == pytest.approx(np.mean(scores), abs=0.003)
 
 
-def test_intervals_cover_the_truth_and_are_not_idly_wide():
+def test_intervals_cover_the_truth_and_are_not_idly_wide(monkeypatch):
     """The quick form of `benchmarks/intervals.py`. So few audits only show a gross fault."""
+    monkeypatch.setattr("gazelens.analysis.forecast._GROWTHS", ())  # Advice is not at issue.
     audits = [simulated_audit(seed, 25) for seed in range(50)]
     covered, widths = np.array(list(coverage(audits).values())).T
     assert 0.92 <= covered.mean() <= 0.98

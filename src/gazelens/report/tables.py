@@ -32,6 +32,9 @@ SCHEMA = pl.Schema(
     | dict.fromkeys(
         ["uninformative", "gap_uninformative", "shuffled_gap_uninformative"], pl.Boolean
     )
+    | {"size": pl.Int64}
+    | dict.fromkeys([f"surface_{name}" for name in ("gap", "gap_low", "gap_high", "p")], pl.Float64)
+    | {"surface_gap_uninformative": pl.Boolean}
 )
 
 
@@ -71,6 +74,8 @@ class ExperimentTable:
     """The evidence on each published finding."""
     caveats: dict[str, str] = field(default_factory=dict)
     """What the controls say of such a finding."""
+    learning_curves: Sequence[str] = ()
+    """The sources to draw against their rows' `size`, beside the first row's source."""
 
     @property
     def is_grouped(self) -> bool:
@@ -97,6 +102,14 @@ class ExperimentTable:
         ]
         return Plot(finished[0]["measure"], dots, digits=self.digits)
 
+    @property
+    def curves_html(self) -> str:
+        if not self.learning_curves:
+            return ""
+        from gazelens.report.learning_curve import curves_html  # Matplotlib is slow to import.
+
+        return curves_html(self.rows, self.learning_curves, self.rows[0]["source"])
+
     def cells(self) -> list[list[str]]:
         """The header and the rows that have a result, without columns that would be empty."""
         header = [
@@ -108,6 +121,7 @@ class ExperimentTable:
             f"Minus {self.against}",
             "p",
             "Minus shuffled",
+            "Minus length and frequency",
             "Runs",
         ]
         body = [self._cells(row) for row in self.rows if row["estimate"] is not None]
@@ -134,6 +148,7 @@ class ExperimentTable:
             _gap(row, "gap", digits),
             _p_value(row["p"]),
             _gap(row, "shuffled_gap", digits),
+            _gap(row, "surface_gap", digits),
             f"{row['done']} of {row['planned']}" if row["done"] != row["planned"] else "",
         ]
 
