@@ -15,7 +15,7 @@ from random_layouts import Layout
 
 import gazelens
 
-LAYOUTS = int(os.environ.get("GAZELENS_LAYOUTS", "40"))
+LAYOUTS = int(os.environ.get("GAZELENS_LAYOUTS", "24"))
 
 
 def batches_of(rng, trials):

@@ -35,7 +35,7 @@ class ModelRunner:
 
     def __init__(self, languages: Sequence[ReadTexts], options: AlignOptions) -> None:
         self._languages, self._options = languages, options
-        self._untrained: dict[str, list[Measured]] = {}
+        self._untrained: dict[tuple[str, bool], list[Measured]] = {}
         self.models: list[Row] = []
         self.notes: list[str] = []
 
@@ -60,7 +60,7 @@ class ModelRunner:
             self.notes += notes.on_tokens(model, texts, counts, unknown)
             tokens.append(counts)
 
-        key = plain_models.architecture_key(model)
+        key = plain_models.architecture_key(model), surprisal
         trained = list(self._measure(model, tokens, surprisal))
         if key not in self._untrained:
             twin = plain_models.untrained_twin(model, options.seed)

@@ -99,7 +99,7 @@ def _why_untested(model: Row) -> str:
         )
     if model["untested"] == outcomes.NO_HEAD:
         return "That takes a model that was trained to predict the next token, or a masked one."
-    return "It was not asked for."
+    return f"It was switched off with {spell('surprisal', False)}."
 
 
 def _on_attention(layers: list[Row], heads: list[Row], untrained: list[Row]) -> Finding:
@@ -160,6 +160,7 @@ def _on_other_measures(results: AlignResults, language: str, model: str) -> Iter
     _, *others = results.rows("surprisal", language=language, model=model, trained=True)
     figures = [
         f"{_figure(row, 'gain')} for {MEASURE_NAMES[row['measure']]}"
+        + " (which fails a further test)" * (row["outcome"] != CLEAR and (row["low"] or 0) > 0)
         for row in others
         if row["gain"] is not None and row["outcome"] != outcomes.NO_PREDICTOR
     ]
