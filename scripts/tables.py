@@ -126,7 +126,7 @@ def attention_against_reading():
 
 
 def surprisal_against_reading():
-    yield ["Corpus", "Model", "Gain, nats a word", "Untrained", "Ms a bit"]
+    yield ["Corpus", "Model", "Gain, nats per word", "Untrained", "ms per bit"]
     for labels, trained, untrained in aligned("surprisal"):
         row, floor = trained.row(0, named=True), untrained.row(0, named=True)
         gains = [starred(row, "gain", 3), starred(floor, "gain", 3)]

@@ -184,16 +184,24 @@ def test_a_head_that_knows_only_the_curve_gets_no_claim(stored):
     assert best["outcome"] == "form"
 
 
-def test_a_planted_head_and_planted_surprisal_are_found_and_said(study, decoder, stored):
-    bits = beyond_tokens(stored)
-    times = stored.times(np.random.default_rng(0), noise=0.05)
-    times *= np.exp(0.3 * stored.attention(4) + 0.1 * bits)
-    result = gazelens.align(study_with(times.reshape(1, TEXTS, WORDS)), decoder)
+def planted_in(stored, decoder, effect):
+    times = stored.times(np.random.default_rng(0), noise=0.05) * np.exp(0.3 * effect)
+    return gazelens.align(study_with(times.reshape(1, TEXTS, WORDS)), decoder)
+
+
+def test_a_planted_head_is_found_and_named(stored, decoder):
+    result = planted_in(stored, decoder, stored.attention(4))
     best = result.tables["best_head"].filter(trained=True)
     assert best["layer", "head", "outcome", "texts", "chosen_on"].row(0) == (2, 1, "clear", 5, 5)
-    assert result.surprisal["outcome"].to_list() == ["clear", None]
-    assert "its attention and surprisal follow reading time" in result.verdict[1]
+    assert re.search("In part: .*attention", result.verdict[1])
     assert "head 1 of layer 2" in result.verdict[2]
+
+
+@pytest.mark.parametrize(("sign", "outcome"), [(1, "clear"), (-1, "backwards")])
+def test_planted_surprisal_is_a_gain_if_it_slows_reading(stored, decoder, sign, outcome):
+    result = planted_in(stored, decoder, sign * beyond_tokens(stored))
+    assert result.surprisal["outcome"].to_list() == [outcome, None]
+    assert ("its surprisal follow" in result.verdict[1].partition("In part")[2]) == (sign > 0)
 
 
 def test_an_untrained_models_surprisal_is_no_gain_even_if_it_predicts_time(study):
@@ -240,7 +248,7 @@ def test_models_are_compared_in_pairs(result):
     assert gaps.filter(quantity="all_layers")["estimate"].item() == pytest.approx(
         (first - second).mean()
     )
-    assert "Compared with b, <b>a is" in result.verdict[-1]
+    assert "<b>a against b. In attention over all layers," in result.verdict[-1]
 
 
 def test_the_report_is_stored_whole_and_says_that_it_is_simulated(result, folder):
@@ -308,3 +316,4 @@ def test_english_meco_gives_the_figures_of_an_independent_analysis(real_data):
     floors = result.tables["references"].filter(measure="total_time")["raw"]
     assert floors.to_list() == pytest.approx([0.71, 0.66], abs=0.006)
     assert result.surprisal["words"][0] == 2083
+    assert "only means over readers" in result.verdict[-1]

@@ -25,7 +25,7 @@ class ReadingOptions(ReaderFilters):
             and otherwise all.
         drop_unfit: Leave out the readers whom the check of gaze advises to drop.
         measure: The reading measures: total_time, gaze_duration, first_fixation or go_past. By
-            default all that the study has. The first gives the answer in words, and the figures.
+            default all that the study has. The answer and the plots use the first.
         count_skips: Count a reader who skipped a word as 0 in its mean.
     """
 

@@ -69,7 +69,7 @@ class AlignResult:
 
     @property
     def surprisal(self) -> pl.DataFrame:
-        """The `gain` from surprisal in predicting a `measure` on held-out texts, in nats a word."""
+        """The `gain` from surprisal in predicting a held-out `measure`, in nats per word."""
         return self._results.tables["surprisal"]
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:

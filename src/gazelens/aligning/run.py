@@ -23,6 +23,7 @@ from gazelens.report.align.output import FOLDER
 from gazelens.report.align.results import TABLES, AlignResults
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
+from gazelens.study.schema import MEAN_IF_FIXATED, is_marked
 from gazelens.study.study import restrict
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def align(
     rows += [("models", row) for row in runner.models]
     for texts in languages:
         by_model = {name: by_language[texts.language] for name, by_language in twins.items()}
-        rows.append(("sizes", _sizes(texts)))
+        rows.append(("sizes", _sizes(read, texts)))
         rows += findings.reference_rows(texts, count_skips=reading.count_skips, seed=options.seed)
         for name, pair in by_model.items():
             rows += findings.model_rows(name, texts.language, pair)
@@ -126,13 +127,15 @@ def _languages(study: Study, reading: ReadingOptions, seed: int) -> list[ReadTex
     return languages
 
 
-def _sizes(texts: ReadTexts) -> Row:
+def _sizes(study: Study, texts: ReadTexts) -> Row:
+    readers = study.readers.join(texts.readings, on="person", how="semi")
     return {
         "language": texts.language,
         "texts": len(texts.passages),
         "paragraphs": len({passage.paragraph for passage in texts.passages}),
         "words": texts.words[-1].stop,
         "people": texts.readings["person"].n_unique(),
+        "averaged": readers.select(is_marked(readers, MEAN_IF_FIXATED).any()).item(),
         "measures": list(texts.times),
     }
 

@@ -219,7 +219,7 @@ class _Writer:
     def _agreement(self) -> str:
         kappa, f1 = self._results.rows("annotator_agreement", language=self._language)
         return (
-            f"An item has {kappa['per_item']:.2g} annotators on average. Two of them agree with a "
-            f"Cohen's kappa of {format_estimate(Estimate.from_row(kappa))}, and an F1 over words "
-            f"of {format_estimate(Estimate.from_row(f1))}."
+            f"An item has {kappa['per_item']:.2g} annotators on average. Pairs of them agree with "
+            f"a mean Cohen's kappa of {format_estimate(Estimate.from_row(kappa))}, and an F1 over "
+            f"words of {format_estimate(Estimate.from_row(f1))}."
         )

@@ -106,7 +106,7 @@ def filters_used(settings: Row) -> str:
     if settings.get("undisturbed"):
         parts.append("undisturbed trials only")
     if settings.get("drop_unfit"):
-        parts.append("without the readers to drop")
+        parts.append("any readers with unfit gaze are left out")
     if settings.get("limit"):
         parts.append(f"at most {count(settings['limit'], 'item')}")
     return "; ".join(parts) or "none"

@@ -51,7 +51,7 @@ TABLES = {
     "sizes": pl.Schema(
         {"language": pl.String}
         | dict.fromkeys(["texts", "paragraphs", "words", "people"], pl.Int64)
-        | {"measures": pl.List(pl.String)}
+        | {"averaged": pl.Boolean, "measures": pl.List(pl.String)}
     ),
     "exclusions": STEPS,
 }

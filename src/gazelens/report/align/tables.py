@@ -43,10 +43,10 @@ def text_tables(results: AlignResults) -> dict[str, TextTable]:
             [["", "Measure", "Layer, head", "Raw", "Partial", "Untrained"], *_heads(results)],
         ),
         "surprisal": TextTable(
-            "The gain in held-out log-likelihood, in nats a word, when the surprisal of a word and "
-            f"of the two before it joins a model that predicts {baseline}, with place and "
+            "The gain in held-out log-likelihood, in nats per word, when the surprisal of a word "
+            f"and of the two before it joins a model that predicts {baseline}, with place and "
             f"punctuation. A masked model's pseudo-surprisal sees the words to the right. {_STAR}",
-            [["", "Measure", "Gain", "Untrained", "Ms a bit", "Words"], *_gains(results)],
+            [["", "Measure", "Gain", "Untrained", "ms per bit", "Words"], *_gains(results)],
         ),
         "references": TextTable(
             f"The floor and the ceiling: {spearman} The ceiling is what a source would reach that "
@@ -55,7 +55,7 @@ def text_tables(results: AlignResults) -> dict[str, TextTable]:
         ),
         "differences": TextTable(
             "Paired differences between models: in partial correlation for attention, and in nats "
-            "a word for surprisal. A star marks an interval that leaves out zero.",
+            "per word for surprisal. A star marks an interval that leaves out zero.",
             [["", "Measure", "In", "Difference"], *_differences(results)],
         ),
     }
@@ -64,7 +64,7 @@ def text_tables(results: AlignResults) -> dict[str, TextTable]:
 
 def summary_cells(results: AlignResults) -> Cells:
     """A row for each language and model, on the first reading measure."""
-    cells = [["Language", "Model", "Best layer, partial", "Best head, partial", "Surprisal, gain"]]
+    cells = [["Language", "Model", "Best layer", "Best head", "Gain from surprisal"]]
     for language in results.languages:
         for model in results.models:
             key = {"language": language, "model": model, "trained": True}
@@ -78,7 +78,8 @@ def summary_cells(results: AlignResults) -> Cells:
                 _starred(head, "partial"),
                 _starred(gain, "gain"),
             ]
-            cells.append([language_name(language), model, *figures])
+            group = f"{language_name(language)}, {MEASURE_NAMES[results.measures(language)[0]]}"
+            cells.append([group, model, *(figure or "not tested" for figure in figures)])
     return cells
 
 

@@ -75,19 +75,26 @@ def _answer(results: AlignResults, language: str, model: str) -> ModelAnswer:
         findings.append(_on_surprisal(*results.rows("surprisal", **key)))
         findings += _on_other_measures(results, language, model)
 
-    tested = {"attention": layers + heads, "surprisal": gains}
-    clear = [name for name, rows in tested.items() if any(r["outcome"] == CLEAR for r in rows)]
-    if clear:
-        verb = "follows" if len(clear) == 1 else "follow"
-        headline = (
-            f"In part: its {listing(clear)} {verb} reading time beyond the form of the words."
-        )
-    elif all(row["outcome"] == outcomes.TOO_FEW for row in layers + heads + gains):
-        headline = "This study has too few texts or words to tell whether it reads like people."
-    else:
-        names = " or ".join(name for name, rows in tested.items() if rows)
-        headline = f"No sign that its {names} follows reading time beyond the form of the words."
-    return ModelAnswer(language, model, headline, findings)
+    return ModelAnswer(language, model, _headline(layers, heads, gains), findings)
+
+
+def _headline(layers: list[Row], heads: list[Row], gains: list[Row]) -> str:
+    def outcomes_of(rows: list[Row]) -> set[str]:
+        return {row["outcome"] for row in rows}
+
+    found = ["its surprisal"] * (CLEAR in outcomes_of(gains))
+    if CLEAR in outcomes_of(layers):
+        found.insert(0, "its attention")
+    elif CLEAR in outcomes_of(heads):
+        found.insert(0, "one attention head")
+    if found:
+        verb = "follows" if len(found) == 1 else "follow"
+        return f"In part: {listing(found)} {verb} reading time beyond the form of the words."
+    rows = {"attention": layers + heads, "surprisal": gains}
+    if tested := [name for name in rows if outcomes_of(rows[name]) - {outcomes.TOO_FEW}]:
+        names = " or ".join(tested)
+        return f"No sign that its {names} follows reading time beyond the form of the words."
+    return "This study has too few texts or words to tell whether it reads like people."
 
 
 def _why_untested(model: Row) -> str:
@@ -108,7 +115,7 @@ def _on_attention(layers: list[Row], heads: list[Row], untrained: list[Row]) -> 
     best = best_layer(layers) or top
     detail = (
         f"Its raw correlation with {time} reaches {number(top['raw'])}, in layer {top['layer']}; "
-        f"the untrained model's reaches {number(floor['raw'])}. Once {_FORM} are taken out, "
+        f"no untrained layer exceeds {number(floor['raw'])}. Once {_FORM} are taken out, "
         f"layer {best['layer']} has {_figure(best, 'partial')}"
     )
     detail += _why(best)
@@ -140,7 +147,7 @@ def _on_surprisal(row: Row, untrained: Row) -> Finding:
     if row["gain"] is None:
         return Finding(unshown, "That test takes at least three paragraphs, and more words.")
     detail = (
-        f"On held-out texts it changes the log-likelihood by {_figure(row, 'gain')} nats a word"
+        f"On held-out texts it changes the log-likelihood by {_figure(row, 'gain')} nats per word"
         f"{_why(row)} The untrained model's figure is "
         f"{_figure(untrained, 'gain')}."
     )
@@ -219,14 +226,13 @@ def on_references(results: AlignResults, language: str) -> Iterator[str]:
     )
     if ceiling := rows.get(CEILING):
         yield text + (
-            f"The readers' own noise allows at most {_figure(ceiling, 'raw')}, and "
-            f"{_figure(ceiling, 'partial')} beyond the words' form."
+            f"Given the readers' noise, a perfect predictor would reach {_figure(ceiling, 'raw')}, "
+            f"and {_figure(ceiling, 'partial')} as a partial correlation."
         )
+    elif results.rows("sizes", language=language)[0]["averaged"]:
+        yield text + "There is no readers' ceiling, because this study has only means over readers."
     else:
-        yield (
-            text
-            + "The readers' ceiling is unknown, since it takes two readers' own times on a text."
-        )
+        yield text + "There is no readers' ceiling, because no text has two readers."
 
 
 def on_differences(results: AlignResults, language: str) -> Iterator[str]:
@@ -238,10 +244,11 @@ def on_differences(results: AlignResults, language: str) -> Iterator[str]:
             rows = results.rows("differences", language=language, measure=measure, **pair)
             parts = [_difference(row) for row in rows if row["estimate"] is not None]
             if parts:
-                yield f"Compared with {second}, {first} is {listing(parts)}."
+                yield f"{first} against {second}. {' '.join(parts)}"
 
 
 def _difference(row: Row) -> str:
     gap = Estimate.from_row(row)
-    side = {1: "ahead", 0: "not clearly different", -1: "behind"}[gap.direction]
-    return f"{side} in {QUANTITIES[row['quantity']]} ({format_estimate(gap, 3, signed=True)})"
+    leader = row["model"] if gap.direction > 0 else row["other_model"]
+    side = f"{leader} is ahead" if gap.direction else "they do not clearly differ"
+    return f"In {QUANTITIES[row['quantity']]}, {side} ({format_estimate(gap, 3, signed=True)})."
