@@ -270,6 +270,14 @@ def screen():
         yield [row["source"], estimate(row, 1), *gaps]
 
 
+def times_arms():
+    yield ["Corpus", "Arm", "Against text only", "Against shuffled", "Against length and frequency"]
+    for corpus, name in (("etsa", "ETSA"), ("zuco", "`zuco-sst`")):
+        for row in measured(f"arms-{corpus}").drop_nulls("surface_gap").to_dicts():
+            gaps = [estimate(row, 1, name=gap) for gap in ("gap", "shuffled_gap", "surface_gap")]
+            yield [name, row["source"], *gaps]
+
+
 def with_tables(page):
     """The page's text, with each marked table made anew."""
 
