@@ -6,7 +6,7 @@ import polars as pl
 from gazelens.aligning.correlations import Ranker, usable_words
 from gazelens.aligning.texts import ReadTexts
 from gazelens.analysis import metrics
-from gazelens.analysis.ceiling import SPLITS, SpearmanBrown, noise_ceiling
+from gazelens.analysis.ceiling import SpearmanBrown, noise_ceiling, random_halves
 from gazelens.analysis.estimates import SIGNED, UNIT, Estimate
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.panel import ScorePanel, ScoreSource
@@ -64,10 +64,8 @@ def _partial_ceiling(
     sizes = np.zeros(len(rankers), dtype=np.intp)
     for item, ranker in enumerate(rankers):
         people, times = panel.readings(ScoreSource(GAZE), item)
-        distinct, person = np.unique(people, return_inverse=True)
-        sizes[item] = len(distinct)
-        if len(distinct) > 1:
-            in_first = rng.random((SPLITS, len(distinct))).argsort(axis=1)[:, person] % 2 == 0
+        sizes[item] = len(np.unique(people))
+        if (in_first := random_halves(people, rng)) is not None:
             first, second = (
                 ranker.partial(ranker.raw(panel.average(half.astype(np.float64), times)))
                 for half in (in_first, ~in_first)

@@ -36,10 +36,9 @@ class Twins(NamedTuple):
     """A word's mean surprisal if all tokens were equally likely."""
 
 
-def _cells(name: str, estimate: Estimate, prefix: str | None = None) -> Row:
-    prefix = f"{name}_" if prefix is None else prefix
-    low, high = estimate.interval or (None, None)
-    return {name: estimate.value, f"{prefix}low": low, f"{prefix}high": high}
+def _main_figure(name: str, estimate: Estimate) -> Row:
+    """A row's main figure has a column of its own name, and its interval is `low` and `high`."""
+    return estimate.columns() | {name: estimate.value}
 
 
 def _evidence(
@@ -47,8 +46,8 @@ def _evidence(
 ) -> Row:
     """`tests` is how many such effects had their chance, for Bonferroni's correction."""
     corrected = 1 - (1 - LEVEL) / tests
-    interval = effect.estimate(bounds).interval
-    if interval is None or flexible.estimate(bounds).interval is None:
+    interval, remaining = effect.estimate(bounds).interval, flexible.estimate(bounds)
+    if interval is None or remaining.interval is None:
         outcome = results.TOO_FEW
     elif effect.estimate(bounds, corrected).direction <= 0:
         outcome = results.NOISE
@@ -58,13 +57,13 @@ def _evidence(
         outcome = results.FORM
     else:
         outcome = results.CLEAR
-    lead = _cells("lead", (effect - untrained).estimate(bounds))
-    return lead | _cells("flexible", flexible.estimate(bounds)) | {"outcome": outcome}
+    lead = (effect - untrained).estimate(bounds).columns("lead")
+    return lead | remaining.columns("flexible") | {"outcome": outcome}
 
 
 def _correlations(of: Correlations, source: int, among: Mask | bool = True) -> Row:
     raw, partial = of.raw(source, among), of.partial(source, among)
-    cells = _cells("raw", raw.estimate(SIGNED)) | _cells("partial", partial.estimate(SIGNED), "")
+    cells = raw.estimate(SIGNED).columns("raw") | _main_figure("partial", partial.estimate(SIGNED))
     return cells | {"texts": int((of.texts * among).sum())}
 
 
@@ -152,14 +151,14 @@ def _surprisal(twins: Twins, measure: str, tests: int) -> Iterator[TableRow]:
     for measured in (trained, untrained):
         gain = measured.gains[measure][0]
         row = {"trained": measured is trained, "kind": twins.kind, "bits": measured.bits}
-        row |= _cells("gain", gain.nats.estimate(), "") | vars(gain)
+        row |= _main_figure("gain", gain.nats.estimate()) | vars(gain)
         yield "surprisal", row | (evidence if measured is trained else {})
 
 
 def difference_rows(language: str, models: Mapping[str, Twins]) -> Iterator[TableRow]:
     """Each pair of models, on the same texts. Layers are paired if the models have the same."""
-    for (name, first), (other_name, second) in combinations(models.items(), 2):
-        ours, theirs = _quantities(first.trained), _quantities(second.trained)
+    quantities = {name: _quantities(twins.trained) for name, twins in models.items()}
+    for (name, ours), (other_name, theirs) in combinations(quantities.items(), 2):
         same_layers = {key[2] for key in ours} == {key[2] for key in theirs}
         for key, statistic in ours.items():
             measure, quantity, layer = key
@@ -167,7 +166,7 @@ def difference_rows(language: str, models: Mapping[str, Twins]) -> Iterator[Tabl
                 gap = (statistic - theirs[key]).estimate(ANY if quantity == "gain" else SIGNED)
                 row = {"model": name, "other_model": other_name, "language": language}
                 cells = {"measure": measure, "quantity": quantity, "layer": layer}
-                yield "differences", row | cells | _cells("estimate", gap, "")
+                yield "differences", row | cells | gap.columns()
 
 
 def _quantities(measured: Measured) -> dict[tuple[str, str, int | None], Statistic]:
@@ -197,8 +196,8 @@ def reference_rows(texts: ReadTexts, *, count_skips: bool, seed: int) -> Iterato
         size = int(correlations.texts.sum())
         for source, name in enumerate(floors):
             raw = correlations.raw(source).estimate(SIGNED)
-            yield "references", key | {"source": name, "texts": size} | _cells("raw", raw)
+            yield "references", key | {"source": name, "texts": size} | raw.columns("raw")
         raw, partial = ceilings(texts, measure, count_skips=count_skips, seed=seed)
         if raw.value is not None:
-            cells = _cells("raw", raw) | _cells("partial", partial, "")
+            cells = raw.columns("raw") | _main_figure("partial", partial)
             yield "references", key | {"source": results.CEILING, "texts": size} | cells

@@ -39,9 +39,7 @@ class WordForm:
         self._punctuation = np.array([bool(TRAILING_PUNCTUATION.search(s)) for s in strings])
         listed = [zipf for p in passages if (zipf := zipf_frequencies(p)) is not None]
         self.has_frequencies = bool(listed)
-        counts = Counter(forms)
-        counted = np.log10([_BILLION * counts[form] / len(forms) for form in forms])
-        self.zipf: Floats = np.concatenate(listed) if listed else counted
+        self.zipf: Floats = np.concatenate(listed) if listed else _counted_zipf(forms)
 
     def controls(self) -> Floats:
         """What a partial correlation takes out: length, frequency, place and punctuation."""
@@ -85,6 +83,11 @@ class WordForm:
         """The values of the words `by` places earlier. Beyond a text's ends, the mean."""
         inside = (self.index >= by) & (self.index - by < self._text_size)
         return np.where(inside, np.roll(values, by), values.mean())
+
+
+def _counted_zipf(forms: list[str]) -> Floats:
+    counts = Counter(forms)
+    return np.asarray(np.log10([_BILLION * counts[form] / len(forms) for form in forms]))
 
 
 def standardised(features: Floats) -> Floats:

@@ -10,11 +10,12 @@ from gazelens.report.align.output import FOLDER, read_results, write_report
 from gazelens.report.align.results import AlignResults
 from gazelens.report.align.tables import summary_cells
 from gazelens.report.align.verdict import verdict_sentences
+from gazelens.report.stored import StoredResult
 from gazelens.saving import OutputFolder
 from gazelens.study.notebook import summary_html
 
 
-class AlignResult:
+class AlignResult(StoredResult):
     """What `align` returns: whether each model reads as people do, and the tables behind that.
 
     In every table, `trained` is false for the same architecture with random weights, and `low` and
@@ -23,6 +24,8 @@ class AlignResult:
     Args:
         results: The tables and notes. Call `align` or `load` rather than this class.
     """
+
+    _results: AlignResults
 
     def __init__(self, results: AlignResults) -> None:
         self._results = results
@@ -47,16 +50,6 @@ class AlignResult:
     def verdict(self) -> list[str]:
         """The answer for each language and model, and how the models differ, in sentences."""
         return verdict_sentences(self._results)
-
-    @property
-    def notes(self) -> list[str]:
-        """What was left out or assumed, and why, in sentences."""
-        return list(self._results.notes)
-
-    @property
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table of `results.json`, by name."""
-        return dict(self._results.tables)
 
     @property
     def attention(self) -> pl.DataFrame:

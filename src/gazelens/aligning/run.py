@@ -21,6 +21,7 @@ from gazelens.naming import named_models
 from gazelens.options import Flag, spell, spell_job, with_options
 from gazelens.report.align.output import FOLDER
 from gazelens.report.align.results import TABLES, AlignResults
+from gazelens.report.stored import about_study
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.schema import MEAN_IF_FIXATED, is_marked
@@ -89,11 +90,9 @@ def align(
             rows += findings.model_rows(name, texts.language, pair)
         rows += findings.difference_rows(texts.language, by_model)
 
-    chosen = asdict(filters)
-    settings = {"tasks": chosen.pop("task"), "cohorts": listed(chosen.pop("cohort")), **chosen}
-    settings |= {"count_skips": reading.count_skips} | asdict(options)
+    settings = filters.settings() | {"count_skips": reading.count_skips} | asdict(options)
     results = AlignResults(
-        study={key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")},
+        study=about_study(whole),
         settings={name: value for name, value in settings.items() if name != "overwrite"},
         tables=_tables(rows) | {"exclusions": selection.steps},
         notes=remarks + runner.notes,

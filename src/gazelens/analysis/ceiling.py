@@ -8,7 +8,7 @@ from gazelens.analysis import metrics
 from gazelens.analysis.estimates import SIGNED, UNIT, Estimate
 from gazelens.analysis.metrics import Floats
 from gazelens.analysis.panel import ScorePanel, ScoreSource
-from gazelens.analysis.resampling import Indices
+from gazelens.analysis.resampling import Indices, Mask
 from gazelens.study.scores import GAZE
 
 SPLITS = 24
@@ -76,13 +76,22 @@ def _ceilings(one: float, sizes: Indices) -> Floats:
     return np.asarray(np.sqrt(sizes * one / (1 + (sizes - 1) * one)))
 
 
-def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Floats | None:
-    """The mean over random splits. People are split, so that nobody agrees with themselves."""
-    people, shares = panel.readings(_GAZE, item)
+def random_halves(people: Indices, rng: np.random.Generator) -> Mask | None:
+    """For each split and trial, whether it is in the first half. None without two people.
+
+    People are split, and not trials, so that nobody agrees with themselves.
+    """
     distinct, person = np.unique(people, return_inverse=True)
     if len(distinct) < 2:
         return None
-    in_first_half = rng.random((SPLITS, len(distinct))).argsort(axis=1)[:, person] % 2 == 0
+    return np.asarray(rng.random((SPLITS, len(distinct))).argsort(axis=1)[:, person] % 2 == 0)
+
+
+def _split_half(panel: ScorePanel, item: int, rng: np.random.Generator) -> Floats | None:
+    """The mean over random splits."""
+    people, shares = panel.readings(_GAZE, item)
+    if (in_first_half := random_halves(people, rng)) is None:
+        return None
     resamples = panel.leaving_out(item, people)[1:, None]
 
     def means(half: np.ndarray) -> Floats:

@@ -12,6 +12,7 @@ from gazelens.files import PathLike
 from gazelens.report import folders
 from gazelens.report.reading import read_report
 from gazelens.report.results import Results
+from gazelens.report.stored import StoredResult
 from gazelens.report.verdict import verdict_sentences
 from gazelens.report.wording import format_percent
 from gazelens.saving import OutputFolder
@@ -19,7 +20,7 @@ from gazelens.study.notebook import summary_html
 from gazelens.study.scores import score_table, source_label
 
 
-class AuditResult:
+class AuditResult(StoredResult):
     """What `audit` returns: the recommendation for each model, and the tables behind it.
 
     Most tables have a row for each `language`, with an `estimate` and the `low` and `high` ends of
@@ -31,6 +32,8 @@ class AuditResult:
         results: The tables, notes and scores. Call `audit` or `load` rather than this class.
         inputs: Files that the audit read, which `save` must not replace.
     """
+
+    _results: Results
 
     def __init__(self, results: Results, inputs: Sequence[Path] = ()) -> None:
         self._results, self._inputs = results, inputs
@@ -59,16 +62,6 @@ class AuditResult:
     def verdict(self) -> list[str]:
         """The answer for each model, and then what the gaze is worth, in sentences."""
         return verdict_sentences(self._results)
-
-    @property
-    def notes(self) -> list[str]:
-        """What was left out or assumed, and why, in sentences."""
-        return list(self._results.notes)
-
-    @property
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table of `results.json`, by name. The guide to audits describes each one."""
-        return dict(self._results.tables)
 
     @property
     def recommendation(self) -> pl.DataFrame:

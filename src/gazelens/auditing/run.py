@@ -43,6 +43,7 @@ from gazelens.options import Flag, Languages, Overwrite, spell, spell_job, with_
 from gazelens.progress import track
 from gazelens.report import folders
 from gazelens.report.results import Results
+from gazelens.report.stored import about_study
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -160,7 +161,7 @@ def audit(
         if code not in audited.languages
     ]
     results = Results(
-        study={key: getattr(whole, key) for key in ("name", "simulated", "licence", "citation")},
+        study=about_study(whole),
         settings=_settings(gaze, filters, scoring, running, analysis),
         tables=tables,
         notes=notes,
@@ -181,11 +182,8 @@ def _settings(
     analysis: Analysis,
 ) -> dict[str, Any]:
     """The options as `results.json` records them, with every default that was chosen."""
-    chosen = asdict(filters)
     return {
-        "tasks": listed(chosen.pop("task")),
-        "cohorts": listed(chosen.pop("cohort")),
-        **chosen,
+        **filters.settings(),
         **asdict(analysis),
         "surprisal": analysis.surprisal and os.fspath(analysis.surprisal),
         **{

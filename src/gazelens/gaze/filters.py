@@ -1,7 +1,7 @@
 """Choose the trials that an analysis of gaze can use."""
 
-from dataclasses import dataclass
-from typing import Annotated
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
 
 import polars as pl
 
@@ -40,6 +40,12 @@ class TrialFilters(ReaderFilters):
         """An empty list stands for all."""
         usual = [INFORMATION_SEEKING] if INFORMATION_SEEKING in study.trials["task"] else []
         return listed(self.task) or usual
+
+    def settings(self) -> dict[str, Any]:
+        """As a report records them."""
+        chosen = asdict(self)
+        tasks, cohorts = listed(chosen.pop("task")), listed(chosen.pop("cohort"))
+        return {"tasks": tasks, "cohorts": cohorts, **chosen}
 
 
 def select(

@@ -16,6 +16,7 @@ from gazelens.files import read_json
 from gazelens.formats.writing import write_table
 from gazelens.options import spell_job
 from gazelens.saving import writing
+from gazelens.study import Study
 from gazelens.versions import check_version
 
 FORMAT_VERSION = 1
@@ -33,6 +34,27 @@ class ResultTables:
         """A table's rows in which the named columns have these values, None included."""
         matches = [pl.col(column).eq_missing(pl.lit(value)) for column, value in values.items()]
         return self.tables[table].filter(True, *matches).to_dicts()
+
+
+class StoredResult:
+    """What the results of `audit` and `align` both offer."""
+
+    _results: ResultTables
+
+    @property
+    def notes(self) -> list[str]:
+        """What was left out or assumed, and why, in sentences."""
+        return list(self._results.notes)
+
+    @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Every table of `results.json`, by name. The job's guide describes each one."""
+        return dict(self._results.tables)
+
+
+def about_study(study: Study) -> dict[str, Any]:
+    """What a report records of its study."""
+    return {key: getattr(study, key) for key in ("name", "simulated", "licence", "citation")}
 
 
 def write_results(results: ResultTables, job: str, folder: Path, **further: Any) -> None:
