@@ -238,6 +238,13 @@ def test_a_skip_counts_as_zero_and_an_unmeasured_word_not_at_all():
     np.testing.assert_equal(without["total_time"], [200, 300, np.nan, np.nan])
 
 
+def test_a_table_that_leaves_out_skipped_words_gives_the_same_times():
+    written = study_with(np.array([[[100, 300, 200.0]], [[300, 0, 400]]]))
+    left_out = changed(written, measures=written.measures.filter(pl.col("total_time") > 0))
+    for study in (written, left_out):
+        assert texts_of(study).times["total_time"].tolist() == [200, 150, 300]
+
+
 def test_models_are_compared_in_pairs(result):
     layers = result.attention.filter(pl.col("head").is_null(), trained=True)
     first, second = (layers.filter(model=name)["partial"] for name in ("<b>a", "b"))

@@ -10,8 +10,10 @@ from gazelens.aligning.form import WordForm
 from gazelens.analysis.metrics import Floats, ratio
 from gazelens.analysis.resampling import PARAGRAPHS, Changes, Indices, Statistic
 from gazelens.gaze.measures import joined_parts, reading_measures
+from gazelens.gaze.unmeasured import unmeasured_words
 from gazelens.study import Study
 from gazelens.study.passages import Passage, passages
+from gazelens.study.schema import FIRST_PASS
 
 MOST_GROUPS = 200
 """More paragraphs are pooled into so many groups, so that the memory for each head is fixed."""
@@ -76,7 +78,12 @@ def _readings(study: Study, measures: Sequence[str]) -> pl.DataFrame:
     rows = reading_measures(study)
     if rows.n_unique(["trial", "word"]) < rows.height:
         rows = joined_parts(rows).join(study.trials["trial", "reader", "item"], on="trial")
+    unmeasured = unmeasured_words(study).with_columns(unmeasured=True)
+    rows = rows.join(unmeasured, on=["trial", "word"], how="left", maintain_order="left")
+    # Some tables write a skip by leaving out the word's row, or its cells.
+    is_empty = pl.all_horizontal(pl.col("total_time", *FIRST_PASS, "fixations").is_null())
     skipped = pl.col("skipped").fill_null(False) | (pl.col("total_time") == 0)
+    skipped |= is_empty & pl.col("unmeasured").is_null()
     return (
         rows.join(study.readers["reader", "person"], on="reader", maintain_order="left")
         .select(
