@@ -34,6 +34,7 @@ EXPERIMENTS = {
     "results/xlm-r": f"brandl-decoding brandl-ranking --encoder {XLMR}",
 }
 CORPORA = {"etsa": "ETSA", "ucl": "UCL", "copco": "CopCo"}
+_GROUPS_OF_FOUR = ["Two groups of four", "Other texts' gaze", "Readers needed"]
 
 
 def measured(name):
@@ -93,7 +94,7 @@ def against_annotators():
 
 
 def planted_readers():
-    yield ["The truth", "A number", "No number", "Cannot tell"]
+    yield ["What is true", "Audits that give a number", "“No number”", "“Cannot tell”"]
     for row in measured("annotators").to_dicts():
         found = f" ({row['fewest']} to {row['most']} readers)" if row["equal"] else ""
         counts = [f"{row['equal']}{found}", str(row["no_number"]), str(row["cannot_tell"])]
@@ -116,7 +117,14 @@ def attention_against_reading():
     def span(values):
         return f"{number(values.min(), 2)} to {number(values.max(), 2)}"
 
-    yield ["Corpus", "Model", "Layers, raw", "Untrained", "Layers, partial", "Best head, partial"]
+    yield [
+        "Corpus",
+        "Model",
+        "Layers: raw correlation",
+        "Untrained layers: raw",
+        "Layers: partial correlation",
+        "Best head: partial",
+    ]
     for (labels, layers, untrained), (_, best, _) in zip(
         aligned("layers"), aligned("best_head"), strict=True
     ):
@@ -134,14 +142,19 @@ def surprisal_against_reading():
 
 
 def false_claims():
-    yield ["Texts", "Model", "Any claim without an effect", "A planted head is found"]
+    yield ["Texts", "Model", "Studies with a false claim", "Studies that find the planted head"]
     for row in measured("claims").to_dicts():
         counts = [f"{row['false']} of {row['studies']}", f"{row['found']} of {row['planted']}"]
         yield [row["corpus"].upper(), row["model"].rpartition("/")[2], *counts]
 
 
 def advice():
-    yield ["Simulated case", "Pilots without an answer", "More items gave one", "More readers did"]
+    yield [
+        "Simulated case",
+        "Pilots without an answer",
+        "Answered after adding items",
+        "Answered after adding readers",
+    ]
     for row in measured("advice").to_dicts():
         counts = [
             f"{row[f'{kind}_answered']} of {row[f'{kind}_advised']}"
@@ -154,7 +167,10 @@ def advice():
 
 def coverage():
     table = measured("intervals").pivot("items", index=["event", "of"], values="share")
-    events = {"covered": "The interval covers: {}", "winner": "A winner among {} equal methods"}
+    events = {
+        "covered": "The interval contains the true value: {}",
+        "winner": "A winner is named among {} equal methods",
+    }
     yield ["How often, in %", *(f"{items} items" for items in table.columns[2:])]
     for event, name, *shares in table.rows():
         yield [events[event].format(name), *(number(100 * share, 1) for share in shares)]
@@ -176,7 +192,7 @@ def robust_sources():
 
 def robust_languages():
     groups = {"en": "English", "es": "Spanish", "de": "German"}
-    groups["not explored"] = "The 95 that had no part in settling the ingredients"
+    groups["not explored"] = "The 95 items that we did not use to design the recipe"
     table = measured("robust")
     yield ["Items", "`robust`", "`published`", "Difference"]
     for group, label in groups.items():
@@ -254,7 +270,7 @@ def word_effects():
         "ms_per_zipf": ("A word's time per Zipf unit, ms", 1),
     }
     tables = [measured(f"generator/{corpus}").filter(split="new_texts") for corpus in CORPORA]
-    yield ["People; the generator", *CORPORA.values()]
+    yield ["Measure (people; the generator)", *CORPORA.values()]
     for measure, (label, scale) in measures.items():
         cells = [label]
         for table in tables:
@@ -308,12 +324,12 @@ def mouse_rows(*measures):
 
 
 def mouse_and_webcam():
-    yield ["Recording", "Recipe", "Two halves", "Four with four", "Other texts' gaze", "Readers"]
+    yield ["Recording", "Recipe", "Two halves", *_GROUPS_OF_FOUR]
     yield from mouse_rows("halves", "four_four", "other_text", "needed")
 
 
 def mouse_beyond_controls():
-    yield ["Without length", "Recipe", "Four with four", "Other texts' gaze", "Readers"]
+    yield ["Recording, with word length taken out", "Recipe", *_GROUPS_OF_FOUR]
     yield from mouse_rows("beyond_length", "other_text_beyond_length", "needed_beyond_controls")
 
 

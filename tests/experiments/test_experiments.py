@@ -94,7 +94,7 @@ def records(folder):
 
 def test_every_experiment_runs_to_its_table_and_is_then_skipped(tiny, run):
     command = ["reproduce", "all", "--scale", "tiny", "--out", "runs"]
-    assert "(after a search)" in run(*command, "--dry-run")[1]
+    assert "(after a hyperparameter search)" in run(*command, "--dry-run")[1]
     assert not Path("runs").exists()
     code, printed = run(*command)
     assert code == 0, printed[-2000:]
@@ -264,14 +264,14 @@ def test_a_fix_to_the_code_makes_its_runs_stale_and_those_that_need_them(tiny, r
     command += ["--only", "arm=none", "--only", "arm=frozen"]
     assert run(*command)[1].count("Starting") == 3
     monkeypatch.setitem(REVISIONS, "generator", 2)
-    assert "From earlier code: 1 of 2 runs" in run(*command, "--report-only")[1]
+    assert "made 1 of these 2 runs" in run(*command, "--report-only")[1]
     assert pl.read_csv("runs/results.csv")["estimate"].count() == 4
     printed = run(*command)[1]
     assert re.findall(r"Starting (.*) \(", printed) == [
         "generator corpus=ucl",
         "etsa fold=1 arm=frozen n=2",
     ]
-    assert "earlier code" not in printed
+    assert "earlier version" not in printed
     assert len(list(Path("runs/work").glob("*/kept"))) == 2
 
 
@@ -307,7 +307,7 @@ def test_a_scale_without_a_search_reports_no_choices(tiny, run):
     fixed = {"glue_rates": (1e-2,), "few_scanpaths": (2,)}
     SCALES["tiny"] = replace(SCALES["tiny"], **fixed)
     assert run("reproduce", "deng-choices", "--scale", "tiny", "--out", "runs")[0] == 0
-    assert Path("runs/tables.md").read_text().endswith("This scale has no search.\n")
+    assert Path("runs/tables.md").read_text().endswith("does not search for hyperparameters.\n")
 
 
 def test_a_test_sentence_that_the_generator_learnt_from_fails_its_run(tiny, run):
@@ -322,7 +322,7 @@ def test_a_test_sentence_that_the_generator_learnt_from_fails_its_run(tiny, run)
 
 def test_a_run_that_others_need_can_be_chosen_alone(tiny, run):
     command = ["reproduce", "deng-etsa", "--scale", "tiny", "--out", "runs", "--only"]
-    assert "No run is named with fold=3" in run(*command, "fold=3")[1]
+    assert "No run has fold=3 in its name" in run(*command, "fold=3")[1]
     assert run(*command, "generator")[0] == 0
     assert [record["name"] for record in records("runs")] == ["generator corpus=ucl"]
 
@@ -338,7 +338,7 @@ def test_compare_gives_a_verdict_on_a_user_s_file(encoder, generator, run):
     command = ["compare", "own.csv", "--encoder", encoder, "--generator", generator]
     command += ["--text-column", "review", "--epochs", 1, "--n", 2, "--out", "runs"]
     assert "no arm 'real'" in run(*command, "--arm", "real")[1]
-    assert "at least 2 folds, of 4 texts" in run(*command, "--folds", 7)[1]
+    assert "at least 2 folds, each with 4 texts" in run(*command, "--folds", 7)[1]
     code, printed = run(*command, "--folds", 2)
     assert code == 0
     assert "These folds cannot tell whether gaze helps here." in printed
@@ -350,7 +350,7 @@ def test_compare_takes_a_frame_and_keeps_its_runs_without_a_folder(encoder, tmp_
     texts = reviews(16).to_pandas()
     planned = gazelens.compare(texts, dry_run=True, **options)
     assert planned.remaining.height == 2 * 4
-    assert "8 runs left, roughly" in planned._repr_html_()
+    assert "8 runs left, which take roughly" in planned._repr_html_()
     assert "no verdict until" in gazelens.compare(texts, report_only=True, **options).verdict
 
     result = gazelens.compare(texts, **options)
@@ -368,7 +368,7 @@ def test_compare_takes_a_frame_and_keeps_its_runs_without_a_folder(encoder, tmp_
 
 def test_reproduce_gives_tables_and_findings(tiny):
     assert "deng-etsa" in gazelens.list_experiments()["name"]
-    with pytest.raises(GazelensError, match="such as those of “etsa fold=1"):
+    with pytest.raises(GazelensError, match="look like this: “etsa fold=1"):
         gazelens.reproduce("deng-etsa", scale="tiny", only="fold=3")
     result = gazelens.reproduce("deng-etsa", scale="tiny", only=["arm=none", "arm=real"])
     assert result.tables["deng-etsa"].drop_nulls("estimate")["source"].n_unique() == 2
@@ -384,7 +384,9 @@ def test_real_scanpaths_are_left_out_if_a_text_has_no_recording(encoder, screen)
     assert gazelens.compare(study, **options).remaining["run"].str.contains("arm=real").any()
     study.fixations = study.fixations.filter(pl.col("trial") != study.trials["trial"][0])
     assert not gazelens.compare(study, **options).remaining["run"].str.contains("arm=real").any()
-    with pytest.raises(GazelensError, match="a recording of every text, and 1 have none"):
+    with pytest.raises(
+        GazelensError, match="a recording of every text, but it is missing for 1 text"
+    ):
         gazelens.compare(study, arms="real", **options)
 
 

@@ -77,7 +77,7 @@ def test_with_two_repeats_intervals_hold_their_level_and_the_verdict_sets_no_lim
         (1000, {"joint": 0.4}, r"^Gaze helps here\."),
         (1000, {"joint": 0}, r"Any gain from gaze is below [0-3](\.\d)? points\."),
         (1000, {"joint": 0.4, "shuffled": 0.4}, "Any gain from gaze is below"),
-        (40, {"joint": 0}, r"too few texts to rule a gain out\. Try about [\d,]+\."),
+        (40, {"joint": 0}, r"too few texts to rule a gain out\. Try about [\d,]+ texts\."),
     ],
 )
 def test_the_three_answers(size, gains, answer):
@@ -126,7 +126,7 @@ def test_a_frame_of_noise_shows_no_gain_and_leaves_no_file(encoder, tmp_path, mo
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--arm", "real"], "no arm 'real' here"),
+        (["--arm", "real"], "no arm 'real' for this"),
         (["--arm", "shuffled"], "Name an arm with gaze"),
         (["--repeats", 1], "2 repeats or more"),
         (["--report-only"], "Leave out --report-only"),

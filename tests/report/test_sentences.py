@@ -222,6 +222,10 @@ def check_gaze(results):
         return []
     adds, beats, agree = gaze_findings(results, "en")
     leads = table_of_leads(results, "decoding", "gaze", model=None)
+    if results.row("decoding", source="gaze")["uninformative"]:
+        assert beats.claim == "cannot_tell"
+        assert "ahead" not in beats.text
+        return ["gaze cannot be tested"]
     ahead = [*check_comparisons(beats.detail, leads).values()].count(1)
     assert ("beats each control" in beats.headline) == (ahead == len(leads))
     if counted := re.search(r"ahead of (\w+) of its (\d+)", beats.headline):
@@ -249,8 +253,14 @@ def test_an_audits_sentences_agree_with_its_tables():
     assert set(check_audits()) == {
         *("use", "tied", "cannot tell", "at chance", "excluded", "rationales", "baselines differ"),
         *("tied by its interval", "tied by a doubt", "faithful winner", "no faithful winner"),
-        *("gaze beats all", "gaze does not"),
+        *("gaze beats all", "gaze cannot be tested"),
     }
+
+
+def test_gaze_that_ignores_the_rationale_is_not_said_to_beat_its_controls():
+    study = simulated_study(np.random.default_rng(0), 20, readers=3, interest=0, words=(15, 25))
+    results = gazelens.audit(study, resamples=100, drop_unfit=False)._parts[0]
+    assert check_gaze(results) == ["gaze does not"]
 
 
 @pytest.mark.parametrize(
@@ -292,6 +302,16 @@ def test_sentences_on_annotators_agree_with_their_table(design, claim):
     length = re.search(r"Against one annotator's marks, .* word length ([\d.]+),", finding.detail)
     assert header[-1] == "ROC-AUC against one annotator"
     assert [row[-1][:5] for row in rows if row[1] == "Word length"] == [length[1]]
+
+
+@pytest.mark.parametrize(
+    ("items", "claim"), [(1, "cannot_tell"), (2, "cannot_tell"), (20, "agree")]
+)
+def test_annotators_are_not_said_to_disagree_for_lack_of_data(items, claim):
+    study = annotated_study(np.random.default_rng(1), items=items, readers=1)
+    tables = {name: getattr(study, name) for name in ("texts", "items", "marks")}
+    results = gazelens.audit(gazelens.Study("marked", **tables), resamples=100)._parts[0]
+    assert annotator_answer(results, "en").claim == claim
 
 
 def simulated_alignment(rng):

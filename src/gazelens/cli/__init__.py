@@ -15,7 +15,7 @@ import gazelens
 from gazelens.cli.commands import COMMANDS, GROUPS
 from gazelens.errors import FailureWarning, GazelensError
 
-# These list what there is when they are given nothing.
+# Without arguments, these commands print a list and not their help.
 _RUN_ALONE = ("data", "reproduce")
 
 
@@ -51,7 +51,10 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Put human reading to work on language models."""
+    """Compare language models with where people look when they read, and train them with gaze.
+
+    To try it on a small simulated study, run `gazelens audit example`.
+    """
 
 
 def _print_warning(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:

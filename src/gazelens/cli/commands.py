@@ -11,102 +11,113 @@ class Entry(NamedTuple):
     summary: str
 
 
-_RESUMES = "The same command resumes an interrupted run."
+_RESUMES = "If it is interrupted, run the same command again to resume."
 
 COMMANDS = {
     "collect": Entry(
         "collect.command",
         "collect",
-        "Serve a reading experiment, by webcam or mouse, and keep a study of what comes back.",
+        "Run an online reading experiment with a webcam or a mouse, and save it as a study.",
     ),
     "import": Entry(
         "importing.command",
         "import_recordings",
-        "Make a study from your own recordings, or add to one. Repeating it changes nothing.",
+        "Import your own recordings as a study (a folder of texts, readers and gaze), or add "
+        "them to one.",
     ),
     "gaze": Entry(
         "gaze.check",
         "check_gaze",
-        "Check each reader's recording, draw it, and say how many more readers to recruit.",
+        "Check the quality of each reader's recording, and estimate how many more people to "
+        "recruit.",
     ),
     "audit": Entry(
         "audit.command",
         "audit",
-        "Find out which explanation method points where people looked, and write a report.",
+        "Find out which of a model's explanation methods points where people looked.",
     ),
     "align": Entry(
         "align.command",
         "align",
-        "Find out whether a plain language model reads like people, by attention and surprisal.",
+        "Find out whether a language model's attention and surprisal follow people's reading "
+        "times.",
     ),
     "explain": Entry(
         "explain.command",
         "explain",
-        "Show a model's explanations of one text, or save those of a whole study.",
+        "Show which words a model's prediction rests on, for one text or for a whole study.",
     ),
     "rationales": Entry(
         "gaze.rationales",
         "gaze_rationales",
-        "Export the spans that drew most gaze as ERASER rationales, and score them on marked ones.",
+        "Export the spans that drew the most gaze as rationales, and compare them with any that "
+        "people marked.",
     ),
     "predict": Entry(
         "classifier.predict",
         "predict",
-        "Add a classifier's predictions to a table. If that has labels, score them too.",
+        "Add a classifier's predictions to a table of texts, and score them if it has labels.",
     ),
     "compare": Entry(
         "experiments.compare",
         "compare",
-        "Find out whether gaze helps on your own labelled texts, against its controls.",
+        "Find out whether gaze helps a classifier on your labelled texts, by training it in "
+        "several ways (arms) with and without gaze.",
     ),
     "reproduce": Entry(
         "experiments.reproduce",
         "reproduce",
-        "Regenerate the two papers' tables, with controls. Alone, it lists the experiments.",
+        "Repeat the experiments of Brandl et al. (2024) and Deng et al. (2023), with added "
+        "controls. Without an argument, list the experiments.",
     ),
     "data": Entry(
         "data.command",
         "load",
-        "List the datasets; or fetch one, say what it holds, and save it as a study.",
+        "List the public datasets, or download one, describe it and save it as a study.",
     ),
     "export": Entry(
         "data.export",
         "Study.export",
-        "Write a study as CSV, for R and spreadsheets, with a table for mixed models.",
+        "Export a study as CSV files for R or a spreadsheet, including a table for mixed models.",
     ),
     "scanpaths sample": Entry(
         "scanpaths.sample",
         "sample_scanpaths",
-        "Generate scanpaths for texts, and save them as a study.",
+        "Generate scanpaths (sequences of fixated words) for texts, and save them as a study.",
     ),
     "scanpaths times": Entry(
         "scanpaths.times",
         "predict_times",
-        "Predict how often each word is skipped, and how long it is read.",
+        "Predict how often each word of a text is skipped, and for how long it is read.",
     ),
     "scanpaths plot": Entry(
         "scanpaths.plot",
         "draw_scanpaths",
-        "Draw real or synthetic scanpaths as arcs over their text.",
+        "Draw recorded or generated scanpaths as arcs over their text.",
     ),
     "scanpaths train": Entry(
         "scanpaths.train",
         "train_generator",
-        f"Train a generator on scanpaths or word times. {_RESUMES}",
+        f"Train a generator of gaze on recorded scanpaths or reading times. {_RESUMES}",
     ),
     "scanpaths evaluate": Entry(
         "scanpaths.evaluate",
         "evaluate_generator",
-        "Compare a generator with baselines and people, on texts and readers that are new to it.",
+        "Measure how close a generator's scanpaths, or any that were made elsewhere, come to "
+        "people's.",
     ),
     "train classifier": Entry(
-        "classifier.train", "train_classifier", f"Train a scanpath-augmented classifier. {_RESUMES}"
+        "classifier.train",
+        "train_classifier",
+        f"Train a text classifier that uses recorded or generated gaze. {_RESUMES}",
     ),
     "train qa": Entry(
-        "answering.train", "train_qa", f"Fine-tune an encoder to find answers. {_RESUMES}"
+        "answering.train",
+        "train_qa",
+        f"Fine-tune an encoder to find the answer to a question in a text. {_RESUMES}",
     ),
 }
 GROUPS = {
-    "scanpaths": "Predict reading times and scanpaths; train and evaluate a generator.",
-    "train": "Train a model.",
+    "scanpaths": "Generate gaze for texts that nobody has read, or train and evaluate a generator.",
+    "train": "Train a classifier with gaze, or a question-answering model to audit.",
 }

@@ -15,14 +15,19 @@ from gazelens.progress import duration
 from gazelens.report.outcomes import OUTCOME_COLUMNS, WITH_RESERVATIONS
 from gazelens.scanpaths.options import LabelledTexts
 
-Out = Annotated[Path, typer.Option(metavar="DIR", help="For finished runs and the report.")]
+Out = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder for the finished runs and the report.")
+]
 
 
 @with_flags(Reproduction, Running)
 def reproduce(
     experiments: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[EXPERIMENT]...", help="A name, its start (such as deng), or all."),
+        typer.Argument(
+            metavar="[EXPERIMENT]...",
+            help="The name of an experiment, the start of several names (such as deng), or all.",
+        ),
     ] = None,
     out: Out = Path("gazelens-runs"),
     **options: Any,
@@ -42,14 +47,16 @@ def compare(
 ) -> None:
     _print(gazelens.compare(texts, out, **options), out)
     if options["dry_run"] and not any(options[name] for name in ("screen", "ray", "report_only")):
-        typer.echo("With --screen, a first answer takes minutes.")
+        typer.echo("For a first answer within minutes, add --screen, which freezes the encoder.")
 
 
 def _print(result: ExperimentResult, out: Path) -> None:
     if result.remaining is not None:
         for name, seconds, after_search in result.remaining.rows():
             time = duration(seconds) if seconds else ""
-            typer.echo(f"{time:>8}  {name}{' (after a search)' if after_search else ''}")
+            typer.echo(
+                f"{time:>8}  {name}{' (after a hyperparameter search)' if after_search else ''}"
+            )
     notes = []
     # One experiment's table can be read on a terminal. Of several, the findings are enough.
     if len(sections := result._sections) == 1 and (cells := sections[0].table.cells()):

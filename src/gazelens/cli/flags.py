@@ -15,13 +15,17 @@ from gazelens.options import Option, Spelling, options_of, spelled_by
 
 Command = Callable[..., None]
 
-STUDY_HELP = "A study folder, or a name that `gazelens data` lists, such as example."
+STUDY_HELP = (
+    "A study's folder, or the name of a dataset, such as example. `gazelens data` lists the names."
+)
 TEXTS_HELP = (
-    "A CSV, TSV, JSONL or Parquet file; a study or dataset, such as etsa; or a GLUE task, such as "
-    "sst2."
+    "A table of texts as a CSV, TSV, JSONL or Parquet file. You may also name a study's folder, a "
+    "dataset such as etsa, or a task of the GLUE benchmark such as sst2."
 )
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
-NewFolder = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")]
+NewFolder = Annotated[
+    Path, typer.Option(metavar="DIR", help="The folder to save it in, which must be new or empty.")
+]
 
 
 def with_flags(*sources: object) -> Callable[[Command], Command]:
@@ -72,7 +76,7 @@ def _for_typer(option: Option) -> inspect.Parameter:
         sentences.append(f"Choose from {', '.join(flag.choices.names())}.")
     if flag.repeats:
         kind = list[str]
-        sentences.append("May repeat.")
+        sentences.append("You may repeat this flag.")
     if flag.escapes:
         sentences.append("Write a line break as \\n.")
     declaration = typer.Option(

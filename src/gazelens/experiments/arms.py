@@ -66,6 +66,10 @@ def _times_arms() -> Iterator[tuple[str, Arm]]:
 
 ALL_ARMS = ARMS | dict(_times_arms())
 ONE_SCANPATH_ARMS = ("none", "left-to-right")
+FOLDS_OVERLAP = (
+    "The intervals and paired tests are corrected for the overlap between the folds' training "
+    "texts, but not for the number of comparisons."
+)
 _USUAL_EPOCHS = 6
 _FEWEST_FOR_INTERVAL = 3
 
@@ -154,7 +158,7 @@ def encoder_used(scale: Scale) -> str:
 
 def encoder_note(scale: Scale) -> str:
     if scale.frozen:
-        return f"This is a screen: only small classifiers on {encoder_used(scale)} are trained."
+        return f"This is a screen, which trains only small classifiers on {encoder_used(scale)}."
     return f"The encoder is {encoder_used(scale)}."
 
 

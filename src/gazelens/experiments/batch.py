@@ -91,8 +91,8 @@ class ExperimentBatch:
         ]
         if runs and not selected:
             raise GazelensError(
-                f"No run is named with {', '.join(self.only)}. Give {spell('only')} words from the "
-                f"runs' names instead, such as those of “{runs[0].name}”."
+                f"No run has {' and '.join(self.only)} in its name. {spell('only')} takes words "
+                f"from the runs' names, which look like this: “{runs[0].name}”."
             )
         return selected
 
@@ -151,7 +151,7 @@ def describe_runs(names: Sequence[str], everything: Sequence[str]) -> str:
 
     >>> names = ["fold=1 arm=a", "fold=1 arm=b", "fold=2 arm=a", "fold=2 arm=b"]
     >>> describe_runs(names[1::2], names), describe_runs(names[1:], names)
-    ('all with arm=b', 'all with arm=b or fold=2')
+    ('all runs with arm=b', 'all runs with arm=b or fold=2')
     """
     done_words = {word for name in set(everything) - set(names) for word in name.split()}
     undescribed = list(names)
@@ -164,7 +164,7 @@ def describe_runs(names: Sequence[str], everything: Sequence[str]) -> str:
     for key, _, value in (word.partition("=") for word in in_order):
         values.setdefault(key, []).append(value)
     kinds = [f"{key}={', '.join(listed)}".removesuffix("=") for key, listed in values.items()]
-    parts = [f"all with {' or '.join(kinds)}"] if kinds else []
+    parts = [f"all runs with {' or '.join(kinds)}"] if kinds else []
     if undescribed:
         parts.append(some(undescribed, 3))
     return "; ".join(parts)

@@ -40,7 +40,12 @@ _MEASURES = {
 }
 _HARDEST_CONTROLS = ("control_length", "control_frequency")
 _TABLES = ["breakdowns", "decoding", "differences", "difficulty"]
-INTERVALS = "Intervals allow for people and paragraphs."
+INTERVALS = "The intervals allow for differences between people and between paragraphs."
+DECODING = (
+    "Decoding is the area under the receiver operating characteristic curve (ROC-AUC) with which a "
+    "source singles out the words of the answer, so 0.5 is chance."
+)
+_CROWD = "The readers are those who were recruited through crowdsourcing."
 
 
 def audit_run(
@@ -100,7 +105,10 @@ def _dataset(scale: Scale, store: RunStore) -> ExperimentTable:
             published = _DESCRIPTION[measure].get(language)
             row = row_of(Estimate.from_row(stored), language_name(language), "", measure, published)
             rows.append(row | {"whole": measure in _COUNTS})
-    note = "The information-seeking task. We split words at spaces, and the paper counts tokens."
+    note = (
+        "The figures are for the task in which readers search a text for an answer. We split words "
+        "at spaces, whereas the paper counts tokens."
+    )
     return ExperimentTable(rows, [note], digits=1)
 
 
@@ -139,7 +147,10 @@ def _gaze(scale: Scale, store: RunStore) -> ExperimentTable:
             rows.append(row | gaze_lead.negated().columns("gap"))
             if control in _HARDEST_CONTROLS:
                 leads[in_sentence(control)].append(FindingTest(gaze_lead, name))
-    notes = [f"Crowd readers, and the published recipe. The paper gives one digit. {INTERVALS}"]
+    notes = [
+        f"{_CROWD} Their gaze is scored as in the paper, which gives its figures to one digit. "
+        f"Entropy measures how widely gaze is spread over a text. {DECODING} {INTERVALS}"
+    ]
     table = ExperimentTable(rows, notes, against="gaze", tests={"decoding": tests})
     table.further_tests["decoding"] = [
         FurtherTests.of_lead("Gaze", control, own) for control, own in leads.items()
@@ -164,7 +175,7 @@ def _difficulty(scale: Scale, store: RunStore) -> ExperimentTable:
                 tests[measure].append(FindingTest(correlation, name, published))
             elif unit == "items":
                 unpublished[measure].append(FindingTest(correlation, name))
-    table = ExperimentTable(rows, [f"Crowd readers. {INTERVALS}"], tests=tests)
+    table = ExperimentTable(rows, [f"{_CROWD} {INTERVALS}"], tests=tests)
     for measure, others in unpublished.items():
         table.further_tests[measure] = [
             FurtherTests(
@@ -201,8 +212,9 @@ def _breakdowns(scale: Scale, store: RunStore) -> ExperimentTable:
     for factor in ("answer position", "text length", "answer length"):
         rows += _groups(store, crowd, factor, ["decoding"])
     note = (
-        "English. Cohorts are compared on the items that they share, glasses within the lab, and "
-        f"the rest within the crowd. {INTERVALS}"
+        "The texts are English. The cohorts of readers are compared on the items that they share. "
+        "Glasses are compared among the readers in the lab, and everything else among those from "
+        f"crowdsourcing. {DECODING} {INTERVALS}"
     )
     groups = stored_rows(store, lab, "breakdowns", factor="glasses", measure="tracker_accuracy")
     by_level = {row["level"]: Estimate.from_row(row) for row in groups}
@@ -220,10 +232,14 @@ EXPERIMENTS = {
         "The texts and the readers (their Table 1)", _descriptions, _dataset
     ),
     "brandl-gaze": Experiment(
-        "Entropy and decoding under the filters (their Figure 3)", _crowd, _gaze
+        "How well gaze finds the answer, with each quality filter (their Figure 3)", _crowd, _gaze
     ),
-    "brandl-difficulty": Experiment("Task difficulty (their Section 3)", _crowd, _difficulty),
+    "brandl-difficulty": Experiment(
+        "How gaze changes with the difficulty of an item (their Section 3)", _crowd, _difficulty
+    ),
     "brandl-breakdowns": Experiment(
-        "Cohort, glasses, answer position and lengths (their Figures 6 to 9)", _english, _breakdowns
+        "Gaze by cohort, glasses, answer position and length (their Figures 6 to 9)",
+        _english,
+        _breakdowns,
     ),
 }

@@ -6,7 +6,14 @@ from gazelens.analysis.estimates import PERCENT, SIGNED, Estimate
 from gazelens.analysis.paired import mean_with_interval
 from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
-from gazelens.experiments.brandl import INTERVALS, above_chance, audit_run, row_of, stored_rows
+from gazelens.experiments.brandl import (
+    DECODING,
+    INTERVALS,
+    above_chance,
+    audit_run,
+    row_of,
+    stored_rows,
+)
 from gazelens.experiments.experiment import Experiment
 from gazelens.experiments.scales import DISTILBERT, MBERT, XLMR, XLMR_LARGE, Scale
 from gazelens.experiments.store import Run, RunStore
@@ -99,7 +106,11 @@ def _decoding(scale: Scale, store: RunStore) -> ExperimentTable:
         for stored in stored_rows(store, audit, "breakdowns", factor="answer length", source="lrp"):
             source = f"LRP, answers of {stored['level']}"
             rows.append(row_of(Estimate.from_row(stored), setting, source, "Decoding"))
-    note = "F1 is over every question on the study's texts, and decoding over those with F1 ≥ 50."
+    note = (
+        "F1, the overlap of a model's answer with the right one, is a mean over every question on "
+        f"the study's texts. {DECODING} For the explanation methods, it covers only the questions "
+        "that the model answers with an F1 of at least 50."
+    )
     return ExperimentTable(
         rows, [f"{note} {INTERVALS}"], tests={"lrp": tests}, model=_models(scale)
     )
@@ -132,8 +143,9 @@ def _ranking(scale: Scale, store: RunStore) -> ExperimentTable:
             lacks_lift = True
 
     notes = [
-        "Alignment is the paper's area, which rewards flat explanations. p is exact and one-sided: "
-        f"the share of all orders of the methods that agree as well. {INTERVALS}"
+        "Alignment is the paper's measure of how well an explanation matches gaze or rationales. "
+        "It is an area under a curve, and rewards flat explanations. p is the share of all "
+        f"possible rankings of the methods that agree at least as well. {INTERVALS}"
     ]
     if lacks_lift:
         notes.append("Runs from earlier code have no gaze lift; running them again adds it.")
@@ -200,16 +212,21 @@ def _heat_maps(scale: Scale, store: RunStore) -> ExperimentTable:
         for source in (RATIONALE, GAZE, "lrp")
         if scores[source]
     }
-    note = f"{_setting(encoder, language)}, on the first question that it answers best"
-    return ExperimentTable([], [f"{note}: {passage.question}"], maps=maps)
+    note = (
+        f"The model ({_setting(encoder, language)}) answers no question better than this one: "
+        f"{passage.question}"
+    )
+    return ExperimentTable([], [note], maps=maps)
 
 
 EXPERIMENTS = {
     "brandl-decoding": Experiment(
-        "Decoding from explanations (their Figures 4 and 9)", _plan, _decoding
+        "How well explanations find the answer (their Figures 4 and 9)", _plan, _decoding
     ),
     "brandl-ranking": Experiment(
-        "Methods ranked by gaze and by rationale (their Figures 5 and 10)", _plan, _ranking
+        "Explanation methods ranked by gaze and by rationales (their Figures 5 and 10)",
+        _plan,
+        _ranking,
     ),
     "brandl-heat-maps": Experiment(
         "Rationale, gaze and LRP on one text (their Figure 1)", _first_audit, _heat_maps

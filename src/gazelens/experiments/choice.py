@@ -43,7 +43,8 @@ class ArmChoice:
             elif name not in groups["all"]:
                 choices = [*along, *(arm for arm in timed if not is_control(arm)), *groups]
                 raise GazelensError(
-                    f"There is no arm '{name}' here. Choose from {', '.join(choices)}."
+                    f"There is no arm '{name}' for this comparison. Choose from "
+                    f"{', '.join(choices)}."
                 )
             elif obstacle := self._obstacle(name):
                 raise GazelensError(obstacle)
@@ -51,7 +52,10 @@ class ArmChoice:
                 chosen.append(name)
         with_gaze = [arm for arm in chosen if not is_control(arm)]
         if not with_gaze:
-            raise GazelensError("The controls always run. Name an arm with gaze, such as joint.")
+            raise GazelensError(
+                "The comparison needs an arm that uses gaze, such as joint. You need not name the "
+                "controls, because they are always added."
+            )
         chosen += [control for arm in with_gaze for control in controls_of(arm).values()]
         self.arms = [arm for arm in ALL_ARMS if arm in chosen]
         self.notes = list(dict.fromkeys(self.notes + self._notes_on_times()))
@@ -63,7 +67,7 @@ class ArmChoice:
             if not (obstacle := self._obstacle(arm)):
                 possible.append(arm)
             elif obstacle not in NEEDS.values():
-                self.notes.append(f"{obstacle} So that arm is left out.")
+                self.notes.append(f"{obstacle} That arm is therefore left out.")
         return possible
 
     def _obstacle(self, arm: str) -> str | None:
@@ -81,8 +85,12 @@ class ArmChoice:
         else:
             return None
         lacking = sum(example.item not in known for example in examples)
-        why = f"{what} need a recording of every text, and {lacking:,} have none."
-        return why if lacking else None
+        if not lacking:
+            return None
+        return (
+            f"{what} need a recording of every text, but it is missing for "
+            f"{count(lacking, 'text')}."
+        )
 
     def _notes_on_times(self) -> list[str]:
         notes = []
@@ -91,12 +99,12 @@ class ArmChoice:
                 continue
             if lacking := len(self._dataset.examples) - len(self.times[times.source]):
                 notes.append(
-                    f"There are no {times.signal} for {count(lacking, 'text')}. Of those, only the "
-                    "labels are learnt from."
+                    f"There are no {times.signal} for {count(lacking, 'text')}. From those texts, "
+                    "the classifier learns only the label."
                 )
             if times.use == INPUT:
                 notes.append(
-                    "Recorded times as an input are also given for the test texts. The other arms "
-                    "with times need no recording of a new text."
+                    "The arm that takes recorded times as an input also gets them for the test "
+                    "texts. The other arms with reading times need no recording of a new text."
                 )
         return notes

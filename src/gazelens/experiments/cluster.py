@@ -37,7 +37,7 @@ class RayExecutor:
         except self._ray.exceptions.RayError as error:
             return run, first_line(error)
         if reason is None and self._store.record(run) is None:
-            return run, f"its worker does not write to this machine's {self._store.folder}"
+            return run, f"its worker does not share the folder {self._store.folder}"
         return run, reason
 
 

@@ -27,19 +27,21 @@ def compare(
     reading: LabelledTexts,
     running: Running,
 ) -> ExperimentResult:
-    """Find out whether gaze helps a classifier on your own labelled texts, against its controls.
+    """Find out whether gaze helps a classifier on your own labelled texts.
 
-    Each arm is trained and tested on the same folds. Runs that are done are skipped, so an
-    interrupted call goes on where it stopped. The screen keeps no runs.
+    The classifier is trained in several ways, which are called arms. Some arms use gaze, and the
+    others are controls, such as one that sees only the text. All are trained and tested on the same
+    folds. Finished runs are stored, so an interrupted call resumes where it stopped. The quick
+    comparison, with `screen=True`, stores no runs.
 
     Args:
-        texts: A data frame or a `Study`, or the name of a file, a study or a GLUE task. Every text
-            needs a label.
+        texts: A data frame, a `Study`, the path of a table or a study, or the name of a dataset or
+            of a task in the GLUE benchmark. Every text needs a label.
         out: The folder for finished runs and the report. By default the runs are kept in the
             cache folder, and no report is written.
 
     Returns:
-        The table of the arms, and the verdict.
+        A result with each arm's scores in `tables`, and the answer in `verdict`.
 
     Raises:
         GazelensError: If a text or label is missing, an arm cannot run on these texts, or the texts

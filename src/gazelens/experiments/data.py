@@ -83,7 +83,7 @@ def glue_task(name: str) -> tuple[ExamplePool, ExamplePool]:
     ):
         note = (
             f"This copy of {task.folder} has no development set. The last {STAND_IN_ROWS:,} "
-            "training rows stand in for it, so its figures do not compare with published ones."
+            "training rows are used instead, so its figures cannot be compared with published ones."
         )
         stand_in = ExamplePool(training.rows[-STAND_IN_ROWS:], notes=[note])
         return ExamplePool(training.rows[:-STAND_IN_ROWS]), stand_in

@@ -16,6 +16,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.experiments import data
 from gazelens.experiments.arms import (
     ALL_ARMS,
+    FOLDS_OVERLAP,
     ArmScores,
     FoldScores,
     bounds_of,
@@ -87,8 +88,9 @@ class Comparison:
         self._has_respelt_copies = len(different) < len({example.parts for example in examples})
         if not 2 <= design.folds <= min(len(self.pool) / FEWEST_IN_A_FOLD, len(different)):
             raise GazelensError(
-                f"There must be at least 2 folds, of {FEWEST_IN_A_FOLD} texts or more. "
-                f"{dataset.name} has {count(len(different), 'different text')}."
+                f"Cross-validation needs at least 2 folds, each with {FEWEST_IN_A_FOLD} texts or "
+                f"more. You asked for {count(design.folds, 'fold')}, and {dataset.name} has "
+                f"{count(len(different), 'different text')}."
             )
 
         self._check_rare_classes()
@@ -127,7 +129,7 @@ class Comparison:
         fewest = max(MIN_TRAINING_TEXTS, len(self.classes))
         if sizes[0] < fewest:
             raise GazelensError(
-                f"Each of {spell('sizes')} must be {fewest} or more for these labels, not "
+                f"With these labels, each number in {spell('sizes')} must be {fewest} or more, not "
                 f"{sizes[0]}."
             )
         self.notes.append(
@@ -151,13 +153,14 @@ class Comparison:
             has = f"The class '{name}' has {count(size, 'different text')}"
             if size < 2 and not self.design.screen:
                 raise GazelensError(
-                    f"{has}, so no fold could both learn and test it. Leave it out, or join it to "
-                    "another class."
+                    f"{has}, so it cannot be among both the training and the test texts. Leave it "
+                    "out, or merge it with another class."
                 )
             if size < folds:
                 self.notes.append(
-                    f"{has}, so it is missing from some of the {folds} test folds. Macro F1 says "
-                    "little of it, and leaves it out where it neither occurs nor is predicted."
+                    f"{has}, so it is missing from some of the {folds} test folds. Macro F1 "
+                    "therefore says little about this class, and leaves it out of any fold in "
+                    "which it neither occurs nor is predicted."
                 )
 
     def table(self, scores: Mapping[int | None, ArmScores], notes: list[str]) -> ExperimentTable:
@@ -213,10 +216,7 @@ class Comparison:
             runs = {arm: [self._run(arm, fold, size) for fold in range(folds)] for arm in self.arms}
             by_arm = {arm: scores_of(runs[arm], store, self.measure) for arm in self.arms}
             scores[size] = FoldScores(by_arm, 1 / (folds - 1), bounds_of(self.measure))
-        note = (
-            f"Means over {folds} folds, in percent. Intervals and paired tests allow for the "
-            "overlap of folds, and not for the number of comparisons."
-        )
+        note = f"Scores are means over {folds} folds, in percent. {FOLDS_OVERLAP}"
         return self.table(scores, [note])
 
     def _run(self, arm: str, fold: int, size: int | None) -> Run:

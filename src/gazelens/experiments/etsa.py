@@ -9,6 +9,7 @@ from gazelens.analysis.tables import Row
 from gazelens.experiments import costs, data
 from gazelens.experiments.arms import (
     ARMS,
+    FOLDS_OVERLAP,
     Scores,
     against_shuffled,
     arm_rows,
@@ -125,8 +126,8 @@ def _table(name: str, scale: Scale, store: RunStore) -> ExperimentTable:
                 f1[setting.name] = scores
     notes = [
         f"{encoder_note(scale)} Scores are means over folds, in percent. The published "
-        "figures are for bert-base-cased, with the data repeated for each scanpath. Intervals and "
-        "paired tests allow for the overlap of folds, and not for the number of comparisons."
+        "figures are for bert-base-cased, with the data repeated for each scanpath. "
+        f"{FOLDS_OVERLAP}"
     ]
     table = ExperimentTable(rows, notes, digits=1, against="text only", curve=name != "arms")
     table.model = encoder_used(scale)
@@ -174,8 +175,8 @@ def _add_tests(table: ExperimentTable, name: str, f1: dict[str, Scores], overlap
 EXPERIMENTS = {
     f"deng-{key}": Experiment(summary, partial(_plan, name), partial(_table, name), has_screen=True)
     for key, name, summary in (
-        ("etsa", "arms", "Sentiment on ETSA, with every arm (their Table 1)"),
-        ("scanpaths", "scanpaths", "The number of scanpaths (their Figure 2)"),
-        ("sentences", "sentences", "200, 400 and 600 training sentences (their Figure 3)"),
+        ("etsa", "arms", "Sentiment analysis on the corpus ETSA (their Table 1)"),
+        ("scanpaths", "scanpaths", "The effect of the number of scanpaths (their Figure 2)"),
+        ("sentences", "sentences", "Training on 200, 400 or 600 sentences (their Figure 3)"),
     )
 }

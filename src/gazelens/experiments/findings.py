@@ -189,7 +189,7 @@ def _outcome(finding: PublishedFinding, sections: list[Section]) -> FindingOutco
     if _is_partial(finding, section):
         parts.append("Not all of its runs are done.")
     if section.stale:
-        parts.append("Some runs are from earlier code.")
+        parts.append("Some of its runs were made with an earlier version of gazelens.")
     for other in others:
         so_far = ", so far" if _is_partial(finding, other) else ""
         figures = _describe_all(finding, other, published=False)

@@ -193,10 +193,12 @@ def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
     published = _published(size, range(len(ORDER)))
     rows += arm_rows(averages, "Average", "Score", published, bounds=SIGNED_PERCENT)
     spread = (
-        "Intervals and paired tests are over data seeds, on one test set."
+        "The intervals and paired tests reflect different samples of training texts, which are all "
+        "tested on the same texts."
         if size
-        else "Intervals and paired tests are over tenths of the test set. The published figures "
-        "are from the leaderboard's hidden test sets, and do not compare with ours."
+        else "Each task has one run, so its intervals and paired tests come from splitting its "
+        "test set into ten parts. The published figures are from the leaderboard's hidden test "
+        "sets, and cannot be compared with ours."
     )
     limit = f" (at most {scale.most_test:,} rows of each)" if scale.most_test else ""
     notes = [
@@ -204,7 +206,7 @@ def _table(size: int | None, scale: Scale, store: RunStore) -> ExperimentTable:
         f"The published figures are for bert-base-cased. {spread}"
     ]
     if scale.most_training and not size:
-        notes.append(f"At this scale, all means at most {scale.most_training:,} examples.")
+        notes.append(f"At this scale, a task trains on at most {scale.most_training:,} examples.")
     notes += [note for task in ORDER for note in data.glue_task(task)[1].notes]
     if size:
         test = lead(averages["joint"], averages[BASELINE])
@@ -251,7 +253,7 @@ def _searches(scale: Scale, store: RunStore) -> list[Run]:
 
 def _choices(scale: Scale, store: RunStore) -> ExperimentTable:
     if not _searches(scale, store):
-        return ExperimentTable([], [], why_empty="This scale has no search.")
+        return ExperimentTable([], [], why_empty="This scale does not search for hyperparameters.")
     rows: list[Row] = []
     for index, task in enumerate(ORDER):
         for size, published in PUBLISHED.items():
@@ -266,12 +268,12 @@ def _choices(scale: Scale, store: RunStore) -> ExperimentTable:
         rows.append(
             row | {"source": "Every size", "measure": "Learning rate × 10⁵", "estimate": rate}
         )
-    return ExperimentTable(rows, ["Each is the best on the validation texts."], digits=0)
+    return ExperimentTable(rows, ["Each value scored best on the validation texts."], digits=0)
 
 
 EXPERIMENTS = {
     f"deng-glue-{size or 'all'}": Experiment(
-        f"Eight GLUE tasks with {size or 'all'} examples (their Table 2)",
+        f"Eight tasks of the GLUE benchmark, with {size or 'all'} examples (their Table 2)",
         partial(_plan, size),
         partial(_table, size),
         has_screen=True,
@@ -279,6 +281,6 @@ EXPERIMENTS = {
     for size in PUBLISHED
 } | {
     "deng-choices": Experiment(
-        "What the searches on GLUE chose (their Table 3)", _searches, _choices, has_screen=True
+        "The hyperparameters chosen for GLUE (their Table 3)", _searches, _choices, has_screen=True
     )
 }

@@ -14,14 +14,14 @@ from gazelens.training.options import ClassifierEncoder, Epochs, LearningRate
 
 @dataclass(frozen=True)
 class Running:
-    """Running.
+    """How to run it.
 
     Attributes:
-        dry_run: Only list the runs that are left, and estimate their time.
-        report_only: Run nothing, and report on what is done.
-        ray: The address of a Ray cluster, or local to start one.
-        threads: Threads for each run. By default all, and on Ray one. At screen scale, so many
-            runs go side by side.
+        dry_run: Train nothing. List the runs that are left, and estimate how long they will take.
+        report_only: Train nothing, and write the report from the runs that are already done.
+        ray: Spread the runs over a Ray cluster. Pass its address, or local to start one.
+        threads: The number of CPU threads for each run. By default a run uses all of them, or one
+            on a Ray cluster. With a frozen encoder, this is the number of runs at a time.
     """
 
     dry_run: bool = False
@@ -41,10 +41,11 @@ class Reproduction:
     """The experiments.
 
     Attributes:
-        scale: How large the experiments are: screen, laptop or paper. The screen freezes the
-            encoder, and covers Deng et al. alone.
-        encoder: An encoder in place of the scale's.
-        only: Do only the runs with this in their name, such as fold=1.
+        scale: How large the experiments are. With paper, they have the papers' models and sizes.
+            With laptop, they have smaller models and fewer seeds. With screen, the encoder is
+            frozen, and only the experiments of Deng et al. are run.
+        encoder: Use this encoder (a Hugging Face id or a folder) in place of the scale's own.
+        only: Do only the runs that have this word in their name, such as fold=1.
     """
 
     scale: Annotated[str, Flag("NAME")] = "laptop"
@@ -57,15 +58,16 @@ class ComparisonDesign:
     """The comparison.
 
     Attributes:
-        arms: The arms with gaze, such as joint or attention-recorded. By default all that read
-            along scanpaths. With attention, target or input, every arm that uses reading times in
-            that way runs; with times, all of those; and with all, every arm. Their controls always
-            run.
-        screen: Freeze the encoder, and answer in minutes.
+        arms: An arm to test, that is, a way of using gaze, such as joint or attention-recorded. By
+            default, every arm that reads the words along scanpaths is tested. The names attention,
+            target and input each stand for the arms that use reading times in that way, times
+            stands for all three, and all for every arm. Each arm's controls are always added.
+        screen: Run a quick comparison, which freezes the encoder and trains only small classifiers
+            on it. That takes minutes where fine-tuning takes hours.
         folds: The number of folds in the cross-validation.
-        repeats: How often the screen repeats that with other folds.
-        sizes: Draw a learning curve, by training on so many texts, such as 200,500,1000. In
-            Python, a list will do too.
+        repeats: How many times the quick comparison repeats the cross-validation with new folds.
+        sizes: Draw a learning curve by training on each of these numbers of texts, such as
+            200,500,1000. In Python, you may also pass a list.
     """
 
     arms: Annotated[Names, Flag("NAME", name="--arm", repeats=True)] = None
@@ -90,6 +92,6 @@ class ComparisonDesign:
         if not all(re.fullmatch(r"[1-9][0-9]*", number) for number in numbers):
             raise GazelensError(
                 f"{spell('sizes')} takes numbers of training texts, such as 200,500,1000, and not "
-                f"{written}. Write whole numbers, without separators of thousands."
+                f"{written}. Write whole numbers without a thousands separator."
             )
         return sorted(set(map(int, numbers)))

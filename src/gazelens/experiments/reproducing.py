@@ -22,7 +22,7 @@ def list_experiments() -> pl.DataFrame:
     """List the experiments that `reproduce` knows.
 
     Returns:
-        A row for each, with its `name` and a `summary`.
+        A table with each experiment's `name` and `summary`.
     """
     summaries = [experiment.summary for experiment in EXPERIMENTS.values()]
     return pl.DataFrame({"name": list(EXPERIMENTS), "summary": summaries})
@@ -36,21 +36,22 @@ def reproduce(
     options: Reproduction,
     running: Running,
 ) -> ExperimentResult:
-    """Regenerate tables of Brandl et al. (2024) and Deng et al. (2023), with controls.
+    """Repeat experiments of Brandl et al. (2024) and Deng et al. (2023), with added controls.
 
-    Runs that are done are skipped, so an interrupted call goes on where it stopped.
+    Finished runs are stored, so an interrupted call resumes where it stopped.
 
     Args:
-        experiments: One or more names from `list_experiments`. The start of several names, such as
-            `deng` or `deng-glue`, stands for those, and `all` for every one that the scale has.
+        experiments: One or more names from `list_experiments`. A prefix, such as `deng` or
+            `deng-glue`, selects the experiments that start with it, and `all` selects every one.
         out: The folder for finished runs and the report. By default the runs are kept in the
             cache folder, and no report is written.
 
     Returns:
-        The tables, and the outcome of each published finding.
+        A result with the experiments' `tables`, and the outcome of each published claim in
+        `findings`.
 
     Raises:
-        GazelensError: If there is no such experiment or scale, or a corpus cannot be had.
+        GazelensError: If there is no such experiment or scale, or a corpus cannot be loaded.
     """
     if options.scale not in SCALES:
         raise GazelensError(

@@ -24,15 +24,16 @@ REMAINING = pl.Schema({"run": pl.String, "seconds": pl.Float64, "after_search": 
 
 @dataclass(repr=False, eq=False)
 class ExperimentResult:
-    """The tables of a comparison or of some experiments; or, after a dry run, what is left to do.
+    """The result of `compare` or `reproduce`. After a dry run, it lists what is left to do.
 
     Attributes:
         title: The report's title.
         report: The path of `report.html`, or None if no report was written.
-        remaining: After a dry run, a row for each `run` that is left. It has a rough estimate of
-            its `seconds`, except in the screen, and says whether it comes `after_search`, which
-            settles its settings. Otherwise None.
-        failures: Why each failed run failed, by its name. It is tried again next time.
+        remaining: After a dry run, a table with a row for each `run` that is left, and otherwise
+            None. `seconds` is a rough estimate of its time, which the quick comparison lacks.
+            `after_search` says whether the run must wait for a hyperparameter search.
+        failures: The error of each run that failed, by the run's name. The next call tries these
+            runs again.
     """
 
     title: str
@@ -44,17 +45,20 @@ class ExperimentResult:
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """A table for each experiment, by its name. A comparison's is `compare` or `screen`.
+        """A table for each experiment, by its name.
 
-        If the folder also has the screen of an experiment, that has `-screen` after its name.
+        The table of a comparison is named `compare`, or `screen` for the quick comparison. If the
+        folder also has an experiment's runs at screen scale, their table's name ends in `-screen`.
 
-        A row has a `setting`, a `source` such as an arm, and a `measure`. Its `estimate` comes with
-        the `low` and `high` ends of a 95% interval, and with any `published` value. An arm's `gap`
-        is its paired difference from text only, and its `shuffled_gap` that from shuffled words or
-        times. An arm with times also has a `surface_gap`, from times that follow from length and
-        frequency. In a comparison, an arm with scanpaths has a `left_to_right_gap`, from reading
-        the words in order. `done` and `planned` count an arm's runs. On a learning curve, `size` is
-        the number of training texts. A row from an audit has its number of `items`.
+        Each row has a `setting`, a `source` such as an arm, and a `measure`. `estimate` is our
+        figure, `low` and `high` are the ends of its 95% interval, and `published` is the paper's
+        figure. `done` and `planned` count an arm's runs. On a learning curve, `size` is the number
+        of training texts. In a row from an audit, `items` is the number of items.
+
+        Four columns give an arm's paired difference from a control. The control of `gap` sees only
+        the text, that of `shuffled_gap` has shuffled words or times, that of `surface_gap` has
+        times that follow from word length and frequency, and that of `left_to_right_gap` reads the
+        words in order.
         """
         return {
             section.name: pl.DataFrame(section.table.rows, SCHEMA).drop("experiment")
@@ -63,15 +67,15 @@ class ExperimentResult:
 
     @property
     def verdict(self) -> str:
-        """A comparison's answer to whether gaze helps. The papers' experiments have `findings`."""
+        """A comparison's answer to whether gaze helps. For `reproduce`, see `findings`."""
         return " ".join(filter(None, (section.table.verdict for section in self._sections)))
 
     @property
     def conclusions(self) -> list[dict[str, Any]]:
-        """A comparison's verdict as data, as `results.json` has it.
+        """A comparison's verdict as data, in the same form as in `results.json`.
 
-        Its entry has the `claim` in one word; its `headline` and `detail` in sentences; and as
-        `evidence` each `row` of the table that it rests on.
+        `claim` is the answer in one word, `headline` and `detail` give it in sentences, and
+        `evidence` lists the rows of the table that it rests on.
         """
         return [part.table.finding.record() for part in self._sections if part.table.finding]
 
@@ -79,8 +83,8 @@ class ExperimentResult:
     def findings(self) -> pl.DataFrame:
         """Each published `finding` that the experiments test, with its `outcome`.
 
-        `evidence` gives the figures behind the outcome, and `against` says what controls and
-        further tests hold against the finding. `scale` and `model` say what it was tested with.
+        `evidence` gives the figures behind the outcome, and `against` gives any evidence against
+        the finding from controls and further tests. `scale` and `model` say how it was tested.
         """
         rows = [vars(outcome) for outcome in self._outcomes]
         return pl.DataFrame(rows, dict.fromkeys(FindingOutcome.__annotations__, pl.String))
@@ -92,7 +96,7 @@ class ExperimentResult:
 
     @property
     def methods_paragraph(self) -> MethodsParagraph:
-        """This run's data, settings, counts, versions and citations, for a paper.
+        """A methods paragraph for a paper, with the data, settings, versions and citations.
 
         It is a string, and also has the attributes `latex`, `bibtex` and `references`.
         """
@@ -102,7 +106,7 @@ class ExperimentResult:
         """Write the report, its figures and methods, and the tables as CSV, LaTeX and Markdown.
 
         Args:
-            out: The folder.
+            out: The folder to write them to.
             overwrite: Also replace files that gazelens did not write, or that were changed since.
 
         Returns:
@@ -120,7 +124,7 @@ class ExperimentResult:
         """What to tell beside the tables."""
         if self.remaining is not None:
             seconds = self.remaining["seconds"].sum()
-            time = f", roughly {duration(float(seconds))} one after another" if seconds else ""
+            time = f", which take roughly {duration(float(seconds))} in all" if seconds else ""
             return [f"{count(self.remaining.height, 'run')} left{time}."]
         sentences = [f"{part.name}: {part.status}" for part in self._sections if part.status]
         sentences += [self.verdict, f"Report: {self.report}" if self.report else ""]

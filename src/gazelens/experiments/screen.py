@@ -46,13 +46,18 @@ class Screen:
         check_scanpaths(design.n)
         if running.report_only or running.ray:
             raise GazelensError(
-                f"The screen keeps no runs, so it cannot report on earlier ones or share them over "
-                f"a cluster. Leave out {spell('report_only' if running.report_only else 'ray')}."
+                "The screen stores no runs, so it cannot report on earlier ones or spread them "
+                "over a cluster. Leave out "
+                f"{spell('report_only' if running.report_only else 'ray')}."
             )
         if design.repeats < 2:
             raise GazelensError(f"The screen needs 2 repeats or more, not {design.repeats}.")
         if (design.epochs, design.learning_rate) != (usual.epochs, usual.learning_rate):
-            warnings.warn("The screen has its own epochs and learning rate.", stacklevel=4)
+            warnings.warn(
+                f"The screen has its own epochs and learning rate, so it ignores {spell('epochs')} "
+                f"and {spell('learning_rate')}.",
+                stacklevel=4,
+            )
 
     def remaining(self) -> list[tuple[str, float | None, bool]]:
         comparison, design = self._comparison, self._comparison.design
@@ -76,16 +81,15 @@ class Screen:
             scores[size] = ResampledScores(resampled, design.folds, bounds_of(comparison.measure))
         note = (
             f"This is a screen: {without_path(str(design.encoder))} is frozen, and only small "
-            "classifiers on its "
-            f"states are trained, in {design.repeats} repeats of {design.folds} folds. Fine-tuning "
-            "may give other results, and the full comparison tests that. Scores are in percent. "
-            "Intervals resample the examples, paired across arms, and add the variance between "
-            "repeats."
+            f"classifiers on its states are trained, in {design.repeats} repeats of {design.folds} "
+            "folds. Fine-tuning may give other results, which the full comparison tests. Scores "
+            "are in percent. The intervals come from resampling the texts, in the same way for "
+            "every arm, and include the variance between repeats."
         )
         if design.repeats < ENOUGH_REPEATS:
             note += (
-                " So few repeats cannot show how much each arm varies, so all are taken to vary as "
-                "much as the one that varied most."
+                " These are too few repeats to show how much each arm varies, so every arm is "
+                "assumed to vary as much as the one that varied most."
             )
         table, n_runs = comparison.table(scores, [note, *notes]), len(self.remaining())
         table.method += self._method()
@@ -103,7 +107,7 @@ class Screen:
             f"{design.repeats} repeats of {design.folds} folds (seed {design.seed}). Fine-tuning "
             "may give other results.",
             *on_arms(configs),
-            "The 95% intervals resample the texts, paired across arms, and add the variance "
+            "The 95% intervals come from a paired bootstrap over texts, and include the variance "
             "between repeats. They are not adjusted for the number of comparisons.",
         ]
 

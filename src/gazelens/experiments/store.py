@@ -89,7 +89,9 @@ class RunStore:
                     record = json.loads(line)
                     records[record["key"]] = record
             except (ValueError, KeyError, TypeError) as error:
-                raise GazelensError(f"{path}, line {number}: this is no run.") from error
+                raise GazelensError(
+                    f"{path}, line {number}: this line is not the record of a run."
+                ) from error
         return records
 
     def pack(self) -> None:
@@ -116,7 +118,9 @@ class RunStore:
             return None
         stored_version = record.get("format_version") if isinstance(record, dict) else None
         if not isinstance(stored_version, int) or "result" not in record:
-            raise GazelensError(f"{path} is no result of a run. Delete it to run that again.")
+            raise GazelensError(
+                f"{path} does not contain the result of a run. Delete it to do that run again."
+            )
         check_version(path, stored_version, FORMAT_VERSION)
         # A stale record is not remembered, since another process may be about to replace it.
         if record.get("code", {}) == run.code:

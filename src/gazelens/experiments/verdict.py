@@ -118,8 +118,8 @@ def verdict(scores: ArmScores, rows: Sequence[Row], texts: int) -> Finding:
         sentences += [f"The arm “{ALL_ARMS[arm].label}” gains {listing(against)}.", *_caveats(arm)]
         if arm != "real" and "real" in compared.rows and compared.beats_controls("real"):
             sentences.append(
-                "Recorded scanpaths beat every control. For a verdict on those, name no other arm "
-                f"than {spell('arms', ['real'])}."
+                "Recorded scanpaths beat every control. To get a verdict on them, pass only "
+                f"{spell('arms', ['real'])}."
             )
         sentences += _other_times_arms([compared], arm)
     return _finding(claim, headline, sentences, [compared])
@@ -177,7 +177,7 @@ def _other_times_arms(by_size: list[_Compared], judged: str) -> list[str]:
     return [
         f"{labels} {'beats all its' if len(best) == 1 else 'beat all their'} controls"
         f"{' at some size' if len(by_size) > 1 else ''}, though one of several arms may do so by "
-        f"luck. For a verdict on one, name no other arm than it, as in {spell('arms', best[:1])}."
+        f"luck. To get a verdict on one arm, pass only that one, as in {spell('arms', best[:1])}."
     ]
 
 
@@ -225,4 +225,4 @@ def _limit(gaps: list[Estimate], texts: int, source: str) -> str:
     margin = max(high - value for value, high in ends)
     needed = max(FEWEST_TO_BOUND, texts * (2 * margin / USEFUL_POINTS) ** 2, 1.5 * texts)
     rounded = float(f"{needed:.2g}")
-    return f"There are too few texts to rule a gain out. Try about {rounded:,.0f}."
+    return f"There are too few texts to rule a gain out. Try about {rounded:,.0f} texts."

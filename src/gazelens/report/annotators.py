@@ -111,6 +111,8 @@ class _Writer:
             readers = count(self._last[GAZE]["people"], "reader")
             sentences[0] += f" The gaze of {readers} scores {_against_one(self._last[GAZE])}."
             sentences += [self._why(answer), self._task(answer)]
+        elif Estimate.from_row(kappa).uninformative:
+            verdict = "cannot_tell", "These data cannot tell whether the annotators agree."
         elif Estimate.from_row(kappa).direction > 0:
             verdict = "agree", "The annotators agree with each other beyond chance."
         else:

@@ -10,6 +10,7 @@ from gazelens.analysis.tables import Row
 from gazelens.errors import count
 from gazelens.options import spell
 from gazelens.report import terms, wording
+from gazelens.report.caveats import fitted_caveat
 from gazelens.report.finding import Finding, Grounds, clear_direction
 from gazelens.report.results import Results
 from gazelens.report.wording import format_estimate, format_percent, in_sentence, listing
@@ -341,8 +342,8 @@ class _AnswerWriter:
             text += (
                 f" The rankings of the methods by gaze and by rationales correlate at {agreement}."
             )
-        if self._language in self._results.settings["recipe_fitted_on"]:
-            text += f" {terms.FITTED}"
+        if caveat := fitted_caveat(self._results, "recommendation", {self._language}):
+            text += f" {caveat}"
         mark = "" if self._advice["rationales"] == "same" else " (differs from gaze)"
         return source_label(pick) + mark, text
 

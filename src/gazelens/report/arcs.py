@@ -70,7 +70,8 @@ class Selection:
     """What to draw.
 
     Attributes:
-        item: The item to draw. By default the first that the first study has gaze on.
+        item: The id of the item (a text with its task) to draw. By default, the first item that
+            has a trial in the first study.
         n: How many scanpaths to draw from each study.
     """
 
@@ -89,7 +90,7 @@ def draw_scanpaths(
 
     Args:
         *studies: Recorded or generated studies, or their folders or names.
-        out: A PDF, SVG or PNG file, in which the drawing is saved too.
+        out: A PDF, SVG or PNG file in which to save the drawing.
 
     Returns:
         The text of an SVG file. A notebook shows it as a picture.
@@ -98,7 +99,7 @@ def draw_scanpaths(
         GazelensError: If a study has no scanpath on the item, or `out` may not be replaced.
     """
     if not studies or selection.n < 1:
-        raise GazelensError("Drawing needs a study, and at least one scanpath from it.")
+        raise GazelensError("To draw scanpaths, name a study and ask for at least one scanpath.")
     file = None if out is None else figure_file(out, "scanpaths plot", overwrite)
     part = _draw([load(study) for study in studies], selection.item, selection.n)
     if file:

@@ -9,7 +9,13 @@ from gazelens.errors import GazelensError
 from gazelens.files import read_json
 from gazelens.report.finding import Finding
 from gazelens.report.methods.paragraph import MethodsParagraph
-from gazelens.report.stored import FILE, ResultTables, tables_by_tracker, write_results
+from gazelens.report.stored import (
+    FILE,
+    ResultTables,
+    records_by_tracker,
+    tables_by_tracker,
+    write_results,
+)
 from gazelens.saving import FolderLayout, OutputFolder, write_text
 from gazelens.study.trackers import KINDS, POOLED
 
@@ -47,11 +53,9 @@ def write_reports(
         first = parts[0]
         settings = {"trackers": [part.tracker for part in parts]}
         whole = replace(first, settings=settings, tables=tables_by_tracker(parts), notes=[])
-        conclusions = [
-            {"tracker": part.tracker} | finding.record()
-            for part in parts
-            for finding in findings_of(part)
-        ]
+        conclusions = records_by_tracker(
+            parts, lambda part: [f.record() for f in findings_of(part)]
+        )
         write_results(whole, job, folder, by_tracker=settings["trackers"], conclusions=conclusions)
         reports = [(part, f"{_FOLDERS[part.tracker]}/{PAGE}", verdict_of(part)) for part in parts]
         page = render("trackers.html", study=first.study, reports=reports, methods=methods)
@@ -67,6 +71,6 @@ def read_reports(path: Path, read_report: Callable[[Path], R]) -> list[R]:
     if not (isinstance(content, dict) and (kinds := content.get("by_tracker"))):
         return [read_report(folder)]
     if not isinstance(kinds, list) or any(str(kind) not in _FOLDERS for kind in kinds):
-        raise GazelensError(f"{folder} holds a damaged report: it lists unknown trackers.")
+        raise GazelensError(f"The report in {folder} is damaged: it lists unknown trackers.")
     parts = [read_report(folder / _FOLDERS[kind]) for kind in kinds]
     return [replace(part, study=content.get("study", part.study)) for part in parts]

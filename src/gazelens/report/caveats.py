@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from gazelens.errors import count
 from gazelens.naming import without_path
+from gazelens.report.terms import FITTED
 from gazelens.report.wording import filters_used, language_name, listing
 from gazelens.study.trackers import POINTERS
 
@@ -16,7 +17,6 @@ DIFFERENT_ITEMS = (
     "items and cannot be compared directly."
 )
 UNINFORMATIVE = "An uninformative interval allows both no effect and a very large one."
-FITTED = "The gaze recipe was fitted on these rationales, so agreement with them is optimistic."
 _POINTER = "Readers moved a window over a blurred text, and no eye movement was recorded."
 
 _OF_TABLE = {

@@ -103,7 +103,7 @@ def audit_map(results: Results, item: str, source: str, run: str | None) -> Part
     chosen = [key for key in keys if run is None or key.run in (None, run)]
     if len(chosen) != 1:
         runs = some(key.run for key in keys)
-        raise GazelensError(f"Name one of these as the run: {runs}.")
+        raise GazelensError(f"Pass one of these as `run`, to say whose scores to draw: {runs}.")
     (key,), passage = chosen, results.passages[item]
     scores = results.scores[key]
     details = [source_label(source), *[without_path(name) for name in [key.run] if name]]

@@ -109,7 +109,7 @@ def _plan(plan: ReaderPlan) -> str:
     if plan.outcome == planning.ENOUGH:
         sentences.append("That is enough.")
     if not plan.recruited_for:
-        sentences.append("These trials are analysed apart, and you need recruit nobody for them.")
+        sentences.append("These trials are analysed separately, so recruit nobody for them.")
         if plan.sittings:
             people = _people(plan.sittings, "more ")
             sentences.append(f"A study with the {plan.tracker} alone would take {people}.")
@@ -120,8 +120,8 @@ def _plan(plan: ReaderPlan) -> str:
         else:
             usable = f"so far {plan.usable:.0%} of the trials given out were usable for this plan"
         sentences.append(
-            f"To complete the {count(plan.items - plan.complete, 'unfinished item')} takes "
-            f"{_people(plan.sittings)}: a visit has about "
+            f"It takes {_people(plan.sittings)} to complete the "
+            f"{count(plan.items - plan.complete, 'unfinished item')}, because a visit has about "
             f"{count(max(round(plan.items_a_sitting), 1), 'item')}, and {usable}."
         )
     return " ".join(filter(None, sentences))
@@ -129,10 +129,11 @@ def _plan(plan: ReaderPlan) -> str:
 
 def _basis(plan: ReaderPlan) -> str:
     if plan.basis == planning.DESIGN:
-        return f"You planned {plan.planned:,}."
+        return f"You planned {count(plan.planned, 'reader')} for each item."
+    planned = f"The plan is to have {count(plan.planned, 'reader')} for each item"
     if plan.basis == planning.RULE_OF_THUMB:
-        return f"The plan is {plan.planned:,}, which is a rule of thumb for the {plan.tracker}."
-    return f"The plan is {plan.planned:,}."
+        return f"{planned}, which is a rule of thumb for the {plan.tracker}."
+    return f"{planned}."
 
 
 def _evidence(plan: ReaderPlan) -> str:
@@ -143,8 +144,8 @@ def _evidence(plan: ReaderPlan) -> str:
         at_least = f" An item needs at least {low:,.0f} readers, and perhaps far more."
     if plan.signal is None:
         return (
-            "To tell whether the gaze shows anything takes at least three readers who share items, "
-            "and three texts."
+            "It takes at least three texts, and three readers who share items, to tell whether the "
+            "gaze shows anything."
             + (" Start with a pilot." if plan.recruited_for and plan.most < 3 else "")
         )
     if not plan.signal:
@@ -153,7 +154,10 @@ def _evidence(plan: ReaderPlan) -> str:
             f"layout makes them.{at_least} Look at their recordings before you pay for more."
         )
     if plan.needed is None or math.isinf(plan.needed):
-        return f"The gaze shows something, but too little to say how many it takes.{at_least}"
+        return (
+            "The gaze shows something, but too little to say how many readers an item needs."
+            + at_least
+        )
     needs = f"From this gaze, we estimate that an item needs {plan.needed:,.0f} readers"
     if low is None or high is None:
         return f"{needs}, which is very uncertain."

@@ -72,7 +72,7 @@ class StoredResult(Generic[R]):
 
     @property
     def notes(self) -> list[str]:
-        """What was left out or assumed, and why, in sentences."""
+        """Sentences that say what was left out or assumed, and why."""
         first, *others = (part.notes for part in self._parts)
         shared = [note for note in first if all(note in notes for notes in others)]
         return shared + self._sentences(lambda part: [n for n in part.notes if n not in shared])
@@ -83,7 +83,7 @@ class StoredResult(Generic[R]):
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:
-        """Every table of `results.json`, by name. The job's guide describes each one."""
+        """Every table of `results.json`, by name. The manual describes each one."""
         return dict(self._tables)
 
     @property
@@ -97,16 +97,20 @@ class StoredResult(Generic[R]):
         }
 
     def _records(self, of_part: Callable[[R], list[Row]]) -> list[Row]:
-        """Where there are several kinds of tracker, each record names its own."""
-        if len(self._parts) == 1:
-            return of_part(self._parts[0])
-        return [{"tracker": p.tracker} | record for p in self._parts for record in of_part(p)]
+        return records_by_tracker(self._parts, of_part)
 
     def _sentences(self, of_part: Callable[[R], list[str]]) -> list[str]:
         """Where there are several kinds of tracker, each sentence names its own."""
         if len(self._parts) == 1:
             return of_part(self._parts[0])
         return [f"With the {p.tracker}: {text}" for p in self._parts for text in of_part(p)]
+
+
+def records_by_tracker(parts: Sequence[R], of_part: Callable[[R], list[Row]]) -> list[Row]:
+    """Where there are several kinds of tracker, each record names its own."""
+    if len(parts) == 1:
+        return of_part(parts[0])
+    return [{"tracker": part.tracker} | record for part in parts for record in of_part(part)]
 
 
 def tables_by_tracker(parts: Sequence[ResultTables]) -> dict[str, pl.DataFrame]:
@@ -176,7 +180,7 @@ def reading_results(
     try:
         check_version(path, content.get("format_version"), FORMAT_VERSION)
         if (written_by := content.get("job", "audit")) != job:
-            raise GazelensError(f"{folder} holds the report of '{written_by}', not of '{job}'.")
+            raise GazelensError(f"{folder} has a report of '{written_by}', not of '{job}'.")
         stored = {name: [] for name in schemas} | content["tables"]
         tables = {
             name: _table(schemas.get(name, pl.Schema()), rows) for name, rows in stored.items()
@@ -185,7 +189,7 @@ def reading_results(
         parts = content["study"], content["settings"], tables, content["notes"]
         yield ResultTables(*parts, versions=versions), content
     except (AttributeError, KeyError, TypeError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(f"{folder} holds a damaged report: {first_line(error)}") from error
+        raise GazelensError(f"The report in {folder} is damaged: {first_line(error)}") from error
 
 
 def _table(schema: pl.Schema, rows: list[dict[str, Any]]) -> pl.DataFrame:

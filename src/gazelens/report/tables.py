@@ -26,6 +26,7 @@ from gazelens.report.outcomes import (
     tally,
 )
 from gazelens.report.stored import write_conclusions
+from gazelens.report.terms import BRACKETS_MEAN
 from gazelens.report.wording import format_estimate, number
 from gazelens.saving import OutputFolder, write_text
 
@@ -53,7 +54,6 @@ _SAMPLES = (
     "n is the number of items or readers behind a row. Rows of different settings, or with "
     "different n, rest on different samples and cannot be compared directly."
 )
-_INTERVALS = "Brackets hold 95% intervals."
 
 
 class Source(NamedTuple):
@@ -110,7 +110,7 @@ class ExperimentTable:
         shown = [row for row in self.rows if row["estimate"] is not None]
         runs = {row.get("planned") or 1 for row in shown}
         notes = {
-            f"A complete score is the mean of {max(runs, default=1):,} runs.": len(runs) == 1
+            f"Each score is the mean of {max(runs, default=1):,} runs.": len(runs) == 1
             and runs != {1},
             _SAMPLES: "n" in header,
             "Published figures come from the authors' own runs.": "Published" in header,
@@ -238,8 +238,8 @@ class Section:
                 parts.append(f"Missing: {self.missing}.")
         if self.stale:
             parts.append(
-                f"From earlier code: {self.stale:,} of {self.done:,} runs, which are shown until "
-                "they have run again."
+                f"An earlier version of gazelens made {self.stale:,} of these {self.done:,} runs. "
+                "Their results are shown until you run them again."
             )
         return " ".join(parts)
 
@@ -273,7 +273,7 @@ def write_tables(
         tally=tally(outcomes),
     )
     latex = latex_file([table for section in sections for table in _latex(section)])
-    markdown = [f"# {title}\n", f"\n{_INTERVALS}\n", _markdown_outcomes(outcomes)]
+    markdown = [f"# {title}\n", f"\n{BRACKETS_MEAN}\n", _markdown_outcomes(outcomes)]
     markdown += map(_markdown, sections)
     with out.writing() as folder:
         write_table(pl.DataFrame(rows, {**SCHEMA, "caveats": pl.String}), folder / "results.csv")
@@ -292,7 +292,7 @@ def _latex(section: Section) -> list[str]:
     table = section.table
     if not (cells := table.cells()):
         return []
-    caption = " ".join(filter(None, [section.sentence, section.caveats, _INTERVALS]))
+    caption = " ".join(filter(None, [section.sentence, section.caveats, BRACKETS_MEAN]))
     return latex_table(cells, caption, section.name, grouped=table.is_grouped)
 
 

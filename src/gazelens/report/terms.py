@@ -19,8 +19,8 @@ F1_MEANS = (
     "from 0 to 1."
 )
 FITTED = (
-    "This is a little optimistic, because the way in which gaze is turned into word scores was "
-    "tuned on these rationales."
+    "The way in which gaze is turned into word scores was tuned on these rationales, so its "
+    "agreement with them is a little optimistic."
 )
 ITEM_MEANS = "An item is one text, with its question if it has one."
 BRACKETS_MEAN = "Brackets hold 95% confidence intervals."

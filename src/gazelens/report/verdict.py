@@ -12,6 +12,7 @@ from gazelens.options import spell
 from gazelens.report import terms
 from gazelens.report.annotators import annotator_answer
 from gazelens.report.answer import answers
+from gazelens.report.caveats import fitted_caveat
 from gazelens.report.faithfulness import faithfulness_finding
 from gazelens.report.finding import Finding, Grounds, paragraphs
 from gazelens.report.results import Results
@@ -66,10 +67,6 @@ def gaze_findings(results: Results, language: str) -> list[Finding]:
     return findings + list(_synthetic(results, language))
 
 
-def _fitted(results: Results, language: str) -> str:
-    return terms.FITTED if language in results.settings["recipe_fitted_on"] else ""
-
-
 def _added_value(results: Results, language: str) -> Finding:
     grounds = Grounds(results, "added_value", language)
     cannot_tell = "cannot_tell", "These data cannot tell whether gaze adds to its controls."
@@ -93,7 +90,7 @@ def _added_value(results: Results, language: str) -> Finding:
         f"with a ROC-AUC of {number(aucs['controls'].value, 3)}.",
         f"With gaze added it is {number(aucs['with_gaze'].value, 3)}, a change of "
         f"{format_estimate(gain, 3, signed=True)}.",
-        _fitted(results, language),
+        fitted_caveat(results, "added_value", {language}),
         scale=" ".join(meanings),
     )
 
@@ -101,6 +98,13 @@ def _added_value(results: Results, language: str) -> Finding:
 def _against_controls(results: Results, language: str) -> Finding:
     grounds = Grounds(results, "against_controls", language)
     auc = grounds.estimate("decoding", source=GAZE) or Estimate()
+    score = (
+        f"On {count(auc.items or 0, 'item')}, gaze finds the rationales with a ROC-AUC of "
+        f"{format_estimate(auc, 3)}."
+    )
+    if auc.interval is None or auc.uninformative:
+        headline = "There are too few paragraphs to test gaze against each control."
+        return grounds.finding("cannot_tell", headline, score)
     rows = grounds.rows("differences", measure="decoding", source=GAZE)
     leads = {
         row["other_source"]: Estimate.from_row(row)
@@ -108,9 +112,7 @@ def _against_controls(results: Results, language: str) -> Finding:
         if is_control(row["other_source"])
     }
     ahead = [lead for lead in leads.values() if lead.direction > 0]
-    if auc.interval is None:
-        verdict = "cannot_tell", "One paragraph is too few to test gaze against each control."
-    elif len(ahead) == len(leads):
+    if len(ahead) == len(leads):
         borderline = " (borderline)" if any(lead.is_borderline for lead in ahead) else ""
         verdict = "beats_all", f"On its own, gaze beats each control{borderline}."
     elif all(lead.uninformative for lead in leads.values()):
@@ -120,11 +122,7 @@ def _against_controls(results: Results, language: str) -> Finding:
         claim = "beats_some" if ahead else "beats_none"
         verdict = claim, f"On its own, gaze is clearly ahead of {size}."
     return grounds.finding(
-        *verdict,
-        f"On {count(auc.items or 0, 'item')}, gaze finds the rationales with a ROC-AUC of "
-        f"{format_estimate(auc, 3)}.",
-        *comparisons(leads),
-        _fitted(results, language),
+        *verdict, score, *comparisons(leads), fitted_caveat(results, "decoding", {language})
     )
 
 

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from gazelens.errors import count
 from gazelens.naming import without_path
-from gazelens.report.caveats import FITTED
 from gazelens.report.methods.paragraph import MethodsParagraph, cite
 from gazelens.report.methods.shared import (
     BRANDL,
@@ -16,6 +15,7 @@ from gazelens.report.methods.shared import (
     on_study,
 )
 from gazelens.report.results import Results
+from gazelens.report.terms import FITTED
 from gazelens.report.wording import in_sentence, language_name, listing
 from gazelens.study.scores import SYNTHETIC_GAZE, model_of
 
