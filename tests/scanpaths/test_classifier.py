@@ -210,8 +210,9 @@ def test_a_bad_row_is_named_before_training(train, tmp_path, row, message):
         (reviews(9).rename({"label": "mood"}), {}, "lacks the column 'label'. It has text, mood"),
         (reviews(9), {"validation": [{"text": "a", "label": "so-so"}]}, "row 1.*'so-so' was not"),
         (reviews(9).filter(label="good"), {}, "Every label is 'good'"),
-        (reviews(9), {"scanpaths": "real"}, "row 1 has no recording"),
+        (reviews(9), {"scanpaths": "real"}, r"no recorded scanpath for 9 texts \(.*row 1\)"),
         (reviews(9), {"scanpaths": "best"}, "Choose from joint"),
+        (reviews(9), {"scanpaths": "none", "supervision_only": True}, 'with `scanpaths="none"`'),
         (reviews(9), {"epochs": 0}, "`epochs` must be above 0"),
         (reviews(2), {}, "too few"),
     ],
@@ -226,7 +227,7 @@ def test_one_word_and_a_text_past_the_window(joint):
     assert classifier.predict(MARKED)["prediction"].to_list() == ["good", "bad"]
     with pytest.raises(GazelensError, match="row 2: the text has 102 tokens"):
         classifier.predict(["a", "it " * 100])
-    with pytest.warns(UserWarning, match="cut to 64 tokens: 1, the first at texts, row 2"):
+    with pytest.warns(UserWarning, match=r"cut 1 text to 64 tokens \(first at texts, row 2\)"):
         assert classifier.predict(["a", "it " * 100], truncate=True).height == 2
 
 
@@ -234,12 +235,12 @@ def test_texts_that_the_generator_learnt_from_are_not_scored(joint):
     with pytest.raises(GazelensError, match="not be a fair test"):
         Classifier(joint).evaluate(reading_study(texts=1))
     mixed = pl.concat([reviews(40, seed=1, words=(5, 10)), NEW])
-    with pytest.warns(UserWarning, match="Only the others are scored"):
+    with pytest.warns(UserWarning, match="Only the other texts are scored"):
         assert Classifier(joint).evaluate(mixed).height
     wrong = mixed.with_columns(
         label=pl.when(pl.int_range(pl.len()) == 1).then(pl.lit("good")).otherwise("label")
     )
-    with pytest.warns(UserWarning, match="first texts, row 2|first texts, row 1"):
+    with pytest.warns(UserWarning, match="first at texts, row 2|first at texts, row 1"):
         assert Classifier(joint).evaluate(wrong).equals(Classifier(joint).evaluate(mixed))
 
 

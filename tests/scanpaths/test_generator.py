@@ -217,7 +217,7 @@ def test_a_generator_is_not_evaluated_on_what_it_learnt(encoder, tmp_path):
     study = reading_study(6, 2)
     trained = gazelens.train_generator(study, tmp_path, encoder=encoder, hold_out=0, epochs=1)
     assert "**simulated**" in (tmp_path / "README.md").read_text(encoding="utf-8")
-    with pytest.raises(GazelensError, match="learnt from all texts and readers"):
+    with pytest.raises(GazelensError, match="trained on all texts and readers"):
         trained.evaluate(study)
 
 

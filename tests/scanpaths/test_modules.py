@@ -113,7 +113,7 @@ def test_arms_that_lack_what_they_need_are_refused(encoder):
     [
         ({"label": 1}, "remove_unused_columns=False"),
         ({"text": "a", "label": "good"}, "Labels must be numbers"),
-        ({"text": "it " * 70}, "has 72 tokens, and the encoder takes at most 64"),
+        ({"text": "it " * 70}, "has 72 tokens, but the encoder takes at most 64"),
     ],
 )
 def test_bad_rows_are_named(encoder, row, message):
@@ -122,5 +122,5 @@ def test_bad_rows_are_named(encoder, row, message):
 
 
 def test_a_batch_with_only_some_labels_is_refused(encoder):
-    with pytest.raises(GazelensError, match="1 of this batch's 2 rows have no label"):
+    with pytest.raises(GazelensError, match="label is missing in 1 of this batch's 2 rows"):
         model_and_collator(encoder)[1]([{"text": "a"}, {"text": "it", "label": 1}])

@@ -20,6 +20,7 @@ from gazelens.scanpaths.classifier import with_generated
 from gazelens.scanpaths.features import WORD_FEATURES, features_of
 from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.scanpaths.tokens import Tokenised
+from gazelens.study.languages import UNKNOWN
 
 COLUMNS = ["id", "word", "string", "skip_probability", "total_time", "total_time_if_fixated"]
 COLUMNS += ["gaze_duration", "first_fixation"]
@@ -110,7 +111,7 @@ def test_of_two_words_of_one_length_the_rarer_takes_longer(bundled):
 
 
 def test_a_guessed_language_is_named(bundled):
-    with pytest.warns(UserWarning, match="2 texts: 1 taken as English, and 1 read without"):
+    with pytest.warns(UserWarning, match="2 texts, so .* 1 as English and read 1 without"):
         guessed = bundled.reading_times(TEXTS[:2].drop("language"))
     assert_frame_equal(guessed.filter(id="007"), bundled.reading_times(TEXTS[0]))
 
@@ -259,10 +260,19 @@ def test_the_functions_give_in_memory_what_they_write(bundled, tmp_path):
 
 def test_a_note_names_the_option_as_its_user_types_it(run, tmp_path):
     (tmp_path / "t.txt").write_text("The ferry leaves after six.")
-    with pytest.warns(UserWarning, match="Name it with `language`") as caught:
+    with pytest.warns(UserWarning, match="Set the language with `language`") as caught:
         gazelens.predict_times("t.txt", "python.csv")
     assert caught[0].filename == __file__
-    assert "Name it with --language" in run("scanpaths", "times", "t.txt", "--out", "t.csv")[1]
+    _, output = run("scanpaths", "times", "t.txt", "--out", "t.csv")
+    assert "Set the language with --language" in " ".join(output.split())
+
+
+def test_a_study_without_a_language_is_not_sent_to_the_option_that_selects_texts(bundled):
+    texts = [{"text": "t", "string": "The ferry leaves after six.", "language": UNKNOWN}]
+    study = Study("unnamed", texts=texts, items=[{"item": "i", "text": "t"}])
+    with pytest.warns(UserWarning, match="'language' of the study's table of texts") as caught:
+        bundled.reading_times(study)
+    assert "`language`" not in str(caught[0].message)
 
 
 def test_a_notebook_shows_what_a_generator_learnt_from(bundled, generator):

@@ -147,7 +147,7 @@ def test_recorded_times_are_an_input_at_prediction_and_a_generator_stands_in(enc
     options = {"times_as": "input", "times": "recorded", "epochs": 1}
     model = gazelens.train_classifier(study, tmp_path / "m", encoder=encoder, **options)
     recorded = model.predict(study)["probability_good"]
-    with pytest.warns(UserWarning, match="Texts without any get a generator's"):
+    with pytest.warns(UserWarning, match="have none. They get a generator's predicted times"):
         generated = model.predict(study.texts["string"].to_list())["probability_good"]
     assert (recorded != generated).any()
 
@@ -172,9 +172,9 @@ def test_it_trains_and_saves_in_a_user_s_own_loop(encoder, tmp_path):
     [
         ({"times_as": "input", "times": "rationales"}, "Rationales cannot be an input"),
         ({"times_as": "target", "times": "recorded"}, "Recorded times need a study"),
-        ({"times_as": "target", "scanpaths": "real"}, "either scanpaths or times"),
+        ({"times_as": "target", "scanpaths": "real"}, "either scanpaths or reading times"),
         ({"times_as": "loss"}, "Choose from attention, target, input"),
-        ({"times": "generated"}, "Say how the times are to be used"),
+        ({"times": "generated"}, "`times` also needs `times_as`"),
     ],
 )
 def test_what_cannot_be_trained_is_refused(encoder, tmp_path, options, message):

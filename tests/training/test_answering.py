@@ -57,7 +57,7 @@ def test_it_learns_answers_past_the_first_window_and_the_folder_is_a_plain_model
     options = ["--encoder", encoder, "--learning-rate", 0.01, "--epochs", 6, "--batch-size", 8]
     code, printed = run("train", "qa", file, "--out", "model", *options)
     assert code == 0
-    assert "54 training, 6 validation" in printed
+    assert "54 questions for training and 6 for validation" in printed
     scores = json.loads((tmp_path / "model/gazelens.json").read_text())["scores"]
     assert [(row["measure"], row["estimate"]) for row in scores] == [("f1", 1), ("exact_match", 1)]
     transformers.AutoModelForQuestionAnswering.from_pretrained(tmp_path / "model")
@@ -75,7 +75,7 @@ def test_a_study_s_texts_are_left_out_whatever_their_spacing_and_are_scored(enco
     sizes = json.loads((tmp_path / "m/gazelens.json").read_text())["training"]["questions"]
     assert sizes == {"training": 15, "validation": 2, "excluded": 3}
     assert scores.filter(split="excluded")["questions"].to_list() == [3, 3]
-    with pytest.raises(GazelensError, match="0 contexts left"):
+    with pytest.raises(GazelensError, match="not excluded cover 0 texts"):
         gazelens.train_qa(file, tmp_path / "none", encoder=encoder, exclude=study)
 
 
@@ -89,7 +89,7 @@ def test_a_table_and_a_frame_give_the_questions_that_squad_s_json_does(encoder, 
         assert read_questions(source, None) == expected
 
     lost = frame.head(1).with_columns(id=pl.lit("lost"), answer=pl.lit("zebra"))
-    with pytest.warns(UserWarning, match=r"answer is not in the text: 1 question \(lost\)"):
+    with pytest.warns(UserWarning, match=r"answer is not in the text for 1 question \(lost\)"):
         gazelens.train_qa(pl.concat([frame, lost]), tmp_path / "m", encoder=encoder, epochs=1)
 
 

@@ -91,7 +91,7 @@ def test_only_new_labelled_texts_are_scored(encoder, tmp_path):
     copies = training[:2].with_columns(pl.col("text").str.to_uppercase() + " ")
     mixed = pl.concat([copies, rows(["to"], ["-1"]), new])
     options = {"encoder": encoder, "scanpaths": "none", "epochs": 1, "validation": mixed}
-    with pytest.warns(UserWarning, match="Left out|Validation|No validation") as caught:
+    with pytest.warns(UserWarning, match="Left out|Some validation|No validation") as caught:
         classifier = gazelens.train_classifier(training, tmp_path / "m", **options)
     notes = " ".join(str(warning.message) for warning in caught)
     assert "hold 2 of these 8 texts too (texts, row 1, row 2)" in notes
@@ -118,7 +118,7 @@ def test_only_new_labelled_texts_are_scored(encoder, tmp_path):
     (tmp_path / "m").rename(tmp_path / "shared")
     with pytest.warns(UserWarning, match="cannot check whether|No scored text") as caught:
         assert gazelens.predict(tmp_path / "shared", copies).scores["texts"][0] == 2
-    assert "cannot check whether it was trained on" in str(caught[0].message)
+    assert "cannot check whether the classifier was trained on" in str(caught[0].message)
 
 
 def test_a_comparison_reads_labels_in_the_same_way():

@@ -11,12 +11,15 @@ from gazelens.cli.printing import print_table
 from gazelens.report.wording import format_estimate
 from gazelens.training.answering_options import AnsweringSchedule, AnsweringSetup
 
-_QUESTIONS_HELP = "SQuAD JSON, a table of questions, a study, or a dataset such as xquad."
+_QUESTIONS_HELP = (
+    "The questions to train on: a JSON file in SQuAD's format, a table with the columns text, "
+    "question and answer, a study, or a dataset such as xquad."
+)
 
 
 @with_flags(AnsweringSetup, AnsweringSchedule)
 def train(
-    questions: Annotated[str, typer.Argument(metavar="FILE", help=_QUESTIONS_HELP)],
+    questions: Annotated[str, typer.Argument(metavar="QUESTIONS", help=_QUESTIONS_HELP)],
     out: NewFolder,
     **options: Any,
 ) -> None:
@@ -25,4 +28,5 @@ def train(
     for (split, code), measures in scores.group_by("split", "language", maintain_order=True):
         cells = [format_estimate(Estimate.from_row(row), 3) for row in measures.to_dicts()]
         rows.append([f"{split}, {code}", f"{measures['questions'][0]:,}", *cells])
-    print_table(["", "Questions", "F1", "Exact match"], rows)
+    print_table(["Split, language", "Questions", "F1", "Exact match"], rows)
+    typer.echo("Brackets contain 95% confidence intervals.")

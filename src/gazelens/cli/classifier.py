@@ -10,32 +10,42 @@ from gazelens.analysis.estimates import Estimate
 from gazelens.cli.flags import TEXTS_HELP, NewFolder, with_flags
 from gazelens.errors import count
 from gazelens.report.wording import format_estimate
-from gazelens.scanpaths.options import LabelledColumns, LabelledTexts, Predicting
+from gazelens.scanpaths.options import LabelledTexts, Predicting, PredictionColumns
 from gazelens.training.options import ClassifierDesign, ClassifierTraining
+
+TEXTS_OR_LINES_HELP = f"{TEXTS_HELP} You can also pass a .txt file with one text on each line."
+TableFile = Annotated[
+    Path,
+    typer.Option(metavar="FILE", help="The CSV, TSV, JSONL or Parquet file to save the table in."),
+]
 
 
 @with_flags(ClassifierDesign, LabelledTexts, ClassifierTraining)
 def train(
-    texts: Annotated[str, typer.Argument(metavar="FILE", help=TEXTS_HELP)],
+    texts: Annotated[str, typer.Argument(metavar="TEXTS", help=TEXTS_HELP)],
     out: NewFolder,
     **options: Any,
 ) -> None:
     gazelens.train_classifier(texts, out, **options)
 
 
-@with_flags(Predicting, LabelledColumns)
+@with_flags(Predicting, PredictionColumns)
 def predict(
     model: Annotated[
-        str, typer.Argument(help="A folder or Hugging Face id from train classifier.")
+        str,
+        typer.Argument(
+            metavar="MODEL",
+            help="The folder or Hugging Face id of a classifier that gazelens saved.",
+        ),
     ],
-    texts: Annotated[
-        str, typer.Argument(metavar="FILE", help=f"{TEXTS_HELP} Or a .txt, one text per line.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV, TSV, JSONL or Parquet file.")],
+    texts: Annotated[str, typer.Argument(metavar="TEXTS", help=TEXTS_OR_LINES_HELP)],
+    out: TableFile,
     **options: Any,
 ) -> None:
     predictions = gazelens.predict(model, texts, out, **options)
-    typer.echo(f"Predictions for {count(predictions.table.height, 'text')}: {out}")
+    typer.echo(f"Saved the predictions for {count(predictions.table.height, 'text')} to {out}")
     if predictions.scores is not None:
+        scored = count(predictions.scores["texts"][0], "labelled text")
+        typer.echo(f"Scores on {scored}, with 95% confidence intervals in brackets:")
         for row in predictions.scores.to_dicts():
             typer.echo(f"{row['measure']:10}{format_estimate(Estimate.from_row(row), 3)}")

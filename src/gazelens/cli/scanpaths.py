@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import gazelens
-from gazelens.cli.flags import STUDY_HELP, TEXTS_HELP, NewFolder, StudyName, with_flags
+from gazelens.cli.classifier import TEXTS_OR_LINES_HELP, TableFile
+from gazelens.cli.flags import STUDY_HELP, NewFolder, StudyName, with_flags
 from gazelens.cli.printing import print_table
 from gazelens.options import Overwrite, Seed
 from gazelens.report.arcs import Selection
@@ -16,7 +17,7 @@ from gazelens.scanpaths.options import TextColumns
 from gazelens.study.trackers import Trackers
 from gazelens.training.generator_options import GeneratorSchedule, GeneratorSetup
 
-Texts = Annotated[str, typer.Argument(help=f"{TEXTS_HELP} Or a .txt file with one text per line.")]
+Texts = Annotated[str, typer.Argument(help=TEXTS_OR_LINES_HELP)]
 Studies = Annotated[list[str], typer.Argument(metavar="STUDY...", help=STUDY_HELP)]
 
 
@@ -28,7 +29,7 @@ def sample(texts: Texts, out: NewFolder, language: Language = None, **options: A
 @with_flags(GeneratorChoice, TextColumns)
 def times(
     texts: Texts,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A CSV, TSV, JSONL or Parquet file.")],
+    out: TableFile,
     language: Language = None,
     overwrite: Overwrite = False,
     **options: Any,
@@ -39,12 +40,14 @@ def times(
 @with_flags(Selection)
 def plot(
     studies: Studies,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A PDF, SVG or PNG file.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The PDF, SVG or PNG file to save the drawing in.")
+    ],
     overwrite: Overwrite = False,
     **options: Any,
 ) -> None:
     gazelens.draw_scanpaths(*studies, out=out, overwrite=overwrite, **options)
-    typer.echo(f"Saved to {out}")
+    typer.echo(f"Saved the drawing to {out}")
 
 
 @with_flags(GeneratorSetup, GeneratorSchedule)
@@ -56,7 +59,10 @@ def train(study: Studies, out: NewFolder, **options: Any) -> None:
 def evaluate(
     study: StudyName,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save every estimate as CSV or Parquet.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Also save every estimate in this CSV, TSV, JSONL or Parquet file."
+        ),
     ] = None,
     scanpaths: OtherScanpaths = None,
     tracker: Trackers = None,
@@ -71,4 +77,4 @@ def evaluate(
         two_line_header = [name.replace(" ", "\n", 1) for name in header]
         print_table(two_line_header, rows, title)
         typer.echo(f"{sentence}\n")
-    typer.echo("Brackets hold 95% intervals from resampling readers and texts.")
+    typer.echo("Brackets contain 95% confidence intervals, from resampling readers and texts.")

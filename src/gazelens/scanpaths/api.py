@@ -34,19 +34,21 @@ def sample_scanpaths(
     language: Language = None,
     columns: TextColumns,
 ) -> Study | None:
-    """Generate the scanpaths of synthetic readers on some texts.
+    """Generate scanpaths, which are simulated sequences of fixations, for some texts.
 
     Args:
-        texts: As for `ScanpathGenerator.sample`.
-        out: A new or empty folder. The study is written there a part at a time, so a large input
-            needs little memory. An interrupted call resumes when it is repeated.
+        texts: A sentence, a list of strings or of pairs of strings, a data frame, the name of a
+            file, or a study. The `id` and `language` columns of a table are kept, and so are the
+            items of a study.
+        out: A new or empty folder in which to save the study. The study is written in parts, so a
+            large input needs little memory. If the call is interrupted, repeat it to resume.
 
     Returns:
-        The study that `ScanpathGenerator.sample` describes. With `out` it returns None, and
-        `gazelens.load(out)` opens the study.
+        A study that is marked as simulated, as `ScanpathGenerator.sample` describes. If you pass
+        `out`, the result is None, and you can open the study with `gazelens.load(out)`.
 
     Raises:
-        GazelensError: If `out` is not empty, or a text is empty or has more than 2,000 words.
+        GazelensError: If `out` is not empty, or if a text is empty or has more than 2,000 words.
     """
     generator = _chosen(choice)
     if out is None:
@@ -55,7 +57,7 @@ def sample_scanpaths(
     check_scanpaths(sampling.n)
     with generator._reading(texts, columns, language) as stream:
         study, n_fixations = save_sample(stream, sampling.n, sampling.seed, Path(out))
-    _logger.info(f"{study}\nSaved to {out}, with {count(n_fixations, 'fixation')}.")
+    _logger.info(f"{study}\nSaved the study, with {count(n_fixations, 'fixation')}, to {out}.")
     return None
 
 
@@ -72,16 +74,18 @@ def predict_times(
     """Predict how often each word is skipped, and how long it is read.
 
     Args:
-        texts: As for `ScanpathGenerator.sample`.
-        out: A CSV, TSV, JSONL or Parquet file. The first three are written a part at a time, so a
-            large input needs little memory.
+        texts: A sentence, a list of strings or of pairs of strings, a data frame, the name of a
+            file, or a study.
+        out: A CSV, TSV, JSONL or Parquet file in which to save the table. CSV, TSV and JSONL files
+            are written in parts, so a large input needs little memory.
 
     Returns:
-        The table that `ScanpathGenerator.reading_times` describes. With `out` it returns None.
+        A table with a row for each word, as `ScanpathGenerator.reading_times` describes. If you
+        pass `out`, the result is None.
 
     Raises:
-        GazelensError: If `out` may not be replaced, or a text is empty or has more than 2,000
-            words.
+        GazelensError: If `out` exists and may not be replaced, or if a text is empty or has more
+            than 2,000 words.
     """
     generator = _chosen(choice)
     if out is None:
@@ -91,8 +95,9 @@ def predict_times(
     with reading as stream, file.writing() as scratch:
         n_words = write_parts(stream.times(), scratch)
     _logger.info(
-        f"Saved to {out}: times in ms for {count(n_words, 'word')} of "
-        f"{count(stream.study.items.height, 'text')}. They are predicted, and not recorded."
+        f"Saved reading times in ms for {count(n_words, 'word')} of "
+        f"{count(stream.study.items.height, 'text')} to {out}. These times are a model's "
+        "predictions, not recordings."
     )
     return None
 
@@ -110,20 +115,23 @@ def evaluate_generator(
 ) -> pl.DataFrame:
     """Compare a generator with baselines and people, on texts and readers that are new to it.
 
-    With `scanpaths`, those are scored in the generator's place, on every trial of their texts. If a
-    `generator` is named too, only the trials that are new to it are used, so that the two compare.
+    If you pass `scanpaths`, they are scored instead of the generator's, on every trial of their
+    texts. If you also pass a `generator`, only the trials that are new to that generator are used,
+    so that you can compare the result with the generator's own evaluation.
 
     Args:
-        study: A study with fixations, or its folder or name.
-        out: A CSV, TSV, JSONL or Parquet file, in which the table is saved too.
+        study: A study with people's fixations, or its folder or name.
+        out: A CSV, TSV, JSONL or Parquet file in which to save the table as well.
 
     Returns:
-        The table that `ScanpathGenerator.evaluate` describes. Given `scanpaths` are its source
-        `generator`. They have no `bits`, and unless a generator is named their `split` is `all`.
+        The table that `ScanpathGenerator.evaluate` describes. If you pass `scanpaths`, they appear
+        as the source `generator` and have no measure `bits`. Their `split` is `all`, unless you
+        also pass a `generator`.
 
     Raises:
-        GazelensError: If `out` may not be replaced, the study has no fixations on words, the
-            generator learnt from all its texts and readers, or the scanpaths are on other texts.
+        GazelensError: If `out` exists and may not be replaced, if the study has no fixations on
+            words, if the generator was trained on all of the study's texts and readers, or if
+            `scanpaths` covers none of the study's texts.
     """
     file = (
         None if out is None else table_file(Path(out), "scanpaths evaluate", overwrite, [scanpaths])
@@ -147,7 +155,7 @@ def _chosen(choice: GeneratorChoice) -> ScanpathGenerator:
         return ScanpathGenerator(choice.generator, device=choice.device)
     if choice.device is not None:
         raise GazelensError(
-            f"A ScanpathGenerator runs on the device that it was made with. Leave out "
-            f"{spell('device')}, or name the generator by its folder."
+            "A ScanpathGenerator that is already loaded cannot be moved to another device. Leave "
+            f"out {spell('device')}, or pass the generator's folder instead."
         )
     return choice.generator

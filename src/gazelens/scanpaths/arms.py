@@ -10,15 +10,15 @@ from gazelens.options import spell
 from gazelens.scanpaths.random_numbers import NoiseKeys, derive_keys, uniform
 
 ARMS = {
-    "joint": "scanpaths from a generator that was trained along with it",
+    "joint": "scanpaths from a jointly trained generator",
     "frozen": "scanpaths from a frozen generator",
-    "untrained": "scanpaths from a generator that started untrained",
+    "untrained": "scanpaths from a generator that started from random weights",
     "real": "recorded scanpaths",
-    "left-to-right": "every word once, from first to last",
-    "shuffled": "every word once, in a random order",
+    "left-to-right": "scanpaths that visit each word once, from first to last",
+    "shuffled": "scanpaths that visit each word once, in a random order",
     "none": "the text alone",
 }
-"""The experimental conditions."""
+"""The kinds of classifier, or arms. Each description completes the words "trained with"."""
 GENERATOR_ARMS = ("joint", "frozen", "untrained")
 
 ATTENTION, TARGET, INPUT = "attention", "target", "input"
@@ -27,17 +27,21 @@ SHUFFLED, SURFACE = "shuffled", "surface"
 TIME_USES = {
     ATTENTION: "as a target for attention",
     TARGET: "as an auxiliary target for each word",
-    INPUT: "as an input beside each word's state",
+    INPUT: "as an input beside each word's hidden state",
 }
 TIME_SOURCES = {RECORDED: "recorded times", GENERATED: "generated times", RATIONALES: "rationales"}
-TIME_CONTROLS = {SHUFFLED: "shuffled among the words", SURFACE: "from length and frequency alone"}
+TIME_CONTROLS = {
+    SHUFFLED: "shuffled among the words",
+    SURFACE: "predicted from word length and frequency alone",
+}
 RATIONALES_LEAK = (
-    "Rationales cannot be an input. They are marked by someone who knows the label, so they would "
-    "give it away in a test, and new texts have none. Use them for attention or as a target."
+    "Rationales cannot be an input. Whoever marks them knows the label, so a test text's "
+    "rationale would give its label away, and new texts have no rationale. Use rationales as a "
+    "target for attention or as an auxiliary target instead."
 )
 
 Paths = Sequence[Sequence[np.ndarray]]
-"""For each text, some scanpaths. Each holds the indices of the words that it fixates."""
+"""For each text, some scanpaths. Each is an array with the indices of the fixated words."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class TimesArm:
     source: str
     control: str | None = None
     surface_weights: list[float] = field(default_factory=list)
-    """For the control `surface`: what length and frequency said of the training texts' times."""
+    """For the control `surface`: the weights of a regression of time on length and frequency."""
 
     def __post_init__(self) -> None:
         _check_choice("times_as", self.use, TIME_USES)
@@ -64,7 +68,7 @@ class TimesArm:
 
     @property
     def has_generator(self) -> bool:
-        """An input has one for the texts that nobody read."""
+        """Times as an input always need a generator, for the texts that nobody has read."""
         return self.source == GENERATED or self.use == INPUT
 
     @property
@@ -81,27 +85,33 @@ def _check_choice(option: str, value: str, choices: Collection[str]) -> None:
 
 
 def arm_named(scanpaths: str, generator: object, times: TimesArm | None = None) -> str:
-    """The key in `ARMS`. Only the arms that use a generator may be given one.
+    """The key in `ARMS` for these options. Only the arms that use a generator may be given one.
 
-    With `times` there are no scanpaths, though the default names some.
+    With `times` the arm is `none`, even if `scanpaths` still has its default, `joint`.
     """
     arm = scanpaths.lower().replace("_", "-")
     if arm not in ARMS:
-        raise GazelensError(f"There are no scanpaths '{scanpaths}'. Choose from {', '.join(ARMS)}.")
+        raise GazelensError(
+            f"{spell('scanpaths')} cannot be '{scanpaths}'. Choose from {', '.join(ARMS)}."
+        )
     if times:
         if arm not in ("joint", "none"):
             raise GazelensError(
-                f"A classifier uses either scanpaths or times. Leave out {spell('scanpaths')} or "
-                f"{spell('times_as')}."
+                "A classifier can use either scanpaths or reading times, but not both. Leave out "
+                f"{spell('scanpaths')} or {spell('times_as')}."
             )
         if generator is not None and not times.has_generator:
             raise GazelensError(
-                f"With {times.description}, no generator is used. Leave that out, or pass "
-                f"{spell('times', GENERATED)}."
+                f"A classifier that is trained with {times.description} uses no generator. Leave "
+                f"out {spell('generator')}, or pass {spell('times', GENERATED)} to use the "
+                "generator's times."
             )
         return "none"
     if generator is not None and arm not in GENERATOR_ARMS:
-        raise GazelensError(f"The scanpaths '{arm}' use no generator. Leave that out.")
+        raise GazelensError(
+            f"With {spell('scanpaths', arm)}, the classifier uses no generator. Leave out "
+            f"{spell('generator')}."
+        )
     return arm
 
 
@@ -117,7 +127,11 @@ def choose_scanpaths(
     if arm == "shuffled":
         return permutations(keys, n, n_words)
     if not known or not all(known):
-        raise GazelensError("Every text needs its `scanpaths`, or `word_vectors` for a generator.")
+        raise GazelensError(
+            "Every text needs its `scanpaths`, but some in this batch have none. Add them to the "
+            "batch. If the model has a generator, you can instead pass the `word_vectors` from "
+            "the ScanpathCollator."
+        )
     if arm != "real":
         return known
     orders = permutations(keys, 1, [len(paths) for paths in known])

@@ -16,7 +16,7 @@ from gazelens.scanpaths.tokens import Tokenised
 CPU_BUDGET, GPU_BUDGET = 2048, 16_384
 """Padded tokens in one pass. With a base-size encoder, training then stays well under 8 GB."""
 GRU_BUDGET = 16_384
-"""The same for the GRU in prediction, where it keeps little more than the encoder's last states."""
+"""Padded tokens in one pass of the GRU in prediction, which needs much less memory per token."""
 
 
 def token_budget(device: torch.device) -> int:
@@ -60,7 +60,7 @@ def _padded_times(texts: Sequence[Tokenised]) -> Tensor:
 
 
 def word_vectors(generator: GeneratorModel | None, texts: Sequence[Tokenised]) -> list[Tensor]:
-    """What the generator knows of each text's words. Without a generator, nothing."""
+    """The generator's input vectors for each text's words, or an empty list without a generator."""
     if generator is None:
         return []
     return generator.vectors([text.words for text in texts], [text.language for text in texts])

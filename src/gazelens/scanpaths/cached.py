@@ -30,14 +30,14 @@ class CachedStates:
     """An encoder's states, reduced to their principal components."""
 
     states: Tensor
-    """(row, feature). A text has a row for the mean of all its tokens, then one for each word's."""
+    """(row, feature). Each text has a row for the mean of its tokens, then a row for each word."""
     text_of_row: Tensor
     summaries: Tensor
-    """(text, feature): from the first token's state beside the mean of all."""
+    """(text, feature): made from the first token's state and the mean of all tokens' states."""
 
 
 class CachedEncoder(nn.Module):
-    """Takes a `ScanpathModel`'s encoder's place. It trains only a linear model of each text."""
+    """Replaces the encoder of a `ScanpathModel`. Only its linear model of each text is trained."""
 
     device = torch.device("cpu")
 
@@ -66,7 +66,8 @@ def cache_states(
     """
     encoder.eval()
     summary_of, states_of = {}, {}
-    for indices in track(batches_by_length([len(text) for text in texts], CPU_BUDGET), "Encoding"):
+    batches = batches_by_length([len(text) for text in texts], CPU_BUDGET)
+    for indices in track(batches, "Encoding texts"):
         inputs = padded([texts[index].inputs for index in indices], pad_token)
         output = encoder(**{key: value.to(encoder.device) for key, value in inputs.items()})
         for index, states in zip(indices, output.last_hidden_state.float().cpu(), strict=True):
@@ -126,7 +127,7 @@ def _with_rows(text: Tokenised, rows: list[int]) -> Tokenised:
 
 
 def _principal_components(rows: Tensor, n_components: int) -> Tensor:
-    """The leading ones, scaled together to a variance of 1."""
+    """The leading principal components, scaled so that together they have a variance of 1."""
     rows = (rows - rows.mean(dim=0)) / (rows.std(dim=0, correction=0) + 1e-6)
     axes = torch.linalg.eigh((rows.T @ rows).double()).eigenvectors[:, -n_components:].float()
     components: Tensor = rows @ axes

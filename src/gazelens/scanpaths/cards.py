@@ -3,49 +3,53 @@
 import json
 from collections.abc import Mapping
 
+from gazelens.errors import count
 from gazelens.scanpaths.provenance import Provenance
 
 PLAIN = "It is a plain `transformers` model, and needs no scanpaths to predict."
 ALONG_SCANPATHS = (
-    "A GRU reads the encoder's states in the order of each scanpath, and the logits are averaged "
-    "(Deng, Prasse, Reich, Scheffer and Jäger 2023)."
+    "A gated recurrent unit (GRU) reads the encoder's hidden states in the order of each "
+    "scanpath, and the logits are averaged over the scanpaths (Deng, Prasse, Reich, Scheffer and "
+    "Jäger 2023)."
 )
-WITH_TIMES = "It averages the states of the words, with weights from a layer of attention."
+WITH_TIMES = "It averages the words' hidden states, with weights from a layer of attention."
 
 
 def generator_card(
     encoder: str | None, training: Mapping[str, object], provenance: Provenance
 ) -> str:
     """An `encoder` that ends in a slash is a folder inside the generator's."""
-    credits = "\n".join(f"- {line}" for line in provenance.corpora) or "No recordings."
+    credits = "\n".join(f"- {line}" for line in provenance.corpora) or "It used no recordings."
     warning = "\n\nSome of this gaze was **simulated**." if provenance.simulated else ""
     architecture = (
         "It follows Eyettention (Deng, Reich, Prasse, Haller, Scheffer and Jäger 2023), on the\n"
         f"frozen encoder `{encoder}`."
         if encoder
         else "It predicts each word's reading times from its length, frequency, punctuation,\n"
-        "repeats and neighbours, and moves by those times."
+        "repeats and neighbours, and uses those times to choose each saccade."
     )
     hub_id = None if not encoder or encoder.endswith("/") else encoder
-    n_texts, n_readers = len(provenance.texts), len(provenance.people)
+    texts, readers = count(len(provenance.texts), "text"), count(len(provenance.people), "reader")
     return f"""{_front_matter(hub_id, "eye-tracking")}
 # Scanpath generator
 
-Invents the order and durations in which a reader might fixate a text's words.
+This model simulates reading: it generates a sequence of fixations on a text's words, with their
+durations.
 {architecture}
 Load it with `gazelens.ScanpathGenerator(FOLDER)`.
 
-## What it learnt from
+## Training data
 
 {credits}{warning}
 
-It saw {n_texts:,} texts and {n_readers:,} readers; `gazelens.json` lists
-their digests. Do not evaluate it, or a classifier that reads along it, on those texts.
+It was trained on {texts} and {readers}, whose hashes are listed in `gazelens.json`.
+Do not use those texts to evaluate this generator, or a classifier that uses its scanpaths.
 
 ## Limits
 
-Its output is synthetic, and no evidence about people. It imitates the languages, layouts and tasks
-of its recordings, and knows nothing of line breaks or of a reader's question.
+The output is synthetic, so it is not evidence about how people read. The generator imitates the
+languages, layouts and tasks of its training data. It does not know where a text's lines break, or
+what question a reader has in mind.
 
 {_training_section(training)}"""
 
@@ -61,7 +65,8 @@ def classifier_card(
     return f"""{_front_matter(encoder, "text-classification")}
 # Text classifier
 
-Gives a text {output}. It was trained with {trained_with}. {architecture}
+This model predicts {output} for a text. It was trained with {trained_with}.
+{architecture}
 Load it with `gazelens.Classifier(FOLDER)`.
 
 {_training_section(training)}"""
@@ -71,7 +76,7 @@ def answering_card(encoder: str | None, training: Mapping[str, object]) -> str:
     return f"""{_front_matter(encoder, "question-answering")}
 # Question-answering model
 
-Picks the span of a text that answers a question. It is a plain `transformers` model.
+This model finds the span of a text that answers a question. It is a plain `transformers` model.
 
 {_training_section(training)}"""
 

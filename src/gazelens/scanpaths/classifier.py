@@ -16,7 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 from gazelens.analysis.predictions import scores_with_intervals
 from gazelens.datasets.labelled import repeats_of, without_unlabelled
 from gazelens.datasets.texts import TextSource, free_column_names, open_texts
-from gazelens.errors import GazelensError, count, some
+from gazelens.errors import GazelensError, some
 from gazelens.files import PathLike
 from gazelens.formats.examples import Columns, Example
 from gazelens.formats.labels import absent_classes, targets_of
@@ -48,13 +48,14 @@ class Classifier:
     """A text classifier or regressor that `train_classifier` made, or that you trained yourself.
 
     Args:
-        model: Its folder or Hugging Face id; or a `ScanpathModel` that has had a collator.
-            That is copied, so it stays as it is.
-        device: Such as `cpu` or `cuda:1`. By default a `ScanpathModel`'s own, and otherwise CUDA if
-            there is one.
+        model: The classifier's folder or Hugging Face id. You can also pass a `ScanpathModel` for
+            which you have made a `ScanpathCollator`. That model is copied, and yours is not
+            changed.
+        device: Where the classifier runs, such as `cpu` or `cuda:1`. By default a `ScanpathModel`
+            stays on its own device, and a saved classifier runs on CUDA if that is available.
 
     Attributes:
-        name: The folder or id that it was loaded from.
+        name: The folder or Hugging Face id that the classifier was loaded from.
 
     Raises:
         GazelensError: If `model` is not a classifier that gazelens saved.
@@ -73,7 +74,10 @@ class Classifier:
                 self._trained_on = load_digests(path, self._config.training_texts)
             model = load_model(ScanpathModel, path, self._config)
         if model.reading.tokenizer is None:
-            raise GazelensError("The model has no tokenizer yet. Make its ScanpathCollator first.")
+            raise GazelensError(
+                "This ScanpathModel has no tokenizer yet. Make a ScanpathCollator for the model "
+                "first, which gives it one."
+            )
         self._tokenizer = model.reading.tokenizer
         self._limit = model.reading.max_length or loading.token_limit(
             model.encoder, self._tokenizer
@@ -119,16 +123,17 @@ class Classifier:
             lacks_times = self._takes_recorded_times and any(t.times is None for t in texts)
             if lacks_times and not self._has_warned_of_times:
                 warnings.warn(
-                    "This classifier takes recorded reading times as an input. Texts without any "
-                    "get a generator's, on which it may do worse.",
+                    "This classifier takes recorded reading times as an input, but some of these "
+                    "texts have none. They get a generator's predicted times instead, so the "
+                    "classifier may do worse on them.",
                     stacklevel=2,
                 )
                 self._has_warned_of_times = True
             return model.times(texts, seed)
         if model.arm == "real" and not self._stand_in and not all(t.scanpaths for t in texts):
             warnings.warn(
-                "This classifier learnt from recorded scanpaths. Texts without any are read along "
-                "synthetic ones from a bundled generator.",
+                "This classifier was trained on recorded scanpaths, but some of these texts have "
+                "none. They get synthetic scanpaths from a bundled generator instead.",
                 stacklevel=2,
             )
             self._stand_in = GeneratorModel.load(self._config.stand_in, model.encoder.device)
@@ -146,18 +151,20 @@ class Classifier:
         """Predict each text's class or value.
 
         Args:
-            texts: A list of strings or of pairs, a data frame, or the name of a file, a study or a
-                GLUE task (its development set).
-            seed: For the scanpaths.
-            truncate: Cut texts that are too long for the encoder. Otherwise they are an error.
-            text_column: The column that holds the texts. By default the one used in training, or
-                `text`.
-            pair_column: The column with a pair's second text. By default the one used in training,
-                or `text_pair`.
+            texts: A list of strings or of pairs of strings, a data frame, or the name of a file, a
+                study or a task of the GLUE benchmark. For a GLUE task, the development set is used.
+            seed: The random seed for the scanpaths that the classifier reads along.
+            truncate: Whether to cut off texts that are too long for the encoder. Otherwise, such a
+                text causes an error.
+            text_column: The column that contains the texts. By default it is the column that was
+                used in training, or else `text`.
+            pair_column: The column that contains the second text of each pair. By default it is the
+                column that was used in training, or else `text_pair`.
 
         Returns:
-            The texts' table with a `prediction` and, except in regression, a `probability_CLASS`
-            for each class. Columns that had those names get `earlier_` before them.
+            The table of texts, with an added column `prediction`. Unless the task is a regression,
+            there is also a column `probability_CLASS` for each class. If the table already has a
+            column with one of these names, that column gets the prefix `earlier_`.
         """
         return TextLogits(self, texts, Columns(text_column, pair_column), seed, truncate).table()
 
@@ -173,23 +180,26 @@ class Classifier:
     ) -> pl.DataFrame:
         """Score the predictions on labelled texts.
 
-        Left out, with a warning, are texts that it was trained on, texts whose recordings its
-        generator learnt from, and rows whose label -1 marks them as unlabelled.
+        Three kinds of text are left out, with a warning: texts that the classifier was trained on,
+        texts whose recordings its generator was trained on, and texts that the label -1 marks as
+        unlabelled.
 
         Args:
-            texts: As for `predict`, with labels.
-            seed: For the scanpaths.
-            truncate: Cut texts that are too long for the encoder. Otherwise they are an error.
-            text_column: As for `predict`.
-            pair_column: As for `predict`.
-            label_column: The column that holds the labels. By default the one used in training, or
-                `label`.
+            texts: Texts with labels, in any of the forms that `predict` accepts.
+            seed: The random seed for the scanpaths that the classifier reads along.
+            truncate: Whether to cut off texts that are too long for the encoder. Otherwise, such a
+                text causes an error.
+            text_column: The column that contains the texts, as for `predict`.
+            pair_column: The column that contains the second text of each pair, as for `predict`.
+            label_column: The column that contains the labels. By default it is the column that was
+                used in training, or else `label`.
 
         Returns:
-            A row for each `measure`, with its `estimate`, the `low` and `high` ends of a 95%
-            bootstrap interval, and the number of `texts`. The measures are `accuracy`, `macro_f1`
-            and `matthews`; with two classes also `f1` and `roc_auc`; and in regression `spearman`,
-            `pearson` and `rmse`.
+            A table with a row for each `measure`. A row has the `estimate`, the `low` and `high`
+            ends of its 95% bootstrap interval, and the number of `texts`. The measures are
+            `accuracy`, `macro_f1` and `matthews` (the Matthews correlation), and with two classes
+            also `f1` and `roc_auc`. For a regression, they are `spearman`, `pearson` and `rmse`
+            (the root mean squared error).
 
         Raises:
             GazelensError: If no text is left to score.
@@ -233,7 +243,7 @@ class TextLogits:
         )
 
     def scores(self) -> pl.DataFrame:
-        """On the texts that have a label and are a fair test."""
+        """The scores on those texts that have a label and were not used in any training."""
         texts = replace(self.texts, notes=[])
         if not self._config.takes_minus_one:
             texts = without_unlabelled(texts)
@@ -244,15 +254,16 @@ class TextLogits:
         trained_on = self._trained_on
         if trained_on is None:
             notes.append(
-                "The model's file .training-digests is not beside its folder, so gazelens cannot "
-                "check whether it was trained on any of these texts."
+                "gazelens cannot check whether the classifier was trained on any of these texts, "
+                "because the .training-digests file beside its folder is missing or belongs to "
+                "another model. If you moved the folder, move that file with it."
             )
         for is_unfair, problem in (self._seen(examples), repeats_of(examples, trained_on or ())):
             is_fair &= ~np.array(is_unfair)
             if not is_fair.any():
                 raise GazelensError(problem)
             if any(is_unfair):
-                notes.append(f"{problem} Only the others are scored.")
+                notes.append(f"{problem} Only the other texts are scored.")
         for note in notes + absent_classes(
             self._config.classes, targets[is_fair].tolist(), "scored"
         ):
@@ -262,7 +273,7 @@ class TextLogits:
         return scores_with_intervals(logits[is_fair], targets[is_fair])
 
     def logits_and_targets(self) -> tuple[np.ndarray, np.ndarray]:
-        """Of all the texts. Any that the generator learnt from is an error."""
+        """For all the texts. It is an error if the generator was trained on any of them."""
         is_seen, problem = self._seen(self.texts.examples)
         if any(is_seen):
             raise GazelensError(problem)
@@ -271,10 +282,9 @@ class TextLogits:
     def _seen(self, examples: list[Example]) -> tuple[list[bool], str]:
         is_seen = seen_by_generator(examples, self._config.generator_texts)
         return is_seen.tolist(), (
-            "The classifier's generator learnt from recordings of "
-            f"{count(int(is_seen.sum()), 'text')} here (first "
-            f"{examples[int(is_seen.argmax())].place}), so a score on them would not be a fair "
-            "test."
+            f"The classifier's generator was trained on recordings of {int(is_seen.sum()):,} of "
+            f"these texts (first at {examples[int(is_seen.argmax())].place}). A score on such "
+            "texts would not be a fair test."
         )
 
     def _prediction_columns(self) -> pl.DataFrame:
@@ -292,7 +302,8 @@ def with_generated(
 ) -> list[Tokenised]:
     """Give `n` of the generator's scanpaths to each text that has none.
 
-    They keep no pace, as in training: a classifier reads words, and knows nothing of time.
+    As in training, the scanpaths are not steered towards the predicted reading time (see `pace`),
+    because a classifier uses only the order of the fixated words.
     """
     if generator is None:
         return list(texts)
@@ -342,10 +353,12 @@ def check_pairs(examples: list[Example], pairs: bool) -> None:
     for example in examples:
         if (len(example.parts) == 2) != pairs:
             raise GazelensError(
-                f"{example.place}: the classifier takes pairs of texts, and this is one text. Put "
-                f"the second under 'text_pair', or name its column with {spell('pair_column')}."
+                f"{example.place}: the classifier takes pairs of texts, but this is a single "
+                "text. Put the second text in a column 'text_pair', or name its column with "
+                f"{spell('pair_column')}."
                 if pairs
-                else f"{example.place}: the classifier takes single texts, and this is a pair."
+                else f"{example.place}: the classifier takes single texts, but this is a pair. "
+                "Leave out the second text."
             )
 
 

@@ -1,7 +1,8 @@
 """A classifier's folder, as `train_classifier` or transformers' `Trainer` saves it.
 
-The first keeps the weights of the encoder, the GRU and the generator apart. The second resumes only
-from one `model.safetensors` that holds them all, so `save_pretrained` writes that.
+`train_classifier` saves the weights of the encoder, the GRU and the generator in separate files. A
+`Trainer` can resume only from a single `model.safetensors`, so `save_pretrained` writes all the
+weights to that file.
 """
 
 from collections.abc import Mapping
@@ -45,14 +46,14 @@ class Reading:
 
 @dataclass
 class WholeModel:
-    """What else it takes to make a user's own `ScanpathModel` again."""
+    """The further settings that are needed to rebuild a user's own `ScanpathModel`."""
 
     encoder_class: str
     """Its name in `transformers`."""
     has_pooler: bool
     auxiliary_weight: float
     max_length: int | None
-    """Its collator's."""
+    """The `max_length` of its collator."""
 
 
 @dataclass
@@ -68,24 +69,24 @@ class ClassifierConfig:
     pairs: bool | None
     """Whether it takes pairs of texts. None if that is unknown."""
     columns: Columns
-    """Those of the training table, which prediction tries too."""
+    """The columns of the training table. Prediction looks for the same ones."""
     encoder: str | None
     """The Hugging Face id that it started from, unless that was a folder."""
     training: dict[str, Any] = field(default_factory=dict)
     generator_texts: list[str] = field(default_factory=list)
     """Digests of the texts whose recordings its generator learnt from."""
     language: str | None = None
-    """Of texts that name none."""
+    """The language to assume for texts that have none."""
     stand_in: str = EYETTENTION
     """The generator for texts without recordings, in the arm `real`. Version 1 names none."""
     negative_labels: bool | None = None
-    """Whether it learnt from any. If not, -1 marks a row without a label. None if unknown."""
+    """Whether a training label was negative, or None if unknown. If none was, -1 is no label."""
     whole: WholeModel | None = None
     """Only in a folder from `save_pretrained`."""
     times: TimesArm | None = None
     """How it uses reading times. Its `scanpaths` are then `none`."""
     training_texts: str | None = None
-    """The checksum of their digests, which lie beside the folder."""
+    """The checksum of the training texts' digests, which are in a file beside the folder."""
 
     @property
     def trained_with(self) -> str:
@@ -106,7 +107,7 @@ def learnt_generator(model: "ScanpathModel") -> GeneratorModel | None:
 
 
 def describe(model: "ScanpathModel") -> ClassifierConfig:
-    """A model from a user's own loop. Classes without a name go by their index."""
+    """The config of a model from a user's own loop. A class without a name gets its index."""
     labels = sorted((model.config.id2label or {}).items())
     names = [str(name).removeprefix("LABEL_") for _, name in labels]
     head, encoder = model.head, model.encoder
@@ -145,7 +146,7 @@ def save_classifier(
     tokenizer: PreTrainedTokenizerBase,
     config: ClassifierConfig,
 ) -> None:
-    """Only a plain classifier lies at the top, where `transformers` would find it."""
+    """Only a plain classifier is saved at the folder's top level, where `transformers` looks."""
     path.mkdir()
     encoder_path = path if config.plain else path / _ENCODER_FOLDER
     with loading.silenced():
@@ -158,7 +159,7 @@ def save_classifier(
 
 
 def save_whole(path: Path, model: "ScanpathModel", weights: Mapping[str, Tensor]) -> None:
-    """The folder may hold an earlier save. A card that is there stays, as it may be the user's."""
+    """The folder may contain an earlier save. Its model card is kept, as it may be the user's."""
     config = describe(model)
     path.mkdir(parents=True, exist_ok=True)
     with loading.silenced():
@@ -194,7 +195,10 @@ def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -
     """On the CPU, for evaluation, and with its tokenizer in its `reading`."""
     arm, whole, times = config.scanpaths, config.whole, config.times
     if arm not in ARMS:
-        raise GazelensError(f"{path} has unknown scanpaths, '{arm}'.")
+        raise GazelensError(
+            f"The classifier in {path} uses a kind of scanpaths, '{arm}', that this version of "
+            "gazelens does not know. If a newer version saved it, upgrade gazelens."
+        )
     if whole:
         encoder, tokenizer = _empty_encoder(path, whole), loading.load_tokenizer(path)
     elif config.plain:
@@ -229,7 +233,11 @@ def load_model(model_class: type[Model], path: Path, config: ClassifierConfig) -
 def _empty_encoder(path: Path, whole: WholeModel) -> Any:
     encoder_class = getattr(transformers, whole.encoder_class, None)
     if not (isinstance(encoder_class, type) and issubclass(encoder_class, PreTrainedModel)):
-        raise GazelensError(f"{path} needs '{whole.encoder_class}', no model of transformers.")
+        raise GazelensError(
+            f"The classifier in {path} needs the model class '{whole.encoder_class}', which the "
+            "installed transformers does not have. Install the version of transformers that it "
+            "was saved with."
+        )
     with loading.loading_errors(str(path), "encoder of"):
         config = transformers.AutoConfig.from_pretrained(
             path / _ENCODER_FOLDER, trust_remote_code=False

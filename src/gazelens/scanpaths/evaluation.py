@@ -1,4 +1,4 @@
-"""A generator beside baselines and people, on texts and readers that it has not seen.
+"""Compare a generator with baselines and people, on texts and readers that it has not seen.
 
 Scanpaths that were made elsewhere may take the generator's place.
 """
@@ -72,7 +72,10 @@ def _evaluate(
     recorded, kept_words = measured_scanpaths(study)
     passage_of = with_only_words(whole_passages, kept_words)
     if not recorded:
-        raise GazelensError(f"{study.name} has no fixations on words to compare a generator with.")
+        raise GazelensError(
+            f"{study.name} has no fixations on words, so there is nothing to compare a generator "
+            "with. Choose a study that has people's scanpaths."
+        )
     seen_texts = set(generator.config.provenance.texts)
     seen_people = set(generator.config.provenance.people)
     by_item: dict[str, list[RecordedScanpath]] = defaultdict(list)
@@ -92,8 +95,9 @@ def _evaluate(
             tested[item] = held_out
     if not tested:
         raise GazelensError(
-            f"The generator '{generator.name}' learnt from all texts and readers of "
-            f"{study.name}, so it cannot be evaluated there. Train one that holds some out."
+            f"The generator '{generator.name}' was trained on all texts and readers of "
+            f"{study.name}, so it cannot be evaluated on that study. Choose another study, or "
+            "train a generator that holds out some texts and readers."
         )
 
     if given:
@@ -148,14 +152,14 @@ def _covered(
     lacking = [item for item in tested if item not in given.by_item]
     if len(lacking) == len(tested):
         raise GazelensError(
-            f"{given.name} has scanpaths for none of the items that can be scored, which are "
-            f"{some(tested, 3)}."
+            f"{given.name} has no scanpaths for any of the items that can be scored "
+            f"({some(tested, 3)}). Add scanpaths for those items."
         )
     if lacking:
         warnings.warn(
             f"{given.name} has no scanpaths for {count(len(lacking), 'item')} "
-            f"({some(lacking, 3)}). All sources are scored on the other "
-            f"{len(tested) - len(lacking):,}.",
+            f"({some(lacking, 3)}). The scanpaths, the people and the baselines are all scored on "
+            f"the remaining {count(len(tested) - len(lacking), 'item')}.",
             stacklevel=8,
         )
     return {item: trials for item, trials in tested.items() if item in given.by_item}
@@ -183,7 +187,8 @@ def _measure(
 ) -> dict[str, Sums]:
     """For each source, a row for each tested trial of one item.
 
-    A source may have any number of scanpaths. Each trial is set against the mean of them all.
+    A source may have any number of scanpaths. Each trial is compared with all of them, and the
+    results are averaged.
     """
     size, n = len(passage.words), len(tested)
     human, all_human = [r.path for r in tested], [r.path for r in everyone]
@@ -248,5 +253,5 @@ def _pseudo_values(measure: str, rows: np.ndarray) -> np.ndarray:
     total = rows.sum(axis=0, keepdims=True)
     (value,) = estimate(measure, total)
     changes = np.nan_to_num((len(rows) - 1) * (value - estimate(measure, total - rows)))
-    # A trial has one reader, so nothing is left of it without them.
+    # The second row leaves out the trial's reader. A trial has only one, so that row is NaN.
     return np.array([[value + changes - changes.mean()], [np.full(len(rows), np.nan)]])

@@ -1,4 +1,4 @@
-"""A generator without an encoder: it predicts each word's reading times, and then reads so.
+"""A generator without an encoder: it predicts each word's reading times, and moves to fit them.
 
 Its saccades see the predicted times and not the features behind them, so what a table of words
 teaches about times also shows in the scanpaths. Nothing is recurrent: a move depends on the saccade
@@ -45,7 +45,7 @@ _WINDOW = _WORDS_BEFORE + 1 + _WORDS_AFTER
 _N_HISTORY_FEATURES = 9
 # A stretch of text counts as read if more than this share of its words were fixated.
 _READ_DENSITY = 0.25
-# Who has reread much is likely to go on. Unbounded, that would let a scanpath run away.
+# A reader who has reread a lot tends to keep rereading. Without a cap, a scanpath might never end.
 _MAX_FIXATIONS_PER_WORD = 2.0
 # Added to its output, so that an untrained network starts near the human value.
 _TYPICAL_LOG_STD = -1
@@ -124,7 +124,7 @@ class FeatureNetwork(ScanpathNetwork):
         saccade_bias[refixation] -= rereading
 
     def scale_durations(self, factor: float) -> None:
-        """Make all fixations so many times as long."""
+        """Multiply the duration of every fixation by `factor`."""
         *_, duration_bias = self.out.bias.data.split(_OUTPUT_SIZES)
         duration_bias[0] += math.log(factor)
 
@@ -175,7 +175,7 @@ def _by_text(rows: Tensor, is_word: Tensor) -> Tensor:
 
 
 def _reading_frontier(visited: Tensor) -> Tensor:
-    """The last word of the opening that has been read densely. A stray look ahead leaves it."""
+    """The last word of the densely read start of the text. A stray look ahead does not move it."""
     # The sum starts one column before the text, so that the frontier can be `NO_WORD`.
     surplus = (visited[:, MARGIN - 1 : -MARGIN] - _READ_DENSITY).cumsum(dim=1)
     return surplus.max(dim=1, keepdim=True).indices - 1

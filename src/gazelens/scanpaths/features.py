@@ -1,4 +1,4 @@
-"""Words to what is known to drive reading: length, frequency, punctuation, repeats, neighbours."""
+"""Word features that affect reading: length, frequency, punctuation, repeats and neighbours."""
 
 import functools
 import math
@@ -72,7 +72,7 @@ class WordFeatures:
 
 
 def choose_frequency_list(text: Words, language: str) -> str | None:
-    """The frequency list for a text. Of an unknown language, English if most words are common."""
+    """A text's frequency list. If its language is unknown, English if most words are English."""
     if language != UNKNOWN:
         return frequency_list(language)
     n_common = sum(zipf_frequency(word, "en") >= _COMMON_ZIPF for word in text)
@@ -150,7 +150,7 @@ def _zipf_from_length(length: int) -> float:
 
 
 def _display_width(character: str) -> int:
-    """On the screen, in letters."""
+    """A character's width on the screen, where an ordinary letter is 1."""
     if unicodedata.category(character) in ("Mn", "Cf"):
         return 0
     return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1

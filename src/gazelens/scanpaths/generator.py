@@ -25,12 +25,16 @@ MAX_SCANPATHS = 1000
 
 
 class ScanpathGenerator:
-    """Predicts reading times, and generates scanpaths with durations, for any text.
+    """A model of reading that predicts reading times and generates scanpaths for any text.
+
+    A scanpath is one reader's sequence of fixated words, with the duration of each fixation.
 
     Args:
-        generator: A folder or a Hugging Face id; `eyettention` for the bundled one with an
-            encoder; or, by default, the bundled one that needs no download.
-        device: Such as `cpu` or `cuda:1`. By default CUDA if there is one.
+        generator: A generator's folder or Hugging Face id. The default is a bundled generator that
+            needs no download. Pass `eyettention` for the bundled Eyettention model, which downloads
+            its encoder.
+        device: Where the generator runs, such as `cpu` or `cuda:1`. By default it runs on CUDA if
+            that is available.
 
     Raises:
         GazelensError: If `generator` is not a generator that gazelens saved.
@@ -44,11 +48,15 @@ class ScanpathGenerator:
 
     def _repr_html_(self) -> str:
         encoder, learnt = self._model.encoder, self._model.config.provenance
-        kind = f"is an Eyettention on {encoder}" if encoder else "uses features of the words"
+        kind = (
+            f"is an Eyettention model on the encoder {encoder}"
+            if encoder
+            else "uses word features such as length and frequency"
+        )
         gaze = "simulated gaze" if learnt.simulated else "gaze"
         sentences = [
             f"It {kind}, and runs on {self._model.network.start.device}.",
-            f"It learnt from the {gaze} of {count(len(learnt.people), 'reader')} on "
+            f"It was trained on the {gaze} of {count(len(learnt.people), 'reader')} on "
             f"{count(len(learnt.texts), 'text')}, in these studies:",
         ]
         title = f"Scanpath generator: {self._model.name}"
@@ -65,15 +73,16 @@ class ScanpathGenerator:
     ) -> Study:
         """Generate the scanpaths of up to 1,000 synthetic readers, who each read every text once.
 
-        A text's scanpaths depend on the seed and on that text, and not on the other texts.
+        A text's scanpaths depend only on the seed and on that text, not on the other texts.
 
         Args:
-            texts: A sentence, a list of strings or of pairs, a data frame, the name of a file, or a
-                study. A table's `id` and `language` are kept, and so are a study's items.
+            texts: A sentence, a list of strings or of pairs of strings, a data frame, the name of a
+                file, or a study. The `id` and `language` columns of a table are kept, and so are
+                the items of a study.
 
         Returns:
-            A study that is marked as simulated, with a trial for each reader and text. Its
-            `fixations` have the fixated `word` and a `duration` in milliseconds.
+            A study that is marked as simulated, with a trial for each reader and text. Each row of
+            its `fixations` has the fixated `word` and a `duration` in milliseconds.
 
         Raises:
             GazelensError: If a text is empty, or has more than 2,000 words.
@@ -88,17 +97,20 @@ class ScanpathGenerator:
     ) -> pl.DataFrame:
         """Predict how often each word is skipped, and how long it is read.
 
-        The default generator gives these without the noise of sampling. One with an encoder gives
-        means over 200 scanpaths, and warns of that.
+        The default generator predicts these values directly, so they have no sampling noise. An
+        Eyettention generator averages them over 200 sampled scanpaths, and warns you that it did.
 
         Args:
-            texts: As for `sample`.
+            texts: The texts, in any of the forms that `sample` accepts.
 
         Returns:
-            A row for each word, with its text's `id`, `word` (from 0), `string`, `skip_probability`
-            (of never being fixated), and in milliseconds `total_time`, `total_time_if_fixated`,
-            `gaze_duration` and `first_fixation`. The last three are for readers who fixate it.
-            A table's further columns follow, with `input_` before a name that is taken.
+            A table with a row for each word. `id` identifies the text, `word` is the word's
+            position counted from 0, and `string` is the word itself. `skip_probability` is the
+            probability that the word is never fixated. `total_time` is the total reading time,
+            where a skipped word counts as 0. `total_time_if_fixated`, `gaze_duration` and
+            `first_fixation` are means over the readers who fixate the word. All times are in
+            milliseconds. Any other columns of your table follow, with the prefix `input_` if their
+            name is already taken.
 
         Raises:
             GazelensError: If a text is empty, or has more than 2,000 words.
@@ -109,24 +121,26 @@ class ScanpathGenerator:
     def evaluate(
         self, study: Study | PathLike, *, tracker: Names = None, seed: int = 0
     ) -> pl.DataFrame:
-        """Compare the generator with baselines and with people, on what it did not learn from.
+        """Compare the generator with baselines and people, on texts and readers that are new to it.
 
         Args:
-            study: A study with fixations, or its folder or name.
-            tracker: The kinds of tracker to compare it with, such as `mouse`. By default each that
-                the study has. With several, the table has a column `tracker`.
-            seed: For the scanpaths of the generator and of the baselines.
+            study: A study with people's fixations, or its folder or name.
+            tracker: The kinds of tracker whose recordings to use, such as `mouse`. By default every
+                kind in the study is used. If there are several, the table gets a column `tracker`.
+            seed: The random seed for the scanpaths of the generator and of the baselines.
 
         Returns:
-            A row for each `split` (`new_texts`, `new_readers` or `both_new`), `measure` and
-            `source` (`humans`, `generator`, `saccade_distribution`, `uniform` or `left_to_right`).
-            `estimate`, `low` and `high` are the measure and its 95% interval. `gap`, `gap_low` and
-            `gap_high` are the generator's paired difference from that source. `trials`, `texts`
-            and `readers` count the split, and `simulated` says whether the study's gaze is.
+            A table with a row for each `split`, `measure` and `source`. The split says what was new
+            to the generator: `new_texts`, `new_readers` or `both_new`. The source is `humans`,
+            `generator`, or one of the baselines `saccade_distribution`, `uniform` and
+            `left_to_right`. `estimate` is the value of the measure, and `low` and `high` are the
+            ends of its 95% interval. `gap` is the generator's value minus the source's, on the same
+            trials, with its interval from `gap_low` to `gap_high`. `trials`, `texts` and `readers`
+            give the size of the split, and `simulated` says whether the study's gaze is simulated.
 
         Raises:
-            GazelensError: If the study has no fixations on words, or the generator learnt from
-                all its texts and readers.
+            GazelensError: If the study has no fixations on words, or if the generator was trained
+                on all of the study's texts and readers.
         """
         return evaluate(self._model, load(study), seed, tracker=tracker)
 
@@ -144,7 +158,7 @@ class ScanpathGenerator:
 def load_or_copy_generator(
     generator: ScanpathGenerator | PathLike | None, device: torch.device
 ) -> GeneratorModel:
-    """A generator that is free to be changed: one that was passed in stays as it is."""
+    """A generator that the caller may change. One that is already loaded is copied."""
     if isinstance(generator, ScanpathGenerator):
         return generator._model.copy(device)
     return GeneratorModel.load(generator, device)
@@ -152,4 +166,6 @@ def load_or_copy_generator(
 
 def check_scanpaths(n: int) -> None:
     if not 1 <= n <= MAX_SCANPATHS:
-        raise GazelensError(f"The number of scanpaths runs from 1 to {MAX_SCANPATHS:,}, not {n}.")
+        raise GazelensError(
+            f"The number of scanpaths for each text must be from 1 to {MAX_SCANPATHS:,}, not {n}."
+        )

@@ -38,7 +38,8 @@ KIND = "scanpath generator"
 FEATURE_NETWORK, EYETTENTION = "features", "eyettention"
 _WEIGHTS_FILE = "generator.safetensors"
 _ENCODER_FOLDER = "encoder"
-# Words times scanpaths in one batch. A text costs at least as much as `_MIN_SCANPATH_COST` do.
+# The limit on words times scanpaths in a batch. Each text counts as having at least
+# `_MIN_SCANPATH_COST` scanpaths.
 _BATCH_BUDGET = {EYETTENTION: 16_000, FEATURE_NETWORK: 100_000}
 _MIN_SCANPATH_COST = 8
 
@@ -51,11 +52,11 @@ class GeneratorConfig:
     encoder: str | None = None
     """For Eyettention: a Hugging Face id, or None if the encoder is in the generator's folder."""
     widths: tuple[int, int] = (0, 0)
-    """Of that encoder's states and of its input embeddings."""
+    """The widths of that encoder's states and of its input embeddings."""
     training: dict[str, Any] = field(default_factory=dict)
     provenance: Provenance = field(default_factory=Provenance)
     network: str = EYETTENTION
-    """Folders of version 1 name none."""
+    """Folders of format version 1 lack this field, and are always Eyettention."""
     pace: PaceSettings | None = None
     """How its scanpaths keep to its predicted times. Eyettention and earlier folders have none."""
 
@@ -72,8 +73,9 @@ class GeneratorModel:
     def load(cls, name: PathLike | None, device: torch.device) -> "GeneratorModel":
         if not isinstance(name, str | os.PathLike | None):
             raise GazelensError(
-                f"A generator is a folder or an id, not a {type(name).__name__}. To score "
-                f"scanpaths, run {spell('scanpaths', job='evaluate_generator')}."
+                "The generator must be a folder or a Hugging Face id, not a "
+                f"{type(name).__name__}. To score scanpaths that you already have, run "
+                f"{spell('scanpaths', job='evaluate_generator')}."
             )
         name = os.fspath(name or "default")
         is_bundled = name in BUNDLED and not (Path(name) / folder.MANIFEST).is_file()
@@ -86,11 +88,15 @@ class GeneratorModel:
         elif config.network == FEATURE_NETWORK:
             network = FeatureNetwork()
             encoder = None
-            # The bundled folder cannot say so, since its digest is in the keys of stored runs.
+            # The bundled folder has no pace, and adding one would change the keys of stored runs.
             if is_bundled:
                 config.pace = config.pace or PaceSettings()
         else:
-            raise GazelensError(f"{name} has an unknown network, '{config.network}'.")
+            raise GazelensError(
+                f"The generator '{name}' uses a kind of network, '{config.network}', that this "
+                "version of gazelens does not know. If a newer version saved it, upgrade "
+                "gazelens."
+            )
         folder.load_weights(network, path / _WEIGHTS_FILE)
         return cls(name, config, network.to(device).eval(), encoder)
 
@@ -113,16 +119,20 @@ class GeneratorModel:
             return WordFeatures()
         vectors = WordVectors(self.encoder, self.network.start.device)
         if vectors.widths != self.config.widths:
-            raise GazelensError(f"'{self.name}' learnt with another encoder than {self.encoder}.")
+            raise GazelensError(
+                f"The generator '{self.name}' was trained with an encoder of a different size "
+                f"from the one now at {self.encoder}. Restore the original encoder, or train the "
+                "generator again."
+            )
         return vectors
 
     def copy(self, device: torch.device) -> "GeneratorModel":
-        """One that is free to be trained."""
+        """A copy that can be trained without changing this generator."""
         network = sampling_copy(self.network).to(device, torch.float32).requires_grad_()
         return replace(self, network=network)
 
     def save(self, path: Path, **training: Any) -> None:
-        """An encoder that is not on the Hub goes with it."""
+        """If the encoder is not on the Hugging Face Hub, it is saved in the folder too."""
         path.mkdir(exist_ok=True)
         config = replace(self.config, training=self.config.training | training)
         folder.save_weights(self.network, path / _WEIGHTS_FILE)

@@ -22,12 +22,13 @@ class Sampling:
 Language = Annotated[
     str | None,
     Flag("CODE"),
-    "The language of texts that name none, such as en. For a study, it selects the texts in that "
-    "language.",
+    "The code of the texts' language, such as en. It applies to texts that have no language of "
+    "their own. For a study, it instead selects the texts in that language.",
 ]
 OtherScanpaths = Annotated[
     Any,
-    Flag("OTHER"),
-    "Scanpaths that were made elsewhere, to score in the generator's place: a study on the same "
-    "texts, or a table of fixations with the columns item, reader, word and perhaps duration.",
+    Flag("STUDY_OR_FILE"),
+    "Score these scanpaths, which were made elsewhere, instead of the generator's. Pass a study "
+    "with the same texts, or a table with a row for each fixation and the columns item, reader, "
+    "word (counted from 0) and optionally duration (in ms).",
 ]

@@ -23,7 +23,8 @@ from gazelens.study.passages import Passage, passages
 from gazelens.study.words import word_of_tokens
 
 _SCANPATH_COLUMNS = ("reader", "scanpath", "trial")
-# People fixate the first word in most trials. So many scanpaths that never do were counted from 1.
+# People fixate the first word in most trials. If this many scanpaths all miss word 0, their words
+# were probably counted from 1.
 _FEWEST_TO_SUSPECT = 20
 
 
@@ -60,7 +61,9 @@ def _of_study(other: Study, study: Study) -> dict[str, list[Scanpath]]:
         digest = text_digest(other_passages[recording.item].text)
         by_text[digest][recording.item].append(recording.path)
     if not by_text:
-        raise GazelensError(f"{other.name} has no fixations on words, so it holds no scanpaths.")
+        raise GazelensError(
+            f"{other.name} has no fixations on words, so there are no scanpaths to take from it."
+        )
 
     by_item: dict[str, list[Scanpath]] = defaultdict(list)
     for item, passage in passages(study).items():
@@ -71,8 +74,9 @@ def _of_study(other: Study, study: Study) -> dict[str, list[Scanpath]]:
             by_item[item] += [Scanpath(word_of[p.words], p.durations) for p in of_text[other_item]]
     if not by_item:
         raise GazelensError(
-            f"None of the texts with scanpaths in {other.name} is a text of {study.name}. They "
-            "are matched by their wording, in which case, spacing and punctuation do not count."
+            f"None of the texts with scanpaths in {other.name} is also in {study.name}. Texts are "
+            "matched by their wording, ignoring case, spacing and punctuation. Check that the "
+            "scanpaths were made for this study's texts."
         )
     return dict(by_item)
 
@@ -94,8 +98,9 @@ def _of_table(table: UserTable, study: Study, is_part: bool) -> dict[str, list[S
     owners = [name for name in _SCANPATH_COLUMNS if name in columns]
     if "item" not in columns or not owners:
         raise GazelensError(
-            f"{table.path} needs a row for each fixation, with its 'item', a 'reader' that tells "
-            f"an item's scanpaths apart, and its 'word'. It has {some(columns, 12)}."
+            f"{table.path} must have a row for each fixation, with the columns 'item', 'word' and "
+            "'reader', which distinguishes the scanpaths on one item. Its columns are "
+            f"{some(columns, 12)}."
         )
     passage_of = passages(study)
     match = id_matcher(passage_of)
@@ -117,8 +122,8 @@ def _of_table(table: UserTable, study: Study, is_part: bool) -> dict[str, list[S
     table.refuse(
         (words < 0) | (words >= n_words),
         lambda row: (
-            f"the item '{items[row]}' has no word {words[row]}. Its {count(n_words[row], 'word')} "
-            "are counted from 0"
+            f"the item '{items[row]}' has no word {words[row]}. It has "
+            f"{count(n_words[row], 'word')}, and positions are counted from 0"
         ),
     )
     durations = table.numbers("duration", required="duration" in columns)
@@ -134,11 +139,11 @@ def _of_table(table: UserTable, study: Study, is_part: bool) -> dict[str, list[S
         .agg(pl.col("word", "duration").sort_by("time", maintain_order=True))
     )
     if paths.is_empty():
-        raise GazelensError(f"{table.path} has no fixation on a word.")
+        raise GazelensError(f"{table.path} has no fixations on words: its column 'word' is empty.")
     if paths.height >= _FEWEST_TO_SUSPECT and not (words == 0).any():
         warnings.warn(
-            f"No scanpath in {table.path} fixates word 0. If its words are counted from 1, "
-            "subtract 1 from them.",
+            f"No scanpath in {table.path} fixates word 0, which is the first word of a text. If "
+            "your words are counted from 1, subtract 1 from the column 'word'.",
             stacklevel=2,
         )
     by_item: dict[str, list[Scanpath]] = defaultdict(list)

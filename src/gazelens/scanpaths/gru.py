@@ -35,7 +35,7 @@ class ScanpathGru(nn.Module):
             relaxed_paths: (fixation, word), for scanpaths in the order of their texts: a
                 relaxation of `paths`, for the straight-through estimator. It changes no value.
                 Its gradient is that of the loss if each fixation had fed in a little of each
-                word, so it tells of the words that were skipped.
+                word, so the words that were skipped get a gradient too.
         """
         inputs = self.dropout(encoder_states)
         reads = _reads(word_tokens, text_index, paths)
@@ -43,7 +43,7 @@ class ScanpathGru(nn.Module):
         rank, packed_row, batch_sizes = _packing(reads.scanpath, len(paths))
         packed_tokens = torch.empty_like(packed_row)
         packed_tokens[packed_row] = text * inputs.shape[1] + reads.token
-        # The input weights meet each token that is read once, however many fixations fall on it.
+        # Each token is multiplied by the input weights only once, however often it is fixated.
         tokens, rows = packed_tokens.unique(return_inverse=True)
         table = gate_table(self.gru, inputs.flatten(0, 1).index_select(0, tokens))
 

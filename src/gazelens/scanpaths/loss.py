@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 
 IGNORED_LABEL = -100
 
@@ -22,17 +22,25 @@ def label_tensor(labels: Sequence[Any], num_labels: int) -> Tensor | None:
         return None
     if n_missing:
         raise GazelensError(
-            f"{n_missing} of this batch's {len(labels)} rows have no label. Give all or none."
+            f"The label is missing in {n_missing} of this batch's {len(labels)} rows. Either all "
+            "rows of a batch must have a label, or none."
         )
     if any(isinstance(label, str) for label in labels):
-        raise GazelensError("Labels must be numbers: each class's index, counted from 0.")
+        raise GazelensError(
+            "Labels must be numbers, but this batch has strings. Replace each class's name with "
+            "its index, counted from 0."
+        )
     arrays = [np.asarray(label, dtype=np.float64) for label in labels]
     if any(array.size != 1 for array in arrays):
-        raise GazelensError("A row holds several labels, and this model gives each text one.")
+        raise GazelensError(
+            "A row has several labels, but this model predicts only one for each text. Give each "
+            "row a single label."
+        )
     values = torch.tensor([array.item() for array in arrays])
     if num_labels > 1 and (values == -1).all():
         warnings.warn(
-            "A batch whose labels are all -1, as in a test split, is taken as unlabelled.",
+            "All labels in this batch are -1, as in a test split, so the batch is taken as "
+            "unlabelled.",
             stacklevel=2,
         )
         values.fill_(IGNORED_LABEL)
@@ -49,15 +57,16 @@ def checked_labels(labels: Tensor, num_labels: int) -> Tensor:
     classes = labels.long()
     if len(fractions := labels[classes != labels]):
         raise GazelensError(
-            f"The label {fractions[0]:g} is not the index of one of {num_labels} classes. For a "
-            "regression, make the model with num_labels=1."
+            f"The label {fractions[0]:g} is not a whole number, so it cannot be the index of one "
+            f"of the model's {num_labels} classes. For a regression, make the model with "
+            "num_labels=1."
         )
     is_class = (classes >= 0) & (classes < num_labels)
     if len(unknown := classes[~is_class & (classes != IGNORED_LABEL)]):
         raise GazelensError(
-            f"The label {unknown[0]} is not one of this model's classes, 0 to {num_labels - 1}. If "
-            "it is a class, number them all from 0. If it marks a row without a label, leave that "
-            f"row out or give it {IGNORED_LABEL}."
+            f"The label {unknown[0]} is not one of this model's classes, which are 0 to "
+            f"{num_labels - 1}. If it is a class, renumber your classes from 0. If it marks a row "
+            f"without a label, leave that row out or label it {IGNORED_LABEL}."
         )
     return classes
 
@@ -78,7 +87,10 @@ def scored(
     if labels is not None:
         labels = checked_labels(labels, logits.shape[1]).to(logits.device)
         if len(labels) != len(n_rows):
-            raise GazelensError(f"There are {len(labels)} labels for {len(n_rows)} texts.")
+            raise GazelensError(
+                f"The batch has {count(len(labels), 'label')} for {count(len(n_rows), 'text')}. "
+                "Pass one label for each text."
+            )
         if logits.shape[1] == 1:
             losses = (logits[:, 0] - labels.to(logits)[text_index]).square()
             n_labelled = len(labels)

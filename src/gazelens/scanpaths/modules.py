@@ -1,4 +1,4 @@
-"""The classifier that reads along scanpaths. A user's own loop and ours both train this one."""
+"""The classifier that reads along scanpaths. Our training loop and users' own both use it."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,11 +10,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike
 from gazelens.formats.examples import PAIR, TEXT, Example
 from gazelens.models.folder import open_folder
 from gazelens.models.loading import token_limit
+from gazelens.options import spell
 from gazelens.scanpaths.arms import (
     GENERATED,
     GENERATOR_ARMS,
@@ -47,22 +48,29 @@ from gazelens.study.languages import UNKNOWN, language_code
 
 
 class ScanpathHead(nn.Module):
-    """Reads any encoder's states along scanpaths, and gives logits and a loss.
+    """A PyTorch module that classifies texts by reading any encoder's states along scanpaths.
+
+    It passes the hidden states of the fixated words, in order, through a gated recurrent unit
+    (GRU), and returns logits and a loss.
 
     Args:
-        hidden_size: The width of the encoder's states.
+        hidden_size: The width of the encoder's hidden states.
         num_labels: The number of classes, or 1 for a regression.
-        scanpaths: Where they come from, as for `train_classifier`.
-        generator: A generator, or its folder or id. By default the bundled one. It is copied.
+        scanpaths: Where the scanpaths come from: `joint`, `frozen`, `untrained`, `real`,
+            `left-to-right` or `shuffled`. `train_classifier` explains these values.
+        generator: A `ScanpathGenerator`, or its folder or Hugging Face id. The default is the
+            bundled generator. The head uses a copy, so yours is not changed.
         n: The number of scanpaths for each text.
-        train_generator: Let the loss train the generator too, unless `scanpaths` is `frozen`.
-        device: Where the head's weights go.
+        train_generator: Whether the loss trains the generator too. It never does if `scanpaths` is
+            `frozen`.
+        device: The device on which to put the head's weights.
 
     Attributes:
-        generator: The generator's network, as a submodule. None if the scanpaths need none.
+        generator: The generator's network, as a submodule. It is None if the scanpaths do not come
+            from a generator.
         reader: The GRU that reads along the scanpaths, with its output layer.
-        redraws: Whether each call in training draws new scanpaths. Otherwise they depend on the
-            `text_keys` alone, as they do in evaluation.
+        redraws: Whether each call in training draws new scanpaths. If not, the scanpaths depend
+            only on the `text_keys`, as they do in evaluation.
     """
 
     def __init__(
@@ -80,7 +88,10 @@ class ScanpathHead(nn.Module):
         check_scanpaths(n)
         self.arm = arm_named(scanpaths, generator)
         if self.arm == "none":
-            raise GazelensError("Without scanpaths, a ScanpathHead has nothing to read along.")
+            raise GazelensError(
+                f"A ScanpathHead needs scanpaths to read along, so {spell('scanpaths')} cannot be "
+                "'none'. For a classifier without scanpaths, use a ScanpathModel."
+            )
         self.n = n
         self.redraws = True
         self.generator_model = source = _generator_for(self.arm, generator, torch.device(device))
@@ -102,21 +113,29 @@ class ScanpathHead(nn.Module):
         """Choose scanpaths for a batch of texts, and read the encoder's states along them.
 
         Args:
-            hidden_states: The encoder's last states, as (text, token, feature).
-            word_tokens: Each word's first token and number of tokens, from a `ScanpathCollator`.
-            word_vectors: What the generator knows of each word, from the same.
-            text_keys: A hash of each text, which seeds its scanpaths, from the same.
-            labels: Each text's class or value. A class of -100 is ignored.
-            scanpaths: In place of `word_vectors`: for each text a list of scanpaths, each with the
-                indices of the words that it fixates. A head for `real` scanpaths takes `n` of them.
-            text_logits: Another model's logits for each text, which are added to each scanpath's.
+            hidden_states: The encoder's last hidden states, with the shape (text, token, feature).
+            word_tokens: Each word's first token and its number of tokens, from a
+                `ScanpathCollator`.
+            word_vectors: The generator's input for each word, from the same collator.
+            text_keys: A hash of each text, from the same collator. It seeds the text's scanpaths.
+            labels: Each text's class index or, in a regression, its value. A text whose class is
+                -100 is ignored.
+            scanpaths: Your own scanpaths, to use instead of `word_vectors`. Pass a list of
+                scanpaths for each text, where a scanpath is an array with the indices of the
+                fixated words. If the head was made for `real` scanpaths, it picks up to `n` of
+                them.
+            text_logits: Another model's logits for each text, which are added to the logits of each
+                of the text's scanpaths.
 
         Returns:
-            The `logits`, averaged over each text's scanpaths; and with labels the `loss`, a mean
-            over each text's scanpaths and then over the texts.
+            An output whose `logits` are averaged over each text's scanpaths. If you pass labels, it
+            also has the `loss`, which is averaged first over each text's scanpaths and then over
+            the texts.
         """
         if text_keys is None:
-            raise GazelensError("Pass the text_keys that the ScanpathCollator made.")
+            raise GazelensError(
+                "`text_keys` is missing. Pass the `text_keys` from the ScanpathCollator's batch."
+            )
         n_words = (word_tokens[..., 1] > 0).sum(dim=1).tolist()  # Padding has no tokens.
         states = hidden_states.to(self.reader.head.weight.dtype)
         word_tokens = word_tokens[:, : max(n_words)].to(states.device)
@@ -156,31 +175,36 @@ def _generator_for(
 
 
 class ScanpathModel(PreTrainedModel):
-    """A Hugging Face encoder with a `ScanpathHead`: a model for transformers' `Trainer`.
+    """A Hugging Face encoder with a `ScanpathHead`, for transformers' `Trainer` or your own loop.
 
-    With a bare encoder, the head makes the predictions. With a model for sequence classification,
-    the head only adds an auxiliary loss: that model predicts, and needs no scanpaths afterwards.
+    If you pass a bare encoder, as from `AutoModel`, the head makes the predictions. If you pass a
+    model for sequence classification, the head only adds an auxiliary loss during training. That
+    model then makes the predictions itself, and needs no scanpaths afterwards.
 
     Args:
-        encoder: A loaded model. It is trained in place.
-        num_labels: The number of classes, or 1 for a regression. By default the encoder's own.
-        scanpaths: Where they come from, as for `train_classifier`. `none` leaves out the head,
-            and needs a model for sequence classification.
-        generator: A generator, or its folder or id. By default the bundled one.
+        encoder: A loaded Hugging Face model. It is not copied, so training changes it.
+        num_labels: The number of classes, or 1 for a regression. By default it is taken from the
+            encoder's config.
+        scanpaths: Where the scanpaths come from, with the same values as in `train_classifier`.
+            `none` leaves out the head, so the encoder must then be a model for sequence
+            classification.
+        generator: A `ScanpathGenerator`, or its folder or Hugging Face id. The default is the
+            bundled generator.
         n: The number of scanpaths for each text.
-        train_generator: Let the loss train the generator too, unless `scanpaths` is `frozen`.
-        auxiliary_weight: What the auxiliary loss is multiplied by.
-        times_as: Use reading times in place of scanpaths, as for `train_classifier`. That needs a
-            bare encoder.
-        times: Where they come from. The collator adds `generated` ones. For `recorded` ones or
-            `rationales`, add `word_times` to each batch yourself.
+        train_generator: Whether the loss trains the generator too. It never does if `scanpaths` is
+            `frozen`.
+        auxiliary_weight: The factor by which the auxiliary loss is multiplied.
+        times_as: Use each word's reading time instead of scanpaths, as `attention`, `target` or
+            `input`. `train_classifier` explains these values. They need a bare encoder.
+        times: Where the reading times come from. With `generated`, the collator adds them. With
+            `recorded` or `rationales`, you add `word_times` to each batch yourself.
 
     Attributes:
-        head: The `ScanpathHead`, or None without scanpaths.
-        times_head: With `times_as`, the module that takes its place. Otherwise None.
-        auxiliary: Whether the head only adds a loss, and the encoder makes the predictions.
-        config: Its `id2label` names the classes. By default they are the encoder's, if it has as
-            many.
+        head: The `ScanpathHead`, or None if the model uses no scanpaths.
+        times_head: The module that replaces the head if you pass `times_as`. Otherwise it is None.
+        auxiliary: Whether the head only adds a loss, while the encoder makes the predictions.
+        config: The model's config, whose `id2label` names the classes. By default the names are
+            copied from the encoder, if that has the same number of classes.
     """
 
     base_model_prefix = "encoder"
@@ -215,17 +239,28 @@ class ScanpathModel(PreTrainedModel):
             hidden_size, own_labels = encoder.hidden_size, encoder.linear.out_features
         elif not isinstance(encoder, PreTrainedModel):
             raise GazelensError(
-                "Pass a loaded Hugging Face model, as from AutoModel.from_pretrained. For any "
-                "other encoder, give its states to a ScanpathHead."
+                "The encoder must be a loaded Hugging Face model, such as one from "
+                "AutoModel.from_pretrained. To use any other encoder, pass its hidden states to "
+                "a ScanpathHead."
             )
         elif times_arm and self.auxiliary:
-            raise GazelensError("To use times, pass a bare encoder, as from AutoModel.")
+            raise GazelensError(
+                f"{spell('times_as')} does not work with a model for sequence classification. "
+                "Pass a bare encoder, such as one from AutoModel."
+            )
         elif self.arm == "none" and not (self.auxiliary or times_arm):
-            raise GazelensError("Without scanpaths, pass a model for sequence classification.")
+            raise GazelensError(
+                "A bare encoder cannot make predictions by itself. To train without scanpaths, "
+                "pass a model for sequence classification."
+            )
         else:
             hidden_size, own_labels = encoder.config.hidden_size, encoder.config.num_labels or 1
         if self.auxiliary and num_labels not in (None, own_labels):
-            raise GazelensError(f"The model has {own_labels} labels, not {num_labels}.")
+            raise GazelensError(
+                f"`num_labels` is {num_labels}, but the model for sequence classification has "
+                f"{count(own_labels, 'label')}. Leave out `num_labels`, or load the model with "
+                "that number."
+            )
         self.config.num_labels = num_labels = num_labels or own_labels
         if isinstance(encoder, PreTrainedModel) and num_labels == encoder.config.num_labels:
             self.config.id2label = encoder.config.id2label
@@ -266,22 +301,24 @@ class ScanpathModel(PreTrainedModel):
         """Run the model on a batch from a `ScanpathCollator`.
 
         Args:
-            input_ids: The tokens, as (text, token).
+            input_ids: The token ids, with the shape (text, token).
             attention_mask: 1 for a token, and 0 for padding.
-            word_tokens: Each word's first token and number of tokens.
-            word_vectors: What the generator knows of each word.
-            text_keys: A hash of each text, which seeds its scanpaths.
-            token_type_ids: Which text of a pair each token is from, if the encoder takes that.
-            labels: Each text's class or value. A class of -100 is ignored.
-            scanpaths: Each text's own scanpaths, as for `ScanpathHead`.
-            supervised: Marks a batch that was made with labels. If those were taken out, training
-                could not add the auxiliary loss, and so it stops with an error.
-            word_times: With `times_as`, each word's time in any unit, as (text, word). NaN marks a
-                word that was not measured.
+            word_tokens: Each word's first token and its number of tokens.
+            word_vectors: The generator's input for each word.
+            text_keys: A hash of each text, which seeds the text's scanpaths.
+            token_type_ids: Which text of a pair each token belongs to, if the encoder uses that.
+            labels: Each text's class index or, in a regression, its value. A text whose class is
+                -100 is ignored.
+            scanpaths: Your own scanpaths for each text, as `ScanpathHead.forward` describes.
+            supervised: A marker that the collator adds to a batch with labels. If the labels were
+                later removed from such a batch, the auxiliary loss cannot be computed, and training
+                stops with an error.
+            word_times: Each word's reading time in any unit, with the shape (text, word), for a
+                model that was made with `times_as`. NaN marks a word that was not measured.
 
         Returns:
-            The `logits` of each text, and with labels the `loss`. The auxiliary loss is added only
-            in training.
+            An output with the `logits` of each text and, if you pass labels, the `loss`. The loss
+            includes the auxiliary loss only in training.
         """
         given = {
             "input_ids": input_ids,
@@ -293,9 +330,9 @@ class ScanpathModel(PreTrainedModel):
         head_inputs = word_tokens, word_vectors, text_keys, labels, scanpaths
         if labels is None and supervised is not None and self.training:
             raise GazelensError(
-                "The auxiliary loss needs the labels, which a Trainer withholds from the model if "
-                "it has a label_smoothing_factor or a compute_loss_func. Leave those out"
-                + (", or use a bare encoder." if self.auxiliary else ".")
+                "The auxiliary loss needs the labels, but the model did not get them. A Trainer "
+                "withholds them if it has a label_smoothing_factor or a compute_loss_func. Leave "
+                "those settings out" + (", or use a bare encoder." if self.auxiliary else ".")
             )
         if self.auxiliary:
             if labels is not None:
@@ -330,14 +367,16 @@ class ScanpathModel(PreTrainedModel):
         state_dict: dict[str, Tensor] | None = None,
         **_: Any,
     ) -> None:
-        """Save a folder that `predict`, `explain`, `audit` and `from_pretrained` take.
+        """Save the model in a folder that `predict`, `explain`, `audit` and `from_pretrained` load.
 
-        It has the tokenizer and the language of the model's latest `ScanpathCollator`.
+        The folder includes the tokenizer and the language of the last `ScanpathCollator` that you
+        made for this model.
 
         Args:
-            save_directory: The folder. An earlier save in it is replaced.
-            is_main_process: Whether this process is the one that writes.
-            state_dict: The weights. By default the model's own.
+            save_directory: The folder. A model that was saved there earlier is replaced.
+            is_main_process: Whether this process writes the files. In distributed training, only
+                one process should.
+            state_dict: The weights to save. By default they are the model's own.
         """
         if is_main_process:
             save_whole(Path(save_directory), self, state_dict or self.state_dict())
@@ -359,8 +398,8 @@ class ScanpathModel(PreTrainedModel):
         """Resize the encoder's vocabulary.
 
         Args:
-            *args: As for the encoder's method.
-            **kwargs: The same.
+            *args: Positional arguments for the encoder's own `resize_token_embeddings`.
+            **kwargs: Keyword arguments for the same method.
 
         Returns:
             The encoder's embeddings.
@@ -374,19 +413,22 @@ def generator_of(model: ScanpathModel | ScanpathHead) -> GeneratorModel | None:
 
 
 class ScanpathCollator:
-    """Turns rows with a `text`, and perhaps a `text_pair`, `label` and `language`, into tensors.
+    """Turns rows of texts and labels into batches for a `ScanpathModel` or a `ScanpathHead`.
 
-    It also works in a data loader's workers.
+    Each row has a `text`, and optionally a `text_pair`, a `label` and a `language`. The collator
+    also works in the worker processes of a data loader.
 
     Args:
-        model: The `ScanpathModel` or `ScanpathHead` that is to get them.
-        tokenizer: The encoder's, which must be a fast one.
-        language: The language of texts that name none, for their words' frequencies.
-        max_length: The most tokens that a text may have. By default the tokenizer's limit.
-        truncate: Cut longer texts. Otherwise they are an error.
+        model: The `ScanpathModel` or `ScanpathHead` that will get the batches.
+        tokenizer: The encoder's tokenizer, which must be a fast tokenizer.
+        language: The language of rows that have none, such as `en`. It is used to look up word
+            frequencies.
+        max_length: The largest number of tokens that a text may have. By default it is the limit of
+            the encoder and its tokenizer.
+        truncate: Whether to cut off longer texts. Otherwise, such a text causes an error.
 
     Attributes:
-        tokenizer: The one that was given. A `Trainer` saves it with the model.
+        tokenizer: The tokenizer that you passed. A `Trainer` saves it with the model.
     """
 
     def __init__(
@@ -421,21 +463,24 @@ class ScanpathCollator:
         """Make a batch.
 
         Args:
-            rows: Each has a `text`, and perhaps a `text_pair`, a `language`, and a `label` (or
-                `labels`) that is a class's index or a value.
+            rows: The examples, as dictionaries. Each has a `text`, and optionally a `text_pair`, a
+                `language`, and a `label` (or `labels`). A label is a class's index or, in a
+                regression, a value.
 
         Returns:
-            The tokenizer's padded inputs, such as `input_ids`; the `word_tokens`, `word_vectors`
-            and `text_keys` that a `ScanpathHead` takes; `word_times`, if the model takes a
-            generator's; and `labels`, if the rows have them.
+            A dictionary with the tokenizer's padded outputs, such as `input_ids`, and with the
+            `word_tokens`, `word_vectors` and `text_keys` that a `ScanpathHead` takes. It also has
+            `word_times` if the model uses a generator's reading times, and `labels` if the rows
+            have labels.
 
         Raises:
-            GazelensError: If a row has no text or too long a one, if a label does not fit the
-                model, or if only some rows have one.
+            GazelensError: If a row's text is missing or too long, if a label does not fit the
+                model, or if only some of the rows have a label.
         """
         if any("text" not in row for row in rows):
             raise GazelensError(
-                "Each row needs its 'text'. With a Trainer, pass remove_unused_columns=False."
+                "A row of this batch has no 'text'. A Trainer removes that column unless you "
+                "pass remove_unused_columns=False in its TrainingArguments."
             )
         # No data frame is made here: Polars hangs in a forked worker.
         examples = [_example(row, number) for number, row in enumerate(rows, start=1)]
@@ -466,5 +511,5 @@ def _example(row: Mapping[str, Any], number: int) -> Example:
     parts = {name: row[name] for name in (TEXT, PAIR) if name in row}
     for name, part in parts.items():
         if not isinstance(part, str) or not part.strip():
-            raise GazelensError(f"{place}: '{name}' must be a text, and is {part!r}.")
+            raise GazelensError(f"{place}: '{name}' must be a non-empty string, not {part!r}.")
     return Example(tuple(part.strip() for part in parts.values()), None, place)

@@ -17,7 +17,7 @@ from torch.nn.functional import embedding_bag, pad
 from gazelens.gaze.sequences import max_fixations
 
 NO_WORD = -1
-"""Pads scanpaths, and is where a scanpath stands before its first fixation."""
+"""The padding of scanpaths. It is also a scanpath's position before its first fixation."""
 MAX_SACCADE = 22
 """Saccades of this many words or more, in one direction, share a class."""
 SACCADE_CLASSES = 2 * MAX_SACCADE + 1
@@ -37,7 +37,7 @@ State = list[tuple[Tensor, ...]]
 
 
 class EncodedTexts:
-    """A batch of texts, ready to be read. What no step changes is worked out here, once.
+    """A batch of texts, ready to be read. Whatever is equal at every step is computed once.
 
     Args:
         n_words: (text,).
@@ -100,14 +100,15 @@ class EncodedTexts:
             return embedding_bag(
                 rows, self._keys.flatten(0, 1), mode="sum", per_sample_weights=query
             )
-        # That has a slow backward pass. Along known scanpaths, many steps in a row share a text.
+        # `embedding_bag` has a slow backward pass. Along known scanpaths, many steps in a row share
+        # a text, so they can be multiplied with its keys together.
         texts, n_steps = text.unique_consecutive(return_counts=True)
         runs = zip(query.split(n_steps.tolist()), self._keys[texts], strict=True)
         return torch.cat([queries @ keys for queries, keys in runs]).to(query)
 
 
 class FixationHistory(NamedTuple):
-    """Where scanpaths stand, with a row for each step. Words are (step, 1), or `NO_WORD`."""
+    """The state of scanpaths, with a row for each step. Words are (step, 1), or `NO_WORD`."""
 
     text: Tensor
     """(step, 1): the text's index in the batch."""

@@ -13,22 +13,29 @@ if TYPE_CHECKING:
 Generator = Annotated[
     "ScanpathGenerator | PathLike | None",
     Flag("MODEL"),
-    "A generator's folder or Hugging Face id, or eyettention. By default the bundled one. In "
-    "Python, a `ScanpathGenerator` will do too.",
+    "The generator, which is the model of reading that makes the scanpaths and reading times. "
+    "Pass a folder, a Hugging Face id, or eyettention for the bundled Eyettention model. The "
+    "default is a bundled generator that needs no download. In Python, you can also pass a "
+    "`ScanpathGenerator`.",
 ]
-Scanpaths = Annotated[int, Flag("N"), "The number of scanpaths for each text."]
+Scanpaths = Annotated[
+    int, Flag("N"), "The number of scanpaths (sequences of fixated words) for each text."
+]
 Truncate = Annotated[
-    bool, Flag(), "Cut texts that are too long for the encoder. Otherwise they are an error."
+    bool,
+    Flag(),
+    "Cut off texts that are too long for the encoder. Otherwise, such a text causes an error.",
 ]
 
 
 @dataclass(frozen=True)
 class TextColumns:
-    """Columns.
+    """Columns of your table.
 
     Attributes:
-        text_column: The column that holds the texts. By default text.
-        pair_column: The column with a pair's second text. By default text_pair, if any.
+        text_column: The column that contains the texts. By default it is the column "text".
+        pair_column: The column that contains the second text of each pair. By default it is the
+            column "text_pair", if the table has one.
     """
 
     text_column: Annotated[str | None, Flag("NAME")] = None
@@ -41,10 +48,10 @@ class TextColumns:
 
 @dataclass(frozen=True)
 class LabelledColumns(TextColumns):
-    """Columns.
+    """Columns of your table.
 
     Attributes:
-        label_column: The column that holds the labels. By default label.
+        label_column: The column that contains the labels. By default it is the column "label".
     """
 
     label_column: Annotated[str | None, Flag("NAME")] = None
@@ -55,14 +62,29 @@ class LabelledColumns(TextColumns):
 
 
 @dataclass(frozen=True)
+class PredictionColumns(LabelledColumns):
+    """Columns of your table.
+
+    Attributes:
+        text_column: The column that contains the texts. By default it is the column that was used
+            in training, or else the column "text".
+        pair_column: The column that contains the second text of each pair. By default it is the
+            column that was used in training, or else the column "text_pair".
+        label_column: The column that contains the labels, if there are any. By default it is the
+            column that was used in training, or else the column "label".
+    """
+
+
+@dataclass(frozen=True)
 class LabelledTexts(LabelledColumns):
     """Texts and labels.
 
     Attributes:
-        regression: Whether labels are a quantity. By default they are if they are numbers with
-            decimals.
-        keep_minus_one: Whether -1 is a label. Otherwise it marks rows without one, as in Hugging
-            Face's datasets, and those are left out. By default the other labels decide.
+        regression: Whether the labels are numbers to predict (a regression) or classes. By default
+            the task is a regression if the labels are numbers with decimals.
+        keep_minus_one: Whether -1 is a real label. If it is not, it marks unlabelled rows, as in
+            Hugging Face's datasets, and those rows are left out. By default gazelens decides from
+            the other labels.
     """
 
     regression: Annotated[bool | None, Flag(name="--regression/--classes")] = None
@@ -73,10 +95,10 @@ class LabelledTexts(LabelledColumns):
 
 @dataclass(frozen=True)
 class Predicting:
-    """Predicting.
+    """Prediction.
 
     Attributes:
-        seed: The seed for the scanpaths.
+        seed: The random seed for the scanpaths that the classifier reads along.
     """
 
     truncate: Truncate = False

@@ -1,14 +1,16 @@
-"""Have scanpaths take as long as the predicted reading times say, on any text.
+"""Steer scanpaths so that they take as long as the predicted reading times, on any text.
 
-Left alone, saccades follow the habits of the corpus whose texts were about as long: they reread a
-short sentence and skim a paragraph. The predicted times are those of one mean reader. So each
-scanpath draws a time for its text, whose mean is the predicted time, and is steered towards it:
+Without steering, saccades follow the habits of the corpus whose texts were of a similar length:
+they reread a short sentence and skim a paragraph. The predicted times are those of an average
+reader. Each scanpath therefore draws a target time, whose mean is the predicted time, and is
+steered towards that target:
 
-    behind its time     it regresses less and skips more
-    ahead of its time   it does the opposite
-    with time left      it is less likely to stop
+    if it is too slow so far   it regresses less and skips more
+    if it is too fast so far   it regresses more and skips less
+    if it has time left        it is less likely to stop
 
-That changes how many fixations there are. What little is left is spread over their durations.
+Steering changes the number of fixations. The small difference that remains is removed by scaling
+their durations.
 """
 
 from dataclasses import dataclass
@@ -47,7 +49,7 @@ class Pace:
         word_times: (text, word): the predicted total times, padded with 0.
         text_keys: For each text, what seeds its scanpaths.
         n: The scanpaths for each text.
-        settings: The generator's.
+        settings: The generator's settings for the pace.
     """
 
     def __init__(

@@ -1,8 +1,8 @@
 """A GRU over sequences that repeat few inputs, with a backward pass written by hand.
 
-It computes what `nn.GRU` does. Each input meets the input weights once, in a table, and each step
-looks its rows up. A row has four blocks, which a step turns in place into what the backward pass
-needs:
+It computes what `nn.GRU` does. Each input is multiplied by the input weights once, and the products
+are kept in a table in which each step looks up its rows. A row has four blocks, which a step turns
+in place into what the backward pass needs:
 
     block           in the table                after the step
     candidate       W_in x + b_in               n = tanh(that + r * hidden term)

@@ -13,17 +13,18 @@ from gazelens.formats.writing import table_file, write_table
 from gazelens.options import with_options
 from gazelens.scanpaths.classifier import Classifier, TextLogits
 from gazelens.scanpaths.modules import ScanpathModel
-from gazelens.scanpaths.options import LabelledColumns, Predicting
+from gazelens.scanpaths.options import Predicting, PredictionColumns
 from gazelens.study.notebook import summary_html
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Predictions:
-    """What `predict` returns.
+    """A classifier's predictions for some texts, and their scores, as `predict` returns them.
 
     Attributes:
-        table: The texts' table with their predictions, as from `Classifier.predict`.
-        scores: As from `Classifier.evaluate`. None if the texts have no labels to score.
+        table: The table of texts with the predictions added, as `Classifier.predict` describes.
+        scores: The table of scores that `Classifier.evaluate` describes. It is None if the texts
+            have no labels, or if they could not be scored.
     """
 
     table: pl.DataFrame
@@ -45,24 +46,24 @@ def predict(
     out: PathLike | None = None,
     *,
     options: Predicting,
-    columns: LabelledColumns,
+    columns: PredictionColumns,
 ) -> Predictions:
-    """Add a classifier's predictions to a table. If that has labels, score them too.
-
-    Columns that are not named are those that the classifier was trained on, if the table has them.
+    """Add a classifier's predictions to a table of texts, and score them if it has labels.
 
     Args:
-        model: A `Classifier`, which stays on its device, or its folder or Hugging Face id; or a
-            `ScanpathModel`.
-        texts: A list of strings or of pairs, a data frame or a `Study`; or the name of a file, a
-            study or a GLUE task (its development set).
-        out: A CSV, TSV, JSONL or Parquet file for the table. By default none is written.
+        model: A classifier's folder or Hugging Face id, a `Classifier`, or a `ScanpathModel`. A
+            `Classifier` stays on the device that it was loaded on.
+        texts: A list of strings or of pairs of strings, a data frame, a `Study`, or the name of a
+            file, a study or a task of the GLUE benchmark. For a GLUE task, the development set is
+            used.
+        out: A CSV, TSV, JSONL or Parquet file in which to save the table. By default no file is
+            written.
 
     Returns:
-        The table and the scores.
+        The `Predictions`, which contain the table and the scores.
 
     Raises:
-        GazelensError: If a text is missing or too long, or if `out` is a file of the user's own.
+        GazelensError: If a text is missing or too long, or if `out` exists and may not be replaced.
     """
     file = None if out is None else table_file(Path(out), "predict", options.overwrite, [texts])
     if not isinstance(model, Classifier):

@@ -1,4 +1,4 @@
-"""What people gave each word of a study's items: reading time, or marks."""
+"""People's reading times, or their rationale marks, for each word of a study's items."""
 
 import numpy as np
 import polars as pl

@@ -43,7 +43,7 @@ class ScanpathBatch(NamedTuple):
 
 
 def sampling_copy(network: ScanpathNetwork) -> ScanpathNetwork:
-    """A frozen copy. On a CPU it has double precision, lest rounding tip a close move."""
+    """A frozen copy. On a CPU it has double precision, so that rounding does not change a move."""
     copied = copy.deepcopy(network).eval().requires_grad_(False)
     # `to` also lays the copied LSTMs' weights side by side again, as cuDNN needs them.
     return copied.to(torch.float64 if copied.start.is_cpu else torch.float32)
@@ -113,7 +113,7 @@ def _sample_moves(
 
     padded = torch.cat(paths, dim=1)
     longest = int((padded >= 0).sum(dim=1).max())
-    # A step tells how long the fixation before it lasts, so step 0 belongs to none.
+    # Each step predicts the duration of the fixation before it, so step 0 is dropped.
     return padded[:, :longest], torch.cat(predicted, dim=1)[:, 1 : longest + 1]
 
 

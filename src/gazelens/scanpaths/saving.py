@@ -1,4 +1,4 @@
-"""Save a generator's output as it comes, so that memory holds one chunk and a kill loses little."""
+"""Save a generator's output chunk by chunk, to need little memory and to allow resuming."""
 
 import hashlib
 import os
@@ -19,13 +19,13 @@ from gazelens.study.study import parts_of
 def save_sample(stream: TextStream, n: int, seed: int, out: Path) -> tuple[Study, int]:
     """Returns the study without its fixations, and their number.
 
-    Finished chunks wait beside `out`, where the same call finds them again.
+    Finished chunks are kept in a folder beside `out`, so that a repeated call can resume.
     """
     folder = _chunks_folder(stream, n, seed, out)
     chunks = stream.sampling_chunks(n)
     trial_files = [folder / f"trials-{index}.parquet" for index in range(len(chunks))]
     fixation_files = [folder / f"fixations-{index}.parquet" for index in range(len(chunks))]
-    for index, items in enumerate(track(chunks, "Reading")):
+    for index, items in enumerate(track(chunks, "Sampling scanpaths")):
         # Fixations are written last, so their file marks a finished chunk.
         if not fixation_files[index].exists():
             trials, fixations = stream.gaze(items, n, seed)

@@ -28,7 +28,7 @@ MAX_WORDS = 2000
 SCANPATHS_FOR_TIMES = 200
 _WORDS_PER_CHUNK = 50_000
 _FIXATIONS_PER_CHUNK = 1_000_000
-# An encoder is slow, so its chunks are so many times smaller.
+# A generator with an encoder is slow, so its chunks are smaller by this factor.
 _ENCODER_SLOWDOWN = 20
 _WORDS_PER_FORWARD_PASS = 2000
 
@@ -49,6 +49,7 @@ class TextStream:
             )
             check_length(len(passage.words), place)
         self._ids_are_row_numbers = not texts.study and texts.id_column is None
+        self._is_from_study = texts.study is not None
         self._further_columns = texts.further_columns()
         # The frequency lists that were guessed, for texts of no named language.
         self._guessed_lists: Counter[str | None] = Counter()
@@ -69,7 +70,8 @@ class TextStream:
         return with_synthetic_gaze(self.study, trials, fixations, note)
 
     def sample(self, n: int, seed: int) -> Study:
-        chunks = [self.gaze(items, n, seed) for items in track(self.sampling_chunks(n), "Reading")]
+        tracked = track(self.sampling_chunks(n), "Sampling scanpaths")
+        chunks = [self.gaze(items, n, seed) for items in tracked]
         trials, fixations = zip(*chunks, strict=True)
         return self.study_with(pl.concat(trials), pl.concat(fixations), seed)
 
@@ -112,30 +114,38 @@ class TextStream:
         if not for_times:
             return []
         return [
-            f"The generator '{self.generator.name}' predicts no times of its own. These are means "
-            f"of {SCANPATHS_FOR_TIMES} of its scanpaths, and keep some of their noise."
+            f"The generator '{self.generator.name}' does not predict reading times directly. "
+            f"These times are means of {SCANPATHS_FOR_TIMES} of its scanpaths, so they contain "
+            "some sampling noise."
         ]
 
     def _language_notes(self) -> list[str]:
         notes = []
         guessed = self._guessed_lists
         if guessed:
+            # For a study, the option selects texts, so it cannot give them a language.
+            advice = (
+                "Set the language in the column 'language' of the study's table of texts."
+                if self._is_from_study
+                else f"Set the language with {spell('language')}, or in a column 'language'."
+            )
             notes.append(
-                f"No language is named for {count(guessed.total(), 'text')}: {guessed['en']:,} "
-                f"taken as English, and {guessed[None]:,} read without word frequencies. "
-                f"Name it with {spell('language')}, or in a column 'language'."
+                f"No language was given for {count(guessed.total(), 'text')}, so gazelens treated "
+                f"{guessed['en']:,} as English and read {guessed[None]:,} without word "
+                f"frequencies. {advice}"
             )
         unlisted = [
             code for code in self.study.languages if code != UNKNOWN and not frequency_list(code)
         ]
         if unlisted:
             notes.append(
-                f"There are no word frequencies for {some(unlisted)}, so length stands in."
+                f"gazelens has no word frequencies for {some(unlisted)}, so it estimates each "
+                "word's frequency from its length."
             )
         return notes
 
     def _chunks(self, n_words: int) -> list[list[str]]:
-        """The items, in order, in chunks of about so many words."""
+        """The items, in order, in chunks of about `n_words` words."""
         chunks: list[list[str]] = [[]]
         words_in_chunk = 0
         for item, passage in self._passages.items():
@@ -201,6 +211,6 @@ def predicted_times(generator: GeneratorModel, texts: Sequence[Text]) -> pl.Data
 def check_length(n_words: int, place: str) -> None:
     if n_words > MAX_WORDS:
         raise GazelensError(
-            f"{place}: the text has {n_words:,} words, and a generator reads at most "
-            f"{MAX_WORDS:,}. Cut it into paragraphs."
+            f"{place}: the text has {n_words:,} words, but a generator can read at most "
+            f"{MAX_WORDS:,}. Split the text into paragraphs."
         )

@@ -3,8 +3,8 @@
 | Use | What the times do | Needed to predict |
 |---|---|---|
 | `attention` | Attention is drawn toward each word's share of them (Barrett et al. 2018) | No |
-| `target` | They are predicted from each word's state, which the label is learnt from too | No |
-| `input` | They stand beside each word's state | Yes |
+| `target` | They are predicted from the same word states as the label is | No |
+| `input` | They are appended to each word's state | Yes |
 
 A word's time, predicted or given, is also added to its attention score, with a positive weight that
 the labels decide. Without that, the times could hardly change what a frozen encoder's states say.
@@ -23,7 +23,7 @@ from gazelens.scanpaths.gru import word_means
 from gazelens.scanpaths.loss import scored
 
 _TIME_WEIGHT_SCALE = 30
-"""One number that has far to go, so it learns this much faster than the other weights."""
+"""The time's weight has to move far, so it learns this many times faster than other weights."""
 _FIRST_TIME_WEIGHT = 0.1
 """Small, so that useless times do little harm. The weight is kept positive: one that turned
 negative by chance in the first steps would hide the words that could turn it back."""
@@ -60,8 +60,9 @@ class TimesHead(nn.Module):
         if self.use == INPUT or is_supervised:
             if word_times is None or word_times.shape != is_word.shape:
                 raise GazelensError(
-                    "This model needs `word_times` in each batch, as (text, word) like the first "
-                    "two axes of `word_tokens`."
+                    "This model uses reading times, so each batch needs `word_times`. Add a "
+                    "tensor with the shape (text, word), which must match the first two axes of "
+                    "`word_tokens`."
                 )
             relative, is_measured = _relative(word_times.to(states), is_word)
 
@@ -92,10 +93,13 @@ class TimesHead(nn.Module):
 
 
 def _relative(times: Tensor, is_word: Tensor) -> tuple[Tensor, Tensor]:
-    """Each time over its text's mean, and where there is one. Elsewhere it is 0."""
+    """Each time divided by its text's mean, or 0 if it is missing; and which words have a time."""
     times = times.where(is_word, torch.nan)
     if (times < 0).any() or times.isinf().any():
-        raise GazelensError("A word's time must be 0 or more, or NaN if it was not measured.")
+        raise GazelensError(
+            "`word_times` contains a negative or infinite time. A word's time must be 0 or more, "
+            "or NaN if it was not measured."
+        )
     relative = times / times.nanmean(dim=1, keepdim=True)
     return relative.nan_to_num(), ~relative.isnan()
 
@@ -108,7 +112,7 @@ def _standardised(relative: Tensor, is_measured: Tensor) -> Tensor:
 
 
 def _only(scores: Tensor, is_kept: Tensor) -> Tensor:
-    """For a softmax. The others stay finite, so that a text without any makes no NaN."""
+    """Mask scores for a softmax. They stay finite, so that a fully masked text gives no NaN."""
     return scores.masked_fill(~is_kept, -1 / _TINY)
 
 

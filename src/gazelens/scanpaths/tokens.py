@@ -94,21 +94,25 @@ def tokenise_examples(
         if n_tokens > limit:
             if not truncate:
                 raise GazelensError(
-                    f"{example.place}: the text has {n_tokens:,} tokens, and the encoder takes at "
-                    f"most {limit}. Shorten it, or pass {spell('truncate', True)} to read only its "
-                    "beginning."
+                    f"{example.place}: the text has {n_tokens:,} tokens, but the encoder takes at "
+                    f"most {limit}. Shorten the text, or pass {spell('truncate', True)} to use "
+                    "only its beginning."
                 )
             truncated.append(example.place)
             encoding = encode(*example.parts, truncation=True, max_length=limit)
         offsets = encoding.pop("offset_mapping")
         text = group_tokens(dict(encoding), example.parts, encoding.sequence_ids(), offsets)
         if not text.words:
-            raise GazelensError(f"{example.place}: the encoder knows no character of the text.")
+            raise GazelensError(
+                f"{example.place}: the encoder's tokenizer drops every character of this text. "
+                "Remove the text, or choose another encoder."
+            )
         tokenised.append(replace(text, language=text_language))
     notes = []
     if truncated:
         notes.append(
-            f"Texts cut to {limit} tokens: {len(truncated):,}, the first at {truncated[0]}."
+            f"gazelens cut {count(len(truncated), 'text')} to {limit} tokens (first at "
+            f"{truncated[0]})."
         )
     return tokenised, notes
 
@@ -140,8 +144,9 @@ def check_recordings(tokenised: Sequence[Tokenised], texts: Texts) -> None:
     unrecorded = [example for example, text in pairs if not text.scanpaths]
     if unrecorded:
         raise GazelensError(
-            f"{unrecorded[0].place} has no recording ({count(len(unrecorded), 'text')} in all). "
-            "Real scanpaths need a study in which every item was read, such as etsa."
+            f"There is no recorded scanpath for {count(len(unrecorded), 'text')} (first at "
+            f"{unrecorded[0].place}). Real scanpaths need a study in which every item was read, "
+            "such as etsa."
         )
 
 

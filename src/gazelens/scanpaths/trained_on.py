@@ -1,7 +1,7 @@
 """Digests of the texts that a classifier was trained on, so that it is not scored on those.
 
-They would tell whoever has them whether a given text was among those. So they lie beside the
-model's folder, which may be shared, and that holds only a checksum of them all.
+Anyone who has the digests can check whether a given text was used in training. They are therefore
+saved beside the model's folder, which may be shared, and the folder contains only their checksum.
 """
 
 import hashlib

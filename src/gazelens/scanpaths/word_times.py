@@ -36,7 +36,7 @@ class WordTimes:
     """For texts that have no times. It is never trained."""
 
     def fit(self, texts: Sequence[Tokenised]) -> None:
-        """Learn from the training texts what length and frequency say of their times."""
+        """For the control `surface`, regress the training texts' times on length and frequency."""
         if self.arm.control != SURFACE:
             return
         features, relative_times = [], []
@@ -111,20 +111,23 @@ def with_study_times(tokenised: Sequence[Tokenised], texts: Texts, source: str) 
 
 
 def check_times(tokenised: Sequence[Tokenised], texts: Texts, arm: TimesArm) -> list[str]:
-    """Texts without times may be learnt from, unless times are an input. Returns a note on them."""
+    """Texts may lack times, unless times are an input. Returns a note on those that do."""
     pairs = zip(texts.examples, tokenised, strict=True)
     lacking = [example for example, text in pairs if text.times is None]
     if arm.source == GENERATED or not lacking:
         return []
     if len(lacking) == len(tokenised):
         raise GazelensError(f"{NEEDS[arm.source]} {texts.name} has none.")
-    problem = f"{lacking[0].place} has no {arm.signal} ({count(len(lacking), 'text')} in all)."
+    problem = (
+        f"There are no {arm.signal} for {count(len(lacking), 'text')} (first at "
+        f"{lacking[0].place})."
+    )
     if arm.use == INPUT:
         raise GazelensError(
-            f"{problem} As an input, every text needs them. Leave those texts out, or pass "
-            f"{spell('times', GENERATED)}."
+            f"{problem} When times are an input, every text needs them. Leave out the texts that "
+            f"have none, or pass {spell('times', GENERATED)}."
         )
-    return [f"{problem} Of those, only the labels are learnt from."]
+    return [f"{problem} For such texts, the classifier learns from the label alone."]
 
 
 def with_generated_times(

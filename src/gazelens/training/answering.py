@@ -39,22 +39,28 @@ def train_qa(
 ) -> pl.DataFrame:
     """Fine-tune an encoder for extractive question answering, save it, and score it.
 
-    The saved folder is a plain `transformers` model. An example is one window of a long text, the
-    validation score is F1, and the learning rate falls to zero over the epochs. An interrupted run
-    resumes when it is started again with the same arguments.
+    The saved folder is a plain `transformers` model. A long text is split into windows, and each
+    window is one training example. The epoch with the best F1 on the validation questions is kept,
+    and the learning rate falls linearly to zero over the epochs. If a run is interrupted, start it
+    again with the same arguments to resume.
 
     Args:
-        questions: A JSON file in SQuAD's layout; a table or a data frame with the columns `text`,
-            `question` and `answer`; or a study, its folder, or a dataset such as `xquad`.
-        out: A new or empty folder.
+        questions: The questions to train on. Pass a JSON file in the format of the Stanford
+            Question Answering Dataset (SQuAD), a table or data frame with the columns `text`,
+            `question` and `answer`, a study or its folder, or the name of a dataset such as
+            `xquad`.
+        out: A new or empty folder in which to save the model.
 
     Returns:
-        A row for each `split`, `language` and `measure` (`f1` or `exact_match`), with the
-        `estimate`, its 95% interval from `low` to `high`, and the number of `questions`. The splits
-        are `validation`, a tenth of the contexts, which chose the epoch; and `excluded`.
+        A table with a row for each `split`, `language` and `measure` (`f1` or `exact_match`). A row
+        has the `estimate`, the `low` and `high` ends of its 95% interval, and the number of
+        `questions`. The split `validation` has the questions on a tenth of the texts, which were
+        used to choose the epoch. The split `excluded` has the questions that `exclude` kept out of
+        training.
 
     Raises:
-        GazelensError: If `out` is not empty, or too few questions are left to train and validate.
+        GazelensError: If `out` is not empty, or if too few questions are left for training and
+            validation.
     """
     encoder = setup.encoder
     settings = TrainingSettings(**vars(schedule), seed=setup.seed, decay=True)
@@ -67,10 +73,16 @@ def train_qa(
     model, tokenizer = loading.load_encoder(encoder, loading.SPAN)
     job = AnsweringJob(model, tokenizer, splits)
     sizes = {name: len(members) for name, members in splits.items()}
-    trainer.say("Questions: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()) + ".")
+    trainer.say(
+        f"Using {count(sizes['training'], 'question')} for training and {sizes['validation']:,} "
+        f"for validation, with {sizes['excluded']:,} excluded."
+    )
     if unlocated := [q.id for q in all_questions if q.answers and not q.span]:
         which = f"{count(len(unlocated), 'question')} ({some(unlocated)})"
-        warnings.warn(f"Not trained on, as the answer is not in the text: {which}.", stacklevel=3)
+        warnings.warn(
+            f"The answer is not in the text for {which}. Such questions are not used for training.",
+            stacklevel=3,
+        )
 
     identity = [os.fspath(encoder), [window.inputs for _, window in job.windows], job.targets]
     training_record = trainer.fit(job, identity) | {"questions": sizes}
@@ -97,7 +109,7 @@ def train_qa(
 
 
 def _split(questions: list[Question], excluded: set[str], seed: int) -> dict[str, list[Question]]:
-    """By context. Translations share their questions' ids, and stay on one side."""
+    """Split by text. Translations share their questions' ids, so they go into the same split."""
     first_id: dict[str, str] = {}
     for question in questions:
         if question.context not in excluded:
@@ -105,7 +117,8 @@ def _split(questions: list[Question], excluded: set[str], seed: int) -> dict[str
     groups = np.random.default_rng(seed).permutation(sorted(set(first_id.values())))
     if len(groups) < 2:
         raise GazelensError(
-            f"{count(len(groups), 'context')} left: too few to both train and validate."
+            f"The questions that are not excluded cover {count(len(groups), 'text')}, but "
+            "training and validation need at least 2. Add questions on other texts."
         )
     validation_ids = set(groups[: max(1, round(VALIDATION_SHARE * len(groups)))])
     splits: dict[str, list[Question]] = {"training": [], "validation": [], "excluded": []}
@@ -120,7 +133,7 @@ def _split(questions: list[Question], excluded: set[str], seed: int) -> dict[str
 
 
 def answer_tokens(window: Window, span: tuple[int, int] | None) -> tuple[int, int]:
-    """The answer's first and last token or, unless the window holds all of it, its first token."""
+    """The answer's first and last token, or (0, 0) if the window does not contain all of it."""
     starts, ends = window.offsets.T
     if span is None or span[0] < starts[0] or span[1] > ends[-1]:
         return 0, 0
@@ -156,7 +169,10 @@ class AnsweringJob(Job):
                 self.windows += [(question, window) for window in windows]
             self.examples[name] = list(range(first, len(self.windows)))
             if name != "excluded" and not self.examples[name]:
-                raise GazelensError(f"No question with an answer is left for {name}.")
+                raise GazelensError(
+                    f"No question with a usable answer is left for {name}. Add more questions "
+                    "whose answer is in their text."
+                )
         self.training_set = self.examples["training"]
         self.validation_set = self.examples["validation"]
         self.lengths = [len(window) for _, window in self.windows]

@@ -14,10 +14,12 @@ class AnsweringSetup:
     """The model and its data.
 
     Attributes:
-        encoder: The encoder's Hugging Face id or folder.
-        language: For a file or a table, the language of texts that name none; by default en. For a
-            study, the one language to use; by default all.
-        exclude: Leave this study's texts out of training, and test the model on them.
+        encoder: The Hugging Face id or folder of the encoder to fine-tune.
+        language: A language code, such as en. For a file or a table, it is the language of texts
+            that have none, and the default is en. For a study, it selects the texts in that
+            language, and by default all languages are used.
+        exclude: Leave this study's texts out of training, and score the model on the questions
+            about those texts.
     """
 
     encoder: Annotated[PathLike, Flag("MODEL")] = "distilbert/distilbert-base-multilingual-cased"

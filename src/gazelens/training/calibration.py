@@ -62,7 +62,7 @@ def calibrate_to_readers(
 def _fit_pace(
     generator: GeneratorModel, texts: Sequence[Text], human: Sequence[Sequence[Scanpath]], seed: int
 ) -> None:
-    """Have readers differ as much as these do, and leave their fixations as long as theirs."""
+    """Fit the pace to these people: how much their reading times vary, and their mean fixation."""
     variances = [np.log(_times(paths)).var(ddof=1) for paths in human if len(paths) > 1]
     pace = PaceSettings(float(np.sqrt(np.mean(variances)))) if variances else PaceSettings()
     generator.config.pace = pace
@@ -78,7 +78,7 @@ def _times(paths: Sequence[Scanpath]) -> list[float]:
 
 
 def _log_duration(scanpaths: Sequence[Sequence[Scanpath]]) -> float:
-    """Of the mean fixation."""
+    """The log of the mean fixation duration."""
     paths = [path for of_text in scanpaths for path in of_text]
     return float(np.log(sum(_times(paths)) / sum(len(path.words) for path in paths)))
 
@@ -105,7 +105,7 @@ def calibrate_to_predicted_times(
 
 
 def _sample(generator: GeneratorModel, texts: Sequence[Text], seed: int) -> list[list[Scanpath]]:
-    """Without the pace, which would hide the errors that are to be mended."""
+    """Sample without the pace, which would hide the errors that calibration has to correct."""
     return generator.sample(texts, _SCANPATHS_PER_TEXT, seed, show_progress=False, paced=False)
 
 

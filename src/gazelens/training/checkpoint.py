@@ -1,4 +1,4 @@
-"""Where training stands, on disk, so that a killed run can resume."""
+"""Save the state of training to disk, so that an interrupted run can resume."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -75,22 +75,23 @@ class Checkpoint:
         return True
 
     def remove(self) -> None:
-        """Also what a kill in the middle of saving left behind."""
+        """Remove the file, and anything that an interrupted save left behind."""
         remove_leftovers(self.path)
         self.path.unlink(missing_ok=True)
 
     def _read(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        advice = "Delete it to start anew, or choose another output folder."
+        advice = "Delete that file to start again, or choose another output folder."
         try:
             with safetensors.safe_open(self.path, "pt") as file:
                 header = json.loads(file.metadata()["gazelens"])
             check_version(self.path, header["format_version"], FORMAT_VERSION)
             if header["identity"] != self.identity:
                 raise GazelensError(
-                    f"{self.path} is from a run with other data or settings. {advice}"
+                    f"The checkpoint {self.path} is from a run with other data or settings, so "
+                    f"this run cannot resume from it. {advice}"
                 )
             return header, safetensors.torch.load_file(self.path)
         except (OSError, KeyError, TypeError, ValueError, safetensors.SafetensorError) as error:
             raise GazelensError(
-                f"{self.path} is damaged ({first_line(error)}). {advice}"
+                f"The checkpoint {self.path} is damaged ({first_line(error)}). {advice}"
             ) from error

@@ -61,21 +61,23 @@ def train_classifier(
     reading: LabelledTexts,
     training: ClassifierTraining,
 ) -> Classifier:
-    """Train a classifier, save it in the new folder `out`, and return it.
+    """Train a text classifier that uses scanpaths or reading times, and save it.
 
-    An interrupted run resumes when it is started again with the same arguments.
+    By default the classifier reads the encoder's hidden states in the order of generated scanpaths,
+    so you need no recordings. If a run is interrupted, start it again with the same arguments to
+    resume.
 
     Args:
-        texts: A data frame or a `Study`, or the name of a file, a study or a GLUE task. Every text
-            needs a label.
-        out: A new or empty folder.
+        texts: The training texts, each with a label. Pass a data frame, a `Study`, or the name of a
+            file, a study or a task of the GLUE benchmark.
+        out: A new or empty folder in which to save the classifier.
 
     Returns:
-        The classifier of the best epoch, as loaded from `out`.
+        The classifier from the epoch with the best validation score, loaded from `out`.
 
     Raises:
-        GazelensError: If `out` is not empty, a text or label is missing, or there are too few
-            texts to validate on.
+        GazelensError: If `out` is not empty, if a text or a label is missing, or if there are too
+            few texts to keep some for validation.
     """
     check_scanpaths(design.n)
     settings = TrainingSettings(
@@ -91,7 +93,11 @@ def train_classifier(
     times = _times_arm(design, training_texts)
     arm = arm_named(design.scanpaths, design.generator, times)
     if design.supervision_only and arm == "none":
-        raise GazelensError("Without scanpaths, there is nothing to supervise with.")
+        cause = spell("times_as") if times else spell("scanpaths", "none")
+        raise GazelensError(
+            f"{spell('supervision_only')} uses scanpaths for an auxiliary loss, but with {cause} "
+            "there are no scanpaths. Leave out one of the two options."
+        )
     negative_labels = has_negative_labels(training_texts.examples)
     datasets = [training_texts]
     if training.validation is not None:
@@ -210,7 +216,10 @@ def _of_tracker(texts: Texts, design: ClassifierDesign) -> Texts:
     if not (design.tracker or (needs_recordings and texts.study)):
         return texts
     if texts.study is None:
-        raise GazelensError(f"{texts.name} is no study, so {spell('tracker')} chooses nothing.")
+        raise GazelensError(
+            f"{texts.name} is not a study, so it has no recordings for {spell('tracker')} to "
+            "choose from. Leave out that option."
+        )
     (study,) = of_same_tracker([texts.study], design.tracker, can_choose=True)
     return replace(texts, study=study)
 
@@ -219,8 +228,9 @@ def _times_arm(design: ClassifierDesign, texts: Texts) -> TimesArm | None:
     if design.times_as is None:
         if design.times or design.times_control:
             raise GazelensError(
-                f"Say how the times are to be used, with {spell('times_as')}: attention, target or "
-                "input."
+                f"{spell('times' if design.times else 'times_control')} also needs "
+                f"{spell('times_as')}, which says how the classifier uses the reading times. "
+                "Choose from attention, target, input."
             )
         return None
     use, source, control = design.times_as.lower(), design.times, design.times_control
@@ -271,7 +281,7 @@ class ClassifierJob(Job):
         return super().train(mode)
 
     def weights(self) -> dict[str, nn.Parameter]:
-        """In a checkpoint, the head's parts lie beside the encoder, and the generator is last."""
+        """Checkpoints name the head's weights without `head.`, and list the generator's last."""
         weights = super().weights()
         names = sorted(weights, key=lambda name: name.startswith("model.head.generator."))
         return {re.sub(r"^model\.head\.", "model.", name): weights[name] for name in names}
@@ -321,7 +331,8 @@ def _check_metric(metric: str | None, classes: list[str]) -> None:
     available.append("loss")
     if metric is not None and metric not in available:
         raise GazelensError(
-            f"These labels have no metric '{metric}'. Choose from {', '.join(available)}."
+            f"The metric '{metric}' is not available for these labels. Choose from "
+            f"{', '.join(available)}."
         )
 
 
@@ -331,14 +342,16 @@ def _generator_notes(
     notes = []
     if generator.encoder is None and UNKNOWN in languages:
         notes.append(
-            "Texts of no named language are read as English if most of their words are, and "
-            f"otherwise without word frequencies. Name it with {spell('language')}."
+            "Some texts have no language. The generator treats such a text as English if most of "
+            "its words are common in English, and otherwise reads it without word frequencies. "
+            f"Set the language with {spell('language')}."
         )
     n_seen = int(seen_by_generator(validation_examples, generator.config.provenance.texts).sum())
     if n_seen:
         notes.append(
-            f"The generator learnt from recordings of {count(n_seen, 'validation text')}. The "
-            "validation scores decide when to stop, and are no evaluation."
+            f"The generator was trained on recordings of {count(n_seen, 'validation text')}. The "
+            "validation scores still decide when training stops, but they are not a fair test of "
+            "the classifier."
         )
     return notes
 
@@ -361,10 +374,11 @@ def _describe_run(config: ClassifierConfig, split: TrainingSplit, targets: list[
     if classes:
         sizes = Counter(training_targets.astype(int).tolist())
         listed = ", ".join(f"{name} ({sizes[index]:,})" for index, name in enumerate(classes))
-        task = f"Classes: {listed}."
+        task = f"The classes, with their numbers of training texts, are {listed}."
     else:
-        task = f"Regression, from {training_targets.min():g} to {training_targets.max():g}."
+        low, high = training_targets.min(), training_targets.max()
+        task = f"The task is a regression, with labels from {low:g} to {high:g}."
     return (
-        f"Training on {count(len(training_targets), 'text')} with {config.trained_with}, and "
-        f"validating on {len(split.validation):,}. {task}"
+        f"Training on {count(len(training_targets), 'text')} and validating on "
+        f"{len(split.validation):,}. The classifier is trained with {config.trained_with}. {task}"
     )

@@ -32,12 +32,12 @@ class FrozenTraining:
     """There is no validation: every arm takes a fixed number of steps."""
 
     epochs: int = FROZEN_EPOCHS
-    """Or as many as make `MIN_STEPS`."""
+    """More epochs are run if these would give fewer than `MIN_STEPS` steps."""
     learning_rate: float = FROZEN_RATE
     by_length: bool = False
     """Whether a batch holds texts of similar length, as in fine-tuning."""
     short_scanpaths: bool = False
-    """Whether generated ones are cut off early. A step has to wait for the longest of them."""
+    """Whether generated scanpaths are cut off early, since a step waits for the longest one."""
     repeat_texts: bool = False
     """Whether each scanpath is an example of its own, which multiplies the steps."""
     supervision_only: bool = False
@@ -60,13 +60,13 @@ class FrozenTask:
     n: int
     generator: ScanpathGenerator | None = None
     vectors: Sequence[Tensor] = ()
-    """The generator's, for each text."""
+    """The generator's word vectors for each text."""
     times: TimesArm | None = None
     """The `texts` then have the times of its source, and its control is made for each fold."""
     training: FrozenTraining = field(default_factory=FrozenTraining)
 
     def held_out_logits(self, trained: np.ndarray, tested: np.ndarray, seed: int) -> np.ndarray:
-        """Train on the texts with some indices, and predict those with others."""
+        """Train on the texts with the indices `trained`, and predict those with `tested`."""
         if self.times is None:
             return self._logits(trained, tested, seed)
         times = WordTimes(self.times)

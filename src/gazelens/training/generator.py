@@ -43,23 +43,24 @@ Studies = Study | PathLike | Sequence[Study | PathLike]
 def train_generator(
     study: Studies, out: PathLike, *, setup: GeneratorSetup, schedule: GeneratorSchedule
 ) -> ScanpathGenerator:
-    """Train a generator, save it in the new folder `out`, and return it.
+    """Train a generator of scanpaths and reading times on people's reading, and save it.
 
-    A tenth of the texts is used for validation, and the learning rate falls to zero over the
-    epochs. An interrupted run resumes when it is started again with the same arguments.
+    A tenth of the texts that are not held out is used for validation, and the learning rate falls
+    linearly to zero over the epochs. If a run is interrupted, start it again with the same
+    arguments to resume.
 
     Args:
-        study: One or more studies with fixations or with measures of words, or their folders or
-            names. If none has fixations, only reading times are learnt, and the saccades are the
-            bundled generator's.
-        out: A new or empty folder.
+        study: One or more studies, or their folders or names. Each needs fixations on words, or
+            per-word reading measures. If none has fixations, the generator learns only reading
+            times, and takes its saccades from the bundled generator.
+        out: A new or empty folder in which to save the generator.
 
     Returns:
-        The generator, as loaded from `out`.
+        The trained generator, loaded from `out`.
 
     Raises:
-        GazelensError: If `out` is not empty, a study has too little to learn from, or the studies
-            have several kinds of tracker and none is chosen.
+        GazelensError: If `out` is not empty, if a study has too little data to learn from, or if
+            the studies have several kinds of tracker and you did not choose one.
     """
     encoder, hold_out, seed = setup.encoder, setup.hold_out, setup.seed
     rate = schedule.learning_rate
@@ -96,8 +97,9 @@ def train_generator(
         }
         trainer.save(generator.save)
         trainer.say(
-            f"Saved to {out}. The studies have no scanpaths, so only reading times were learnt. "
-            "Its saccades, and any measure that they lack, are the bundled generator's."
+            f"Saved the generator to {out}. The training data has no scanpaths, so the generator "
+            "learnt only reading times. Its saccades, and any reading measure that the data "
+            "lacks, come from the bundled generator."
         )
     return ScanpathGenerator(out, device=setup.device)
 
@@ -121,8 +123,9 @@ def _check_every_study_has_scanpaths(dataset: GeneratorDataset) -> None:
     for index, study in enumerate(dataset.studies):
         if all(example.study != index for example in dataset.training):
             raise GazelensError(
-                f"{study.name} has no scanpaths, and a generator with an encoder learns from "
-                f"nothing else. Leave out {spell('encoder')}."
+                f"{study.name} has no scanpaths, and a generator with an encoder can learn only "
+                f"from scanpaths. Leave out {spell('encoder')} to learn from the study's reading "
+                "measures instead."
             )
 
 

@@ -52,8 +52,8 @@ class GeneratorDataset:
         readings = {(r.item, r.person) for r in scanpaths} | set(measured["item", "person"].rows())
         if not readings:
             raise GazelensError(
-                f"{study.name} has neither fixations on words nor their measures, so nothing to "
-                "learn from."
+                f"{study.name} has neither fixations on words nor per-word reading measures, so a "
+                "generator has nothing to learn from it."
             )
 
         rng = np.random.default_rng(seed)
@@ -82,8 +82,9 @@ class GeneratorDataset:
             split.append(recording)
         if not readings or (scanpaths and not (training and validation)):
             raise GazelensError(
-                f"{study.name} has recordings on {count(len(all_paragraphs), 'text')}: too few to "
-                "hold some out, validate on others and train on the rest."
+                f"{study.name} has recordings of {count(len(all_paragraphs), 'text')}, which is "
+                "too few to split into held-out, validation and training texts. Use a study with "
+                "more texts."
             )
 
         self.training += _examples(training, passage_of, len(self.studies))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike
-from gazelens.options import Device, Flag, Seed
+from gazelens.options import Device, Flag, Seed, spell
 from gazelens.study.trackers import Trackers
 from gazelens.training.options import Epochs
 
@@ -17,9 +17,11 @@ class GeneratorSetup:
     """The model and its data.
 
     Attributes:
-        encoder: Train Eyettention on this frozen encoder, a Hugging Face id or folder. By default
-            there is none, and the generator uses features of the words.
-        hold_out: The share of each study's texts and readers that is kept for evaluation.
+        encoder: Train an Eyettention model on top of this encoder, which stays frozen. Pass a
+            Hugging Face id or a folder. By default no encoder is used, and the generator works from
+            word features such as length and frequency.
+        hold_out: The share of each study's texts, and of its readers, to keep out of training so
+            that you can evaluate the generator on them. It must be from 0 to 0.5.
     """
 
     encoder: Annotated[PathLike | None, Flag("MODEL")] = None
@@ -31,7 +33,8 @@ class GeneratorSetup:
     def __post_init__(self) -> None:
         if not 0 <= self.hold_out <= _MAX_HOLD_OUT:
             raise GazelensError(
-                f"The share to hold out runs from 0 to {_MAX_HOLD_OUT}, not {self.hold_out}."
+                f"{spell('hold_out')} must be a share from 0 to {_MAX_HOLD_OUT}, not "
+                f"{self.hold_out}."
             )
 
 
@@ -40,10 +43,13 @@ class GeneratorSchedule:
     """Training.
 
     Attributes:
-        batch_size: Examples in one optimiser step. Each has about 160 fixations.
-        learning_rate: The first learning rate. By default 0.006, or 0.001 with an encoder.
-        patience: Stop after this many epochs without a better validation loss, and keep the best.
-            By default 3 with an encoder. Without one, all epochs run and the last is kept.
+        batch_size: The number of examples in one optimiser step. An example is a group of scanpaths
+            on one text, with about 160 fixations in all.
+        learning_rate: The learning rate at the start, which then falls linearly to zero. The
+            default is 0.006, or 0.001 with an encoder.
+        patience: Stop after this many epochs without a lower validation loss, and keep the best
+            epoch. With an encoder, the default is 3. Without one, by default all epochs run and the
+            last one is kept.
     """
 
     epochs: Epochs = 12

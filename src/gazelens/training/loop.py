@@ -175,7 +175,10 @@ class Trainer:
             loss = 0.0
         total_loss: float = sum(gather_object([loss]))
         if not math.isfinite(total_loss):
-            raise GazelensError("The loss is no longer finite. Try a lower learning rate.")
+            raise GazelensError(
+                "Training stopped because the loss became infinite or NaN. Try a lower learning "
+                "rate."
+            )
         self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(self._job.parameters(), _MAX_GRADIENT_NORM)
         self._scaler.step(self._optimiser)
@@ -198,7 +201,8 @@ class Trainer:
         if self._accelerator.is_main_process:
             self._checkpoint.remove()
         which = "the best" if self._job.stops_early else "the last"
-        self.say(f"Saved epoch {self._checkpoint.progress.best_epoch}, {which}, to {self.out}")
+        epoch = self._checkpoint.progress.best_epoch
+        self.say(f"Saved the model from epoch {epoch}, {which} one, to {self.out}")
 
     def save(self, save: Callable[[Path], None]) -> None:
         if self._accelerator.is_main_process:

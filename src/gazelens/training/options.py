@@ -11,9 +11,11 @@ from gazelens.study.trackers import Trackers
 FROZEN_EPOCHS, FROZEN_RATE = 6, 4e-3
 """For the small classifiers on a frozen encoder."""
 
-Epochs = Annotated[int, Flag("N"), "The most epochs to train for."]
-BatchSize = Annotated[int, Flag("N"), "Examples in one optimiser step, over all devices."]
-LearningRate = Annotated[float, Flag("RATE"), "AdamW's learning rate."]
+Epochs = Annotated[int, Flag("N"), "The largest number of epochs to train for."]
+BatchSize = Annotated[
+    int, Flag("N"), "The number of examples in one optimiser step, summed over all devices."
+]
+LearningRate = Annotated[float, Flag("RATE"), "The learning rate of the AdamW optimiser."]
 Patience = Annotated[
     int, Flag("N"), "Stop after this many epochs without a better validation score."
 ]
@@ -27,18 +29,25 @@ class ClassifierDesign:
     """The model.
 
     Attributes:
-        scanpaths: Where they come from. A generator that is trained along with the classifier
-            (joint), that stays as it is (frozen), or that starts from random weights (untrained);
-            the study's recordings (real); or a control: left-to-right, shuffled or none.
-        supervision_only: Use scanpaths only for an auxiliary loss, and save a plain transformers
-            model.
-        times_as: Use each word's reading time in place of scanpaths: as a target for attention
-            (attention), as an auxiliary target (target), or beside the word's state (input).
-        times: Where those come from: the study's readers (recorded), the generator (generated), or
-            the study's marked words (rationales). By default recorded ones if there are any, and
-            for an input the generator's.
-        times_control: Train a control, with those times shuffled among each text's words
-            (shuffled), or predicted from length and frequency alone (surface).
+        scanpaths: Where the scanpaths come from. The classifier reads a text's words in the order
+            in which a scanpath fixates them. With "joint", they come from a generator that is
+            trained together with the classifier. With "frozen", that generator is not trained
+            further, and with "untrained" it starts from random weights. "real" uses a study's
+            recordings. The controls "left-to-right" and "shuffled" visit each word once, and "none"
+            trains a plain classifier.
+        supervision_only: Use the scanpaths only for an auxiliary loss during training, and save a
+            plain transformers model that needs no scanpaths to predict.
+        times_as: Train with each word's reading time instead of scanpaths. "attention" makes the
+            times a target for the attention over words, "target" has the classifier predict them as
+            an auxiliary task, and "input" adds them to the words' hidden states as a further
+            feature.
+        times: Where the reading times come from. "recorded" uses a study's readers, "generated"
+            uses the generator, and "rationales" uses the words that people marked as evidence. The
+            default is "recorded" if the study has recorded times, and otherwise "generated". If the
+            times are an input, or you name a generator, the default is always "generated".
+        times_control: Train a control classifier on altered reading times. "shuffled" shuffles the
+            times among each text's words, and "surface" replaces them with times that are predicted
+            from word length and frequency alone.
     """
 
     encoder: ClassifierEncoder = "google-bert/bert-base-cased"
@@ -57,12 +66,17 @@ class ClassifierTraining:
     """Training.
 
     Attributes:
-        validation: Texts that decide when to stop. By default a tenth, and at most 1,000.
-        metric: The validation score that decides when to stop: accuracy, macro_f1, f1, matthews,
-            roc_auc, spearman, pearson or loss. By default accuracy or Spearman.
-        examples: Train on only this many texts, chosen at random.
-        repeat_texts: Make each scanpath an example, as Deng et al. do. That multiplies the steps.
-        decay: Let the learning rate fall to zero over the epochs.
+        validation: Labelled texts whose score decides when training stops. By default a tenth of
+            the training texts, but at most 1,000, are held out for this.
+        metric: The validation score that decides when training stops. For classes, choose accuracy,
+            macro_f1 or matthews, or with two classes also f1 or roc_auc. For a regression, choose
+            spearman or pearson. You can always choose loss. The default is a GLUE task's own
+            metric, and otherwise accuracy or spearman.
+        examples: Train on only this many texts, chosen at random. By default all are used.
+        repeat_texts: Make each scanpath a training example of its own, as Deng et al. (2023) do.
+            This multiplies the number of steps by the number of scanpaths for each text.
+        decay: Let the learning rate fall linearly to zero over the epochs. By default it is
+            constant.
     """
 
     validation: Annotated[Any, Flag("FILE")] = None

@@ -29,7 +29,7 @@ def split_examples(
 ) -> TrainingSplit:
     """Split the examples of one dataset or two, which are counted through both.
 
-    A second dataset is the validation set. Without one, part of the first is set aside: copies of
+    A second dataset is the validation set. Without one, part of the first is held out: copies of
     a text stay on one side, and `classes` (each example's, unless this is a regression) keep their
     shares. At most `max_examples` are trained on.
     """
@@ -43,13 +43,13 @@ def split_examples(
     if len(datasets) > 1:
         validation = list(range(len(examples), len(examples) + len(datasets[1].examples)))
     else:
-        # The front holds one text of every class, and stays for training.
+        # The order starts with one text of every class, and those are kept for training.
         n_reserved = len({classes[group[0]] for group in groups}) if classes else MIN_TRAINING_TEXTS
         n_spare = len(groups) - n_reserved
         if n_spare < 1:
             raise GazelensError(
-                f"{datasets[0].name} has {count(len(groups), 'different text')}: too few to keep "
-                "one back for validation."
+                f"{datasets[0].name} has only {count(len(groups), 'different text')}, which is "
+                "too few to hold one out for validation. Add more texts."
             )
         n_wanted = max(MIN_VALIDATION_TEXTS, round(VALIDATION_SHARE * len(groups)))
         n_validation = min(n_wanted, n_spare, MAX_VALIDATION_TEXTS)
@@ -77,10 +77,14 @@ def without_repeats(
     is_repeat, problem = repeats_of([examples[index] for index in split.validation], trained_on)
     if not any(is_repeat):
         return split, []
+    problem = f"Some validation texts are also training texts. {problem}"
     if all(is_repeat):
-        return split, [f"Validation: {problem} There are no others, so these decide when to stop."]
+        return split, [
+            f"{problem} There are no other validation texts, so these still decide when training "
+            "stops."
+        ]
     kept = [index for index, repeat in zip(split.validation, is_repeat, strict=True) if not repeat]
-    return split._replace(validation=kept), [f"Validation: {problem} Only the others are scored."]
+    return split._replace(validation=kept), [f"{problem} Only the other texts are scored."]
 
 
 def _stratified_order(groups: list[list[int]], classes: Sequence[float]) -> list[list[int]]:

@@ -28,7 +28,7 @@ _HALF_RELIABLE_READERS = 12
 _READERS_PER_MEAN = 30
 # This share of the words is shown without frequencies, for languages that have no list.
 _SHARE_WITHOUT_FREQUENCIES = 0.1
-# Added to each feature's standard deviation, lest a rare feature be scaled up without bound.
+# Added to each feature's standard deviation, so that a rare feature is not scaled up too far.
 _STD_FLOOR = 0.3
 
 
