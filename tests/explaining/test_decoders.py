@@ -208,17 +208,17 @@ def test_text_past_the_window_is_refused_by_name():
     explainer = Explainer(*tiny_model("gpt2", "generation", positions=90))
     study = word_study({"short": (CONTEXT, "wind"), "long": (CONTEXT * 9, "wind")}, {})
     result = gazelens.audit(study, explainer, target="gold")
-    assert "longer than the 58 tokens that there is room for: long." in result.notes[0]
+    assert "(long), because the prompt is longer than the limit of 58 tokens." in result.notes[0]
     assert result.tables["predictions"]["item"].to_list() == ["short"]
 
 
 @pytest.mark.parametrize(
     ("prompt", "message"),
     [
-        ("Answer {question}", "must hold {text} exactly once"),
-        ("{text} {context}", "holds {context}"),
-        ("{text} {labels}", "it has no labels"),
-        (None, "it has no question"),
+        ("Answer {question}", "must contain {text} exactly once"),
+        ("{text} {context}", "contains {context}"),
+        ("{text} {labels}", "contains {labels}, and there is nothing"),
+        (None, "there is no question"),
     ],
 )
 def test_a_prompt_that_cannot_be_filled_is_named(prompt, message):
@@ -228,7 +228,7 @@ def test_a_prompt_that_cannot_be_filled_is_named(prompt, message):
 
 def test_an_encoder_decoder_gets_the_gradient_methods():
     model, tokenizer = tiny_model("t5", "generation")
-    with pytest.warns(UserWarning, match="Left out"):
+    with pytest.warns(UserWarning, match="therefore cannot run"):
         explanation = Explainer(model, tokenizer).explain(CONTEXT, question=QUESTION, answer=ANSWER)
     assert explanation.methods == ["gradient_x_input"]
     target = tokenizer(ANSWER, add_special_tokens=False)["input_ids"]
@@ -236,7 +236,7 @@ def test_an_encoder_decoder_gets_the_gradient_methods():
     assert_close(explanation.tokens["gradient_x_input"], expected)
 
 
-@pytest.mark.filterwarnings("ignore:.*Left out")
+@pytest.mark.filterwarnings("ignore:.*therefore cannot run")
 def test_an_encoder_decoder_that_classifies_is_explained_too():
     explainer = Explainer(*tiny_model("bart", "classification"))
     assert_batches_change_nothing(explainer, ["gradient_x_input", "occlusion"], ["One.", CONTEXT])

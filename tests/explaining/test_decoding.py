@@ -11,7 +11,7 @@ from small_vocabulary import CHAT, CONTEXT, QUESTION, saved, small_model, small_
 import gazelens
 from gazelens import Explainer, GazelensError
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(is cut off|thought before)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(is cut off|its reasoning before)")
 
 TEMPLATES = {
     "switches": CHAT + "{% if not enable_thinking %}<think>\n\n</think>\n\n{% endif %}",
@@ -92,7 +92,7 @@ def test_other_markers_of_a_thought_are_known():
 def test_an_endless_thought_is_ended_within_the_models_window():
     endless = ["<|assistant|>", "<think>", " sea", " sea"], ["\n\n", " wind", "</s>"]
     model, tokenizer = scripted(CHAT, *endless, max_position_embeddings=90)
-    with pytest.warns(UserWarning, match="did not finish 1 thought"):
+    with pytest.warns(UserWarning, match="before it finished thinking about 1 item"):
         explanation = Explainer(model, tokenizer, thinking=True).explain(CONTEXT, question=QUESTION)
     assert explanation.prediction == "wind"
     assert explanation.tokens.height == 90 - 32
@@ -126,7 +126,7 @@ def test_in_a_study_thoughts_are_cached_apart_and_kept_for_faithfulness(tmp_path
 
     explainer._adapter.model.register_forward_pre_hook(note_input, with_kwargs=True)
     result = gazelens.audit(STUDY, explainer, methods="lrp", faithfulness=True, resamples=100)
-    assert any("thought before 2 answers" in note for note in result.notes)
+    assert any("reasoning before 2 answers" in note for note in result.notes)
     assert {tuple(ids[-6:]) for ids in read} == {
         tuple(explainer._adapter.tokenizer.encode("".join(REPLY[1:-2])))
     }

@@ -25,7 +25,7 @@ import gazelens
 from gazelens import Explainer, GazelensError
 from gazelens.models import loading
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(is cut off|Left out)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(is cut off|therefore cannot run)")
 
 ITEM = {"question": QUESTION, "answer": ANSWER}
 WITHOUT_LRP = ["attention_first", "attention_last", "rollout", "gradient_x_input"]

@@ -107,7 +107,7 @@ def test_an_offloaded_model_shares_its_cache_with_the_same_weights_only(tmp_path
 
 def test_a_spread_model_is_neither_converted_nor_sent(tmp_path):
     model = offloaded(tmp_path, "bert", "qa")
-    with pytest.raises(GazelensError, match="explained as it is"):
+    with pytest.raises(GazelensError, match="cannot move it or change its precision"):
         Explainer(model, dtype="bfloat16")
     with pytest.raises(GazelensError, match="cannot be sent to Ray"):
         gazelens.audit(study(), model, ray="local")

@@ -177,8 +177,8 @@ def test_a_special_token_in_a_text_is_just_text():
     ("arguments", "message"),
     [
         ({"context": " ", "question": "?"}, "has no tokens"),
-        ({"context": CONTEXT}, "has no question"),
-        ({"context": CONTEXT, "question": LONG}, "question leaves no room"),
+        ({"context": CONTEXT}, "there is no question"),
+        ({"context": CONTEXT, "question": LONG}, "question leaves too little room"),
         ({"context": CONTEXT, "question": "?", "methods": ["magic"]}, "no method 'magic'"),
     ],
 )

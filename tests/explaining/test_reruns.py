@@ -163,14 +163,14 @@ class Forgetful(gazelens.Method):
 @pytest.mark.parametrize(
     ("methods", "message"),
     [
-        (lambda probe: [1], r"a number for each of 2 words, and gave the shape \(1,\)"),
-        (lambda probe: "red", "and gave a str"),
+        (lambda probe: [1], r"has 2 words, but the method returned an array of shape \(1,\)"),
+        (lambda probe: "red", "returned a value of type str"),
         (lambda probe: [1, math.nan], "the method '\\S+' gives scores that are not finite"),
         ([lambda probe: [1, 2], lambda probe: [2, 1]], "Two methods are named"),
         ({"gaze": lambda probe: [1, 2]}, "'gaze' is taken"),
         ({"lrp": lambda probe: [1, 2]}, "'lrp' is taken"),
-        (Forgetful, "must name that among its needs"),
-        (3, "not a int"),
+        (Forgetful, "does not list it. Add 'attention' to"),
+        (3, "not a value of type int"),
     ],
 )
 def test_a_faulty_method_is_named(methods, message):
@@ -231,14 +231,14 @@ def test_labels_are_mapped_and_a_query_that_all_share_is_not_fed_in_silence(exam
         return gazelens.audit(study, explainer, methods="lrp", min_f1=0, limit=3, **options)
 
     notes = " ".join(audit().notes)
-    assert "Map POS to Bad, Good with `labels=" in notes
+    assert "your data (POS) to those of the model (Bad, Good) with `labels=" in notes
     assert "All items have the same question" in notes
     alone = audit(changed(study, items=items.drop("question")))
     assert audit().scores.equals(alone.scores)
     assert not audit(pairs=True).scores.equals(alone.scores)
     marked = audit(labels=["pos=good"]).tables["predictions"]
     assert marked["f1"].to_list() == (marked["prediction"] == "Good").to_list()
-    with pytest.raises(GazelensError, match=r"has no label 'Great'\. It has Bad, Good"):
+    with pytest.raises(GazelensError, match=r"has no label 'Great'\. Its labels are Bad, Good"):
         audit(labels={"POS": "Great"})
 
 

@@ -250,11 +250,11 @@ def test_without_peft_an_adapter_is_refused(tmp_path, monkeypatch, place):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"base_model_name_or_path": None}, "Name its base model"),
+        ({"base_model_name_or_path": None}, "Set base_model_name_or_path"),
         ({"base_model_name_or_path": "./moved/away/base"}, "base model of the adapter.*moved/away"),
         ({"peft_type": "PROMPT_TUNING"}, "of the kind PROMPT_TUNING"),
         ({"peft_type": "XLORA"}, "of the kind XLORA"),
-        ({"megatron_config": {"a": 1}, "megatron_core": "this"}, "with megatron_config"),
+        ({"megatron_config": {"a": 1}, "megatron_core": "this"}, "the setting megatron_config"),
         ({"target_modules": ["q_proj"]}, "does not fit"),
         ({"target_modules": ["q_proj", "k_proj", "v_proj"]}, "does not fit"),
         ({"r": 3}, "does not fit"),
@@ -279,7 +279,7 @@ def test_no_pickle_is_read_for_an_adapter_or_its_base(tmp_path, monkeypatch):
     adapted, folder = lora_on(tmp_path)
     monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("a pickle was read"))
     adapted.save_pretrained(tmp_path / "pickled", safe_serialization=False)
-    with pytest.raises(GazelensError, match="Only safetensors"):
+    with pytest.raises(GazelensError, match="only safetensors"):
         Explainer(tmp_path / "pickled")
 
     base = tmp_path / "base"
@@ -288,10 +288,10 @@ def test_no_pickle_is_read_for_an_adapter_or_its_base(tmp_path, monkeypatch):
         Explainer(folder)
     index = {"metadata": {}, "weight_map": {"lm_head.weight": "pytorch_model.bin"}}
     (base / "model.safetensors.index.json").write_text(json.dumps(index))
-    with pytest.raises(GazelensError, match="Only safetensors"):
+    with pytest.raises(GazelensError, match="only safetensors"):
         Explainer(folder)
     config = json.loads((base / "config.json").read_text())
     config["transformers_weights"] = "adapter_model.bin"
     (base / "config.json").write_text(json.dumps(config))
-    with pytest.raises(GazelensError, match=r"adapter_model\.bin. Only safetensors"):
+    with pytest.raises(GazelensError, match=r"adapter_model\.bin. gazelens reads only safetensors"):
         Explainer(base)

@@ -105,7 +105,7 @@ def test_a_folder_equals_the_loaded_model(tmp_path):
 def test_lrp_refuses_other_architectures_by_name_and_the_rest_runs(family):
     model, tokenizer = tiny_model(family)
     explainer = Explainer(model, tokenizer)
-    with pytest.warns(UserWarning, match=f"LRP has no rules for the architecture '{family}'"):
+    with pytest.warns(UserWarning, match=f"has no rules for the architecture '{family}'"):
         tokens = explainer.explain(**ITEM).tokens
     assert "lrp" not in tokens.columns
     encoded = tokenizer(ITEM["question"], ITEM["context"], return_tensors="pt")
@@ -150,11 +150,11 @@ def test_other_faults_in_a_model_are_named(tmp_path):
     model, tokenizer = tiny_model()
     model.save_pretrained(tmp_path / "no-tokenizer")
     for arguments, message in (
-        ([tmp_path / "missing"], "Cannot load the model.*not a folder here"),
+        ([tmp_path / "missing"], "Cannot load the model.*no folder of that name"),
         ([tmp_path / "no-tokenizer"], "tokenizer"),
         ([model], "Pass the model's tokenizer"),
         ([model, tiny_model("xlm-roberta")[1]], "do not belong together"),
-        ([42], "not a int"),
+        ([42], "not a value of type int"),
     ):
         with pytest.raises(GazelensError, match=message):
             Explainer(*arguments)

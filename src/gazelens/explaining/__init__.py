@@ -1,1 +1,1 @@
-"""A model and an item to word scores."""
+"""Explain a model's prediction on an item, as a score for each word."""

@@ -78,17 +78,19 @@ class ModelAdapter:
         if not is_standard(config):
             covered = ", ".join(dict.fromkeys(STANDARD_ARCHITECTURES.values()))
             self.lacks[RULES] = (
-                f"LRP has no rules for the architecture '{text_config(config).model_type}' of "
-                f"{self.name}; it covers {covered}."
+                "Layer-wise relevance propagation (LRP) has no rules for the architecture "
+                f"'{text_config(config).model_type}' of {self.name}. It works for {covered}."
             )
         if config.is_encoder_decoder:
             self.lacks[ATTENTION] = (
-                f"The attention methods follow one stack of layers, and {self.name} has two."
+                f"The attention methods need a model with one stack of layers, but {self.name} has "
+                "both an encoder and a decoder."
             )
         if mixes_without_attention(self.model):
             self.lacks[ALL_LAYERS] = (
                 f"Some layers of {self.name} are recurrent, convolutional or have linear "
-                "attention, so they have no token-to-token weights to follow."
+                "attention, so attention cannot be followed from token to token through all its "
+                "layers."
             )
 
     @property
@@ -99,12 +101,12 @@ class ModelAdapter:
 
     @property
     def word_embeddings(self) -> nn.Module:
-        """Looked up each time, since an adapter of PEFT may have wrapped them since."""
+        """The word embeddings. They are not cached, because a PEFT adapter may wrap them later."""
         embeddings: nn.Module = self._stack.get_input_embeddings()
         return embeddings
 
     def _embedding_layer(self) -> nn.Module:
-        """With its norm, if it has one. Before a norm, Gradient×Input sums to 0 for every token."""
+        """The embedding layer, with its norm. Before a norm, Gradient×Input is 0 for each token."""
         modules = dict(self._stack.named_modules())
         names = ("word_embeddings_layernorm", "blocks.0.pre_ln", "embeddings")
         return next((modules[name] for name in names if name in modules), self.word_embeddings)
@@ -119,13 +121,13 @@ class ModelAdapter:
         return max(self.batch_tokens // len(window), 1)
 
     def batches(self, windows: Sequence[Window], budget: int) -> list[list[int]]:
-        """Indices of the windows, in batches that give each the result that it has alone."""
+        """Group the windows' indices into batches whose padding does not change any result."""
         pad = self.is_decoder or ignores_padding(self.model.config)
         return batches_by_length([len(window) for window in windows], budget, pad=pad)
 
     @property
     def network(self) -> nn.Module:
-        """All that takes part in a pass."""
+        """The module that contains every weight that a forward pass uses."""
         network: nn.Module = self.model
         return network
 
@@ -137,14 +139,14 @@ class ModelAdapter:
 
     @cached_property
     def mask_id(self) -> int:
-        """The token that stands for a hidden one: the mask or, if there is none, an ellipsis."""
+        """The token that replaces a hidden one: the mask or, if there is none, an ellipsis."""
         if self.tokenizer.mask_token_id is not None and not self.is_decoder:
             return int(self.tokenizer.mask_token_id)
         return int(self.tokenizer(" ...", add_special_tokens=False)["input_ids"][-1])
 
     @contextmanager
     def prepared(self, *, gradients: bool = False) -> Iterator[None]:
-        """Without dropout or gradients of weights. Every pass is made inside this block."""
+        """Switch off dropout and the weights' gradients. Every pass is made inside this block."""
         with ExitStack() as undo:
             without_dropout(self.network, undo)
             # By name, since an offloaded layer gets new parameters whenever it runs.
@@ -222,7 +224,7 @@ class ModelAdapter:
             logits = self.logits(windows, None, **model_arguments)
 
         if shows_attention and {layer.shape[1:] for layer in layers} != {(size, size)}:
-            why = f"{self.name} has no token-to-token attention weights to read."
+            why = f"{self.name} has no token-to-token attention weights that gazelens can read."
             self.lacks = {ATTENTION: why, RULES: why} | self.lacks
         return Trace(logits, layers, relevance)
 
@@ -247,7 +249,10 @@ class ModelAdapter:
             return torch.stack([output.start_logits, output.end_logits], dim=-1)
         logits = torch.as_tensor(output.logits)
         if self.head == "classification" and logits.ndim != 2:
-            raise GazelensError(f"{self.name} gives a score for each token, and not for a text.")
+            raise GazelensError(
+                f"{self.name} classifies each token, but gazelens can explain only a classifier of "
+                "whole texts."
+            )
         return logits
 
     def _inputs(self, windows: Sequence[Window], undo: ExitStack) -> Inputs:

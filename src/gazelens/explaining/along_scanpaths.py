@@ -29,10 +29,10 @@ def classifier_adapter(classifier: Classifier) -> ModelAdapter:
 
 
 class ScanpathAdapter(ModelAdapter):
-    """Attention is the encoder's. Gradients pass through the GRU, along the scanpaths of seed 0.
+    """Reads the encoder's attention, and passes gradients through the GRU.
 
-    Those depend on the text and not on its tokens, so masking words leaves them as they are. So do
-    the times that a classifier takes as an input.
+    The scanpaths are those of seed 0. They depend on the text and not on its tokens, so masking
+    words does not change them. The same is true of reading times that a classifier takes as input.
     """
 
     def __init__(self, classifier: Classifier) -> None:
@@ -40,8 +40,11 @@ class ScanpathAdapter(ModelAdapter):
         super().__init__(classifier._model.encoder, classifier._tokenizer)
         self._language = language_code(classifier._config.language)
         self.labels = classifier._config.classes or ["value"]
-        part = "attention over words" if classifier._config.times else "GRU"
-        self.lacks[RULES] = f"LRP has no rule for the {part} of {classifier.name}."
+        part = "attention over words" if classifier._config.times else "recurrent layer (GRU)"
+        self.lacks[RULES] = (
+            f"Layer-wise relevance propagation (LRP) has no rule for the {part} of "
+            f"{classifier.name}."
+        )
 
     def fingerprint(self) -> str:
         model, n = self._classifier._model, self._classifier._config.n

@@ -1,4 +1,4 @@
-"""Results on disk, one small file each, so that a second or a killed audit does not recompute."""
+"""Cache each result in a small file, so that a repeated or restarted audit can reuse it."""
 
 import functools
 import hashlib
@@ -32,7 +32,7 @@ def code_digest(package: str) -> str:
 
 
 def _digest_of_code(files: list[Path]) -> str:
-    """After an edit, this process may run the old code or the new. Then no result is reused."""
+    """A file that was edited while this process ran gets a random digest, so nothing is reused."""
     if not all(file.is_file() and file.stat().st_mtime < STARTED for file in files):
         return secrets.token_hex()
     return _digest(b"\0".join(file.read_bytes() for file in sorted(files)))

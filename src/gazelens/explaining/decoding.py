@@ -1,4 +1,4 @@
-"""Let a model write: greedily, whatever its `generation_config` says, and after any thought."""
+"""Generate a model's thought and answer greedily, whatever its `generation_config` says."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -22,10 +22,10 @@ LONGEST_THOUGHT = 1024
 
 @dataclass(frozen=True)
 class Thought:
-    """What stands between the prompt and the answer. It is held fixed, as the prompt is."""
+    """A model's reasoning between the prompt and the answer. It is held fixed, as the prompt is."""
 
     ids: Sequence[int] = ()
-    """With its markers."""
+    """The thought's tokens, including the markers that open and close it."""
     text: str | None = None
     """None if the model did not think."""
     is_cut: bool = False
@@ -69,7 +69,7 @@ class GreedyWriter:
         return Thought(self._ids_of(markers.opening + markers.ending))
 
     def thought(self, prompt: list[int], markers: chat.ThoughtMarkers, room: int) -> Thought:
-        """The model's thought and the white space after it. It is ended for it if `room` is up."""
+        """Generate the thought and the white space after it, cutting it off at `room` tokens."""
         ending = self._ids_of(markers.ending)
         limit = max(1, min(LONGEST_THOUGHT, room - len(ending)))
         ids, _ = self._write(

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.explaining.methods import why_unsupported
 from gazelens.explaining.methods.base import Method, needs_of
 from gazelens.explaining.needs import GRADIENTS, RERUNS, RULES
@@ -46,7 +46,7 @@ class ExplainedText:
 
     @property
     def best(self) -> int:
-        """The window that holds the target: with a right answer, one of those that hold it."""
+        """The index of the highest-scoring window, among those with the right answer if any."""
         pairs = zip(self.targeted.windows, self.results, strict=True)
         # Windows that were given a target come first, and among those the highest score.
         keys = [(bool(window.target), result.score) for window, result in pairs]
@@ -54,9 +54,9 @@ class ExplainedText:
 
     @property
     def fault(self) -> str | None:
-        """What is not finite, if anything. It completes "left out because"."""
+        """Which values are not finite, if any, as a clause that follows "because"."""
         if not all(np.isfinite(result.score) for result in self.results):
-            return "its scores are not finite"
+            return "the model's outputs are not finite numbers"
         for result in self.results:
             for name, scores in (result.by_token | result.by_word).items():
                 if not np.isfinite(scores).all():
@@ -198,9 +198,10 @@ def _run_method(method: Method, probe: Probe, result: WindowResult) -> None:
     except (TypeError, ValueError):
         scores = np.empty(())
     if scores.shape != (size,):
-        gave = f"the shape {scores.shape}" if scores.ndim else f"a {type(returned).__name__}"
+        kind = type(returned).__name__
+        got = f"an array of shape {scores.shape}" if scores.ndim else f"a value of type {kind}"
         raise GazelensError(
-            f"The method '{method.name}' must give a number for each of {size} {unit}s, and gave "
-            f"{gave}."
+            f"The method '{method.name}' must return one number for each {unit}. This input has "
+            f"{count(size, unit)}, but the method returned {got}."
         )
     by_method[method.name] = scores

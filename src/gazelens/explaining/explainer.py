@@ -30,23 +30,27 @@ from gazelens.study.words import Spans, locate_answer, split_words, word_of_toke
 
 
 class Explainer:
-    """Explains a model that extracts an answer, classifies a text, or generates an answer.
+    """Explains a model's predictions, by scoring how much each word of a text matters to them.
+
+    The model may extract an answer from the text, classify the text, or generate an answer.
 
     Args:
-        model: A Hugging Face id, a folder, a `Classifier` or a loaded `transformers` or PEFT model,
-            which is left unchanged.
-        tokenizer: A fast tokenizer, or its id or folder. It is needed only if it cannot be loaded
-            from where the model was.
-        device: Such as `cpu` or `cuda:1`. By default where a loaded model is, and otherwise CUDA if
-            there is one. `auto` spreads a model that is not loaded yet over all GPUs and the CPU.
-        prompt: For a generative model, in place of the default. It holds `{text}`, and may hold
-            `{question}` and `{labels}`.
-        dtype: `float32` or `bfloat16`. By default a loaded model's, and otherwise `float32`.
-        thinking: Let a model such as Qwen3 think before it answers. The answer is explained, with
-            the thought held fixed.
+        model: The model to explain: a Hugging Face id, a folder, a `Classifier`, or a loaded
+            `transformers` or PEFT model. gazelens leaves a loaded model unchanged.
+        tokenizer: A fast tokenizer, or its id or folder. You need it only if the tokenizer cannot
+            be loaded from the same place as the model.
+        device: The device to run on, such as `cpu` or `cuda:1`. By default, a loaded model stays
+            where it is, and any other runs on a CUDA GPU if there is one. `auto` spreads a model
+            that is not loaded yet over all GPUs and the CPU.
+        prompt: The prompt for a model that generates text, in place of the default one. It must
+            contain `{text}`, and may contain `{question}` and `{labels}`.
+        dtype: The precision to run in, `float32` or `bfloat16`. By default, a loaded model keeps
+            its precision (but float16 is copied to `float32`), and any other runs in `float32`.
+        thinking: Let a model such as Qwen3 write out its reasoning before it answers. Only the
+            answer is explained, and the reasoning is held fixed.
 
     Raises:
-        GazelensError: If the model cannot be loaded, has no trained head, or does not fit the
+        GazelensError: If the model cannot be loaded, has no trained head, or does not match the
             tokenizer.
     """
 
@@ -69,17 +73,21 @@ class Explainer:
         elif dtype in (None, "float32"):
             self._adapter = classifier_adapter(model)
         else:
-            raise GazelensError(f"{model.name} is a classifier of gazelens, and runs in float32.")
+            raise GazelensError(
+                f"{model.name} is a classifier that gazelens trained, and those run only in "
+                "float32. Leave out the dtype."
+            )
         self._prompt, self._thinking = prompt, thinking
         if prompt is not None and self._adapter.head != "generation":
             raise GazelensError(
-                f"{self.name} is a {self._adapter.head} model, and takes no prompt."
+                f"{self.name} is a {self._adapter.head} model, and takes no prompt. Only a model "
+                "that generates text does."
             )
         task_for(self._adapter, TaskOptions(prompt=prompt))
 
     @property
     def name(self) -> str:
-        """The model's id or folder: the name of its run in an audit."""
+        """The model's id or folder. An audit reports the model's results under this name."""
         return self._adapter.name
 
     def __repr__(self) -> str:
@@ -94,24 +102,25 @@ class Explainer:
         answer: str | None = None,
         labels: Sequence[str] | Mapping[str, str] | None = None,
     ) -> Explanation:
-        """Score each word of a text by each method.
+        """Explain the model's prediction on one text, with one or more methods.
 
         Args:
-            context: The text.
-            question: The question about the text. For a classifier, the first text of a pair.
-            methods: A name, `all`, a function or a `Method`; a list of those; or a dict by name.
-                One that the model does not allow is left out with a warning, and is an error if
-                it is the only one. By default five for an encoder, and for a decoder all that need
-                one pass.
+            context: The text whose words are scored.
+            question: The question about the text. A classifier gets it as the first text of a pair.
+            methods: The explanation methods to run. Pass a method's name, `all`, a function or a
+                `Method`; a list of those; or a dict from names to methods. A method that does not
+                work for this model is left out with a warning, and it is an error if none works.
+                The defaults are `attention_first`, `attention_last`, `rollout`, `gradient_x_input`
+                and `lrp`, and for a decoder also `attnlrp`.
             answer: An answer or label to explain, in place of the model's prediction.
-            labels: For a generative model, the labels to pick from; or a dict from each label of
-                the data to what the model calls it.
+            labels: The labels from which a model that generates text has to choose. You can also
+                pass a dict from each label in your data to the model's name for it.
 
         Returns:
-            The prediction, and the scores of words and tokens.
+            An `Explanation`, with the prediction and each method's scores for words and tokens.
 
         Raises:
-            GazelensError: If a method is unknown, or the model cannot take this text.
+            GazelensError: If a method is unknown, or if the model cannot take this text.
         """
         options = TaskOptions(answer is not None, self._prompt, label_names(labels), self._thinking)
         task = task_for(self._adapter, options)
@@ -171,7 +180,7 @@ ModelLike: TypeAlias = PathLike | PreTrainedModel | Classifier | Explainer
 
 
 def explainer_of(model: ModelLike, options: RunOptions, prompt: str | None = None) -> Explainer:
-    """From an `Explainer`, or from anything that makes one."""
+    """Make an `Explainer` for a model, or copy an existing one with these options."""
     if isinstance(model, Explainer):
         explainer = copy.copy(model)
         explainer._prompt = model._prompt if prompt is None else prompt
@@ -201,31 +210,38 @@ def unsupported_notes(task: Task, methods: Sequence[Method]) -> list[str]:
     for method in methods:
         if reason := why_unsupported(method, task.adapter):
             refused.setdefault(reason, []).append(method.name)
-    notes = [f"{reason} Left out: {', '.join(names)}." for reason, names in refused.items()]
+    notes = [
+        f"{reason} gazelens therefore cannot run {', '.join(names)}."
+        for reason, names in refused.items()
+    ]
     if sum(map(len, refused.values())) == len(methods):
         raise GazelensError(" ".join(notes))
     return notes
 
 
 def precision_notes(task: Task, methods: Sequence[Method]) -> list[str]:
-    """Methods that subtract one score from another lose most to rounding."""
+    """Warn of low precision, which most affects methods that subtract one output from another."""
     dtype = task.adapter.model.dtype
     rerunning = [method.name for method in methods if RERUNS in (method.needs or ())]
     if dtype.itemsize >= 4 or not rerunning:
         return []
     return [
-        f"{task.adapter.name} runs in {str(dtype).removeprefix('torch.')}, which rounds logits to "
-        f"about three digits, so small scores of {', '.join(rerunning)} are noise."
+        f"{task.adapter.name} runs in {str(dtype).removeprefix('torch.')}, which rounds logits "
+        f"to about three digits, so small scores of {', '.join(rerunning)} are noise. Use "
+        "float32 if those scores matter."
     ]
 
 
 def thinking_notes(task: Task, thoughts: Sequence[Thought]) -> list[str]:
-    """Say if a model was to think and did not, or had to be stopped."""
+    """Say if a model was allowed to think and did not, or if its thought was cut off."""
     name = task.adapter.name
     if task.options.thinking and not any(thought.text for thought in thoughts):
-        return [f"{name} was allowed to think, but answered at once."]
+        return [f"{name} was allowed to think first, but answered at once."]
     if cut := sum(thought.is_cut for thought in thoughts):
-        return [f"{name} did not finish {count(cut, 'thought')}, and was made to answer anyway."]
+        return [
+            f"{name} ran out of tokens before it finished thinking about {count(cut, 'item')}, "
+            "and was made to answer anyway."
+        ]
     return []
 
 

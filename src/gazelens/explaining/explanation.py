@@ -11,25 +11,30 @@ from gazelens.study.scores import source_label
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """What `Explainer.explain` returns. In a notebook it shows as one heat map for each method.
+    """The explanation of one prediction, as `Explainer.explain` returns it.
+
+    A notebook shows it as one heat map for each method.
 
     Attributes:
         context: The text that was explained.
-        question: The question about it, or None.
-        prediction: The predicted answer or class.
-        logit: What was explained: the answer's start plus end logit, the class's logit, or the sum
-            of the logits of a generated answer's tokens. For a long text, this is the highest
-            among its windows.
-        words: A row for each word, with `word` (its index), `start` and `end` (its characters),
-            `string`, and a column of scores for each method. A word that the tokenizer drops has
-            null scores.
-        tokens: A row for each token, with `window`, `token`, `start`, `end` and a column for each
-            method. `start` and `end` are null for the question's tokens and for special ones. A
-            method that scores words gives each token its word's score.
-        checks: Numbers by which to evaluate a method, such as the `completeness_error` of
+        question: The question about the text, or None.
+        prediction: The answer or class that the model predicted.
+        logit: The model's output that was explained. This is the start logit plus the end logit of
+            an extracted answer, the logit of a class, or the sum of the logits of a generated
+            answer's tokens. A long text is read in overlapping windows, and this is then the value
+            in the best window.
+        words: A table with a row for each word. Its columns are `word` (the word's index), `start`
+            and `end` (its character offsets), `string`, and the scores of each method. A word that
+            the tokenizer drops has null scores.
+        tokens: A table with a row for each token. Its columns are `window`, `token`, `start`,
+            `end`, and the scores of each method. `start` and `end` are null for the question's
+            tokens and for special tokens. If a method scores whole words, each token has its word's
+            score.
+        checks: Numbers that show how well a method worked, such as the `completeness_error` of
             integrated gradients.
-        answer: The answer or label that was explained, if that is not the prediction.
-        thought: What the model thought before its answer, if it did.
+        answer: The answer or label that was explained, if you passed one in place of the
+            prediction.
+        thought: The reasoning that the model wrote before its answer, or None.
     """
 
     context: str
@@ -60,5 +65,5 @@ class Explanation:
         question = f'<p dir="auto">{escape(self.question)}</p>' if self.question else ""
         prediction = f"<p>Prediction: <b><bdi>{escape(self.prediction)}</bdi></b></p>"
         if self.answer is not None:
-            prediction += f"<p>Explained: <b><bdi>{escape(self.answer)}</bdi></b></p>"
+            prediction += f"<p>Explained answer: <b><bdi>{escape(self.answer)}</bdi></b></p>"
         return f"<div>{question}{prediction}{maps}</div>"

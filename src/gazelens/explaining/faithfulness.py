@@ -28,11 +28,11 @@ def faithfulness(
     Comprehensiveness hides the top words, and sufficiency all the others.
 
     Args:
-        task: Holds the model.
-        windows: Those that make the prediction, with their target. Only their words are ranked.
+        task: The task, which has the model.
+        windows: The windows that make the prediction, with targets. Only their words are ranked.
         words: The character spans of the whole text's words.
         scores: Each source's score for each word.
-        tie_break: Orders the words that a source scores alike.
+        tie_break: A number for each word, which orders the words that have equal scores.
     """
     word_of = [word_of_tokens(words, window.offsets) for window in windows]
     rankable = np.unique(np.concatenate(word_of))

@@ -42,25 +42,29 @@ class SharedPass:
 
 
 class Probe:
-    """What an explanation method is given: one item, and ways to run and inspect the model on it.
+    """Gives an explanation method access to the model on one item.
 
-    A long text is read in windows, and a method gets a probe for each. *Tokens* are all that the
-    model reads there, with the question or prompt. *Words* are only those of the text.
+    The model reads a long text in overlapping windows, and a method gets one probe for each window.
+    *Tokens* are everything that the model reads in that window, including the question or prompt.
+    *Words* are only the words of the text.
+
+    gazelens creates the probes. Your method only uses them, and never needs the arguments below.
 
     Args:
-        task: Holds the model. Probes are made by gazelens; a method only uses them.
+        task: The task, which has the model.
         task_input: The item.
         window: The part of the item that the model reads at once.
-        shared: The forward pass of the window's batch.
+        shared: The forward pass over the batch that contains the window.
         row: The window's index in that batch.
 
     Attributes:
-        model: The `transformers` model. Leave it as it is.
-        tokenizer: Its tokenizer.
-        text: The whole text.
+        model: The `transformers` model. Do not change it.
+        tokenizer: The model's tokenizer.
+        text: The item's whole text.
         question: The item's question, or None.
-        score: The quantity that is explained, such as the predicted class's logit.
-        checks: A method may put numbers here by which to evaluate it, such as an error.
+        score: The model's output that is explained, such as the logit of the predicted class.
+        checks: A dict in which your method may store numbers that show how well it worked, such as
+            an approximation error.
     """
 
     def __init__(
@@ -91,59 +95,77 @@ class Probe:
 
     @property
     def text_tokens(self) -> slice | list[int]:
-        """An index of the text's tokens. Those of a pair leave out what separates its texts."""
+        """The positions of the text's tokens among all tokens, for use as an index.
+
+        For a pair of texts, the special tokens between the two are left out.
+        """
         return self._window.text_tokens
 
     @property
     def attending(self) -> Tensor:
-        """1 for each token whose attention counts: the text's, or those that predict an answer."""
+        """A mask over the tokens, which is 1 for those whose outgoing attention counts.
+
+        In an encoder, these are the text's tokens. In a decoder, they are the tokens that make the
+        prediction.
+        """
         weights = torch.zeros(len(self._window), device=self._adapter.device)
         weights[self._task.attending(self._window)] = 1
         return weights
 
     @property
     def attention(self) -> list[Tensor]:
-        """For each layer, (from token, to token), averaged over heads. It needs `attention`."""
+        """Each layer's attention weights, averaged over heads, with the axes (from, to).
+
+        If your method lists its `needs`, they must include `attention`.
+        """
         self._require(ATTENTION)
         size = len(self._window)
         return [layer[self._row, :size, :size] for layer in self._shared.trace.attention]
 
     def gradient_x_input(self, rules: str | None = None) -> Tensor:
-        """For each token, its embedding times the score's gradient, summed over dimensions.
+        """Multiply each token's embedding by the gradient of `score`, and sum over dimensions.
 
         Args:
-            rules: `lrp` or `attnlrp`, which need `lrp_rules`. Without any, it needs `gradients`.
+            rules: `lrp` or `attnlrp` to follow the rules of that kind of layer-wise relevance
+                propagation, or None for the plain gradient. If your method lists its `needs`, they
+                must include `lrp_rules` for the rules, and `gradients` for the plain gradient.
 
         Returns:
             A score for each token.
         """
         if rules not in (None, LRP, ATTNLRP):
-            raise GazelensError(f"There are no rules '{rules}'. Choose {LRP} or {ATTNLRP}.")
+            raise GazelensError(
+                f"There are no relevance propagation rules named '{rules}'. Choose {LRP} or "
+                f"{ATTNLRP}."
+            )
         self._require(RULES if rules else GRADIENTS)
         return self._shared.relevance(rules)[self._row, : len(self._window)].clone()
 
     def score_without(self, hidden: ArrayLike) -> NDArray[np.float64]:
-        """The score once some words are hidden, for many choices of them at once.
+        """Compute `score` again with some words hidden, for many sets of words at once.
 
-        A hidden word's tokens become the mask token or, in a model without one, an ellipsis.
+        A hidden word's tokens are replaced by the mask token, or by an ellipsis if the model has no
+        mask token.
 
         Args:
-            hidden: A row for each choice, which is true for each of `words` to hide.
+            hidden: A Boolean array with a row for each set and a column for each of `words`. True
+                means that the word is hidden.
 
         Returns:
-            A score for each row.
+            The model's score for each row.
         """
         tokens = np.atleast_2d(np.asarray(hidden, dtype=bool)) @ self.touches.T
         return self._reruns(tokens, self._task.score).double().numpy()
 
     def embeddings(self, *, hidden: bool = False) -> Tensor:
-        """The model's word embeddings of this window.
+        """Look up the model's word embeddings for the tokens of this window.
 
         Args:
-            hidden: Hide all of the text's tokens first, which gives a baseline.
+            hidden: Hide all of the text's tokens first. The result can serve as a baseline for
+                methods such as integrated gradients.
 
         Returns:
-            A tensor of the shape (token, dimension).
+            A tensor of shape (token, dimension).
         """
         ids = self.token_ids
         if hidden:
@@ -154,10 +176,11 @@ class Probe:
         """Run the model on other word embeddings in place of this window's.
 
         Args:
-            embeddings: A tensor of the shape (batch, token, dimension). See `batch_size`.
+            embeddings: A tensor of shape (batch, token, dimension). `batch_size` suggests how large
+                the batch should be.
 
         Returns:
-            The score for each of the batch. Gradients pass through it.
+            The model's score for each row of the batch. You can take gradients of it.
         """
         windows: Sequence[Window] = [self._window] * len(embeddings)
         with torch.enable_grad():
@@ -165,7 +188,7 @@ class Probe:
 
     @property
     def batch_size(self) -> int:
-        """How many copies of this window run well at once."""
+        """How many copies of this window the model can run efficiently in one batch."""
         return self._adapter.batch_size(self._window)
 
     @cached_property
@@ -177,12 +200,12 @@ class Probe:
 
     @property
     def word_range(self) -> slice:
-        """Which of the whole text's words are in this window."""
+        """The slice of the whole text's words that is in this window."""
         return self._alignment[0]
 
     @property
     def touches(self) -> NDArray[np.bool_]:
-        """Whether a token is part of a word, with a row for each of `text_tokens`."""
+        """A matrix of `text_tokens` by `words`, which is true where a token is part of a word."""
         return self._alignment[1]
 
     @cached_property
@@ -193,4 +216,7 @@ class Probe:
         if need in self._adapter.lacks:
             raise GazelensError(self._adapter.lacks[need])
         if need not in self._shared.needs:
-            raise GazelensError(f"A method uses '{need}', and must name that among its needs.")
+            raise GazelensError(
+                f"A method uses '{need}', but does not list it. Add '{need}' to the method's "
+                "`needs`."
+            )

@@ -21,9 +21,11 @@ _KEPT_STATES = 24
 
 
 def to_recompute(model: PreTrainedModel, rows: int, tokens: int) -> list[nn.Module]:
-    """Whole layers if their activations would not fit; a long prompt's attention; or nothing.
+    """The modules to checkpoint: whole layers, only the attention modules, or none.
 
-    Offloaded layers count too, since a backward pass would otherwise hold all their weights.
+    Layers are recomputed if their activations would not fit in memory, or if they are offloaded,
+    since a backward pass would otherwise keep all their weights. Attention is recomputed for a
+    decoder's long prompt.
     """
     config = text_config(model.config)
     stack = getattr(model.base_model, "language_model", model)
@@ -45,9 +47,9 @@ def recompute(
     """Checkpoint modules until `undo` closes.
 
     Args:
-        modules: None of them inside another.
+        modules: The modules to checkpoint. None may be inside another.
         instrument: Puts the model into the state of the first pass, until its argument closes.
-        undo: Ends with the forward pass.
+        undo: A stack that closes when the forward pass ends.
     """
     for module in modules:
         forward = partial(

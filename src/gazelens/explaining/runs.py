@@ -1,4 +1,4 @@
-"""One model on a whole study, through the cache."""
+"""Explain a whole study with one model, reusing cached results."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ from gazelens.study.scores import FAITHFULNESS, PREDICTIONS, RANDOM, Explanation
 
 _LARGE_COMPLETENESS_ERROR = 0.05
 _MANY_ITEMS = 20
-"""From so many items on, it is suspicious if all get the same prediction."""
+"""With at least this many items, it is suspicious if all get the same prediction."""
 
 
 class CacheEntry(TypedDict):
@@ -72,7 +72,7 @@ class ExplanationRun:
         options: RunOptions,
         connection: Connection | None,
     ) -> None:
-        """`study` has the items to explain. Those of the `whole` say what kind of data they are."""
+        """`study` has the items to explain. The `whole` study decides the labels and pairs."""
         explainer = explainer_of(model, options)
         adapter = explainer._adapter
         self.name = name
@@ -112,11 +112,14 @@ class ExplanationRun:
         self._fill_entries()
 
         notes = [
-            f"{self.name} leaves out {count(len(items), 'item')} because {reason}: {some(items)}."
+            f"The explanations of {self.name} leave out {count(len(items), 'item')} "
+            f"({some(items)}), because {reason}."
             for reason, items in self._left_out.items()
         ]
         if not self._entries:
-            raise GazelensError(" ".join([f"{self.name} can explain no item.", *notes]))
+            raise GazelensError(
+                " ".join([f"{self.name} could not be explained on any item.", *notes])
+            )
         notes += self._cache_notes()
         entries = {item: self._entries[item] for item in self._inputs if item in self._entries}
         scores = {
@@ -143,13 +146,14 @@ class ExplanationRun:
         notes = []
         if self._cache.damaged:
             notes.append(
-                f"{count(self._cache.damaged, 'cached result')} of {self.name} had been damaged "
-                "and had to be computed again."
+                f"The cache had {count(self._cache.damaged, 'damaged result')} of {self.name}, "
+                "which gazelens computed again."
             )
         if self._cache.unwritable:
             notes.append(
-                f"The results of {self.name} are not cached ({self._cache.unwritable}), so a "
-                "second run computes them again. GAZELENS_CACHE names another folder."
+                f"The results of {self.name} could not be cached ({self._cache.unwritable}), so a "
+                "second run will compute them again. To cache them in another folder, set the "
+                "environment variable GAZELENS_CACHE."
             )
         return notes
 
@@ -158,14 +162,18 @@ class ExplanationRun:
         unscored = predictions.filter(pl.col("f1").is_null())["item"]
         if len(unscored):
             note = (
-                f"{self.name} is a {self.task.head} model, and {count(len(unscored), 'item')} had "
-                "no answer, or no label that it knows, to mark its prediction against."
+                f"The predictions of {self.name}, a {self.task.head} model, could not be checked "
+                f"on {count(len(unscored), 'item')}. That needs a right answer, or a label that "
+                "the model knows."
             )
             labels = sorted({label for item in unscored if (label := self._inputs[item].label)})
             if labels and self.task.head == "classification":
                 model_labels = self.task.adapter.labels
-                mapping = spell("labels", {"THEIRS": "OURS"})
-                note += f" Map {some(labels)} to {some(model_labels)} with {mapping}."
+                mapping = spell("labels", {"DATA": "MODEL"})
+                note += (
+                    f" Map the labels in your data ({some(labels)}) to those of the model "
+                    f"({some(model_labels)}) with {mapping}."
+                )
             notes.append(note)
         distinct = predictions["prediction"].unique()
         is_constant = len(distinct) == 1 and len(predictions) >= _MANY_ITEMS
@@ -178,8 +186,9 @@ class ExplanationRun:
         thoughts = [Thought(**entry["thought"]) for entry in self._entries.values()]
         if thinking := sum(bool(thought.text) for thought in thoughts):
             notes.append(
-                f"{self.name} thought before {count(thinking, 'answer')}. Scores leave out what a "
-                "word contributes to an answer by changing that thought."
+                f"{self.name} wrote out its reasoning before {count(thinking, 'answer')}. That "
+                "reasoning was held fixed, so the scores leave out any effect that a word has "
+                "through it."
             )
         return notes + thinking_notes(self.task, thoughts)
 
@@ -194,14 +203,15 @@ class ExplanationRun:
         ]
         large = count(sum(error > _LARGE_COMPLETENESS_ERROR for error in errors), "item")
         return [
-            f"The completeness error of integrated gradients on {self.name} has a median of "
+            f"Integrated gradients should add up to the change in the output of {self.name} "
+            "when the text is hidden. The gap, called the completeness error, has a median of "
             f"{np.median(errors):.1%}, and is over {_LARGE_COMPLETENESS_ERROR:.0%} on {large}."
         ]
 
     def faithfulness(self, scores: Mapping[ScoreKey, np.ndarray], seed: int) -> pl.DataFrame:
-        """Measure word scores on this model, each beside a random order of the words.
+        """Measure how faithful word scores are to this model, and a random order for comparison.
 
-        Scores without a run, such as gaze, are reported under this one.
+        Scores that belong to no run, such as gaze, are reported under this run.
         """
         by_item: dict[str, dict[tuple[str, str], np.ndarray]] = defaultdict(dict)
         for key, values in scores.items():
@@ -295,7 +305,7 @@ class ExplanationRun:
     def _store_entry(
         self, item: str, explained: ExplainedText, methods: tuple[Method, ...]
     ) -> CacheEntry:
-        """An item's entry with these further methods. The cache gets those of known code."""
+        """Add these methods to an item's entry. Only methods with a code digest are cached."""
         earlier = self._entries.get(item)
         best = explained.results[explained.best]
         ran = [method for method in methods if explained.has(method)]
@@ -322,7 +332,7 @@ class ExplanationRun:
         return entry
 
     def _key(self, item: str) -> list[object]:
-        """All that a result depends on beside the model. The windows stand for the tokenizer."""
+        """What a result depends on besides the model. The windows reflect the tokenizer."""
         windows = [(w.inputs, w.offsets, w.target) for w in self._windows[item]]
         task_input = self._inputs[item]
         return [windows, task_input.text, task_input.words, self.task.cache_key(task_input)]

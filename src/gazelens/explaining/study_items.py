@@ -1,4 +1,4 @@
-"""A study's items as a model is asked them: which labels there are, and which texts are pairs."""
+"""Turn a study's items into a model's inputs, and decide on their labels and pairs."""
 
 from collections.abc import Mapping
 
@@ -38,12 +38,12 @@ def reads_questions(
     has_one_question = questions.n_unique() == 1 and whole.texts.height > 1
     if has_one_question and not is_for_pairs:
         return False, (
-            f"All items have the same question, '{questions[0]}', so {adapter.name} gets their "
-            f"texts alone. To give it the question too, add {spell('pairs', True)}."
+            f"All items have the same question, '{questions[0]}', so {adapter.name} is given "
+            f"only the texts. To give it the question too, add {spell('pairs', True)}."
         )
     note = (
-        f"{adapter.name} gets each question and text as a pair. To give it the texts alone, add "
-        f"{spell('pairs', False)}."
+        f"{adapter.name} is given each question and its text as a pair. To give it only the texts, "
+        f"add {spell('pairs', False)}."
     )
     return True, None if is_for_pairs else note
 
@@ -66,7 +66,7 @@ def task_inputs(study: Study, with_questions: bool) -> dict[str, TaskInput]:
 
 
 def _answer_span(passage: Passage, rationale: list[dict[str, int]]) -> Span | None:
-    """An answer in other words than the text's, as in OneStop, is at its one marked span."""
+    """Find the answer in the text. A paraphrased one, as in OneStop, is at its marked span."""
     if not passage.answer:
         return None
     found = locate_answer(

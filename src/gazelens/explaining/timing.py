@@ -27,10 +27,10 @@ def announce_run(
     """Time one batch, and scale that by the passes that the methods say they need.
 
     Args:
-        task: Whose model is to run.
-        texts: Each with its windows.
-        methods: Those that are to run on each window.
-        further_passes: For each window, beside those of the methods.
+        task: The task whose model will run.
+        texts: The texts, each with its windows.
+        methods: The methods that will run on each window.
+        further_passes: How many passes each window needs besides those of the methods.
     """
     adapter = task.adapter
     allowed = [method for method in methods if not why_unsupported(method, adapter)]

@@ -24,7 +24,10 @@ def workers_for(
     if connection is None:
         return LocalWorker(task)
     if placement.is_spread(task.adapter.model):
-        raise GazelensError(f"{task.adapter.name} has a device_map, and cannot be sent to Ray.")
+        raise GazelensError(
+            f"{task.adapter.name} is spread over several devices (it has a device_map), so it "
+            "cannot be sent to Ray. Load it on one device, or run without Ray."
+        )
     return RayWorkers(connection.ray, task, device)
 
 
@@ -50,9 +53,10 @@ class LocalWorker:
 
 
 class RayWorkers:
-    """A worker has a GPU if the cluster has any, and else one core. Ray repeats a dead one's job.
+    """Each worker gets a GPU if the cluster has any, and otherwise one core.
 
-    The model is sent along, so the nodes need none of its files.
+    Ray repeats the job of a worker that dies. The model is sent to the workers, so the nodes need
+    none of its files.
     """
 
     def __init__(self, ray: Any, task: Task, device: str | None) -> None:
@@ -78,11 +82,11 @@ class RayWorkers:
     def announce_run(
         self, texts: Texts, methods: Sequence[Method], further_passes: float = 0
     ) -> None:
-        """This machine's speed says nothing of the cluster's, so the bar gives the time."""
+        """Give no estimate of the time, because the cluster's speed cannot be measured here."""
         kind = "GPU" if self._on_gpu else "CPU"
         size = count(int(self._ray.cluster_resources().get(kind, 0)), kind)
         work = f"Running {self._adapter.name} on {count(len(texts), 'item')}"
-        logging.getLogger(__name__).info(f"{work}, over Ray's {size}.")
+        logging.getLogger(__name__).info(f"{work}, using {size} of the Ray cluster.")
 
     def map(
         self, function: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]
@@ -104,7 +108,8 @@ class RayWorkers:
                 raise error.cause from error
             except self._ray.exceptions.RayError as error:
                 raise GazelensError(
-                    f"Ray lost a job: {first_line(error)} Run it again to go on."
+                    "Ray lost a job. Run the same command again to continue from the cached "
+                    f"results. Ray reported: {first_line(error)}"
                 ) from error
             self._adapter.lacks |= lacks
             yield waiting.pop(finished), result

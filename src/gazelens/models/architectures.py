@@ -22,7 +22,7 @@ STANDARD_ARCHITECTURES = {
     "gemma2": "Gemma",
     "gemma3_text": "Gemma",
 }
-"""Those whose layers are known here: LRP has rules for them, and they can be run with shortcuts."""
+"""The architectures whose layers we know. LRP has rules for them, and they allow shortcuts."""
 _IGNORE_PADDING = ("albert", "bart", "camembert", "electra", "longformer", "mpnet", "mt5", "t5")
 
 
@@ -37,7 +37,7 @@ def is_standard(config: PreTrainedConfig) -> bool:
 
 
 def ignores_padding(config: PreTrainedConfig) -> bool:
-    """Whether an encoder is known to. Padding changes what XLNet or FNet computes."""
+    """Whether padding is known not to change an encoder's output. It does for XLNet and FNet."""
     return is_standard(config) or config.model_type in _IGNORE_PADDING
 
 

@@ -18,7 +18,7 @@ _OTHER_MIXERS = re.compile(
 
 
 def use_eager_attention(model: PreTrainedModel, undo: ExitStack) -> None:
-    """Until `undo` closes. Each part of a multimodal model then gets its own kind back."""
+    """Use eager attention until `undo` closes, and then restore each part's own setting."""
     found = (vars(module).get("config") for module in model.modules())
     configs = {id(config): config for config in found if isinstance(config, PreTrainedConfig)}
     others = [config for config in configs.values() if config._attn_implementation != "eager"]

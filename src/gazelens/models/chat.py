@@ -9,7 +9,7 @@ from transformers import PreTrainedTokenizerBase
 from gazelens.errors import GazelensError, first_line
 
 TODAY = datetime(2024, 7, 26)
-"""The date for templates that state one. Llama's fall back on the same."""
+"""The date for templates that state today's date. Llama's templates default to the same one."""
 _PLACEHOLDER = "\ue000"
 # `transformers` passes no function to a template, so a macro takes the place of its clock.
 _DATE_CODES = [f"%{code}" for code in "aAbBdHIjmMpSyY"]
@@ -68,7 +68,7 @@ def around_message(tokenizer: PreTrainedTokenizerBase, thinking: bool) -> tuple[
     """What the template puts before a user's message, and between that and the model's reply."""
     # The templates of some multimodal models only take a list of parts.
     contents: list[Any] = [_PLACEHOLDER, [{"type": "text", "text": _PLACEHOLDER}]]
-    problem = "does not show a user's message"
+    problem = "leaves out the user's message"
     for content in contents:
         try:
             rendered = tokenizer.apply_chat_template(
@@ -80,7 +80,7 @@ def around_message(tokenizer: PreTrainedTokenizerBase, thinking: bool) -> tuple[
                 thinking=thinking,
             )
         except (jinja2.TemplateError, TypeError, ValueError) as error:
-            problem = f"fails ({first_line(error)})"
+            problem = f"raised an error ({first_line(error)})"
             continue
         before, placeholder, after = str(rendered).partition(_PLACEHOLDER)
         if not placeholder:

@@ -49,8 +49,8 @@ def open_folder(name: PathLike, kind: str, config: type[Config]) -> tuple[Path, 
     """The folder of a model of this `kind`, and its manifest as a `config`."""
     if (folder := find_folder(name)) is None:
         raise GazelensError(
-            f"'{name}' is not a {kind} from gazelens: it is neither a folder with a {MANIFEST} "
-            "nor the id of one that can be reached on the Hugging Face Hub."
+            f"'{name}' is not a {kind} that gazelens trained. It is not a folder with a "
+            f"{MANIFEST}, and no such model could be reached under that id on the Hugging Face Hub."
         )
     path = folder / MANIFEST
     manifest = read_json(path)

@@ -86,7 +86,9 @@ def head_of(model: PreTrainedModel, name: str) -> Head:
     )
     image = inspect.signature(model.forward).parameters.get("pixel_values")
     if image is not None and image.default is image.empty:
-        raise GazelensError(f"{name} needs an image beside each text, and gazelens has only texts.")
+        raise GazelensError(
+            f"{name} needs an image with each text, but gazelens can give it only texts."
+        )
     if heads:
         head = _HEADS[heads[0]][0]
     elif (
@@ -101,7 +103,8 @@ def head_of(model: PreTrainedModel, name: str) -> Head:
         raise _untrained(name, f"it is {class_names[0]}")
     if head == "generation" and is_decoder(model.config) and looks_ahead(model.config):
         raise GazelensError(
-            f"{name} attends to later tokens too, so it would see the answer that it is to predict."
+            f"{name} attends to later tokens too, so it would see the answer that it has to "
+            "predict. gazelens cannot explain such a model."
         )
 
     if model.config.architectures:
@@ -116,11 +119,13 @@ def head_of(model: PreTrainedModel, name: str) -> Head:
             if key.endswith("bias") and not weight.is_meta
         ]
         if biases and not any(bias.any() for bias in biases):
-            raise _untrained(name, f"it was saved as {saved_as} and not trained since")
+            raise _untrained(
+                name, f"it was saved as {saved_as}, and its new head has not been trained"
+            )
         if not biases:
             warnings.warn(
-                f"{name} was saved as {saved_as}. Unless its new head was trained since, its "
-                "explanations are noise.",
+                f"{name} was saved as {saved_as}, and has been given a new head. Unless you have "
+                "trained that head, the explanations are noise.",
                 stacklevel=4,
             )
     return head
@@ -138,8 +143,9 @@ def _head_classes(config: PreTrainedConfig) -> dict[str, str]:
 def _untrained(name: str, reason: str) -> GazelensError:
     if reason.endswith(("XLNetForQuestionAnswering", "XLMForQuestionAnswering")):
         return GazelensError(
-            f"{name} has a head that searches for an answer's end given its start: {reason}. "
-            "Only the head whose name ends in Simple, with logits for both, can be explained."
+            f"{name} has a head that predicts an answer's end from its start ({reason}). gazelens "
+            "can explain only the class whose name ends in Simple, which gives separate logits "
+            "for the start and the end."
         )
     return GazelensError(
         f"{name} has no trained head for question answering, classification or generation: "

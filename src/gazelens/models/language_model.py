@@ -25,7 +25,7 @@ Floats = NDArray[np.float64]
 
 LONGEST_CONTEXT = 1024
 STRAIGHT_QUOTES = str.maketrans("“”‘’", "\"\"''")
-"""GPT-2 hardly saw curly quotes, and gives each some 25 bits. They surprise no reader."""
+"""GPT-2 rarely saw curly quotes and gives each about 25 bits, although they surprise no reader."""
 _SPACE_MARKS = ("Ġ", "▁", " ")
 _TRIAL_TEXT = "one two three four five six"
 
@@ -87,7 +87,7 @@ class LanguageModel:
             self.kind = self._find_kind(trial[: self.room])
 
     def _special_tokens(self) -> tuple[list[int], list[int]]:
-        """Those before a text and after it. A decoder needs one from which to predict the first."""
+        """The special tokens before and after a text. A decoder needs one before the first word."""
         tokenizer = self.tokenizer
         if self.is_decoder:
             config = text_config(self.model.config)
@@ -100,7 +100,10 @@ class LanguageModel:
                 token for token in starts if token in tokenizer.added_tokens_decoder
             ]
             if not special:
-                raise GazelensError(f"{self.name} has no token that starts or ends a text.")
+                raise GazelensError(
+                    f"The tokenizer of {self.name} has no special token that starts or ends a "
+                    "text. gazelens needs one from which to predict the first word."
+                )
             return special[:1], []
         encoded, _ = encode(tokenizer, _TRIAL_TEXT)
         inside = [n for n, part in enumerate(encoded.sequence_ids()) if part is not None]
@@ -160,7 +163,7 @@ class LanguageModel:
         window in which most tokens precede it.
 
         Args:
-            texts: They are run in batches of similar length.
+            texts: The texts, which are run in batches of similar length.
             predict: Whether to compute surprisal too. The model must be `causal`.
             visible_only: Average attention over only the tokens that can attend to a token.
         """
@@ -215,7 +218,10 @@ class LanguageModel:
             output = self._run(network, inputs | watch_attention(self._stack, record, hooks))
         attention = self._finite(torch.cat(layers, dim=1))
         if attention.shape[1] != len(self.heads):
-            raise GazelensError(f"{self.name} has no token-to-token attention on a text this long.")
+            raise GazelensError(
+                f"{self.name} has no token-to-token attention weights that gazelens can read on a "
+                "text this long."
+            )
         start = len(self._before)
         values = []
         for number, row in enumerate(rows):
@@ -240,7 +246,7 @@ class LanguageModel:
         return surprisal
 
     def _logits_at(self, rows: list[list[int]], places: list[int]) -> Tensor:
-        """The output layer gets only these places. All of them would cost a fifth more."""
+        """Compute logits only at these places, since computing all would cost a fifth more."""
         index = torch.arange(len(rows)), torch.tensor(places) + len(self._before)
         layer = self.model.get_output_embeddings()
         with layer.register_forward_pre_hook(lambda _, states: states[0][index][:, None]):

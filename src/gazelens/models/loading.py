@@ -28,9 +28,9 @@ SAFELY: dict[str, Any] = {
 }
 """How every model is loaded: from safetensors only, and running none of its code."""
 AUTO = "auto"
-"""As a device: spread a model that is to be explained over all there are."""
+"""The device name that spreads a model over all available devices."""
 SPAN = ["start of the answer", "end of the answer"]
-"""As `labels`: a head for extractive question answering."""
+"""Pass this as `labels` to get a head for extractive question answering."""
 _WRITING_CLASSES = ("CausalLM", "LMHeadModel", "ConditionalGeneration")
 _TOKEN_ROLES = ("pad", "bos", "eos", "cls", "sep", "mask")
 _POSITION_LIMITS = ("max_position_embeddings", "max_encoder_position_embeddings", "max_seq_len")
@@ -66,7 +66,7 @@ def load_weights(auto_class: Any, name: str, **options: Any) -> tuple[PreTrained
 
 
 def _needs_multimodal_class(config: PreTrainedConfig) -> bool:
-    """A class for its text alone may not exist, or may not find its weights under their names."""
+    """A text-only class may not exist for such a model, or may look for other weight names."""
     saved_as = next(iter(config.architectures or []), "")
     return is_multimodal(config) and not saved_as.endswith("ForCausalLM")
 
@@ -137,14 +137,17 @@ def _base_weights(adapter: lora.SavedAdapter, config: PreTrainedConfig) -> dict[
 
 
 def _weight_files(name: str, config: PreTrainedConfig) -> list[str]:
-    """`use_safetensors` does not keep a configuration or an index from naming a pickle."""
+    """The files of weights. Despite `use_safetensors`, a config or an index may name a pickle."""
     file = getattr(config, "transformers_weights", None)
     index_name = file or "model.safetensors.index.json"
     files = [file or "model.safetensors"]
     if index_name.endswith(".json") and (index := find_file(name, index_name)):
         files = sorted(set(read_json(index)["weight_map"].values()))
     if others := [file for file in files if not file.endswith(".safetensors")]:
-        raise GazelensError(f"{name} has weights in {some(others, 3)}. Only safetensors are read.")
+        raise GazelensError(
+            f"{name} has weights in {some(others, 3)}. gazelens reads only safetensors files, "
+            "because other formats can run code. Save the model again as safetensors."
+        )
     return files
 
 
@@ -155,10 +158,14 @@ def load_encoder(name: PathLike, labels: list[str] | None = None) -> tuple[Any, 
         config = _config_of(name, lora.find_adapter(name))
         writes = any(kind.endswith(_WRITING_CLASSES) for kind in config.architectures or [])
         if config.is_encoder_decoder or writes:
-            raise GazelensError(f"{name} is not an encoder, such as BERT, but has a decoder.")
+            raise GazelensError(
+                f"{name} is not an encoder: it has a decoder. Choose an encoder, such as BERT."
+            )
         model, lacking = load_weights(transformers.AutoModel, name)
         if missing := [key for key in lacking if "pooler" not in key]:
-            raise GazelensError(f"The files of {name} lack {some(missing, 3)}.")
+            raise GazelensError(
+                f"The files of {name} lack some of the model's weights: {some(missing, 3)}."
+            )
         if labels:
             # A head that the checkpoint may have was trained for other labels, so it is new.
             config = copy.deepcopy(model.config)
@@ -179,7 +186,10 @@ def load_tokenizer(name: PathLike) -> PreTrainedTokenizerBase:
     """An adapter that was saved without a tokenizer has that of its base model."""
     name = os.fspath(name)
     if not name:
-        raise GazelensError("Pass the model's tokenizer too: Explainer(model, tokenizer).")
+        raise GazelensError(
+            "gazelens cannot tell where this model was loaded from. Pass the model's tokenizer "
+            "too, as in Explainer(model, tokenizer)."
+        )
     with loading_errors(name, "tokenizer of"):
         options: dict[str, Any] = {"trust_remote_code": False}
         if not find_file(name, "tokenizer_config.json") and (adapter := lora.find_adapter(name)):
@@ -195,9 +205,14 @@ def load_tokenizer(name: PathLike) -> PreTrainedTokenizerBase:
 
 def check_tokenizer(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, name: str) -> None:
     if not getattr(tokenizer, "is_fast", False):
-        raise GazelensError(f"{name} needs a fast tokenizer: only those give character offsets.")
+        raise GazelensError(
+            f"{name} needs a fast tokenizer, because only those report each token's position in "
+            "the text."
+        )
     if len(tokenizer) <= len(tokenizer.all_special_ids):
-        raise GazelensError(f"{name} has no vocabulary. Save its tokenizer in the same folder.")
+        raise GazelensError(
+            f"The tokenizer of {name} has no vocabulary. Save the tokenizer in the model's folder."
+        )
     known = vocabulary_size(model)
     # Gemma 3 1B has no embedding for its tokenizer's marker of images, and no text needs one.
     markers = {
@@ -208,8 +223,8 @@ def check_tokenizer(tokenizer: PreTrainedTokenizerBase, model: PreTrainedModel, 
     markers -= {getattr(tokenizer, f"{role}_token_id") for role in _TOKEN_ROLES}
     if not markers.issuperset(range(known, len(tokenizer))):
         raise GazelensError(
-            f"The tokenizer has {len(tokenizer):,} tokens, but {name} knows only "
-            f"{known:,}. They do not belong together."
+            f"The tokenizer has {len(tokenizer):,} tokens, but {name} knows only {known:,}, so "
+            "they do not belong together. Use the tokenizer that the model was trained with."
         )
 
 
@@ -282,10 +297,12 @@ def loading_errors(name: str, what: str) -> Iterator[None]:
         raise
     except Exception as error:
         where = (
-            "The folder must hold config.json, model.safetensors and the tokenizer's files."
+            "The folder must contain config.json, model.safetensors and the tokenizer's files."
             if Path(name).is_dir()
-            else "It is not a folder here. If it is a Hugging Face id, check its spelling, your "
-            "connection, and that it has safetensors weights."
+            else (
+                "There is no folder of that name. If it is a Hugging Face id, check its spelling, "
+                "your connection, and that the model has safetensors weights."
+            )
         )
         raise GazelensError(
             f"Cannot load the {what} '{name}'. {where}\n({first_line(error)})"

@@ -29,7 +29,7 @@ from gazelens.models.hub import find_file
 CONFIG, WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 _PREFIX = "base_model.model."
 _KINDS = ("LORA", "ADALORA", "IA3", "LOHA", "LOKR", "OFT", "VERA", "LN_TUNING", "TRAINABLE_TOKENS")
-"""Those that only change weights. Others add tokens to the input, or load further files."""
+"""The adapters that only change weights. Others add tokens to the input, or load further files."""
 _UNSUPPORTED_SETTINGS = ("alora_invocation_tokens", "arrow_config", "megatron_config")
 _TASK_CLASSES: dict[str, Mapping[str, Any]] = {
     "FEATURE_EXTRACTION": modeling_auto.MODEL_MAPPING_NAMES,
@@ -65,13 +65,13 @@ class SavedAdapter:
         base = self.settings.get("base_model_name_or_path")
         if not base or not isinstance(base, str):
             raise GazelensError(
-                f"{self.name} holds an adapter and no model. Name its base model as "
-                f"base_model_name_or_path in {CONFIG}."
+                f"{self.name} contains only an adapter, and does not say which model it adapts. "
+                f"Set base_model_name_or_path in {CONFIG} to the base model's id or folder."
             )
         if find_file(base, CONFIG):
             raise GazelensError(
-                f"{self.name} adapts {base}, which holds an adapter too. Merge that one into its "
-                "model first."
+                f"The adapter {self.name} is for {base}, which contains an adapter too. Merge the "
+                f"adapter in {base} into its own base model first."
             )
         return base
 
@@ -82,7 +82,7 @@ class SavedAdapter:
 
     @cached_property
     def _shapes(self) -> dict[str, list[int]]:
-        """Of each saved weight, by its name in the base model."""
+        """The shape of each saved weight, by its name in the base model."""
         with safetensors.safe_open(self.weights_file, "pt") as file:
             names = file.keys()
             return {
@@ -127,7 +127,7 @@ class SavedAdapter:
         return str(max(fits, key=fits.__getitem__))
 
     def _share_that_fits(self, model_class: Any, config: PreTrainedConfig) -> float:
-        """Of the saved weights, by the first two parts of their names."""
+        """The share of saved weights that this class has, by the first two parts of their names."""
         # Some classes change the configuration that they are given.
         with torch.device("meta"):
             empty = model_class._from_config(copy.deepcopy(config_for(model_class, config)))
@@ -176,23 +176,29 @@ def find_adapter(name: str) -> SavedAdapter | None:
     if (config_file := find_file(name, CONFIG)) is None:
         folder = Path(name)
         if (folder / WEIGHTS).exists():
-            raise GazelensError(f"{name} holds an adapter's weights, but not its {CONFIG}.")
+            raise GazelensError(
+                f"{name} contains an adapter's weights, but its {CONFIG} is missing."
+            )
         inside = sorted(file.parent for file in folder.glob(f"*/{CONFIG}"))
         if inside and not (folder / "config.json").exists():
-            raise GazelensError(f"{name} holds adapters in folders. Choose from {some(inside)}.")
+            raise GazelensError(
+                f"{name} has its adapters in subfolders. Choose from {some(inside)}."
+            )
         return None
     settings = read_json(config_file)
     _check_kind(settings if isinstance(settings, dict) else {}, name)
     if (weights_file := find_file(name, WEIGHTS)) is None:
         raise GazelensError(
-            f"{name} holds an adapter without {WEIGHTS}. Only safetensors are read, because a "
-            "pickle such as adapter_model.bin can run code. Save the adapter again with PEFT."
+            f"{name} contains an adapter, but no {WEIGHTS}. gazelens reads only safetensors files, "
+            "because a pickle such as adapter_model.bin can run code. Save the adapter again with "
+            "PEFT."
         )
     try:
         importlib.import_module("peft")
     except ImportError as error:
         raise GazelensError(
-            f"{name} holds an adapter, which needs peft: pip install peft. ({first_line(error)})"
+            f"{name} contains an adapter, but the library peft cannot be imported "
+            f"({first_line(error)}). Install it with: pip install peft"
         ) from error
     return SavedAdapter(name, settings, weights_file)
 
@@ -238,12 +244,16 @@ def _check_kind(settings: Mapping[str, Any], name: str) -> None:
     kind = getattr(settings.get("peft_type"), "value", settings.get("peft_type"))
     if kind not in _KINDS:
         raise GazelensError(
-            f"{name} has an adapter of the kind {kind}, and gazelens takes {', '.join(_KINDS)}. "
-            "If PEFT can merge it into the model, do that first with merge_and_unload()."
+            f"{name} has an adapter of the kind {kind}, but gazelens supports only "
+            f"{', '.join(_KINDS)}. If PEFT can merge the adapter into the model, do that first "
+            "with merge_and_unload()."
         )
     for setting in _UNSUPPORTED_SETTINGS:
         if settings.get(setting):
-            raise GazelensError(f"{name} has an adapter with {setting}, which is not supported.")
+            raise GazelensError(
+                f"{name} has an adapter with the setting {setting}, which gazelens does not "
+                "support."
+            )
 
 
 def _is_model_class(name: object, config: PreTrainedConfig) -> bool:

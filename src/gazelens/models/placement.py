@@ -37,8 +37,8 @@ def placed(loaded: object, device: str | None, dtype: str | None) -> PreTrainedM
     model = lora.unwrapped(loaded)
     if not isinstance(model, PreTrainedModel):
         raise GazelensError(
-            "A model is a Hugging Face id, a folder or a loaded transformers model, "
-            f"not a {type(model).__name__}."
+            "A model must be a Hugging Face id, a folder or a loaded transformers model, not a "
+            f"value of type {type(model).__name__}."
         )
     target = input_device(model) if device in (None, AUTO) else choose_device(device)
     is_there = torch.empty(0, device=target).device == input_device(model)
@@ -46,7 +46,8 @@ def placed(loaded: object, device: str | None, dtype: str | None) -> PreTrainedM
     if is_spread(model):
         if not is_there or precision != model.dtype:
             raise GazelensError(
-                "A model with a device_map is explained as it is. Leave out the device and dtype."
+                "This model is spread over several devices (it has a device_map), so gazelens "
+                "cannot move it or change its precision. Leave out the device and the dtype."
             )
         return model
     if precision == torch.float16:
@@ -66,7 +67,9 @@ def moved(model: PreTrainedModel, *where: torch.device | torch.dtype) -> PreTrai
 
 def _precision(dtype: str | None) -> torch.dtype | None:
     if dtype is not None and dtype not in DTYPES:
-        raise GazelensError(f"There is no dtype '{dtype}' here. Choose {' or '.join(DTYPES)}.")
+        raise GazelensError(
+            f"gazelens does not support the dtype '{dtype}'. Choose {' or '.join(DTYPES)}."
+        )
     return DTYPES[dtype] if dtype else None
 
 
@@ -87,7 +90,7 @@ def input_device(model: nn.Module) -> torch.device:
 
 
 def free_memory(device: torch.device) -> int:
-    """In bytes."""
+    """The device's free memory, in bytes."""
     if device.type != "cuda":
         return int(psutil.virtual_memory().available)
     held_unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)

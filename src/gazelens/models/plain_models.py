@@ -31,7 +31,7 @@ _TASK_HEADS = ("Classification", "QuestionAnswering", "MultipleChoice")
 def load_language_model(
     name: str, source: PlainModel, device: str | None, dtype: str | None = None
 ) -> LanguageModel:
-    """`name` is what messages call it."""
+    """Load a language model, which messages will call `name`."""
     model, tokenizer = source if isinstance(source, tuple) else (source, None)
     if isinstance(model, str | os.PathLike):
         path = _at_revision(os.fspath(model))
@@ -73,7 +73,9 @@ def _load(name: str, **placing: Any) -> PreTrainedModel:
     stack = model.get_encoder() if config.is_encoder_decoder else model.base_model
     prefix = next(f"{key}." if key else "" for key, part in model.named_modules() if part is stack)
     if lacking := [key for key in missing if key.startswith(prefix)]:
-        raise GazelensError(f"The files of {name} lack {some(lacking, 3)}.")
+        raise GazelensError(
+            f"The files of {name} lack some of the model's weights: {some(lacking, 3)}."
+        )
     return cast(PreTrainedModel, model.base_model) if missing else model
 
 

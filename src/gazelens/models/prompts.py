@@ -28,12 +28,13 @@ _FIELD = re.compile(r"\{(text|question|labels)\}")
 def check_prompt(prompt: str) -> None:
     if prompt.count("{text}") != 1:
         raise GazelensError(
-            "A prompt must hold {text} exactly once. It may also hold {question} and {labels}."
+            "A prompt must contain {text} exactly once. It may also contain {question} and "
+            "{labels}."
         )
     if unknown := re.search(r"\{(?!(?:text|question|labels)\})[A-Za-z_]+\}", prompt):
         raise GazelensError(
-            f"The prompt holds {unknown[0]}, but only {{text}}, {{question}} and {{labels}} are "
-            "filled in."
+            f"The prompt contains {unknown[0]}, but gazelens can fill in only {{text}}, "
+            f"{{question}} and {{labels}}."
         )
 
 
@@ -49,7 +50,9 @@ def prompt_window(
     values = {"question": (question or "").strip(), "labels": ", ".join(labels)}
     for field in _FIELD.findall(prompt):
         if field in values and not values[field]:
-            raise GazelensError(f"it has no {field}")
+            raise GazelensError(
+                f"the prompt contains {{{field}}}, and there is nothing to fill it with"
+            )
     before, after = (
         _FIELD.sub(lambda match: values[match[1]], part) for part in prompt.split("{text}")
     )
@@ -67,7 +70,7 @@ def prompt_window(
 
     inside = np.flatnonzero((spans[:, 1] > start) & (spans[:, 0] < start + len(text)))
     if not text.strip() or not len(inside):
-        raise GazelensError("its text has no tokens")
+        raise GazelensError("the text has no tokens")
     context = slice(int(inside[0]), int(inside[-1]) + 1)
     part_of = [0 if context.start <= token < context.stop else None for token in range(len(ids))]
     inputs = {"input_ids": ids, "attention_mask": [1] * len(ids)}

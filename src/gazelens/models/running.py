@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, first_line
 
 
 def without_dropout(network: nn.Module, undo: ExitStack) -> None:
-    """Until `undo` closes. Each module then gets its own mode back."""
+    """Switch off dropout until `undo` closes, and then restore each module's own mode."""
     for module in network.modules():
         if module.training:
             undo.callback(setattr, module, "training", True)
@@ -22,4 +22,4 @@ def failures_of(name: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, ValueError, IndexError) as error:
-        raise GazelensError(f"{name} failed: {first_line(error)}") from error
+        raise GazelensError(f"The model {name} failed: {first_line(error)}") from error

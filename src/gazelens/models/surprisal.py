@@ -17,16 +17,21 @@ from gazelens.study.scores import SURPRISAL, ScoreKey, WordScores
 from gazelens.study.words import is_unspaced, word_of_tokens
 
 LONGEST_SENTENCE = 96
-"""In tokens. Of a longer sentence, a masked model sees so many around the word."""
+"""In a longer sentence, a masked model sees only this many tokens around the word."""
 
 
 def surprisal_scores(study: Study, model: PathLike, device: str | None) -> WordScores:
     """The control `control_surprisal` for every item. A text is read without its question."""
     if not isinstance(model, str | os.PathLike):
-        raise GazelensError("Name the model for surprisal by its Hugging Face id or folder.")
+        raise GazelensError(
+            "The model for surprisal must be given as a Hugging Face id or a folder."
+        )
     decoder = load_language_model(os.fspath(model), model, device)
     if decoder.kind != "causal":
-        raise GazelensError(f"Surprisal needs a decoder such as GPT-2, and {model} is none.")
+        raise GazelensError(
+            f"Surprisal needs a decoder that predicts the next token, such as GPT-2. {model} is "
+            "not such a model."
+        )
     by_item = passages(study)
     # Items that share a text and its words share one computation.
     keys = {item: (passage.text, passage.words.tobytes()) for item, passage in by_item.items()}

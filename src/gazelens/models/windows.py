@@ -69,13 +69,16 @@ def cut_windows(
     part_of = encoded.sequence_ids()
     text_tokens = [i for i, part in enumerate(part_of) if part == len(parts) - 1]
     if not text_tokens:
-        raise GazelensError("its text has no tokens")
+        raise GazelensError("the text has no tokens")
     start, stop = text_tokens[0], text_tokens[-1] + 1
     size = min(WINDOW, limit)
     other_tokens = len(spans) - len(text_tokens)
     room = min(size - other_tokens, len(text_tokens))
     if room < min(len(text_tokens), size // 8):
-        raise GazelensError(f"its question leaves no room for the text in {size} tokens")
+        raise GazelensError(
+            f"the question leaves too little room for the text in the model's window of {size} "
+            "tokens"
+        )
 
     step = room - min(OVERLAP, room // 2)
     last_first = len(text_tokens) - room
@@ -103,9 +106,9 @@ def pair_window(
     part_of = encoded.sequence_ids()
     text_tokens = [token for token, part in enumerate(part_of) if part is not None]
     if not {0, 1} <= set(part_of):
-        raise GazelensError("one of its texts has no tokens")
+        raise GazelensError("one text of the pair has no tokens")
     if len(part_of) > limit:
-        raise GazelensError(f"its pair of texts does not fit in {limit} tokens")
+        raise GazelensError(f"the pair of texts is longer than the model's limit of {limit} tokens")
     parts = text[:pair_start], text[pair_start:]
     context = slice(text_tokens[0], text_tokens[-1] + 1)
     return Window(dict(encoded), context, 0, parts, part_of, spans, is_pair=True)

@@ -18,7 +18,7 @@ _RESERVED_COLUMNS = ("word", "start", "end", "string", "window", "token")
 
 
 def resolve(wanted: Methods) -> tuple[list[Method], list[str]]:
-    """The methods that `methods=` names, and why any that `all` stands for cannot run."""
+    """The methods that `methods=` names, and a note on each that `all` has to leave out."""
     notes = []
     methods: dict[str, Method] = {}
     origins: dict[str, object] = {}
@@ -28,7 +28,10 @@ def resolve(wanted: Methods) -> tuple[list[Method], list[str]]:
         for entry in METHODS.names() if is_all else [named]:
             method = _instantiate(entry, None if is_all else alias)
             if (package := getattr(method, "package", None)) and find_spec(package) is None:
-                message = f"'{method.name}' needs {package}: pip install 'gazelens[{package}]'."
+                message = (
+                    f"The method '{method.name}' needs {package}. Install it with: pip install "
+                    f"'gazelens[{package}]'."
+                )
                 if not is_all:
                     raise GazelensError(message)
                 notes.append(message)
@@ -37,12 +40,15 @@ def resolve(wanted: Methods) -> tuple[list[Method], list[str]]:
             _check(method, origin)
             methods.setdefault(method.name, method)
             if origins.setdefault(method.name, origin) is not origin:
-                raise GazelensError(f"Two methods are named '{method.name}'. Name them in a dict.")
+                raise GazelensError(
+                    f"Two methods are named '{method.name}'. Pass the methods as a dict, with a "
+                    "different name for each."
+                )
     return list(methods.values()), notes
 
 
 def default_methods(adapter: ModelAdapter) -> list[Method]:
-    """Five for an encoder. With a decoder, all of ours that need only the shared pass."""
+    """The five usual methods or, for a decoder, all built-in ones that do not rerun the model."""
     if adapter.is_decoder or adapter.model.config.is_encoder_decoder:
         ours = map(_instantiate, METHODS.built_in)
         return [method for method in ours if RERUNS not in needs_of(method)]
@@ -59,7 +65,8 @@ def _instantiate(entry: MethodLike, alias: str | None = None) -> Method:
     found = found() if isinstance(found, type) else found
     if not (isinstance(found, Method) or callable(found)):
         raise GazelensError(
-            f"A method is a name, a function or a gazelens.Method, not a {type(found).__name__}."
+            "A method must be a name, a function or a gazelens.Method, not a value of type "
+            f"{type(found).__name__}."
         )
     method = found if isinstance(found, Method) else FunctionMethod(found)
     own_name = plain_name(entry) if isinstance(entry, str) else name_of(method)
@@ -76,8 +83,13 @@ def _check(method: Method, origin: object) -> None:
     name = method.name
     is_taken = name in METHODS.built_in and origin is not METHODS.get(name)
     if is_taken or scores.is_reserved(name) or name in (*_RESERVED_COLUMNS, ALL):
-        raise GazelensError(f"The name '{name}' is taken. Name your method in a dict.")
+        raise GazelensError(
+            f"The name '{name}' is taken by gazelens. Pass your method in a dict, under another "
+            "name."
+        )
     if isinstance(method.needs, str) or set(method.needs or ()) - set(NEEDS):
-        raise GazelensError(f"The needs of '{name}' must be a list from {', '.join(NEEDS)}.")
+        raise GazelensError(
+            f"The `needs` of the method '{name}' must be a list with any of {', '.join(NEEDS)}."
+        )
     if method.pooling not in (None, "max", "sum"):
-        raise GazelensError(f"The pooling of '{name}' must be max, sum or None.")
+        raise GazelensError(f"The `pooling` of the method '{name}' must be 'max', 'sum' or None.")

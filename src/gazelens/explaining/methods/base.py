@@ -12,17 +12,20 @@ from gazelens.registry import name_of
 
 
 class Method:
-    """A way to score words. Subclass it, and give the class or an instance to `methods=`.
+    """The base class for your own explanation method.
+
+    Subclass it, define `explain`, and pass the class or an instance as `methods=`.
 
     Attributes:
-        name: Its column in an explanation, and its `source` in an audit. By default the class's
-            name.
-        needs: Any of `attention`, `gradients` and `lrp_rules`, which the shared pass then keeps;
-            `reruns`, if it runs the model again; and `attention_in_all_layers`, if it
-            follows attention from layer to layer. It is left out for a model that lacks one. By
-            default it gets all that the model has.
-        pooling: None if `explain` scores words. If it scores tokens, a word gets their `max` or
-            their `sum`.
+        name: The name of the method's column in an explanation, and its `source` in an audit. The
+            default is the name of the class.
+        needs: What the method needs from the model, as a list. With `attention`, `gradients` or
+            `lrp_rules`, the forward pass that all methods share keeps what that takes. Add `reruns`
+            if the method runs the model again, and `attention_in_all_layers` if it follows
+            attention from layer to layer. gazelens leaves the method out for a model that cannot
+            meet one of its needs. By default, the method gets everything that the model offers.
+        pooling: None if `explain` returns a score for each word. If it returns a score for each
+            token, set this to `max` or `sum`, which says how a word's tokens are combined.
     """
 
     name: str = ""
@@ -32,24 +35,26 @@ class Method:
     """A digest of its code, if that is in a package. Only then are its scores cached."""
 
     def explain(self, probe: Probe) -> ArrayLike | Tensor:
-        """Score one window of one item.
+        """Score one item, or one window of a long item.
 
         Args:
-            probe: The item, and the ways to look into the model.
+            probe: The item, with ways to run and inspect the model on it.
 
         Returns:
-            A list, array or tensor with a number for each word or, with `pooling`, each token.
+            A list, array or tensor with a number for each word. If `pooling` is set, it has a
+            number for each token instead.
         """
         raise NotImplementedError(f"{type(self).__name__} must define explain(self, probe).")
 
     def passes(self, words: int) -> float:
-        """The method's cost, from which the time of a long run is estimated.
+        """Say what the method costs, so that gazelens can estimate how long a run will take.
 
         Args:
-            words: How many words a window has.
+            words: The number of words in a window.
 
         Returns:
-            About how many forward passes that window takes, beside the one that all methods share.
+            Roughly how many forward passes the method needs for that window, besides the one that
+            all methods share.
         """
         return 0
 

@@ -12,7 +12,7 @@ COMPLETENESS_ERROR = "completeness_error"
 
 
 class IntegratedGradients(Method):
-    """Scores should sum to the change in the explained score. Their error is a share of that."""
+    """The scores should sum to the change in output. The error is given as a share of that."""
 
     name = "integrated_gradients"
     needs = (RERUNS,)

@@ -20,7 +20,7 @@ class Surrogate(Method):
         raise NotImplementedError
 
     def passes(self, words: int) -> float:
-        """The samples: enough to fit a weight for each word, and few enough to wait for."""
+        """The number of samples: enough to fit a weight for each word in a reasonable time."""
         return 3 * words + 100
 
     def explain(self, probe: Probe) -> Any:

@@ -65,13 +65,15 @@ class Task(ABC):
         """The item's windows.
 
         Raises:
-            GazelensError: If the model cannot take it. The message completes "left out because".
+            GazelensError: If the model cannot take it. The message can follow "because".
         """
         windows = self._windows(task_input)
         highest = max(max(window.inputs["input_ids"]) for window in windows)
         if highest >= vocabulary_size(self.adapter.model):
             token = self.adapter.tokenizer.convert_ids_to_tokens(highest)
-            raise GazelensError(f"it holds the token {token}, for which the model has no embedding")
+            raise GazelensError(
+                f"the input contains the token {token}, for which the model has no embedding"
+            )
         return windows
 
     @abstractmethod

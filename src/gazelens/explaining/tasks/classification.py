@@ -28,7 +28,8 @@ class Classification(Task):
         for in_data, in_model in options.labels.items():
             if in_model.casefold() not in class_of:
                 raise GazelensError(
-                    f"{adapter.name} has no label '{in_model}'. It has {some(self._labels, 12)}."
+                    f"{adapter.name} has no label '{in_model}'. Its labels are "
+                    f"{some(self._labels, 12)}."
                 )
             self._classes[in_data.casefold()] = class_of[in_model.casefold()]
 
@@ -45,8 +46,8 @@ class Classification(Task):
             return windows
         if (gold := self._gold_class(task_input)) is None:
             raise GazelensError(
-                f"it has no label among the model's ({some(self._labels)}), which "
-                f"{spell('labels')} can map"
+                f"the right label is missing or is not one of the model's ({some(self._labels)}). "
+                f"You can map your labels to those with {spell('labels', {'DATA': 'MODEL'})}"
             )
         return [replace(window, target=(gold,)) for window in windows]
 
@@ -79,7 +80,10 @@ class Classification(Task):
             return evidence[:, window.target[0]].sigmoid()
         if len(self._labels) == 1:
             name = self.adapter.name
-            raise GazelensError(f"Faithfulness needs probabilities, and {name} is a regressor.")
+            raise GazelensError(
+                f"The test of faithfulness needs probabilities, but {name} is a regressor, which "
+                "predicts a number."
+            )
         return evidence.softmax(dim=-1)[:, window.target[0]]
 
     def f1(self, task_input: TaskInput, prediction: str) -> float | None:

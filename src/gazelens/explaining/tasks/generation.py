@@ -56,12 +56,15 @@ class Generation(Task):
     def _windows(self, task_input: TaskInput) -> list[Window]:
         if self._picks_label(task_input) and not 2 <= len(self._choices) <= MOST_LABELS:
             raise GazelensError(
-                f"a model picks from 2 to {MOST_LABELS} labels, not {len(self._choices)}"
+                f"the model needs between 2 and {MOST_LABELS} labels to choose from, but was given "
+                f"{len(self._choices)}"
             )
         if self.options.prompt is None and not (
             task_input.question or self._picks_label(task_input)
         ):
-            raise GazelensError("it has no question, and there are no labels to pick from")
+            raise GazelensError(
+                "there is no question to answer, and there are no labels to choose from"
+            )
         adapter, prompt = self.adapter, self._prompt(task_input)
         window = prompts.prompt_window(
             adapter.tokenizer,
@@ -73,13 +76,11 @@ class Generation(Task):
         )
         if self.options.gold:
             if not (gold := (self._gold(task_input) or "").strip()):
-                raise GazelensError("it has no right answer or label")
+                raise GazelensError("there is no right answer or label to explain")
             window = replace(window, target=self._answer_ids(gold, prompt))
         if (room := self._room(window)) < 0:
             most = len(window) + room
-            raise GazelensError(
-                f"its prompt is longer than the {most:,} tokens that there is room for"
-            )
+            raise GazelensError(f"the prompt is longer than the limit of {most:,} tokens")
         return [window]
 
     def _room(self, window: Window) -> int:
@@ -93,7 +94,7 @@ class Generation(Task):
             space + answer, add_special_tokens=False, split_special_tokens=True
         )
         if not encoded["input_ids"]:
-            raise GazelensError(f"the answer '{answer}' has no tokens")
+            raise GazelensError(f"the tokenizer finds no tokens in the answer '{answer}'")
         return tuple(encoded["input_ids"])
 
     def cache_key(self, task_input: TaskInput) -> object:
@@ -109,7 +110,7 @@ class Generation(Task):
         if thought.ids:
             tokens, is_cut = self._reply([*prompt, *thought.ids], picks_label)
             if chat.thought_starting(self._writer.text_of(tokens)):
-                raise GazelensError("the model starts another thought in place of its answer")
+                raise GazelensError("the model starts another thought instead of answering")
         if picks_label:
             prediction, tokens = self._pick_label(window, self._prompt(task_input), thought)
         else:
@@ -128,7 +129,7 @@ class Generation(Task):
         return self._writer.first_tokens(prompt) if may_think else (), False
 
     def _thought(self, window: Window, reply: Sequence[int]) -> Thought:
-        """A template may ignore the wish not to think. Then the reply gives the model away."""
+        """The model's thought. A template may ignore `thinking=False`, so check the reply too."""
         writer, prompt = self._writer, window.inputs["input_ids"]
         opened = chat.thought_opened_by(writer.text_of(prompt[window.context.stop :]))
         markers = opened or chat.thought_starting(writer.text_of(reply))
@@ -140,7 +141,7 @@ class Generation(Task):
         else:
             thought = writer.empty_thought(markers)
         if len(thought.ids) > room:
-            raise GazelensError("its prompt leaves no room for the model's thought")
+            raise GazelensError("the prompt is too long to leave room for the model's thought")
         return thought
 
     def with_target(self, window: Window, target: Target, thought: Sequence[int] = ()) -> Window:

@@ -18,17 +18,20 @@ class SpanExtraction(Task):
 
     def _windows(self, task_input: TaskInput) -> list[Window]:
         if not (task_input.question or "").strip():
-            raise GazelensError("it has no question")
+            raise GazelensError("there is no question to answer")
         adapter = self.adapter
         windows = cut_windows(
             adapter.tokenizer, adapter.max_tokens, task_input.text, task_input.question
         )
         if self.options.gold:
             if task_input.answer_span is None:
-                raise GazelensError("it has no right answer in its text")
+                raise GazelensError("the right answer is missing or does not occur in the text")
             windows = [replace(w, target=_tokens_of(task_input.answer_span, w)) for w in windows]
             if not any(window.target for window in windows):
-                raise GazelensError("its right answer does not fit into one window")
+                raise GazelensError(
+                    "the right answer does not fit into any one of the windows in which the model "
+                    "reads the text"
+                )
         return windows
 
     def fix_targets(self, task_input: TaskInput, windows: list[Window]) -> TargetedWindows:
