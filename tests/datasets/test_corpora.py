@@ -249,7 +249,7 @@ def test_onestop_is_fetched_from_where_pymovements_says(monkeypatch, tmp_path):
     monkeypatch.delenv("GAZELENS_DATA", raising=False)
     with (
         pytest.warns(UserWarning, match=r"download of 5\.6 GB"),
-        pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is not as its publisher made it"),
+        pytest.raises(GazelensError, match=r"ia_Paragraph\.csv is damaged, or differs from"),
     ):
         gazelens.load("onestop")
     assert [url.split("/")[2] for _, url, *_ in asked] == ["osf.io"] * 2

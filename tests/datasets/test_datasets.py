@@ -87,7 +87,7 @@ def test_no_worker_id_reaches_the_study(corpus):
     [
         (lambda text: text[:200], "not valid JSON"),
         (lambda text: text.replace("approved_flag", "x"), "'approved_flag' is missing"),
-        (lambda text: text.replace("[93, 101, 100]", "[93, 101]"), "not a whole"),
+        (lambda text: text.replace("[93, 101, 100]", "[93, 101]"), "not a complete"),
     ],
 )
 def test_a_damaged_recording_is_named(corpus, damage, message):
@@ -100,9 +100,9 @@ def test_a_damaged_recording_is_named(corpus, damage, message):
 @pytest.mark.parametrize(
     ("name", "language", "message"),
     [
-        ("webqamgaze", "en", "no recordings in 'en'. It has tr"),
+        ("webqamgaze", "en", "no recordings in 'en'. It has recordings in tr"),
         ("xquad", "fr", "no language 'fr'"),
-        ("webqa", None, "neither a study folder nor one of example"),
+        ("webqa", None, "neither a study folder nor the name of a dataset. .* are example"),
     ],
 )
 def test_what_does_not_exist_is_named(corpus, name, language, message):
@@ -185,6 +185,11 @@ def test_the_example_is_simulated_and_always_the_same(example):
     assert gazelens.load("example").samples.equals(example.samples)
 
 
+def test_saving_without_naming_a_dataset_is_refused(run):
+    code, printed = run("data", "--out", "study")
+    assert (code, "name one as STUDY" in printed) == (2, True)
+
+
 def test_the_publishers_greek_loads_as_el_and_too_few_readers_stop_nothing(
     tmp_path, monkeypatch, run
 ):
@@ -192,7 +197,7 @@ def test_the_publishers_greek_loads_as_el_and_too_few_readers_stop_nothing(
     monkeypatch.setenv("GAZELENS_DATA", str(tmp_path / "data"))
     code, printed = run("data", "webqamgaze")
     assert (code, "(el, tr)" in printed) == (0, True)
-    assert "'el' has too few readers to go by: 1 usable of 2." in printed
+    assert "'el' has too few readers for reliable results: 1 usable of 2." in printed
     assert gazelens.load("webqamgaze", language="el").items["source_id"].count() == 1
     assert run("audit", "webqamgaze", "--keep-unfit")[0] == 0
     assert run("gaze", "webqamgaze")[0] == 0

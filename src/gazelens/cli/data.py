@@ -19,10 +19,16 @@ def command(
     language: Languages = None,
     tracker: Trackers = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save it as a study folder here.")
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Save the dataset as a study in this folder, which must be new or empty.",
+        ),
     ] = None,
 ) -> None:
     if study is None:
+        if out:
+            raise typer.BadParameter("--out saves a dataset, so name one as STUDY.")
         datasets = gazelens.list_datasets().rows()
         width = max(len(name) for name, _ in datasets)
         for name, summary in datasets:
@@ -42,7 +48,11 @@ def export(
     out: Annotated[
         Path,
         typer.Option(
-            metavar="DIR", help="The folder for the tables, or a CSV file for the one by word."
+            metavar="DIR",
+            help=(
+                "The folder in which to write the tables. If you name a CSV file instead, only "
+                "the table with a row for each reader and word is written."
+            ),
         ),
     ],
     **options: Any,

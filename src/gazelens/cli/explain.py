@@ -22,15 +22,26 @@ _TOP_WORDS = 5
 
 @with_flags(gazelens.explain)
 def command(
-    model: Annotated[str, typer.Option(metavar="MODEL", help="A Hugging Face id or a folder.")],
+    model: Annotated[
+        str,
+        typer.Option(
+            metavar="MODEL", help="The model to explain, as a Hugging Face id or a folder."
+        ),
+    ],
     study: Annotated[str | None, typer.Argument(help=STUDY_HELP)] = None,
     **options: Any,
 ) -> None:
     if study and not options["out"]:
-        raise typer.BadParameter("Give either STUDY and --out, or --context.")
+        raise typer.BadParameter(
+            "To explain a study, add --out with a Parquet file for the scores. To explain one "
+            "text, use --context in place of STUDY."
+        )
     explained = gazelens.explain(study, model, **options)
     if isinstance(explained, pl.DataFrame):
-        typer.echo(f"Scores of {count(explained['item'].n_unique(), 'item')}: {options['out']}")
+        typer.echo(
+            f"Saved the word scores of {count(explained['item'].n_unique(), 'item')} to "
+            f"{options['out']}"
+        )
     else:
         _print_explanation(explained)
 
@@ -42,9 +53,10 @@ def _print_explanation(explanation: "Explanation") -> None:
         console.print(f"Thought: {explanation.thought}")
     console.print(f"Prediction: {explanation.prediction}")
     if answer is not None:
-        console.print(f"Explained: {answer}")
+        console.print(f"Explained answer: {answer}")
     for name, value in explanation.checks.items():
         console.print(f"{name.replace('_', ' ').capitalize()}: {value:.2%}")
+    console.print("\nThe words that each method scores highest:")
     for method in explanation.methods:
         top = words.sort(method, descending=True, nulls_last=True).head(_TOP_WORDS)
         top_words = ", ".join(

@@ -1,4 +1,4 @@
-"""Corpora by name, and studies by folder."""
+"""Load a published corpus by its name, or a study from its folder."""
 
 import inspect
 import os
@@ -25,21 +25,21 @@ def load(
     tracker: Names = None,
     out: PathLike | None = None,
 ) -> Study:
-    """Open a study folder, or a dataset by name.
+    """Open a study folder, or load a dataset by its name.
 
-    A dataset is read from the folder that the environment variable `GAZELENS_DATA` names if it is
-    there, and is otherwise downloaded once, into the cache.
+    If the environment variable `GAZELENS_DATA` names a folder that contains the dataset, it is read
+    from there. Otherwise it is downloaded once, and kept in the cache.
 
     Args:
         study: The path of a study folder, or the name of a dataset such as `"example"` or
-            `"webqamgaze"`. `list_datasets` lists the names. A study folder wins over a dataset of
-            the same name. A `Study` is taken as it is.
-        language: One or more languages, by ISO code or English name. Only their texts are kept,
-            with those texts' items and gaze. By default, all are kept.
+            `"webqamgaze"`. `list_datasets` lists the names. If a study folder has the same name as
+            a dataset, the folder is opened. You can also pass a `Study`, to filter or save it.
+        language: One or more languages, by ISO code or English name. Only the texts in those
+            languages are kept, with their items and gaze. By default, all are kept.
         tracker: One or more kinds of tracker: `eye_tracker`, `webcam`, `mouse` or `keyboard`. Only
-            their trials are kept. By default, all are kept.
-        out: A new or empty folder in which to save the study, as `Study.save` does. It is checked
-            before anything is downloaded.
+            the trials that they recorded are kept. By default, all are kept.
+        out: A new or empty folder in which to save the study, as `Study.save` does. The folder is
+            checked before anything is downloaded.
 
     Returns:
         The study.
@@ -61,21 +61,26 @@ def load(
 def _open(study: PathLike, language: Names) -> Study:
     if not isinstance(study, str | os.PathLike):
         raise GazelensError(
-            f"A study is a Study, a folder or a dataset's name, not a {type(study).__name__}. "
-            f"{spell_job('import_recordings')} makes a study from a table."
+            "A study must be a Study, a folder or a dataset's name, not a value of type "
+            f"{type(study).__name__}. To make a study from a table, use "
+            f"{spell_job('import_recordings')}."
         )
     name, folder = os.fspath(study), Path(study)
     if name in CORPORA and not (folder / MANIFEST).exists():
         codes = list(dict.fromkeys(map(language_code, listed(language))))
         loaded = _corpus(name).load(codes)
         if not isinstance(loaded, Study):
-            raise GazelensError(f"The corpus '{name}' gave a {type(loaded).__name__}, not a Study.")
+            raise GazelensError(
+                f"The corpus '{name}' must return a Study, but returned a value of type "
+                f"{type(loaded).__name__}."
+            )
     elif folder.is_dir():
         with locked(folder):
             loaded = open_study(folder)
     else:
         raise GazelensError(
-            f"'{name}' is neither a study folder nor one of {', '.join(CORPORA.names())}."
+            f"'{name}' is neither a study folder nor the name of a dataset. The datasets are "
+            f"{', '.join(CORPORA.names())}."
         )
     return loaded
 
@@ -90,7 +95,7 @@ def list_datasets() -> pl.DataFrame:
     """List the datasets that `load` knows by name. Nothing is downloaded.
 
     Returns:
-        A row for each, with its `name` and a `summary`.
+        A table with a row for each dataset, which has its `name` and a `summary`.
     """
     rows = []
     for name in CORPORA.names():

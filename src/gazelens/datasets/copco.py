@@ -56,11 +56,12 @@ def load(_languages: Sequence[str]) -> Study:
         "CopCo",
         texts,
         fixations,
-        licence="Reported as CC BY 4.0.",
+        licence="Its licence is reported to be CC BY 4.0.",
         citation=CITATION,
         notes=[
-            f"{fixations['word'].null_count():,} of CopCo's {fixations.height:,} fixations are on "
-            "no word. The practice text and title screens are left out."
+            f"CopCo has {fixations.height:,} fixations, including "
+            f"{fixations['word'].null_count():,} on no word. The practice text and the title "
+            "screens are left out."
         ],
     )
 
@@ -104,4 +105,4 @@ def _read_mapping(path: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
     return pl.DataFrame(texts), pl.DataFrame(areas, schema, orient="row")
 
 
-CORPUS = Corpus(load, "Lab scanpaths on Danish paragraphs")
+CORPUS = Corpus(load, "The Copenhagen Corpus: lab scanpaths on Danish paragraphs")

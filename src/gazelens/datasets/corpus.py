@@ -15,12 +15,16 @@ from gazelens.study.schema import NORMAL_READING
 
 @dataclass(frozen=True)
 class Corpus:
-    """A corpus that `gazelens.load` and every command know by name.
+    """Describes a corpus, so that `gazelens.load` and every command can load it by name.
+
+    To add your own corpus, pass one of these to `gazelens.register`.
 
     Attributes:
-        load: Reads the corpus. It gets the ISO codes that the user asked for, or none for all. It
-            may read fewer files for them, or ignore them: other languages are removed afterwards.
-        summary: The corpus's line in the list of datasets.
+        load: A function that reads the corpus and returns a `Study`. It receives the ISO codes of
+            the languages that the user asked for, or an empty list for all languages. It may use
+            them to read fewer files, or ignore them, since gazelens removes other languages
+            afterwards.
+        summary: One line that describes the corpus in the list of datasets.
     """
 
     load: Callable[[Sequence[str]], Study]
@@ -44,7 +48,8 @@ def parsing(path: Path) -> Iterator[None]:
         yield
     except (OSError, pl.exceptions.PolarsError) as error:
         raise GazelensError(
-            f"{path} is not as its publisher made it: {first_line(error)}"
+            f"{path} is damaged, or differs from the file that its publisher released: "
+            f"{first_line(error)}"
         ) from error
 
 

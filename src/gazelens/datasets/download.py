@@ -68,7 +68,7 @@ def fetch_archive(
     if folder.is_dir():
         return folder
 
-    manual_steps = f"unpack it so that DATA/{name} holds its files (or those of its only folder)"
+    manual_steps = f"unpack it so that its files (or those of its only folder) are in DATA/{name}"
     archive = _download(url, folder.with_name(folder.name + ".zip"), checksum, manual_steps)
     try:
         with zipfile.ZipFile(archive) as files, writing(folder) as scratch:
@@ -107,7 +107,10 @@ def _download(url: str, path: Path, checksum: str | None, manual_steps: str) -> 
         try:
             check_writable(path.parent)
         except GazelensError as error:
-            raise GazelensError(f"{error} Name another cache in GAZELENS_CACHE.") from error
+            raise GazelensError(
+                f"{error} To download to another folder, set the environment variable "
+                "GAZELENS_CACHE."
+            ) from error
     try:
         return Path(store.fetch(path.name, downloader=download))
     except ValueError as error:
@@ -123,6 +126,7 @@ def _download(url: str, path: Path, checksum: str | None, manual_steps: str) -> 
 
 def _failure_message(url: str, why: str, manual_steps: str) -> str:
     return (
-        f"Could not download {url}: {why}.\n"
-        f"Try again, or download it on another machine, {manual_steps}, and set GAZELENS_DATA=DATA."
+        f"Could not download {url}: {why}.\nTry again, or download it on another machine. In that "
+        f"case, choose any folder DATA, {manual_steps}, and set the environment variable "
+        "GAZELENS_DATA to that folder."
     )

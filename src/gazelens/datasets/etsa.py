@@ -69,9 +69,9 @@ def load(_languages: Sequence[str]) -> Study:
     on_prompt = fixations.height - on_sentence.height - off_text
     note = (
         f"{placed:,} of ETSA's {on_sentence.height:,} fixations on a sentence "
-        f"({placed / on_sentence.height:.1%}) are on a word that matches their label. The other "
-        f"{on_sentence.height - placed:,} have no word, like the {on_prompt:,} on the prompt and "
-        f"the {off_text:,} off the text."
+        f"({placed / on_sentence.height:.1%}) could be matched to a word of the text. No word is "
+        f"assigned to the other {on_sentence.height - placed:,}, to the {on_prompt:,} on the "
+        f"prompt, or to the {off_text:,} off the text."
     )
     answers = table.unpivot(
         fixations["reader"].unique().sort().to_list(), index=["Text_ID", "Default_Polarity"]

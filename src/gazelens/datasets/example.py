@@ -31,4 +31,4 @@ def load(_languages: Sequence[str]) -> Study:
     return simulate(texts)
 
 
-CORPUS = Corpus(load, "Twelve English texts with simulated gaze; no download")
+CORPUS = Corpus(load, "Twelve English texts with simulated gaze (needs no download)")

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazelens.datasets.corpus import read_columns
 from gazelens.datasets.download import existing, fetch_archive, fetch_file, provided
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.formats.examples import Columns
 from gazelens.formats.tables import table_of_frame
 from gazelens.formats.user_table import UserTable
@@ -107,7 +107,7 @@ def read(task: GlueTask, *, development: bool) -> tuple[UserTable, list[str]]:
         url = f"{URL}/glue/data/{task.archive}"
         folder = fetch_archive(name, url, task.sha256, lambda member: member in wanted, task.sha256)
         if not (path := existing(folder / file)):
-            raise GazelensError(f"{folder} lacks {file}.")
+            raise GazelensError(f"The file {file} is missing from {folder}.")
         has_header = task.folder != "CoLA"
         names = None if has_header else ["source", "label", "mark", "sentence"]
         frame = read_columns(path, None, has_header=has_header, new_columns=names, **_TSV)
@@ -118,7 +118,10 @@ def read(task: GlueTask, *, development: bool) -> tuple[UserTable, list[str]]:
     complete = frame.drop_nulls(text_columns).select(*text_columns, task.columns.label)
     notes = []
     if incomplete := frame.height - complete.height:
-        notes.append(f"{incomplete} of {task.folder}'s rows lack a text and are left out.")
+        notes.append(
+            f"gazelens left out {count(incomplete, 'row')} of {task.folder} in which a text is "
+            "missing."
+        )
     return table_of_frame(complete, Path(task.folder, file)), notes
 
 

@@ -29,9 +29,10 @@ def names_a_study(source: ItemSource) -> bool:
 
 
 def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAliases) -> Study:
-    """`language` selects among a study's texts, and is that of other texts which name none.
+    """Load texts and their items as a study.
 
-    A table's items also get the `extra_roles`. A warning names its columns that are not used.
+    For a study, `language` selects the texts. For a table, it is the language of texts that do not
+    state one. A table's items also get the `extra_roles`, and a warning names its unused columns.
     """
     if names_a_study(source):
         return load(source, language=language)

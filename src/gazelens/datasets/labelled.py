@@ -1,4 +1,4 @@
-"""Which of a user's labelled texts are learnt from, and which may be scored."""
+"""Choose which labelled texts to train on, and which can be scored fairly."""
 
 import hashlib
 import json
@@ -23,7 +23,9 @@ def to_learn_from(
     if not keep_minus_one:
         labelled = without_unlabelled(texts)
         if len(labelled.examples) < len(texts.examples):
-            labelled.notes[-1] += f" If that is a label, pass {spell('keep_minus_one', True)}."
+            labelled.notes[-1] += (
+                f" If that is a real label in your data, pass {spell('keep_minus_one', True)}."
+            )
         texts = labelled
     classes, class_notes = choose_classes(texts.examples, regression)
     return replace(texts, notes=[*texts.notes, *notes, *class_notes]), classes
@@ -35,10 +37,15 @@ def without_unlabelled(texts: Texts) -> Texts:
     marked = list(compress(texts.examples, is_marked))
     if not marked:
         return texts
-    meaning = f"{marked[0].label}, which marks a row without a label"
+    label = marked[0].label
     if all(is_marked):
-        raise GazelensError(f"Every label in {texts.name} is {meaning}.")
-    note = f"Left out: {count(len(marked), 'row')} with {meaning} ({_places(marked)})."
+        raise GazelensError(
+            f"Every label in {texts.name} is {label}, which marks a row without a label."
+        )
+    note = (
+        f"Left out {count(len(marked), 'row')} with {label} as the label ({_places(marked)}), "
+        "because that value normally marks a row without a label."
+    )
     return replace(texts.where([not mark for mark in is_marked]), notes=[*texts.notes, note])
 
 
@@ -51,8 +58,9 @@ def repeats_of(examples: Sequence[Example], trained_on: Collection[str]) -> tupl
     is_repeat = [example_digest(example) in trained_on for example in examples]
     repeats = list(compress(examples, is_repeat))
     return is_repeat, (
-        f"The training texts hold {len(repeats):,} of these {count(len(examples), 'text')} too "
-        f"({_places(repeats)}), so a score on them would not be a fair test."
+        f"The training data also contains {len(repeats):,} of the "
+        f"{count(len(examples), 'text')} to be scored ({_places(repeats)}). A score on "
+        "training texts would not be a fair test."
     )
 
 

@@ -40,15 +40,21 @@ _TIMES = {"total_time": "total_rt", "gaze_duration": "gaze_rt", "first_fixation"
 def load(languages: Sequence[str]) -> Study:
     """If `GAZELENS_DATA` has some of the files, only those are read, unless more are named."""
     if unknown := [code for code in languages if code not in FILES]:
-        raise GazelensError(f"MECO has no texts in '{unknown[0]}'. It has {', '.join(FILES)}.")
+        raise GazelensError(
+            f"MECO has no texts in '{unknown[0]}'. Its languages are {', '.join(FILES)}."
+        )
     local = [code for code in FILES if provided(f"meco/{_file(code)}")]
     codes = languages or local or list(FILES)
     notes = [
-        "MECO's times are means over the readers who fixated a word. So each language has one "
-        "reader, who stands for all, and nothing is known of skips. The copy lacks a few words."
+        "MECO's reading times are means over the readers who fixated a word. Each language "
+        "therefore appears as a single reader, and there is no information on skipped words. "
+        "A few words are missing from the copy that gazelens loads."
     ]
     if not languages and (absent := [code for code in FILES if code not in codes]):
-        notes.append(f"Not in GAZELENS_DATA, and so left out: {', '.join(absent)}.")
+        notes.append(
+            "Languages whose files are not in the folder GAZELENS_DATA are left out: "
+            f"{', '.join(absent)}."
+        )
     study = study_of_words(
         "MECO",
         pl.concat(map(_read, codes)),
@@ -65,7 +71,7 @@ def _file(language: str) -> str:
 
 
 def _read(language: str) -> pl.DataFrame:
-    """Some texts of one number are translations of each other, so they share a paragraph."""
+    """Texts with the same number share a paragraph, since some are translations of each other."""
     file = _file(language)
     path = fetch_file(f"meco/{file}", f"{URL}/{file}", FILES[language][1])
     rows = read_columns(path, ["trialid", "ianum", "ia", *_TIMES.values()])
@@ -81,4 +87,6 @@ def _read(language: str) -> pl.DataFrame:
     )
 
 
-CORPUS = Corpus(load, "Each word's mean times on paragraphs in eleven languages")
+CORPUS = Corpus(
+    load, "The Multilingual Eye-movement Corpus: mean reading times in eleven languages"
+)

@@ -70,7 +70,7 @@ SHA256 = {
     262: "51b6d6316b6f7e2221fc5612d3abad6bcd910e6d02de6a3ea4adb1e899db79ff",
     263: "aca45d11bcf4b8e6b9c3c682c11eb77a9818c677e4e1ae46369ee10dbbeade98",
 }
-"""Of each reader's file."""
+"""The checksum of each reader's file."""
 _TIMES = {
     "total_time": "total_duration",
     "first_fixation": "first_duration",
@@ -86,7 +86,10 @@ def load(_languages: Sequence[str]) -> Study:
         without_skipped_first_passes(rows.drop("correct")),
         licence="No licence is stated.",
         citation=CITATION,
-        notes=["MoTR's measures are its authors', from dwells of 160 to 4,000 ms."],
+        notes=[
+            "MoTR's reading measures were computed by its authors, from the times when the mouse "
+            "pointer stayed on a word for 160 to 4,000 ms."
+        ],
     )
     study.readers = study.readers.with_columns(cohort=pl.lit("crowd"), tracker=pl.lit(MOUSE))
     answers = rows.select("reader", "item", "correct").unique(["reader", "item"])
@@ -112,4 +115,4 @@ def _read(reader: int) -> pl.DataFrame:
         )
 
 
-CORPUS = Corpus(load, "Reading measures by mouse on English paragraphs")
+CORPUS = Corpus(load, "Mouse Tracking for Reading: reading measures on English paragraphs")

@@ -72,9 +72,10 @@ def _parse(word_report: Path, fixation_report: Path | None) -> Study:
         licence="Gaze CC BY 4.0; texts CC BY-SA 4.0.",
         citation=CITATION,
         notes=[
-            "OneStop's measures are as Data Viewer gave them, except that a skipped word has no "
-            "first pass. Practice trials are left out. An answer is the right one of four choices, "
-            "and seldom a quotation, so a model's own answer will seldom match it."
+            "OneStop's reading measures are those that EyeLink Data Viewer computed, except that "
+            "a skipped word has no first-pass measures. Practice trials are left out. An item's "
+            "answer is the right one of four choices, and is seldom a quotation from the text, so "
+            "a model's own answer will seldom match it."
         ],
     )
 
@@ -84,7 +85,7 @@ def _find_reports() -> tuple[Path, Path | None]:
     if word_report := provided(f"onestop/{_WORDS}"):
         return word_report, provided(f"onestop/{_FIXATIONS}")
     if folder := provided("onestop"):
-        raise GazelensError(f"{folder} lacks {_WORDS}.")
+        raise GazelensError(f"The file {_WORDS} is missing from {folder}.")
     fixation_report = _fetch(_FIXATIONS)
     return _fetch(_WORDS), fixation_report
 
@@ -96,8 +97,9 @@ def _fetch(name: str) -> Path:
     source = next(resource.source for resource in resources if resource.filename_pattern == name)
     if not archive_folder("onestop", source.md5).is_dir():
         warnings.warn(
-            f"OneStop's two reports are a download of {SIZE}, and need more room to unpack. "
-            f"They go into {cache_folder()}; GAZELENS_CACHE names another place.",
+            f"OneStop is a download of {SIZE}, and needs more space once it is unpacked. It will "
+            f"be stored in {cache_folder()}. To use another folder, set the environment variable "
+            "GAZELENS_CACHE.",
             stacklevel=2,
         )
     folder = fetch_archive(
@@ -195,7 +197,7 @@ def _items(trials: pl.DataFrame, rows: pl.DataFrame, words: pl.DataFrame) -> pl.
 
 
 def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
-    """Their areas count from 1, whatever the report of words starts at."""
+    """Read the fixations. Their interest areas count from 1, even if the word report's do not."""
     fixations = pl.scan_csv(path, infer_schema=False, glob=False).select(
         trial=_TRIAL,
         time=pl.col("CURRENT_FIX_START").cast(pl.Float64),
@@ -212,4 +214,4 @@ def _read_fixations(path: Path, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-CORPUS = Corpus(load, f"Lab gaze on English paragraphs with questions; a download of {SIZE}")
+CORPUS = Corpus(load, f"Lab gaze on English paragraphs with questions (a download of {SIZE})")

@@ -1,7 +1,7 @@
 """Simulated webcam gaze of people who search a text for an answer.
 
-It is a caricature with the right kinds of noise, made for trying the tools out. It says nothing
-about people: its readers dwell on the answer because they are told where it is.
+The simulation is crude, but has realistic kinds of noise, so it serves for trying out the tools. It
+says nothing about people: its readers dwell on the answer because they are told where it is.
 """
 
 from typing import Any

@@ -29,7 +29,7 @@ study folder, a dataset or a GLUE task."""
 _ID_COLUMNS = ("id", "item", "item_id", "text_id")
 _SENTENCE_END = regex.compile(r"\w[^\w/\\]*\p{Sentence_Terminal}[^\w/\\]*$")
 _LIKE_PATH = regex.compile(r"[/\\]|\.\w+$")
-# A string that does not end as a sentence does is a text from so many words on.
+# A string without final punctuation counts as a text if it has at least this many words.
 _FEWEST_WORDS, _FEWEST_WORDS_IF_LIKE_PATH = 3, 12
 
 
@@ -115,9 +115,16 @@ def open_texts(
         return replace(texts, name=task.folder, metric=task.metric, notes=notes)
     else:
         raise GazelensError(
-            f"There is no file '{source}'. Nor is it a study folder, a dataset "
-            f"({', '.join(CORPORA.names())}) or a GLUE task ({', '.join(glue.TASKS)})."
-            + ("" if training else " If it is a text, give it in a list or in a .txt file.")
+            (
+                f"There is no file '{source}'. It is also not a study folder, a dataset "
+                f"({', '.join(CORPORA.names())}) or a task of the GLUE benchmark "
+                f"({', '.join(glue.TASKS)})."
+            )
+            + (
+                ""
+                if training
+                else " If you meant it as a text, pass it in a list or in a .txt file."
+            )
         )
 
     column_of_role = dict(vars(columns))
@@ -128,7 +135,7 @@ def open_texts(
 
 
 def _is_sentence(source: str) -> bool:
-    """As opposed to the name of a file, which may be mistyped and may hold spaces."""
+    """Whether this is a text and not a file's name, which may be mistyped or contain spaces."""
     if os.path.exists(source):  # noqa: PTH110  `Path.exists` raises for a long text.
         return False
     fewest = _FEWEST_WORDS_IF_LIKE_PATH if _LIKE_PATH.search(source) else _FEWEST_WORDS
@@ -152,13 +159,16 @@ def as_study(texts: Texts, language: str | None) -> Study:
 
 
 def _ids(texts: Texts) -> pl.Series:
-    """Those in the table's column of ids, or else numbers from 1, padded to one width."""
+    """The texts' ids: the table's own, or else numbers from 1, padded to one width."""
     table = texts.table
     size = len(texts.examples)
     if table is None or texts.id_column is None:
         return pl.int_range(1, size + 1, eager=True).cast(pl.String).str.zfill(len(str(size)))
     ids = table.strings(texts.id_column, "prose", required=True)
-    table.refuse(~ids.is_first_distinct(), lambda row: f"the id '{ids[row]}' came before")
+    table.refuse(
+        ~ids.is_first_distinct(),
+        lambda row: f"the id '{ids[row]}' is already used by an earlier row",
+    )
     return ids
 
 
@@ -202,7 +212,10 @@ def _table_of_values(values: Any) -> UserTable:
         size = len(rows[0]) if isinstance(rows[0], Sequence) else 0
         for number, row in enumerate(rows, start=1):
             if not isinstance(row, Sequence) or len(row) != size or size > 2:
-                raise GazelensError(f"texts, row {number}: give only strings, or only pairs.")
+                raise GazelensError(
+                    f"texts, row {number}: the list must contain only strings, or only pairs of "
+                    "strings."
+                )
         values = dict(zip((TEXT, PAIR), zip(*rows, strict=True), strict=False))
     table = table_of_data(values, "texts")
     if table.frame.is_empty():

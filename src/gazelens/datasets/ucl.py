@@ -7,7 +7,7 @@ import polars as pl
 
 from gazelens.datasets.corpus import Corpus, read_columns, study_of_fixations
 from gazelens.datasets.download import existing, fetch_archive
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.study import Study
 
 URL = (
@@ -46,7 +46,9 @@ def load(_languages: Sequence[str]) -> Study:
         fixations,
         licence="No licence is stated.",
         citation=CITATION,
-        notes=[f"{fixations['word'].null_count():,} of UCL's fixations are off the text."],
+        notes=[
+            f"The UCL corpus has {count(fixations['word'].null_count(), 'fixation')} off the text."
+        ],
     )
 
 
@@ -58,7 +60,7 @@ def _read(folder: Path, names: Sequence[str], columns: list[str]) -> pl.DataFram
             if missing := [column for column in columns if column not in table.columns]:
                 raise GazelensError(f"{path} lacks the column '{missing[0]}'.")
             return table
-    raise GazelensError(f"{folder} lacks {names[0]}, which is in {URL}.")
+    raise GazelensError(f"The file {names[0]} is missing from {folder}. You can find it in {URL}.")
 
 
-CORPUS = Corpus(load, "Lab scanpaths on short English sentences")
+CORPUS = Corpus(load, "University College London corpus: lab scanpaths on short English sentences")

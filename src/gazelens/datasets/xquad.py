@@ -33,7 +33,9 @@ SHA256 = {
 def read(language: str) -> tuple[Rows, Rows]:
     """One language's rows for the tables `texts` and `items`."""
     if language not in SHA256:
-        raise GazelensError(f"XQuAD has no language '{language}'. It has {', '.join(SHA256)}.")
+        raise GazelensError(
+            f"XQuAD has no language '{language}'. Its languages are {', '.join(SHA256)}."
+        )
     file = f"xquad.{language}.json"
     return read_squad(fetch_file(f"xquad/{file}", f"{URL}/{file}", SHA256[language]), language)
 

@@ -12,6 +12,7 @@ import polars as pl
 from gazelens.datasets import sst_rationales
 from gazelens.datasets.corpus import Corpus, read_columns, study_of_words
 from gazelens.datasets.download import fetch_file, provided
+from gazelens.errors import count
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING, SENTIMENT_READING
 
@@ -76,7 +77,8 @@ def load(_languages: Sequence[str]) -> Study:
     notes, annotations = [], None
     if provided("zuco") and not provided(sst_rationales.FILE):
         notes.append(
-            f"GAZELENS_DATA lacks {sst_rationales.FILE}, so no review is completed or labelled."
+            f"The folder GAZELENS_DATA lacks {sst_rationales.FILE}, so the film reviews have no "
+            "labels, and those that are cut short are not completed."
         )
     else:
         annotations = sst_rationales.read_annotations()
@@ -107,7 +109,7 @@ def read_words(files: Sequence[str], annotations: pl.DataFrame | None) -> pl.Dat
 
 
 def _with_whole_reviews(words: pl.DataFrame, annotations: pl.DataFrame) -> pl.DataFrame:
-    """A review's number proposes a sentence, and the letters of each word have to confirm it."""
+    """Complete the reviews. Each is found by its number, and confirmed by its words' letters."""
     labels = words.unique(["item", "word"], maintain_order=True).group_by("item").agg("label")
     labels_of = dict(labels.iter_rows())
     rows = []
@@ -143,19 +145,29 @@ def study_of(words: pl.DataFrame, name: str, citation: str, notes: Sequence[str]
         label=sentiment.first(), cut_short=is_unfinished & sentiment.first().is_null()
     )
     completed = with_gaze.filter(pl.col("total_time").is_null())["item"].n_unique()
-    note = "This copy of ZuCo has only total times, and stops many sentences before an apostrophe."
+    note = (
+        "This copy of ZuCo has only total reading times, and cuts many sentences off before a "
+        "word with an apostrophe."
+    )
     if completed:
         note += (
-            f" For {completed:,} film reviews the whole text is known, and its end is unmeasured."
+            f" The ending of {count(completed, 'film review')} was restored from another source, "
+            "and has no reading times."
         )
     if cut := items["cut_short"].sum():
-        note += f" {cut:,} texts stay fragments, and their items are marked under 'cut_short'."
+        note += (
+            f" The items' column 'cut_short' marks {count(cut, 'text')} whose ending is still "
+            "missing."
+        )
     study = study_of_words(
         name,
         with_gaze.select("reader", "item", "word", "label", "total_time", language=pl.lit("en")),
         licence=LICENCE,
         citation=citation,
-        notes=[f"{note} {without_gaze:,} trials without any gaze are left out.", *notes],
+        notes=[
+            f"{note} gazelens left out {count(without_gaze, 'trial')} without any gaze.",
+            *notes,
+        ],
     )
     study.items = study.items.with_columns(cut_short=False).update(items, on="item")
     is_review = pl.col("item").str.starts_with(FILM_REVIEWS)
@@ -177,4 +189,4 @@ def _read(name: str) -> pl.DataFrame:
     )
 
 
-CORPUS = Corpus(load, "Each word's total time for 30 readers of English sentences")
+CORPUS = Corpus(load, "Total reading times of 30 readers for each word of English sentences")

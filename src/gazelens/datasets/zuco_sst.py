@@ -7,6 +7,7 @@ import polars as pl
 
 from gazelens.datasets import sst_rationales, zuco
 from gazelens.datasets.corpus import Corpus
+from gazelens.errors import count
 from gazelens.study import Study
 from gazelens.study.marks import marked_spans, numbered_annotators
 from gazelens.study.passages import passages
@@ -36,10 +37,11 @@ def load(_languages: Sequence[str]) -> Study:
     ]
     description, tables = parts_of(study)
     unread = annotations["item"].n_unique() - len(passage_of)
-    description["notes"].append(f"{unread:,} annotated reviews have no gaze, and are left out.")
-    description["licence"] += " None is stated for the marks."
+    note = f"gazelens left out {count(unread, 'annotated review')} without any gaze."
+    description["notes"].append(note)
+    description["licence"] += " No licence is stated for the annotators' marks."
     parts: dict[str, Any] = description | tables | {"marks": marks}
     return Study(**parts)
 
 
-CORPUS = Corpus(load, "ZuCo's film reviews, with labels and the marks of six annotators each")
+CORPUS = Corpus(load, "ZuCo's film reviews, with labels and the words that six annotators marked")

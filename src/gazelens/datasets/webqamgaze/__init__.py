@@ -69,7 +69,8 @@ def _notes_on_few_readers(recordings: list[ReaderFile]) -> list[str]:
         usable = sum(reader["exclusion"] is None for reader in readers)
         if usable < _FEW_READERS:
             notes.append(
-                f"'{language}' has too few readers to go by: {usable} usable of {len(readers)}."
+                f"The language '{language}' has too few readers for reliable results: {usable} "
+                f"usable of {len(readers)}."
             )
     return notes
 
@@ -87,15 +88,16 @@ def _recording_files(root: Path, languages: Sequence[str]) -> list[Path]:
             files_of.setdefault(language_of(match), []).append(path)
     if not files_of:
         raise GazelensError(
-            f"{folder} holds no recordings. It must be laid out as in {URL}; if it is in "
-            f"gazelens's cache, delete {root.parent} to download it again."
+            f"{folder} contains no recordings. The folder must be laid out as in {URL}. If it is "
+            f"in gazelens's cache, delete {root.parent} so that it is downloaded again."
         )
     for language in languages:
         if language not in files_of:
             raise GazelensError(
-                f"{folder} has no recordings in '{language}'. It has {', '.join(sorted(files_of))}."
+                f"{folder} has no recordings in '{language}'. It has recordings in "
+                f"{', '.join(sorted(files_of))}."
             )
     return [path for language in languages or sorted(files_of) for path in files_of[language]]
 
 
-CORPUS = Corpus(load, "Webcam gaze on XQuAD; a download of over 400 MB")
+CORPUS = Corpus(load, "Webcam gaze on XQuAD's texts and questions (a download of over 400 MB)")

@@ -1,4 +1,4 @@
-"""One WebQAmGaze recording: one person's sitting on one set."""
+"""One WebQAmGaze recording: one person's recording session on one set of texts."""
 
 import hashlib
 import re
@@ -58,14 +58,14 @@ def read_recording(path: Path, sets: StimulusSets) -> ReaderFile:
     try:
         return _parse_recording(content, path, sets)
     except (KeyError, TypeError, ValueError, AttributeError, msgspec.DecodeError) as error:
-        raise layout_error(f"{path} is not a whole WebQAmGaze recording", error) from error
+        raise layout_error(f"{path} is not a complete WebQAmGaze recording", error) from error
 
 
 def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) -> ReaderFile:
     set_name = SET_NAME.search(path.name)
     assert set_name, "recordings are chosen by this pattern"
     stimuli = sets.stimuli(set_name[0], language_of(set_name))
-    reader = _reader(content, sitting=path.stem[set_name.start() :].removeprefix("mturk_"))
+    reader = _reader(content, session=path.stem[set_name.start() :].removeprefix("mturk_"))
     raw = _BY_TRIAL.decode(content["webgazer_raw_data"] or "{}")
     filtered = _BY_TRIAL.decode(content["webgazer_filtered_data"] or "{}")
 
@@ -82,7 +82,10 @@ def _parse_recording(content: dict[str, Any], path: Path, sets: StimulusSets) ->
         trial = _trial(content, number, reader["reader"], stimuli[text_name])
         samples = _parse_matrix(raw.get(text_name), _SAMPLE_COLUMNS)
         if np.isnan(samples[:, 2]).any():
-            notes.append(f"The gaze of trial {trial['trial']} is left out: it lacks times.")
+            notes.append(
+                f"The gaze of trial {trial['trial']} is left out, because some of its samples have "
+                "no time."
+            )
             samples = samples[:0]
         fixations = _parse_matrix(filtered.get(text_name), _FIXATION_COLUMNS)
         trials.append(trial)
@@ -112,7 +115,7 @@ def _trial(content: dict[str, Any], number: int, reader: str, stimulus: Stimulus
     }
 
 
-def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:
+def _reader(content: dict[str, Any], session: str) -> dict[str, Any]:
     worker = str(content["worker_id"])
     person = "p" + hashlib.sha256(f"webqamgaze/{worker}".encode()).hexdigest()[:8]
     cohort = content.get("participant_type")
@@ -120,7 +123,7 @@ def _reader(content: dict[str, Any], sitting: str) -> dict[str, Any]:
         cohort = "link" if "link" in worker else "crowd"
     age = content.get("worker_age")
     return {
-        "reader": f"{person}/{sitting}",
+        "reader": f"{person}/{session}",
         "person": person,
         "cohort": cohort,
         "tracker": WEBGAZER,

@@ -1,4 +1,4 @@
-"""WebQAmGaze's sets: the ten texts and questions that one sitting shows."""
+"""WebQAmGaze's sets: the ten texts and questions that one recording session shows."""
 
 import csv
 import io
