@@ -22,7 +22,7 @@ def test_what_unpacks_past_the_limit_is_refused_without_being_kept(tmp_path):
     tracemalloc.start()
     for name in ("a.csv.gz", "a.xlsx", "a.parquet"):
         limits.check_file(tmp_path / name, 40 * MEBIBYTE)
-        with pytest.raises(GazelensError, match=f"Unpacked, .*{name} is over the limit"):
+        with pytest.raises(GazelensError, match=f"is unpacked, .*{name} is over the limit"):
             limits.check_file(tmp_path / name, 20 * MEBIBYTE)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()

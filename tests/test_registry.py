@@ -134,7 +134,7 @@ def test_a_format_reads_its_files_in_a_folder_and_a_bad_one_costs_no_other(tmp_p
     [
         (3, "three", "cannot be registered"),
         (lambda a, b, c: None, "three", "cannot be registered"),
-        (lambda probe: None, "LRP", "has its own method 'LRP'"),
+        (lambda probe: None, "LRP", "has a built-in method named 'LRP'"),
         (gazelens.Corpus(print, ""), None, "Give the corpus a name"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A connection to a Ray cluster, whose nodes have gazelens."""
+"""Connect to a Ray cluster. gazelens must be installed on each of its nodes."""
 
 import os
 import secrets
@@ -22,7 +22,7 @@ _TOKEN = secrets.token_hex()
 
 @contextmanager
 def ray_at(address: str) -> Iterator[Any]:
-    """The module `ray`, connected. The address `local` starts a cluster for this block alone."""
+    """Yield the module `ray`, connected. The address `local` starts a cluster for this block."""
     worker_environment = {}
     for name in ("GAZELENS_DATA", "GAZELENS_CACHE"):
         if folder := os.environ.get(name):
@@ -76,9 +76,14 @@ def _connect(address: str, **options: Any) -> Any:
     try:
         import ray
     except ImportError as error:
-        raise GazelensError(f"{spell('ray')} needs Ray: pip install 'gazelens[ray]'") from error
+        raise GazelensError(
+            f"{spell('ray')} needs the library Ray. Install it with: pip install 'gazelens[ray]'"
+        ) from error
     try:
         ray.init(address, **options)
     except (ConnectionError, ValueError, RuntimeError) as error:
-        raise GazelensError(f"Cannot reach Ray at '{address}': {first_line(error)}") from error
+        raise GazelensError(
+            f"Cannot reach Ray at '{address}'. Check that a cluster is running at that address. "
+            f"Ray reported: {first_line(error)}"
+        ) from error
     return ray

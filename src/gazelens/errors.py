@@ -4,11 +4,14 @@ from collections.abc import Iterable
 
 
 class GazelensError(Exception):
-    """Bad input or a missing resource. The message names the cause and, if known, the fix."""
+    """A problem that you can fix, such as bad input or a missing file.
+
+    The message names the cause and, where gazelens knows it, what to do next.
+    """
 
 
 class FailureWarning(UserWarning):
-    """One input of several could not be used, and the others were."""
+    """Warns that one of several inputs could not be used, while the others were used."""
 
 
 def some(values: Iterable[object], limit: int = 5) -> str:

@@ -16,22 +16,26 @@ _BY_NUMBER_OF_ARGUMENTS = {0: CORPORA, 1: METHODS, 2: RECIPES}
 
 
 def register(addition: T, name: str | None = None) -> T:
-    """Make your own method, recording format, corpus or recipe known by name, in this process.
+    """Add your own explanation method, recording format, corpus or recipe to gazelens.
 
-    Registering a name again replaces what it stood for, so a notebook's cell can run twice. For
-    the command line, declare an entry point in your package instead.
+    You can then refer to it by name, for as long as this Python process runs. If you register a
+    name again, the new addition replaces the old one, so you can safely rerun a notebook's cell. To
+    use an addition on the command line, declare it as an entry point of your package instead.
 
     Args:
-        addition: A `Method` or its class, a `Format`, a `Corpus`, or a function. A function's
-            required arguments say what it is: a corpus has none and returns a `Study`, a method
-            has a `Probe`, and a recipe has a trial's fixations and its number of words.
-        name: By default its attribute `name`, or the name of the function or class.
+        addition: A `Method` or its class, a `Format`, a `Corpus`, or a function. gazelens
+            recognises a function's kind by its required arguments. A corpus takes none, and returns
+            a `Study`. An explanation method takes a `Probe`. A recipe, which turns gaze into a
+            score for each word, takes a trial's fixations and its number of words.
+        name: The name to register it under. The default is its attribute `name`, or else the name
+            of the function or class. A `Corpus` has no default, and needs a name.
 
     Returns:
         The addition itself, so that `register` also works as a decorator.
 
     Raises:
-        GazelensError: If it is none of those kinds, or gazelens has its own of that name.
+        GazelensError: If the addition is none of those kinds, or if one of the same kind that comes
+            with gazelens already has that name.
     """
     if isinstance(addition, Corpus) and not name:
         raise GazelensError(f"Give the corpus a name, as in {spell('name', 'owls')}.")
@@ -59,7 +63,7 @@ def _registry_for(addition: object) -> Registry:
         if len(required) in _BY_NUMBER_OF_ARGUMENTS:
             return _BY_NUMBER_OF_ARGUMENTS[len(required)]
     raise GazelensError(
-        f"{name_of(addition)} cannot be registered. Pass a Method, a Format, a Corpus, or a "
-        "function that takes nothing (a corpus), a probe (a method), or fixations and a number of "
-        "words (a recipe)."
+        f"{name_of(addition)} cannot be registered. Pass a Method, a Format, a Corpus or a "
+        "function. The function must take no arguments (for a corpus), a probe (for an "
+        "explanation method), or a trial's fixations and its number of words (for a recipe)."
     )

@@ -78,9 +78,9 @@ def open_text(path: Path, encoding: str = UTF8) -> Iterator[TextIO]:
     except UnicodeError as error:
         raise GazelensError(
             f"{path} is not {'UTF-8' if encoding == UTF8 else encoding} text. Save it again as "
-            "UTF-8. If you are importing it, you can instead name its encoding: run "
-            f"{spell('encoding', {path.name: 'utf-16'}, job='import_recordings')} for Excel's "
-            "Unicode text, or with cp1252 for its CSV."
+            "UTF-8. If you are importing the file, you can name its encoding instead: run "
+            f"{spell('encoding', {path.name: 'utf-16'}, job='import_recordings')} if Excel saved "
+            "it as Unicode text, or use cp1252 in place of utf-16 if Excel saved it as CSV."
         ) from error
     except (OSError, EOFError, zlib.error) as error:
         why = getattr(error, "strerror", None) or first_line(error)
@@ -131,13 +131,13 @@ def read_json(path: Path, encoding: str = UTF8) -> Any:
 
 
 def parse_json(path: Path, text: str, line: int | None = None) -> Any:
-    """Parse a whole file's text or, in JSON Lines, that of one `line`."""
+    """Parse the text of a JSON file, or that of one `line` of a JSON Lines file."""
     place = f"{path}, line {line}" if line else path
     try:
         return json.loads(text)
     except json.JSONDecodeError as error:
         if line:
-            raise GazelensError(f"{place}: not JSON ({error.msg}).") from error
+            raise GazelensError(f"{place}: this line is not valid JSON ({error.msg}).") from error
         raise GazelensError(
             f"{path} is not valid JSON: {error.msg} (line {error.lineno}, column {error.colno})."
         ) from error
@@ -148,7 +148,7 @@ def parse_json(path: Path, text: str, line: int | None = None) -> Any:
 
 
 def check_characters(path: Path, text: str) -> None:
-    """JSON writes an emoji as two escapes. One alone is no character, and cannot be stored."""
+    """Refuse half of a surrogate pair, such as half an emoji, because it cannot be stored."""
     if not _SURROGATE.search(text):
         return
     for escape in _ESCAPE.finditer(text):
@@ -156,8 +156,9 @@ def check_characters(path: Path, text: str) -> None:
             line = text.count("\n", 0, escape.start()) + 1
             column = escape.start() - text.rfind("\n", 0, escape.start())
             raise GazelensError(
-                f"{path}, line {line}, column {column}: {escape[0]} is half of a character, as "
-                "when a text is cut within an emoji. Delete it."
+                f"{path}, line {line}, column {column}: {escape[0]} is only half of a character. "
+                f"This happens when a text is cut in the middle of an emoji. Delete {escape[0]} "
+                "from the file."
             )
 
 

@@ -27,23 +27,26 @@ def check_file(path: Path, largest: int = LARGEST_BYTES) -> None:
     """Raise unless this is a file of at most `largest` bytes, also when it is unpacked."""
     if not path.is_file():
         raise GazelensError(
-            f"{path} is a folder." if path.is_dir() else f"There is no file {path}."
+            f"{path} is a folder, but a file is needed here."
+            if path.is_dir()
+            else f"There is no file {path}."
         )
     if pickled := {".pkl", ".pickle"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
         raise GazelensError(
-            f"{path}: gazelens reads no {pickled.pop()} files. Save it as CSV or Parquet."
+            f"{path}: gazelens does not read {pickled.pop()} files, because loading a pickle can "
+            "run code. Save the data as CSV or Parquet."
         )
     status = path.stat()
-    limit = f"over the limit of {largest >> 30} GiB for such a file"
+    limit = f"over the limit of {largest >> 30} GiB for this kind of file"
     if status.st_size > largest:
         raise GazelensError(f"{path} is {limit}.")
     if _unpacks_past(path.resolve(), largest, (status.st_size, status.st_mtime_ns)):
-        raise GazelensError(f"Unpacked, {path} is {limit}.")
+        raise GazelensError(f"When it is unpacked, {path} is {limit}.")
 
 
 @functools.lru_cache(maxsize=16)
 def _unpacks_past(path: Path, largest: int, _version: tuple[int, int]) -> bool:
-    """A file that cannot be unpacked passes here. Whatever reads it says what is wrong."""
+    """A damaged file passes this check, because the code that reads it reports the damage."""
     suffix = path.suffix.lower()
     with suppress(OSError, EOFError, zlib.error, zipfile.BadZipFile, pl.exceptions.PolarsError):
         if suffix == ".gz":
@@ -59,7 +62,7 @@ def _unpacks_past(path: Path, largest: int, _version: tuple[int, int]) -> bool:
 
 
 def _gzip_is_past(path: Path, largest: int) -> bool:
-    """The size that a gzip file states wraps around at 4 GiB, so the bytes are counted."""
+    """Count the unpacked bytes, because the size that a gzip file states wraps around at 4 GiB."""
     if path.stat().st_size * _BEST_COMPRESSION <= largest:
         return False
     size = 0
@@ -78,7 +81,7 @@ def too_deep(place: object) -> GazelensError:
 
 
 def check_nesting(place: object, value: Any) -> None:
-    """Polars crashes on lists and objects that Python's parser still accepts."""
+    """Refuse deep nesting. Polars crashes on some values that Python's parser accepts."""
     level = [value]
     for _ in range(DEEPEST_NESTING + 1):
         containers = [part for part in level if isinstance(part, list | dict)]

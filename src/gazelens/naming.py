@@ -12,7 +12,7 @@ from gazelens.options import spell
 
 
 def named_models(models: Any) -> dict[str, Any]:
-    """From one model, a list of them or a dict by name. A string may be `NAME=MODEL`."""
+    """Models by name, from one model, a list of them or a dict. A string may be `NAME=MODEL`."""
     if isinstance(models, Mapping):
         return {str(name): model for name, model in models.items()}
     named = {}
@@ -20,7 +20,7 @@ def named_models(models: Any) -> dict[str, Any]:
         name, model = split_name(entry) or (_default_name(entry), entry)
         if name in named:
             raise GazelensError(
-                f"Two runs are named '{name}'. Name each, as in "
+                f"Two models are named '{name}'. Give each model a name of its own, as in "
                 f"{spell('model', {'NAME': 'MODEL'})}."
             )
         named[name] = model
@@ -28,7 +28,7 @@ def named_models(models: Any) -> dict[str, Any]:
 
 
 def without_path(name: str) -> str:
-    """A name for publication: of a path only the last part. A Hugging Face id stays whole.
+    """Shorten a path to its last part, for publication. A Hugging Face id stays whole.
 
     >>> without_path("/home/ada/models/bert/"), without_path("google-bert/bert-base-cased")
     ('bert', 'google-bert/bert-base-cased')

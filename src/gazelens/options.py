@@ -27,7 +27,7 @@ R = TypeVar("R")
 
 @dataclasses.dataclass(frozen=True)
 class Flag:
-    """How an option looks on the command line. It stands in the annotation.
+    """How an option looks on the command line. Put it in the option's `Annotated` type.
 
     Attributes:
         metavar: What `--help` calls the value.
@@ -49,19 +49,26 @@ Names = str | Sequence[str] | None
 Languages = Annotated[
     Names,
     Flag("CODE", repeats=True),
-    "The languages to keep, by ISO code, such as en. By default all.",
+    "Keep only the texts in this language, given by its ISO code, such as en. By default, all "
+    "languages are kept.",
 ]
 TextLanguage = Annotated[
-    str | None, Flag("CODE"), "The language of texts that name none, such as en."
+    str | None,
+    Flag("CODE"),
+    "The language to assume for texts that do not state their own, as an ISO code such as en.",
 ]
 Device = Annotated[
     str | None,
     Flag("NAME"),
-    "Where models run, such as cpu or cuda:1. By default CUDA if there is one.",
+    "The device on which models run, such as cpu or cuda:1. The default is a CUDA GPU if "
+    "there is one, and otherwise the CPU.",
 ]
-Seed = Annotated[int, Flag("N"), "The seed for everything that is random."]
+Seed = Annotated[int, Flag("N"), "The seed for all random choices."]
 Overwrite = Annotated[
-    bool, Flag(), "Also replace files that gazelens did not write, or that were changed since."
+    bool,
+    Flag(),
+    "Overwrite output files even if gazelens did not write them, or if they were changed "
+    "since it did.",
 ]
 
 
@@ -155,7 +162,10 @@ def _by_own_names(given: dict[str, Any], names: dict[str, str], function: str) -
             hint = f" Did you mean '{similar[0]}'?" if similar else ""
             raise TypeError(f"{function}() has no argument '{name}'.{hint}")
         if names[name] in keywords:
-            raise TypeError(f"{function}() got '{names[name]}' twice, under two of its names.")
+            raise TypeError(
+                f"{function}() got '{names[name]}' twice, under two different names. Pass only one "
+                "of them."
+            )
         keywords[names[name]] = value
     return keywords
 

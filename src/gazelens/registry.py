@@ -35,7 +35,7 @@ class Registry:
         return installed
 
     def names(self) -> list[str]:
-        """Ours first, then those of other packages, then those that were registered."""
+        """The built-in names, then those from other packages, then those that were registered."""
         keys = {**self._installed, **self._registered}
         return [self.built_in[key].name if key in self.built_in else key for key in keys]
 
@@ -44,10 +44,12 @@ class Registry:
 
     def check_is_free(self, name: str) -> None:
         if plain_name(name) in self.built_in:
-            raise GazelensError(f"gazelens has its own {self.kind} '{name}'. Choose another name.")
+            raise GazelensError(
+                f"gazelens already has a built-in {self.kind} named '{name}'. Choose another name."
+            )
 
     def add(self, name: str, value: Any) -> None:
-        """A notebook's cell may run again, so this replaces all but our own."""
+        """Replace any earlier value of that name, since a notebook's cell may run again."""
         self.check_is_free(name)
         self._registered[plain_name(name)] = value
 

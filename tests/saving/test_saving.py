@@ -40,9 +40,9 @@ def test_a_command_replaces_and_removes_its_own_files_and_no_others(tmp_path):
     assert contents(tmp_path) == {"notes.txt": "mine", "page.html": "new", "a.csv": "new"}
 
     (tmp_path / "a.csv").write_text("edited")
-    with pytest.raises(GazelensError, match=r"holds a\.csv, which .*overwrite=True"):
+    with pytest.raises(GazelensError, match=r"contains a\.csv, which .*overwrite=True"):
         write(tmp_path, "newer")
-    with pytest.raises(GazelensError, match=r"holds page\.html, which would be replaced"):
+    with pytest.raises(GazelensError, match=r"contains page\.html, which would be overwritten"):
         write(tmp_path, "newer", ["page.html"], FolderLayout("other", ["page.html"]))
     assert contents(tmp_path) == {"notes.txt": "mine", "page.html": "new", "a.csv": "edited"}
     write(tmp_path, "newer", overwrite=True)
@@ -73,7 +73,7 @@ def test_a_user_s_file_stops_a_command_before_its_work(run, tmp_path, monkeypatc
     monkeypatch.setattr(gazelens.Study, "__init__", lambda *_, **__: pytest.fail("work began"))
     (tmp_path / name).write_text("mine")
     code, output = run(*command, "--out", ".")
-    assert (code, f"holds {name}" in output, contents(tmp_path)) == (1, True, {name: "mine"})
+    assert (code, f"contains {name}" in output, contents(tmp_path)) == (1, True, {name: "mine"})
 
 
 def test_overwrite_replaces_a_user_s_file_and_never_an_input(run, tmp_path):

@@ -62,7 +62,7 @@ def scratch_path(beside: Path, target: Path, *, tidy: bool = True) -> Iterator[P
 
 
 class CannotWrite(GazelensError):
-    """The system refused, as on a full disk."""
+    """The operating system refused to write, for example because the disk is full."""
 
 
 def write_text(path: Path, text: str) -> None:
@@ -71,7 +71,7 @@ def write_text(path: Path, text: str) -> None:
 
 
 def remove_leftovers(path: Path) -> None:
-    """Remove the scratch copies of `path`, but for those that another process is writing."""
+    """Remove the scratch copies of `path`, except those that another process is writing."""
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         if match := SCRATCH_NAME.fullmatch(leftover.name):
             writer_pid = int(match["process"] or os.getpid())

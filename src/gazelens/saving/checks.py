@@ -9,12 +9,12 @@ from gazelens.errors import GazelensError
 from gazelens.options import spell
 from gazelens.saving.atomic import SCRATCH_NAME
 
-# A fresh volume, or a folder that was opened once, holds these.
+# Operating systems put these into a new volume, or into a folder that someone has opened.
 _SYSTEM_FILES = {"lost+found", ".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
 def check_writable(folder: Path) -> None:
-    """Write a byte into the folder, or into the nearest one above it that exists."""
+    """Check that a file can be written in the folder, or in its nearest parent that exists."""
     try:
         existing = next(path for path in (folder, *folder.resolve().parents) if path.exists())
         if not existing.is_dir():
@@ -42,5 +42,6 @@ def check_not_input(path: Path, inputs: Iterable[object]) -> None:
     # Unlike Path.is_file, this takes a string that is too long for a file's name.
     if path.exists() and any(os.path.isfile(f) and path.samefile(f) for f in files):  # noqa: PTH113
         raise GazelensError(
-            f"{path} is an input, and would be replaced. Choose another {spell('out')}."
+            f"{path} is an input of this command, and the output would overwrite it. Choose "
+            f"another path for {spell('out')}."
         )

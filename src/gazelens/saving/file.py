@@ -35,8 +35,9 @@ class OutputFile:
         check_not_input(self.path, self.inputs)
         if has_content and not self.overwrite and not self._folder().unchanged_files():
             raise GazelensError(
-                f"{self.path} exists, and gazelens did not write it for this job, or it was "
-                f"changed since. Choose another name, or pass {spell('overwrite', True)}."
+                f"{self.path} already exists and would be overwritten. Either this gazelens "
+                "command did not write it, or it was changed since. Choose another name, or pass "
+                f"{spell('overwrite', True)}."
             )
 
     @contextmanager
@@ -51,7 +52,7 @@ class OutputFile:
                 (scratch / self.path.name).replace(folder / target.name)
 
     def _folder(self) -> OutputFolder:
-        """The folder's list has an entry for each such file, so they do not displace each other."""
+        """Each output file has its own entry in the folder's list, so none replaces another."""
         target = self.path.resolve()
         layout = FolderLayout(f"{self.command} {target.name}", [glob.escape(target.name)])
         return OutputFolder(target.parent, layout, overwrite=True)

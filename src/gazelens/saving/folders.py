@@ -59,10 +59,11 @@ class OutputFolder:
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
-        """Yield an empty folder, whose files then take the place of the command's earlier ones.
+        """Yield an empty folder, whose files then replace those that the command wrote earlier.
 
-        All old files go before any new one comes, the main report first; and the new report comes
-        last. So even after a kill, a report is never found beside another run's tables.
+        All old files are deleted before any new one is moved in. The main report is deleted first
+        and moved in last, so even a killed process never leaves a report beside another run's
+        tables.
         """
         check_writable(self.path)
         with locked(self.path), scratch_path(self.path / "new", self.path) as scratch:
@@ -91,18 +92,19 @@ class OutputFolder:
             if (self.path / name).is_dir():
                 raise GazelensError(f"Cannot write {self.path / name}: it is a folder.")
         if not self.overwrite and (foreign := sorted(set(names) - set(self.unchanged_files()))):
+            them, were = ("it", "it was") if len(foreign) == 1 else ("them", "they were")
             raise GazelensError(
-                f"{self.path} holds {some(foreign)}, which would be replaced. gazelens did not "
-                "write that for this job, or it was changed since. Choose another folder, or pass "
-                f"{spell('overwrite', True)}."
+                f"{self.path} already contains {some(foreign)}, which would be overwritten. Either "
+                f"this gazelens command did not write {them}, or {were} changed since. Choose "
+                f"another folder, or pass {spell('overwrite', True)}."
             )
 
     def unchanged_files(self) -> dict[str, list[str]]:
-        """The command's files that are as it left them, with their digests."""
+        """The files that the command wrote and nobody has changed since, with their digests."""
         listed = self._load_list().commands.get(self.layout.command, {})
         if not listed:
             return {}
-        # A list may come from anywhere, so it cannot name a file outside the layout.
+        # Anyone may have written the list, so ignore its entries outside the layout.
         possible = {file for pattern in self.layout.patterns for file in self.path.glob(pattern)}
         files = {name: self.path / name for name in listed if self.path / name in possible}
         digests = {name: digest_of(file) for name, file in files.items() if file.is_file()}
