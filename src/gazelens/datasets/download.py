@@ -128,5 +128,5 @@ def _failure_message(url: str, why: str, manual_steps: str) -> str:
     return (
         f"Could not download {url}: {why}.\nTry again, or download it on another machine. In that "
         f"case, choose any folder DATA, {manual_steps}, and set the environment variable "
-        "GAZELENS_DATA to that folder."
+        "GAZELENS_DATA=DATA."
     )
