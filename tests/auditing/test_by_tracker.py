@@ -117,6 +117,9 @@ def test_a_job_with_one_answer_asks_for_a_choice(in_lab, mixed, encoder, tmp_pat
         lambda: gazelens.train_classifier(
             labelled, tmp_path / "c", encoder=encoder, scanpaths="real"
         ),
+        lambda: gazelens.train_classifier(
+            labelled, tmp_path / "d", encoder=encoder, times_as="attention"
+        ),
     ):
         with pytest.raises(GazelensError, match=r"2 kinds of tracker.*Choose one.*`tracker="):
             job()

@@ -152,7 +152,7 @@ def tiny_screen(tiny, monkeypatch, tmp_path):
     scale = replace(scale, etsa_rate=2e-2, glue_rates=(2e-2,), few_scanpaths=(2,))
     monkeypatch.setitem(SCALES, "screen", scale)
     monkeypatch.setitem(SCALES, "tiny", replace(SCALES["tiny"], screen="screen"))
-    monkeypatch.setattr("gazelens.training.frozen.MIN_STEPS", 2)
+    monkeypatch.setattr("gazelens.training.frozen.FROZEN_MIN_STEPS", 2)
     return tiny
 
 
@@ -185,10 +185,13 @@ def test_the_screen_gives_every_finding_of_deng_an_outcome_with_the_same_arms(ti
 
 @pytest.mark.parametrize("arm", ["none", "auxiliary", "as-published"])
 def test_a_screened_arm_learns_a_label_that_one_word_decides(tiny_screen, monkeypatch, arm):
-    monkeypatch.setattr("gazelens.training.frozen.MIN_STEPS", 25)
+    monkeypatch.setattr("gazelens.training.frozen.FROZEN_MIN_STEPS", 25)
     monkeypatch.setattr(corpus, "read", partial(made_up_task, training=120))
     only = ["task=sst2", f"arm={arm}"]
-    gazelens.reproduce("deng-glue-200", "runs", scale="screen", threads=1, only=only)
+    result = gazelens.reproduce("deng-glue-200", "runs", scale="screen", threads=1, only=only)
+    assert "but at least 120 steps" in result.methods_paragraph
+    assert "Eyettention" not in result.methods_paragraph
+    assert ("were cut off" in result.methods_paragraph) == (arm != "none")
     (record,) = (record for record in records("runs") if record["kind"] == "screened")
     assert record["result"]["test"]["roc_auc"] > 0.85
 

@@ -115,7 +115,7 @@ def test_it_finds_a_gain_that_is_planted_in_the_gaze(run, tmp_path):
 
 def test_a_frame_of_noise_shows_no_gain_and_leaves_no_file(encoder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gazelens.training.frozen.MIN_STEPS", 10)
+    monkeypatch.setattr("gazelens.training.frozen.FROZEN_MIN_STEPS", 10)
     noise = reviews(40).with_columns(label=np.random.default_rng(0).normal(size=40))
     result = compare(noise, screen=True, encoder=encoder, folds=2, repeats=2, language="en")
     assert result.verdict.startswith("There is no evidence that gaze helps")

@@ -48,7 +48,8 @@ def _print_version(requested: bool) -> None:
 
 def _options(
     _: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+        bool,
+        typer.Option("--version", metavar="", callback=_print_version, help="Print the version."),
     ] = False,
 ) -> None:
     """Compare language models with where people look when they read, and train them with gaze.

@@ -1,23 +1,16 @@
 """The commands `gazelens train classifier` and `gazelens predict`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import gazelens
 from gazelens.analysis.estimates import Estimate
-from gazelens.cli.flags import TEXTS_HELP, NewFolder, with_flags
+from gazelens.cli.flags import TEXTS_HELP, TEXTS_OR_LINES_HELP, NewFolder, TableFile, with_flags
 from gazelens.errors import count
 from gazelens.report.wording import format_estimate
 from gazelens.scanpaths.options import LabelledTexts, Predicting, PredictionColumns
 from gazelens.training.options import ClassifierDesign, ClassifierTraining
-
-TEXTS_OR_LINES_HELP = f"{TEXTS_HELP} You can also pass a .txt file with one text on each line."
-TableFile = Annotated[
-    Path,
-    typer.Option(metavar="FILE", help="The CSV, TSV, JSONL or Parquet file to save the table in."),
-]
 
 
 @with_flags(ClassifierDesign, LabelledTexts, ClassifierTraining)

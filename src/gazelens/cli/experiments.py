@@ -41,7 +41,7 @@ def reproduce(
 
 @with_flags(ComparisonDesign, LabelledTexts, Running)
 def compare(
-    texts: Annotated[str, typer.Argument(metavar="FILE", help=TEXTS_HELP)],
+    texts: Annotated[str, typer.Argument(metavar="TEXTS", help=TEXTS_HELP)],
     out: Out = Path("gazelens-runs"),
     **options: Any,
 ) -> None:

@@ -22,6 +22,11 @@ TEXTS_HELP = (
     "A table of texts as a CSV, TSV, JSONL or Parquet file. You may also name a study's folder, a "
     "dataset such as etsa, or a task of the GLUE benchmark such as sst2."
 )
+TEXTS_OR_LINES_HELP = f"{TEXTS_HELP} You can also pass a .txt file with one text on each line."
+TableFile = Annotated[
+    Path,
+    typer.Option(metavar="FILE", help="The CSV, TSV, JSONL or Parquet file to save the table in."),
+]
 StudyName = Annotated[str, typer.Argument(metavar="STUDY", help=STUDY_HELP)]
 NewFolder = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder to save it in, which must be new or empty.")
@@ -81,7 +86,7 @@ def _for_typer(option: Option) -> inspect.Parameter:
         sentences.append("Write a line break as \\n.")
     declaration = typer.Option(
         _flag(option),
-        metavar=flag.metavar,
+        metavar="" if kind is bool else flag.metavar,
         help=" ".join(sentences),
         rich_help_panel=panel,
         callback=_with_line_breaks if flag.escapes else None,

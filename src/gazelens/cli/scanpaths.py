@@ -6,8 +6,14 @@ from typing import Annotated, Any
 import typer
 
 import gazelens
-from gazelens.cli.classifier import TEXTS_OR_LINES_HELP, TableFile
-from gazelens.cli.flags import STUDY_HELP, NewFolder, StudyName, with_flags
+from gazelens.cli.flags import (
+    STUDY_HELP,
+    TEXTS_OR_LINES_HELP,
+    NewFolder,
+    StudyName,
+    TableFile,
+    with_flags,
+)
 from gazelens.cli.printing import print_table
 from gazelens.options import Overwrite, Seed
 from gazelens.report.arcs import Selection

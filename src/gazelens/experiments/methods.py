@@ -9,10 +9,11 @@ from gazelens.report.methods.paragraph import cite
 from gazelens.report.methods.shared import BRANDL
 from gazelens.report.wording import language_name, listing
 from gazelens.scanpaths.arms import GENERATED, GENERATOR_ARMS
+from gazelens.training.options import FROZEN_MIN_STEPS
 
 DENG = cite("deng2023pretrained")
 _DATA = {
-    "etsa": f"the sarcasm corpus ETSA {cite('mishra2016predicting')}",
+    "etsa": f"the sentiment corpus ETSA {cite('mishra2016predicting')}",
     "glue": f"GLUE's tasks {cite('wang2018glue')}, with the development sets as test sets",
 }
 
@@ -49,10 +50,12 @@ def on_runs(records: Sequence[Row]) -> list[str]:
     if runs := of("classifier", "screened"):
         sentences += _on_classifiers(runs)
     if runs := of("generator"):
+        design = "has no encoder, works from word features such as length and frequency"
+        if runs[0]["config"]["encoder"]:
+            design = f"follows Eyettention {cite('deng2023eyettention')}"
         sentences.append(
-            f"The generator of scanpaths follows Eyettention {cite('deng2023eyettention')}, and "
-            f"was trained on the UCL corpus {cite('frank2013reading')} for at most "
-            f"{_listed(runs, 'epochs')} epochs."
+            f"The generator of scanpaths {design}, and was trained on the UCL corpus "
+            f"{cite('frank2013reading')} for at most {_listed(runs, 'epochs')} epochs."
         )
     return sentences
 
@@ -74,8 +77,9 @@ def on_arms(configs: Sequence[Row]) -> Iterator[str]:
     if along:
         numbers = [str(n) for n in sorted({config["n"] for config in along} - {1})] or ["1"]
         yield (
-            f"In the arms with scanpaths, a GRU reads the encoder's states in the order of the "
-            f"fixations {DENG}, with up to {listing(numbers, 'or')} scanpaths for each text."
+            f"In the arms with scanpaths, a gated recurrent unit (GRU) reads the encoder's states "
+            f"in the order of the fixations {DENG}, with up to {listing(numbers, 'or')} scanpaths "
+            "for each text."
         )
     if any(config.get("times_as") == "attention" for config in configs):
         yield (
@@ -98,6 +102,8 @@ def _on_classifiers(runs: list[Row]) -> Iterator[str]:
     encoders = _encoders(runs)
     if runs[0]["kind"] == "screened":
         yield f"We froze {encoders} and trained small classifiers{on_data}, {_schedule(runs)}."
+        if any(run["config"]["scanpaths"] in GENERATOR_ARMS for run in runs):
+            yield "To save time, generated scanpaths were cut off at 1.5 fixations a word plus ten."
     else:
         yield f"We fine-tuned {encoders}{on_data}, {_schedule(runs)}."
     yield from on_sample(runs)
@@ -125,9 +131,12 @@ def _encoders(runs: Iterable[Row]) -> str:
 
 
 def _schedule(runs: list[Row]) -> str:
+    length = f"at most {_listed(runs, 'epochs')} epochs"
+    if runs[0]["kind"] == "screened":
+        length = f"{_listed(runs, 'epochs')} epochs, but at least {FROZEN_MIN_STEPS} steps,"
     return (
-        f"for at most {_listed(runs, 'epochs')} epochs at a learning rate of "
-        f"{_listed(runs, 'learning_rate')}, with {_seeds(_values(runs, 'seed'))}"
+        f"for {length} at a learning rate of {_listed(runs, 'learning_rate')}, with "
+        f"{_seeds(_values(runs, 'seed'))}"
     )
 
 

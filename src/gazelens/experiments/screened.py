@@ -9,7 +9,6 @@ import torch
 
 from gazelens.analysis.metrics import Floats
 from gazelens.datasets.texts import Texts, open_texts
-from gazelens.errors import GazelensError, count
 from gazelens.experiments.splits import split_of
 from gazelens.experiments.store import KEPT, Result, Run
 from gazelens.formats.examples import Columns, Example
@@ -18,7 +17,7 @@ from gazelens.models.loading import choose_device, load_encoder, token_limit
 from gazelens.saving import writing
 from gazelens.scanpaths.batches import word_vectors
 from gazelens.scanpaths.cached import cache_states, load_states, save_states
-from gazelens.scanpaths.classifier import seen_by_generator
+from gazelens.scanpaths.classifier import check_unseen
 from gazelens.scanpaths.generator import ScanpathGenerator
 from gazelens.scanpaths.tokens import Tokenised, check_recordings, tokenise, with_recordings
 from gazelens.training.frozen import FrozenTask, FrozenTraining
@@ -62,7 +61,7 @@ def screened_logits(run: Run, needed: list[Path]) -> tuple[Floats, Floats, int]:
         check_recordings(texts, replace(training, examples=examples))
     generator = ScanpathGenerator(needed[1], device="cpu") if needed[1:] else None
     if generator:
-        _check_unseen(test.examples, generator)
+        check_unseen(test.examples, generator._model.config.provenance.texts)
 
     # A regression is learnt on standardised targets.
     mean, std = (0, 1) if classes else (targets[trained].mean(), targets[trained].std() or 1)
@@ -78,8 +77,7 @@ def screened_logits(run: Run, needed: list[Path]) -> tuple[Floats, Floats, int]:
         training=FrozenTraining(
             config["epochs"],
             config["learning_rate"],
-            by_length=True,
-            short_scanpaths=True,
+            quick=True,
             repeat_texts=config.get("repeat_texts", False),
             supervision_only=config.get("supervision_only", False),
         ),
@@ -95,11 +93,3 @@ def _training_and_test(run: Run) -> tuple[Texts, Texts]:
 
 def _parts(examples: Sequence[Example]) -> list[tuple[str, ...]]:
     return [example.parts for example in examples]
-
-
-def _check_unseen(tested: list[Example], generator: ScanpathGenerator) -> None:
-    if n_seen := int(seen_by_generator(tested, generator._model.config.provenance.texts).sum()):
-        raise GazelensError(
-            f"The generator learnt from recordings of {count(n_seen, 'test text')}, so a score on "
-            "them would not be a fair test."
-        )

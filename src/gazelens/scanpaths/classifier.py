@@ -258,7 +258,8 @@ class TextLogits:
                 "because the .training-digests file beside its folder is missing or belongs to "
                 "another model. If you moved the folder, move that file with it."
             )
-        for is_unfair, problem in (self._seen(examples), repeats_of(examples, trained_on or ())):
+        seen = unfair_tests(examples, self._config.generator_texts)
+        for is_unfair, problem in (seen, repeats_of(examples, trained_on or ())):
             is_fair &= ~np.array(is_unfair)
             if not is_fair.any():
                 raise GazelensError(problem)
@@ -274,18 +275,8 @@ class TextLogits:
 
     def logits_and_targets(self) -> tuple[np.ndarray, np.ndarray]:
         """For all the texts. It is an error if the generator was trained on any of them."""
-        is_seen, problem = self._seen(self.texts.examples)
-        if any(is_seen):
-            raise GazelensError(problem)
+        check_unseen(self.texts.examples, self._config.generator_texts)
         return self._logits.numpy(), np.array(targets_of(self.texts.examples, self._config.classes))
-
-    def _seen(self, examples: list[Example]) -> tuple[list[bool], str]:
-        is_seen = seen_by_generator(examples, self._config.generator_texts)
-        return is_seen.tolist(), (
-            f"The classifier's generator was trained on recordings of {int(is_seen.sum()):,} of "
-            f"these texts (first at {examples[int(is_seen.argmax())].place}). A score on such "
-            "texts would not be a fair test."
-        )
 
     def _prediction_columns(self) -> pl.DataFrame:
         classes = self._config.classes
@@ -360,6 +351,22 @@ def check_pairs(examples: list[Example], pairs: bool) -> None:
                 else f"{example.place}: the classifier takes single texts, but this is a pair. "
                 "Leave out the second text."
             )
+
+
+def unfair_tests(examples: Sequence[Example], digests: list[str]) -> tuple[list[bool], str]:
+    """Which test texts the generator learnt from, and a message that says so."""
+    is_seen = seen_by_generator(examples, digests)
+    return is_seen.tolist(), (
+        f"The classifier's generator was trained on recordings of {int(is_seen.sum()):,} of "
+        f"these texts (first at {examples[int(is_seen.argmax())].place}). A score on such "
+        "texts would not be a fair test."
+    )
+
+
+def check_unseen(examples: Sequence[Example], digests: list[str]) -> None:
+    is_seen, problem = unfair_tests(examples, digests)
+    if any(is_seen):
+        raise GazelensError(problem)
 
 
 def seen_by_generator(examples: Sequence[Example], digests: list[str]) -> NDArray[np.bool_]:

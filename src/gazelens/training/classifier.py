@@ -212,7 +212,7 @@ def train_classifier(
 
 def _of_tracker(texts: Texts, design: ClassifierDesign) -> Texts:
     """All texts, with only the recordings of the chosen kind of tracker."""
-    needs_recordings = design.scanpaths == "real" or design.times == RECORDED
+    needs_recordings = design.scanpaths == "real" or _prefers_recorded_times(design)
     if not (design.tracker or (needs_recordings and texts.study)):
         return texts
     if texts.study is None:
@@ -222,6 +222,13 @@ def _of_tracker(texts: Texts, design: ClassifierDesign) -> Texts:
         )
     (study,) = of_same_tracker([texts.study], design.tracker, can_choose=True)
     return replace(texts, study=study)
+
+
+def _prefers_recorded_times(design: ClassifierDesign) -> bool:
+    if design.times or design.times_as is None:
+        return (design.times or "").lower() == RECORDED
+    # An input is needed for new texts too, which nobody has read.
+    return design.times_as.lower() != INPUT and design.generator is None
 
 
 def _times_arm(design: ClassifierDesign, texts: Texts) -> TimesArm | None:
@@ -235,9 +242,8 @@ def _times_arm(design: ClassifierDesign, texts: Texts) -> TimesArm | None:
         return None
     use, source, control = design.times_as.lower(), design.times, design.times_control
     if source is None:
-        # An input is needed for new texts too, which nobody has read.
-        may_be_recorded = use != INPUT and design.generator is None
-        source = RECORDED if may_be_recorded and item_times(texts.study, RECORDED) else GENERATED
+        is_recorded = _prefers_recorded_times(design) and item_times(texts.study, RECORDED)
+        source = RECORDED if is_recorded else GENERATED
     return TimesArm(use, source.lower(), control and control.lower())
 
 

@@ -19,9 +19,8 @@ from gazelens.scanpaths.random_numbers import SEED_LIMIT
 from gazelens.scanpaths.tokens import Tokenised
 from gazelens.scanpaths.word_times import WordTimes
 from gazelens.training.loop import epoch_batches
-from gazelens.training.options import FROZEN_EPOCHS, FROZEN_RATE
+from gazelens.training.options import FROZEN_EPOCHS, FROZEN_MIN_STEPS, FROZEN_RATE
 
-MIN_STEPS = 120
 BATCH_SIZE, PREDICTION_BATCH_SIZE = 32, 256
 _GENERATOR_SLOWER = 10
 _WEIGHT_DECAY = 0.1
@@ -32,12 +31,13 @@ class FrozenTraining:
     """There is no validation: every arm takes a fixed number of steps."""
 
     epochs: int = FROZEN_EPOCHS
-    """More epochs are run if these would give fewer than `MIN_STEPS` steps."""
+    """More epochs are run if these would give fewer than `FROZEN_MIN_STEPS` steps."""
     learning_rate: float = FROZEN_RATE
-    by_length: bool = False
-    """Whether a batch holds texts of similar length, as in fine-tuning."""
-    short_scanpaths: bool = False
-    """Whether generated scanpaths are cut off early, since a step waits for the longest one."""
+    quick: bool = False
+    """Whether batches have texts of similar length, and generated scanpaths are cut off early.
+
+    Both save time, since a step waits for its longest scanpath.
+    """
     repeat_texts: bool = False
     """Whether each scanpath is an example of its own, which multiplies the steps."""
     supervision_only: bool = False
@@ -83,7 +83,7 @@ class FrozenTask:
         if model.head:
             model.head.redraws = False  # Each step brings its own seed.
             model.head.n = 1 if self.training.repeat_texts else self.n
-            if model.head.generator and self.training.short_scanpaths:
+            if model.head.generator and self.training.quick:
                 model.head.generator.max_fixations = _few_fixations
         self._fit(model, trained, seed)
         if model.head:
@@ -108,8 +108,8 @@ class FrozenTask:
         passes = self.training.epochs * (self.n if self.training.repeat_texts else 1)
         lengths = [len(text) for text in self.texts]
         batches: list[Any] = []
-        for _ in range(max(passes, math.ceil(MIN_STEPS / steps_per_epoch))):
-            if self.training.by_length:
+        for _ in range(max(passes, math.ceil(FROZEN_MIN_STEPS / steps_per_epoch))):
+            if self.training.quick:
                 seed = [int(rng.integers(SEED_LIMIT))]
                 batches += epoch_batches(examples.tolist(), lengths, BATCH_SIZE, seed)
             else:

@@ -8,7 +8,7 @@ from gazelens.options import Device, Flag, Seed
 from gazelens.scanpaths.options import Generator, Scanpaths
 from gazelens.study.trackers import Trackers
 
-FROZEN_EPOCHS, FROZEN_RATE = 6, 4e-3
+FROZEN_EPOCHS, FROZEN_MIN_STEPS, FROZEN_RATE = 6, 120, 4e-3
 """For the small classifiers on a frozen encoder."""
 
 Epochs = Annotated[int, Flag("N"), "The largest number of epochs to train for."]
