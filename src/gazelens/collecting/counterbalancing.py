@@ -33,7 +33,7 @@ class Counterbalancing:
 
     def __init__(self, design: Design) -> None:
         """Raises if a set with several conditions lacks one of the others."""
-        self._design = design
+        self.design = design
         self._text_of: dict[str, str] = dict(design.study.items["item", "text"].rows())
         self._condition_of = design.column("condition")
         named_sets = design.column("set")
@@ -78,7 +78,7 @@ class Counterbalancing:
             by_condition = defaultdict(list)
             for item in items:
                 by_condition[self._condition_of.get(item)].append(item)
-            places: float = min(self._design.settings.per_reader, self._most_in_a_visit(items))
+            places: float = min(self.design.settings.per_reader, self._most_in_a_visit(items))
             smallest_first = sorted(by_condition.values(), key=self._most_in_a_visit)
             for served, group in enumerate(smallest_first):
                 taken = min(self._most_in_a_visit(group), places / (len(by_condition) - served))
@@ -108,10 +108,10 @@ class Counterbalancing:
 
         list_number = min(range(len(self.lists)), key=supply_of_list)
         items = self._least_read(self.lists[list_number], supply)
-        for check in self._design.checks:
+        for check in self.design.checks:
             items.insert(random.randint(1, len(items)), check)
-        items = [*self._design.practice, *items]
-        return Assignment(list_number, {item: self._design.digest(item) for item in items})
+        items = [*self.design.practice, *items]
+        return Assignment(list_number, {item: self.design.digest(item) for item in items})
 
     def _least_read(self, items: list[str], supply: Mapping[str, int]) -> list[str]:
         """From each condition in turn, in a random order, and never two of one text or set."""
@@ -123,7 +123,7 @@ class Counterbalancing:
         assigned: list[str] = []
         used_texts_and_sets: set[str] = set()
         for item in filter(None, interleaved):
-            if len(assigned) == self._design.settings.per_reader:
+            if len(assigned) == self.design.settings.per_reader:
                 break
             text_and_set = {self._text_of[item], self._set_of[item]}
             if used_texts_and_sets.isdisjoint(text_and_set):

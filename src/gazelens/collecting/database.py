@@ -33,6 +33,8 @@ _IS_ACTIVE = (
     "(NOT finished AND screened_out IS NULL AND seen > ? "
     "AND seen >= (SELECT coalesce(max(consented), 0) FROM readers WHERE finished))"
 )
+# Another with the same parameter: they take up one of the `max_readers` places.
+_HAS_PLACE = f"(finished OR (seen > ? AND {_HAS_READ}))"
 _OLDEST_SQLITE = (3, 35)
 """The first with RETURNING."""
 
@@ -252,13 +254,12 @@ class Database:
         return [(row["item"], row["digest"]) for row in rows]
 
     def reader_progress(self) -> list[sqlite3.Row]:
-        """Each reader, the newest first, with whether they `has_read` and are `active`."""
-        columns = "reader, platform_id, seen, finished, screened_out"
-        return self.rows(
-            f"SELECT {columns}, {_HAS_READ} AS has_read, {_IS_ACTIVE} AS active "
-            "FROM readers ORDER BY reader DESC",
-            time.time() - ABSENT_SECONDS,
-        )
+        """A row for each reader, the newest first, with `has_read`, `active` and `has_place`."""
+        since = time.time() - ABSENT_SECONDS
+        stored = "reader, platform_id, seen, finished, screened_out"
+        derived = f"{_HAS_READ} AS has_read, {_IS_ACTIVE} AS active, {_HAS_PLACE} AS has_place"
+        query = f"SELECT {stored}, {derived} FROM readers ORDER BY reader DESC"
+        return self.rows(query, since, since)
 
     def assignments(self) -> list[sqlite3.Row]:
         """Each `reader` and `item` that they were given: is it `done`, and are they `active`?"""
@@ -333,8 +334,7 @@ def _check_may_join(
         raise Refusal(409, "begun_elsewhere", "This id has begun with another token.")
     if _count(connection, "readers WHERE platform_id = ? AND screened_out NOT NULL", platform_id):
         return  # They need no seat to be given their code again.
-    finished_or_reading = f"readers WHERE finished OR (seen > ? AND {_HAS_READ})"
-    if _count(connection, finished_or_reading, active_since) >= max_readers:
+    if _count(connection, f"readers WHERE {_HAS_PLACE}", active_since) >= max_readers:
         raise Refusal(403, "full", f"The study has its {max_readers} readers.")
 
 

@@ -32,7 +32,6 @@ class Experiment:
     """A running experiment. Without `out` it is a preview, and writes nothing."""
 
     def __init__(self, design: Design, database: Database, out: Path | None) -> None:
-        self.design = design
         self.counterbalancing = Counterbalancing(design)
         self.database = database
         self.out = out
@@ -43,6 +42,10 @@ class Experiment:
         self._reviewed = Review(), Needs()
         self._published: tuple[int, int] | None = None
         self._problem = ""
+
+    @property
+    def design(self) -> Design:
+        return self.counterbalancing.design
 
     @property
     def name(self) -> str:
@@ -58,14 +61,14 @@ class Experiment:
                 design, _ = decode_design(stored)
                 counterbalancing = Counterbalancing(design)
                 counterbalancing.needs = self.counterbalancing.needs
-                self.design, self.counterbalancing = design, counterbalancing
+                self.counterbalancing = counterbalancing
             self._stored_design, self._outside_changes = stored, changes
 
     def study(self) -> Study:
         self.follow_stored_design()
-        design = self.design
-        study = assemble(self.name, design, self.database)
-        note_recruiting(study, design, self.database.assignments())
+        counterbalancing = self.counterbalancing  # Another thread may replace it.
+        study = assemble(self.name, counterbalancing.design, self.database)
+        note_recruiting(study, counterbalancing, self.database.assignments())
         return study
 
     def write_study(self) -> Study:

@@ -14,7 +14,7 @@ import msgspec
 from gazelens.collecting.approval import decide, in_words
 from gazelens.collecting.assembly import disturbances
 from gazelens.collecting.counterbalancing import Needs
-from gazelens.collecting.database import ABSENT_SECONDS, Database, pseudonym
+from gazelens.collecting.database import Database, pseudonym
 from gazelens.collecting.design import Design
 from gazelens.collecting.review import Review
 from gazelens.collecting.uploads import UploadedBox, UploadedSample, UploadedTrial
@@ -109,8 +109,7 @@ def overview(
 
 
 def _places(readers: list[sqlite3.Row], recruitment: Recruitment, limit: int) -> str:
-    since = time.time() - ABSENT_SECONDS
-    taken = sum(row["finished"] or (row["has_read"] and row["seen"] > since) for row in readers)
+    taken = sum(row["has_place"] for row in readers)
     active = sum(row["active"] for row in readers)
     # People who leave give their places back.
     finishing = math.ceil(recruitment.people * (recruitment.finishing or 1))

@@ -12,7 +12,6 @@ from gazelens.auditing.planning import plan_study
 from gazelens.collecting.approval import Conduct, conduct_of_readers
 from gazelens.collecting.counterbalancing import Counterbalancing
 from gazelens.collecting.database import pseudonym
-from gazelens.collecting.design import Design
 from gazelens.gaze.advice import assess_readers
 from gazelens.gaze.planning import Recruitment
 from gazelens.gaze.quality import trial_quality
@@ -43,7 +42,9 @@ def review(study: Study) -> Review:
     return Review(recruitment, quality, conduct_of_readers(study, trials))
 
 
-def note_recruiting(study: Study, design: Design, assignments: list[sqlite3.Row]) -> None:
+def note_recruiting(
+    study: Study, counterbalancing: Counterbalancing, assignments: list[sqlite3.Row]
+) -> None:
     """Add to the study what the planner needs to know of the design, and of people who left.
 
     The folder alone then gives the same plan as the researcher's page.
@@ -56,10 +57,10 @@ def note_recruiting(study: Study, design: Design, assignments: list[sqlite3.Row]
                 unread[reader] += 1
             else:
                 empty_visits[row["item"]] += 1
-    shares = Counterbalancing(design).shares_of_visits()
+    settings, shares = counterbalancing.design.settings, counterbalancing.shares_of_visits()
     study.items = study.items.with_columns(
-        planned_tracker=pl.lit(design.settings.tracker),
-        planned_readers=pl.lit(design.settings.readers_an_item, pl.Int64),
+        planned_tracker=pl.lit(settings.tracker),
+        planned_readers=pl.lit(settings.readers_an_item, pl.Int64),
         share_of_visits=pl.Series([shares[item] for item in study.items["item"]]),
         empty_visits=pl.Series([empty_visits[item] for item in study.items["item"]]),
     )
