@@ -1,10 +1,12 @@
 """Collecting from Python: in a script, and in a notebook."""
 
+import errno
 import signal
 import socket
 import subprocess
 import sys
 import threading
+from unittest import mock
 from urllib.parse import urlsplit
 
 import httpx
@@ -19,8 +21,9 @@ from visits import TEXTS, Reader, let_readers_come
 import gazelens
 from gazelens import GazelensError
 from gazelens.collecting.database import Database
+from gazelens.collecting.server import listening
 
-pytestmark = pytest.mark.filterwarnings("ignore:Readers see a stock consent form")
+pytestmark = pytest.mark.filterwarnings("ignore:Readers will see a generic consent form")
 FRAME = pl.DataFrame(
     [(text, *rest) for text, rest in TEXTS.items()], ["text", "question", "answer"], orient="row"
 )
@@ -56,6 +59,13 @@ def test_it_serves_until_its_block_ends_and_then_frees_its_port(tmp_path, monkey
     assert_frame_equal(gazelens.load(tmp_path / "study").trials, collection.stop().trials)
     assert repr(collection) == "<Collection study: stopped>"
     socket.create_server(("127.0.0.1", port)).close()
+
+
+def test_an_address_that_is_not_this_machine_s_is_not_blamed_on_the_port(monkeypatch):
+    error = OSError(errno.EADDRNOTAVAIL, "Cannot assign requested address")
+    monkeypatch.setattr("socket.create_server", mock.Mock(side_effect=error))
+    with pytest.raises(GazelensError, match="Try another `host`"):
+        listening("127.0.0.1", 0)
 
 
 def test_items_come_from_a_frame_a_study_a_folder_or_a_name(example):
@@ -102,7 +112,7 @@ def test_a_preview_stores_nothing_and_can_be_waited_on(tmp_path):
     assert preview.wait().trials.height == 3
     assert signal.getsignal(signal.SIGTERM) == handler
     assert not list(tmp_path.iterdir())
-    with pytest.raises(GazelensError, match="with `out`, or pass `preview=True`"):
+    with pytest.raises(GazelensError, match=r"Pass `out` with a folder .* or pass `preview=True`"):
         collect(out=None)
 
 

@@ -36,7 +36,7 @@ def test_scripted_gaze_ends_on_its_words_at_two_sizes_and_after_a_zoom(
             person.read()
             person.answer("no idea")
             if number == 0:
-                person.calibrate("needs adjusting again")
+                person.calibrate("set up the camera again")
             person.trial()
             person.finish()
             expect(person.page.get_by_role("link")).to_have_attribute("href", done)
@@ -151,7 +151,7 @@ def test_a_reader_classifies_marks_and_is_recalibrated(serve, window, tmp_path):
         person.begin(server.address)
         for number in range(2):
             if number:
-                person.calibrate("needs adjusting again")
+                person.calibrate("set up the camera again")
             person.open_text()
             ((_, word, _),) = person.read()
             person.press("good")
@@ -167,7 +167,9 @@ def test_the_researcher_sees_readers_as_they_come_and_erases_one(serve, window, 
     with serve() as server, httpx.Client(base_url=server.address, trust_env=False) as client:
         page = window().new_page()
         page.goto(server.researcher + "x")
-        expect(page.get_by_role("alert")).to_contain_text("The token is wrong")
+        expect(page.get_by_role("alert")).to_contain_text(
+            "token after the # in this address is wrong"
+        )
         page.goto(server.researcher)
         for name in ("p1", "p2"):
             reader = Reader(client)
@@ -176,7 +178,7 @@ def test_the_researcher_sees_readers_as_they_come_and_erases_one(serve, window, 
         row = page.get_by_role("row").filter(has_text="r001")
         expect(row).to_contain_text(re.compile("p1.*1 of 3.*80%.*20 Hz"), timeout=20_000)
         expect(page.locator("#answer")).to_contain_text(re.compile(r"^Recruit \d+ more people"))
-        row.get_by_role("button", name="Gaze").focus()
+        row.get_by_role("button", name="Show gaze").focus()
         reader.read(reader.left()[0])
         expect(page.get_by_role("row").filter(has_text="r002")).to_contain_text("2 of 3")
         page.keyboard.press("Enter")
@@ -206,4 +208,4 @@ def test_declining_stores_nothing_and_a_refused_camera_is_explained(serve, launc
         page.reload()
         for button in ("I agree", "Continue", "Try again"):
             page.get_by_role("button", name=button).click()
-        page.get_by_text("The camera may not be used").wait_for()
+        page.get_by_text("not allowed to use your camera").wait_for()

@@ -93,7 +93,7 @@ def test_a_released_collection_goes_on(run, start, tmp_path):
     code, output = run("collect", "items.json", "--out", "study", "--no-serve")
     after = gazelens.load("study")
     assert (code, after.languages) == (0, ["en"])
-    assert "are recovered" in output
+    assert "were recovered" in output
     for name in ("readers", "trials", "samples", "boxes"):
         table = getattr(before, name)
         assert_frame_equal(getattr(after, name).select(table.columns), table)
@@ -125,7 +125,7 @@ def test_a_new_label_may_not_change_the_choices_of_items_that_were_read(start, t
     (tmp_path / "t.csv").write_text(table := "text,label\nWarm,good\nDull,bad\n")
     Reader(start(tmp_path / "t.csv")[1]).arrive()
     (tmp_path / "t.csv").write_text(table + "Long,mixed\n")
-    with pytest.raises(GazelensError, match=r"chose from bad, good .* would get bad, good, mixed"):
+    with pytest.raises(GazelensError, match=r"from \(bad, good\) to \(bad, good, mixed\)"):
         start(tmp_path / "t.csv")
 
 
@@ -145,7 +145,7 @@ def test_conditions_go_round_in_balanced_lists(start, tmp_path):
         .len()["len"]
     ) == {2}
     (tmp_path / "u.csv").write_text("\n".join(["text,set,condition", *rows[1:]]))
-    with pytest.raises(GazelensError, match="lacks the condition a"):
+    with pytest.raises(GazelensError, match=r"no version in 1 condition \(a\)"):
         start(tmp_path / "u.csv")
 
 
@@ -206,10 +206,10 @@ def test_a_camera_that_stops_is_loss_and_a_search_is_no_drift(start, tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("per_raeder = 3", "unknown field `per_raeder`"),
-        ("per_reader = 0", ">= 1 - at `per_reader`"),
-        ('ask = ["income"]', "'income' - at `ask"),
-        ('[[checks]]\ntext = "No answer."', "an attention check needs an answer"),
+        ("per_raeder = 3", "no setting 'per_raeder'. Did you mean 'per_reader'?"),
+        ("per_reader = 0", "'per_reader' is not valid. Expected `int` >= 1"),
+        ('ask = ["income"]', "'ask[0]' is not valid. Invalid enum value 'income'"),
+        ('[[checks]]\ntext = "No answer."', "An attention check needs an answer"),
     ],
 )
 def test_a_faulty_design_is_refused_and_nothing_is_stored(run, items, tmp_path, line, message):

@@ -49,15 +49,15 @@ def test_each_tab_keeps_its_own_visit_or_is_told(serve, window, tmp_path):
         (words,) = first.read()
         second = Person(context)
         second.page.goto(server.address)
-        second.press("No, start a new one")
+        second.press("No, I am a new participant")
         second.press("I agree")
         expect_state(second, "camera")
         first.answer("the first reader's")
         expect_state(first, "validation")
         third = Person(context)
         third.page.goto(server.address)
-        third.press("Yes, go on with it")
-        expect_text(second, "goes on in another tab")
+        third.press("Yes, it was me")
+        expect_text(second, "now open in another tab")
         expect_state(first, "validation")
     study = gazelens.load(tmp_path / "study")
     trial = study.trials.join(study.items, on="item").join(study.texts, on="text")
@@ -120,7 +120,7 @@ def test_whatever_disturbs_a_text_is_told_and_marked(serve, window, tmp_path):
             page.evaluate(change, False)
         person.read()
         person.answer("b")
-        expect_text(person, re.compile("left this tab.*out of view"))
+        expect_text(person, re.compile("left this tab.*could not see your face"))
         person.press()
 
         person.open_text()
@@ -130,7 +130,7 @@ def test_whatever_disturbs_a_text_is_told_and_marked(serve, window, tmp_path):
         expect(page.locator("#banner")).to_contain_text("The camera stopped")
         person.read(0)
         person.answer("c")
-        person.press(after="The camera stopped during the text. Check")
+        person.press(after="stopped while you were reading. Please check")
         person.press("Try again", after="The camera has stopped")
         expect_state(person, "camera")
     study = gazelens.load(tmp_path / "study")
@@ -181,17 +181,17 @@ def test_a_whole_visit_by_keyboard_alone(serve, window, tmp_path):
 
         page.goto(server.address)
         keys("No video", "Tab", "Enter")
-        keys("about you", "ArrowDown", "Tab", "3", "0", "Enter")
-        for screen in ("Sit still", "ask to use the camera", "Your face is seen", "Dots will"):
+        keys("about yourself", "ArrowDown", "Tab", "3", "0", "Enter")
+        for screen in ("Sit still", "ask to use the camera", "can see your face", "we will set up"):
             keys(screen, "Space")
         for _ in range(13):
             keys(".dot:enabled", "Space", wait=200)
-        keys("Now only look", "Enter", wait=10_500)
+        keys("Only look at each dot", "Enter", wait=10_500)
         keys("Text 1 of 1", "Enter", wait=800)
         keys(".text", "Space")
         keys("bats", "Tab", "Tab", "Enter")
         keys("Click the words", "Space", "Tab", "Enter")
-        keys("Now only look", "Enter", wait=10_500)
+        keys("Only look at each dot", "Enter", wait=10_500)
         expect_text(person, "Your code is: C0DE")
     study = gazelens.load(tmp_path / "study")
     assert study.readers["glasses", "age", "finished"].rows() == [(True, 30, True)]
@@ -211,7 +211,7 @@ def test_each_way_out_has_its_own_link_and_comes_early(serve, window, tmp_path):
         page, link = person.page, person.page.get_by_role("link")
         for query in ("", "?id={{%PROLIFIC_PID%}}"):
             page.goto(server.address + query)
-            expect_text(person, "This link is incomplete")
+            expect_text(person, "does not contain a valid participant ID")
         page.goto(f"{server.address}?id=a+b%20")
         person.press("I do not agree")
         expect(link).to_have_attribute("href", "https://example.org/declined")
@@ -227,7 +227,7 @@ def test_each_way_out_has_its_own_link_and_comes_early(serve, window, tmp_path):
         elsewhere.begin(f"{server.address}?id=b")
         for _ in range(2):
             elsewhere.calibrate("could not follow your eyes")
-        expect_text(elsewhere, "That is not your fault")
+        expect_text(elsewhere, "This is not your fault")
 
         phone = Person(window(980, 1700, is_mobile=True, has_touch=True))
         phone.page.goto(f"{server.address}?id=c")
@@ -262,5 +262,5 @@ def test_a_new_tab_after_the_end_asks_before_it_begins_another_visit(serve, wind
         person.finish()
         again = Person(browser)
         again.page.goto(server.address)
-        again.press("Yes, go on with it", after="Is it yours?")
+        again.press("Yes, it was me", after="Was it you?")
         expect(again.page.get_by_role("link")).to_have_attribute("href", "https://example.org/done")

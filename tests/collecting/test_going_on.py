@@ -62,11 +62,20 @@ def test_each_setting_keeps_the_value_that_was_given_last(items, tmp_path):
     assert (again.completion_url, again.wording["consent"], again.mark) == (URL, "May we?", True)
 
     settings_after(None, out, per_reader=1)
-    with pytest.warns(UserWarning, match="still wins over .* for: per_reader"):
+    with pytest.warns(UserWarning, match="sets for per_reader is not used, because an option"):
         assert settings_after(design, out).per_reader == 1
     design.write_text(head + "per_reader = 10")
     edited = settings_after(None, out)
     assert (edited.per_reader, edited.mark, edited.completion_url) == (10, False, URL)
+
+
+def test_a_study_s_unknown_language_can_be_set_as_the_warning_says(tmp_path):
+    texts = [{"text": "t", "string": "Bees dance.", "language": "und"}]
+    study = gazelens.Study("s", texts=texts, items=[{"item": "t", "text": "t"}])
+    with pytest.warns(UserWarning, match="Resume collecting with only `out` and `language`"):
+        gazelens.collect(study, tmp_path / "study", serve=False)
+    resumed = gazelens.collect(out=tmp_path / "study", language="en", serve=False)
+    assert resumed.study.languages == ["en"]
 
 
 def test_a_name_that_two_readers_answer_to_erases_neither(start, run):

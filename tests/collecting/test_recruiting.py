@@ -121,7 +121,7 @@ def test_approval_goes_by_what_a_reader_did_and_names_each_reason(start, six_ite
         "blind": ([{"samples": []}] * 6, "approve", "the camera recorded no gaze in 6 of 6"),
         "half": ([wrong, {}] * 3, "approve", "finished"),
         "wrong": ([wrong, wrong, {}] * 2, "review", "4 of 6 answers are wrong"),
-        "rushed": ([quick | wrong] * 6, "review", "rushed at 1,000 words a minute or more in 6"),
+        "rushed": ([quick | wrong] * 6, "review", "read at 1,000 words a minute or more in 6"),
         "away": ([{"disturbed": ["hidden"]}] * 6, "review", "another tab or window in 6 of 6"),
         "reading": ([{}], "not finished", "still reading"),
     }
@@ -180,7 +180,7 @@ def test_ids_are_exported_unchanged_and_nothing_can_call_a_formula():
     assert {row["why"] for row in exported} == {"'-a"}
 
 
-@pytest.mark.filterwarnings("ignore:Readers see a stock consent form")
+@pytest.mark.filterwarnings("ignore:Readers will see a generic consent form")
 def test_the_page_speaks_plainly_and_fits_a_phone(six_items, window, monkeypatch, tmp_path):
     monkeypatch.setattr("gazelens.collecting.server.library_files", dict)
     page = window(390, 700).new_page()
@@ -194,20 +194,22 @@ def test_the_page_speaks_plainly_and_fits_a_phone(six_items, window, monkeypatch
         experiment.database.rows("UPDATE readers SET seen = seen - 1501 * 60 WHERE reader = 2")
         experiment.publish()
         page.goto(served.researcher_address)
-        expect(page.locator("#readers")).to_contain_text("left early; seen 25 hours ago")
+        expect(page.locator("#readers")).to_contain_text("left early; last active 25 hours ago")
         expect(page.locator("#answer")).to_have_text(experiment.progress()["plan"]["headline"])
         edges = page.locator("td").evaluate_all("all => all.map(e => e.offsetLeft + e.scrollWidth)")
         assert max(edges) <= 390
         page.get_by_role("button", name="List the ids").click()
         expect(page.locator("#ids")).to_have_value("=" + "5f3a9c" * 10)
-        page.get_by_role("button", name="Gaze").last.click()
-        expect(page.locator("dialog")).to_contain_text("Disturbed: the camera lost their face.")
+        page.get_by_role("button", name="Show gaze").last.click()
+        expect(page.locator("dialog")).to_contain_text(
+            "Disturbed because the camera lost their face."
+        )
         page.keyboard.press("Escape")
 
         url = "**/api/readers/r001/trials"
         (trial, _) = researcher(experiment, client).send("GET", "readers/r001/trials").json()
         page.route(url, lambda route: route.fulfill(json=[trial | {"tracker": "mouse"}]))
-        page.get_by_role("button", name="Gaze").last.click()
+        page.get_by_role("button", name="Show gaze").last.click()
         expect(page.locator("dialog")).to_contain_text("the path of the mouse")
         assert page.locator("dialog circle").count() == len(trial["words"])
         page.keyboard.press("Escape")

@@ -113,7 +113,7 @@ def test_a_trial_without_a_face_or_without_frames_is_kept(start):
     reader.read(assigned[0], samples=[])
     assert collection.publish().trials.height == 1
     reader.read(assigned[1], samples=[[40 * n, None, None, 0] for n in range(50)], cut=True)
-    assert "stopped at its limit in 1 trial (r001/002)" in collection.publish().notes[0]
+    assert "incomplete in 1 trial (r001/002), because it reached" in collection.publish().notes[0]
     progress = researcher(collection, client).send("GET", "progress").json()
     assert progress["readers"][0]["quality"]["advice"] == "drop"
 
@@ -123,7 +123,7 @@ def test_consent_places_and_rates_are_limited(start):
     first, second = Reader(client), Reader(client)
     assert first.send("PUT", "visit", {"consent": False}).status_code == 422
     assigned = first.arrive()
-    assert Reader(client).arrive(), "a visit that has read nothing holds no seat"
+    assert Reader(client).arrive(), "a visit that has read nothing takes up no place"
     first.read(assigned[0])
     assert second.send("PUT", "visit", {"consent": True}).json()["code"] == "full"
     answers = Counter(first.send("GET", "visit").status_code for _ in range(REQUESTS_PER_MINUTE))
@@ -182,7 +182,7 @@ def test_an_erased_reader_leaves_no_trace(start, run, items, tmp_path):
     assert researcher(collection, client).send("DELETE", "readers/r003").is_success
     assert readers[2].send("GET", "visit").status_code == 401
     command = "collect", items, "--out", "study", "--language", "en", "--erase"
-    assert "Erased r001" in run(*command, "PERSON-0")[1]
+    assert "Erased reader r001" in run(*command, "PERSON-0")[1]
     assert "no reader 'r009'" in run(*command, "r009")[1]
     assert gazelens.load("study").trials["answer"].to_list() == ["answer-1"]
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("study.collection*"))
@@ -219,7 +219,8 @@ def test_a_folder_with_other_recordings_is_never_overwritten(start, example, tmp
     ("table", "options", "reason"),
     [
         ("text\nNo question here.", ["--task", "information_seeking"], "needs a question"),
-        ("text,label\nOnly one class.,good", [], "and has good. Name them with --choice."),
+        ("text,label\nOnly one class.,good", [], "has 1 (good). List them with --choice."),
+        ("text,label,choices\nA text.,a,a", [], "has 1 (a). List them in its column 'choices'"),
         ("text\nA text.", ["--per-reader", 201], "--per-reader is not valid"),
         ("text,label\nA text.,good", ["--choice", "a", "--choice", "b"], "not among the choices"),
         ("text\n" + "word " * 2001, [], "the limit is 2,000"),
@@ -239,8 +240,8 @@ def test_a_design_that_cannot_run_is_refused(run, tmp_path, table, options, reas
 @pytest.mark.parametrize(
     ("line", "reason"),
     [
-        ('nxt = "Weiter"', "'nxt' is not a key"),
-        ('progress = "Text {nummer}"', "takes {number}, {total}"),
+        ('nxt = "Weiter"', "no phrase named 'nxt'"),
+        ('progress = "Text {nummer}"', "must contain {number} and {total}"),
         ("next = Weiter", "line 1"),
     ],
 )
@@ -253,7 +254,7 @@ def test_a_faulty_translation_is_refused(tmp_path, line, reason):
 def test_the_printed_wording_is_a_whole_translation(run, tmp_path):
     assert run("collect", "--print-wording") == (0, ENGLISH)
     (tmp_path / "de.toml").write_text('next = "Weiter"')
-    with pytest.warns(UserWarning, match="leaves these in English"):
+    with pytest.warns(UserWarning, match="which will be shown in English"):
         assert read_wording(tmp_path / "de.toml") == read_wording(None) | {"next": "Weiter"}
 
 

@@ -10,6 +10,7 @@ from visits import VALIDATION, Reader, let_readers_come, text_of
 import gazelens
 from gazelens import GazelensError
 from gazelens.collecting.settings import CollectionSettings, check_tracker_kept, with_changes
+from gazelens.collecting.wording import digest, english, is_default
 
 POINTED = {"tracker": "mouse", "samples": [[0, 40, 130, 0, 0], [200, 9, 9, 0, None]]}
 
@@ -76,7 +77,7 @@ def test_the_consent_form_is_the_researchers_or_speaks_of_the_tracker(tmp_path):
     with pytest.warns(UserWarning, match="mouse_consent"):
         translated = with_changes(CollectionSettings(), {"wording": tmp_path / "ar.toml"})
     mouse = with_changes(translated, {"tracker": "mouse"})
-    assert (translated.has_stock_consent, mouse.has_stock_consent) == (False, True)
+    assert (translated.has_default_consent, mouse.has_default_consent) == (False, True)
     assert "No camera is used" in mouse.whole_wording["consent"]
     assert mouse.whole_wording["direction"] == "rtl"
     own = with_changes(mouse, {"consent": tmp_path / "form.txt"})
@@ -112,9 +113,7 @@ def test_the_last_releases_collection_and_translation_go_on(start, tmp_path):
         earlier = getattr(before, name)
         assert_frame_equal(getattr(after, name)[earlier.columns], earlier)
 
-    with pytest.warns(
-        UserWarning, match="leaves these in English: mouse_consent, .*failed_on_server"
-    ):
+    with pytest.warns(UserWarning, match="shown in English: mouse_consent, .*failed_on_server"):
         collection, client = start(tmp_path / "design.toml", tracker="webcam_or_mouse")
     assert client.get("/api/experiment").json()["wording"]["agree"] == "Einverstanden"
     halfway, screened_out = Reader(client), Reader(client)
@@ -128,9 +127,37 @@ def test_the_last_releases_collection_and_translation_go_on(start, tmp_path):
     assert collection.write_study().trials["tracker"].to_list() == ["WebGazer"] * 11 + ["mouse"]
 
 
+def test_every_default_phrase_has_its_digest_listed():
+    assert {key: digest(text) for key, text in english().items() if not is_default(key, text)} == {}
+
+
+@pytest.mark.filterwarnings("ignore:.*will be shown in English")
+def test_an_earlier_default_in_a_file_is_shown_but_replaces_no_form_of_the_researcher(
+    start, tmp_path
+):
+    released = zipfile.ZipFile(RELEASED / "collection-2.zip")
+    released.extractall(tmp_path, ["design.toml", "wording.toml"])
+    file, translated = tmp_path / "wording.toml", "Sie lesen, und Ihre Webcam"
+    as_released = file.read_text().replace(
+        translated, "You will read a few texts while your webcam"
+    )
+    file.write_text(as_released)
+    settings = start(tmp_path / "design.toml")[0].design.settings
+    assert settings.has_default_consent
+    assert settings.whole_wording["resume_yes"] == "Yes, go on with it" != english()["resume_yes"]
+
+    # Under the release that printed the file, its phrases were the defaults and were not stored.
+    file.write_text('agree = "Einverstanden"')
+    (tmp_path / "form.txt").write_text("Our form.")
+    start(None, consent=tmp_path / "form.txt")
+    file.write_text(as_released)
+    for changes in ({}, {"wording": file}):
+        assert start(None, **changes)[0].design.settings.whole_wording["consent"] == "Our form."
+
+
 def test_a_mouse_study_fetches_no_webgazer_and_keeps_its_tracker(items, tmp_path, monkeypatch):
     monkeypatch.setattr("gazelens.collecting.server.library_files", lambda: pytest.fail("fetched"))
-    with pytest.warns(UserWarning, match="stock consent form"):
+    with pytest.warns(UserWarning, match="generic consent form"):
         collection = gazelens.collect(
             items, tmp_path / "study", language="en", tracker="mouse", port=0
         )

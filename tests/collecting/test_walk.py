@@ -106,7 +106,7 @@ class Walk:
                 may_share = False
                 self.people += 1
                 other = self.tab(context, address, f"p{self.people}")
-                other.get_by_role("button", name="No, start a new one").click()
+                other.get_by_role("button", name="No, I am a new participant").click()
                 self.finish(context, other, address, f"p{self.people}")
             elif mishap not in ("second tab", "someone else"):
                 self.disturb(page, mishap)
@@ -117,8 +117,8 @@ class Walk:
 
     def settle(self, page):
         page.locator("body[data-state]").wait_for(state="attached")
-        if page.get_by_role("button", name="Yes, go on").count():
-            page.get_by_role("button", name="Yes, go on").click()
+        if page.get_by_role("button", name="Yes, it was me").count():
+            page.get_by_role("button", name="Yes, it was me").click()
 
     def disturb(self, page, mishap):
         if mishap == "reload":

@@ -29,12 +29,12 @@ def test_the_next_person_in_the_same_tab_is_asked_and_a_code_outlasts_the_space_
         person.press("Done")
         page.goto("about:blank")
         page.go_back()
-        person.press("Yes, go on with it")
+        person.press("Yes, it was me")
         expect_state(person, "answer")
         page.goto(collection.address)
-        expect_text(person, "Is it yours?")
+        expect_text(person, "Was it you?")
         page.reload()
-        person.press("No, start a new one")
+        person.press("No, I am a new participant")
         person.press("I agree")
         person.set_up()
         person.open_text()
@@ -43,8 +43,8 @@ def test_the_next_person_in_the_same_tab_is_asked_and_a_code_outlasts_the_space_
         expect_text(person, "C0DE")
         page.wait_for_timeout(450)
         page.keyboard.press("Space")
-        person.press("Start a visit for someone else", after="C0DE")
-        person.press("Yes, go on with it")
+        person.press("Start the study for another person", after="C0DE")
+        person.press("Yes, it was me")
         expect_text(person, "C0DE")
     assert collection.study.trials["reader", "answer"].rows() == [("r002", "the second person's")]
 
@@ -63,10 +63,10 @@ def test_a_reader_without_a_face_or_a_picture_can_leave(window, items, fault, sc
         person.page.goto(collection.address)
         person.press("I agree")
         person.press(after="ask to use the camera")
-        expect_text(person, "not seen yet")
+        expect_text(person, "cannot see your face")
         person.page.clock.run_for(4500)
         person.press("The camera does not work")
-        expect_text(person, "does not see your face" if fault == "away" else "has stopped")
+        expect_text(person, "could not find your face" if fault == "away" else "has stopped")
         person.press("Leave the study")
         expect_link(person, link)
 
@@ -79,12 +79,12 @@ def test_a_camera_that_dies_costs_neither_the_code_nor_the_accuracy(window, item
             person.begin(collection.address)
             for _ in range(texts_with_camera):
                 person.trial()
-            expect_text(person, re.compile("Now only look|Text 2"))
+            expect_text(person, re.compile("Only look at each dot|Text 2"))
             person.page.evaluate("eyes.stopped = true")
             person.press()
             person.page.clock.run_for(23_000)
             expect(person.page.get_by_role("button", name="Try again")).to_be_visible()
-            person.press("Go on without the camera", after="The camera has stopped")
+            person.press("Continue without the camera", after="The camera has stopped")
             if texts_with_camera == 1:
                 person.trial()
             expect_link(person, DONE)
@@ -100,13 +100,13 @@ def test_a_changed_window_is_calibrated_anew_or_marked(window, items):
         expect_text(person, "Text 1 of 3")
         person.page.set_viewport_size({"width": 1000, "height": 600})
         person.press()
-        person.calibrate("needs adjusting again")
+        person.calibrate("set up the camera again")
         person.open_text()
         person.page.set_viewport_size({"width": 1100, "height": 600})
         person.read(500)
         person.answer("a")
-        person.press(after="changed its size")
-        expect_text(person, "needs adjusting again")
+        person.press(after="its size changed")
+        expect_text(person, "set up the camera again")
     assert collection.study.trials["disturbed"].to_list() == ["resized"]
 
 
@@ -119,7 +119,7 @@ def test_marks_by_drag_double_click_and_keys_and_none_only_if_confirmed(window, 
         person.press("Done")
         person.answer("word9")
         person.press("Done")
-        person.press("Go back and mark words", after="You have marked no words")
+        person.press("Go back and mark words", after="You have not marked any words")
         words, marked = page.locator(".text span"), page.locator("[aria-pressed=true]")
         words.nth(3).drag_to(words.nth(1))
         words.nth(5).dblclick()
@@ -173,14 +173,14 @@ def test_a_full_study_says_so_before_consent_and_every_error_leads_back(window, 
         page.route("**/api/visit", lambda route: route.fulfill(status=409, json=refusal))
         page.goto(f"{collection.address}?PROLIFIC_PID=early")
         person.press("I agree")
-        expect_text(person, "the server did not accept")
+        expect_text(person, "The server did not accept")
         assert "TypeError" not in page.inner_text("body")
         person.press("Leave the study")
         expect_link(person, STOPPED)
         person.press("Go back to the study")
         expect_state(person, "consent")
         page.set_viewport_size({"width": 500, "height": 400})
-        person.press("Leave the study", after="This window is too small")
+        person.press("Leave the study", after="window is too small")
         expect_link(person, STOPPED)
 
         reader = Reader(client)
@@ -188,9 +188,9 @@ def test_a_full_study_says_so_before_consent_and_every_error_leads_back(window, 
             reader.read(item, tracker="mouse")
         reader.send("PUT", "visit/end")
         for name, text, link in (
-            ("late", "has all the readers", STOPPED),
-            ("first", "has finished this study", "https://example.org/"),
-            ("{{%PID%}}", "link is incomplete", STOPPED),
+            ("late", "has enough participants", STOPPED),
+            ("first", "already finished this study", "https://example.org/"),
+            ("{{%PID%}}", "not contain a valid participant ID", STOPPED),
         ):
             page.goto(f"{collection.address}?PROLIFIC_PID={name}")
             expect_text(person, text)

@@ -190,8 +190,8 @@ class Person:
 
     def set_up(self):
         self.press(after="ask to use the camera")
-        self.press(after="Your face is seen")
-        self.calibrate("Dots will appear")
+        self.press(after="can see your face")
+        self.calibrate("Now we will set up the camera")
 
     def calibrate(self, introduction):
         self.press(after=introduction)
@@ -201,7 +201,7 @@ class Person:
         self.validate()
 
     def validate(self):
-        self.press(after="Now only look")
+        self.press(after="Only look at each dot")
         self.page.clock.run_for(10_500)
 
     def open_text(self):

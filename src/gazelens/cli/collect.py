@@ -10,9 +10,11 @@ from gazelens.cli.flags import with_flags
 from gazelens.collecting.database import database_path
 
 _ITEMS_HELP = (
-    "A design's TOML file; or SQuAD JSON, ERASER JSONL, a table or a study. A collection remembers "
-    "its items and settings."
+    "The texts to show, with their questions or labels: a table, a SQuAD JSON or ERASER JSONL "
+    "file, a study, or a design file, which names the items and the settings in TOML. Leave this "
+    "out to resume a study, which remembers its items and settings."
 )
+_OUT_HELP = "The folder for a new study, or the folder of a study to resume."
 
 
 def _print_wording(wanted: bool) -> None:
@@ -24,14 +26,12 @@ def _print_wording(wanted: bool) -> None:
 @with_flags(gazelens.collect)
 def command(
     items: Annotated[str | None, typer.Argument(metavar="ITEMS", help=_ITEMS_HELP)] = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="STUDY", help="A new study, or one to go on with.")
-    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="STUDY", help=_OUT_HELP)] = None,
     print_wording: Annotated[
         bool,
         typer.Option(
             "--print-wording",
-            help="Print the words of the readers' pages, to be translated, and exit.",
+            help="Print the phrases that readers see, as a TOML file to translate, and exit.",
             callback=_print_wording,
             is_eager=True,
         ),
@@ -43,12 +43,12 @@ def command(
         storage_note = "This is a preview: it needs no camera, and stores nothing."
         if collection.out:
             storage_note = (
-                f"{out} is kept up to date. {database_path(collection.out).name}, beside it, holds "
-                "readers' ids: do not share it."
+                f"The study in {out} is updated as readers take part. Do not share the database "
+                f"{database_path(collection.out).name} beside it, which contains their ids."
             )
         typer.echo(
             f"For readers:  {collection.address}\nFor you only: {collection.researcher_address}\n"
-            f"{storage_note} Ctrl+C stops the server."
+            f"{storage_note} Press Ctrl+C to stop the server."
         )
         collection.wait()
     typer.echo(f"{collection.study}\nSaved to {out}" if collection.out else "Nothing was stored.")

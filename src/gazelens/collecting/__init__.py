@@ -1,1 +1,1 @@
-"""Serve a reading experiment, and make a study of the gaze that comes back."""
+"""Serve a reading experiment, and save the readers' recordings as a study."""

@@ -22,7 +22,7 @@ from gazelens.collecting.wording import ENGLISH
 from gazelens.datasets.items import ItemSource
 from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike, listed
-from gazelens.options import Flag, Names, spell, with_options
+from gazelens.options import Flag, Names, spell, spell_job, with_options
 from gazelens.study import Study
 from gazelens.study.notebook import summary_html
 
@@ -43,37 +43,53 @@ def collect(
     readers: ReaderChanges,
     serving: Serving,
 ) -> "Collection":
-    """Serve a reading experiment, by webcam or mouse, and keep a study of what comes back.
+    """Run a reading experiment in the browser, by webcam or mouse, and save it as a study.
 
-    A collection remembers its items and settings, so `out` alone goes on with it, and takes in any
-    edits to the file that they came from. If this process is already serving the same `out`, or a
-    preview, that server is stopped first, so that a notebook's cell can be run again.
+    The server runs in the background, and the study is updated as readers take part. A collection
+    remembers its items and settings, so you can resume it by passing only `out`. The file that
+    they came from is then read again, and your edits to it are applied.
+
+    If this process is already serving the same `out`, or a preview, that server is stopped first.
+    You can therefore run a notebook's cell again.
 
     Args:
-        items: A design's TOML file; SQuAD JSON, ERASER JSONL, a table or a data frame; or a study,
-            its folder or a dataset's name. By default, the items that the collection remembers.
-        out: The folder of a new study, or of one to go on with. Its database is kept beside it.
-        columns: For a role such as text, question or answer, the name of its column in a table of
-            items. In Python, a dict by role.
+        items: The texts to show, with their questions or labels. Pass a table, a data frame, a
+            SQuAD JSON or ERASER JSONL file, a study, a study's folder or a dataset's name. You can
+            also pass a design file, which names the items and the settings in TOML. By default,
+            the collection in `out` keeps its items.
+        out: The folder for a new study, or the folder of a study to resume. A private database
+            with the readers' ids and uploads is kept beside it. A preview needs no folder.
+        columns: Which column of your table of items has a role such as text, question or answer,
+            as in text=Review. By default, columns are recognised by their names. In Python, you
+            can also pass a dict from roles to column names.
 
     Returns:
-        The collection, at once. A script must call its `wait`, or it would end and stop serving.
-        With `erase` or `serve=False`, the collection is stopped and its study is written.
+        The collection, as soon as its server has started. A script must call its `wait`, because
+        the server stops when the script ends. With `erase` or `serve=False`, no server is started,
+        and the study has already been written.
 
     Raises:
-        GazelensError: If the design cannot run or differs from what readers have seen, if `out`
-            holds something else, if the port is taken, or if there is no such reader to erase.
+        GazelensError: If the items or settings are not valid or would change what readers have
+            already seen, if `out` contains something other than this collection's study, if the
+            port is in use, or if the reader to erase does not exist.
     """
     folder = None if out is None else Path(out)
     will_serve = serving.serve and serving.erase is None
     if folder is None and not serving.preview:
         raise GazelensError(
-            f"Name the study with {spell('out')}, or pass {spell('preview', True)}."
+            f"Pass {spell('out')} with a folder for the study, or pass {spell('preview', True)} to "
+            "try the experiment without storing anything."
         )
     if serving.preview and not will_serve:
-        raise GazelensError("A preview has no readers to erase, and no study to write.")
+        raise GazelensError(
+            f"A preview stores nothing, so it has no readers to erase and no study to write. Leave "
+            f"out {spell('preview', True)}."
+        )
     if serving.erase and folder and not database_path(folder).exists():
-        raise GazelensError(f"There is no {database_path(folder)}, so there is nobody to erase.")
+        raise GazelensError(
+            f"Nobody was erased, because the database {database_path(folder)} does not exist. "
+            f"Check that {spell('out')} is the folder of a collected study."
+        )
 
     given = vars(visit) | vars(readers) | {"columns": _by_role(columns)}
     changes = {name: value for name, value in given.items() if value is not None}
@@ -85,8 +101,8 @@ def collect(
             _erase(experiment, listed(serving.erase))
         return collection
 
-    if experiment.design.settings.has_stock_consent:
-        note = f"Readers see a stock consent form. Give yours with {spell('consent')}."
+    if experiment.design.settings.has_default_consent:
+        note = f"Readers will see a generic consent form. Pass your own with {spell('consent')}."
         warnings.warn(note, stacklevel=3)
     database = experiment.out and database_path(experiment.out)
     for replaced in {None, database} & set(_served):
@@ -101,14 +117,16 @@ def _by_role(columns: Mapping[str, str] | Names) -> dict[str, str] | None:
     pairs = [str(pair).partition("=") for pair in listed(columns)]
     if not all(name for _, _, name in pairs):
         example = spell("columns", {"text": "Review"})
-        raise GazelensError(f"{spell('columns')} takes pairs, such as {example}.")
+        raise GazelensError(
+            f"{spell('columns')} needs both a role and a column name, as in {example}."
+        )
     return {role.strip().lower(): name for role, _, name in pairs} or None
 
 
 def _erase(experiment: Experiment, readers: list[str]) -> None:
     try:
         for name in readers:
-            _logger.info(f"Erased {experiment.database.erase(str(name))}.")
+            _logger.info(f"Erased reader {experiment.database.erase(str(name))}.")
     except Refusal as refusal:
         raise GazelensError(str(refusal)) from refusal
 
@@ -119,13 +137,14 @@ class _SecretAddress(str):
 
 
 class Collection:
-    """An experiment that `collect` serves. Leaving a `with` block stops it.
+    """A reading experiment that `collect` serves, with the data that it has gathered.
 
-    Each trial is in the database before its reader goes on, so nothing is lost if the process ends
-    without `stop`. What a notebook shows of a collection holds no token and no reader's id.
+    If you use it in a `with` block, it stops at the end of the block. Each trial is saved in the
+    database before its reader continues, so nothing is lost if the process ends without `stop`.
+    When a notebook displays a collection, it shows neither your secret token nor any reader's id.
 
     Attributes:
-        out: The study's folder. A preview has None.
+        out: The folder of the study, or None for a preview.
     """
 
     def __init__(self, _experiment: Experiment, _server: Server | None) -> None:
@@ -138,42 +157,47 @@ class Collection:
 
     @property
     def is_serving(self) -> bool:
-        """Whether readers can take part now."""
+        """Whether the server is running, so that readers can take part."""
         return self._server is not None and self._server.is_running
 
     @property
     def address(self) -> str:
-        """The address for readers. Only a collection that is serving has one."""
+        """The web address at which readers take part. It exists only while the server runs."""
         if self._server is None or not self.is_serving:
-            raise GazelensError("This collection is not serving, so it has no address.")
+            raise GazelensError(
+                f"This collection's server is not running, so it has no address. Start it with "
+                f"{spell_job('collect')}."
+            )
         return self._server.address
 
     @property
     def researcher_address(self) -> str:
-        """The address of your own page. Whoever has it can see readers' ids, and erase readers.
+        """The web address of the researcher's page, which shows progress and data quality.
 
-        A cell that ends with it hides its token. `print` shows the token, so clear that output
-        before you save the notebook.
+        It contains a secret token, with which anyone can see readers' ids and erase readers. A
+        notebook hides the token when it displays the address. `print` shows the token, so clear
+        that output before you save the notebook.
         """
         return _SecretAddress(f"{self.address}researcher#{self._experiment.database.token}")
 
     @property
     def study(self) -> Study:
-        """The study of all trials that are stored so far or, once stopped, were stored by then."""
+        """The study with all trials stored so far. After `stop`, it no longer changes."""
         with self._stopping:
             return self._final_study or self._experiment.study()
 
     @staticmethod
     def english_wording() -> str:
-        """The words of the readers' pages, to be translated and given to `collect` as `wording`.
+        """Get the English phrases that readers see, so that you can translate them.
 
         Returns:
-            The text of a TOML file.
+            The text of a TOML file. Save your translation, and pass its path to `collect` as
+            `wording`.
         """
         return ENGLISH
 
     def open_researcher_page(self) -> None:
-        """Open your own page in this machine's browser, without showing its token.
+        """Open the researcher's page in this machine's browser, without printing its token.
 
         Raises:
             GazelensError: If this machine has no browser.
@@ -181,14 +205,14 @@ class Collection:
         if not webbrowser.open(self.researcher_address):
             raise GazelensError(
                 "No browser could be opened on this machine. Print `researcher_address`, and open "
-                "that yourself."
+                "that address in a browser yourself."
             )
 
     def wait(self) -> Study:
-        """Block until Ctrl+C, a notebook's interrupt or SIGTERM, and then stop.
+        """Keep serving until Ctrl+C, a notebook's interrupt or SIGTERM, and then stop.
 
         Returns:
-            The study, as from `stop`.
+            The study with all collected trials, as `stop` returns it.
         """
         with suppress(KeyboardInterrupt), _signals_interrupting():
             while self.is_serving:
@@ -196,10 +220,10 @@ class Collection:
         return self.stop()
 
     def stop(self) -> Study:
-        """Stop serving, and write the study. Calling it again changes nothing.
+        """Stop the server, and write the study to its folder. Calling it again changes nothing.
 
         Returns:
-            The study, as it was written. A preview's is written nowhere.
+            The study with all collected trials. For a preview, it is returned but not saved.
         """
         with self._stopping:
             if self._final_study is None:
@@ -222,14 +246,18 @@ class Collection:
 
     def _repr_html_(self) -> str:
         study = self.study
-        state = f"Readers take part at {self.address}" if self.is_serving else "It is not serving."
+        state = (
+            f"Readers take part at {self.address}"
+            if self.is_serving
+            else "The server is not running."
+        )
         stored = "This is a preview: it needs no camera, and stores nothing."
         if self.out:
             stored = (
                 f"The study in {self.out} has {count(study.items.height, 'item')}, and so far "
                 f"{count(study.trials.height, 'trial')} by {count(study.readers.height, 'reader')}."
             )
-        hint = "open_researcher_page() shows each reader's progress, and stop() ends serving."
+        hint = "Call open_researcher_page() to see the progress, and stop() to stop the server."
         notes = [hint] if self.is_serving else []
         return summary_html(f"Collection: {self._experiment.name}", [state, stored], notes=notes)
 

@@ -100,7 +100,7 @@ def _researcher_routes(experiment: Experiment) -> APIRouter:
         try:
             experiment.publish()
         except GazelensError as error:
-            why = f"Erased from the database, but not from the study. {error}"
+            why = f"The reader was erased from the database, but is still in the study. {error}"
             raise Refusal(500, "failed", why) from error
 
     return routes

@@ -1,4 +1,4 @@
-"""Whom to approve. That goes by what a reader did, and never by how their equipment worked."""
+"""Whose work to approve. That depends on what a reader did, and never on their equipment."""
 
 import re
 import sqlite3
@@ -24,10 +24,10 @@ _IN_WORDS = {
     _HIDDEN: "they switched to another tab or window",
     _REREAD: "they saw the text twice",
     "covered": "the window was too small",
-    "resized": "the window changed its size",
+    "resized": "the window was moved or resized",
     "face_lost": "the camera lost their face",
     "camera_lost": "the camera stopped",
-    "gaze_refused": "the camera's recording could not be stored",
+    "gaze_refused": "the recording could not be stored",
     "no_camera": "they had no working camera",
     "no_face": "the camera found no face",
     "poor_calibration": "the camera could not be calibrated",
@@ -35,18 +35,18 @@ _IN_WORDS = {
 # Fewer wrong answers than this may be bad luck, even if they are most.
 _FEWEST_WRONG = 3
 _EXPORTED = ("platform_id", "reader", "decision", "why", "done", "given")
-# An id such as -x7Kq or +4479 begins like a formula, but has nothing with which to call one.
+# An id such as -x7Kq or +4479 begins like a formula, but cannot call a function.
 _ID_THAT_CALLS_NOTHING = r"[-+@][\w.@:-]*"
 
 
 def in_words(code: str) -> str:
-    """A stored disturbance, or a reason for screening out."""
+    """Describe a stored disturbance, or a reason for screening out."""
     return _IN_WORDS.get(code, code.replace("_", " "))
 
 
 @dataclass(frozen=True)
 class Conduct:
-    """Of one reader, in words."""
+    """What one reader did, and what happened to them, in words."""
 
     merits: list[str]
     doubts: list[str]
@@ -84,12 +84,12 @@ def _conduct(reader: dict[str, Any], trials: list[dict[str, Any]]) -> Conduct:
     wrong = answers.count(False)
     if wrong >= _FEWEST_WRONG and wrong > len(answers) / 2:
         doubts.append(f"{wrong} of {len(answers)} answers are wrong")
-    # Whoever sees the question first may stop at the answer, so there haste takes a wrong one.
+    # A reader who sees the question first may stop at the answer, so is hasty only if it is wrong.
     to_read = [t for t in trials if t["task"] != INFORMATION_SEEKING or t["correct"] is False]
     pace = RULES["words_per_minute"]
     rushed = sum(pace.advice(trial["words_per_minute"]) == DROP for trial in to_read)
     if rushed > len(trials) / 2:
-        doubts.append(in_trials(f"rushed at {pace.drop:,.0f} words a minute or more", rushed))
+        doubts.append(in_trials(f"read at {pace.drop:,.0f} words a minute or more", rushed))
     if (blurred := sum(map(_stayed_blurred, to_read))) > len(trials) / 2:
         doubts.append(in_trials("left nearly all of the text blurred", blurred))
 
@@ -141,7 +141,7 @@ def decide(reader: sqlite3.Row, conduct: Conduct | None, pending: str) -> tuple[
 
 
 def approvals_csv(readers: list[Any]) -> str:
-    """From the readers' statuses. The oldest reader comes first.
+    """The readers' statuses as CSV, with the earliest reader first.
 
     Text that a spreadsheet could run gets an apostrophe, but a harmless id stays as it is.
     """

@@ -1,4 +1,4 @@
-"""From the collection's uploads to a study."""
+"""Build a study from the uploads in a collection's database."""
 
 import sqlite3
 from collections import Counter, defaultdict
@@ -13,7 +13,13 @@ from gazelens.collecting.approval import in_words
 from gazelens.collecting.database import Database, pseudonym
 from gazelens.collecting.design import Design
 from gazelens.collecting.settings import WEBCAM
-from gazelens.collecting.uploads import Demographics, UploadedTrial, Validation
+from gazelens.collecting.uploads import (
+    MAX_PAGES,
+    MAX_SAMPLES,
+    Demographics,
+    UploadedTrial,
+    Validation,
+)
 from gazelens.errors import count, some
 from gazelens.formats.values import plain_name
 from gazelens.study import Study
@@ -152,17 +158,23 @@ class _CollectedTrials:
         notes = []
         if self._cut_short:
             trials = count(len(self._cut_short), "trial")
-            notes.append(f"Recording stopped at its limit in {trials} ({some(self._cut_short)}).")
+            notes.append(
+                f"The recording is incomplete in {trials} ({some(self._cut_short)}), because it "
+                f"reached the limit of {MAX_SAMPLES:,} samples or {MAX_PAGES} page layouts."
+            )
         if self._disturbances:
             trials = count(sum(row["disturbed"] is not None for row in self._rows), "trial")
-            kinds = [f"{in_words(kind)} ({n})" for kind, n in self._disturbances.most_common()]
+            kinds = [
+                f"{in_words(kind)} ({count(n, 'trial')})"
+                for kind, n in self._disturbances.most_common()
+            ]
             notes.append(
-                f"Something disturbed {trials}: {', '.join(kinds)}. The column 'disturbed' marks "
-                "them, and an audit can leave them out."
+                f"Readers were disturbed in {trials}: {', '.join(kinds)}. The column 'disturbed' "
+                "of the table 'trials' gives each cause, and an audit can exclude such trials."
             )
         if marked := sum(map(any, self._markings.values())):
             items = count(marked, "item")
-            notes.append(f"The rationales of {items} are what readers marked.")
+            notes.append(f"For {items}, the rationale consists of words that the readers marked.")
         return notes
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gazelens.collecting.design import Design
-from gazelens.errors import GazelensError, some
+from gazelens.errors import GazelensError, count, some
 
 
 class Assignment(NamedTuple):
@@ -17,12 +17,12 @@ class Assignment(NamedTuple):
 
 
 class Needs(NamedTuple):
-    """What the planner made of the trials that it has seen."""
+    """What the plan still needs, as of the last review of the trials."""
 
     wanted: Mapping[str, int] = {}
     """How often each item is still to be given out. It falls as its usable trials rise."""
     reviewed: Collection[tuple[int, str]] = ()
-    """The reader and the item of each of those trials."""
+    """The reader and the item of each trial that was reviewed."""
 
 
 class Counterbalancing:
@@ -52,7 +52,9 @@ class Counterbalancing:
             if lacking := sorted(set(conditions) - conditions_of_set[name]):
                 item = next(item for item, item_set in self._set_of.items() if item_set == name)
                 raise GazelensError(
-                    f"The set of item '{item}' lacks the condition {some(lacking)}."
+                    f"The set of item '{item}' has no version in "
+                    f"{count(len(lacking), 'condition')} ({some(lacking)}). Add what is missing, "
+                    "because a Latin square needs a version in every condition."
                 )
 
         lists = []
@@ -93,7 +95,7 @@ class Counterbalancing:
     def assign(
         self, expected: Iterable[tuple[int, str]], readers_per_list: Mapping[int, int]
     ) -> Assignment:
-        """The list and the items that most lack usable trials. Checks lie among the items.
+        """Choose the list and the items that most need usable trials, and mix in the checks.
 
         `expected` has the reader and the item of each trial that is done or under way.
         """
@@ -114,7 +116,7 @@ class Counterbalancing:
         return Assignment(list_number, {item: self.design.digest(item) for item in items})
 
     def _least_read(self, items: list[str], supply: Mapping[str, int]) -> list[str]:
-        """From each condition in turn, in a random order, and never two of one text or set."""
+        """Take items from each condition in turn, never two of a text or set, and shuffle them."""
         shuffled = random.sample(items, len(items))
         by_condition = defaultdict(list)
         for item in sorted(shuffled, key=supply.__getitem__):

@@ -1,4 +1,4 @@
-"""The collection: who came, what they were given, and all that they sent."""
+"""A collection's database: its readers, the items that they were given, and their uploads."""
 
 import hashlib
 import secrets
@@ -12,7 +12,7 @@ from pathlib import Path
 from gazelens.collecting.counterbalancing import Assignment, Counterbalancing
 from gazelens.collecting.refusal import Refusal
 from gazelens.collecting.schema import MIGRATIONS
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.options import spell
 from gazelens.versions import check_version
 
@@ -44,7 +44,7 @@ def pseudonym(reader: int) -> str:
 
 
 def database_path(study: Path) -> Path:
-    """Beside the study, so that it is not shared with it."""
+    """The database lies beside the study's folder, so that sharing the folder does not share it."""
     return study.resolve().with_name(f"{study.resolve().name}.collection.sqlite")
 
 
@@ -59,11 +59,11 @@ class Database:
             _migrate(self._connection, path)
             row = self._connection.execute("SELECT name, token FROM collection").fetchone()
         except (OSError, sqlite3.Error) as error:
-            raise GazelensError(f"Cannot open {path}: {error}.") from error
+            raise GazelensError(f"The database {path} cannot be opened: {error}.") from error
         self.name: str = row["name"]
-        """A random one, by which a browser tells collections apart."""
+        """A random name, by which a browser tells collections apart."""
         self.token: str = row["token"]
-        """The researcher's."""
+        """The secret that opens the researcher's page."""
 
     def close(self) -> None:
         with self._lock:
@@ -83,7 +83,7 @@ class Database:
 
     @property
     def revision(self) -> int:
-        """Rises with every change, by whichever process."""
+        """A number that rises with every change, whichever process makes it."""
         return int(self.rows("SELECT revision FROM collection")[0][0])
 
     def reader_of(self, token: str) -> int:
@@ -143,7 +143,7 @@ class Database:
             )
 
     def check_may_join(self, platform_id: str | None, max_readers: int) -> None:
-        """Refuse now whom `admit` would refuse, so that nobody is asked for consent in vain."""
+        """Raise what `admit` would raise, so that nobody is asked for consent in vain."""
         with self._transaction() as connection:
             _check_may_join(connection, platform_id, max_readers, time.time() - ABSENT_SECONDS)
 
@@ -189,7 +189,9 @@ class Database:
     def screen_out(self, reader: int, reason: str) -> None:
         with self._transaction(changes=True) as connection:
             if _count(connection, f"readers WHERE reader = ? AND {_HAS_READ}", reader):
-                raise Refusal(409, "failed", "A reader who has begun to read is not screened out.")
+                raise Refusal(
+                    409, "failed", "A reader who has begun to read cannot be screened out."
+                )
             connection.execute(
                 "UPDATE readers SET screened_out = ? WHERE reader = ?", [reason, reader]
             )
@@ -204,7 +206,7 @@ class Database:
             ).fetchall()
             if stored["upload"] != upload:
                 raise Refusal(
-                    409, "stored", "Another recording of this trial is stored, and stays."
+                    409, "stored", "Another recording of this trial is already stored, and is kept."
                 )
 
     def store_validation(self, reader: int, name: str, upload: bytes) -> None:
@@ -214,18 +216,20 @@ class Database:
                 "INSERT OR IGNORE INTO validations VALUES (?, ?, ?)", [reader, name, upload]
             )
             if _count(connection, "validations WHERE reader = ?", reader) > MAX_VALIDATIONS:
-                raise Refusal(403, "failed", f"The limit is {MAX_VALIDATIONS} validations.")
+                raise Refusal(
+                    403, "failed", f"A reader may send at most {MAX_VALIDATIONS} validations."
+                )
 
     def finish(self, reader: int) -> None:
         with self._transaction(changes=True) as connection:
             if _count(connection, "trials WHERE reader = ? AND upload IS NULL", reader):
-                raise Refusal(409, "failed", "Some trials are not done.")
+                raise Refusal(409, "failed", "This reader has not finished all of their trials.")
             connection.execute("UPDATE readers SET finished = 1 WHERE reader = ?", [reader])
 
     def erase(self, name: str) -> str:
-        """By a pseudonym, which is returned and never given out again, or by a platform's id.
+        """Erase a reader by pseudonym or platform id. Returns the pseudonym, which is never reused.
 
-        `pseudonym/` or `id/` before the name says which it is. No id holds a slash.
+        The prefix `pseudonym/` or `id/` says which of the two a name is. No id contains a slash.
         """
         with self._transaction(changes=True) as connection:
             wanted = name.strip().casefold()
@@ -239,12 +243,18 @@ class Database:
                 raise Refusal(
                     409,
                     "failed",
-                    f"'{name}' is one reader's pseudonym, and also the platform's id of "
-                    f"{pseudonym(by_id)}. Which do you mean? Pass "
-                    f"{spell('erase', f'pseudonym/{wanted}')} or {spell('erase', f'id/{wanted}')}.",
+                    f"'{name}' is one reader's pseudonym, and also the platform id of reader "
+                    f"{pseudonym(by_id)}, so neither was erased. Pass "
+                    f"{spell('erase', f'pseudonym/{wanted}')} or {spell('erase', f'id/{wanted}')} "
+                    "instead.",
                 )
             if (reader := by_pseudonym or by_id) is None:
-                raise Refusal(404, "unknown", f"There is no reader '{name}'.")
+                raise Refusal(
+                    404,
+                    "unknown",
+                    f"There is no reader '{name}'. The researcher's page lists every reader's "
+                    "pseudonym and platform id.",
+                )
             connection.execute("DELETE FROM readers WHERE reader = ?", [reader])
             return pseudonym(reader)
 
@@ -295,7 +305,7 @@ def _connect(path: Path | None) -> sqlite3.Connection:
         raise GazelensError(
             f"Collecting needs SQLite {'.'.join(map(str, _OLDEST_SQLITE))} or newer, and this "
             f"Python has {'.'.join(map(str, sqlite3.sqlite_version_info))}. Use a Python from "
-            "python.org, conda or uv, which bring their own."
+            "python.org, conda or uv, which come with a newer SQLite."
         )
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -329,13 +339,15 @@ def _check_may_join(
     connection: sqlite3.Connection, platform_id: str | None, max_readers: int, active_since: float
 ) -> None:
     if _count(connection, "readers WHERE platform_id = ? AND finished", platform_id):
-        raise Refusal(409, "finished_elsewhere", "This id has finished with another token.")
+        raise Refusal(409, "finished_elsewhere", "This id has already finished in another browser.")
     if _count(connection, f"readers WHERE platform_id = ? AND {_HAS_READ}", platform_id):
-        raise Refusal(409, "begun_elsewhere", "This id has begun with another token.")
+        raise Refusal(409, "begun_elsewhere", "This id has already started in another browser.")
     if _count(connection, "readers WHERE platform_id = ? AND screened_out NOT NULL", platform_id):
-        return  # They need no seat to be given their code again.
+        return  # Showing them their code again takes up no place.
     if _count(connection, f"readers WHERE {_HAS_PLACE}", active_since) >= max_readers:
-        raise Refusal(403, "full", f"The study has its {max_readers} readers.")
+        raise Refusal(
+            403, "full", f"The study has reached its limit of {count(max_readers, 'reader')}."
+        )
 
 
 def _assign(

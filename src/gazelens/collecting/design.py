@@ -52,7 +52,10 @@ def without_gaze(study: Study, items: pl.DataFrame | None = None) -> Study:
 
 
 class Design:
-    """`study` has the items that are analysed. Practice and checks are only among `passages`."""
+    """An experiment's items and settings.
+
+    `study` has only the items that are analysed. `passages` also has practice and attention checks.
+    """
 
     def __init__(self, study: Study, settings: CollectionSettings) -> None:
         self.study = study
@@ -67,7 +70,7 @@ class Design:
         self.checks = self._add_extra_items("check", settings.checks)
         for item, passage in self.passages.items():
             if problem := self._problem(item, passage):
-                raise GazelensError(f"{study.name}, item '{item}': {problem}.")
+                raise GazelensError(f"Item '{item}' of {study.name} cannot be shown. {problem}")
 
     def column(self, name: str) -> dict[str, str]:
         """Each item's value in a further column, if it has one."""
@@ -127,28 +130,38 @@ class Design:
         choices = self.choices[item]
         answer = self.correct_answer(item)
         if task not in TASKS:
-            return f"there is no task '{task}'. Choose from {', '.join(TASKS)}"
+            return f"There is no task '{task}'. Choose from {', '.join(TASKS)}."
         if len(passage.words) > MAX_WORDS:
-            return f"its text has {len(passage.words):,} words, and the limit is {MAX_WORDS:,}"
-        if len(passage.question or "") > MAX_QUESTION_CHARACTERS:
-            return f"its question is over the limit of {MAX_QUESTION_CHARACTERS} characters"
-        if task == INFORMATION_SEEKING and not passage.question:
-            return "information seeking needs a question"
-        if task == CLASSIFICATION and not 2 <= len(choices) <= MAX_CHOICES:
             return (
-                f"classification needs 2 to {MAX_CHOICES} labels, and has "
-                f"{some(choices) or 'none'}. Name them with {spell('choices')}"
+                f"Its text has {len(passage.words):,} words, and the limit is {MAX_WORDS:,}. "
+                "Shorten it, or split it into several items."
             )
-        if choices and not 2 <= len(choices) <= MAX_CHOICES:
-            return f"it needs 2 to {MAX_CHOICES} choices, with | between them"
+        if len(passage.question or "") > MAX_QUESTION_CHARACTERS:
+            return f"Its question has more than {MAX_QUESTION_CHARACTERS} characters. Shorten it."
+        if task == INFORMATION_SEEKING and not passage.question:
+            return f"The task {task} needs a question. Add one, or choose another task."
+        if (choices or task == CLASSIFICATION) and not 2 <= len(choices) <= MAX_CHOICES:
+            has = f"{len(choices)} ({some(choices)})" if choices else "none"
+            fix = self._where_to_list_choices(item)
+            return f"It needs 2 to {MAX_CHOICES} choices, but has {has}. {fix}"
         if choices and answer and plain_name(answer) not in map(plain_name, choices):
-            return f"its right answer '{answer}' is not among the choices"
+            return (
+                f"Its correct answer '{answer}' is not among the choices "
+                f"({some(choices, MAX_CHOICES)}). Correct the answer or the choices."
+            )
         if item in self.checks and not (answer and (choices or passage.question)):
-            return "an attention check needs an answer, and a question or choices"
+            return "An attention check needs an answer, and either a question or choices."
         return None
 
+    def _where_to_list_choices(self, item: str) -> str:
+        if item not in self._analysed:
+            return "List them under its 'choices' in the design file."
+        if item in self.column("choices"):
+            return "List them in its column 'choices', with | between them."
+        return f"List them with {spell('choices')}."
+
     def digest(self, item: str) -> str:
-        """Of what a reader is shown. Answers and labels may be corrected at any time."""
+        """A hash of what a reader sees. It omits answers and labels, so they can be corrected."""
         passage = self.passages[item]
         shown = [passage.text, passage.words.tolist(), passage.question, self.tasks[item]]
         return hashlib.sha256(ascii(shown).encode()).hexdigest()[:16]
@@ -170,7 +183,7 @@ class Design:
 
 
 def direction(text: str, language: str = UNKNOWN) -> str:
-    """That of its language or else of most letters, since a text may hold names in other scripts.
+    """A text's direction, by its language or most of its letters, so foreign names do not count.
 
     >>> direction("اشتريت iPhone 15 Pro Max", "ar"), direction("The word שלום means peace")
     ('rtl', 'ltr')

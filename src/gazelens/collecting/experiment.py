@@ -1,4 +1,4 @@
-"""An experiment's database, and the study folder that follows it."""
+"""An experiment's database, and the study folder that is kept up to date with it."""
 
 import logging
 import threading
@@ -52,7 +52,7 @@ class Experiment:
         return self.out.resolve().name if self.out else "preview"
 
     def follow_stored_design(self) -> None:
-        """Take over a design that another process has stored, as with corrected answers."""
+        """Switch to a design that another process has stored, such as one with new answers."""
         with self._following:
             if (changes := self.database.outside_changes) == self._outside_changes:
                 return
@@ -109,7 +109,7 @@ class Experiment:
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
-        """Keep the study up to date while the block lasts, in at most a fifth of the time."""
+        """Keep the study up to date during the block, spending at most a fifth of the time."""
         stop = threading.Event()
 
         def keep_up() -> None:
@@ -150,6 +150,7 @@ def _check_all_readers_were_collected(out: Path) -> None:
     readers = storage.read_parquet(path) if path.exists() else pl.DataFrame()
     if readers.height and ("finished" not in readers or readers["finished"].has_nulls()):
         raise GazelensError(
-            f"{out} holds readers who were not collected here, and writing it anew would lose "
-            "them. Move that folder elsewhere; it is then made again without them."
+            f"{out} contains readers who were not collected here, and they would be lost when the "
+            "study is rewritten from the collection's database. Move that folder elsewhere, and "
+            "gazelens will write a new one with only the collected readers."
         )

@@ -28,7 +28,7 @@ class RateLimit:
         self._lock = threading.Lock()
 
     def count_request(self, key: object = None) -> None:
-        """Refuses it if it is over the limit."""
+        """Count a request, and refuse it if it is over the limit."""
         with self._lock:
             now = time.monotonic()
             if now - self._window_start >= 60:
@@ -54,7 +54,7 @@ async def body_of(request: Request) -> bytes:
             if len(body) > MAX_BYTES:
                 raise Refusal(413, "failed", f"The upload is over {MAX_BYTES // 2**20} MiB.")
     except ClientDisconnect as error:
-        raise Refusal(400, "offline", "The upload broke off.") from error
+        raise Refusal(400, "offline", "The upload was interrupted.") from error
     return bytes(body)
 
 

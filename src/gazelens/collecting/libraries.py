@@ -19,7 +19,7 @@ class Package:
     integrity: str
     """As npm publishes it: SHA-512, in base 64."""
     served: tuple[str, ...]
-    """How the wanted paths under `dist` begin."""
+    """The prefixes of the paths under `dist` that are served."""
 
 
 PACKAGES = (
@@ -43,7 +43,10 @@ def library_files() -> dict[str, bytes]:
         path = fetch_file(f"npm/{file}", url, f"sha512:{checksum.hex()}")
         # This code runs in readers' browsers, so a copy that was put here by hand is checked too.
         if hashlib.sha512(path.read_bytes()).digest() != checksum:
-            raise GazelensError(f"{path} differs from the file that npm publishes at {url}.")
+            raise GazelensError(
+                f"{path} differs from the file that npm publishes at {url}, so it will not be "
+                "sent to readers. Delete it, and gazelens will download it again."
+            )
         with tarfile.open(path) as archive:
             for member in archive:
                 name = member.name.removeprefix("package/dist/")

@@ -1,4 +1,4 @@
-"""Open a collection with the design that it has stored, and whatever the user says anew."""
+"""Open a collection with the design that it has stored, and apply the user's changes."""
 
 import logging
 import warnings
@@ -13,7 +13,7 @@ from gazelens.collecting.experiment import Experiment
 from gazelens.collecting.settings import check_tracker_kept
 from gazelens.collecting.sources import Source, read_design
 from gazelens.collecting.stored_design import decode_design, encode_design, recover_design
-from gazelens.datasets.items import ItemSource
+from gazelens.datasets.items import ItemSource, names_a_study
 from gazelens.errors import GazelensError, count, some
 from gazelens.options import spell
 from gazelens.saving import check_new
@@ -33,15 +33,15 @@ def open_experiment(
     preview: bool = False,
     reread: bool = True,
 ) -> Experiment:
-    """Start a collection, or go on with the one in `out`.
+    """Start a collection, or resume the one in `out`.
 
     Args:
         given: A design's TOML file, or the items. With None, the file that was last given is read
             again.
         out: The study folder. The database lies beside it.
-        changes: Values for `CollectionSettings`, which win over all others, and `columns`.
+        changes: Values for `CollectionSettings`, which override all others, and `columns`.
         preview: Store nothing.
-        reread: If not, None stands for the stored design, whatever its file now says.
+        reread: If False and `given` is None, use the stored design without reading its file.
     """
     database, earlier, source = None, None, Source()
     is_preview_of_given = preview and given is not None
@@ -70,9 +70,9 @@ def open_experiment(
         if file is None:
             raise
         design, source = checked_design(None)
-        why = f"{file} cannot be used as it is now, so the stored design goes on. {error}"
+        why = f"{file} cannot be used as it is now, so the stored design is used instead. {error}"
         warnings.warn(why, stacklevel=_TO_CALLER - 1)
-    _say_what_is_new(design, earlier)
+    _say_what_is_new(design, earlier, from_study=names_a_study(given))
 
     if preview or out is None:
         if database:
@@ -90,27 +90,30 @@ def _earlier_design(database: Database, out: Path) -> tuple[Design | None, Sourc
     design = recover_design(database, out)
     if design:
         warnings.warn(
-            "This collection is from a release that did not store the design. Its items, language, "
-            "task and consent form are recovered. Give any other settings, such as "
-            f"{spell('completion_url')}, once more, and they are remembered.",
+            "This collection was started with a release of gazelens that did not store its "
+            "settings. Its items, language, task and consent form were recovered. Pass any other "
+            f"settings, such as {spell('completion_url')}, once more, and they will be remembered.",
             stacklevel=_TO_CALLER,
         )
     return design, Source()
 
 
-def _say_what_is_new(design: Design, earlier: Design | None) -> None:
+def _say_what_is_new(design: Design, earlier: Design | None, *, from_study: bool) -> None:
     if earlier and (before := earlier.study.items.height) != (now := design.study.items.height):
         _logger.info(f"The collection had {count(before, 'item')}, and now has {now:,}.")
     if UNKNOWN in design.study.languages:
+        fix = f"Pass its code, as in {spell('language', 'en')}."
+        if from_study:  # Passed along with a study, a language would select texts.
+            fix = f"Resume collecting with only {spell('out')} and {spell('language')} to set it."
         warnings.warn(
-            "The texts' language is unknown, so an audit has no word-frequency control. Name it "
-            f"with {spell('language')}.",
+            "The language of the texts is unknown, so an audit will not be able to control for "
+            f"word frequency. {fix}",
             stacklevel=_TO_CALLER,
         )
 
 
 def _check_sets(design: Design, *, has_readers: bool) -> None:
-    """A collection that has begun without sets may go on, and is only warned."""
+    """Refuse conditions without sets. A collection that already has readers only warns."""
     condition_of = design.column("condition")
     conditions = sorted(set(condition_of.values()))
     has_versions = len(Counterbalancing(design).lists) > 1
@@ -134,8 +137,8 @@ def _check_items_unchanged(design: Design, database: Database, out: Path) -> Non
     ]
     if changed:
         raise GazelensError(
-            f"Readers of {out} were given items that are now gone, or have another text, "
-            f"question or task: {some(changed)}. Restore them, or choose a new {spell('out')}."
+            f"Readers of {out} were already given {count(len(changed), 'item')} that would be "
+            f"removed, or get another text, question or task: {some(changed)}. {_undo()}"
         )
 
 
@@ -145,11 +148,19 @@ def _check_choices_and_conditions_unchanged(
     assigned = [item for item, _ in database.assigned_digests()]
     for item in assigned:
         if design.choices[item] != earlier.choices[item]:
+            was, now = (f"({some(d.choices[item], 12) or 'none'})" for d in (earlier, design))
             raise GazelensError(
-                f"Readers of {out} chose from {some(earlier.choices[item], 12) or 'nothing'} for "
-                f"item '{item}', and later ones would get {some(design.choices[item], 12)}. Give "
-                f"new items their own column 'choices', or choose a new {spell('out')}."
+                f"Readers of {out} were already given item '{item}', so its choices cannot change "
+                f"from {was} to {now}. {_undo()} If only new items need other choices, list those "
+                "in a column 'choices'."
             )
-    before, now = earlier.column("condition"), design.column("condition")
-    if moved := [item for item in assigned if item in before and before[item] != now.get(item)]:
-        raise GazelensError(f"These items were read in another condition: {some(moved)}.")
+    before, after = earlier.column("condition"), design.column("condition")
+    if moved := [item for item in assigned if item in before and before[item] != after.get(item)]:
+        raise GazelensError(
+            f"Readers of {out} were already given {count(len(moved), 'item')} whose condition "
+            f"would change: {some(moved)}. {_undo()}"
+        )
+
+
+def _undo() -> str:
+    return f"Undo that change, or start a new study with another {spell('out')}."

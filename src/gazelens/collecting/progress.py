@@ -60,7 +60,7 @@ class StoredTrial(TypedDict):
     pages: list[list[UploadedBox]]
     samples: list[UploadedSample]
     disturbed: list[str]
-    """In words."""
+    """What disturbed the trial, in words."""
     tracker: str
 
 
@@ -79,9 +79,9 @@ def overview(
     rows, statuses = database.reader_progress(), []
     for row in rows:
         number, reader = row["reader"], pseudonym(row["reader"])
-        pending = "their last trials are being checked" if number in unreviewed else ""
+        pending = "their last trials are still being checked" if number in unreviewed else ""
         if problem:
-            pending = "the study is out of date"
+            pending = "the study could not be updated with the latest trials"
         decision, why = decide(row, review.conduct.get(reader), pending)
         statuses.append(
             ReaderStatus(
@@ -115,17 +115,21 @@ def _places(readers: list[sqlite3.Row], recruitment: Recruitment, limit: int) ->
     finishing = math.ceil(recruitment.people * (recruitment.finishing or 1))
     enough = max(sum(row["finished"] for row in readers) + finishing, taken + 1)
     sentences = []
+    reason = f"because {spell('max_readers')} is {limit:,}"
     if taken >= limit:
-        sentences.append(f"The study is full: max_readers is {limit:,}, so people are turned away.")
+        sentences.append(f"The study is full and turns new people away, {reason}.")
     elif finishing and enough > limit:
-        sentences.append(
-            f"The study has only {count(limit - taken, 'place')} left, because max_readers is "
-            f"{limit:,}."
-        )
+        sentences.append(f"The study has only {count(limit - taken, 'place')} left, {reason}.")
     if sentences and finishing:
-        sentences.append(f"To follow the plan, start it again with {spell('max_readers', enough)}.")
+        sentences.append(
+            f"To make room for the people to recruit, restart the server with "
+            f"{spell('max_readers', enough)}."
+        )
     if active and recruitment.people:
-        sentences.append(f"{count(active, 'visit')} under way will go towards that number.")
+        sentences.append(
+            f"The {count(active, 'reader')} now taking part will count towards the number to "
+            "recruit."
+        )
     return " ".join(sentences)
 
 

@@ -20,7 +20,7 @@ from gazelens.study import Study
 
 @dataclass(frozen=True)
 class Review:
-    """Of the study as it was last written."""
+    """The plan and the advice on each reader, for the study as it was last written."""
 
     recruitment: Recruitment = field(default_factory=Recruitment)
     quality: dict[str, dict[str, Any]] = field(default_factory=dict)

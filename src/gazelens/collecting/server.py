@@ -1,5 +1,6 @@
 """Serve an experiment in the background."""
 
+import errno
 import socket
 import threading
 
@@ -53,13 +54,15 @@ class Server:
 
 def listening(host: str, port: int) -> socket.socket:
     if not 0 <= port <= 65535:
-        raise GazelensError(f"{spell('port')} runs from 0 to 65535, not {port}.")
+        raise GazelensError(f"{spell('port')} must be between 0 and 65535, but is {port}.")
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
+        option = spell("port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else "host")
         raise GazelensError(
-            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another {spell('port')}."
+            f"The server cannot listen on {host}, port {port}: {error.strerror}. "
+            f"Try another {option}."
         ) from error
 
 

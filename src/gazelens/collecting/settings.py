@@ -1,5 +1,6 @@
-"""Everything about an experiment but its items, and the TOML file that can hold it all."""
+"""An experiment's settings, and the design file from which they can be read."""
 
+import difflib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypedDict
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec import Meta, Struct, field
 
-from gazelens.collecting.wording import english, read_wording, whole_wording
+from gazelens.collecting.wording import is_default, whole_wording, with_translation
 from gazelens.errors import GazelensError
 from gazelens.files import read_text, read_toml
 from gazelens.options import spell
@@ -18,7 +19,7 @@ DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
 EXITS = ("completion", "declined", "screened_out", "stopped")
 WEBCAM, WEBCAM_OR_MOUSE = "webcam", "webcam_or_mouse"
 TRACKERS = (WEBCAM, MOUSE, WEBCAM_OR_MOUSE)
-_STAND_INS = {"screened_out": "stopped", "stopped": "declined"}
+_FALLBACK_EXITS = {"screened_out": "stopped", "stopped": "declined"}
 
 Count = Annotated[int, Meta(ge=1)]
 ScreeningReason = Literal["no_camera", "poor_calibration"]
@@ -69,7 +70,7 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
     stopped_url: str | None = None
     stopped_code: str | None = None
     wording: dict[str, str] = field(default_factory=dict)
-    """What differs from the English wording, the consent form too."""
+    """The phrases that differ from the defaults, including any consent form."""
 
     def __post_init__(self) -> None:
         if self.tracker not in TRACKERS:
@@ -80,14 +81,15 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
             url = getattr(self, f"{name}_url")
             if url and not url.startswith(("https://", "http://")):
                 raise GazelensError(
-                    f"The {name}_url must be a whole address, starting with https://"
+                    f"The setting {name}_url is '{url}', but must be a full web address "
+                    "starting with https://"
                 )
 
     def exit(self, name: str) -> Exit:
-        """For one of `EXITS`. If the design gives it neither link nor code, the next stands in."""
+        """The link and code for one of `EXITS`, or for its fallback if it has neither."""
         url, code = getattr(self, f"{name}_url"), getattr(self, f"{name}_code")
-        if not (url or code) and name in _STAND_INS:
-            return self.exit(_STAND_INS[name])
+        if not (url or code) and name in _FALLBACK_EXITS:
+            return self.exit(_FALLBACK_EXITS[name])
         return Exit(url=url, code=code)
 
     @property
@@ -118,8 +120,9 @@ class CollectionSettings(Struct, forbid_unknown_fields=True, frozen=True):
         return wording
 
     @property
-    def has_stock_consent(self) -> bool:
-        return ("consent" if self.uses_camera else "mouse_consent") not in self.wording
+    def has_default_consent(self) -> bool:
+        key = "consent" if self.uses_camera else "mouse_consent"
+        return is_default(key, self.whole_wording[key])
 
     @property
     def needs_id(self) -> bool:
@@ -141,13 +144,13 @@ def with_changes(
     values = dict(changes)
     wording = dict(settings.wording)
     if (translation := values.pop("wording", None)) is not None:
-        stock = english()
-        translated = read_wording(folder / str(translation))
-        wording |= {key: text for key, text in translated.items() if text != stock[key]}
+        wording = with_translation(wording, folder / str(translation))
     if (consent := values.pop("consent", None)) is not None:
         wording["consent"] = wording["mouse_consent"] = read_text(folder / str(consent)).strip()
         if not wording["consent"]:
-            raise GazelensError(f"{consent} is empty.")
+            raise GazelensError(
+                f"The consent form {consent} is empty. Put the text of your form in it."
+            )
     if isinstance(tracker := values.get("tracker"), str):
         values["tracker"] = "_".join(tracker.lower().replace("-", " ").split())
     try:
@@ -155,31 +158,44 @@ def with_changes(
             msgspec.to_builtins(settings) | values | {"wording": wording}, CollectionSettings
         )
     except msgspec.ValidationError as error:
-        if file:
-            raise GazelensError(f"{file}: {str(error).replace('`$.', '`')}.") from error
-        why, _, place = str(error).rpartition(" - at `$.")
-        raise GazelensError(f"{spell(place.rstrip('`'))} is not valid. {why}.") from error
+        raise GazelensError(_why_invalid(error, file)) from error
+
+
+def _why_invalid(error: msgspec.ValidationError, file: Path | None) -> str:
+    why, _, name = str(error).removesuffix("`").partition(" - at `$.")
+    if not name:
+        unknown = why.partition("`")[2]
+        similar = difflib.get_close_matches(
+            unknown, [*CollectionSettings.__struct_fields__, "consent"], n=1
+        )
+        hint = f" Did you mean '{similar[0]}'?" if similar else ""
+        return f"{file}: there is no setting '{unknown}'.{hint}"
+    setting = f"{file}: the setting '{name}'" if file else spell(name)
+    return f"{setting} is not valid. {why}."
 
 
 def check_tracker_kept(settings: CollectionSettings, earlier: CollectionSettings) -> None:
-    """For a collection that has readers. They agreed to one tracker, and may still be reading.
+    """Refuse a change of tracker, because readers agreed to the earlier one.
 
     A webcam study may begin to offer the mouse, since each reader is asked before it is used.
     """
     was, now = earlier.tracker, settings.tracker
     if now != was and (was, now) != (WEBCAM, WEBCAM_OR_MOUSE):
         raise GazelensError(
-            f"This collection's readers took part with the tracker '{was}', and later ones would "
-            f"get '{now}'. Pass {spell('tracker', was)}, or choose a new {spell('out')}."
+            f"Readers already took part with the tracker '{was}', so it cannot be changed to "
+            f"'{now}'. Pass {spell('tracker', was)}, or start a new study with another "
+            f"{spell('out')}."
         )
 
 
 def read_design_file(path: Path) -> tuple[str, CollectionSettings]:
-    """Where its items are, and its settings. Files are named from the design's own folder."""
+    """A design's items and settings. Paths in it are relative to its own folder."""
     content = read_toml(path)
     items = content.pop("items", None)
     if not isinstance(items, str):
-        raise GazelensError(f'{path} must name its items, as in: items = "items.csv"')
+        raise GazelensError(
+            f'{path} does not say where the items are. Add a line such as: items = "items.csv"'
+        )
     beside = path.parent / items
     settings = with_changes(CollectionSettings(), content, path)
     return str(beside) if beside.exists() else items, settings

@@ -1,7 +1,7 @@
 """A design from the user's files, and what a collection remembers of them.
 
-Each setting has the value that was given last, whether by an option or by an edit to the design's
-file. So naming an unchanged file again changes nothing.
+Each setting keeps the value that it got last, whether from an option or from an edit to the design
+file. Passing an unchanged file again therefore changes nothing.
 """
 
 import os
@@ -16,6 +16,7 @@ import polars as pl
 
 from gazelens.collecting.design import EXTRA_COLUMNS, Design, without_gaze
 from gazelens.collecting.settings import CollectionSettings, read_design_file, with_changes
+from gazelens.collecting.wording import is_default
 from gazelens.datasets.items import ItemSource, names_a_study, open_items
 from gazelens.errors import GazelensError, some
 from gazelens.files import read_toml
@@ -34,14 +35,14 @@ class Source(msgspec.Struct, frozen=True):
     """Where a design came from."""
 
     paths: list[str] = []
-    """The file of its items or settings, as seen from the study's folder and then in full."""
+    """The path of its file of items or settings: first relative to the study, then absolute."""
     columns: dict[str, str] = {}
     """For a role, the column that the user named."""
     from_file: dict[str, Any] = {}
     """The settings that the TOML file held when it was last read."""
 
     def file(self, out: Path) -> Path | None:
-        """A project may have moved as a whole, or only its study."""
+        """Find that file, even if the whole project or only the study has been moved."""
         places = ((out.resolve().parent / path).resolve() for path in self.paths)
         return next((path for path in places if path.is_file()), None)
 
@@ -53,7 +54,7 @@ def read_design(
     source: Source,
     out: Path | None,
 ) -> tuple[Design, Source]:
-    """The `earlier` design, with what is `given` anew and the `changes`. `source` is its own."""
+    """Update the `earlier` design, which came from `source`, with `given` and the `changes`."""
     changes = dict(changes)
     columns = changes.pop("columns", None)
     settings = earlier.settings if earlier else CollectionSettings()
@@ -75,7 +76,10 @@ def read_design(
             filled = pl.col("language").replace(UNKNOWN, language_code(settings.language))
             study.texts = study.texts.with_columns(filled)
     else:
-        raise GazelensError("Name the items or a design's TOML file. No collection remembers any.")
+        raise GazelensError(
+            "No items were passed, and there is no earlier collection to take them from. Pass a "
+            "file of items, or a design file in TOML."
+        )
     if study.items.is_empty():
         raise GazelensError(f"{study.name} has no items.")
     return Design(study, settings), source
@@ -102,21 +106,33 @@ def _with_design_file(
     for name in source.from_file.keys() - now.keys() - {"language"}:
         if values.get(name) == source.from_file[name]:
             del values[name]
-    values |= {name: value for name, value in now.items() if source.from_file.get(name) != value}
+    for name, value in now.items():
+        if name not in values or _is_edit(name, value, source):
+            values[name] = value
     overridden = [
         name for name in now if name in named - changes.keys() and values[name] != now[name]
     ]
     if overridden:
         warnings.warn(
-            f"An option that you gave earlier still wins over {path} for: {some(overridden)}. To "
-            "change that, give the option again.",
+            f"What {path} sets for {some(overridden)} is not used, because an option that you "
+            "passed earlier overrides it. To use the file's value, pass it as that option.",
             stacklevel=2,
         )
     return items, _from_flat(values), now
 
 
+def _is_edit(name: str, value: Any, source: Source) -> bool:
+    """Whether the user has changed this setting in the design file since it was last read.
+
+    When a release changes a default phrase, the earlier default in a file only looks like an edit.
+    """
+    if name in source.from_file:
+        return bool(source.from_file[name] != value)
+    return not (name.startswith(_WORDING) and is_default(name.removeprefix(_WORDING), value))
+
+
 def _flat(settings: CollectionSettings) -> dict[str, Any]:
-    """As JSON holds them. Each phrase of the wording is a setting of its own."""
+    """The settings as JSON values, with each phrase of the wording as a setting of its own."""
     values: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(settings))
     wording = values.pop("wording")
     return values | {_WORDING + key: text for key, text in wording.items()}
@@ -133,17 +149,23 @@ def _items(given: ItemSource, language: str | None, columns: Mapping[str, str]) 
     if not columns:
         return open_items(given, language, EXTRA_COLUMNS)
     if names_a_study(given):
-        raise GazelensError(f"{spell('columns')} is for a table of items, not for a study.")
+        raise GazelensError(
+            f"{spell('columns')} applies only to a table of items, and these items come from a "
+            "study. Leave it out."
+        )
     aliases = {**NAMES, **EXTRA_COLUMNS}
     if unknown := columns.keys() - aliases.keys():
-        raise GazelensError(f"There is no role '{min(unknown)}'. Choose from {some(aliases, 30)}.")
+        raise GazelensError(
+            f"{spell('columns')} names the role '{min(unknown)}', which a table of items does not "
+            f"have. Choose from {some(aliases, 30)}."
+        )
     table = read_table(path_or_table(given, "items"), list(map(column_name, columns.values())))
     frame, finder = table.frame, ColumnFinder(table.frame.columns)
     renamed = {}
     for role, name in columns.items():
         if (column := finder.find(name)) not in frame.columns:
             raise GazelensError(
-                f"{table.path} lacks the column '{name}'. It has {some(frame.columns, 12)}."
+                f"{table.path} lacks the column '{name}'. Choose from {some(frame.columns, 12)}."
             )
         renamed[aliases[role].split()[0]] = frame[column]
         frame = frame.drop(column)

@@ -1,4 +1,4 @@
-"""A design as the database keeps it, so that it need not be given again."""
+"""A design as the database keeps it, so that the user need not pass it again."""
 
 import io
 import itertools
@@ -49,7 +49,7 @@ def decode_design(encoded: bytes) -> tuple[Design, Source]:
 
 
 def recover_design(database: Database, out: Path) -> Design | None:
-    """A database of version 1 holds no design. Its study has the items and their language.
+    """Rebuild the design from the study, because a database of version 1 does not store it.
 
     The task and the choices are found by trying each, until the items have the stored digests.
     """
@@ -78,7 +78,7 @@ def recover_design(database: Database, out: Path) -> Design | None:
 
 
 def _recover_wording(database: Database) -> dict[str, str]:
-    """The consent form that the latest reader saw, unless it is the stock one."""
+    """The consent form that the latest reader saw, unless it is today's default."""
     rows = database.rows("SELECT consent_text FROM readers ORDER BY reader DESC LIMIT 1")
     if rows and rows[0]["consent_text"] != english()["consent"]:
         return {"consent": rows[0]["consent_text"]}

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta, Struct
 
 from gazelens.collecting.settings import WEBCAM, ScreeningReason
+from gazelens.errors import count
 
 MAX_BYTES = 4 * 2**20
 MAX_SAMPLES, MAX_PAGES = 60_000, 200
@@ -23,7 +24,7 @@ class Arrival(Struct, forbid_unknown_fields=True):
 
 
 class Demographics(Struct, forbid_unknown_fields=True):
-    """A reader may leave any of these open."""
+    """A reader may leave any of these unanswered."""
 
     glasses: bool | None = None
     age: Annotated[int, Meta(ge=1, le=120)] | None = None
@@ -88,10 +89,10 @@ class UploadedTrial(Struct, forbid_unknown_fields=True, omit_defaults=True):
         word_numbers = [box.word for page in self.pages for box in page] + (self.marks or [])
         pointed_at = [sample.word for sample in self.samples if sample.word is not None]
         if pointed_at and self.tracker == WEBCAM:
-            return "A webcam's sample names a word."
+            return "A webcam sample names a word, which only the mouse or the keyboard may do."
         word_numbers += pointed_at
         if max(word_numbers) >= words:
-            return f"The text has {words} words, so there is no word {max(word_numbers)}."
+            return f"The text has {count(words, 'word')}, so there is no word {max(word_numbers)}."
         if any(sample.page >= len(self.pages) for sample in self.samples):
             return "A sample is on a page that was not sent."
         if any((sample.x is None) != (sample.y is None) for sample in self.samples):

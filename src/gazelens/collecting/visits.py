@@ -51,7 +51,7 @@ class VisitProgress(TypedDict):
     left: list[RemainingTrial]
     has_read: bool
     has_answered: bool
-    """The questions about the reader."""
+    """Whether the reader has sent the form with questions about themselves."""
     validated: bool
     ending: Ending | None
 
@@ -115,7 +115,7 @@ def reader_routes(experiment: Experiment, face_model: list[str]) -> APIRouter:
         arrivals.count_request()
         arrival = decoded(body, Arrival)
         if not arrival.consent:
-            raise Refusal(422, "failed", "A visit needs consent.")
+            raise Refusal(422, "failed", "A reader must consent before they can start.")
         platform_id = _platform_id(arrival.platform_id, needs_id)
         consent = wording["consent"]
         database.admit(
@@ -166,7 +166,7 @@ def reader_routes(experiment: Experiment, face_model: list[str]) -> APIRouter:
     def screen_out(reader: Reader, body: Body) -> None:
         reason = decoded(body, Screening).reason
         if reason not in settings.screen_out:
-            raise Refusal(403, "failed", f"This study screens nobody out for {reason}.")
+            raise Refusal(403, "failed", f"This study does not screen readers out for {reason}.")
         database.screen_out(reader, reason)
 
     @routes.put("/visit/end")
@@ -202,7 +202,7 @@ def _progress(design: Design, visit: sqlite3.Row, trials: list[sqlite3.Row]) -> 
 def _platform_id(given: str | None, needed: bool) -> str | None:
     platform_id = (given or "").strip()
     if (platform_id or needed) and not re.fullmatch(ID_PATTERN, platform_id):
-        raise Refusal(422, "bad_link", "The link lacks its id, or the id has strange characters.")
+        raise Refusal(422, "bad_link", "The link does not contain a valid participant id.")
     return platform_id or None
 
 
@@ -211,7 +211,7 @@ def _visit_name(visit: sqlite3.Row) -> str:
 
 
 def _ending(visit: sqlite3.Row, settings: CollectionSettings) -> Ending | None:
-    """A link or code is told only to a visit that has come to that end."""
+    """A reader gets the link and code of an ending only once they have reached it."""
     if visit["finished"]:
         return Ending(kind="finished", **settings.exit("completion"))
     if visit["screened_out"]:

@@ -1,4 +1,4 @@
-/** Where a page's words stand: measuring them, and finding one by pointer or by key. */
+/** Where a page's words are: measuring them, and finding one by pointer or by key. */
 
 const HALF_A_SPACE_EM = 0.3;
 

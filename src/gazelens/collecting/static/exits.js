@@ -44,7 +44,7 @@ function homeOfPlatform() {
  * @param {string} message
  * @param {Exit} exit
  * @param {HTMLElement[]} moreButtons
- * @param {string} label Of the exit's own link.
+ * @param {string} label The label of the exit's own link.
  */
 export function showExit(message, { url, code }, moreButtons = [], label = wording.go_back) {
   const codeLine = code ? [paragraph(phrase("code", { code }), "question")] : [];

@@ -67,8 +67,8 @@ function pageFigure({ words, pages, samples, tracker }, page) {
   }
   const beyond = points.filter(([x, y]) => x < left || x > right || y < top || y > bottom).length;
   const shown = isPointer
-    ? `the path of the ${tracker}. A circle is larger where it stayed longer`
-    : `${points.length} samples, ${beyond} of them beyond the picture`;
+    ? `the line is the path of the ${tracker}, and a larger circle means a longer stay`
+    : `each circle is one gaze sample (${points.length} in all, ${beyond} outside this picture)`;
   const caption = `Page ${page + 1}: ${shown}.`;
   return element("figure", {}, drawing, element("figcaption", {}, caption));
 }
@@ -80,14 +80,14 @@ function pageFigure({ words, pages, samples, tracker }, page) {
 export function showGaze(reader, trials) {
   const menu = element("select", { ariaLabel: "Text" });
   menu.append(...trials.map(({ item }, index) => element("option", {}, `${index + 1}. ${item}`)));
-  const view = element("div", {}, "This reader has no trial yet.");
+  const view = element("div", {}, "This reader has not finished a text yet.");
   const draw = () => {
     const trial = trials[menu.selectedIndex];
     const details = [];
     if (trial.question) details.push(trial.question);
-    if (trial.answer) details.push(`Answered: ${trial.answer}`);
-    if (trial.answer && trial.expected) details.push(`Expected: ${trial.expected}`);
-    if (trial.disturbed.length) details.push(`Disturbed: ${trial.disturbed.join("; ")}.`);
+    if (trial.answer) details.push(`The reader's answer: ${trial.answer}`);
+    if (trial.answer && trial.expected) details.push(`Correct answer: ${trial.expected}`);
+    if (trial.disturbed.length) details.push(`Disturbed because ${trial.disturbed.join(", ")}.`);
     const lines = details.map((line) => element("p", { dir: "auto" }, line));
     view.replaceChildren(...lines, ...trial.pages.map((_, page) => pageFigure(trial, page)));
   };
@@ -95,6 +95,6 @@ export function showGaze(reader, trials) {
   if (trials.length) draw();
   const dialog = /** @type {HTMLDialogElement} */ (byId("gaze"));
   const close = element("button", { onclick: () => dialog.close() }, "Close");
-  dialog.replaceChildren(element("h2", {}, `Gaze of ${reader}`), menu, close, view);
+  dialog.replaceChildren(element("h2", {}, `Gaze of reader ${reader}`), menu, close, view);
   dialog.showModal();
 }

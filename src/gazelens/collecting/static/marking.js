@@ -86,7 +86,7 @@ function markByPointer({ text, boxes }, words, listening) {
 }
 
 /**
- * Only one word is a stop for Tab, which so leads straight on to the buttons.
+ * Only one word is a tab stop, so that Tab leads straight to the buttons.
  * @param {Page} page
  * @param {HTMLElement[]} words
  * @param {AbortController} listening

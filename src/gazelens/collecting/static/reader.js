@@ -28,7 +28,7 @@ function startAfresh() {
 }
 
 /**
- * A plus sign in an id is no space. An unfilled placeholder is no id.
+ * A plus sign in an id stays a plus sign. A placeholder that was not filled in is refused.
  * @param {Experiment} experiment
  */
 function platformId({ id_parameter, needs_id }) {

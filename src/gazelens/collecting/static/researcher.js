@@ -4,14 +4,21 @@ import { byId, element, sleep } from "./dom.js";
 import { showGaze } from "./gaze.js";
 
 const REFRESH_MS = 3000;
-const DECISIONS = ["approve", "review", "wait", "not finished", "screened out"];
+/** How the tally counts the readers with each decision. */
+const DECISIONS = {
+  approve: "to approve",
+  review: "to review",
+  wait: "waiting for advice",
+  "not finished": "not finished",
+  "screened out": "screened out",
+};
 const UNKNOWN = "–";
 
 /** @type {Map<string, HTMLTableRowElement>} */
 const rows = new Map();
 
 /**
- * Whatever goes wrong, the error's message is one for people.
+ * Whatever goes wrong, the error has a message that can be shown to the researcher.
  * @param {string} path
  */
 async function request(path, method = "GET") {
@@ -20,7 +27,9 @@ async function request(path, method = "GET") {
     throw new Error("The server cannot be reached. Is it still running?");
   });
   if (response.status === 401) {
-    throw new Error("The token is wrong. Open the whole address that the server printed.");
+    throw new Error(
+      "The secret token after the # in this address is wrong. Open the full address that gazelens printed.",
+    );
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
@@ -32,7 +41,7 @@ const report = (error) => alert(error.message);
 
 /** @param {string} reader */
 async function erase(reader) {
-  if (!confirm(`Erase ${reader} and all their recordings? This cannot be undone.`)) return;
+  if (!confirm(`Erase reader ${reader} and all their data? This cannot be undone.`)) return;
   await request(`readers/${reader}`, "DELETE").catch(report);
   await refresh().catch(showFailure);
 }
@@ -47,14 +56,14 @@ async function downloadApprovals() {
   element("a", { href, download: "approvals.csv" }).click();
 }
 
-/** As plain text, which no spreadsheet has to read, so every id is exactly as it came. */
+/** The list is plain text, so that no spreadsheet can change an id. */
 async function listApproved() {
   /** @type {Overview} */
   const { readers } = await (await request("progress")).json();
   const approved = readers.toReversed().filter(({ decision }) => decision === "approve");
   const box = /** @type {HTMLTextAreaElement} */ (byId("ids"));
   box.value = approved.flatMap((reader) => reader.platform_id ?? []).join("\n");
-  box.placeholder = "Nobody with an id is to be approved yet.";
+  box.placeholder = "No reader with a platform id is ready to approve.";
   box.hidden = false;
   box.select();
 }
@@ -87,8 +96,11 @@ function ago(seconds) {
 
 /** @param {Reader} reader */
 function approval({ decision, why, idle }) {
-  return `${decision}: ${why}${decision === "not finished" ? `; seen ${ago(idle)}` : ""}`;
+  return `${decision}: ${why}${decision === "not finished" ? `; last active ${ago(idle)}` : ""}`;
 }
+
+/** @param {Reader} reader */
+const approvalStyle = ({ decision }) => (decision === "review" ? "wordy check" : "wordy");
 
 /**
  * Each kind of tracker has its own measures.
@@ -98,10 +110,10 @@ function measures({ quality }) {
   if (!quality) return UNKNOWN;
   const values = [
     ["accuracy", formatted(quality.accuracy, 1)],
-    ["rate", formatted(quality.sample_rate, 1, " Hz")],
+    ["sampling rate", formatted(quality.sample_rate, 1, " Hz")],
     ["data loss", formatted(quality.data_loss, 100)],
-    ["on the text", formatted(quality.on_text, 100)],
-    ["dwells in a trial", String(quality.dwells ?? UNKNOWN)],
+    ["gaze on the text", formatted(quality.on_text, 100)],
+    ["dwells per text", String(quality.dwells ?? UNKNOWN)],
     ["words with a dwell", formatted(quality.words_read, 100)],
   ];
   const known = values.filter(([, value]) => value !== UNKNOWN).map((pair) => pair.join(" "));
@@ -117,12 +129,12 @@ function advice({ quality }) {
 /** @type {[heading: string, text: (reader: Reader) => string, style?: (reader: Reader) => string][]} */
 const COLUMNS = [
   ["Reader", ({ reader }) => reader],
-  ["Platform's id", ({ platform_id }) => platform_id ?? UNKNOWN, () => "id"],
-  ["Texts", ({ done, given }) => `${done} of ${given}`],
-  ["Approval", approval, ({ decision }) => `wordy ${decision === "review" ? "check" : ""}`],
-  ["Right", ({ quality }) => formatted(quality?.correct, 100)],
-  ["Recording", measures, () => "wordy"],
-  ["For analysis", advice, ({ quality }) => `wordy ${quality?.advice ?? ""}`],
+  ["Platform id", ({ platform_id }) => platform_id ?? UNKNOWN, () => "id"],
+  ["Texts done", ({ done, given }) => `${done} of ${given}`],
+  ["Advice on approval", approval, approvalStyle],
+  ["Correct answers", ({ quality }) => formatted(quality?.correct, 100)],
+  ["Recording quality", measures, () => "wordy"],
+  ["Advice for analysis", advice, ({ quality }) => `wordy ${quality?.advice ?? ""}`],
 ];
 
 /** @param {Reader} reader */
@@ -135,7 +147,7 @@ function newRow({ reader }) {
   const actions = element(
     "td",
     {},
-    element("button", { onclick: () => openGaze(reader).catch(report) }, "Gaze"),
+    element("button", { onclick: () => openGaze(reader).catch(report) }, "Show gaze"),
     element("button", { onclick: () => erase(reader) }, "Erase"),
   );
   return element("tr", {}, ...cells, actions);
@@ -159,17 +171,18 @@ function showReaders(readers) {
     }
   }
   byId("table").hidden = !readers.length;
-  const tally = DECISIONS.flatMap((name) => {
+  const tally = Object.entries(DECISIONS).flatMap(([name, label]) => {
     const number = readers.filter(({ decision }) => decision === name).length;
-    return number ? `${name} ${number}` : [];
+    return number ? `${number} ${label}` : [];
   });
-  const readersSoFar = `Readers: ${tally.join(", ")}. Poor tracking is no reason to withhold pay.`;
-  setText(byId("tally"), tally.length ? readersSoFar : "Nobody has come yet.");
+  const reminder = "Poor tracking is not a reader's fault, so do not withhold pay for it.";
+  const readersSoFar = `Readers so far: ${tally.join(", ")}. ${reminder}`;
+  setText(byId("tally"), tally.length ? readersSoFar : "Nobody has taken part yet.");
 }
 
 /** @param {PlanWording | null} plan There is none while the page is out of date. */
 function showPlan(plan, places = "") {
-  setText(byId("answer"), plan?.headline ?? "There is no advice until that is mended.");
+  setText(byId("answer"), plan?.headline ?? "Fix the problem above to get advice on recruiting.");
   setText(byId("places"), places);
   const paragraphs = (plan?.plans ?? []).map(([name, text]) =>
     element("p", {}, element("b", {}, `${name}: `), text),
@@ -183,7 +196,7 @@ async function refresh() {
   /** @type {Overview} */
   const { study, problem, plan, places, readers } = await (await request("progress")).json();
   setText(byId("study"), study);
-  setText(byId("problem"), problem && `${problem} The database still stores every trial.`);
+  setText(byId("problem"), problem && `${problem} Every trial is still saved in the database.`);
   showPlan(plan, places);
   showReaders(readers);
 }

@@ -9,7 +9,7 @@ export const wording = {};
 /** The letters of the scripts that run from right to left. */
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{1e900}-\u{1e95f}]/u;
 
-/** @type {Language} That of text which belongs to no item: wording, consent and instructions. */
+/** @type {Language} The direction of text outside the items: wording, consent and instructions. */
 const ofStudy = { direction: "ltr" };
 let standingBanner = "";
 
@@ -99,7 +99,7 @@ export function lastScreen(parts, actions) {
  * Show some parts over buttons, and give the index of the button that is pressed.
  * @param {(Node | string)[]} parts
  * @param {string[]} labels
- * @param {Language} language Of the labels.
+ * @param {Language} language The language of the labels.
  * @returns {Promise<number>}
  */
 export function ask(parts, labels = [wording.next], language = ofStudy) {

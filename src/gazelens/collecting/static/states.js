@@ -82,7 +82,7 @@ const STATES = {
   },
 };
 
-/** After these the server has nothing new to tell. An answer is so asked for without the network. */
+/** After these the server has nothing new to tell. Asking for an answer thus needs no network. */
 const LOCAL_STATES = ["reading", "answer", "marks", "instructions"];
 
 /**

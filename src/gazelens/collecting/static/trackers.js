@@ -23,7 +23,7 @@ export async function trackerOf({ tracker, preview }, visit) {
 }
 
 /**
- * Offer every way on that the design allows. Whoever has begun to read may always finish.
+ * Offer every way to continue that the design allows. A reader who has begun may always finish.
  * @param {Context} context
  * @param {camera.Failure} failure
  */

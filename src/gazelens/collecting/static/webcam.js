@@ -1,4 +1,4 @@
-/** The tracker that follows the eyes through a camera, and what stands in for it without one. */
+/** The tracker that follows the eyes through a camera, and its replacement when there is none. */
 
 import { calibrate, findFace, startCamera, validate } from "./calibration.js";
 import * as camera from "./camera.js";
