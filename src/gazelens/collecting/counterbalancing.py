@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gazelens.collecting.design import Design
-from gazelens.errors import GazelensError, some
+from gazelens.errors import GazelensError, count, some
 
 
 class Assignment(NamedTuple):
@@ -17,12 +17,12 @@ class Assignment(NamedTuple):
 
 
 class Needs(NamedTuple):
-    """What the planner made of the trials that it has seen."""
+    """What the plan still needs, as of the last review of the trials."""
 
     wanted: Mapping[str, int] = {}
     """How often each item is still to be given out. It falls as its usable trials rise."""
     reviewed: Collection[tuple[int, str]] = ()
-    """The reader and the item of each of those trials."""
+    """The reader and the item of each trial that was reviewed."""
 
 
 class Counterbalancing:
@@ -33,7 +33,7 @@ class Counterbalancing:
 
     def __init__(self, design: Design) -> None:
         """Raises if a set with several conditions lacks one of the others."""
-        self._design = design
+        self.design = design
         self._text_of: dict[str, str] = dict(design.study.items["item", "text"].rows())
         self._condition_of = design.column("condition")
         named_sets = design.column("set")
@@ -52,7 +52,9 @@ class Counterbalancing:
             if lacking := sorted(set(conditions) - conditions_of_set[name]):
                 item = next(item for item, item_set in self._set_of.items() if item_set == name)
                 raise GazelensError(
-                    f"The set of item '{item}' lacks the condition {some(lacking)}."
+                    f"The set of item '{item}' has no version in "
+                    f"{count(len(lacking), 'condition')} ({some(lacking)}). Add what is missing, "
+                    "because a Latin square needs a version in every condition."
                 )
 
         lists = []
@@ -78,7 +80,7 @@ class Counterbalancing:
             by_condition = defaultdict(list)
             for item in items:
                 by_condition[self._condition_of.get(item)].append(item)
-            places: float = min(self._design.settings.per_reader, self._most_in_a_visit(items))
+            places: float = min(self.design.settings.per_reader, self._most_in_a_visit(items))
             smallest_first = sorted(by_condition.values(), key=self._most_in_a_visit)
             for served, group in enumerate(smallest_first):
                 taken = min(self._most_in_a_visit(group), places / (len(by_condition) - served))
@@ -93,7 +95,7 @@ class Counterbalancing:
     def assign(
         self, expected: Iterable[tuple[int, str]], readers_per_list: Mapping[int, int]
     ) -> Assignment:
-        """The list and the items that most lack usable trials. Checks lie among the items.
+        """Choose the list and the items that most need usable trials, and mix in the checks.
 
         `expected` has the reader and the item of each trial that is done or under way.
         """
@@ -108,13 +110,13 @@ class Counterbalancing:
 
         list_number = min(range(len(self.lists)), key=supply_of_list)
         items = self._least_read(self.lists[list_number], supply)
-        for check in self._design.checks:
+        for check in self.design.checks:
             items.insert(random.randint(1, len(items)), check)
-        items = [*self._design.practice, *items]
-        return Assignment(list_number, {item: self._design.digest(item) for item in items})
+        items = [*self.design.practice, *items]
+        return Assignment(list_number, {item: self.design.digest(item) for item in items})
 
     def _least_read(self, items: list[str], supply: Mapping[str, int]) -> list[str]:
-        """From each condition in turn, in a random order, and never two of one text or set."""
+        """Take items from each condition in turn, never two of a text or set, and shuffle them."""
         shuffled = random.sample(items, len(items))
         by_condition = defaultdict(list)
         for item in sorted(shuffled, key=supply.__getitem__):
@@ -123,7 +125,7 @@ class Counterbalancing:
         assigned: list[str] = []
         used_texts_and_sets: set[str] = set()
         for item in filter(None, interleaved):
-            if len(assigned) == self._design.settings.per_reader:
+            if len(assigned) == self.design.settings.per_reader:
                 break
             text_and_set = {self._text_of[item], self._set_of[item]}
             if used_texts_and_sets.isdisjoint(text_and_set):
