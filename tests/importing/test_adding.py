@@ -39,7 +39,7 @@ def test_a_conflict_is_refused_whole_unless_it_is_to_replace(take, tmp_path):
     before = times_of(take(ANN, "study", **SHORT_SHOWN)[0])
     files = files_in(tmp_path / "study")
     other = {"2.csv": as_csv(fixation_rows("ann", "bc", version=1))}
-    with pytest.raises(GazelensError, match=r"trial b is in the study already.*replace=True"):
+    with pytest.raises(GazelensError, match=r"trial b is already in the study.*replace=True"):
         take(other, "study")
     assert files_in(tmp_path / "study") == files
     after = times_of(take(other, "study", replace=True)[0])
@@ -95,7 +95,7 @@ def test_files_of_one_name_in_two_folders_are_two_people(take, together, texts):
 def test_without_the_key_known_readers_are_not_added_as_new_ones(take, tmp_path):
     take(ANN, "study", **SHORT_SHOWN)
     (tmp_path / "study.key.json").unlink()
-    with pytest.raises(GazelensError, match="key to pseudonyms is missing"):
+    with pytest.raises(GazelensError, match="ids to pseudonyms is missing"):
         take({"more.csv": as_csv(fixation_rows("ann", "c"))}, "study")
     assert not (tmp_path / "study.key.json").exists()
     take(ANN, "study")
@@ -232,5 +232,5 @@ def test_another_study_s_key_is_refused(take, tmp_path):
     take(ANN, "study", **SHORT_SHOWN)
     take({"bo.csv": as_csv(fixation_rows("bo", "a"))}, "other")
     shutil.copy(tmp_path / "other.key.json", tmp_path / "study.key.json")
-    with pytest.raises(GazelensError, match="belongs to another one"):
+    with pytest.raises(GazelensError, match="belongs to a different study"):
         take({"bo.csv": as_csv(fixation_rows("bo", "c"))}, "study")

@@ -55,7 +55,7 @@ EVENTS = [
     [
         (changed(ROWS, "reader", zz=lambda row: row["reader"]), '{"reader": "zz"}'),
         (changed(ROWS, "reader", zz=lambda row: row["reader"], time=later), '{"reader": "zz"}'),
-        (as_csv(ROWS + ROWS[:9]), "The copies are left out"),
+        (as_csv(ROWS + ROWS[:9]), "The copies were left out"),
         (as_csv(EYES), 'columns={"eye": "oog"}'),
         (as_csv(EVENTS), 'keep_rows={"k": ["1"]}'),
         (changed(ROWS, duration=lambda row: row["duration"] / 1000), '{"duration": "s"}'),
@@ -77,7 +77,7 @@ def test_the_one_repair_is_made_and_reported(take, right, file, repair):
     [
         (
             changed(ROWS, "reader"),
-            "No column names the reader|no column tells them apart",
+            "No column identifies the reader|no column separates them",
             None,
         ),
         (

@@ -52,16 +52,16 @@ def test_an_option_that_nothing_used_is_named(take, option, value):
     file = as_csv(gaze_table()).replace("time", "time_ms")
     _, notes = take({"s.csv": file}, boxes=BOXES, **{option: value})
     assert notes.startswith(f"`{option}")
-    assert "was not used" in notes
+    assert "had no effect" in notes
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"columns": {"reader": "pid"}}, "s.csv lacks the column or variable 'pid'"),
-        ({"columns": {"left": "x0"}}, '"x0"}` matches nothing'),
+        ({"columns": {"left": "x0"}}, '"x0"}` cannot be applied'),
         ({"columns": {"lft": "x0"}}, "no role 'lft'"),
-        ({"columns": {"item": "x0"}}, "has the role 'stimulus'"),
+        ({"columns": {"item": "x0"}}, "use the role 'stimulus'"),
         ({"conditions": "font"}, "No recording has a column or variable 'font'"),
         ({"conditions": "participant"}, "names the reader"),
     ],
@@ -77,7 +77,7 @@ def test_a_name_that_matches_nothing_is_an_error_and_nothing_is_saved(
 def test_a_named_column_that_only_some_files_have_is_noted(take):
     table = as_csv(gaze_table(["ann"]))
     files = {"a.csv": table.replace("item", "page"), "b.csv": as_csv(gaze_table(["bo"]))}
-    assert "b.csv. There the usual names count" in take(files, columns={"stimulus": "page"})[1]
+    assert "b.csv. Where it is missing" in take(files, columns={"stimulus": "page"})[1]
 
 
 def test_a_row_of_data_is_no_header(take):
@@ -135,7 +135,7 @@ def test_letters_that_show_no_spaces_ask_for_the_text(take):
     boxes = {"owls.tsv": letter_table("character", lambda letter, *_: letter)}
     study, notes = take({"f.csv": GAZE}, "study", boxes=boxes)
     assert study.texts.is_empty()
-    assert "Give their texts with `texts`" in notes
+    assert "where the words end (owls). Pass the texts with `texts`" in notes
     assert totals(take({}, "study", texts=f"id,text\nowls,{OWLS}\n")[0]) == RIGHT
 
 

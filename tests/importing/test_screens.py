@@ -47,7 +47,7 @@ def test_custom_messages_cut_fixations_and_samples(take):
     study, notes = take({"p.asc": file}, onset="sentence", offset=["ENDSENTENCE", "GONE"])
     assert [time for _, time in totals(study)] == [150, 200, 200, 70]
     assert gazelens.check_gaze(study).trials["samples"].to_list() == [74]
-    assert notes == '`offset="GONE"` was not used: no message in the files starts with that.'
+    assert notes == "`offset` had no effect, because no message in the files starts with 'GONE'."
 
 
 def test_of_several_usual_onsets_the_one_with_the_boxes_counts(take):

@@ -62,7 +62,7 @@ def test_a_measure_that_the_table_lacks_is_refused(take):
 def test_numbers_of_words_need_the_text(take, first):
     file = "subject,item,word,ms\n" + "".join(f"a,bees,{n + first},{200 + n}\n" for n in range(8))
     _, notes = take({"w.csv": file}, "study", columns={"total_time": "ms"})
-    assert "Give it with `texts`" in notes
+    assert "but no text (bees). Pass the texts with `texts`" in notes
     study, _ = take({}, "study", texts=TEXTS)
     assert gazelens.reading_measures(study)["string", "total_time"].row(1) == ("dance", 201)
 
@@ -72,7 +72,7 @@ def test_a_word_without_a_row_comes_from_other_readers(take):
     assert (study.texts.height, notes) == (2, "")
     assert gazelens.reading_measures(study)["string", "total_time"].row(1) == ("dance", None)
     fixated = [row for row in ROWS if not row["IA_SKIP"]]
-    assert "their texts have gaps" in take({"ia.csv": as_csv(fixated)})[1]
+    assert "had a text with gaps" in take({"ia.csv": as_csv(fixated)})[1]
 
 
 def test_a_word_cut_by_a_line_and_an_area_of_two_words(take):
@@ -142,7 +142,7 @@ def test_the_table_for_mixed_models(take, run, tmp_path):
     take(REPORT, "study", conditions="font")
     code, output = run("export", "study", "--out", "tables")
     assert code == 0
-    assert "Not known for this study, and so empty: go_past" in output
+    assert "columns of by_word.csv: go_past" in output
     table = pl.read_csv(tmp_path / "tables/by_word.csv")
     assert table["condition_font"].to_list() == [row["font"] for row in ROWS]
     first, second, last = (table.row(n, named=True) for n in (8, 9, 15))

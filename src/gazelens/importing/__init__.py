@@ -1,1 +1,1 @@
-"""Users' own recordings to a study, and a study to tables."""
+"""Import a user's recordings into a study, and export a study as tables."""

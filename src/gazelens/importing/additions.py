@@ -52,7 +52,7 @@ class Additions:
         self._boxes: dict[str, pl.DataFrame] = {}
         self._replaced: dict[str, list[str]] = defaultdict(list)
         self.kept_values: list[str] = []
-        """The column of each stored value that differs from a file's, and stays."""
+        """The column of each stored value that was kept although a file has a different one."""
 
     def add_reader(self, reader: str, person: str) -> None:
         self._new["readers"][reader] = {"reader": reader, "person": person}
@@ -74,7 +74,7 @@ class Additions:
         loaded: LoadedRecording,
         replaced_tables: Sequence[str] | None,
     ) -> None:
-        """Take what a file says about a trial. If its gaze is replaced, so is the rest."""
+        """Store a file's values for a trial. If its gaze is replaced, so are its other values."""
         reader = (self._new["trials"].get(trial_id) or self._stored["trials"][trial_id])["reader"]
         values = _values_of(trial, loaded, reader)
         replaces = replaced_tables is not None
@@ -155,7 +155,7 @@ def _values_of(trial: RecordedTrial, loaded: LoadedRecording, reader: str) -> Ro
 
 
 def _without_id(value: str | None, loaded: LoadedRecording, reader: str) -> str | None:
-    """The user asked for this text. The reader's id in it becomes their pseudonym."""
+    """Replace the reader's id with their pseudonym in the value of a condition."""
     identity = loaded.recording.person or ""
     if not value or len(identity) < _SHORTEST_DISTINCTIVE_ID or identity.isdigit():
         return value

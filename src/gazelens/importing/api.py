@@ -28,29 +28,35 @@ def import_recordings(
     layout: Layout,
     adding: Adding,
 ) -> Study:
-    """Make a study from trackers' exports, or add them to the study in `out`.
+    """Make a study from your own recordings, or add them to the study in `out`.
 
-    The format of each file is told from its content, and each reading of a file is checked against
-    what must be true of reading. Readers get pseudonyms, whose key is written beside `out`. What
-    the study holds already stays as it is. Each repair, whatever else needs attention, and each
-    recording that cannot be read are reported as warnings.
+    The format of each file is recognised from its content. The data is then checked for anything
+    that is impossible in reading, such as fixations that last for minutes, which would mean that a
+    column or a unit was misread. If exactly one change fixes such a problem, that repair is made.
+
+    Readers' ids are replaced by pseudonyms, and the key file that maps ids to pseudonyms is written
+    beside `out`. What the study already contains is kept. You get a warning for each repair, for
+    each recording that cannot be read, and for anything else that needs your attention.
 
     Args:
         sources: The recordings: a file, a folder, a data frame or a pymovements `Gaze`, or a list
-            of them. A folder may be a BIDS dataset or an export. None adds only texts, marks or
-            boxes.
-        out: A study folder, new or existing. Without it no study is written.
-        receipt: Also print the receipt. Repairs then stand there, and not in warnings.
-        dry_run: Read and check everything, and write no study.
+            of them. A folder may be a dataset in the Brain Imaging Data Structure (BIDS), or one
+            that `Study.export` wrote. Leave this out to add only texts, marks or word boxes.
+        out: The folder in which to save the study. If a study is already there, the import adds to
+            it. By default the study is not saved.
+        receipt: Print the receipt, which summarises how each file was read. Repairs are then
+            listed in the receipt instead of being raised as warnings.
+        dry_run: Read and check everything, but do not save the study.
 
     Returns:
-        The whole study, with what it held before. Its `receipt` says what was taken from each
-        file, and what was guessed, repaired or dropped.
+        The whole study, including what it contained before. Its attribute `receipt` says what was
+        taken from each file, and what was guessed, repaired or dropped.
 
     Raises:
-        GazelensError: If no recording can be read, if a file of texts or boxes cannot, if the gaze
-            does not fit them, if a trial conflicts with the study's, or if a name in `columns` or
-            `conditions` is in no file. Nothing is written then.
+        GazelensError: If none of the recordings can be read, if a file of texts or boxes cannot be
+            read, if the gaze does not fit the texts or boxes, if a trial conflicts with one in the
+            study, or if no file has a column that `columns` or `conditions` names. In these cases
+            nothing is written.
     """
     sources = listed(sources)
     texts = [path_or_table(table, "texts") for table in listed(materials.texts)]

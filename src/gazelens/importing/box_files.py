@@ -26,7 +26,7 @@ def with_boxes(
     profile: Profile,
     match: Callable[[str], str],
 ) -> tuple[pl.DataFrame, list[str]]:
-    """The table of boxes with a file's, and the stimuli for which those replace other boxes."""
+    """Add a file's boxes. Returns the table of boxes, and the stimuli whose boxes were replaced."""
     people = tables["readers"]["person"].to_list()
     owners = boxes["stimulus", "reader"].unique(maintain_order=True)
     layouts = [
@@ -56,7 +56,7 @@ def with_boxes(
 
 
 def _check_one_screen(boxes: pl.DataFrame, entry: FileReceipt) -> None:
-    """Boxes that lie on each other are those of several pages, versions or readers."""
+    """Raise if many boxes overlap, since they must belong to several pages, versions or readers."""
     if ONSET in boxes.columns and boxes[ONSET].count():
         return
     corners, sizes = boxes["x", "y"].to_numpy(), boxes["width", "height"].to_numpy()
@@ -66,9 +66,9 @@ def _check_one_screen(boxes: pl.DataFrame, entry: FileReceipt) -> None:
         column = entry.took.get("stimulus")
         joined = f"{column}+NAME" if column else "NAME"
         raise GazelensError(
-            f"{entry.file}: the boxes of '{boxes['stimulus'][0]}' lie on top of each other, as "
-            "those of several pages, versions or readers would. Name the column that tells them "
-            f"apart, as in {spell('columns', {'stimulus': joined})} or "
-            f"{spell('columns', {'reader': 'NAME'})}. Not used are: "
+            f"{entry.file}: the word boxes of '{boxes['stimulus'][0]}' lie on top of each other, "
+            "so they probably belong to several pages, versions or readers. Pass the column that "
+            f"separates them, as in {spell('columns', {'stimulus': joined})} or "
+            f"{spell('columns', {'reader': 'NAME'})}. Unused columns: "
             f"{some(entry.ignored, 15) or 'none'}."
         )

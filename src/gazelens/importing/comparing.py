@@ -11,19 +11,19 @@ from gazelens.importing.fingerprints import Digests, distinctive, size_of
 
 @dataclass(eq=False)
 class TrialIdentity:
-    """What tells one trial of a reader from another. Names are in their plain form.
+    """What distinguishes a reader's trials from each other. Names are normalised for comparing.
 
     Attributes:
         name: What its file calls it, or its place in that file.
         stimulus: What its file says it showed.
         words: Its labels, if it has a table of words or boxes of its own.
-        shown: When its text showed, as it is stored.
+        shown: When its text was on the screen, in the stored form.
         cut_off: Whether its file ended before it did.
-        digests: Of its gaze as it was imported.
-        current: Of its gaze as it is now, if that is in the study.
+        digests: The digests of its gaze as it was imported.
+        current: The digests of its gaze as it is now, if that is in the study.
         trial: Its id, if it is in the study or was.
         is_deleted: Whether a user has removed it from the study.
-        is_claimed: Whether a recording of this import has had this trial.
+        is_claimed: Whether an earlier recording of this import contained this trial.
     """
 
     name: str | None
@@ -52,7 +52,7 @@ class TrialIdentity:
         return bool(distinctive(new.digests) & distinctive(self.digests, self.current))
 
     def has_text_of(self, new: "TrialIdentity") -> bool:
-        """By the stimulus, or else by the words, or else by the trial's name."""
+        """Compare by the stimulus, or else by the words, or else by the trial's name."""
         if self.stimulus and new.stimulus:
             return self.stimulus == new.stimulus
         if self.words and new.words:
@@ -120,11 +120,11 @@ def relation_of(new: TrialIdentity, old: TrialIdentity | None) -> Relation:
 
 
 def difference_in_reading(new: TrialIdentity, old: TrialIdentity) -> str | None:
-    """How the same gaze was read differently this time, if it was."""
+    """What else differs from the earlier import of this trial, as words for a message."""
     if not old.digests:  # Nothing says how the trial was imported, and what was edited since.
         return None
     if new.stimulus and old.stimulus and new.stimulus != old.stimulus:
-        return f"the stimulus '{new.stimulus}' in place of '{old.stimulus}'"
+        return f"the stimulus '{new.stimulus}' instead of '{old.stimulus}'"
     if new.shown and new.shown != old.shown:
-        return "other times at which the text showed"
+        return "different times for when the text appeared or disappeared"
     return None

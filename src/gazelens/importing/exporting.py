@@ -22,14 +22,17 @@ from gazelens.study.study import parts_of
 
 FORMAT_VERSION = 1
 DESCRIPTION = "export.json"
-"""The study's description and its columns' types, with which the export imports as that study."""
+"""The study's description and its columns' types, which an import needs to restore the study."""
 BY_WORD = "by_word"
 GIVEN_MEASURES = "imported_measures"
 """The study's own table `measures`. The file of that name also has those computed from gaze."""
 FILES = [
     f"{name}{end}.csv" for name in (BY_WORD, *TABLES, GIVEN_MEASURES) for end in ("", "-simulated")
 ]
-_NO_WORDS = "No gaze lies on a word, so there is no table by word. Import texts and boxes."
+_NO_WORDS = (
+    "No gaze lies on a word, so the table with a row for each reader and word cannot be written. "
+    "It needs recordings with their texts and word boxes."
+)
 _LAYOUT = FolderLayout("export", [*FILES, DESCRIPTION])
 
 
@@ -69,17 +72,24 @@ def export(
 
 
 def _notes(study: Study, words: pl.DataFrame, name: str) -> Iterator[str]:
-    """What the table by word lacks."""
+    """Warnings about what is missing from the table with a row for each reader and word."""
     if words.is_empty():
         yield _NO_WORDS
         return
     rows = count(words.height, "row")
-    logging.getLogger(__name__).info(f"For a mixed model, take {name}: {rows}, by reader and word.")
+    logging.getLogger(__name__).info(
+        f"For a mixed model, use {name}. It has {rows}, one for each word in each trial."
+    )
     if unread := study.trials.height - words["trial"].n_unique():
-        why = "cut off, or without gaze on any word"
-        yield f"Left out of {name}: {count(unread, 'trial')} ({why})."
+        yield (
+            f"{name} leaves out {count(unread, 'trial')}. A trial is left out if its recording was "
+            "cut off, or if none of its gaze lies on a word."
+        )
     if empty := [column for column in (*MEASURES, "frequency") if not words[column].count()]:
-        yield f"Not known for this study, and so empty: {', '.join(empty)}."
+        yield (
+            f"This study has no data for {count(len(empty), 'column')} of {name}: "
+            f"{', '.join(empty)}."
+        )
 
 
 def _write_folder(

@@ -13,9 +13,9 @@ _PART_OF_A_SITTING = r"(?:trial|block|run|item|text|page)[ _-]?\d+"
 
 
 def person_in_path(path: Path, recording: Recording, stimuli: Collection[str]) -> tuple[str, Path]:
-    """The name that stands for the person, and the folder in which it does.
+    """The name that identifies the person, and the folder within which it identifies them.
 
-    That is the file's name without its text, trial or block. If none is left, it is the folder's.
+    This is the file's name without its text, trial or block, or else the name of its folder.
     A single trial that names no stimulus gets the one that its file or folder is named after.
     """
     stem, folder = plain_name(unzipped(path).stem), path.parent

@@ -1,4 +1,4 @@
-"""Digests of a trial's gaze, by which an import knows it again in any file and format."""
+"""Digests of a trial's gaze, by which an import recognises the trial in any file and format."""
 
 import hashlib
 from collections import defaultdict
@@ -13,7 +13,7 @@ from gazelens.study.points import in_time_order, rows_of_trials
 from gazelens.study.schema import FIRST_PASS
 
 Digests = dict[str, str]
-"""For each table in which a trial has rows: how many say something, a colon, and their digest."""
+"""For each table that has rows of a trial: the number with data, a colon, and their digest."""
 
 # A trial with fewer samples, fixations or words cannot be told from another reader's.
 _SMALLEST_DISTINCTIVE = 3
@@ -26,7 +26,7 @@ def digests_of_trials(recording: Recording) -> dict[Any, Digests]:
 
 
 def digests_in(tables: Tables) -> dict[Any, Digests]:
-    """For each trial. Where its clock starts and how words are counted make no difference."""
+    """The digests of each trial. They ignore where its clock and its word numbers start."""
     digests: dict[Any, Digests] = defaultdict(dict)
     for name in GAZE_TABLES:
         table = tables[name]
@@ -40,7 +40,7 @@ def digests_in(tables: Tables) -> dict[Any, Digests]:
 
 
 def _values(name: str, table: pl.DataFrame) -> list[pl.Series]:
-    """The columns that count. The last is one whose start does not."""
+    """The columns that go into a digest. The last is taken relative to its first value."""
     if name == "samples":
         return table["x", "y", "time"].get_columns()
     if name == "measures":

@@ -47,7 +47,7 @@ class ImportFiles(NamedTuple):
 
 
 def find_files(request: ImportRequest, receipt: Receipt) -> ImportFiles:
-    """Each file has one role. Interest-area files among the recordings count as boxes."""
+    """Sort the files by kind. Interest-area files among the recordings count as boxes."""
     exports: dict[Path, set[str]] = {}
 
     def without_exports(sources: Sequence[Any]) -> list[Any]:
@@ -108,10 +108,13 @@ def _files_in(
         files = [file for file in files if suffix_of(file) != ".ias"]
     wanted = [file for file in files if _is_wanted(file, suffixes)]
     if not wanted:
-        raise GazelensError(f"{folder} holds no file that ends in {', '.join(suffixes)}.")
+        raise GazelensError(
+            f"The folder {folder} contains no file to import. gazelens looks for names that end in "
+            f"{', '.join(suffixes)}. To import another file, pass its own path."
+        )
     if ignored := [file.name for file in files if not _is_wanted(file, suffixes)]:
         receipt.lines.append(
-            f"In {folder}, {count(len(ignored), 'file')} ignored: {some(ignored)}."
+            f"The import ignored {count(len(ignored), 'file')} in {folder}: {some(ignored)}."
         )
     return wanted
 

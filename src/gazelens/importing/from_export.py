@@ -95,7 +95,7 @@ def _measures_without_gaze(
 
 
 def _typed(path: Path, table: str, types: dict[str, str]) -> pl.DataFrame:
-    """A file's cells in their types. It may have been through a spreadsheet."""
+    """Read a file with its columns' types. It may have been saved again by a spreadsheet."""
     check_file(path, 4 << 30)
     encoding = encoding_of(path)
     header = "".join(first_lines(path, encoding, 1))
@@ -121,7 +121,7 @@ def _typed(path: Path, table: str, types: dict[str, str]) -> pl.DataFrame:
 
 
 def _column(rows: UserTable, name: str, kind: str | None) -> pl.Series:
-    """Without a `kind`, as in an export that has no description, the values tell."""
+    """Convert a column. If an export has no description, its `kind` is guessed from the values."""
     cells = rows.frame[name]
     kind = kind or _likely_kind(cells)
     if kind == "Boolean":
@@ -138,7 +138,9 @@ def _column(rows: UserTable, name: str, kind: str | None) -> pl.Series:
         if kind in ("Date", "Datetime", "Time"):
             return cells.str.strptime(getattr(pl, kind))
     except (ValueError, RecursionError, AttributeError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(f"{rows.path}: cannot read '{name}': {first_line(error)}.") from error
+        raise GazelensError(
+            f"Cannot read the column '{name}' of {rows.path}: {first_line(error)}."
+        ) from error
     if kind == "Null" and not cells.count():
         return pl.Series(name, [None] * len(cells))
     return cells.cast(pl.Categorical) if kind in ("Categorical", "Enum") else cells

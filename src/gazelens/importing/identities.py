@@ -1,4 +1,4 @@
-"""Describe a study's sittings and a recording's trials in the terms in which they are compared."""
+"""Describe a study's recording sessions and a recording's trials, so that they can be compared."""
 
 import json
 from collections.abc import Callable
@@ -33,7 +33,7 @@ class Sitting:
     trials: list[TrialIdentity] = field(default_factory=list)
     is_stored: bool = False
     last_number: int = 0
-    """The highest in any of its trials' ids."""
+    """The highest number in any of its trials' ids."""
 
     def append(self, trial: TrialIdentity) -> None:
         self.trials.append(trial)
@@ -42,7 +42,7 @@ class Sitting:
 
 
 def stored_sittings(tables: Tables, key: PseudonymKey, match: Matcher) -> dict[str, Sitting]:
-    """By reader. Their trials include those that a user has deleted."""
+    """The session of each reader. Its trials include those that a user has deleted."""
     imported_trials = tables["trials"].drop_nulls(LINK)["trial"]
     current = digests_in(tables | rejoined_gaze(tables, imported_trials))
     words = _words_of_trials(tables["measures"])

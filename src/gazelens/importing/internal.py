@@ -1,8 +1,8 @@
 """The columns that the importer keeps in a study's tables for its own later use.
 
-Texts and boxes may come long after a recording, and an import may be repeated. So a study holds
-what is needed then. All such columns are declared here and begin with `import_`. The importer
-reads no other column that a study's schema lacks, so a user's own pass through untouched.
+Texts and boxes may come long after a recording, and an import may be repeated. A study therefore
+stores what is needed then. All such columns are declared here and begin with `import_`. The
+importer reads no other column that a study's schema lacks, so it leaves a user's own untouched.
 """
 
 import json
@@ -18,11 +18,11 @@ from gazelens.study.checks import Tables
 from gazelens.study.schema import TABLES, conform
 
 DIGEST = "import_digest"
-"""Of an item as its file gave it, or, as JSON, of each trial of a reader. It outlives any edit."""
+"""The digest of an item or, as JSON, of each of a reader's trials, as they were imported."""
 LINK = "import_link"
 """The item and layout that the importer gave a trial. Only imported trials have it."""
 SHOWN = "import_shown"
-"""As JSON, the starts and ends of the periods in which the text showed."""
+"""As JSON, the starts and ends of the periods in which the text was on the screen."""
 PICTURE = tuple(f"import_{role}" for role in PICTURE_ROLES)
 UNSCALED_WIDTH = PICTURE[-1]
 QUESTION, QUESTION_FIRST = "import_question", "import_question_first"
@@ -34,7 +34,7 @@ NAME = "import_name"
 """What its file calls a trial. This is in the key to pseudonyms, and in no stored table."""
 
 INFERRED_ITEM = "shown-"
-"""How the ids begin of items that the user did not give, and that were inferred from trials."""
+"""The prefix of the ids of items that the user did not give, and that were inferred from trials."""
 IS_INFERRED = pl.col("item").str.starts_with(INFERRED_ITEM)
 
 _NUMBERS = {NUMBER: pl.Int64, AREA: pl.Int64}
@@ -105,7 +105,7 @@ def _values(table: pl.DataFrame, column: str, is_old: bool) -> pl.Series:
 
 
 def for_storing(tables: Tables, before: Tables) -> Tables:
-    """Only the internal columns that have values, and last, unless a user has put others there."""
+    """Drop empty internal columns. The others go last, unless a user put columns after them."""
     stored = dict(tables)
     for name, columns in SCHEMA.items():
         table, earlier = tables[name], before[name].columns
@@ -149,8 +149,9 @@ def _cast(table: str, values: pl.Series, dtype: Any) -> pl.Series:
         return values.cast(dtype)
     except pl.exceptions.PolarsError as error:
         raise GazelensError(
-            f"The column '{values.name}' of the study's table {table} holds values of the type "
-            f"{dtype}, and those of this import do not fit it. Rename that column in the study."
+            f"The column '{values.name}' in the study's table '{table}' has the type {dtype}, and "
+            "the values in this import cannot be converted to that type. Rename that column in the "
+            "study, and import again."
         ) from error
 
 

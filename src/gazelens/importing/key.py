@@ -1,4 +1,4 @@
-"""Which pseudonym stands for whom. The key is kept beside a study, so it is not shared with it."""
+"""The key from ids to pseudonyms. It is kept beside a study, so that it is not shared with it."""
 
 import itertools
 from collections.abc import Collection, Iterator
@@ -25,20 +25,20 @@ class TrialNames(msgspec.Struct, omit_defaults=True):
 
 
 class PseudonymKey(msgspec.Struct, omit_defaults=True):
-    """It holds all free text that came with a person's id, since any of that may name them."""
+    """The ids, and all free text that came with them, since any of that may name a person."""
 
     format_version: int
     people: dict[str, str]
     """The pseudonym of each id. Ids are normalised by `plain_name`."""
     files: dict[str, str] = {}
-    """For people who go by a file's name: its path from the study's folder, and their pseudonym."""
+    """For files without an id: the path from the study's folder, and the person's pseudonym."""
     sittings: dict[str, str] = {}
     """For a reader, what their recording session was called."""
     trials: dict[str, TrialNames] = {}
     stimuli: dict[str, str] = {}
-    """For a stand-in such as `stimulus-1`, the name that the study does not hold."""
+    """For a placeholder such as `stimulus-1`, the real name, which is kept out of the study."""
     columns: dict[str, list[str]] = {}
-    """Those that have held readers and stimuli. A small later file has no other way to tell."""
+    """The columns that were used for readers and stimuli. Later files may be too small to tell."""
     strangers: list[str] = []
     """The people whose ids were lost with an earlier key."""
     gaze: dict[str, list[str]] = {}
@@ -60,8 +60,8 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
             check_writable(cls.path(study).parent)
         except GazelensError as error:
             raise GazelensError(
-                f"{error} The key to pseudonyms goes there, beside the study. Try "
-                f"{spell('out', str(study / 'study'))}."
+                f"{error} The key file, which maps ids to pseudonyms, has to be written there, "
+                f"beside the study. Try {spell('out', str(study / 'study'))}."
             ) from error
 
     @classmethod
@@ -71,7 +71,8 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
             key = msgspec.json.decode(read_text(path), type=cls) if path.exists() else cls.new()
         except (msgspec.DecodeError, RecursionError) as error:
             raise GazelensError(
-                f"{path} is not a key to pseudonyms: {first_line(error)}."
+                f"{path} should be the key file that maps this study's ids to pseudonyms, but it "
+                f"cannot be read: {first_line(error)}. Restore it from a backup."
             ) from error
         check_version(path, key.format_version, FORMAT_VERSION)
         # A stored id may not be in the form that `plain_name` gives it.
@@ -114,7 +115,7 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
 
 
 def free_sitting(person: str, taken: Collection[str]) -> str:
-    """A person's sittings are the readers `r001`, `r001-2`, `r001-3` and so on."""
+    """A person's recording sessions are the readers `r001`, `r001-2`, `r001-3` and so on."""
     later = (f"{person}-{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain([person], later) if name not in taken)
 
@@ -126,5 +127,5 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _state_of(study: Path) -> dict[Path, int]:
-    """It differs once any part of a new version of the study is in place."""
+    """A value that changes once any part of a new version of the study is in place."""
     return {file: file.stat().st_mtime_ns for file in study.rglob("*") if file.is_file()}

@@ -40,7 +40,7 @@ TrialRow = dict[str, Any]
 
 
 class Picture(NamedTuple):
-    """Where a picture of the text stood on the screen, as far as the recording says."""
+    """Where a picture of the text was on the screen, as far as the recording says."""
 
     left: float | None
     top: float | None
@@ -153,7 +153,7 @@ class Layouts:
 
 
 def _in_screen_pixels(boxes: pl.DataFrame, picture: Picture) -> pl.DataFrame:
-    """Move and scale boxes that were measured on a picture to where the picture stood."""
+    """Move and scale boxes that were measured on a picture to where the picture was shown."""
     left, top, width, unscaled_width = picture
     if left is None or boxes[ON_SCREEN][0]:
         return boxes

@@ -41,7 +41,7 @@ class Link:
         trial: Its id in the study.
         item: None if no text was found.
         layout: None if it has no boxes.
-        task: What the item makes of it, or a pause.
+        task: The task that its item implies, or a pause.
         screens: Rows for the table `screens`, without the trial.
         words: For a table of words with labels, the word of each row's number.
         presentation: Where all this came from.
@@ -137,7 +137,10 @@ class Linker:
             if string in self._finder.table_words:
                 self._words.setdefault(presentation.text, self._finder.table_words[string])
         elif presentation.text and not presentation.item and not question:
-            presentation.add_problem("showed a text that has several questions, and named none")
+            presentation.add_problem(
+                "showed a text that has several questions, and the recording does not say which "
+                "question was asked"
+            )
 
         text = presentation.text
         if not text:
@@ -174,7 +177,10 @@ class Linker:
             self._alignments[key] = word_rows.words_of_areas(labels, self._strings[text], words)
         word_of = self._alignments[key]
         if any(label for area, label in labels.items() if area not in word_of):
-            presentation.add_problem("had rows that are not one word of the text, and do not count")
+            presentation.add_problem(
+                "had rows that do not match exactly one word of the text",
+                "Those rows count for no word.",
+            )
         answer = self._answers.get(presentation.trial["trial"])
         if answer and presentation.item in self._inferred_items:
             marked = [word_of[area] for area in answer if area in word_of]
@@ -189,7 +195,7 @@ class Linker:
             has_positions = presentation.trial["trial"] not in self._trials_without_positions
             if text and has_positions and not presentation.labels:
                 presentation.add_problem(
-                    "had a text and no word boxes", f"Give them with {spell('boxes')}."
+                    "had a text but no word boxes", f"Pass the boxes with {spell('boxes')}."
                 )
             return None
         content: list[object] = [text]
@@ -201,7 +207,10 @@ class Linker:
         if layout not in self.layouts:
             self.layouts[layout] = self._box_rows(presentation, layout)
         if text and all(box["word"] is None for box in self.layouts[layout]):
-            presentation.add_problem("had boxes that do not fit the words of the text")
+            presentation.add_problem(
+                "had word boxes that do not match the words of the text",
+                "Check that the boxes and the text belong together.",
+            )
         return layout
 
     def _box_rows(self, presentation: Presentation, layout: str) -> Rows:
@@ -269,5 +278,6 @@ class Linker:
         is_all = self._trials.height == self._tables["trials"].height
         if links and is_all and (unused := layouts.unused_stimuli()):
             receipt.notes.append(
-                f"No trial has shown a stimulus that some boxes name ({some(unused)})."
+                "Some word boxes were not used, because no trial showed their stimulus "
+                f"({some(unused)})."
             )

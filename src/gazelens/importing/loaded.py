@@ -17,7 +17,7 @@ class LoadedFile:
         receipt: Its part of the import's receipt.
         stated: What the user said about its layout.
         profile: All that was decided about its layout. Later checks add their repairs.
-        trackers: Those of its recordings.
+        trackers: The trackers of its recordings.
         messages: The tracker's messages that nearly all its trials have.
         trials: The ids of the trials whose gaze it gave the study.
     """
@@ -33,14 +33,14 @@ class LoadedFile:
 
 @dataclass
 class LoadedRecording:
-    """A recording, and what stands for its person if it has no id.
+    """A recording, and what identifies its person if it has no id.
 
     Attributes:
-        recording: As the file gave it.
+        recording: The recording as it was read from its file.
         file: That file.
         stem: The file's name without its ending, or a digest of an object's gaze.
         folder: The file's folder, from the study's.
-        source_digest: A digest of the file, if the study needs one to know it again.
+        source_digest: A digest of the file, if the study needs one to recognise it.
     """
 
     recording: Recording
@@ -52,7 +52,7 @@ class LoadedRecording:
 
 @dataclass
 class Origins:
-    """The file of each trial of this import. `stored` stands for that of all earlier trials."""
+    """The file of each trial of this import. Earlier trials all have the file `stored`."""
 
     stored: LoadedFile
     files: dict[str, LoadedFile] = field(default_factory=dict)

@@ -53,7 +53,7 @@ def load_recordings(
         digest = digest_of(Path(source)) if is_path(source) and key.sources else ""
         for part, recording in enumerate(attempt.recordings, start=1):
             _finish(recording, attempt.options)
-            stem, folder = _stand_in_for_id(source, recording, options.stimuli, out)
+            stem, folder = _name_in_place_of_id(source, recording, options.stimuli, out)
             if len(attempt.recordings) > 1 and not recording.sitting:
                 stem += f" #{part}"
             loaded.append(LoadedRecording(recording, file, stem, folder, digest))
@@ -118,7 +118,7 @@ def _finish(recording: Recording, options: RecordingOptions) -> None:
     for name in GAZE_TABLES:
         setattr(recording, name, getattr(recording, name).drop(ROW, ORDER, strict=False))
     if recording.person is None:
-        receipt.guess("no column names the reader, so the file is one reader")
+        receipt.guess("No column identifies the reader, so the whole file counts as one reader.")
     receipt.notes += recording.notes
     receipt.found.update(
         readers=1,
@@ -129,7 +129,7 @@ def _finish(recording: Recording, options: RecordingOptions) -> None:
     )
 
 
-def _stand_in_for_id(
+def _name_in_place_of_id(
     source: Any, recording: Recording, stimuli: Collection[str], out: Path | None
 ) -> tuple[str, str]:
     if not is_path(source):

@@ -29,7 +29,7 @@ def people_in(tables: Tables) -> set[str]:
 def with_pseudonyms(marks: Rows, tables: Tables, key: PseudonymKey, entry: FileReceipt) -> Rows:
     """A file's marks without the annotators' ids, which are entered in the key.
 
-    An annotator whom the key has lost is known again by having exactly the same marks.
+    An annotator who is missing from the key is recognised by having exactly the same marks.
     """
     named = [row for row in marks if not row["anonymous"]]
     given = _markings([row | {"annotator": plain_name(row["annotator"])} for row in named])
@@ -45,7 +45,9 @@ def with_pseudonyms(marks: Rows, tables: Tables, key: PseudonymKey, entry: FileR
             del keyless[twin]
         key.pseudonym(identity, taken)
     if both := {key.people[identity] for identity in given} & set(tables["readers"]["person"]):
-        entry.found["annotators who have a reader's id, and so count as that person"] += len(both)
+        entry.found["annotators who have the same id as a reader, and count as that person"] += len(
+            both
+        )
     return [
         {name: row[name] for name in ("item", "annotator", "rationale", "label")}
         | ({} if row["anonymous"] else {"annotator": key.people[plain_name(row["annotator"])]})
@@ -74,9 +76,9 @@ def with_marks(tables: Tables, marks: Rows, source: str, *, replace: bool) -> Ta
             continue
         if old and not replace:
             raise GazelensError(
-                f"{source}: an annotator has other marks or another label for the item "
-                f"'{row['item']}' in the study. Nothing was imported. To take the new ones, pass "
-                f"{spell('replace', True)}."
+                f"{source}: the study already has different marks or a different label from one of "
+                f"these annotators for the item '{row['item']}'. Nothing was imported. To use the "
+                f"new ones, pass {spell('replace', True)}."
             )
         changed.append((old or {}) | row)
     if not changed:

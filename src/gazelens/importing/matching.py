@@ -12,7 +12,7 @@ from gazelens.formats.values import id_matcher
 from gazelens.study.alignment import fold
 from gazelens.study.words import split_words
 
-# The least similarity, from 0 to 100, at which one string counts as this of another.
+# The least similarity, from 0 to 100, at which a string counts as a text, a part or a page of one.
 SAME_TEXT = 90
 PART_OF_TEXT = 75
 PAGE_OF_TEXT = 85
@@ -24,7 +24,7 @@ _LONGEST_PLAIN_NAME = 20
 class TextMatch(NamedTuple):
     text: str | None
     item: str | None
-    """None also if the text is known, and has several items."""
+    """This is also None if the text is known but has several items."""
 
 
 class Catalogue:

@@ -1,4 +1,4 @@
-"""Add the study that an export holds to another, which may be the one that it came from."""
+"""Merge an exported study into another study, which may be the one that it came from."""
 
 import json
 from pathlib import Path
@@ -36,7 +36,7 @@ def with_export(
     export = with_internal_columns(export)
     if all(table.is_empty() for table in tables.values()):
         receipt.lines.append(
-            f"{folder} is an export, and is imported as the study that it came from."
+            f"{folder} was exported by gazelens, and is read as the study that it came from."
         )
         return export
     _check_same_texts(tables, export, folder)
@@ -58,9 +58,9 @@ def with_export(
     ]
     if differing and not replace:
         raise GazelensError(
-            f"{folder}: the gaze of {count(len(differing), 'trial')} differs from the study's "
-            f"({some(differing)}). Nothing was imported. To take the export's, pass "
-            f"{spell('replace', True)}."
+            f"{folder}: this export and the study have different gaze for "
+            f"{count(len(differing), 'trial')} ({some(differing)}). Nothing was imported. To use "
+            f"the export's gaze, pass {spell('replace', True)}."
         )
     merged = dict(tables)
     for name, column in (
@@ -81,8 +81,8 @@ def with_export(
             kept = tables[name].filter(~pl.col("trial").is_in(new["trial"].unique().implode()))
             merged[name] = appended(name, kept, new)
     receipt.lines.append(
-        f"{folder} is an export. Trials that are in the study already: "
-        f"{len(known) - len(differing):,}. Trials that are added or replaced: {len(taken):,}."
+        f"{folder} was exported by gazelens. The study already had {len(known) - len(differing):,} "
+        f"of its trials, and the import added or replaced {len(taken):,}."
     )
     return merged
 
@@ -93,8 +93,8 @@ def _check_same_texts(tables: Tables, export: Tables, folder: Path) -> None:
         both = export[table].select(key, column).join(stored, on=key)
         if differing := both.filter(pl.col(column) != pl.col("stored"))[key].to_list():
             raise GazelensError(
-                f"{folder}: the {key} '{differing[0]}' has another text in the study. Import the "
-                "export into a new study."
+                f"{folder}: the {key} '{differing[0]}' has different wording in this export and in "
+                "the study, so the two cannot be merged. Import the export into a new study."
             )
 
 
@@ -140,7 +140,7 @@ def _with_free_names(
     people: dict[str, str],
     readers: dict[str, str],
 ) -> Tables:
-    """Twins get the study's names. Other readers, trials and layouts get names that are free."""
+    """Readers who are in both get the study's names. Anything else gets a name that is free."""
     renamed = export["trials"].filter(pl.col("reader").is_in(list(readers)))
     trials = {
         trial: f"{readers[reader]}/{trial.removeprefix(f'{reader}/')}"
@@ -156,7 +156,7 @@ def _with_free_names(
         if (layout,) in stored and not stored[layout,].equals(exported[layout,]):
             layouts.setdefault(layout, f"{layout}-{readers.get(reader, reader)}")
 
-    # Stand-ins for stimuli belong to another key, and digests go by the old ids.
+    # Placeholders for stimuli belong to another key, and digests go by the old ids.
     has_stand_in = is_foreign & pl.col("stimulus").str.starts_with(STAND_IN)
     stimulus = pl.when(~has_stand_in).then("stimulus")
     digest = pl.when(~pl.col("reader").is_in(list(readers))).then(DIGEST)
@@ -173,7 +173,7 @@ def _with_free_names(
 def _new_names(
     tables: Tables, export: Tables, twins: dict[str, str], key: PseudonymKey
 ) -> tuple[dict[str, str], dict[str, str]]:
-    """Those of the export's people, and of its readers, that do not keep their own."""
+    """New names for the export's people, and for its readers, where they cannot keep their own."""
     stored, exported = tables["readers"], export["readers"]
     person_of = dict(stored["reader", "person"].rows())
     rows = exported["reader", "person"].rows()

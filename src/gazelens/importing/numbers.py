@@ -1,4 +1,4 @@
-"""Give their words to the fixations, samples and rows of words that name a word by number."""
+"""Find the word of each fixation, sample or row that identifies its word only by a number."""
 
 from collections.abc import Mapping
 
@@ -95,7 +95,7 @@ def _word_strings(tables: Tables) -> dict[str, list[str]]:
 def _by_numbering(
     rows: pl.DataFrame, by_file: Mapping[LoadedFile, list[str]], strings: dict[str, list[str]]
 ) -> list[pl.DataFrame]:
-    """A file whose numbers fit in two ways counts as the import's other files do."""
+    """If a file's numbers fit in two ways, it is taken to count as the import's other files do."""
     parts = {file: rows.filter(pl.col("trial").is_in(trials)) for file, trials in by_file.items()}
     fitting = {
         file: fitting_numberings(part, strings) for file, part in parts.items() if part.height
@@ -115,7 +115,8 @@ def _by_numbering(
             _note_numbering(file, numberings[0], int(words[-1]["word"].null_count()))
         elif part["looked_at"].count() > part.height / 2:
             file.receipt.repaired.append(
-                "The numbers of the words do not fit the texts. The fixations' positions count."
+                "The word numbers do not fit the texts, so the fixations were assigned to words by "
+                "their positions instead."
             )
         else:
             raise numbering_fault(part, numberings).refusal(file.name)
@@ -123,8 +124,8 @@ def _by_numbering(
 
 
 def _note_numbering(file: LoadedFile, numbering: Numbering, outside: int) -> None:
-    file.receipt.guess(f"the numbers of words run {numbering.name}, which fits the texts")
-    file.receipt.drop(outside, "numbers of words that are outside their text (their rows stay)")
+    file.receipt.guess(f"Words are numbered {numbering.name}, since that fits the texts.")
+    file.receipt.drop(outside, "word numbers that are outside their text (the rows are kept)")
     if numbering.name in ("from 0", "from 1"):
         file.profile |= Profile(first_word=0 if numbering.name == "from 0" else 1)
 
@@ -140,7 +141,7 @@ def _by_boxes(rows: pl.DataFrame, boxes: pl.DataFrame) -> pl.DataFrame:
         shifted = rows.with_columns(area=pl.col("number") - shift)
         return shifted.join(areas, on=["layout", "area"], how="left")
 
-    # The boxes and the fixations may count from different numbers. Their labels tell, or else a 0.
+    # The boxes and the fixations may count from different numbers. The labels decide, or else a 0.
     shift = int((used["area"] == 0).any()) - int((rows["number"] == 0).any())
     if rows["label"].count():
         is_same = pl.col("label").str.strip_chars() == pl.col("box_label")

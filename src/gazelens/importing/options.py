@@ -18,17 +18,18 @@ from gazelens.options import Flag, Names, TextLanguage, spell
 
 @dataclass(frozen=True)
 class Materials:
-    """Texts, marks and boxes.
+    """Texts, annotators' marks and word boxes.
 
     Attributes:
-        texts: A table of texts with any questions, labels and rationales; or a file as SQuAD,
-            ERASER or HateXplain lay it out. In Python, a data frame will do too, or a list of files
-            and frames.
-        marks: A table with a row for each annotator of an item: the item's id or text, the
-            annotator, and their rationale. In Python, a data frame will do too, or a list of files
-            and frames.
-        boxes: A table of word boxes, or an .ias file. In Python, a data frame will do too, or a
-            list of files and frames.
+        texts: The texts that were read, with any questions, labels and rationales. Pass a table
+            with the columns id and text, or a file in the format of the datasets SQuAD, ERASER or
+            HateXplain. In Python, you can also pass a data frame, or a list of files and frames.
+        marks: A table of the words that annotators marked as evidence. Each row has an item's id
+            or text, an annotator, and that annotator's rationale. In Python, you can also pass a
+            data frame, or a list of files and frames.
+        boxes: The word boxes (interest areas), which say where each word was on the screen. Pass a
+            table or an EyeLink .ias file. In Python, you can also pass a data frame, or a list of
+            files and frames.
     """
 
     texts: Annotated[Table | Sequence[Table] | None, Flag("FILE", repeats=True)] = None
@@ -39,37 +40,52 @@ class Materials:
 
 @dataclass(frozen=True)
 class Layout:
-    """The layout of the recordings.
+    """How to read the files.
 
     Attributes:
-        profile: A TOML file that describes the files' layout, or the name of one that comes with
-            gazelens. The other options win over it.
-        save_profile: Write what was decided about the layout to such a file.
-        encoding: The encoding of all text files, such as cp1250, or of those with a name or
-            pattern. UTF-8, UTF-16 and Western European need no naming. In Python, a name, or a dict
-            by file.
-        columns: For a role such as x, reader or stimulus, the name of its column. a+b names two
-            columns together, and an empty name none. In Python, a dict by role.
-        conditions: A column or variable to keep for each trial, as condition_NAME.
-        keep_rows: Read only the rows that have this value in this column. In Python, a dict with a
-            value or a list for each column.
-        time_unit: s, ms, us, ns or a multiple such as 4ms, where a header does not say: for all
-            times, or for one role such as duration. In Python, a unit, or a dict by role.
-        screen: The screen's width and height in pixels, for positions that run from 0 to 1 or have
-            another origin.
-        origin: Where positions are 0: top-left, bottom-left or center. From the centre, y runs
-            upwards unless the boxes show otherwise; center-up and center-down say which.
-        scale: What to multiply positions by to get the boxes' pixels: such as 0.5, or 2x1.5 with a
-            factor for each axis.
-        first_word: The number of a text's first word in the files.
-        eye: left or right. By default the eye with less data loss.
-        onset: The start of the tracker's message that marks when a text appears. It replaces the
-            usual ones, such as SYNCTIME.
-        offset: The message that marks when the text disappears.
-        picture_width: The width of the pictures on which boxes were measured.
-        boxes_on_screen: Take boxes as screen pixels, even where an export places a picture.
-        skip_checks: Leave out a check that a refusal names, for recordings that are unusual and
-            right.
+        profile: Take the settings for reading the files from a profile. Pass a TOML file, or the
+            name of a profile that comes with gazelens, such as geco. Any other option that you pass
+            overrides the profile.
+        save_profile: Save the columns, units and other settings that this import used as a
+            profile (a TOML file), so that you can read later files in the same way.
+        encoding: The character encoding of the text files, such as cp1250. To set it for some files
+            only, put a file's name or a pattern first, as in texts.csv=cp1250. You do not need this
+            for UTF-8, UTF-16 or Windows' Western European encoding. In Python, you can also pass a
+            dict from file names to encodings.
+        columns: Say which of your columns has a role such as x, reader or stimulus, as in x=GazeX.
+            Write trial=block+trial to combine two columns, or reader= if no column has that role.
+            By default gazelens goes by the columns' names and values. In Python, you can also pass
+            a dict from roles to column names.
+        conditions: Keep this column or trial variable as an experimental condition. The study
+            stores it for each trial, in the column condition_NAME.
+        keep_rows: Read only the rows that have this value in this column, as in event=fixation.
+            In Python, you can also pass a dict from column names to a value or a list of values.
+        time_unit: The unit of times whose column header gives none: s, ms, us or ns, or the length
+            of one tick of the clock, such as 4ms. To set it for one role only, write for example
+            duration=ms. By default gazelens picks the unit that gives plausible times. In Python,
+            you can also pass a dict from roles to units.
+        screen: The width and height of the screen in pixels, such as 1920x1080. They are needed if
+            gaze positions run from 0 to 1, or if their origin is not the top left corner.
+        origin: The point of the screen at which x and y are 0: top-left, bottom-left or center.
+            With center, y is taken to increase upwards unless the word boxes show otherwise. Pass
+            center-up or center-down to fix the direction. The default is top-left, unless another
+            origin fits the word boxes far better.
+        scale: Multiply gaze positions by this factor to convert them to the pixels of the word
+            boxes. Pass one factor, such as 0.5, or one for x and one for y, such as 2x1.5.
+        first_word: The number that the files give to the first word of a text, 0 or 1. By default
+            gazelens picks the one that fits the texts.
+        eye: The eye whose fixations are used if both were recorded. By default it is the eye with
+            less data loss.
+        onset: The tracker message that marks when the text appears. The start of the message is
+            enough. By default gazelens looks for common messages such as SYNCTIME.
+        offset: The tracker message that marks when the text disappears. The start of the message is
+            enough. By default gazelens looks for common messages such as DISPLAY OFF.
+        picture_width: If the texts were shown as pictures, the width in pixels of the pictures on
+            which the word boxes were measured. It is needed if the experiment scaled the pictures.
+        boxes_on_screen: Treat the word boxes as positions on the screen. By default, if a recording
+            says where a picture of the text was shown, they are positions within that picture.
+        skip_checks: Turn off one of the import's checks, for recordings that are unusual but
+            correct. When such a check fails, its error message gives the name to pass.
     """
 
     profile: Annotated[PathLike | None, Flag("FILE")] = None
@@ -81,11 +97,11 @@ class Layout:
     conditions: Annotated[Names, Flag("NAME", name="--condition", repeats=True)] = None
     keep_rows: Annotated[Mapping[str, Any] | Names, Flag("COLUMN=VALUE", repeats=True)] = None
     time_unit: Annotated[Mapping[str, str] | Names, Flag("[ROLE=]UNIT", repeats=True)] = None
-    screen: Annotated[tuple[float, float] | str | None, Flag("1920x1080")] = None
-    origin: Annotated[str | None, Flag("WHERE")] = None
+    screen: Annotated[tuple[float, float] | str | None, Flag("WIDTHxHEIGHT")] = None
+    origin: Annotated[str | None, Flag("POINT")] = None
     scale: Annotated[float | tuple[float, float] | str | None, Flag("FACTOR")] = None
     first_word: Annotated[int | None, Flag("0|1")] = None
-    eye: Annotated[str | None, Flag("SIDE")] = None
+    eye: Annotated[str | None, Flag("left|right")] = None
     onset: Annotated[Names, Flag("MESSAGE", repeats=True)] = None
     offset: Annotated[Names, Flag("MESSAGE", repeats=True)] = None
     picture_width: Annotated[float | None, Flag("PIXELS")] = None
@@ -93,7 +109,7 @@ class Layout:
     skip_checks: Annotated[Names, Flag("NAME", name="--skip-check", repeats=True)] = None
 
     def stated(self) -> Profile:
-        """What the user said about the layout, apart from a profile's file."""
+        """The settings that the user passed as options, without those in a profile's file."""
         units = dict(_pairs("time_unit", self.time_unit))
         columns = _pairs("columns", self.columns, {"x": "GazeX"})
         kept_rows: dict[str, list[str]] = {}
@@ -120,12 +136,18 @@ class Adding:
     """Adding to a study.
 
     Attributes:
-        cohort: A name for this group of readers.
-        correct_drift: Move the fixations of lab recordings onto their lines.
-        replace: Let trials, items and boxes that differ from the study's take their place.
-        reader: The id of the one person whose recordings these are, if the files name nobody.
-        sitting: A name for this recording session, if its people read the same texts before.
-        new_readers: Say that nobody in this import is in the study yet, if its key is lost.
+        cohort: A name for the group of readers in this import, such as pilot. The study stores it
+            in the readers' column cohort.
+        correct_drift: Correct vertical drift in lab recordings, by moving each fixation up or down
+            onto its line of text. Recordings that you add later are corrected too.
+        replace: Replace the study's trials, items, marks and word boxes where this import has
+            different versions of them. This also restores trials and readers that you deleted.
+        reader: The id of the participant, for recordings that do not contain one. All such
+            recordings in this import then belong to this one person.
+        sitting: A name for this recording session. Pass one if the same people read the same texts
+            in an earlier session, so that both readings are kept.
+        new_readers: Confirm that nobody in this import is in the study yet. You need this only if
+            the study's key file, which maps ids to pseudonyms, has been lost.
     """
 
     cohort: Annotated[str | None, Flag("NAME")] = None
@@ -137,10 +159,10 @@ class Adding:
 
 
 def recording_options(layout: Layout, adding: Adding) -> RecordingOptions:
-    """The options for reading each file, with what the user stated laid over their profile."""
+    """The options for reading each file, in which the user's own options override their profile."""
     stated = layout.stated()
     profile = load_profile(layout.profile) if layout.profile else Profile()
-    if stated.time_unit:  # A unit for all times outranks a profile's units for single roles.
+    if stated.time_unit:  # A unit for all times overrides a profile's units for single roles.
         profile = msgspec.structs.replace(profile, time_units={})
     encodings = dict(_pairs("encoding", layout.encoding))
     return RecordingOptions(
@@ -151,21 +173,24 @@ def recording_options(layout: Layout, adding: Adding) -> RecordingOptions:
 def _pairs(
     option: str, values: Mapping[str, Any] | Names, example: dict[str, str] | None = None
 ) -> list[tuple[str, Any]]:
-    """From a dict, or from strings `NAME=VALUE`.
+    """Read pairs of a name and a value from a dict, or from strings `NAME=VALUE`.
 
-    With an `example`, each needs its name. Otherwise a bare value stands under the empty name.
+    If there is an `example`, each value must have a name. Otherwise a value may come without one,
+    and gets the empty name.
     """
     if isinstance(values, Mapping):
         return list(values.items())
     texts = [str(value) for value in listed(values)]
     if example and not all("=" in text for text in texts):
-        raise GazelensError(f"{spell(option)} takes pairs, such as {spell(option, example)}.")
+        raise GazelensError(
+            f"{spell(option)} needs both a name and a value, as in {spell(option, example)}."
+        )
     parts = (text.partition("=") if example else text.rpartition("=") for text in texts)
     return [(name.strip(), value) for name, _, value in parts]
 
 
 def _two_numbers(option: str, value: Any, fewest: int, example: object) -> object:
-    """From a pair or from `AxB`; or from one number for both, if the `fewest` is 1."""
+    """Read two numbers from a pair or from `AxB`. If `fewest` is 1, one number serves as both."""
     if not isinstance(value, str | int | float):
         return value
     numbers = re.split(" ?[xX×] ?", value) if isinstance(value, str) else [value]
@@ -173,5 +198,6 @@ def _two_numbers(option: str, value: Any, fewest: int, example: object) -> objec
         with suppress(ValueError):
             return float(numbers[0]), float(numbers[-1])
     raise GazelensError(
-        f"{spell(option)} is not understood. Write it as in {spell(option, example)}."
+        f"The value '{value}' is not valid for {spell(option)}. Write it as in "
+        f"{spell(option, example)}."
     )

@@ -1,4 +1,4 @@
-"""Whose recording it is: by their id, by their file's name, or by gaze that the study has."""
+"""Identify a recording's person: by their id, their file's name, or gaze that the study has."""
 
 import re
 from collections import Counter
@@ -34,7 +34,7 @@ class People:
         return people.get(stem) if self._folders_with[stem] == 1 else None
 
     def _with_other_zeros(self, identity: str, loaded: LoadedRecording) -> str | None:
-        """A spreadsheet makes 7 of 007. That is the same person, unless this import has both."""
+        """A spreadsheet turns 007 into 7. Both are the same person, unless this import has both."""
         if not identity.isdigit():
             return None
         alike = {
@@ -44,8 +44,9 @@ class People:
         }
         if len(set(alike.values())) > 1:
             raise GazelensError(
-                f"{loaded.recording.place}: the id {identity} could be any of {some(alike)}, "
-                "without its leading zeros. Write the ids as they were before."
+                f"{loaded.recording.place}: the id {identity} matches several earlier ids that "
+                f"differ only in their leading zeros ({some(alike)}). Write the id in the file "
+                "exactly as it was in the earlier import."
             )
         return next(iter(alike.values()), None)
 

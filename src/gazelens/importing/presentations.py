@@ -87,7 +87,10 @@ class TextFinder:
         try:
             presentation.screens, from_file = self.layouts.screens(trial, names, person)
         except PictureNotLoadedError:
-            presentation.add_problem("had a picture that was measured before it loaded")
+            presentation.add_problem(
+                "showed a picture whose size was recorded before it had loaded",
+                "The word boxes cannot be placed on such a picture.",
+            )
             from_file = False
         if is_number and self.layouts.are_personal(trial, person):
             is_number = bool(by_name.text) and not self._read_labels(presentation)[0]
@@ -121,7 +124,8 @@ class TextFinder:
             item = by_name.item if text == by_name.text else None
             item = item or self._catalogue.item_of(text, trial[QUESTION])
             part = Presentation(trial, screens, text=text, item=item, is_paged=True)
-            part.how, part.by_number = "found a given text on their screens", whole.by_number
+            part.how = "were matched to one of your texts by the words on their screens"
+            part.by_number = whole.by_number
             parts.append(part)
         return parts
 
@@ -140,27 +144,27 @@ class TextFinder:
         if match.text:
             is_named = match.text == by_name.text
             presentation.item = match.item or (by_name.item if is_named else None)
-            clue = "its name" if is_named and name else "its words"
-            presentation.how = f"found a given text by {clue}"
+            clue = "name" if is_named and name else "words"
+            presentation.how = f"were matched to one of your texts by its {clue}"
             return
         if self._catalogue.strings:
-            problem = "matched no text by the name of the stimulus or by its words"
+            problem = "matched none of your texts, either by the stimulus's name or by the words"
             advice = (
-                "If a column holds the texts' ids, name it with "
+                "If a column contains the texts' ids, pass it with "
                 f"{spell('columns', {'stimulus': 'NAME'})}."
             )
             presentation.add_problem(problem, advice)
         if spelling.lacks_spaces(boxes):
-            problem = "had a box for each letter, and nothing that says where words end"
-            presentation.add_problem(problem, f"Give their texts with {spell('texts')}.")
+            problem = "had a box for each letter, but nothing that shows where the words end"
+            presentation.add_problem(problem, f"Pass the texts with {spell('texts')}.")
         elif self._has_words(shown):
             presentation.label_text = shown
             presentation.is_paged = len(presentation.screens) > 1
-            presentation.how = "have the text that their labels spell"
+            presentation.how = "had their text rebuilt from the words in their boxes or rows"
             self._check_label_text(presentation)
         elif presentation.labels:
-            problem = "had measures of words, and no text"
-            presentation.add_problem(problem, f"Give it with {spell('texts')}.")
+            problem = "had reading measures for numbered words, but no text"
+            presentation.add_problem(problem, f"Pass the texts with {spell('texts')}.")
 
     def _read_labels(self, presentation: Presentation) -> tuple[str, list[WordBox]]:
         """The text that its labels spell, and the boxes, if any, that it was read from."""
@@ -178,15 +182,21 @@ class TextFinder:
 
     def _check_label_text(self, presentation: Presentation) -> None:
         if spelling.is_garbled(presentation.label_text):
-            problem = "had labels with garbled letters"
-            advice = f"Name the right {spell('encoding')}, or give {spell('texts')}."
+            problem = "had words with garbled letters"
+            advice = (
+                f"Pass the file's encoding with {spell('encoding')}, or pass the correct texts "
+                f"with {spell('texts')}."
+            )
             presentation.add_problem(problem, advice)
         if presentation.labels and word_rows.has_gaps(presentation.labels):
-            problem = "lack some words in every reader's rows, so their texts have gaps"
-            presentation.add_problem(problem, f"Give them with {spell('texts')}.")
+            problem = "had a text with gaps, because some words have no row for any reader"
+            presentation.add_problem(problem, f"Pass the complete texts with {spell('texts')}.")
         if presentation.is_paged:
-            problem = "showed several screens, which are taken as the pages of one text"
-            advice = f"With {spell('texts')}, only those that show a text count."
+            problem = "showed several screens, which were taken as the pages of one text"
+            advice = (
+                "To leave out other screens, such as questions, pass the texts with "
+                f"{spell('texts')}."
+            )
             presentation.add_problem(problem, advice)
 
 

@@ -1,8 +1,9 @@
-"""Keep out of a study the names that could be people's.
+"""Keep names that could identify a person out of a study.
 
-No list of spellings finds every id in free text. So the name of a trial is never stored in a study,
-and the name of a stimulus only where it is known to be a text's. Any other is in the key to
-pseudonyms, and the study has a stand-in such as `stimulus-1` until a text or a second reader comes.
+An id cannot be found reliably in free text. The name of a trial is therefore never stored in a
+study, and the name of a stimulus only if it is known to be that of a text. Any other name goes into
+the key to pseudonyms, and the study has a placeholder such as `stimulus-1` until the text or a
+second reader is added.
 """
 
 import itertools
@@ -50,13 +51,16 @@ def revealed(tables: Tables, key: PseudonymKey) -> Tables:
 def concealed(
     tables: Tables, key: PseudonymKey, public: Collection[str], asked: bool
 ) -> tuple[Tables, int]:
-    """The tables with stand-ins, which are added to the key; and how many names they hide.
+    """Replace private names with placeholders, which are added to the key.
 
     Args:
-        tables: With all names.
-        key: The study's.
+        tables: The study's tables, with all real names.
+        key: The study's key to pseudonyms.
         public: The names that are known to be texts', or that the study has held before.
         asked: Whether the user named the column of stimuli, and so asked to keep its values.
+
+    Returns:
+        The tables, and the number of names that were replaced.
     """
     ids = tables["items"].filter(~IS_INFERRED)
     known = {plain_name(name) for name in [*public, *ids["item"], *ids["source_id"].drop_nulls()]}

@@ -1,4 +1,4 @@
-"""The receipt of a whole import, and the check that each option was of some use."""
+"""The receipt of a whole import, and the check that each option had an effect."""
 
 import re
 from collections import Counter, defaultdict
@@ -26,30 +26,32 @@ _FILES = pl.Schema(
 )
 _LINE_WIDTH, _INDENT = 100, 11
 _SPACE_WITHIN_A_PART = re.compile(r"(?<!,) | (?=assumed)")
+_NO_POSITIONS = "no gaze position in this import had to be converted"
+_NO_PICTURE = "no trial has both word boxes from a file and the position of a picture of its text"
 _WHY_UNUSED = {
-    "time_unit": "every time came with its own unit",
-    "screen": "no positions were shares of the screen",
-    "origin": "no new gaze has positions",
-    "scale": "no new gaze has positions",
-    "reader": "every recording has an id of its own",
-    "eye": "no recording has a choice of eyes",
+    "time_unit": "the files give the unit of all their times",
+    "screen": "no gaze position in this import depends on the screen's size",
+    "origin": _NO_POSITIONS,
+    "scale": _NO_POSITIONS,
+    "reader": "every recording already contains its reader's id",
+    "eye": "no recording has two eyes to choose from",
     "cohort": "no recording was read",
-    "language": "every text has its own",
-    "picture_width": "no export says where a picture with boxes from a file stood",
-    "boxes_on_screen": "no export says where a picture with boxes from a file stood",
-    "correct_drift": "no lab fixation lies on boxes",
+    "language": "every text already has a language",
+    "picture_width": _NO_PICTURE,
+    "boxes_on_screen": _NO_PICTURE,
+    "correct_drift": "there are no fixations from a lab tracker in trials that have word boxes",
 }
 
 
 @dataclass
 class Receipt:
-    """It names files, whose names may be people's. So it is not stored in the study."""
+    """What an import did. It is not stored in the study, since files may be named after people."""
 
     entries: list[FileReceipt] = field(default_factory=list)
     files: list[LoadedFile] = field(default_factory=list)
     """The sources of recordings that could be read."""
     lines: list[str] = field(default_factory=list)
-    """About the import as a whole."""
+    """The lines about the import as a whole."""
     notes: list[str] = field(default_factory=list)
     """What needs attention."""
     failures: list[str] = field(default_factory=list)
@@ -88,7 +90,7 @@ class Receipt:
         return self.used.union(*(entry.used for entry in self.entries))
 
     def check_columns(self, request: ImportRequest) -> None:
-        """Raise for a column that was named and is in no file. Note one that only some lack."""
+        """Raise if no file has a column that the user named. Add a note if only some lack it."""
         used = self._all_used()
         for role, name in request.options.stated.named_columns.items():
             option = f"column {role}"
@@ -101,16 +103,17 @@ class Receipt:
             formats = {entry.format for entry in self.entries if option in entry.used}
             if files := [entry.file for entry in lacking if entry.format in formats]:
                 self.notes.append(
-                    f"'{name}', which was named for {role}, is missing in all or part of "
-                    f"{some(files)}. There the usual names count."
+                    f"The column '{name}', which you chose for the role {role}, is missing from "
+                    f"all or part of {some(files)}. Where it is missing, gazelens looked for the "
+                    "usual column names instead."
                 )
         profile = request.options.stated if request.sources else request.flags
         for name in profile.conditions:
             if f"condition {column_name(name)}" not in used and not self.failures:
                 ignored = {column: None for entry in self.entries for column in entry.ignored}
                 raise GazelensError(
-                    f"No recording has a column or variable '{name}', which was named as a "
-                    f"condition. Not used are: {some(ignored, 30) or 'none'}."
+                    f"No recording has a column or variable '{name}', which you asked to keep as a "
+                    f"condition. Check its spelling. Unused columns: {some(ignored, 30) or 'none'}."
                 )
 
     def note_unused(self, request: ImportRequest) -> None:
@@ -120,14 +123,14 @@ class Receipt:
         values = msgspec.structs.asdict(flags) | vars(request) | vars(request.adding)
         for name, why in _WHY_UNUSED.items():
             if values[name] not in (None, False, "top-left") and name not in used:
-                self.notes.append(f"{spell(name)} was not used: {why}.")
+                self.notes.append(f"{spell(name)} had no effect, because {why}.")
         for flag, names, why in (
-            ("onset", flags.onset, "no message in the files starts with that"),
-            ("offset", flags.offset, "no message in the files starts with that"),
-            ("encoding", filter(None, request.options.encodings), "no file has that name"),
+            ("onset", flags.onset, "no message in the files starts with"),
+            ("offset", flags.offset, "no message in the files starts with"),
+            ("encoding", filter(None, request.options.encodings), "no file's name matches"),
         ):
             self.notes += [
-                f"{spell(flag, name)} was not used: {why}."
+                f"{spell(flag)} had no effect, because {why} '{name}'."
                 for name in names
                 if f"{flag} {name}" not in used
             ]
@@ -136,19 +139,19 @@ class Receipt:
 def _unmatched_column_message(role: str, name: str, lacking: list[FileReceipt]) -> str:
     if not lacking:
         option = spell("columns", {role: name})
-        return f"{option} matches nothing: no file of this import has that role."
+        return f"{option} cannot be applied, because no file in this import uses the role {role}."
     first, *others = lacking
     message = (
-        f"{first.file} lacks the column or variable '{name}', which was named for {role}. It has "
-        f"{some(first.lacked[role], 15) or 'none'}."
+        f"{first.file} lacks the column or variable '{name}', which you chose for the role {role}. "
+        f"Choose one of those that it has: {some(first.lacked[role], 15) or 'none'}."
     )
     if others:
-        message += f" Nor is it in {count(len(others), 'other file')}."
+        message += f" '{name}' is also missing from {count(len(others), 'other file')}."
     return message
 
 
 def _roles(entry: FileReceipt) -> list[str]:
-    """Such as `x = GazeX (px)`."""
+    """The column and unit of each role, such as `x = GazeX (px)`."""
     roles = []
     for role, source in entry.took.items():
         unit = f" ({entry.units[role]})" if role in entry.units else ""
@@ -180,7 +183,7 @@ def _count_lines(counts: Counter[str]) -> list[str]:
 
 
 def _wrapped(heading: str, text: str) -> str:
-    """A list breaks only between its parts, since names hold spaces."""
+    """Wrap a sentence at any space, but a list only at commas, since names may contain spaces."""
     wrapper = TextWrapper(
         width=_LINE_WIDTH,
         initial_indent=f"  {heading}".ljust(_INDENT),

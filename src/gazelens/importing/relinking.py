@@ -1,4 +1,4 @@
-"""Link new trials to their texts, and stored ones that can gain by what an import brings.
+"""Link new trials to their texts, and stored trials to texts or boxes that an import adds.
 
 A stored trial whose item and layout stay the same keeps all its rows as they are, with any edits.
 """
@@ -33,13 +33,13 @@ def relink(
     trust_numbers: bool,
     replace_boxes: bool,
 ) -> tuple[Tables, list[Link]]:
-    """Link the trials that are open to it.
+    """Link the new trials, and the stored ones whose text or boxes may still change.
 
     Args:
-        tables: The study's, with all that the import adds.
+        tables: The study's tables, with all that the import adds.
         new: The trials that the import has added or replaced.
-        language: That of texts which are made from labels.
-        receipt: It gets notes on what could not be linked.
+        language: The language of texts that are rebuilt from labels.
+        receipt: The import's receipt, which gets notes on what could not be linked.
         trust_numbers: Whether the user said that the trials' own ids name their texts.
         replace_boxes: Whether trials that have boxes are to take new ones.
 
@@ -74,8 +74,8 @@ def relink(
 def _open_trials(tables: Tables, new: Collection[str], replace_boxes: bool) -> pl.DataFrame:
     """The recorded trials that are new, or lack a given text or boxes, or had several screens.
 
-    One whose item a user has changed is left alone, unless it still lacks boxes. It then stands
-    for a trial with that item as its stimulus.
+    A trial whose item a user has changed is left alone, unless it still lacks boxes. In that case
+    its item is used as its stimulus.
     """
     trial = pl.col("trial")
     timed = tables["boxes"].drop_nulls(ONSET)["layout"].unique()

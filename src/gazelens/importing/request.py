@@ -13,6 +13,7 @@ from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.user_table import UserTable
 from gazelens.importing.options import Adding
+from gazelens.options import spell
 from gazelens.saving import OutputFile
 
 _WITH_UNITS = ("time", "duration", *WORD_TIMES)
@@ -22,8 +23,8 @@ _WITH_UNITS = ("time", "duration", *WORD_TIMES)
 class ImportRequest:
     """The arguments of `import_recordings`, which describes them.
 
-    `flags` is what the user said about the layout without a profile's file. The `options` have
-    that too, laid over the profile.
+    `flags` has the settings that the user passed as options. `options` combines those with the
+    settings of a profile's file.
     """
 
     sources: list[Any]
@@ -41,22 +42,26 @@ class ImportRequest:
             self.sources or self.texts or self.marks or self.boxes or self.adding.correct_drift
         ):
             raise GazelensError(
-                "There is nothing to import. Name a recording, texts, marks or boxes."
+                "There is nothing to import. Pass at least one recording, or use "
+                f"{spell('texts')}, {spell('marks')} or {spell('boxes')}."
             )
         role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
         roles = list(dict.fromkeys(role for names in role_tables for role in names))
         for role in self.options.stated.columns:
             if role == "item" and role not in roles:
                 raise GazelensError(
-                    "There is no role 'item'. The column that names an item has the role "
-                    "'stimulus' in a recording, and 'id' in a table of texts."
+                    f"{spell('columns')} has no role 'item'. For the column that identifies the "
+                    "items, use the role 'stimulus' in a recording, or 'id' in a table of texts."
                 )
             if role not in roles:
-                raise GazelensError(f"There is no role '{role}'. Choose from {some(roles, 100)}.")
+                raise GazelensError(
+                    f"{spell('columns')} has no role '{role}'. Choose from {some(roles, 100)}."
+                )
         for role in self.options.stated.time_units:
             if role not in _WITH_UNITS:
                 raise GazelensError(
-                    f"The role '{role}' has no unit. Choose from {', '.join(_WITH_UNITS)}."
+                    f"{spell('time_unit')} cannot be set for '{role}'. Choose one of the roles "
+                    f"that are times: {', '.join(_WITH_UNITS)}."
                 )
 
 

@@ -27,7 +27,7 @@ def review_study(study: Study, before: Study, receipt: Receipt) -> None:
 
 
 def _check_guessed_encodings(new_texts: pl.DataFrame, receipt: Receipt) -> None:
-    """Nothing in a file says which 8-bit encoding it has. Only its language can vouch for one."""
+    """A file does not say which 8-bit encoding it has, so a guess must suit its language."""
     guessed = [entry for entry in receipt.entries if entry.encoding_is_guessed]
     if not guessed:
         return
@@ -36,10 +36,11 @@ def _check_guessed_encodings(new_texts: pl.DataFrame, receipt: Receipt) -> None:
         if words and language not in _WESTERN.split():
             name = Path(guessed[0].file).name
             raise GazelensError(
-                f"{guessed[0].file} is not UTF-8. Read as Western European text, it has the word "
-                f"“{words[0]}”. If that is right, pass {spell('encoding', {name: 'cp1252'})}. "
-                "Otherwise name its encoding in the same way, such as cp1250 for Polish or cp1251 "
-                "for Russian, or save it again as UTF-8."
+                f"{guessed[0].file} is not UTF-8, and its encoding is uncertain. When it is read "
+                f"as Western European text, it contains the word “{words[0]}”. If that word is "
+                f"right, pass {spell('encoding', {name: 'cp1252'})}. Otherwise pass the right "
+                "encoding in the same way, such as cp1250 for Polish or cp1251 for Russian, or "
+                "save the file again as UTF-8."
             )
 
 
@@ -52,11 +53,15 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
         parts.append(f"{samples:,} of {count(all_samples, 'sample')}")
     if all_time:
         parts.append(f"{fixations:,} of {count(study.fixations.height, 'fixation')}")
-        parts.append(f"{time:,.0f} of {all_time:,.0f} ms of fixation")
-    line = f"Gaze while no text showed, which is kept and counts for no word: {', '.join(parts)}."
+        parts.append(f"{time:,.0f} of {all_time:,.0f} ms of fixation time")
+    line = (
+        f"Gaze recorded while no text was on the screen: {', '.join(parts)}. Such gaze is kept, "
+        "but counts for no word."
+    )
     if samples > all_samples / 2 or time > all_time / 2:
         receipt.notes.append(
-            f"{line} If that is too much, name your own {spell('onset')} and {spell('offset')}."
+            f"{line} If that is more than you expect, pass the tracker messages that mark when the "
+            f"text appears and disappears, with {spell('onset')} and {spell('offset')}."
         )
     else:
         receipt.lines.append(line)
@@ -65,11 +70,12 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
 def _note_unknown_languages(study: Study, receipt: Receipt) -> None:
     if UNKNOWN in study.languages:
         receipt.notes.append(
-            "The texts' language is unknown, so an audit has no word-frequency control. Name it "
-            f"with {spell('language')}."
+            "The texts' language is unknown, so an audit cannot control for word frequency. Pass "
+            f"the language's code, as in {spell('language', 'en')}."
         )
     receipt.notes += [
-        f"'{code}' is no language that gazelens knows, so it has no word-frequency control."
+        f"gazelens does not know the language '{code}', so an audit cannot control for word "
+        "frequency in those texts."
         for code in study.languages
         if not is_known(code)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.files import locked
 from gazelens.formats.boxes import read_boxes
 from gazelens.formats.items import no_column, read_items
@@ -45,7 +45,7 @@ class ImportResult:
     study: Study
     receipt: Receipt
     profile: Profile | None = None
-    """What was decided about the layout, if that is to be saved."""
+    """The settings with which the files were read, if the user asked to save them."""
 
 
 def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = False) -> ImportResult:
@@ -83,8 +83,9 @@ def _import_into(out: Path, request: ImportRequest, dry_run: bool) -> ImportResu
                 storage.finish_update(out)
     if key.people and out.is_mount() and not dry_run:
         result.receipt.notes.append(
-            f"{out} is a mount point, so its key, {PseudonymKey.path(out)}, lies outside that "
-            "volume. Keep it too, or import into a folder within the volume."
+            f"{out} is a mount point, so the key file {PseudonymKey.path(out)}, which maps ids to "
+            "pseudonyms, is outside the mounted volume. Make sure that you keep that file too, or "
+            "import into a folder inside the volume."
         )
     return result
 
@@ -100,13 +101,13 @@ class _Import:
         self._description, self._stored = parts_of(study)
         self._tables = with_internal_columns(self._stored)
         self._public = set(privacy.stimuli_in(self._tables)) - key.stimuli.keys()
-        """The names of stimuli that cannot be people's, or that the study holds anyway."""
+        """The stimulus names that cannot be people's names, or that the study already has."""
         self._language = language_code(request.language)
         if not request.language and len(study.languages) == 1:
             self._language = study.languages[0]
 
     def run(self) -> ImportResult:
-        """Its study is the very one that came in, if nothing was added."""
+        """Run all steps. If nothing was added, the result has the same `Study` object."""
         request, receipt = self._request, self._receipt
         files = find_files(request, receipt)
         before = privacy.revealed(self._tables, self._key)
@@ -205,7 +206,7 @@ class _Import:
     def _add_boxes(
         self, files: list[tuple[pl.DataFrame, FileReceipt]], *, has_new_trials: bool
     ) -> bool:
-        """Returns whether stored trials are to take other boxes. Otherwise only new trials do."""
+        """Add the boxes. Returns whether stored trials should get them too, or only new trials."""
         request, replaced = self._request, False
         match = id_matcher(self._tables["items"].filter(~IS_INFERRED)["item"].to_list())
         for boxes, entry in files:
@@ -214,15 +215,16 @@ class _Import:
             )
             if differing and not (request.adding.replace or has_new_trials):
                 raise GazelensError(
-                    f"{entry.file}: the study has other boxes for '{differing[0]}'. Nothing was "
-                    "imported. To give the stored trials these boxes, pass "
-                    f"{spell('replace', True)}."
+                    f"{entry.file}: the study already has different word boxes for "
+                    f"'{differing[0]}'. Nothing was imported. To use the new boxes for the study's "
+                    f"trials, pass {spell('replace', True)}."
                 )
             if differing and not request.adding.replace:
                 entry.notes.append(
-                    f"{entry.file}: the study had other boxes for '{differing[0]}'. Its stored "
-                    f"trials keep those, and only new trials get these. {spell('replace', True)} "
-                    "gives them to all."
+                    f"{entry.file}: the study already had different word boxes for "
+                    f"'{differing[0]}'. Its earlier trials keep their boxes, and only the new "
+                    "trials get the new ones. To use the new boxes for all trials, pass "
+                    f"{spell('replace', True)}."
                 )
             replaced |= bool(differing) and request.adding.replace
             self._tables = self._tables | {"boxes": table}
@@ -253,15 +255,15 @@ class _Import:
         tables, hidden = privacy.concealed(self._tables, self._key, self._public, asked)
         if hidden:
             self._receipt.lines.append(
-                f"Names of stimuli that match no text and that only one person saw: {hidden:,}. "
-                "They could hold that person's name, so they are in the key, and the study has "
-                "stand-ins."
+                f"The study uses a placeholder, such as {privacy.STAND_IN}1, for "
+                f"{count(hidden, 'stimulus name')}. A name that matches no text and that only one "
+                "person saw might identify that person, so it is kept only in the key file."
             )
         parts: dict[str, Any] = self._description | for_storing(tables, self._stored)
         return Study(**parts)
 
     def _with_drift_corrected(self, study: Study, changed: list[str]) -> Study:
-        """Once asked for, it applies to all trials that come later too, and to none twice."""
+        """Once the correction was asked for, later trials get it too. No trial gets it twice."""
         fixations = study.fixations
         was_corrected = "recorded_y" in fixations.columns
         if not (self._request.adding.correct_drift or was_corrected):

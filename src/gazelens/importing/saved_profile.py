@@ -8,7 +8,7 @@ from gazelens.importing.loaded import LoadedFile
 
 
 def profile_of_files(stated: Profile, files: list[LoadedFile]) -> Profile:
-    """What was decided about the recordings, with what the user said about texts and boxes."""
+    """The settings that read the recordings, with the user's columns for texts and boxes."""
     profiles = []
     for file in files:
         origin = None if file.profile.rows == "words" else file.profile.origin or "top-left"
@@ -19,7 +19,8 @@ def profile_of_files(stated: Profile, files: list[LoadedFile]) -> Profile:
     for file, profile in zip(files, profiles, strict=True):
         if merged | profile != merged:
             raise GazelensError(
-                f"{file.name} has another layout than other files of this import, and a profile "
-                "describes one. Nothing was imported. Save a profile from each layout by itself."
+                f"{file.name} needs different settings from other files in this import, so one "
+                "profile cannot describe them all. Nothing was imported. Import each kind of file "
+                "separately, and save a profile for each."
             )
     return merged

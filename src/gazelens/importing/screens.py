@@ -1,4 +1,4 @@
-"""What a trial showed, screen by screen, and the trials that several texts on them make."""
+"""What a trial showed, screen by screen, and how a trial that showed several texts is split."""
 
 import itertools
 import math
@@ -22,7 +22,7 @@ RECORDED_TRIAL = pl.col("trial").str.replace(_LATER_SUFFIX, "")
 class ScreenBoxes(NamedTuple):
     boxes: list[WordBox]
     spans: list[TimeSpan]
-    """When it showed. Without any, it showed throughout."""
+    """When the screen was shown. If there are none, it was shown throughout the trial."""
 
 
 class TrialCut(NamedTuple):

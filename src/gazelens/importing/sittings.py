@@ -1,4 +1,4 @@
-"""Add recordings to a study's sittings. What is stored stays, unless the user says replace."""
+"""Add recordings to a study's sessions. Stored data is kept, unless the user asks to replace it."""
 
 import json
 from collections import Counter
@@ -28,12 +28,12 @@ from gazelens.importing.screens import recorded_trial
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 
-# A reader's calibration is their sitting's, so a recording with another one is another sitting.
+# A calibration belongs to one session, so a recording with a different one starts a new session.
 _OF_A_SITTING = ("accuracy", "error_degrees", "spread")
 
 
 class Sittings:
-    """A study's sittings, to which recordings are added."""
+    """A study's recording sessions, to which recordings are added."""
 
     def __init__(
         self, tables: Tables, key: PseudonymKey, request: ImportRequest, receipt: Receipt
@@ -78,8 +78,9 @@ class Sittings:
             return
         if reader := self._removed_reader_with(trials):
             self._receipt.notes.append(
-                f"{recording.place}: this is {reader}, who was removed from the study and stays "
-                f"out of it. {spell('replace', True)} brings them back."
+                f"{recording.place}: this recording was not imported, because it belongs to "
+                f"{reader}, who was removed from the study. To add this reader again, pass "
+                f"{spell('replace', True)}."
             )
             return
         sitting = self._with_same_gaze(trials, person, has_id=bool(recording.person))
@@ -90,8 +91,8 @@ class Sittings:
             and sitting.person in self._key.people.values()
         ):
             self._receipt.notes.append(
-                f"{recording.place}: this gaze is in the study already, as that of "
-                f"{sitting.reader}. It counts as the same person's."
+                f"{recording.place}: the study already has this gaze under a different id, as the "
+                f"reader {sitting.reader}. Both ids are treated as the same person."
             )
         taken = [sitting.person for sitting in self._sittings.values()]
         taken += self._tables["marks"]["annotator"].unique().to_list()
@@ -120,8 +121,9 @@ class Sittings:
         ]
         if matches and not any(matches):
             raise GazelensError(
-                "The key to pseudonyms beside this study belongs to another one, and would give "
-                "new recordings to the wrong people. Put this study's own key in its place."
+                "The key file beside this study (STUDY.key.json), which maps ids to pseudonyms, "
+                "belongs to a different study. It would assign new recordings to the wrong people. "
+                "Replace it with this study's own key file."
             )
         if not matches:  # The study is made anew, so nobody has been removed from it.
             key.gaze = {reader: gaze for reader, gaze in key.gaze.items() if reader in sittings}
@@ -152,7 +154,8 @@ class Sittings:
     ) -> Sitting | None:
         """The sitting that has some of these trials: the person's own, or else whoever's has most.
 
-        In one import, equal gaze under two ids is two readers, and under two files' names one.
+        Within one import, equal gaze under two ids counts as two readers. Without ids, equal gaze
+        in two files counts as one reader.
         """
         digests = imported_gaze(trials)
         own, others = {}, {}
@@ -170,7 +173,7 @@ class Sittings:
     def _same_sitting(
         self, person: str, recording: Recording, trials: list[TrialIdentity]
     ) -> Sitting | None:
-        """The person's sitting that this recording goes on with, if nothing speaks against it."""
+        """The person's sitting that this recording continues, if nothing speaks against it."""
         for sitting in (sitting for sitting in self._sittings.values() if sitting.person == person):
             name = self._key.sittings.get(sitting.reader)
             is_named_otherwise = recording.sitting not in (None, name) and (
@@ -193,8 +196,9 @@ class Sittings:
         reader = free_sitting(person, self._sittings)
         if reader != person and not recording.sitting:
             self._receipt.notes.append(
-                f"{recording.place}: this person has another recording, with other gaze on the "
-                f"same texts or another calibration. This counts as another sitting, {reader}."
+                f"{recording.place}: this person already has a recording with a different "
+                "calibration, or with different gaze on the same texts. The new one is stored as a "
+                f"separate recording session, under the reader {reader}."
             )
         self._key.sittings.pop(reader, None)
         self._key.sources.pop(reader, None)
@@ -227,11 +231,11 @@ class Sittings:
         else:
             new.trial, was_claimed, old.is_claimed = old.trial, old.is_claimed, True
             if relation is Relation.CONFLICTS and (was_claimed or not self._request.adding.replace):
-                how = difference_in_reading(new, old) or "other gaze"
+                how = difference_in_reading(new, old) or "different gaze"
                 where = "this import" if was_claimed else "the study"
                 self._conflicts.append(
-                    f"{loaded.recording.place}: trial {trial.name} is in {where} already, as "
-                    f"{old.trial}, and now has {how}."
+                    f"{loaded.recording.place}: trial {trial.name} is already in {where}, as "
+                    f"{old.trial}, but this recording has {how}."
                 )
                 return []
             if old.is_deleted:
@@ -260,12 +264,13 @@ class Sittings:
         if not self._conflicts:
             return
         first, *others = self._conflicts
-        more = f" The same holds for {count(len(others), 'other trial')}." if others else ""
+        more = f" The import found such a conflict in {count(len(others), 'other trial')} too."
         raise GazelensError(
-            f"{first}{more} Nothing was imported. To replace the stored trials, pass "
-            f"{spell('replace', True)}. If this is another sitting of the same person, give it a "
-            f"name with {spell('sitting', 'NAME')}. If it is another person, give them another id: "
-            f"in the file or, if it has none, with {spell('reader', 'ID')}."
+            f"{first}{more if others else ''} Nothing was imported. To replace the study's trials, "
+            f"pass {spell('replace', True)}. If the same person was recorded again, pass a name "
+            f"for the new recording session with {spell('sitting', 'NAME')}. If this is a "
+            "different person, change their id in the file or, if the file has no ids, pass "
+            f"{spell('reader', 'ID')}."
         )
 
     def _people_without_key(self) -> list[str]:
@@ -278,11 +283,12 @@ class Sittings:
     def _accept_or_refuse_strangers(self, keyless: list[str]) -> None:
         if not self._request.adding.new_readers:
             raise GazelensError(
-                f"The key to pseudonyms is missing, or lacks {count(len(keyless), 'reader')} of "
-                f"this study ({some(keyless)}). Without it, a known reader would be added as a new "
-                "one. Put the key back beside the study, as STUDY.key.json, or make it again by "
-                "importing only the earlier recordings once more. If nobody in this import is in "
-                f"the study yet, pass {spell('new_readers', True)}."
+                "The key file that maps ids to pseudonyms is missing, or lacks "
+                f"{count(len(keyless), 'reader')} of this study ({some(keyless)}). Without it, "
+                "someone who is already in the study would be added as a new reader. Put the file "
+                "back beside the study, as STUDY.key.json, or rebuild it by importing only the "
+                "earlier recordings again. If nobody in this import is in the study yet, pass "
+                f"{spell('new_readers', True)}."
             )
         self._key.strangers += [
             person for person in keyless if person not in self._key.people.values()
@@ -290,15 +296,16 @@ class Sittings:
 
     def _write_receipt(self) -> None:
         for relation, what in (
-            (Relation.SAME, "Trials that are in the study already, and are not added twice"),
-            (Relation.ADDS, "Trials that got another kind of gaze, such as fixations beside words"),
-            (Relation.COMPLETES, "Trials that were cut off, and are now whole"),
+            (Relation.SAME, "Trials that were already in the study, and were not added twice"),
+            (Relation.ADDS, "Trials that gained another kind of data, such as fixations"),
+            (Relation.COMPLETES, "Trials that had been cut off, and are now complete"),
             (Relation.CONFLICTS, "Trials that were replaced"),
         ):
             if number := self._counts[relation]:
                 self._receipt.lines.append(f"{what}: {number:,}.")
         if kept := self._additions.kept_values:
             self._receipt.lines.append(
-                f"Stored values that differ from the file's, and stay: {len(kept):,} (under "
-                f"{some(dict.fromkeys(kept))}). {spell('replace', True)} takes the file's."
+                f"The files differ from the study in {count(len(kept), 'value')} (columns: "
+                f"{some(dict.fromkeys(kept))}), and the study's values were kept. To use the "
+                f"files' values, pass {spell('replace', True)}."
             )

@@ -31,9 +31,9 @@ def with_items(
 ) -> tuple[Tables, Rows]:
     """The tables `texts`, `items` and `words` with a file's texts and items; and its marks.
 
-    An item that the study has, and that the file gave just so before, stays as it is now. Otherwise
-    its empty cells are filled, and it is an error if others differ, unless the user said `replace`.
-    Even then, it is an error to give one of the `fixed` items another text.
+    If the file's row for a stored item is the same as in an earlier import, the item stays as it is
+    now. Otherwise its empty cells are filled, and a difference in any other cell is an error unless
+    the user passed `replace`. Even then, it is an error to give a `fixed` item another text.
     """
     stored = tables["items"].join(
         tables["texts"].select("text", "string"), on="text", maintain_order="left"
@@ -59,7 +59,7 @@ def with_items(
             for mark in item_marks:
                 mark["rationale"] = _respaced(mark["rationale"], string, old["string"])
     if len(new) < len(items):
-        entry.found["items that the study has already"] += len(items) - len(new)
+        entry.found["items that were already in the study"] += len(items) - len(new)
 
     all_items = with_rows("items", with_cells("items", tables["items"], "item", cells), new)
     replaced = stored.join(all_items, on="text", how="anti")
@@ -108,8 +108,9 @@ def _changes(
     if not is_same_text and (name in fixed or not replace):
         other_way = "import into a new study" if name in fixed else f"pass {spell('replace', True)}"
         raise GazelensError(
-            f"{entry.file}: the id '{name}' stands for “{_shortened(old['string'])}” already, and "
-            f"would become “{_shortened(string)}”. Give this text another id, or {other_way}."
+            f"{entry.file}: the id '{name}' already belongs to the text "
+            f"“{_shortened(old['string'])}”, but this file uses it for “{_shortened(string)}”. "
+            f"Give the new text a different id, or {other_way}."
         )
     given = {column: value for column, value in item.items() if column not in ("item", DIGEST)}
     if is_same_text:
@@ -121,8 +122,9 @@ def _changes(
     differing = [column for column in changes if old.get(column) is not None]
     if differing and not replace:
         raise GazelensError(
-            f"{entry.file}: the item '{name}' has another {differing[0]} in the study. Nothing was "
-            f"imported. To take the file's, pass {spell('replace', True)}."
+            f"{entry.file}: the item '{name}' has a different {differing[0]} in the study than in "
+            "this file. Nothing was imported. To use the file's version, pass "
+            f"{spell('replace', True)}."
         )
     return changes | {DIGEST: item[DIGEST]} if changes else {}
 
@@ -147,7 +149,7 @@ def _number_items(
 ) -> None:
     """An item that is there already keeps its number, and the others go on from the highest.
 
-    With `any_id`, an item is also known again if the study's id for it is no number.
+    With `any_id`, an item is also recognised if its id in the study is not a number.
     """
     ids_of_content: dict[tuple[str, str | None], list[str]] = {}
     numbered = old_items.filter(pl.col("item").str.contains(r"^[0-9]+$"))
@@ -164,12 +166,12 @@ def _number_items(
             item["item"] = str(highest)
     if highest == old_highest:
         return
-    entry.guess(f"no column holds ids, so new texts are numbered from {old_highest + 1}")
+    entry.guess(f"No column contains ids, so the new texts are numbered from {old_highest + 1}.")
     if old_highest:
         entry.notes.append(
-            f"{entry.file} has no ids, and the study has texts up to {old_highest}. So its new "
-            f"texts are numbered from {old_highest + 1}. If trials name them otherwise, add a "
-            "column 'id'."
+            f"{entry.file} has no ids, and the study's texts are numbered up to {old_highest}, so "
+            f"the new texts are numbered from {old_highest + 1}. If your recordings use other ids "
+            "for these texts, add a column 'id' to the file."
         )
 
 

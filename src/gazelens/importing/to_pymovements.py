@@ -16,12 +16,13 @@ def to_pymovements(study: Study | PathLike) -> "pymovements.Gaze":
     """Convert a study's gaze for analysis in pymovements.
 
     Args:
-        study: A `Study` with samples, or its folder or dataset name.
+        study: A `Study` that has gaze samples, the folder of such a study, or a dataset's name.
 
     Returns:
-        A `pymovements.Gaze` whose trial columns are `reader` and `trial`. Its samples have
-        `reader`, `trial`, `item`, `time` in milliseconds and `pixel`. Its events are the study's
-        fixations, with the same three ids, `word`, `onset`, `offset` and `location`.
+        A `pymovements.Gaze` whose trial columns are `reader` and `trial`. Its samples have the
+        columns `reader`, `trial`, `item`, `time` (in milliseconds) and `pixel` (x and y). Its
+        events are the study's fixations, with the columns `reader`, `trial`, `item`, `word`,
+        `onset`, `offset` and `location`.
     """
     import pymovements
 

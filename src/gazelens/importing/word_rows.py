@@ -18,7 +18,7 @@ Labels = dict[int, str]
 
 
 def labels_of_trials(tables: Tables) -> dict[str, Labels]:
-    """From tables of words, and from a pointer's samples.
+    """The labels of each trial, from tables of words and from a mouse pointer's samples.
 
     These may lack a skipped word. Other readers of that stimulus then supply it.
     """
@@ -46,7 +46,7 @@ def labels_of_trials(tables: Tables) -> dict[str, Labels]:
 def pool_labels(readings: Sequence[Labels]) -> tuple[list[int], list[Labels]]:
     """Number the texts of some readings, and give all the labels of each text.
 
-    Readings are of one text if they have the same labels under many numbers, and others under none.
+    Two readings are of one text if their labels agree under many numbers, and differ under none.
     """
     texts: list[int] = []
     pools: list[Labels] = []

@@ -1,4 +1,4 @@
-"""One reading of a file, and the evidence on which the checks judge it."""
+"""One attempt to parse a file, and the evidence on which the checks judge it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +48,7 @@ class Attempt:
 
     @property
     def trials(self) -> list[RecordedTrial]:
-        """Those of all recordings, without pauses."""
+        """The trials of all recordings, without pauses."""
         trials = (trial for recording in self.recordings for trial in recording.trials)
         return [trial for trial in trials if trial.task != PAUSE]
 

@@ -24,7 +24,7 @@ def check_rows(attempt: Attempt) -> Fault | None:
         attempt.options.receipt.drop(max(unexplained, 0), "rows that belong to no trial")
         return None
     return Fault(
-        f"{count(unexplained, 'row')} of {attempt.source.rows:,} would be in no trial",
+        f"{unexplained:,} of its {count(attempt.source.rows, 'row')} would not belong to any trial",
         advice="This is a fault in how gazelens reads the format. Please report it.",
     )
 
@@ -32,7 +32,7 @@ def check_rows(attempt: Attempt) -> Fault | None:
 def mark_ending(attempt: Attempt) -> None:
     """Mark the trial in which a table breaks off, or say so if it seems to end early.
 
-    A file that is cut at the end of a line looks whole, but for what its last reader lacks.
+    A file that is cut at the end of a line looks complete, except that its last reader lacks data.
     """
     if not attempt.is_table:
         return
@@ -53,15 +53,19 @@ def mark_ending(attempt: Attempt) -> None:
     has_every_word = attempt.kind == "measures" and len(usual) > 1 and len(set(usual)) == 1
     trial_counts = {len(recording.trials) for recording in others}
     if has_every_word and size < usual[0]:
-        lack = f"its last trial has {size:,} of the {usual[0]:,} words that other readers have"
+        lack = f"its last trial has only {size:,} of the {usual[0]:,} words that other readers have"
     elif usual and size < _SHORT_TRIAL * min(statistics.median(usual), 2 * min(usual)):
-        lack = "its last trial is far shorter than other readers' on the same text"
+        lack = "its last trial is far shorter than other readers' trials on the same text"
     elif len(trial_counts) == 1 and len(last.trials) < min(trial_counts):
-        lack = f"its last reader has {len(last.trials)} trials, and all others {min(trial_counts)}"
+        lack = (
+            f"its last reader has {count(len(last.trials), 'trial')}, while every other reader has "
+            f"{min(trial_counts)}"
+        )
     else:
         return
     attempt.options.receipt.notes.append(
-        f"{attempt.source.path} may have been cut off: {lack}. All that it holds is imported."
+        f"{attempt.source.path} may have been cut off: {lack}. The import used the file as it is, "
+        "so check that it is complete."
     )
 
 

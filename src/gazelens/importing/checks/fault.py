@@ -9,11 +9,11 @@ from gazelens.options import spell
 
 @dataclass
 class Fault:
-    """Something that cannot be true of reading.
+    """Something in the data that is impossible in reading.
 
     Attributes:
         problem: What was found, as a sentence without its full stop.
-        repairs: The changes to the layout that would make it true.
+        repairs: The changes to the layout that would each fix the problem.
         is_certain: Whether a single repair may be made without asking.
         advice: What else the user can do, as sentences.
         check: The name under which the user can switch the check off, if that can be right.
@@ -36,17 +36,17 @@ class Fault:
     def receipt_line(self) -> str:
         assert self.repair is not None
         flags = self.repair.flags()
-        change = f"The file is read as with {flags}." if flags else self.advice
+        change = f"The file was read as if you had passed {flags}." if flags else self.advice
         return f"{self.problem[0].upper()}{self.problem[1:]}. {change}"
 
     def refusal(self, file: object) -> GazelensError:
         sentences = [f"{self.line or file}: {self.problem}."]
         if flags := [repair.flags() for repair in self.repairs if repair.flags()]:
-            opening = "Pass the one that is right:" if flags[1:] else "It passes this check with"
+            opening = "Pass whichever is right:" if flags[1:] else "The data passes this check with"
             sentences.append(f"{opening} {', or '.join(flags)}.")
         if self.advice:
             sentences.append(self.advice)
         if self.check:
             skip = spell("skip_checks", self.check)
-            sentences.append(f"If the file is right as it is, pass {skip}.")
+            sentences.append(f"If the data is correct as it is, turn this check off with {skip}.")
         return GazelensError(" ".join(sentences))

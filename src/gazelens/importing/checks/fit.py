@@ -22,7 +22,7 @@ _MOST_POINTS = 200
 
 
 class Boxes(NamedTuple):
-    """Those of one layout that show words."""
+    """The boxes of one layout that contain words."""
 
     sides: Floats
     """Rows of left, top, right and bottom."""
@@ -42,7 +42,7 @@ class Gaze:
     weights: Floats
     pages: NDArray[np.int64]
     time_ms: float
-    """The time that all of them stand for."""
+    """The total time of the gaze from which the points were taken."""
     is_webcam: bool = False
 
 
@@ -114,7 +114,7 @@ class LinkedGaze:
             for trial, name in trials["trial", "layout"].rows()
             if name in layouts
         }
-        """For each of the trials that has any."""
+        """The boxes of each trial that has any."""
 
     def pairs(self, trials: Iterable[str]) -> Iterator[tuple[str, Gaze, Boxes]]:
         """Those of the trials that have gaze and boxes, each with both."""

@@ -1,4 +1,4 @@
-"""Gaze does not freeze on exactly one position. Where it does, lost samples repeat the last."""
+"""Real gaze never stays on exactly one position, but a tracker may repeat one when it is lost."""
 
 import polars as pl
 
@@ -34,14 +34,17 @@ def check_frozen(attempt: Attempt) -> Fault | None:
         )
         for recording in recordings
     ).drop_nulls("x")
-    problem = f"gaze stays on exactly one position for {FROZEN_MS} ms or more"
+    problem = (
+        f"gaze stays on exactly one position for {FROZEN_MS} ms or more, as it does when a tracker "
+        "has lost the eye"
+    )
     if attempt.is_table and (repair := _column_that_marks(attempt, samples)):
         return Fault(problem, [repair])
     others = samples.filter(~pl.col("frozen"))
     is_rare = others.height > (1 - _MOST_FROZEN) * samples.height
     if not is_rare or others["repeats"].sum() > _MOST_OTHER_REPEATS * others.height:
         return None
-    advice = f"Those samples count as lost ({spell('skip_checks', 'frozen')} keeps them)."
+    advice = f"Those samples count as lost. To keep them, pass {spell('skip_checks', 'frozen')}."
     return Fault(problem, [Profile(drop_frozen=True)], advice=advice)
 
 

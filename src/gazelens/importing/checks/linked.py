@@ -17,7 +17,7 @@ from gazelens.importing.numbers import with_numbered_words
 from gazelens.importing.receipt import Receipt
 from gazelens.importing.request import ImportRequest, name_of
 from gazelens.importing.screens import RECORDED_TRIAL
-from gazelens.options import spell
+from gazelens.options import spell, spell_job
 from gazelens.study.checks import Tables
 from gazelens.study.schema import PAUSE
 
@@ -28,11 +28,11 @@ def check_linked(
     """Check the trials whose links changed, and make the repairs that their files allow.
 
     Args:
-        tables: The study's, with those trials linked.
-        links: Those of the trials that are new, or have a new text or new boxes.
+        tables: The study's tables, with those trials linked.
+        links: The links of the trials that are new, or have a new text or new boxes.
         origins: The file that each came from.
         request: What the user asked for.
-        receipt: It gets each repair.
+        receipt: The import's receipt, which gets each repair.
 
     Raises:
         GazelensError: If a check fails, and no single repair helps.
@@ -61,7 +61,8 @@ def check_linked(
         if fault := check_trial_numbers(tables, numbered, left_over.height):
             raise fault.refusal(place)
         receipt.lines.append(
-            f"Trials whose number is their text's id, as their gaze bears out: {len(by_number):,}."
+            "Trials whose number was taken as their text's id, after a check against their gaze: "
+            f"{len(by_number):,}."
         )
     if off_text:
         raise off_text[0]
@@ -80,11 +81,15 @@ def _check_some_have_texts(trials: pl.DataFrame, origins: Origins, request: Impo
         return
     file = origins.file_of(new["trial"][0])
     names = new["stimulus"].drop_nulls().unique(maintain_order=True)
-    seen = f"their stimuli are {some(names)}" if len(names) else "no column names their stimulus"
+    seen = (
+        f"The trials name these stimuli: {some(names)}."
+        if len(names)
+        else "No column says which text each trial showed."
+    )
     raise GazelensError(
-        f"{file.name}: no trial finds its text in {some(map(name_of, request.texts))}; {seen}. If "
-        f"a column holds the texts' ids, name it with {spell('columns', {'stimulus': 'NAME'})}. "
-        f"Not used are: {some(file.receipt.ignored, 15) or 'none'}."
+        f"{file.name}: no trial matches a text in {some(map(name_of, request.texts))}. {seen} If a "
+        f"column contains the texts' ids, pass it with {spell('columns', {'stimulus': 'NAME'})}. "
+        f"Unused columns: {some(file.receipt.ignored, 15) or 'none'}."
     )
 
 
@@ -97,8 +102,8 @@ def _in_right_frames(
 ) -> tuple[Tables, list[GazelensError]]:
     """Move each file's gaze by its repair, and give the refusals of those that have none.
 
-    Where other files of the same format are right, the layout is. Then a file that has no repair
-    is just a poor recording, and for `gazelens gaze` to judge.
+    If other files of the same format pass the check, the layout must be right. A file that has no
+    repair is then just a poor recording, which `gazelens gaze` can judge.
     """
     corrects_drift = request.adding.correct_drift or "recorded_y" in tables["fixations"].columns
     faults, right_formats = [], set()
@@ -121,7 +126,11 @@ def _in_right_frames(
         if fault.repairs or file.receipt.format not in right_formats:
             refusals.append(fault.refusal(file.name))
         else:
-            receipt.notes.append(f"{file.name}: {fault.problem}, unlike in the other files.")
+            receipt.notes.append(
+                f"{file.name}: {fault.problem}. Other files of this format do not have that "
+                "problem, so this may be a poor recording. Check it with "
+                f"{spell_job('check_gaze')}."
+            )
     return tables, refusals
 
 
@@ -144,4 +153,6 @@ def _note_trials_off_text(
         if not fit_of(gaze, boxes).near:
             names_by_file[origins.file_of(trial).name].append(trial)
     for file, names in names_by_file.items():
-        receipt.notes.append(f"{file}: gaze is wholly off the text in {name_trials(names)}.")
+        receipt.notes.append(
+            f"{file}: none of the gaze falls on or near the text in {name_trials(names)}."
+        )

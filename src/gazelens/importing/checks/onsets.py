@@ -1,4 +1,4 @@
-"""The reading does not lie outside the time in which its text showed, as after a wrong onset."""
+"""Reading happens while the text is on the screen. If not, the onset or offset message is wrong."""
 
 import re
 from collections import Counter
@@ -16,7 +16,7 @@ from gazelens.study.schema import TABLES
 
 _MOST_TRIALS = 12
 _BY_FAR = 1.4
-# Without boxes, only the amounts can tell: a text shows for at least this share of its trial.
+# Without boxes, only the times can be compared: a text is shown for at least this share of a trial.
 _LEAST_SHOWN = 0.1
 _BOOKKEEPING = re.compile(r"!|[A-Z_]+CFG|ELCL|GAZE_COORDS|THRESHOLDS|PUPIL|REGION|DELAY|var ")
 
@@ -43,17 +43,16 @@ def check_onsets(
     is_too_short = not scores.any() and times[0] < _LEAST_SHOWN * times.sum()
     if not (reads_outside or is_too_short) or getattr(file.stated, key):
         return None
-    when = (
-        "before the message that is taken for the text's onset"
-        if outside == 1
-        else "after the message that is taken for the text's end"
-    )
+    when, event = ("before", "appears") if outside == 1 else ("after", "disappears")
     used = file.receipt.took.get(key) or file.receipt.took.get("end", "")
     share = times[outside] / times.sum()
+    advice = f"That is probably the wrong message. Pass the right one with {spell(key, 'MESSAGE')}."
+    if file.messages:
+        advice += f" Most trials have these messages: {some(file.messages, 15)}."
     return Fault(
-        f"{share:.0%} of the gaze, and with it the reading, lies {when} ({used})",
-        advice=f"Name the right message, as in {spell(key, 'MESSAGE')}. Every trial has these: "
-        f"{some(file.messages, 15)}.",
+        f"{share:.0%} of the gaze comes {when} the message that was taken to mark when the text "
+        f"{event}{f' ({used})' if used else ''}",
+        advice=advice,
         check="onsets",
     )
 

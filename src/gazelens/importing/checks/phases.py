@@ -1,4 +1,4 @@
-"""Gaze counts only while a text shows. A lab's own column or message may say when that was."""
+"""Gaze counts only while a text is shown. A lab's own column or message may say when that was."""
 
 import re
 
@@ -28,7 +28,9 @@ def _rows_of_other_phases(attempt: Attempt) -> Fault | None:
         others = phases.str.contains(f"(?i)^(?:{_OTHER_PHASE})$").sum()
         if len(reading) == 1 and others >= max(1, (len(phases) - 1) / 2):
             name = attempt.written(column)
-            problem = f"'{name}' marks rows from before or after the reading"
+            problem = (
+                f"the column '{name}' shows that some rows are from before or after the reading"
+            )
             return Fault(problem, [Profile(keep_rows={name: [reading[0]]})])
     return None
 
@@ -39,11 +41,12 @@ def _unknown_onset(attempt: Attempt) -> Fault | None:
         return None
     messages = usual_messages([trial.messages for trial in attempt.trials])
     if onsets := [text for text in messages if re.fullmatch(_ONSET, text, re.IGNORECASE)]:
-        problem = "a message of the lab's own marks when the text appears"
+        problem = "the experiment seems to use its own message to mark when the text appears"
         return Fault(problem, [Profile(onset=[text]) for text in onsets])
     if others := [text for text in messages if not re.match("TRIAL|st(art|op)_trial", text)]:
         receipt.guess(
-            "No usual message marks when a text appears, so it counts from its trial's start. "
-            f"If one of these does, name it with {spell('onset')}: {some(others, 8)}."
+            "None of the usual messages marks when the text appears, so gaze counts from the start "
+            "of each trial. If one of these messages marks it, pass that one with "
+            f"{spell('onset')}: {some(others, 8)}."
         )
     return None

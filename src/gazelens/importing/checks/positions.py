@@ -1,7 +1,8 @@
 """Most gaze falls on the text, and moves through its words in order.
 
 Where it does not, y may run upwards, the origin may be the centre, or gaze and boxes may have
-different scales. The few usual frames are tried, and one is taken only if it wins by far.
+different scales. The usual coordinate frames are tried, and one is taken only if it fits far
+better than the others.
 """
 
 from dataclasses import dataclass
@@ -74,17 +75,20 @@ class FileGaze:
             return None
         problem = self._problem()
         may_gain = present.score * _BY_FAR < 1 and WEBGAZER not in self.file.trackers
-        if may_gain and (fault := self._better_frame(problem or "gaze fits the boxes poorly")):
+        if may_gain and (fault := self._better_frame(problem or "the gaze fits the boxes poorly")):
             return fault
         if problem is None:
             return None
         advice = (
-            f"Say where the gaze has its origin, with {spell('origin')} and {spell('screen')}, or "
-            f"by what to multiply it, with {spell('scale')}. Check too that the trials have the "
-            "right boxes."
+            "The gaze and the word boxes may use different coordinates. If gaze is not measured "
+            f"from the top left corner, pass {spell('origin')} and {spell('screen')}. If it is not "
+            f"in the boxes' pixels, pass a factor with {spell('scale')}. Also check that the "
+            "trials have the right boxes."
         )
         if present.near > 0.5 and present.order > 0:
-            advice = f"If it drifted off the lines, pass {spell('correct_drift', True)}. {advice}"
+            advice = (
+                f"If the gaze drifted off the lines, pass {spell('correct_drift', True)}. {advice}"
+            )
         return Fault(problem, advice=advice, check="positions")
 
     def _problem(self) -> str | None:
@@ -94,7 +98,7 @@ class FileGaze:
         if share < (_WEBCAM_OFF_TEXT if is_webcam else _OFF_TEXT):
             return f"only {share:.0%} of the gaze falls on the text"
         if present.order < _BACKWARDS and WEBGAZER not in self.file.trackers:
-            return "gaze goes through the text backwards, as if y ran upwards"
+            return "the gaze moves through the text backwards, as if y increased upwards"
         return None
 
     def _better_frame(self, problem: str) -> Fault | None:
@@ -120,13 +124,16 @@ class FileGaze:
         is_free &= stated.origin in (None, origin, origin.partition("-")[0])
         if repairs[0].screen and self._is_better_shifted(repairs[0], best):
             advice = (
-                f"Pass {spell('origin', origin)}, and the screen's size with {spell('screen')}."
+                f"Pass {spell('origin', origin)}, and pass the screen's size in pixels with "
+                f"{spell('screen')}."
             )
-            return Fault(f"{problem}, and its origin seems to be the {origin}", advice=advice)
+            return Fault(
+                f"{problem}, and the positions seem to have the origin '{origin}'", advice=advice
+            )
         return Fault(problem, repairs, is_certain=is_free, check="positions")
 
     def _candidates(self) -> list[Profile]:
-        """Each is a whole frame. Where the screen's size is unknown, the usual ones are tried."""
+        """The coordinate frames to try. If the screen's size is unknown, usual sizes are tried."""
         profile, present = self.file.profile, self._present
         factors = [1, *(round(factor, 4) for scale in _SCALES for factor in (1 / scale, scale))]
         candidates = [Profile(origin=profile.origin, scale=(factor, factor)) for factor in factors]

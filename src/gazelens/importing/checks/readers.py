@@ -1,4 +1,4 @@
-"""Say whether the columns that tell readings apart hold texts, readers, sittings or blocks."""
+"""Decide whether the columns that separate readings contain texts, readers, sessions or blocks."""
 
 import itertools
 from collections.abc import Sequence
@@ -22,6 +22,10 @@ from gazelens.options import spell
 _MOST_REPEATS = 0.2
 _NOT_PEOPLE = ("group", "sitting", "block", "trial", "stimulus", "part", "condition")
 
+_NO_READER = (
+    "No column identifies the reader. If the file contains several people, add such a column."
+)
+
 Columns = tuple[str, ...]
 
 
@@ -42,7 +46,7 @@ class Readings:
         self._has_reader = bool(attempt.recordings[0].person or attempt.options.reader)
 
     def _text(self, rows: pl.DataFrame) -> pl.Expr:
-        """What stands for each row's text. It is null if nothing does."""
+        """What identifies each row's text. It is null if nothing does."""
         if rows["stimulus"].count() and self._fits_labels(rows["stimulus"]):
             return pl.col("stimulus").cast(pl.String)
         if self._attempt.kind == "measures" and rows["label"].count():
@@ -81,7 +85,7 @@ class Readings:
         return None
 
     def _repair(self, role: str, columns: Columns) -> Profile:
-        """Give a role to these columns. A trial or a sitting also keeps the one that it has."""
+        """Give a role to these columns. `trial` and `sitting` also keep their present columns."""
         attempt = self._attempt
         present = columns_of(attempt.roles, role) if role in ("trial", "sitting") else []
         return Profile(columns={role: attempt.written(*columns, *present)})
@@ -102,7 +106,9 @@ class Readings:
         if is_reread or not self._fits_labels(*self._attempt.ids[columns]):
             return None  # It is only a part of the text's name, and the trials need none.
         repair = self._repair("stimulus", columns)
-        return Fault("no column has a usual name for the text", [repair], is_guess=True)
+        return Fault(
+            "no column has one of the usual names for a text's id", [repair], is_guess=True
+        )
 
     def _vaguely_named_reader(self) -> Fault | None:
         """A column such as `id` holds readers if it names neither the texts nor single trials."""
@@ -117,7 +123,11 @@ class Readings:
             is_alone = ids.n_unique() == 1 and table["stimulus"].count()
             if (has_several_texts or is_alone) and not (is_a_text_s or ids.null_count()):
                 repair = self._repair("reader", (column,))
-                return Fault("no column has a usual name for the reader", [repair], is_guess=True)
+                return Fault(
+                    "no column has one of the usual names for a reader's id",
+                    [repair],
+                    is_guess=True,
+                )
         return None
 
     def _separators(self) -> list[Columns]:
@@ -139,9 +149,9 @@ class Readings:
         return []
 
     def _rereading(self) -> Fault | None:
-        """The same texts come again and again, as they do when several people became one."""
+        """The same texts occur repeatedly, as they do when several people are taken for one."""
         attempt = self._attempt
-        problem = "the same texts come several times for one reader"
+        problem = "one reader seems to read the same texts several times"
         ways = self._separators()
         people = [way for way in ways if any(suggests(name, "reader") for name in way)]
         if self._has_reader:
@@ -160,8 +170,8 @@ class Readings:
         if (counts == 1).sum() > len(counts) / 2 and not self._separating:
             return self._accept_rereading(ways)
         advice = (
-            "No column names the reader. If these are several people, add one. If one person read "
-            f"the texts again, pass {spell('reader')} with an id for that person."
+            f"{_NO_READER} If one person read the texts again, pass an id for that person with "
+            f"{spell('reader')}."
         )
         repairs = [self._repair("reader", way) for way in ways]
         return Fault(problem, repairs, is_certain=False, advice=advice)
@@ -188,8 +198,8 @@ class Readings:
             return self._accept_rereading(ways)
         repairs = [self._repair("reader", (*ways[0], reader)), self._repair("sitting", ways[0])]
         problem += (
-            f", once for each value of '{attempt.written(*ways[0])}'. That can be another person "
-            "with the same id, or the same person again"
+            f", once for each value of the column '{attempt.written(*ways[0])}'. These could be "
+            "different people with the same id, or one person in several recording sessions"
         )
         return Fault(problem, repairs)
 
@@ -197,14 +207,14 @@ class Readings:
         """One person read again. Each reading still needs a trial of its own."""
         if sittings := [way for way in ways if self._is_like(way, "sitting")]:
             repair = self._repair("sitting", sittings[0])
-            return Fault("a reader met the same texts in several sittings", [repair])
+            return Fault("a reader read the same texts in several recording sessions", [repair])
         if self._separating:
             repair = self._repair("trial", self._separating)
-            return Fault("a reader's trials come more than once", [repair])
+            return Fault("the same trials occur more than once for one reader", [repair])
         again = round(self._repeats("person", "text") * self._table.height)
         self._attempt.options.receipt.notes.append(
-            f"{self._attempt.source.path}: a reader reads a text again in {count(again, 'trial')}. "
-            "Each reading is a trial of its own."
+            f"{self._attempt.source.path}: in {count(again, 'trial')}, a reader reads a text that "
+            "they have read before. Each reading is kept as a separate trial."
         )
         return None
 
@@ -213,9 +223,9 @@ class Readings:
         attempt, columns = self._attempt, self._separating
         names = self._table["name"]
         problem = (
-            "several readings have the same trial"
+            "several readings of a text have the same trial id"
             if names.count()
-            else "the rows hold several readings"
+            else "the rows contain several readings of a text"
         )
         is_one_person = self._has_reader or knows_texts or attempt.skips("readers")
         are_parts = self._is_like(columns, "block", "sitting", "trial", "part")
@@ -223,22 +233,22 @@ class Readings:
             return Fault(problem, [self._repair("trial", columns)])
         if columns:
             problem += (
-                f", which '{attempt.written(*columns)}' separates. That can be several people, or "
-                "one person's trials"
+                f", and the column '{attempt.written(*columns)}' separates them. They could be "
+                "from several people, or be several trials of one person"
             )
             people = [self._repair("reader", (name,)) for name in columns]
             return Fault(problem, [*people, self._repair("trial", columns)])
         if not is_one_person and names.count() and self._repeats(*NAMES) > _MOST_REPEATS:
             repeated = names.filter(~names.is_first_distinct()).unique(maintain_order=True)
             advice = (
-                "No column names the reader. If these are several people, add one. If they are one "
-                f"person's blocks, pass {spell('reader')} with an id for that person."
+                f"{_NO_READER} If it contains several blocks of one person, pass an id for that "
+                f"person with {spell('reader')}."
             )
-            return Fault(f"the trials {some(repeated)} come several times", advice=advice)
+            return Fault(f"some trial ids occur several times ({some(repeated)})", advice=advice)
         again = round(self._repeats(*NAMES) * self._table.height)
         attempt.options.receipt.notes.append(
-            f"{attempt.source.path}: the clock or the count of words starts again "
-            f"{count(again, 'time')}, and a new trial begins there."
+            f"{attempt.source.path}: the clock or the word numbering restarts in "
+            f"{count(again, 'place')}. Each restart was taken as the beginning of a new trial."
         )
         return None
 
@@ -268,6 +278,6 @@ def _likeness_to_people(column: str) -> tuple[bool, ...]:
 
 
 def _of_people(columns: Columns) -> Columns:
-    """Of the columns that make single readings together, those that are not blocks or sittings."""
+    """Of the columns that make single readings together, those that are not blocks or sessions."""
     others = tuple(name for name in columns if not suggests(name, "block", "sitting", "trial"))
     return others or columns

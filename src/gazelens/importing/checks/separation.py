@@ -11,11 +11,11 @@ from gazelens.formats.recordings.recording import AREA, NUMBER, ORDER, ROW
 from gazelens.importing.checks.attempt import Attempt
 
 NAMES = ("person", "name", "stimulus")
-"""What tells one reading from another, as the file was read."""
+"""The columns that distinguish readings, as the file was read."""
 SPARE = "spare "
 """The prefix that keeps the names of a file's spare columns apart from ours."""
 
-# Trackers now and then stamp two samples alike, or let two fixations overlap.
+# Trackers sometimes give two samples the same time, or let two fixations overlap.
 _TOLERATED = {"samples": 0.1, "fixations": 0.02, "measures": 0.0}
 _TOLERATED_IN_A_TRIAL = 0.25
 _MOST_COLUMNS = 3
@@ -104,7 +104,7 @@ class Separator:
         return Separation(tuple(columns), keys, clashing / len(clash) + (passes - groups) / passes)
 
     def _are_shreds(self, separation: Separation) -> bool:
-        """A column that varies from row to row removes all clashes too, but leaves only shreds."""
+        """A column that varies from row to row removes all clashes too, but leaves tiny pieces."""
         sizes = separation.keys.filter(self._kept).value_counts()["count"].to_numpy()
         return bool((sizes < max(_FEWEST_ROWS, sizes.mean() / 10)).mean() > 0.1)
 

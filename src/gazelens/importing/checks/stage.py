@@ -33,7 +33,7 @@ def read_checked(data: Any, name: str, options: RecordingOptions) -> Attempt:
     Args:
         data: A file's path, a data frame or a pymovements `Gaze`.
         name: What messages call it.
-        options: Those for this source.
+        options: The options for this source.
 
     Raises:
         GazelensError: If nothing in it can be read, or a check fails and no single repair helps.

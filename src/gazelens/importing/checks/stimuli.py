@@ -52,7 +52,7 @@ def check_stimuli(attempt: Attempt) -> Fault | None:
         return None
     columns = " and ".join(f"'{name}'" for name in written)
     repairs = [Profile(columns={role: name}) for name in written]
-    return Fault(f"the ids of the texts stand under {columns}", repairs, is_guess=True)
+    return Fault(f"the texts' ids were found in {columns}", repairs, is_guess=True)
 
 
 def _has_own_words(attempt: Attempt) -> bool:

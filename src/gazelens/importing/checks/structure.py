@@ -22,7 +22,7 @@ from gazelens.options import spell
 
 _CLASH = {
     "samples": "several samples of one trial have the same time",
-    "fixations": "the fixations of one trial overlap in time, or repeat themselves",
+    "fixations": "the fixations of one trial overlap in time, or occur more than once",
     "measures": "a trial has the same words more than once",
 }
 _OTHER_GROUPS = ("part", "condition", "word", "label", "fixation", "valid", "lost")
@@ -47,7 +47,9 @@ def check_structure(attempt: Attempt) -> Fault | None:
     if has_clashes or has_namesakes:
         if separator.leave_out_copies() and not separator.separate(()).faults:
             repair = Profile(drop_copies=True)
-            return Fault("rows are there twice", [repair], advice="The copies are left out.")
+            return Fault(
+                "some rows occur more than once", [repair], advice="The copies were left out."
+            )
         ways = separator.search()
         if len({way.keys.to_numpy().tobytes() for way in ways}) > 1:
             return _several_ways(attempt, ways)
@@ -130,10 +132,10 @@ def _may_divide_texts(attempt: Attempt) -> list[str]:
 def _eye_or_part(attempt: Attempt, separator: Separator, column: str) -> Fault | None:
     """A column that separates rows within one reading, and not readings."""
     if attempt.kind == "measures":
-        role, problem = "part", "the numbers of words start again within a text"
+        role, problem = "part", "the word numbers restart within a text"
         applies = "stimulus" in attempt.roles and suggests(column, "part")
     else:
-        role, problem = "eye", "each moment is there once for each eye"
+        role, problem = "eye", "the file has separate rows for the two eyes"
         applies = _holds_eyes(attempt, separator, column)
     repair = Profile(columns={role: attempt.written(column)})
     return Fault(problem, [repair]) if applies else None
@@ -174,12 +176,12 @@ def _clash_that_counts(attempt: Attempt, separator: Separator) -> Fault | None:
 
 def _unexplained_clash(attempt: Attempt, line: str | None = None) -> Fault:
     advice = (
-        "The file may hold several readers, eyes or blocks, and no column tells them apart. Add "
-        f"one, and name it with {spell('columns', {'reader': 'NAME'})}, "
+        "The file may contain several readers, eyes or blocks, but no column separates them. Add "
+        f"such a column, and pass it with {spell('columns', {'reader': 'NAME'})}, "
         f"{spell('columns', {'eye': 'NAME'})} or {spell('columns', {'trial': 'NAME'})}."
     )
     if attempt.kind == "samples":
-        advice += " Or its times were rounded: export them with more digits."
+        advice += " If the times were rounded, export them again with more digits."
     return Fault(_CLASH[attempt.kind], advice=advice, check="times", line=line)
 
 
@@ -188,7 +190,8 @@ def _several_ways(attempt: Attempt, ways: list[Separation]) -> Fault:
     present = columns_of(attempt.roles, role)
     names = [attempt.written(*way.columns) for way in ways]
     return Fault(
-        f"{_CLASH[attempt.kind]}, and {count(len(ways), 'column')} separate them equally well "
+        f"{_CLASH[attempt.kind]}, so the file seems to contain several {role}s that were not "
+        f"recognised. {count(len(ways), 'column')} would separate them equally well "
         f"({some(names)})",
         [Profile(columns={role: attempt.written(*present, *way.columns)}) for way in ways],
     )

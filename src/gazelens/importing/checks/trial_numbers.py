@@ -1,6 +1,6 @@
-"""A trial's number stands for a text only if the data bear that out.
+"""A trial's number identifies its text only if the gaze confirms that.
 
-It usually is the trial's place in a reader's order, and most experiments shuffle that order.
+The number is usually the trial's place in a reader's order, which most experiments shuffle.
 """
 
 import itertools
@@ -35,9 +35,10 @@ def check_trial_numbers(tables: Tables, trials: pl.DataFrame, left_over: int) ->
         unconfirmed += not len(lead) or (lead > _CLEARLY).mean() < _LEAST_WORSE
     if contradicted:
         return Fault(
-            "no column names the text, and the trials' numbers are not the texts' ids: the gaze of "
-            f"{count(int(contradicted), 'reader')} fits the texts better in another order",
-            advice="Add a column that names each trial's text, and pass "
+            "no column says which text each trial showed, and the trial numbers cannot be the "
+            f"texts' ids, because the gaze of {count(int(contradicted), 'reader')} fits the texts "
+            "better in another order",
+            advice="Add a column with the id of each trial's text, and pass it with "
             f"{spell('columns', {'stimulus': 'NAME'})}.",
         )
     boxes_name_trials = tables["boxes"][BY_TRIAL].any()
@@ -45,15 +46,16 @@ def check_trial_numbers(tables: Tables, trials: pl.DataFrame, left_over: int) ->
     if boxes_name_trials or (is_borne_out and left_over <= trials.height / 3):
         return None
     return Fault(
-        "no column names the text. The trials' numbers match the texts' ids, but that is right "
-        "only if every reader had the texts in the order of their ids",
-        advice=f"If they had, pass {spell('columns', {'stimulus': 'trial'})}. If the order was "
-        f"shuffled, name the column of texts with {spell('columns', {'stimulus': 'NAME'})}.",
+        "no column says which text each trial showed. The trial numbers match the texts' ids, but "
+        "they identify the texts only if every reader saw the texts in the order of their ids",
+        advice=f"If every reader did, pass {spell('columns', {'stimulus': 'trial'})}. If the "
+        "order was shuffled, pass the column that contains the texts' ids with "
+        f"{spell('columns', {'stimulus': 'NAME'})}.",
     )
 
 
 def _fit_to_other_trials_text(tables: Tables, trials: pl.DataFrame) -> Callable[[str, str], float]:
-    """By positions or, without those, by how the highest number of a word fits a text's length."""
+    """Measure the fit by positions, or else by the highest word number and the text's length."""
     linked = LinkedGaze(tables, trials)
     gaze = {trial: linked.gaze(trial) for trial in linked.boxes}
     lengths = tables["words"].group_by("text").len().join(tables["items"], on="text")["item", "len"]
@@ -75,7 +77,7 @@ def _fit_to_other_trials_text(tables: Tables, trials: pl.DataFrame) -> Callable[
 
 
 def _are_out_of_order(tables: Tables, trials: pl.DataFrame) -> bool:
-    """Numbers that do not rise while one clock runs through a reader's trials count no trials."""
+    """Whether a reader's trial numbers ever fall over time, so that they cannot be a counter."""
     spans = pl.concat(
         tables[name].group_by("trial").agg(start=pl.min("time"), end=pl.max("time"))
         for name in ("fixations", "samples")

@@ -41,9 +41,15 @@ def check_words(attempt: Attempt) -> Fault | None:
         values = pl.concat(recording.measures[role] for recording in attempt.recordings)
         median = cast(float | None, values.filter(values > 0).median())
         if median is not None and not _within(median, _WORD):
-            problem = f"most of '{attempt.written(attempt.roles[role])}' is near {median:.3g} ms"
+            problem = (
+                f"a typical reading time in the column '{attempt.written(attempt.roles[role])}' "
+                f"would be about {median:.3g} ms"
+            )
             fault = _unit_fault(attempt, role, problem, median, _USUAL_WORD, "durations")
-            fault.advice = "Logarithms, shares and scaled values must be converted to times first."
+            fault.advice = (
+                "If the column contains logarithms, proportions or scaled values, convert them to "
+                "times first."
+            )
             return fault
     return None
 
@@ -84,7 +90,8 @@ def _rows_of_words(attempt: Attempt) -> Fault | None:
     if (rows["duration"] == 0).sum() < rows.height / 50:
         return None
     return Fault(
-        "the rows have no times or positions, and some last 0 ms, so they are words, not fixations",
+        "the rows seem to be words and not fixations, because they have no times or positions and "
+        "some of them last 0 ms",
         [Profile(columns={"total_time": attempt.written(roles["duration"])})],
     )
 
@@ -111,7 +118,10 @@ def _saccades(attempt: Attempt, durations: pl.Series) -> Fault | None:
     problem = f"{short:.0%} of the rows last less than {_SACCADE_MS} ms, as saccades do"
     if repairs:
         return Fault(problem, list(repairs.values()), check="durations")
-    advice = f"Keep only the fixations, with {spell('keep_rows', {'COLUMN': 'VALUE'})}."
+    advice = (
+        "If a column marks the fixations, keep only those rows with "
+        f"{spell('keep_rows', {'COLUMN': 'VALUE'})}."
+    )
     return Fault(problem, advice=advice, check="durations")
 
 
@@ -138,12 +148,13 @@ def check_samples(attempt: Attempt) -> Fault | None:
     may_be_fixations = any(_within(raw * milliseconds_in(unit), (100, 3000)) for unit in _UNITS)
     if may_be_fixations and "duration" not in attempt.roles:
         if repairs := _lengths_of_fixations(attempt, is_steady):
-            return Fault("the rows are fixations, and not samples", repairs)
+            return Fault("the rows seem to be fixations and not samples", repairs)
         if not is_steady and len(steps) >= _FEWEST_ROWS and not _within(step, (2, _STEP[1])):
             return Fault(
-                "the rows come at uneven times, as fixations do, and no column has their durations",
-                advice=f"Name that column with {spell('columns', {'duration': 'NAME'})}, or their "
-                f"ends with {spell('columns', {'end': 'NAME'})}.",
+                "the rows come at uneven intervals, as fixations do, but no column of durations "
+                "was found",
+                advice=f"Pass that column with {spell('columns', {'duration': 'NAME'})}, or a "
+                f"column of end times with {spell('columns', {'end': 'NAME'})}.",
                 check="rate",
             )
     if _within(step, (_STEP[0], _SLOWEST_STEADY_STEP)):
@@ -192,9 +203,9 @@ def _pace(attempt: Attempt, step: float) -> Fault | None:
     if len(durations) < _FEWEST_DETECTED or _within(np.median(durations), _DETECTED_FIXATION):
         return None
     return Fault(
-        f"fixations would last about {np.median(durations):.0f} ms, so the time seems to count "
-        "samples and not milliseconds",
-        advice=f"Give the time from one sample to the next, such as {spell('time_unit', '4ms')} "
+        f"fixations would last about {np.median(durations):.0f} ms, so the column of times seems "
+        "to count samples and not milliseconds",
+        advice=f"Pass the time from one sample to the next, such as {spell('time_unit', '4ms')} "
         "for 250 Hz.",
         check="rate",
     )
@@ -221,7 +232,7 @@ def _unit_fault(
     is_stated = role in stated.time_units or bool(stated_unit(roles.get(role, "")))
     is_stated |= is_main and bool(stated.time_unit)
     if not units:
-        advice = f"Give the unit of its times with {spell('time_unit')}, such as s or 100ns."
+        advice = f"Pass the unit of the times, such as s or 100ns, with {spell('time_unit')}."
         return Fault(problem, advice=advice, check=check)
     problem += f", so the times seem to be in {' or '.join(_UNITS[unit] for unit in units)}"
     repairs = [Profile(time_units={role: unit}) for unit in units]

@@ -1,6 +1,6 @@
 """The numbers of words fit their text. They count from 0 or from 1, or run on through all texts.
 
-This gives their words to the fixations and the rows of words that have only such a number.
+The numbering that fits gives the word of each fixation or row that has only such a number.
 """
 
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from gazelens.errors import some
+from gazelens.errors import count, some
 from gazelens.formats.recordings.naming import suggests
 from gazelens.formats.recordings.profile import Profile
 from gazelens.importing.checks.fault import Fault
@@ -65,12 +65,14 @@ def _candidates(rows: pl.DataFrame, strings: Mapping[str, list[str]]) -> list[Nu
     candidates = [Numbering(f"from {first}", dict.fromkeys(strings, first)) for first in (0, 1)]
     for first in (0, 1):
         firsts = {text: words + first for text, words in before.items()}
-        candidates.append(Numbering(f"on through all texts, from {first}", firsts))
+        candidates.append(Numbering(f"continuously across all texts, from {first}", firsts))
     ranges = rows.group_by("text").agg(
         low=pl.min("number"), high=pl.max("number"), size=pl.first("size")
     )
     if (ranges["high"] - ranges["low"] + 1 == ranges["size"]).all():
-        candidates.append(Numbering("on from text to text", dict(ranges["text", "low"].rows())))
+        candidates.append(
+            Numbering("onwards from text to text", dict(ranges["text", "low"].rows()))
+        )
     return candidates
 
 
@@ -124,9 +126,9 @@ def counts_within_parts(file: LoadedFile, rows: pl.DataFrame) -> Fault | None:
     if not parts or rows["label"].count() or rows["looked_at"].count() or (reached > 0.8).any():
         return None
     return Fault(
-        "no reader comes near the end of a text, so the numbers of the words seem to start again "
-        f"in each '{parts[0]}'",
-        advice="Add a column that counts through the whole text, and pass "
+        "no reader comes near the end of a text, so the word numbers seem to start again in each "
+        f"'{parts[0]}'",
+        advice="Add a column that numbers the words through the whole text, and pass it with "
         f"{spell('columns', {'word': 'NAME'})}.",
         check="positions",
     )
@@ -136,19 +138,20 @@ def numbering_fault(rows: pl.DataFrame, numberings: list[Numbering]) -> Fault:
     """The refusal for rows that no numbering fits, or that several do."""
     if numberings:
         return Fault(
-            "the numbers of the words fit the texts whether they count from 0 or from 1",
+            "the word numbers fit the texts equally well whether they count from 0 or from 1",
             [Profile(first_word=0), Profile(first_word=1)],
         )
     beyond = rows.filter(pl.col("number") > pl.col("size"))
-    why = "their labels are other words"
+    why = "the words in the file differ from the words at those places in the texts"
     if beyond.height:
         number, size = beyond["number", "size"].row(0)
-        why = f"one is {number:,}, in a text of {size:,} words"
+        why = f"the number {number:,} occurs in a text that has only {count(size, 'word')}"
     elif not rows["label"].count():
-        why = "they reach from 0 to the number of words, which is one too many"
+        why = "they run from 0 up to the number of words in a text, which is one number too many"
     items = some((beyond if beyond.height else rows)["item"].unique(maintain_order=True))
     return Fault(
-        f"the numbers of the words do not fit the texts ({items}): {why}",
-        advice="Check that the texts are the right ones. If the numbers are those of letters or "
-        f"regions, or the texts were split in another way, give those areas with {spell('boxes')}.",
+        f"the word numbers do not fit the texts ({items}): {why}",
+        advice="Check that the texts are the right ones. If the numbers count letters or regions, "
+        "or if the texts were split into words differently, pass those interest areas with "
+        f"{spell('boxes')}.",
     )
