@@ -87,7 +87,7 @@ def test_annotators_are_added_under_pseudonyms_and_the_majority_follows(add, tmp
     assert (quoted(study.items), study.items["label"].item()) == ([["film"]], "good")
     assert gazelens.load(tmp_path / "study").marks.equals(study.marks)
 
-    with pytest.raises(GazelensError, match="already has different marks .* item 't1'"):
+    with pytest.raises(GazelensError, match=r"already has different marks .* item 't1'"):
         add(HEAD + row("bo", "warm"))
     assert quoted(add(HEAD + row("bo", "warm"), replace=True).items) == [["warm,"]]
     (tmp_path / "study.key.json").unlink()

@@ -9,7 +9,7 @@ from gazelens.formats.recordings.recording import Recording
 from gazelens.formats.values import plain_name
 from gazelens.study.schema import PAUSE
 
-_PART_OF_A_SITTING = r"(?:trial|block|run|item|text|page)[ _-]?\d+"
+_PART_OF_A_SESSION = r"(?:trial|block|run|item|text|page)[ _-]?\d+"
 
 
 def person_in_path(path: Path, recording: Recording, stimuli: Collection[str]) -> tuple[str, Path]:
@@ -30,7 +30,7 @@ def person_in_path(path: Path, recording: Recording, stimuli: Collection[str]) -
             trials[0].stimulus = trials[0].stimulus or name
             stem, folder = rest, folder.parent if is_the_folder else folder
             break
-    stem = _without(_PART_OF_A_SITTING, stem)
+    stem = _without(_PART_OF_A_SESSION, stem)
     return (stem, folder) if stem else (folder.name, folder.parent)
 
 

@@ -24,7 +24,7 @@ Matcher = Callable[[str], str]
 
 
 @dataclass
-class Sitting:
+class Session:
     """One person's recording session. In a study, it is one reader."""
 
     reader: str
@@ -41,14 +41,14 @@ class Sitting:
             self.last_number = max(self.last_number, int(number))
 
 
-def stored_sittings(tables: Tables, key: PseudonymKey, match: Matcher) -> dict[str, Sitting]:
+def stored_sessions(tables: Tables, key: PseudonymKey, match: Matcher) -> dict[str, Session]:
     """The session of each reader. Its trials include those that a user has deleted."""
     imported_trials = tables["trials"].drop_nulls(LINK)["trial"]
     current = digests_in(tables | rejoined_gaze(tables, imported_trials))
     words = _words_of_trials(tables["measures"])
-    sittings, imported = {}, {}
+    sessions, imported = {}, {}
     for row in tables["readers"].iter_rows(named=True):
-        sittings[row["reader"]] = Sitting(row["reader"], row["person"], row, is_stored=True)
+        sessions[row["reader"]] = Session(row["reader"], row["person"], row, is_stored=True)
         imported[row["reader"]] = json.loads(row[DIGEST] or "{}")
     trials = tables["trials"].with_columns(is_marked(tables["trials"], CUT_OFF))
     for row in trials.iter_rows(named=True):
@@ -70,12 +70,12 @@ def stored_sittings(tables: Tables, key: PseudonymKey, match: Matcher) -> dict[s
             current=current.get(trial, {}),
             trial=trial,
         )
-        sittings[reader].append(identity)
+        sessions[reader].append(identity)
     for reader, deleted in imported.items():
         for trial, digests in deleted.items():
             gone = TrialIdentity(None, None, digests=digests, trial=trial, is_deleted=True)
-            sittings[reader].append(gone)
-    return sittings
+            sessions[reader].append(gone)
+    return sessions
 
 
 def identities_of(recording: Recording, match: Matcher) -> list[TrialIdentity]:

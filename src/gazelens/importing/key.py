@@ -114,7 +114,7 @@ class PseudonymKey(msgspec.Struct, omit_defaults=True):
         return next(name for name in names if name not in used)
 
 
-def free_sitting(person: str, taken: Collection[str]) -> str:
+def free_session(person: str, taken: Collection[str]) -> str:
     """A person's recording sessions are the readers `r001`, `r001-2`, `r001-3` and so on."""
     later = (f"{person}-{number}" for number in itertools.count(2))
     return next(name for name in itertools.chain([person], later) if name not in taken)

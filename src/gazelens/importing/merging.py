@@ -9,7 +9,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.formats.recordings.recording import GAZE_TABLES
 from gazelens.importing.fingerprints import Digests, digests_in, distinctive
 from gazelens.importing.internal import DIGEST, appended, with_internal_columns
-from gazelens.importing.key import PseudonymKey, free_sitting
+from gazelens.importing.key import PseudonymKey, free_session
 from gazelens.importing.marks import of_export, people_in, with_marks
 from gazelens.importing.privacy import STAND_IN
 from gazelens.importing.receipt import Receipt
@@ -186,5 +186,5 @@ def _new_names(
             people[person] = key.free_pseudonym([*used, *people.values()])
         if reader not in twins and person in people:
             busy = {*stored["reader"], *readers.values()}
-            readers[reader] = free_sitting(people[person], busy)
+            readers[reader] = free_session(people[person], busy)
     return people, {old: new for old, new in readers.items() if old != new}

@@ -31,7 +31,7 @@ from gazelens.importing.relinking import relink
 from gazelens.importing.request import ImportRequest, name_of
 from gazelens.importing.review import review_study
 from gazelens.importing.saved_profile import profile_of_files
-from gazelens.importing.sittings import Sittings
+from gazelens.importing.sessions import Sessions
 from gazelens.importing.texts import item_finder, with_items
 from gazelens.options import spell
 from gazelens.saving import check_new, check_writable, write_text
@@ -195,13 +195,13 @@ class _Import:
         receipt.check_columns(request)
         if recordings:
             receipt.used.add("cohort")
-        sittings = Sittings(self._tables, self._key, request, receipt)
-        self._tables = sittings.add_all(recordings)
+        sessions = Sessions(self._tables, self._key, request, receipt)
+        self._tables = sessions.add_all(recordings)
         frameless = Profile(screen=options.stated.screen)
         stored = LoadedFile(
             "The study's earlier recordings", FileReceipt(), options.stated, frameless
         )
-        return Origins(stored, sittings.files)
+        return Origins(stored, sessions.files)
 
     def _add_boxes(
         self, files: list[tuple[pl.DataFrame, FileReceipt]], *, has_new_trials: bool

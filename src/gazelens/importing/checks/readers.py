@@ -205,8 +205,8 @@ class Readings:
 
     def _accept_rereading(self, ways: list[Columns]) -> Fault | None:
         """One person read again. Each reading still needs a trial of its own."""
-        if sittings := [way for way in ways if self._is_like(way, "sitting")]:
-            repair = self._repair("sitting", sittings[0])
+        if sessions := [way for way in ways if self._is_like(way, "sitting")]:
+            repair = self._repair("sitting", sessions[0])
             return Fault("a reader read the same texts in several recording sessions", [repair])
         if self._separating:
             repair = self._repair("trial", self._separating)

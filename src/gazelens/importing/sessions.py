@@ -17,9 +17,9 @@ from gazelens.importing.comparing import (
     relation_of,
 )
 from gazelens.importing.fingerprints import distinctive
-from gazelens.importing.identities import Sitting, identities_of, stored_sittings
+from gazelens.importing.identities import Session, identities_of, stored_sessions
 from gazelens.importing.internal import DIGEST, LINK
-from gazelens.importing.key import PseudonymKey, TrialNames, free_sitting
+from gazelens.importing.key import PseudonymKey, TrialNames, free_session
 from gazelens.importing.loaded import LoadedFile, LoadedRecording
 from gazelens.importing.people import People
 from gazelens.importing.receipt import Receipt
@@ -29,10 +29,10 @@ from gazelens.options import spell
 from gazelens.study.checks import Tables
 
 # A calibration belongs to one session, so a recording with a different one starts a new session.
-_OF_A_SITTING = ("accuracy", "error_degrees", "spread")
+_OF_A_SESSION = ("accuracy", "error_degrees", "spread")
 
 
-class Sittings:
+class Sessions:
     """A study's recording sessions, to which recordings are added."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Sittings:
         self._tables, self._key, self._request, self._receipt = tables, key, request, receipt
         self._match = id_matcher(request.options.stimuli)
         self._additions = Additions(tables, replace=request.adding.replace)
-        self._sittings: dict[str, Sitting] = {}
+        self._sessions: dict[str, Session] = {}
         self._counts: Counter[Relation] = Counter()
         self._conflicts: list[str] = []
         self.files: dict[str, LoadedFile] = {}
@@ -51,7 +51,7 @@ class Sittings:
         """The study's tables with these recordings. The list is emptied, to save memory."""
         if not recordings:
             return self._tables
-        self._sittings = stored_sittings(self._tables, self._key, self._match)
+        self._sessions = stored_sessions(self._tables, self._key, self._match)
         self._check_key_is_the_study_s()
         keyless = self._people_without_key()
         people = People(self._key, recordings)
@@ -61,12 +61,12 @@ class Sittings:
         if keyless and self.files:
             self._accept_or_refuse_strangers(keyless)
         self._write_receipt()
-        for sitting in self._sittings.values():
-            if any(trial.trial in self.files for trial in sitting.trials):
-                digests = {trial.trial: trial.digests for trial in sitting.trials if trial.digests}
+        for session in self._sessions.values():
+            if any(trial.trial in self.files for trial in session.trials):
+                digests = {trial.trial: trial.digests for trial in session.trials if trial.digests}
                 values = {DIGEST: json.dumps(digests)}
-                self._additions.describe_reader(sitting.reader, values, overwrite=True)
-                self._key.gaze[sitting.reader] = sorted(imported_gaze(sitting.trials))
+                self._additions.describe_reader(session.reader, values, overwrite=True)
+                self._key.gaze[session.reader] = sorted(imported_gaze(session.trials))
         return self._additions.tables()
 
     def _add(self, loaded: LoadedRecording, people: People) -> None:
@@ -83,41 +83,41 @@ class Sittings:
                 f"{spell('replace', True)}."
             )
             return
-        sitting = self._with_same_gaze(trials, person, has_id=bool(recording.person))
+        session = self._with_same_gaze(trials, person, has_id=bool(recording.person))
         if (
-            sitting
-            and sitting.person != person
+            session
+            and session.person != person
             and recording.person
-            and sitting.person in self._key.people.values()
+            and session.person in self._key.people.values()
         ):
             self._receipt.notes.append(
                 f"{recording.place}: the study already has this gaze under a different id, as the "
-                f"reader {sitting.reader}. Both ids are treated as the same person."
+                f"reader {session.reader}. Both ids are treated as the same person."
             )
-        taken = [sitting.person for sitting in self._sittings.values()]
+        taken = [session.person for session in self._sessions.values()]
         taken += self._tables["marks"]["annotator"].unique().to_list()
-        person = people.remember(loaded, sitting.person if sitting else person, taken)
-        sitting = (
-            sitting
-            or self._same_sitting(person, recording, trials)
-            or self._new_sitting(person, recording)
+        person = people.remember(loaded, session.person if session else person, taken)
+        session = (
+            session
+            or self._same_session(person, recording, trials)
+            or self._new_session(person, recording)
         )
 
         ids: dict[str, list[str | None]] = {table: [None] * len(trials) for table in GAZE_TABLES}
-        pairs = pair_trials(trials, sitting.trials)
+        pairs = pair_trials(trials, session.trials)
         for number, (new, old) in enumerate(zip(trials, pairs, strict=True)):
-            for table in self._add_trial(loaded, sitting, number, new, old):
+            for table in self._add_trial(loaded, session, number, new, old):
                 ids[table][number] = new.trial
         self._additions.add_gaze(recording, ids)
         values = recording.reader | {"cohort": self._request.adding.cohort}
-        self._additions.describe_reader(sitting.reader, values)
+        self._additions.describe_reader(session.reader, values)
 
     def _check_key_is_the_study_s(self) -> None:
-        key, sittings = self._key, self._sittings
+        key, sessions = self._key, self._sessions
         matches = [
             not gaze.isdisjoint(key.gaze[reader])
-            for reader, sitting in sittings.items()
-            if key.gaze.get(reader) and (gaze := imported_gaze(sitting.trials))
+            for reader, session in sessions.items()
+            if key.gaze.get(reader) and (gaze := imported_gaze(session.trials))
         ]
         if matches and not any(matches):
             raise GazelensError(
@@ -126,74 +126,74 @@ class Sittings:
                 "Replace it with this study's own key file."
             )
         if not matches:  # The study is made anew, so nobody has been removed from it.
-            key.gaze = {reader: gaze for reader, gaze in key.gaze.items() if reader in sittings}
+            key.gaze = {reader: gaze for reader, gaze in key.gaze.items() if reader in sessions}
 
     def _removed_reader_with(self, trials: list[TrialIdentity]) -> str | None:
         if self._request.adding.replace:
             return None
         digests, gaze = imported_gaze(trials), self._key.gaze
-        removed = gaze.keys() - self._sittings.keys()
+        removed = gaze.keys() - self._sessions.keys()
         return next((name for name in removed if not digests.isdisjoint(gaze[name])), None)
 
     def _is_there_whole(self, loaded: LoadedRecording, person: str | None) -> bool:
         """Whether this is a table of the study's own export, or a file of an earlier release's."""
         recording = loaded.recording
-        if (exported := self._sittings.get(recording.person or "")) and exported.is_stored:
+        if (exported := self._sessions.get(recording.person or "")) and exported.is_stored:
             ids = {trial.trial for trial in exported.trials}
             if all(recorded_trial(trial.name) in ids for trial in recording.trials):
                 return True
         return not self._request.adding.replace and any(
             digest.partition("/")[0] == loaded.source_digest
-            and self._sittings[reader].person == person
+            and self._sessions[reader].person == person
             for reader, digest in self._key.sources.items()
-            if reader in self._sittings
+            if reader in self._sessions
         )
 
     def _with_same_gaze(
         self, trials: list[TrialIdentity], person: str | None, *, has_id: bool
-    ) -> Sitting | None:
-        """The sitting that has some of these trials: the person's own, or else whoever's has most.
+    ) -> Session | None:
+        """The session that has some of these trials: the person's own, or else whoever's has most.
 
         Within one import, equal gaze under two ids counts as two readers. Without ids, equal gaze
         in two files counts as one reader.
         """
         digests = imported_gaze(trials)
         own, others = {}, {}
-        for reader, sitting in self._sittings.items():
-            if sitting.person == person or sitting.is_stored or not has_id:
-                known = (distinctive(old.digests, old.current) for old in sitting.trials)
+        for reader, session in self._sessions.items():
+            if session.person == person or session.is_stored or not has_id:
+                known = (distinctive(old.digests, old.current) for old in session.trials)
                 shared = sum(not digests.isdisjoint(old) for old in known)
-                if shared and sitting.person == person:
+                if shared and session.person == person:
                     own[reader] = shared
-                elif shared > min(len(trials), len(sitting.trials)) / 3:
+                elif shared > min(len(trials), len(session.trials)) / 3:
                     others[reader] = shared
         counts = own or others
-        return self._sittings[max(counts, key=lambda reader: counts[reader])] if counts else None
+        return self._sessions[max(counts, key=lambda reader: counts[reader])] if counts else None
 
-    def _same_sitting(
+    def _same_session(
         self, person: str, recording: Recording, trials: list[TrialIdentity]
-    ) -> Sitting | None:
-        """The person's sitting that this recording continues, if nothing speaks against it."""
-        for sitting in (sitting for sitting in self._sittings.values() if sitting.person == person):
-            name = self._key.sittings.get(sitting.reader)
+    ) -> Session | None:
+        """The person's session that this recording continues, if nothing speaks against it."""
+        for session in (session for session in self._sessions.values() if session.person == person):
+            name = self._key.sittings.get(session.reader)
             is_named_otherwise = recording.sitting not in (None, name) and (
-                name or self._request.options.sitting or not sitting.is_stored
+                name or self._request.options.sitting or not session.is_stored
             )
             is_calibrated_otherwise = any(
-                len({sitting.values.get(column), recording.reader.get(column)} - {None}) > 1
-                for column in _OF_A_SITTING
+                len({session.values.get(column), recording.reader.get(column)} - {None}) > 1
+                for column in _OF_A_SESSION
             )
             # Two recordings of this import with the same texts cannot be versions of each other.
             rivals = any(
                 old is not None and old.is_claimed and relation_of(new, old) is Relation.CONFLICTS
-                for new, old in zip(trials, pair_trials(trials, sitting.trials), strict=True)
+                for new, old in zip(trials, pair_trials(trials, session.trials), strict=True)
             )
             if not (is_named_otherwise or is_calibrated_otherwise or rivals):
-                return sitting
+                return session
         return None
 
-    def _new_sitting(self, person: str, recording: Recording) -> Sitting:
-        reader = free_sitting(person, self._sittings)
+    def _new_session(self, person: str, recording: Recording) -> Session:
+        reader = free_session(person, self._sessions)
         if reader != person and not recording.sitting:
             self._receipt.notes.append(
                 f"{recording.place}: this person already has a recording with a different "
@@ -205,13 +205,13 @@ class Sittings:
         if recording.sitting:
             self._key.sittings[reader] = recording.sitting
         self._additions.add_reader(reader, person)
-        self._sittings[reader] = Sitting(reader, person, recording.reader)
-        return self._sittings[reader]
+        self._sessions[reader] = Session(reader, person, recording.reader)
+        return self._sessions[reader]
 
     def _add_trial(
         self,
         loaded: LoadedRecording,
-        sitting: Sitting,
+        session: Session,
         number: int,
         new: TrialIdentity,
         old: TrialIdentity | None,
@@ -220,13 +220,13 @@ class Sittings:
         trial = loaded.recording.trials[number]
         relation = relation_of(new, old)
         if old is not None and old.is_deleted and self._request.adding.replace:
-            sitting.trials.remove(old)
+            session.trials.remove(old)
             relation, old = Relation.NEW, None
         self._counts[relation] += 1
         if old is None:
-            new.trial, new.is_claimed = f"{sitting.reader}/{sitting.last_number + 1}", True
-            sitting.append(new)
-            self._additions.add_trial(new.trial, sitting.reader, trial, loaded)
+            new.trial, new.is_claimed = f"{session.reader}/{session.last_number + 1}", True
+            session.append(new)
+            self._additions.add_trial(new.trial, session.reader, trial, loaded)
             tables = list(new.digests)
         else:
             new.trial, was_claimed, old.is_claimed = old.trial, old.is_claimed, True
