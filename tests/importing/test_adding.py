@@ -46,6 +46,24 @@ def test_a_conflict_is_refused_whole_unless_it_is_to_replace(take, tmp_path):
     assert after == before[:5] + times_of(take(other, **SHORT_SHOWN)[0])
 
 
+def test_two_versions_in_one_import_are_refused_without_advice_to_replace(take):
+    rows = fixation_rows("ann", "a") + fixation_rows("ann", "b", version=1)
+    with pytest.raises(GazelensError, match=r"2\.csv.*trial b is also in an earlier") as error:
+        take(ANN | {"2.csv": as_csv(rows)}, replace=True, **SHORT_SHOWN)
+    assert "replace" not in str(error.value).rpartition("2.csv")[2]
+
+
+def test_boxes_that_only_new_trials_got_can_still_be_given_to_all(take):
+    take(ANN, "study", **SHORT_SHOWN)
+    bo = {"bo.csv": as_csv(fixation_rows("bo", "ab"))}
+    boxes = SHORT_SHOWN["boxes"].replace(",100,80", ",100,78")
+    study, notes = take(bo, "study", boxes=boxes)
+    assert study.trials["layout"].n_unique() == 4
+    assert "for all trials, pass `replace=True`" in notes
+    layouts = take(bo, "study", boxes=boxes, replace=True)[0].trials["layout"].to_list()
+    assert layouts == study.trials["layout"].to_list()[2:] * 2
+
+
 def test_repeating_an_import_keeps_edits_and_writes_nothing(take, tmp_path):
     file = {"ann.csv": changed(fixation_rows("ann", "abc"), font="serif")}
     take(file, "study", conditions="font", **SHORT_SHOWN)

@@ -207,7 +207,7 @@ class _Import:
         self, files: list[tuple[pl.DataFrame, FileReceipt]], *, has_new_trials: bool
     ) -> bool:
         """Add the boxes. Returns whether stored trials should get them too, or only new trials."""
-        request, replaced = self._request, False
+        request = self._request
         match = id_matcher(self._tables["items"].filter(~IS_INFERRED)["item"].to_list())
         for boxes, entry in files:
             table, differing = with_boxes(
@@ -226,9 +226,9 @@ class _Import:
                     "trials get the new ones. To use the new boxes for all trials, pass "
                     f"{spell('replace', True)}."
                 )
-            replaced |= bool(differing) and request.adding.replace
             self._tables = self._tables | {"boxes": table}
-        return replaced
+        # The boxes need not differ: an earlier import may have given them only to its new trials.
+        return bool(files) and request.adding.replace
 
     def _link(self, origins: Origins, replaces_boxes: bool) -> list[str]:
         """Link and check. Returns the trials that are new, or have another text or other boxes."""

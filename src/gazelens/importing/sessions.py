@@ -232,10 +232,16 @@ class Sessions:
             new.trial, was_claimed, old.is_claimed = old.trial, old.is_claimed, True
             if relation is Relation.CONFLICTS and (was_claimed or not self._request.adding.replace):
                 how = difference_in_reading(new, old) or "different gaze"
-                where = "this import" if was_claimed else "the study"
+                trial_is = f"{loaded.recording.place}: trial {trial.name} is"
+                if was_claimed:
+                    raise GazelensError(
+                        f"{trial_is} also in an earlier recording of this import, but this "
+                        f"recording has {how}. Nothing was imported. Leave out whichever of the "
+                        "two recordings is wrong."
+                    )
                 self._conflicts.append(
-                    f"{loaded.recording.place}: trial {trial.name} is already in {where}, as "
-                    f"{old.trial}, but this recording has {how}."
+                    f"{trial_is} already in the study, as {old.trial}, but this recording has "
+                    f"{how}."
                 )
                 return []
             if old.is_deleted:
@@ -264,9 +270,11 @@ class Sessions:
         if not self._conflicts:
             return
         first, *others = self._conflicts
-        more = f" The import found such a conflict in {count(len(others), 'other trial')} too."
+        more = (
+            f" There is also a conflict in {count(len(others), 'other trial')}." if others else ""
+        )
         raise GazelensError(
-            f"{first}{more if others else ''} Nothing was imported. To replace the study's trials, "
+            f"{first}{more} Nothing was imported. To replace the study's trials, "
             f"pass {spell('replace', True)}. If the same person was recorded again, pass a name "
             f"for the new recording session with {spell('sitting', 'NAME')}. If this is a "
             "different person, change their id in the file or, if the file has no ids, pass "
