@@ -118,7 +118,7 @@ def _finish(recording: Recording, options: RecordingOptions) -> None:
     for name in GAZE_TABLES:
         setattr(recording, name, getattr(recording, name).drop(ROW, ORDER, strict=False))
     if recording.person is None:
-        receipt.guess("No column identifies the reader, so the whole file counts as one reader.")
+        receipt.guess("no column identifies the reader, so the whole file counts as one reader")
     receipt.notes += recording.notes
     receipt.found.update(
         readers=1,

@@ -124,7 +124,7 @@ def _by_numbering(
 
 
 def _note_numbering(file: LoadedFile, numbering: Numbering, outside: int) -> None:
-    file.receipt.guess(f"Words are numbered {numbering.name}, since that fits the texts.")
+    file.receipt.guess(f"words are numbered {numbering.name}, since that fits the texts")
     file.receipt.drop(outside, "word numbers that are outside their text (the rows are kept)")
     if numbering.name in ("from 0", "from 1"):
         file.profile |= Profile(first_word=0 if numbering.name == "from 0" else 1)

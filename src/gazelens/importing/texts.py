@@ -166,7 +166,7 @@ def _number_items(
             item["item"] = str(highest)
     if highest == old_highest:
         return
-    entry.guess(f"No column contains ids, so the new texts are numbered from {old_highest + 1}.")
+    entry.guess(f"no column contains ids, so the new texts are numbered from {old_highest + 1}")
     if old_highest:
         entry.notes.append(
             f"{entry.file} has no ids, and the study's texts are numbered up to {old_highest}, so "
