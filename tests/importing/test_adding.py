@@ -39,11 +39,29 @@ def test_a_conflict_is_refused_whole_unless_it_is_to_replace(take, tmp_path):
     before = times_of(take(ANN, "study", **SHORT_SHOWN)[0])
     files = files_in(tmp_path / "study")
     other = {"2.csv": as_csv(fixation_rows("ann", "bc", version=1))}
-    with pytest.raises(GazelensError, match=r"trial b is in the study already.*replace=True"):
+    with pytest.raises(GazelensError, match=r"trial b is already in the study.*replace=True"):
         take(other, "study")
     assert files_in(tmp_path / "study") == files
     after = times_of(take(other, "study", replace=True)[0])
     assert after == before[:5] + times_of(take(other, **SHORT_SHOWN)[0])
+
+
+def test_two_versions_in_one_import_are_refused_without_advice_to_replace(take):
+    rows = fixation_rows("ann", "a") + fixation_rows("ann", "b", version=1)
+    with pytest.raises(GazelensError, match=r"2\.csv.*trial b is also in an earlier") as error:
+        take(ANN | {"2.csv": as_csv(rows)}, replace=True, **SHORT_SHOWN)
+    assert "replace" not in str(error.value).rpartition("2.csv")[2]
+
+
+def test_boxes_that_only_new_trials_got_can_still_be_given_to_all(take):
+    take(ANN, "study", **SHORT_SHOWN)
+    bo = {"bo.csv": as_csv(fixation_rows("bo", "ab"))}
+    boxes = SHORT_SHOWN["boxes"].replace(",100,80", ",100,78")
+    study, notes = take(bo, "study", boxes=boxes)
+    assert study.trials["layout"].n_unique() == 4
+    assert "for all trials, pass `replace=True`" in notes
+    layouts = take(bo, "study", boxes=boxes, replace=True)[0].trials["layout"].to_list()
+    assert layouts == study.trials["layout"].to_list()[2:] * 2
 
 
 def test_repeating_an_import_keeps_edits_and_writes_nothing(take, tmp_path):
@@ -95,7 +113,7 @@ def test_files_of_one_name_in_two_folders_are_two_people(take, together, texts):
 def test_without_the_key_known_readers_are_not_added_as_new_ones(take, tmp_path):
     take(ANN, "study", **SHORT_SHOWN)
     (tmp_path / "study.key.json").unlink()
-    with pytest.raises(GazelensError, match="key to pseudonyms is missing"):
+    with pytest.raises(GazelensError, match="ids to pseudonyms is missing"):
         take({"more.csv": as_csv(fixation_rows("ann", "c"))}, "study")
     assert not (tmp_path / "study.key.json").exists()
     take(ANN, "study")
@@ -232,5 +250,5 @@ def test_another_study_s_key_is_refused(take, tmp_path):
     take(ANN, "study", **SHORT_SHOWN)
     take({"bo.csv": as_csv(fixation_rows("bo", "a"))}, "other")
     shutil.copy(tmp_path / "other.key.json", tmp_path / "study.key.json")
-    with pytest.raises(GazelensError, match="belongs to another one"):
+    with pytest.raises(GazelensError, match="belongs to a different study"):
         take({"bo.csv": as_csv(fixation_rows("bo", "c"))}, "study")

@@ -9,13 +9,13 @@ from gazelens.formats.recordings.recording import Recording
 from gazelens.formats.values import plain_name
 from gazelens.study.schema import PAUSE
 
-_PART_OF_A_SITTING = r"(?:trial|block|run|item|text|page)[ _-]?\d+"
+_PART_OF_A_SESSION = r"(?:trial|block|run|item|text|page)[ _-]?\d+"
 
 
 def person_in_path(path: Path, recording: Recording, stimuli: Collection[str]) -> tuple[str, Path]:
-    """The name that stands for the person, and the folder in which it does.
+    """The name that identifies the person, and the folder within which it identifies them.
 
-    That is the file's name without its text, trial or block. If none is left, it is the folder's.
+    This is the file's name without its text, trial or block, or else the name of its folder.
     A single trial that names no stimulus gets the one that its file or folder is named after.
     """
     stem, folder = plain_name(unzipped(path).stem), path.parent
@@ -30,7 +30,7 @@ def person_in_path(path: Path, recording: Recording, stimuli: Collection[str]) -
             trials[0].stimulus = trials[0].stimulus or name
             stem, folder = rest, folder.parent if is_the_folder else folder
             break
-    stem = _without(_PART_OF_A_SITTING, stem)
+    stem = _without(_PART_OF_A_SESSION, stem)
     return (stem, folder) if stem else (folder.name, folder.parent)
 
 
