@@ -66,19 +66,28 @@ def test_json(read, suffix):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace("1.25", "high"), "line 3: 'high' under 'score' is not a finite number"),
-        (CLEAN.replace("1.25", "NaN"), "line 3: 'NaN' under 'score' is not a finite number"),
+        (
+            CLEAN.replace("1.25", "high"),
+            "line 3: 'high' in the column 'score' is not a finite number",
+        ),
+        (
+            CLEAN.replace("1.25", "NaN"),
+            "line 3: 'NaN' in the column 'score' is not a finite number",
+        ),
         (CLEAN.replace("1.25", ""), "line 3: 'score' is empty"),
         (CLEAN.replace("1.25", "inf"), "line 3: 'inf'"),
         (CLEAN.replace("1.25", '"1,250"'), "line 3: the comma in '1,250'"),
-        (CLEAN.replace("1.25", "1,25"), "line 3: 6 cells under a header of 5"),
+        (CLEAN.replace("1.25", "1,25"), "line 3: the row has 6 cells, but the header has only 5"),
         (CLEAN.replace("5,14", "5,99"), "line 4: the span is not within the 15 characters"),
-        (CLEAN.replace("5,14", "5.5,14"), "line 4: '5.5' under 'start' is not a whole number"),
-        (CLEAN + "t,lrp,0,2,0.7\n" + "t,lrp,2,4,9\nt,lrp,5,14,1\n", "line 5.*came before"),
+        (
+            CLEAN.replace("5,14", "5.5,14"),
+            "line 4: '5.5' in the column 'start' is not a whole number",
+        ),
+        (CLEAN + "t,lrp,0,2,0.7\n" + "t,lrp,2,4,9\nt,lrp,5,14,1\n", "line 5: an earlier row"),
         (CLEAN.replace("score", "value"), "lacks the column 'score'"),
         (CLEAN.replace("end", "start"), "two columns named 'start'"),
         (CLEAN.replace("\nt,", "\nu,"), "names none of this audit's items"),
-        (CLEAN.replace("lrp", "gaze"), "holds no explanations"),
+        (CLEAN.replace("lrp", "gaze"), "contains no explanations"),
         (CLEAN.splitlines()[0], "has no rows"),
         ("", "no header with the column 'item'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
@@ -99,7 +108,7 @@ def test_other_items_and_unscored_words_are_counted(study, tmp_path):
     (tmp_path / "few.csv").write_text("item,source,start,end,score\nt,x,0,4,1\nother,x,0,4,1")
     result = gazelens.audit(study, explanations=tmp_path / "few.csv", resamples=100)
     assert result.notes == [
-        "few.csv also names 1 item outside this audit: other.",
+        "few.csv also has scores for 1 item outside this audit: other. Those scores are not used.",
         "The explanations of few give no score to 2 words, so those score 0.",
     ]
 

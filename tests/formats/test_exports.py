@@ -35,7 +35,7 @@ def longest_read(study):
 
 
 def test_a_response_time_with_a_thousands_mark_is_refused_and_a_question_s_list_is_not(take):
-    with pytest.raises(GazelensError, match="line 5: the comma in '3,120' under 'rt'"):
+    with pytest.raises(GazelensError, match="line 5: the comma in '3,120' in the column 'rt'"):
         take({"p.csv": as_csv(jspsych_rows()).replace(",3120,", ',"3,120",')})
     study, _ = take({"p.csv": as_csv([*jspsych_rows(), {"rt": [310, 420]}])})
     assert study.trials["duration"].to_list() == [3120, 3120]
@@ -98,7 +98,7 @@ def test_null_times_are_estimated_and_marked(take):
     for point in rows[3]["webgazer_data"] + rows[4]["webgazer_data"][5:9]:
         point["t"] = None
     study, notes = take({"p.json": json.dumps(rows)})
-    assert "p.json: samples lack their times in 2 trials (3, 4)" in notes
+    assert "p.json: samples have no time in 2 trials (3, 4)" in notes
     assert study.trials["estimated_times"].all()
     assert study.samples["time"].to_list() == pytest.approx(list(range(0, 3120, 40)) * 2)
 
@@ -204,12 +204,15 @@ def test_what_cannot_be_right_is_refused_and_the_advice_works(take, content, mes
     ("content", "note"),
     [
         (rescaled(x=0.03, y=0.03), "degrees, centimetres or percent"),
-        (rescaled() + "ann,tides,3200,0,0\n", "1 position at (0, 0)"),
+        (
+            rescaled() + "ann,tides,3200,0,0\n",
+            "counted 1 position as lost, because trackers write (0, 0)",
+        ),
         (rescaled() + "ann,tides,32", "line 158: the file breaks off"),
         (rescaled().replace("tides", "bees"), "reads a text again in 1 trial"),
         (
             rescaled() + "bo,bees,0,left,9\n" * 2,
-            "line 158: 'left' under 'x' is not a finite number",
+            "line 158: 'left' in the column 'x' is not a finite number",
         ),
         (rescaled() + "Total,,9,9,9\n", "line 158: the reader 'total' has only this row"),
         (rescaled().replace("ann", "ANN", 1).replace("tides", "waves"), "1 trial matched no text"),
@@ -269,7 +272,9 @@ def test_any_damage_is_an_error_or_a_study_and_never_a_crash(take, kind, data):
 
 @pytest.mark.parametrize("rows", ["960;5;5\n1.200;5;5", "1.000;5,5;5\n1.200;5;5"])
 def test_a_point_that_may_mark_thousands_is_refused(take, rows):
-    with pytest.raises(GazelensError, match=r"line \d: the point in '1.\d00' under 'time' could"):
+    with pytest.raises(
+        GazelensError, match=r"line \d: the point in '1.\d00' in the column 'time' could"
+    ):
         take({"s.csv": "time;x;y\n" + rows})
 
 

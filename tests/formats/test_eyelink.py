@@ -51,7 +51,7 @@ def test_a_trial_without_gaze_is_named_and_the_next_one_loads(take):
         "MSG\t9 TRIALID b\n" + start(9) + sample(9, POINT) + fixation(9, 200, -4, 80) + end(300)
     )
     study, notes = take({"s.asc": first + second})
-    assert "s.asc: no gaze in trial a" in notes
+    assert "s.asc: there is no gaze in trial a" in notes
     assert study.fixations["trial", "duration", "x"].rows() == [("r001/2", 200, -4)]
     assert gazelens.check_gaze(study).trials["has_gaze"].to_list() == [False, True]
 
@@ -100,7 +100,7 @@ def test_one_eye_s_fixations_count(take):
     file = {"s.asc": start(1, "LEFT\tRIGHT") + sample(1, POINT, None) + both + end(300)}
     study, notes = take(file)
     assert study.fixations["duration"].to_list() == [200]
-    assert "the left eye's" in notes
+    assert 'the left eye\'s data is used. To use the right eye, pass `eye="right"`' in notes
     assert take(file, eye="right")[0].fixations["duration"].to_list() == [210]
 
 
@@ -125,11 +125,11 @@ def test_damage_and_a_cut_are_named_by_line(take):
     study, notes = take({"s.asc": start(1) + rows})
     assert study.samples["time"].to_list() == [1, 3]
     assert "line 7: the file breaks off" in notes
-    assert "3 lines left out that cannot be read (4, 6, 7)" in notes
+    assert "left out 3 lines that it could not read (4, 6, 7)" in notes
 
 
 def test_positions_that_are_no_pixels_are_refused(take):
-    with pytest.raises(GazelensError, match="line 2: positions are HREF"):
+    with pytest.raises(GazelensError, match="line 2: the positions are in EyeLink's HREF"):
         take({"s.asc": start(1).replace("GAZE", "HREF") + sample(1, POINT)})
 
 

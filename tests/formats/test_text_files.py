@@ -18,7 +18,9 @@ from gazelens import GazelensError
 from gazelens.datasets.texts import open_texts
 from gazelens.formats.examples import Columns
 from gazelens.formats.explanations import read_explanations
+from gazelens.formats.items import read_items
 from gazelens.formats.labels import choose_classes
+from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.tables import read_table
 
 BY_WORD = {"f.csv": "reader,item,duration,word\na,1,200,0\na,1,210,NaN\na,2,230,1\n"}
@@ -170,7 +172,7 @@ def test_a_model_s_inputs_are_no_methods_and_whole_numbers_are_scores(take, tmp_
     assert [(key.source, scores[1]) for key, scores in explanations.scores.items()] == [
         ("shap", 0.5)
     ]
-    assert "no methods: input_ids, attention_mask" in explanations.notes[0]
+    assert "not read as explanation methods: input_ids, attention_mask" in explanations.notes[0]
 
 
 @REUSED
@@ -189,3 +191,16 @@ def test_any_cells_come_back_in_blocks_of_any_size(tmp_path, monkeypatch, rows, 
     table = read_table(tmp_path / "t.csv", ["id"])
     assert [list(row) for row in table.frame.fill_null("").rows()] == rows
     assert table.places[-1] == file.getvalue().count("\n")
+
+
+def test_a_job_without_an_option_for_columns_is_told_only_to_rename_one(tmp_path):
+    (tmp_path / "t.csv").write_text("id,body\na,Owls hunt\n")
+    with pytest.raises(GazelensError, match=r"are id, body\. Rename the right one to 'text'\.$"):
+        read_items(tmp_path / "t.csv", "en", "utf-8", None, FileReceipt())
+
+
+def test_boxes_without_a_width_are_told_to_name_that_column(take):
+    boxes = "stimulus,label,x,y,breite,height\na,Owls,0,0,90,30\n"
+    with pytest.raises(GazelensError, match=r'columns={"width": "NAME"}'):
+        take({}, boxes=boxes)
+    assert take({}, boxes=boxes, columns={"width": "breite"})[0].boxes["width"].item() == 90

@@ -229,7 +229,7 @@ def test_a_workbook_s_errors_name_the_row_or_the_sheets(take, tmp_path):
 
     frame = pl.DataFrame({"time": ["0", "10"], "x": ["5", "left"], "y": ["5", "5"]})
     frame.write_excel(tmp_path / "one.xlsx", position="A3")
-    with pytest.raises(GazelensError, match="row 5: 'left' under 'x'"):
+    with pytest.raises(GazelensError, match="row 5: 'left' in the column 'x'"):
         take([tmp_path / "one.xlsx"])
     with xlsxwriter.Workbook(tmp_path / "two.xlsx") as book:
         for name in ("Ann", "Bo"):

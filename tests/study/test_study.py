@@ -48,7 +48,7 @@ def test_a_folder_in_format_1_opens(tmp_path):
         ("study.json", '{"format_version": 2}', "format version 2.*Upgrade"),
         ("study.json", "{}", "no format_version"),
         ("study.json", '{"format_version": 1,', "not valid JSON.*line 1"),
-        ("study.json", None, "holds no study.json"),
+        ("study.json", None, "contains no file study.json"),
         ("samples.parquet", "cut", "samples.parquet as Parquet"),
         ("samples.parquet", None, "samples.parquet is missing"),
     ],
@@ -82,17 +82,20 @@ def test_a_failed_save_leaves_nothing(example, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("tables", "message"),
     [
-        ({"texts": [{"text": "t", "string": "x"}]}, "texts lacks the column 'language'"),
-        ({"texts": [TEXT, TEXT]}, "texts, row 2.*came before"),
-        ({"texts": [TEXT | {"string": " "}]}, "row 1 .text 't'.: it has no words"),
-        ({"items": [ITEM | {"text": "u"}]}, "its text is not in the table texts"),
+        ({"texts": [{"text": "t", "string": "x"}]}, "'texts' lacks the required column 'language'"),
+        ({"texts": [TEXT, TEXT]}, "'texts', row 2.*an earlier row has the same text"),
+        ({"texts": [TEXT | {"string": " "}]}, "row 1 .text 't'.: the text has no words"),
+        ({"items": [ITEM | {"text": "u"}]}, "its text is not listed in the table 'texts'"),
         ({"items": [ITEM | {"rationale": [{"start": 4, "end": 99}]}]}, "item 'i'.*not within"),
         ({"words": [{"text": "t", "word": 1, "start": 0, "end": 3}]}, "numbered from 0"),
         ({"words": {"text": "t", "word": [0, 1], "start": [0, 2], "end": [3, 7]}}, "overlaps"),
         ({"samples": [{"trial": "a", "time": None}]}, "'time' is empty"),
-        ({"samples": [{"trial": "a", "time": "soon"}]}, "'time' of the table samples must be"),
-        ({"samples": [{"trial": "b", "time": 0}]}, "not in the table trials"),
-        ({"fixations": [{"trial": "a", "time": 0, "duration": 1, "word": 3}]}, "word is not in"),
+        ({"samples": [{"trial": "a", "time": "soon"}]}, "'time' of the table 'samples' must have"),
+        ({"samples": [{"trial": "b", "time": 0}]}, "not listed in the table 'trials'"),
+        (
+            {"fixations": [{"trial": "a", "time": 0, "duration": 1, "word": 3}]},
+            "word number is outside",
+        ),
         ({"fixations": [{"trial": "a", "time": 0, "duration": -1}]}, "duration is negative"),
     ],
 )
@@ -114,7 +117,7 @@ def test_selecting_a_language_keeps_only_its_rows(tmp_path):
     german = gazelens.load(tmp_path / "s", language="de")
     assert german.readers["reader"].to_list() == ["s"]
     assert german.fixations["trial"].to_list() == ["s/b"]
-    with pytest.raises(GazelensError, match=r"no texts in 'fr'. It has de, en"):
+    with pytest.raises(GazelensError, match=r"no texts in 'fr'. Its languages are: de, en"):
         gazelens.load(tmp_path / "s", language="fr")
 
 

@@ -10,23 +10,23 @@ from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name
 
 MARKS = "marks"
-"""While a file is read, an item has under this key a row for each annotator: their `rationale`, and
-their `annotator` id and `label` if it gives those."""
+"""While a file is read, this key of an item lists its annotators. Each has a `rationale`, and also
+an `annotator` id and a `label` if the file contains them."""
 NAMES: ColumnAliases = {
     "annotator": "annotator annotator_id annotator_name rater rater_id coder worker worker_id "
     "participant participant_id",
     "gold_label": "gold_label original_label true_label",
 }
 RATIONALE_NAMES = "rationales rationale_binary rationale_mask marks highlights highlight spans"
-"""Further names of that column. Without annotators, such a column counts only if it is 0 and 1."""
+"""Other names for a column of rationales. Without annotators, it must contain 0s and 1s."""
 
 
 def merged_by_item(
     table: UserTable, rows: Rows, key_of: Callable[[dict[str, Any]], object]
 ) -> Rows:
-    """One row for each item, from rows that each have one annotator under `MARKS`.
+    """Merge rows that each have one annotator under `MARKS` into one row for each item.
 
-    Where annotators gave answers of their own, the item has the most frequent.
+    If the annotators gave answers of their own, the item gets the most frequent one.
     """
     numbers_of: dict[object, list[int]] = {}
     for number, row in enumerate(rows):
@@ -43,11 +43,19 @@ def merged_by_item(
                 ("label", "gold label"),
             ):
                 if row[column] != item[column]:
-                    raise table.error(number, f"an earlier row of this item has another {what}")
+                    raise table.error(
+                        number,
+                        f"an earlier row of the same item has another {what}. All rows of an item "
+                        f"must have the same {what}",
+                    )
             (mark,) = row[MARKS]
             first = marks.setdefault(plain_name(mark["annotator"]), mark)
             if (first["rationale"], first["label"]) != (mark["rationale"], mark["label"]):
-                raise table.error(number, "this annotator has another row for the same item")
+                raise table.error(
+                    number,
+                    "this annotator has another row for the same item, with a different rationale "
+                    "or label. Keep only one of the two rows",
+                )
         answers = Counter(filter(None, (rows[number]["answer"] for number in numbers)))
         item["answer"] = max(answers, key=answers.__getitem__, default=None)
         items.append(item | {MARKS: list(marks.values())})

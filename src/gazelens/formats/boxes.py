@@ -49,7 +49,7 @@ _FEWEST_GAPS = 4
 
 
 def box_table(frame: pl.DataFrame) -> pl.DataFrame:
-    """Boxes with `x`, `y`, `width` and `height`, given all other columns of `BOXES` too."""
+    """Add the other columns of `BOXES` to boxes that have `x`, `y`, `width` and `height`."""
     return pl.concat([BOXES.to_frame(), frame], how="diagonal_relaxed").cast(BOXES)
 
 
@@ -58,7 +58,7 @@ def read_boxes(
 ) -> pl.DataFrame:
     """Boxes with their `stimulus`, and their `reader` if the file has boxes for each reader.
 
-    If the file names no stimulus, its file name is taken for that.
+    If the file names no stimulus, the file's name is used as the stimulus.
     """
     path = source if isinstance(source, Path) else source.path
     if path is source:
@@ -72,7 +72,7 @@ def read_boxes(
         table = read_table(source, ["x", *all_names(NAMES, columns)], encoding)
         boxes = _boxes_from_table(table, columns, receipt)
     if boxes["stimulus"].null_count():
-        receipt.guess("the file's name is that of its stimulus")
+        receipt.guess("the file is named after the stimulus that its boxes belong to")
         receipt.names_are_private = True
     receipt.found["boxes"] += boxes.height
     return boxes.with_columns(pl.col("stimulus").fill_null(unzipped(path).stem))
@@ -122,7 +122,7 @@ def _boxes_from_table(
 
 
 def _from_their_corners(boxes: pl.DataFrame, receipt: FileReceipt) -> pl.DataFrame:
-    """`x` and `y` may be each box's centre. The gaps between words are then even only that way."""
+    """Move `x` and `y` to each box's corner, if the gaps between words show them to be centres."""
     x, width = pl.col("x"), pl.col("width")
     from_corners = x.shift(-1) - x - width
     from_centres = from_corners - (width.shift(-1) - width) / 2
@@ -133,7 +133,8 @@ def _from_their_corners(boxes: pl.DataFrame, receipt: FileReceipt) -> pl.DataFra
     if gaps.height < _FEWEST_GAPS or corners < 2 or centres > corners / 5:
         return boxes
     receipt.repaired.append(
-        "The gaps between boxes are even only if x and y are their centres, so they are taken so."
+        "x and y were read as the centres of the boxes, because only then are the gaps between the "
+        "boxes even."
     )
     return boxes.with_columns(x=x - width / 2, y=pl.col("y") - pl.col("height") / 2)
 
@@ -152,15 +153,15 @@ def _labels(table: UserTable, roles: dict[str, str], receipt: FileReceipt) -> di
     spelt_out = sum(size - len(word) in (0, 1) for word, size in runs)
     has_long_run = any(size > 2 for _, size in runs)
     if len(runs) > 1 and spelt_out > _SPELT_OUT_SHARE * len(runs) and has_long_run:
-        receipt.guess("each box is one letter of the word that it names")
+        receipt.guess("each box covers one letter, and is labelled with the whole word")
         return {"label": pl.Series(letters).str.strip_chars(), "word": pl.Series(numbers)}
     return {"label": words}
 
 
 def _letter_by_letter(runs: list[tuple[str, int]]) -> tuple[list[str], list[int]]:
-    """For runs of boxes that name one word: each box's letter, and the number of its word.
+    """Find each box's letter and word number, where every box is labelled with its whole word.
 
-    A word may come twice in a row, and the space after it may have a box too.
+    The same word may occur twice in a row, and the space after a word may have a box too.
     """
     letters, numbers = [], []
     next_number = 0
@@ -183,15 +184,19 @@ def _start_and_size(
     table: UserTable, roles: dict[str, str], start: str, size: str, end: str
 ) -> tuple[pl.Series, pl.Series]:
     if start not in roles or not {size, end} & roles.keys():
+        lacking = size if start in roles else start
         raise GazelensError(
-            f"{table.path} needs the columns x, y, width and height, or left, top, right and "
-            f"bottom. It has {some(table.frame.columns, 15)}. Name them as in "
-            f"{spell('columns', {'left': 'NAME'})}."
+            f"{table.path} needs the columns x, y, width and height, or else left, top, right and "
+            f"bottom. Its columns are {some(table.frame.columns, 15)}. If they have other names, "
+            f"assign each one to its role, as in {spell('columns', {lacking: 'NAME'})}."
         )
     first = table.numbers(roles[start], required=True)
     sizes = table.numbers(roles.get(size) or roles[end], required=True)
     sizes = sizes if size in roles else sizes - first
     table.refuse(sizes < 0, lambda _: f"the box's {size} is negative")
     if (sizes <= 1).all():
-        raise GazelensError(f"{table.path}: no box's {size} is over 1, so these are not pixels.")
+        raise GazelensError(
+            f"{table.path}: no box has a {size} greater than 1, so the boxes cannot be in pixels. "
+            "Convert them to pixels."
+        )
     return first, sizes

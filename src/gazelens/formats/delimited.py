@@ -1,7 +1,7 @@
 """Text whose columns are separated by commas, tabs, semicolons, bars or spaces.
 
 Polars parses each block of lines that is regular, which makes a large import three times as fast.
-Python's `csv` takes the others, since it can name the line of a fault.
+Python's `csv` parses the other blocks, because it can report the line of an error.
 """
 
 import csv
@@ -33,7 +33,7 @@ class DelimitedFile:
     """A delimited text file, whose header is the line that has most of the names in `one_of`.
 
     If it `may_be_cut`, a truncated last row is left out, and `cut_at` is its line. If it is
-    `ragged`, a row may have more cells than the header, and loses them.
+    `ragged`, a row may have more cells than the header, and the extra cells are dropped.
     """
 
     def __init__(
@@ -106,14 +106,14 @@ class DelimitedFile:
         return map(self._evenly_spaced, blocks_of(self.path, self._encoding, skipped))
 
     def _evenly_spaced(self, lines: str) -> str:
-        """Where spaces separate the columns, exactly one stands between two cells."""
+        """If spaces separate the columns, leave exactly one space between two cells."""
         if self._separator != SPACES:
             return lines
         single = pl.Series([lines]).str.replace_all(r"[ \t]+", " ")
         return str(single.str.replace_all(r"(?m)^ | $", "")[0])
 
     def _is_one_row_a_line(self, block: str) -> bool:
-        """Whether quotes stand only around whole cells, and none holds a line break."""
+        """Whether quotes enclose only whole cells, and no quoted cell contains a line break."""
         if self._unquoted or '"' not in block:
             return True
         separator = re.escape(self._separator).replace("\\\t", "\t")
@@ -184,7 +184,9 @@ class DelimitedFile:
             if len(cells) != width:
                 if not self.ragged and any(map(str.strip, cells[width:])):
                     raise GazelensError(
-                        f"{self.path}, line {line}: {len(cells)} cells under a header of {width}."
+                        f"{self.path}, line {line}: the row has {len(cells)} cells, but the header "
+                        f"has only {width}. If a cell contains the character that separates the "
+                        "columns, put that cell in double quotes."
                     )
                 cells += [""] * (width - len(cells))
             yield line, cells
@@ -210,13 +212,17 @@ class DelimitedFile:
         except csv.Error as error:
             broke_off = "end of data" in str(error) and not self._last_line.endswith("\n")
             if not (self._may_be_cut and broke_off and lines_read > self._header_start):
-                raise GazelensError(f"{self.path}, line {lines_read + 1}: {error}.") from error
+                raise GazelensError(
+                    f"{self.path}, line {lines_read + 1}: the row cannot be split into cells "
+                    f"({error}). Check that its quotation marks are paired."
+                ) from error
             self.cut_at = lines_read + 1
 
     def _quotes_are_text(self) -> bool:
         """Whether the file never quotes, so that its quotation marks are text.
 
-        The signs are a cell that opens a quote without closing it, and equally many cells a line.
+        That is so if a cell opens a quote without closing it, and all lines have equally many
+        cells.
         """
         self._unquoted = False
         irregular = (

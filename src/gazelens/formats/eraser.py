@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.files import read_text
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows, layout_error
@@ -55,7 +55,9 @@ def _annotation(
         if span := _span(evidence, document, place):
             rationale.add((offset + span[0], offset + span[1]))
         else:
-            receipt.drop(1, "evidences with neither a place nor a text that is in their document")
+            receipt.drop(
+                1, "evidence spans that have no position, and whose text is not in the document"
+            )
     label = record.get("classification")
     item: dict[str, Any] = {
         "item": str(record["annotation_id"]),
@@ -79,7 +81,8 @@ def _span(evidence: dict[str, Any], document: str, place: str) -> tuple[int, int
         spans = [match.span() for match in re.finditer(pattern, document)]
         if not 0 <= first < stop <= len(spans):
             raise GazelensError(
-                f"{place}: {unit}s {first} to {stop} are not within the document's {len(spans)}."
+                f"{place}: the evidence runs from {unit} {first} to {unit} {stop}, which is not a "
+                f"span within the document. The document has {count(len(spans), unit)}."
             )
         return spans[first][0], spans[stop - 1][1]
     quoted = evidence.get("text")
@@ -101,7 +104,7 @@ class _Documents:
                     self._listed[str(record.get("docid"))] = record
 
     def of_annotation(self, name: str, cited: list[str]) -> list[str]:
-        """For an annotation that lists none: those named after it, and those of its evidences."""
+        """The documents of an annotation that lists none: those named after it, or cited by it."""
         possible = [name, f"{name}_premise", f"{name}_hypothesis"]
         existing = [docid for docid in possible if docid in self._listed or docid in self._files]
         if existing and set(cited) <= set(existing):
@@ -113,8 +116,8 @@ class _Documents:
             return str(self._listed[name]["document"])
         if name not in self._files:
             raise GazelensError(
-                f"{place}: the document '{name}' is neither in {self._folder / 'docs'} nor in "
-                f"{self._folder / DOCUMENTS}."
+                f"{place}: the document '{name}' is neither in the folder {self._folder / 'docs'} "
+                f"nor in {self._folder / DOCUMENTS}. Add it to one of them."
             )
         return read_text(self._files[name], self._encoding)
 
@@ -125,7 +128,7 @@ def write_eraser(
     spans: Mapping[str, Sequence[tuple[int, int]]],
     origin: str,
 ) -> None:
-    """Annotations at `path`, and `docs.jsonl` beside it. `spans` count words, as tokens."""
+    """Write annotations to `path`, and `docs.jsonl` beside it. The `spans` count words."""
     documents, annotations = [], []
     for item, item_spans in spans.items():
         passage = passages[item]

@@ -36,7 +36,7 @@ class Example:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns that a user named. The usual names stand in for the others."""
+    """The columns that a user named. For the others, the usual names are used."""
 
     text: str | None = None
     pair: str | None = None
@@ -68,8 +68,8 @@ def examples_of(table: UserTable, columns: Columns, *, labelled: bool) -> list[E
     for name, role in zip((*names, label), ("text", "pair", "label"), strict=True):
         if name and column_name(name) not in available:
             raise GazelensError(
-                f"{table.path} lacks the column '{name}'. It has {some(available, 12)}. "
-                f"Name the right one with {spell(f'{role}_column')}."
+                f"{table.path} lacks the column '{name}'. Its columns are {some(available, 12)}. "
+                f"Choose the right one with {spell(f'{role}_column')}."
             )
     parts = [_texts(table, column_name(name)) for name in names if name]
     labels = _labels(table, column_name(label or LABEL), labelled)
@@ -83,7 +83,7 @@ def _texts(table: UserTable, column: str) -> list[str]:
     texts = table.strings(column, "prose", required=True)
     for row in (~texts.str.contains(r"\w")).arg_true():
         if not split_words(texts[row]):
-            raise table.error(row, f"'{column}' holds only invisible characters")
+            raise table.error(row, f"'{column}' contains only invisible characters")
     return texts.to_list()
 
 
@@ -94,7 +94,10 @@ def _labels(table: UserTable, column: str, required: bool) -> list[str | None]:
         if required:
             table.refuse(
                 lists.len() > 1,
-                lambda _: f"'{column}' holds several labels, and a classifier gives each text one",
+                lambda _: (
+                    f"'{column}' contains several labels, but a classifier predicts one label for "
+                    "each text. Keep one label in each row"
+                ),
             )
         joined = lists.eval(pl.element().cast(pl.String, strict=False)).list.join("#")
         table = replace(table, frame=table.frame.with_columns(joined))

@@ -34,6 +34,7 @@ from gazelens.versions import check_version
 _ID_COLUMNS = ("item", "source_id", "xquad_id", "id")
 _RUN_COLUMNS = ("language", "run", "model", "seed", "prediction", "f1", "answer_f1", "source")
 _MODEL_INPUT = re.compile(r"(.*_)?(ids|mask|offsets|offset_mapping|positions|labels)")
+_SEVERAL_RUNS = "If the scores are from several models or seeds, name each in a column 'run'"
 
 KeyedScores = tuple[ScoreKey, NDArray[np.float64]]
 
@@ -43,12 +44,13 @@ def read_explanations(data: Any, study: Study, model: str | None = None) -> Expl
 
     Args:
         data: The path of a file, or a data frame.
-        study: Whose items the rows name.
-        model: The run of rows that name none. By default, the file's name.
+        study: The study whose items the rows refer to.
+        model: The name of the run, for rows that do not name one. By default, the file's name.
     """
     table = _open_table(data)
     path = table.path
-    # Rows for words repeat their item and run. Each block of such rows is read from its first.
+    # The rows of an item's words repeat its id and run, so only the first row of each block is
+    # parsed.
     block_columns = [name for name in (*_ID_COLUMNS, *_RUN_COLUMNS) if name in table.frame.columns]
     in_tokens = "tokens" in table.frame.columns
     block_number = pl.int_range(pl.len()) if in_tokens else pl.struct(block_columns).rle_id()
@@ -60,14 +62,15 @@ def read_explanations(data: Any, study: Study, model: str | None = None) -> Expl
     notes = []
     if unmatched := rows.join(matched, on="row", how="anti")["id"].unique().sort().to_list():
         notes.append(
-            f"{path.name} also names {count(len(unmatched), 'item')} outside this audit: "
-            f"{some(unmatched, 3)}."
+            f"{path.name} also has scores for {count(len(unmatched), 'item')} outside this audit: "
+            f"{some(unmatched, 3)}. Those scores are not used."
         )
 
     if in_tokens:
         if inputs := [name for name in table.frame.columns if _MODEL_INPUT.fullmatch(name)]:
             notes.append(
-                f"In {path.name}, these are a model's inputs, and no methods: {some(inputs)}."
+                f"In {path.name}, columns that are named like a model's inputs were not read as "
+                f"explanation methods: {some(inputs)}."
             )
         table = replace(table, frame=table.frame.drop(inputs))
         scores = dict(_from_tokens(table, matched, study))
@@ -76,7 +79,10 @@ def read_explanations(data: Any, study: Study, model: str | None = None) -> Expl
             _from_spans(table, first_rows, np.append(starts, len(block_of_row)), matched, study)
         )
     if not scores:
-        raise GazelensError(f"{path} holds no explanations, only gaze, rationales or controls.")
+        raise GazelensError(
+            f"{path} contains no explanations. It has only scores of gaze, rationales or controls, "
+            "which an audit computes itself."
+        )
     return Explanations(scores, _predictions(matched, scores), notes)
 
 
@@ -105,7 +111,11 @@ def _items_and_runs(table: UserTable, default_model: str) -> pl.DataFrame:
     columns = table.frame.columns
     f1 = table.numbers("f1") if "f1" in columns else table.numbers("answer_f1") / 100
     table.refuse(
-        ~f1.is_between(0, 1), lambda _: "'f1' runs from 0 to 1, and 'answer_f1' from 0 to 100"
+        ~f1.is_between(0, 1),
+        lambda _: (
+            "the F1 score is out of range. 'f1' must be between 0 and 1, and 'answer_f1' between 0 "
+            "and 100"
+        ),
     )
     rows = pl.DataFrame(
         {
@@ -139,15 +149,16 @@ def _match_items(table: UserTable, rows: pl.DataFrame, study: Study) -> pl.DataF
     if matched.is_empty():
         named = some(rows["id"].unique(maintain_order=True), 3)
         raise GazelensError(
-            f"{table.path} names none of this audit's items. It has {named}; "
-            f"the audit has {some(study.items['item'], 3)}."
+            f"{table.path} names none of this audit's items. The ids in the file are {named}, but "
+            f"the audit's ids are {some(study.items['item'], 3)}. Check the ids, and the languages "
+            "if the file has a 'language' column."
         )
     ambiguous = matched.filter(pl.col("text_language").n_unique().over("row") > 1)
     if ambiguous.height:
         raise table.error(
             ambiguous["row"][0],
-            f"the item '{ambiguous['id'][0]}' exists in several languages. Add a 'language' "
-            "column, or audit one language",
+            f"the item '{ambiguous['id'][0]}' exists in several languages. Add a 'language' column "
+            "to the file, or audit one language at a time",
         )
     return matched
 
@@ -165,7 +176,9 @@ def _from_spans(
     for column in ("source", *position_columns, "score"):
         if column not in columns:
             raise GazelensError(
-                f"{table.path} lacks the column '{column}'. It has {some(columns, 12)}."
+                f"{table.path} lacks the column '{column}'. Its columns are {some(columns, 12)}. A "
+                "table of explanations needs 'source' (the method), 'score', and either 'word' or "
+                "both 'start' and 'end'."
             )
     source = first_rows.strings("source", required=True)
     standard_names = {name: name.lower() for name in source.unique() if is_known(name.lower())}
@@ -179,7 +192,7 @@ def _from_spans(
     groups = blocks.group_by("item", "source", "run", maintain_order=True).agg("row")
     for item, name, run, block_numbers in groups.iter_rows():
         if is_reserved(name):
-            continue  # An audit's own scores.parquet holds these too; they are made anew.
+            continue  # An audit's scores.parquet contains these too. They are computed again.
         words = item_passages[item].words
         length = len(item_passages[item].text)
         rows = np.concatenate([np.arange(edges[n], edges[n + 1]) for n in block_numbers])
@@ -189,19 +202,25 @@ def _from_spans(
             why = f"the span is not within the {length} characters of the text of '{item}'"
         else:
             wrong = (spans[:, 0] < 0) | (spans[:, 0] >= len(words))
-            why = f"the words of '{item}' are numbered from 0 to {len(words) - 1}"
+            why = (
+                f"the word number is out of range. The words of '{item}' are numbered from 0 to "
+                f"{len(words) - 1}"
+            )
         if wrong.any():
             raise table.error(int(rows[wrong.argmax()]), why)
         repeated = _repeats(spans, length, allow_adjacent=by_span)
         if repeated.any():
-            why = f"this place in '{item}' came before. Name each run under 'run'"
+            why = (
+                f"an earlier row already has a '{name}' score for this part of '{item}'. "
+                f"{_SEVERAL_RUNS}"
+            )
             raise table.error(int(rows[repeated.argmax()]), why)
         spans = spans if by_span else words[spans[:, 0]]
         yield ScoreKey(item, name, run), max_pool_to_words(words, spans, scores[rows])
 
 
 def _repeats(spans: np.ndarray, text_length: int, *, allow_adjacent: bool) -> NDArray[np.bool_]:
-    """Which spans came before: a sign of two runs under one name.
+    """Which spans repeat an earlier one. That suggests that two runs share a name.
 
     With `allow_adjacent`, neighbours may be equal, as tokens that share a character are.
     """
@@ -224,8 +243,9 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
     ]
     if frame["tokens"].dtype != pl.List(pl.String) or not method_columns:
         raise GazelensError(
-            f"{table.path} must hold a list of strings under 'tokens', and a list of numbers for "
-            "each method. Use Parquet or JSON Lines for lists."
+            f"{table.path} must have a list of strings in the column 'tokens', and a column with a "
+            "list of numbers for each method. Save it as Parquet or JSON Lines, which can store "
+            "lists."
         )
     sources = {name: name for name in method_columns}
     # Brandl et al. saved rollout through the first layer too; their rankings use the last.
@@ -235,10 +255,13 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
         sources["rollout_last"] = "rollout"
     for name in sources:
         if is_reserved(name):
-            raise GazelensError(f"{table.path}: the name '{name}' is reserved. Rename that column.")
+            raise GazelensError(
+                f"{table.path}: the name '{name}' is reserved for scores that an audit computes "
+                "itself. Rename that column."
+            )
     repeated = matched.filter(~pl.struct("item", "run").is_first_distinct())
     if repeated.height:
-        raise table.error(repeated["row"][0], "this item came before. Name each run under 'run'")
+        raise table.error(repeated["row"][0], f"an earlier row has the same item. {_SEVERAL_RUNS}")
 
     item_passages = passages(study)
     aligned: dict[str, dict[tuple[str, ...], list[Span | None] | None]] = defaultdict(dict)
@@ -249,12 +272,16 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
         if tokens not in aligned[text]:
             aligned[text][tokens] = token_spans(tokens, text)
         if (spans := aligned[text][tokens]) is None:
-            raise table.error(number, f"the tokens do not spell the text of '{item}', and only it")
+            raise table.error(
+                number,
+                f"the tokens do not spell the text of '{item}'. List only the tokens of that text, "
+                "without those of a question or prompt",
+            )
         located = [index for index, span in enumerate(spans) if span]
         for column, source in sources.items():
             scores = np.array(row[column] or [], dtype=np.float64)
             if len(scores) != len(tokens) or not np.isfinite(scores).all():
-                raise table.error(number, f"'{column}' needs a finite number for each token")
+                raise table.error(number, f"'{column}' must have one finite number for each token")
             if from_brandl and source in ("attention_first", "attention_last", "rollout"):
                 scores = _before_softmax(scores)
             pooled = max_pool_to_words(
@@ -264,6 +291,6 @@ def _from_tokens(table: UserTable, matched: pl.DataFrame, study: Study) -> Itera
 
 
 def _before_softmax(shares: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Undo a softmax. That leaves a constant open, so the least attended token is put at 0."""
+    """Undo a softmax, up to a constant. The token with the least attention gets 0."""
     logs = np.log(np.maximum(shares, np.finfo(np.float32).smallest_subnormal))
     return np.asarray(logs - logs.min())

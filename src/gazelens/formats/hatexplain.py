@@ -17,7 +17,7 @@ _LABELS = {"0": "hatespeech", "1": "normal", "2": "offensive"}
 
 
 def posts_of(records: dict[int, Any]) -> dict[str, Any]:
-    """The posts by id, from one object of all or a record for each. Empty for other layouts."""
+    """The posts by id, from one JSON object or from one record each. Empty for other layouts."""
     first = next(iter(records.values()), None)
     if not isinstance(first, dict):
         return {}
@@ -38,7 +38,8 @@ def read_posts(
 ) -> tuple[Rows, Rows]:
     """Rows for `texts` and `items`. The file does not say who made which list of marks."""
     receipt.guess(
-        "the label is the majority's; a rationale is what at least half of the lists mark"
+        "a post's label is the one that most annotators chose, and its rationale is the words that "
+        "at least half of its lists of marks include"
     )
     texts, items = [], []
     for name, post in posts.items():
@@ -65,7 +66,7 @@ def _label(annotators: Any, receipt: FileReceipt) -> str | None:
     for label, votes in Counter(map(plain_name, labels)).most_common(1):
         if 2 * votes > len(labels):
             return _LABELS.get(label, label)
-    receipt.found["posts without a majority, and so without a label"] += 1
+    receipt.found["posts that have no label because no label had a majority"] += 1
     return None
 
 
@@ -74,7 +75,10 @@ def _markings(tokens: list[str], lists: list[list[int]], receipt: FileReceipt) -
     votes = [list(map(parse_bool, marks)) for marks in lists if len(marks) == len(tokens)]
     if any(None in marks for marks in votes):
         raise ValueError("a mark is neither 0 nor 1")
-    receipt.drop(len(lists) - len(votes), "lists of marks that are not as long as their post")
+    receipt.drop(
+        len(lists) - len(votes),
+        "lists of marks that do not have one mark for each token of their post",
+    )
     return [{token for token, mark in enumerate(marks) if mark} for marks in votes]
 
 

@@ -10,7 +10,7 @@ from gazelens.errors import GazelensError, some
 
 HEADER_WITHIN = 100
 SPACES = " "
-"""As a separator, this stands for any run of spaces and tabs."""
+"""As a separator, this means any run of spaces and tabs."""
 
 _SEPARATORS = ",\t;|"
 _UNIT = re.compile(r"_?[\[(][^\[(]*[\])]$")
@@ -64,12 +64,14 @@ def column_names(path: Path, written: list[str]) -> list[str]:
             seen.add(names[index] or None)
     for name in filter(None, names):
         if names.count(name) > 1:
-            raise GazelensError(f"{path} has two columns named '{name}'.")
+            raise GazelensError(
+                f"{path} has two columns named '{name}'. Rename or remove one of them."
+            )
     return names
 
 
 def find_header_row(rows: Sequence[Sequence[str]], one_of: Sequence[str]) -> tuple[int, int] | None:
-    """How many of the names the likeliest header has, and its row. None if no row is a header."""
+    """Find the likeliest header: its number of expected names, and its row. None if no row fits."""
     expected = set(map(bare_name, one_of))
     scores = [_score(cells, expected) for cells in rows]
     best = max(scores)
@@ -79,9 +81,9 @@ def find_header_row(rows: Sequence[Sequence[str]], one_of: Sequence[str]) -> tup
 
 
 def find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[int, str]:
-    """The line and the separator that give most of the names.
+    """Find the header's line and the separator, as those that give the most expected names.
 
-    A header with none of them is the first line of names above a line of numbers.
+    If no line has such a name, the header is the first line of names above a line of numbers.
     """
     if not any(map(str.strip, lines)):
         raise GazelensError(f"{path} is empty, so it has no header with the column '{one_of[0]}'.")
@@ -95,7 +97,8 @@ def find_header(path: Path, lines: list[str], one_of: Sequence[str]) -> tuple[in
     if candidates:
         *_, negated_row, separator = max(candidates)
         return -negated_row, separator
-    # A title can hold several of the names, so a header between spaces must stand above numbers.
+    # A title may contain several of the names, so a header that is separated by spaces counts only
+    # above a row of numbers.
     rows = [line.split() for line in lines]
     if headers := [row for row in range(len(rows)) if _heads_numbers(rows, row)]:
         return headers[0], SPACES
@@ -112,8 +115,8 @@ def are_units(cells: Iterable[str]) -> bool:
 def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> GazelensError:
     return GazelensError(
         f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} lines. "
-        f"It begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
-        "Columns may be separated by commas, tabs, semicolons, bars or spaces."
+        f"The file begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
+        "Add a row of column names, separated by commas, tabs, semicolons, vertical bars or spaces."
     )
 
 
@@ -135,7 +138,7 @@ def _count_numbers(cells: Iterable[str]) -> int:
 
 
 def _heads_numbers(rows: Sequence[Sequence[str]], row: int) -> bool:
-    """Whether this row has only names, and the next that is not empty has as many cells."""
+    """Whether this row has only names, and the next filled row is as wide and has numbers."""
     names = _filled(rows[row])
     if len(names) < 3 or _count_numbers(names):
         return False

@@ -37,7 +37,7 @@ def read_areas(path: Path, encoding: str) -> pl.DataFrame:
 
 
 def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
-    """Lines such as `RECTANGLE 1 left top right bottom label`. Any shape gets its rectangle.
+    """Lines such as `RECTANGLE 1 left top right bottom label`. Any shape becomes a rectangle.
 
     A number before the shape is how long ago the area appeared, so `onset` is its negative.
     """
@@ -52,14 +52,15 @@ def areas_of(path: Path, lines: Iterable[tuple[int, str]]) -> pl.DataFrame:
             points = match["points"].replace(",", " ").split()
         else:
             raise GazelensError(
-                f"{path}, line {number}: expected RECTANGLE, an id, four sides and a label."
+                f"{path}, line {number}: this line is not an interest area. It should have the "
+                "form 'RECTANGLE id left top right bottom label'."
             )
         xs, ys = ([float(value) for value in points[axis::2]] for axis in (0, 1))
         rectangle = min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
         onset = -int(match["offset"] or 0)
         rows.append((*rectangle, None, match["label"], int(match["id"]), onset))
     if not rows:
-        raise GazelensError(f"{path} holds no interest areas.")
+        raise GazelensError(f"{path} contains no interest areas.")
     return pl.DataFrame(rows, BOXES | {"onset": pl.Float64}, orient="row")
 
 
@@ -68,7 +69,7 @@ def in_screens(boxes: pl.DataFrame) -> pl.DataFrame:
 
     With one screen there is no column `onset`. A new screen begins where an id comes again, or
     where several boxes appear after a pause. A box that appears alone, such as a button, joins the
-    screen that shows.
+    current screen.
     """
     boxes = boxes.sort("onset", maintain_order=True)
     onsets, ids = boxes["onset"].to_list(), boxes["area"].to_list()

@@ -40,7 +40,7 @@ NAMES: ColumnAliases = {
     **annotations.NAMES,
 }
 _FIRST_OF_PAIR = {"hypothesis": "premise", "question2": "question1"}
-"""Beside any other column of text, these are a study's own notes, and no second text."""
+"""These columns are a pair's second text only if the first text has the matching name."""
 TABLE = "table of texts"
 _MALFORMED = (ValueError, SyntaxError, KeyError, TypeError, AttributeError, RecursionError)
 _PROSE = ("text", "text_pair", "question", "answer")
@@ -52,15 +52,16 @@ def read_items(
     source: Path | UserTable,
     language: str,
     encoding: str,
-    columns: Mapping[str, str],
+    columns: Mapping[str, str] | None,
     receipt: FileReceipt,
     extra_roles: ColumnAliases | None = None,
     known: KnownItem = lambda _: None,
 ) -> tuple[Rows, Rows]:
     """Rows for the tables `texts` and `items`. Items without an id get their row's number.
 
-    From a table, items also get the `extra_roles` roles that it has, as text. Items with several
-    annotators have `MARKS`, and a table of those needs no texts for the `known` items.
+    The `columns` are those that the user named, or None if the job has no option for that. Items
+    from a table also get its columns for the `extra_roles`, as text. Items with several annotators
+    have `MARKS`. A table of marks needs no texts for items that are `known`.
     """
     path = source if isinstance(source, Path) else source.path
     records = read_records(path, encoding)[0] if suffix_of(path) in JSON_SUFFIXES else {}
@@ -76,14 +77,14 @@ def read_items(
         texts, items = hatexplain.read_posts(path, posts, language, receipt)
     else:
         receipt.format = TABLE
-        table = read_table(source, ["text", *all_names(NAMES, columns)], encoding)
+        table = read_table(source, ["text", *all_names(NAMES, columns or {})], encoding)
         roles = _find_text_roles(table, {**NAMES, **(extra_roles or {})}, columns, receipt)
         extras = [role for role in extra_roles or () if role in roles]
         if "text" not in roles:
             table, roles = _with_texts(table, roles, known)
         texts, items = _items_from_table(table, roles, language, receipt, extras)
     if receipt.format != TABLE:
-        receipt.took["id"] = "the file's own"
+        receipt.took["id"] = "the ids in the file"
         receipt.used.add("language")
     receipt.found.update(texts=len(texts), items=len(items))
     if marks := sum(len(item.get(MARKS, [])) for item in items):
@@ -95,9 +96,10 @@ def read_items(
 
 
 def _find_text_roles(
-    table: UserTable, names: ColumnAliases, user_columns: Mapping[str, str], receipt: FileReceipt
+    table: UserTable, names: ColumnAliases, named: Mapping[str, str] | None, receipt: FileReceipt
 ) -> Roles:
-    """Without a column of ids, the one that the user named for `stimulus` stands in."""
+    """If there is no column of ids, the column that the user named for `stimulus` is used."""
+    user_columns = named or {}
     columns = table.frame.columns
     has_ids = "id" in user_columns or not set(NAMES["id"].split()).isdisjoint(columns)
     stimulus = column_name(user_columns.get("stimulus", ""))
@@ -110,13 +112,13 @@ def _find_text_roles(
         del roles["text_pair"]
     roles = _with_roles_of_marks(table, roles, user_columns)
     if not ({"text", "tokens"} & roles.keys() or {"id", "annotator"} <= roles.keys()):
-        raise GazelensError(no_column(table.path, "text", columns))
+        raise GazelensError(no_column(table.path, "text", columns, can_be_named=named is not None))
     receipt.take_columns(roles, table.written)
     return roles
 
 
 def _with_roles_of_marks(table: UserTable, roles: Roles, user_columns: Mapping[str, str]) -> Roles:
-    """Annotators count only beside rationales, and tokens only as a text or beside rationales."""
+    """Use annotators only with rationales, and tokens only with rationales or as the text."""
     roles = dict(roles)
     if "rationale" not in roles and "rationale" not in user_columns:
         for name in annotations.RATIONALE_NAMES.split():
@@ -136,15 +138,16 @@ def _with_roles_of_marks(table: UserTable, roles: Roles, user_columns: Mapping[s
     return roles
 
 
-def no_column(path: object, role: str, columns: list[str]) -> str:
+def no_column(path: object, role: str, columns: list[str], *, can_be_named: bool = True) -> str:
+    option = f", or choose it with {spell('columns', {role: 'NAME'})}" if can_be_named else ""
     return (
-        f"{path} lacks the column '{role}'. It has {some(columns, 12)}. Rename the right one, "
-        f"or name it with {spell('columns', {role: 'NAME'})}."
+        f"{path} lacks the column '{role}'. Its columns are {some(columns, 12)}. Rename the right "
+        f"one to '{role}'{option}."
     )
 
 
 def _with_texts(table: UserTable, roles: Roles, known: KnownItem) -> tuple[UserTable, Roles]:
-    """For a table without a column of texts: its tokens joined, or the texts that its ids name."""
+    """Add a column of texts, by joining each row's tokens or by looking up its id."""
     if "tokens" in roles:
         texts = [" ".join(tokens or []) for tokens in _tokens(table, roles)]
         further = {"text": pl.Series(texts)}
@@ -153,7 +156,10 @@ def _with_texts(table: UserTable, roles: Roles, known: KnownItem) -> tuple[UserT
         items = [known(stimulus_name(name) or name) for name in names]
         table.refuse(
             pl.Series([item is None for item in items]),
-            lambda row: f"there is no item '{names[row]}'. Give its text in a column 'text'",
+            lambda row: (
+                f"there is no item '{names[row]}' in the study. Correct the id, or add a column "
+                "'text' with each item's text"
+            ),
         )
         ids, texts = map(list, zip(*filter(None, items), strict=True))
         further = {"text": pl.Series(texts), roles["id"]: pl.Series(ids)}
@@ -161,7 +167,7 @@ def _with_texts(table: UserTable, roles: Roles, known: KnownItem) -> tuple[UserT
 
 
 def _tokens(table: UserTable, roles: Roles) -> list[list[str] | None]:
-    """Each row's, from a list or from text with spaces between them."""
+    """Each row's tokens, from a list or from a string with spaces between them."""
     if "tokens" not in roles:
         return [None] * table.frame.height
     cells = table.frame[roles["tokens"]].to_list()
@@ -203,10 +209,12 @@ def _items_from_table(
         row["string"] = "\n".join(filter(None, [row["text"], row["text_pair"]]))
         name = stimulus_name(row["id"]) or str(number + 1)
         if name in names and "annotator" not in roles:
-            raise table.error(number, f"the id '{name}' came before")
+            raise table.error(
+                number, f"an earlier row also has the id '{name}'. Each item needs an id of its own"
+            )
         names.add(name)
         if not split_words(row["string"]):
-            raise table.error(number, "the text holds only invisible characters")
+            raise table.error(number, "the text contains only invisible characters")
         text = text_id(row["string"])
         texts[text] = {
             "text": text,
@@ -228,7 +236,11 @@ def _items_from_table(
         first, *others = rationales(number, row["string"])
         if "annotator" in roles:
             if others:
-                raise table.error(number, "one annotator has several lists of marks")
+                raise table.error(
+                    number,
+                    "the row has one annotator but several lists of marks. Put each annotator's "
+                    "list in a row of its own",
+                )
             mark = {"annotator": row["annotator"], "rationale": first, "label": label}
             item |= {MARKS: [mark], "label": gold_label}
         elif others:
@@ -258,7 +270,10 @@ def _with_first_answer(table: UserTable, column: str) -> UserTable:
             first = cell[0] if cell else {}
             answers.append((first.get("text"), first.get("answer_start")))
         except _MALFORMED as error:
-            why = f"'{column}' must hold a list under 'text' and one under 'answer_start'"
+            why = (
+                f"'{column}' must contain answers in SQuAD's layout, with the keys 'text' and "
+                "'answer_start'"
+            )
             raise table.error(row, why) from error
     first_answers = pl.DataFrame(
         answers, dict.fromkeys(["answer", "answer_start"], pl.String), orient="row"

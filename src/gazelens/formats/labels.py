@@ -14,7 +14,8 @@ from gazelens.options import spell
 NO_LABEL = (-1, -100)
 """What Hugging Face's datasets and `transformers` write where a row has no label."""
 _SEVERAL = re.compile(r"[#|;,+]")
-# Beside 0 and 1, -1 is taken for a class from this share of the rarer one's rows.
+# Among the labels 0 and 1, -1 counts as a class if it has at least this share of the rarer label's
+# rows.
 _SHARE_OF_A_CLASS = 2 / 3
 
 
@@ -23,15 +24,16 @@ def is_unlabelled(example: Example) -> bool:
 
 
 def has_negative_labels(examples: Sequence[Example]) -> bool:
-    """A model that learnt from any takes -1 for a label later too."""
+    """If a model was trained on negative labels, it later treats -1 as a label too."""
     return any((_number(example.label or "") or 0) < 0 for example in examples)
 
 
 def keeps_minus_one(examples: Sequence[Example]) -> tuple[bool, list[str]]:
-    """Whether -1 is a label here, and not the mark of a row without one; and a note if in doubt.
+    """Decide whether -1 is a real label or marks rows without one. If in doubt, add a note.
 
-    It is one on a scale that has other negative values, and as one of two classes. It is none
-    beside names, or beside numbers that go past 1. Beside 0 and 1, the rows must tell.
+    It is a label if there are other negative values, or if it is one of only two classes. It is not
+    a label if the others are names, or numbers above 1. If the others are 0 and 1, the number and
+    the order of the rows decide.
     """
     marked = [example for example in examples if is_unlabelled(example)]
     others = [_class_key(example.label or "") for example in examples if not is_unlabelled(example)]
@@ -42,19 +44,19 @@ def keeps_minus_one(examples: Sequence[Example]) -> tuple[bool, list[str]]:
     has_minus_one = any(_number(example.label or "") == -1 for example in marked)
     if not has_minus_one or len(numbers) < len(sizes) or max(numbers, default=2) > 1:
         return False, []
-    # A test split was joined to the others: its rows stand together, and theirs are not sorted.
+    # One block of -1 among unsorted labels suggests that an unlabelled test split was appended.
     blocks = [is_marked for is_marked, _ in groupby(map(is_unlabelled, examples))]
     if blocks.count(True) == 1 and len(list(groupby(others))) > len(sizes):
         return False, []
     if len(sizes) == 2 and len(marked) >= _SHARE_OF_A_CLASS * min(sizes.values()):
         return True, [
-            f"The label -1 is taken as a class, as in a scale of -1, 0 and 1. If it marks rows "
+            "The label -1 is treated as a class, as in a scale of -1, 0 and 1. If it marks rows "
             f"without a label, pass {spell('keep_minus_one', False)}."
         ]
     raise GazelensError(
         f"{marked[0].place}: the label -1 ({count(len(marked), 'row')}) may be the low end of a "
         "scale from -1 to 1, or may mark rows without a label, as in Hugging Face's datasets. Pass "
-        f"{spell('keep_minus_one', True)} to learn it, or {spell('keep_minus_one', False)} to "
+        f"{spell('keep_minus_one', True)} to train on it, or {spell('keep_minus_one', False)} to "
         "leave those rows out."
     )
 
@@ -64,7 +66,7 @@ def choose_classes(
 ) -> tuple[list[str], list[str]]:
     """The classes (none for regression), and notes on labels that were taken as the same.
 
-    Unless told, labels are a quantity if all are numbers and some are not whole.
+    If `regression` is None, it is chosen when most labels are numbers and some are not whole.
     """
     labels = Counter(example.label or "" for example in examples)
     numbers = [_number(label) for label in labels]
@@ -83,8 +85,9 @@ def choose_classes(
     if len(spellings) > max(2, len(examples) / 2):
         raise GazelensError(
             f"There are {len(spellings):,} different labels in {count(len(examples), 'row')} "
-            f"({some(labels, 3)}). If they are a quantity, pass {spell('regression', True)}; if "
-            f"that is the wrong column, name the right one with {spell('label_column')}."
+            f"({some(labels, 3)}), which is too many for classes. If the labels are numbers to "
+            f"predict, pass {spell('regression', True)}. If this is the wrong column, choose the "
+            f"right one with {spell('label_column')}."
         )
     notes = [
         f"The labels {some(map(repr, variants))} count as one class, '{variants[0]}'."
@@ -96,9 +99,10 @@ def choose_classes(
 
 
 def _check_one_label_each(examples: Sequence[Example], labels: Counter[str]) -> None:
-    """A name such as `FOOD#PRICE` or `Science, Technology` is one class.
+    """Raise an error if a cell lists several labels.
 
-    Its parts never stand alone, and never change places.
+    A name such as `FOOD#PRICE` or `Science, Technology` is one class, as long as its parts never
+    occur alone and never change places.
     """
     parts_of = {label: _parts(label) for label in labels}
     firsts = {parts[0] for parts in parts_of.values() if len(parts) > 1}
@@ -108,15 +112,15 @@ def _check_one_label_each(examples: Sequence[Example], labels: Counter[str]) -> 
     if several:
         first = next(example for example in examples if example.label in several)
         raise GazelensError(
-            f"{first.place}: '{first.label}' holds several labels "
-            f"({count(sum(labels[label] for label in several), 'row')} in all), and a classifier "
-            "gives each text one. Keep one label for each text, or train a classifier for each "
-            f"label. To make each combination a class, pass {spell('regression', False)}."
+            f"{first.place}: '{first.label}' contains several labels "
+            f"({count(sum(labels[label] for label in several), 'row')} in all), but a classifier "
+            "predicts one label for each text. Keep one label for each text, or train a classifier "
+            f"for each label. To make each combination a class, pass {spell('regression', False)}."
         )
 
 
 def _parts(label: str) -> list[str]:
-    """Of `joy#fear`, and of a list as Python writes it."""
+    """The labels in a cell such as `joy#fear`, or in a list as Python prints it."""
     if _number(label) is not None:
         return [plain_name(label)]
     parts = (plain_name(part.strip("[](){}'\" ")) for part in _SEVERAL.split(label))
@@ -124,14 +128,15 @@ def _parts(label: str) -> list[str]:
 
 
 def absent_classes(classes: Sequence[str], targets: Sequence[float], where: str) -> list[str]:
-    """A note on the classes that none of the texts behind a score has."""
+    """A note about any classes that do not occur among the texts that were scored."""
     present = set(targets)
     absent = [repr(name) for index, name in enumerate(classes) if index not in present]
     if not absent:
         return []
+    which = "the class" if len(absent) == 1 else "any of the classes"
     return [
-        f"No {where} text has the class {some(absent)}. The scores say nothing of how well it is "
-        "found, and macro F1 leaves it out unless it is predicted."
+        f"No {where} text has {which} {some(absent)}. The scores cannot show how well the model "
+        "recognises such a class, and macro F1 leaves it out unless the model predicts it."
     ]
 
 
@@ -149,10 +154,10 @@ def targets_of(
     for example in examples:
         label = example.label
         if label is None:
-            raise GazelensError(f"{example.place}: there is no label.")
+            raise GazelensError(f"{example.place}: this text has no label.")
         target = indices.get(_class_key(label)) if classes else _number(label)
         if target is None:
-            unseen = f"was not seen in training, which had {some(classes, 8)}"
+            unseen = f"was not seen in training, where the classes were {some(classes, 8)}"
             why = unseen if classes else "is not a number"
             raise GazelensError(f"{example.place}: the label '{label}' {why}.")
         targets.append(target)

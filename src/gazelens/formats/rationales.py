@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from gazelens.errors import count
 from gazelens.formats.values import parse_bool
 from gazelens.study.alignment import align_pieces
 from gazelens.study.marks import Rationale, marked_spans
@@ -18,7 +19,7 @@ _MALFORMED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 
 class CellError(ValueError):
-    """Why a cell is no rationale. Whoever reads the table adds the file and the line."""
+    """Why a cell is not a valid rationale. The caller adds the file and the line."""
 
 
 def as_list(cell: Any) -> list[Any] | None:
@@ -38,7 +39,7 @@ def holds_bits(cell: Any) -> bool:
 
 
 def rationales_in(cell: Any, text: str, tokens: Sequence[str] | None = None) -> list[Rationale]:
-    """A cell's rationale, or each of them if it holds several annotators' lists of 0 and 1.
+    """A cell's rationale, or each of them if it has several annotators' lists of 0 and 1.
 
     >>> rationales_in("[0, 1, 1]", "A dull plot")
     [[{'start': 2, 'end': 11}]]
@@ -77,7 +78,7 @@ def _bits(cell: Any) -> list[bool] | None:
 
 
 def _units(text: str, tokens: Sequence[str] | None, size: int) -> list[Span | None] | None:
-    """The tokens, words or pieces between spaces, whichever the text has `size` of."""
+    """The spans of the tokens, words or space-separated pieces, whichever number `size`."""
     if tokens and len(tokens) == size:
         return align_pieces(tokens, text)
     for spans in (split_words(text), [match.span() for match in re.finditer(r"\S+", text)]):
@@ -88,9 +89,11 @@ def _units(text: str, tokens: Sequence[str] | None, size: int) -> list[Span | No
 
 def _from_bits(bits: list[bool], text: str, tokens: Sequence[str] | None) -> Rationale:
     if not (units := _units(text, tokens, len(bits))):
-        size = f"{len(tokens)} tokens" if tokens else f"{len(split_words(text))} words"
-        advice = "" if tokens else ". If it counts other tokens, list them in a column 'tokens'"
-        raise CellError(f"the rationale has {len(bits)} marks, and the text has {size}{advice}")
+        size = count(len(tokens), "token") if tokens else count(len(split_words(text)), "word")
+        advice = "" if tokens else ". If the marks refer to tokens, list those in a column 'tokens'"
+        raise CellError(
+            f"the rationale has {count(len(bits), 'mark')}, but the text has {size}{advice}"
+        )
     if any(bit and not span for bit, span in zip(bits, units, strict=True)):
         raise CellError("a marked token is not in the text")
     found = [(span, bit) for span, bit in zip(units, bits, strict=True) if span]
@@ -114,12 +117,16 @@ def _span(value: Any, text: str) -> dict[str, int]:
         start, end = (int(number) for number in ends[:2])
     except (TypeError, ValueError, OverflowError) as error:
         raise CellError(
-            "a rationale is a 0 or 1 for each word, spans of characters as in [[2, 6]], or "
-            f"quotations separated by |, and this one holds {value!r}"
+            f"the rationale contains {value!r}, which is not a span. Write a rationale as a 0 or 1 "
+            "for each word, as spans of characters such as [[2, 6]], or as quotations separated by "
+            "|"
         ) from error
     if not 0 <= start < end <= len(text):
-        raise CellError(f"the span from {start} to {end} is not within the {len(text)} characters")
+        raise CellError(
+            f"the span from {start} to {end} is not within the text, which has "
+            f"{count(len(text), 'character')}"
+        )
     piece = text[start:end]
     if piece.isspace():
-        raise CellError(f"the span from {start} to {end} holds only spaces")
+        raise CellError(f"the span from {start} to {end} contains only spaces")
     return {"start": end - len(piece.lstrip()), "end": start + len(piece.rstrip())}

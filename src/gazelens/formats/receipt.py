@@ -17,11 +17,11 @@ class FileReceipt:
         guessed: The assumptions that were made.
         repaired: What a check found wrong, and the change that made it right.
         ignored: The columns that were not used.
-        found: How many of each thing the file held, such as `trials`.
+        found: How many of each thing the file contained, such as `trials`.
         dropped: How many of each thing were left out.
         notes: Warnings for the user.
         used: The options that had an effect, and `column ROLE` for each column that was named.
-        lacked: For a role whose named column is not in this file, the columns that are.
+        lacked: For each role whose named column is missing, the columns that this file does have.
         encoding_is_guessed: Whether the file was read in an 8-bit encoding that nobody named.
         rows_left_out: How many rows of a table are among the things that were `dropped`.
         names_are_private: Whether the stimuli of a file of boxes may be named after people.

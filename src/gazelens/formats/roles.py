@@ -116,7 +116,7 @@ def is_file_name(written: str) -> bool:
 
 
 def stimulus_name(written: object) -> str | None:
-    """A picture goes by its file's name. A page of HTML has no name.
+    """A stimulus's name. A picture is named after its file, and a page of HTML has no name.
 
     >>> stimulus_name("/static/images/page_1.PNG"), stimulus_name(3.0), stimulus_name("<p>Hi</p>")
     ('page_1', '3', None)

@@ -42,7 +42,7 @@ def read_squad(
 
 def layout_error(what: str, error: Exception) -> GazelensError:
     """For JSON that lacks a key, or has a value of the wrong kind."""
-    why = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+    why = f"the key {error} is missing" if isinstance(error, KeyError) else str(error)
     return GazelensError(f"{what}: {why}.")
 
 

@@ -20,7 +20,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 
 
 Table: TypeAlias = PathLike | pl.DataFrame
-"""A file, or a data frame. Those of pandas are taken too."""
+"""A file, or a data frame. A pandas frame is accepted too."""
 
 
 def path_or_table(table: Table, name: str) -> Path | UserTable:
@@ -51,7 +51,8 @@ def checked(table: UserTable, one_of: Sequence[str]) -> UserTable:
         raise GazelensError(f"{table.path} has no rows.")
     if not set(one_of) & set(table.frame.columns):
         raise GazelensError(
-            f"{table.path} lacks the column '{one_of[0]}'. It has {some(table.frame.columns, 12)}."
+            f"{table.path} lacks the column '{one_of[0]}'. Its columns are "
+            f"{some(table.frame.columns, 12)}."
         )
     return table
 
@@ -105,7 +106,7 @@ def read_records(
 ) -> tuple[dict[int, Any], str]:
     """The values of a JSON list or of JSON Lines, by their number, and what that number counts.
 
-    Unless `all_stored`, a broken character is no error: it may be in a value that nobody needs.
+    A broken character is an error only if `all_stored`. Otherwise it may be in an unused value.
     """
     text = read_text(path, encoding)
     if all_stored:
@@ -130,14 +131,19 @@ def table_of_records(path: Path, records: dict[int, Any], unit: str) -> UserTabl
     written: dict[str, str] = {}
     for number, record in records.items():
         if not isinstance(record, dict):
-            raise GazelensError(f"{path}, {unit} {number}: expected one JSON object for each row.")
+            raise GazelensError(
+                f"{path}, {unit} {number}: this value is not a JSON object. Each row of the table "
+                "must be one object, with a key for each column."
+            )
         names = dict(zip(column_names(path, list(record)), record, strict=True))
         rows.append({name: _ints_as_floats(record[key]) for name, key in names.items()})
         written |= names
     try:
         frame = pl.DataFrame(rows, infer_schema_length=None)
     except (TypeError, OverflowError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(f"{path} mixes kinds of value: {first_line(error)}") from error
+        raise GazelensError(
+            f"{path} has a column whose values are of different types: {first_line(error)}"
+        ) from error
     return UserTable(path, frame, list(records), unit, written)
 
 

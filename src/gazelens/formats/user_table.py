@@ -55,7 +55,7 @@ class UserTable:
         return replace(self, frame=self.frame.with_columns(**joined))
 
     def filled_down(self, columns: Iterable[str]) -> "UserTable":
-        """Repeat ids that stand only on the first of their rows, as those of merged cells do."""
+        """Repeat ids that appear only in the first of their rows, as they do with merged cells."""
         filled = []
         for cells in (self.frame[column] for column in set(columns)):
             is_sparse = cells.null_count() > len(cells) / 2 and cells[0] is not None
@@ -91,7 +91,10 @@ class UserTable:
         if column not in self.frame.columns:
             values = pl.repeat(None, self.frame.height, dtype=pl.String, eager=True)
         elif self.frame[column].dtype.is_nested():
-            raise GazelensError(f"{self.path}: the column '{column}' holds lists, not values.")
+            raise GazelensError(
+                f"{self.path}: the column '{column}' contains lists, but it must have one value in "
+                "each row."
+            )
         else:
             values = present(self.frame[column], kind)
         if required:
@@ -103,7 +106,7 @@ class UserTable:
     ) -> pl.Series:
         """A column as floats or, if `whole`, as integers. Null where values are missing.
 
-        Decimal commas are understood. A cell that is no number is an error, and so is a missing
+        Decimal commas are understood. A cell that is not a number is an error, and so is a missing
         one if the values are `required`.
         """
         if column is None or column not in self.frame.columns:
@@ -117,13 +120,13 @@ class UserTable:
         if required and values.null_count():
             row = values.is_null().arg_true()[0]
             written = self.rows(slice(row, row + 1)).strings(column, "prose")[0]
-            why = f"'{written}' under '{column}' is not a finite number"
+            why = f"'{written}' in the column '{column}' is not a finite number"
             raise self.error(row, why if written else f"'{column}' is empty")
         if not whole:
             return values
         self.refuse(
             (values % 1 != 0) | (values.abs() > 2**53),
-            lambda row: f"'{values[row]:g}' under '{column}' is not a whole number",
+            lambda row: f"'{values[row]:g}' in the column '{column}' is not a whole number",
         )
         return values.cast(pl.Int64)
 
@@ -167,7 +170,7 @@ class UserTable:
         values = plain.cast(pl.Float64, strict=False)
         self.refuse(
             written.is_not_null() & ~values.is_finite().fill_null(False),
-            lambda row: f"'{written[row]}' under '{column}' is not a finite number",
+            lambda row: f"'{written[row]}' in the column '{column}' is not a finite number",
         )
         return values
 
@@ -190,6 +193,6 @@ class UserTable:
 
 def _ambiguous_mark(mark: str, value: str, column: str) -> str:
     return (
-        f"the {mark} in '{value}' under '{column}' could mark decimals or thousands. Write all "
-        "numbers with a decimal point and no other mark"
+        f"the {mark} in '{value}' in the column '{column}' could mark either decimals or "
+        "thousands. Write all numbers with a decimal point and without a thousands separator"
     )

@@ -9,7 +9,7 @@ def in_word_spans(rows: pl.DataFrame) -> pl.Series:
     """Whether each row's word is within its `spans`. Rows have a `trial` and a `label`, in order.
 
     A word that a line break cut at its hyphen has two rows, and counts once. Where the rows have
-    the `top` of their boxes, that tells such a break from a hyphen that ends a word.
+    the `top` of their boxes, it distinguishes such a break from a hyphen that ends a word.
     """
     follows_hyphen = pl.col("label").shift().str.contains(r"\w-$")
     is_new_line = pl.col("top").diff() != 0 if "top" in rows.columns else pl.lit(True)

@@ -52,8 +52,8 @@ def _sheet_with_header(
     candidates = [name for name, (matches, _) in headers.items() if matches > most / 2 or not most]
     if len(candidates) > 1:
         raise GazelensError(
-            f"{path} has several sheets that could be meant ({some(candidates)}). "
-            "Save each as a file."
+            f"{path} has several sheets that could be the table to read ({some(candidates)}). Save "
+            "each sheet that you need as a file of its own."
         )
     _, header_row = headers[candidates[0]]
     return sheets[candidates[0]], header_row

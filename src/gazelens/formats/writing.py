@@ -14,7 +14,7 @@ from gazelens.study.storage import MANIFEST
 
 SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet")
 _FORMULA = r"^'*(?:\s*[=+\-@]|[\t\r])"
-"""Text that has its own apostrophes there gets one more, so that the added one can be taken off."""
+"""Text that already starts with apostrophes gets one more, so that escaping can be undone."""
 _NUMBER = r"^\s*[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?\s*$"
 
 
@@ -23,10 +23,14 @@ def table_file(
 ) -> OutputFile:
     """Where a command's table goes. Raises now if it could not be written there."""
     if path.suffix.lower() not in SUFFIXES:
-        raise GazelensError(f"Cannot write {path}: its name must end in {', '.join(SUFFIXES)}.")
+        raise GazelensError(
+            f"Cannot write {path}, because gazelens chooses a table's format by its extension. The "
+            f"name must end in {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}."
+        )
     if (path.parent / MANIFEST).exists() and path.name in {f"{name}.parquet" for name in TABLES}:
         raise GazelensError(
-            f"{path} is the name of a table of that study. Choose another {spell('out')}."
+            f"{path} is reserved for one of the tables of the study in that folder. Pass another "
+            f"file name to {spell('out')}."
         )
     out = OutputFile(path, command, overwrite, inputs)
     out.check()

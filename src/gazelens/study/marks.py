@@ -33,7 +33,10 @@ def marked_words(rationale: Rationale | None, words: Spans) -> list[int]:
 
 
 def marked_by_half(markings: Sequence[Collection[int]], *, or_most: bool) -> set[int]:
-    """The words that at least half of these mark. If there is none, `or_most` takes the nearest."""
+    """The words that at least half of the annotators marked.
+
+    If there are none and `or_most` is set, the words that the most annotators marked.
+    """
     votes = Counter(word for marked in markings for word in marked)
     needed = len(markings) / 2
     if or_most:
@@ -46,7 +49,7 @@ def agreed_cells(
 ) -> dict[str, dict[str, Any]]:
     """For each item that has marks, the `rationale` and the `label` that its annotators agree on.
 
-    The label is the most frequent one, unless two are equally so.
+    The label is the most frequent one, or None if two labels tie.
     """
     by_item = (
         marks.group_by("item").agg("rationale", "label").join(items["item", "text"], on="item")
@@ -66,7 +69,7 @@ def agreed_cells(
 
 
 def marks_of_readers(trials: pl.DataFrame, readers: pl.DataFrame) -> pl.DataFrame:
-    """What readers marked after reading, which collected trials hold as their `rationale`."""
+    """What readers marked after reading, which collected trials store as their `rationale`."""
     if trials.schema.get("rationale") != SPANS:
         return conform("marks", None)
     people = readers.select("reader", annotator=pl.coalesce("person", "reader"))

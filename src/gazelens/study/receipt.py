@@ -10,19 +10,22 @@ from gazelens.study.notebook import summary_html
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ImportReceipt:
-    """What an import took from each file, and what it guessed, repaired or dropped.
+    """The summary of an import: what it read from each file, and what it guessed or left out.
 
-    Printing it gives the text that the command prints. It names files, whose names may be
-    people's, so it is not stored with the study.
+    You find it in the attribute `receipt` of the study that `gazelens.import_recordings` returns.
+    It is not saved with the study, because it lists file names, which may contain participants'
+    names.
 
     Attributes:
-        text: That text.
-        files: A row for each `file` that was read, with its `format`; the numbers of `readers`,
-            `trials`, `samples`, `fixations` and `words` in it; and lists of the columns that it
-            `took` for each role, of what was `guessed`, `repaired` or `dropped`, and of the
-            `ignored` columns.
-        notes: What needs attention, as sentences.
-        failures: For each file or recording that was not imported, the reason.
+        text: The summary as the command line prints it. Printing the receipt shows this text.
+        files: A table with a row for each `file` that was read. It has the file's `format`, and its
+            numbers of `readers`, `trials`, `samples`, `fixations` and `words`. The other columns
+            are lists: `took` says which column was used for each role (such as the reader or the x
+            position), `guessed` has the assumptions that were made, `repaired` the problems that
+            were corrected, `dropped` what was left out, and `ignored` the columns that were not
+            used.
+        notes: Warnings about anything that needs your attention.
+        failures: An error message for each file or recording that could not be imported.
     """
 
     text: str

@@ -15,7 +15,7 @@ SENTIMENT_READING = "sentiment_reading"
 """Normal reading of film reviews, as ZuCo calls it."""
 CLASSIFICATION = "classification"
 PAUSE = "pause"
-"""The task of a stretch of recording that is no trial, such as a calibration."""
+"""The task of a period of recording that is not a trial, such as a calibration."""
 IS_SEARCH = (pl.col("task") != NORMAL_READING).fill_null(pl.col("question").is_not_null())
 """Of a trial joined to its item: whether the reader looked for something, and so may stop early."""
 WEBGAZER = "WebGazer"
@@ -148,7 +148,7 @@ def conform(name: str, data: Any) -> pl.DataFrame:
     try:
         frame = pl.DataFrame(data)
     except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
-        raise GazelensError(f"{name} is not a table: {first_line(error)}") from error
+        raise GazelensError(f"The data for '{name}' is not a table: {first_line(error)}") from error
     if frame.is_empty():
         return pl.DataFrame(schema=schema.columns)
 
@@ -157,7 +157,7 @@ def conform(name: str, data: Any) -> pl.DataFrame:
         if column in frame.columns:
             columns.append(_cast(name, frame[column], dtype))
         elif column in schema.required:
-            raise GazelensError(f"The table {name} lacks the column '{column}'.")
+            raise GazelensError(f"The table '{name}' lacks the required column '{column}'.")
         else:
             columns.append(pl.repeat(None, frame.height, dtype=dtype, eager=True).alias(column))
     if "page" in frame.columns and name in ("boxes", "samples", "fixations"):
@@ -169,15 +169,15 @@ def conform(name: str, data: Any) -> pl.DataFrame:
 
 
 def _cast(table: str, column: pl.Series, dtype: Any) -> pl.Series:
-    where = f"The column '{column.name}' of the table {table}"
+    where = f"The column '{column.name}' of the table '{table}'"
     if column.dtype.is_float():
         column = column.fill_nan(None) if column.is_nan().any() else column
         if column.is_infinite().any():
             row = column.is_infinite().arg_true()[0]
-            raise GazelensError(f"{where} is infinite in row {row + 1}.")
+            raise GazelensError(f"{where} has an infinite value in row {row + 1}.")
         if dtype == pl.Int64 and (column % 1 != 0).any():
-            raise GazelensError(f"{where} must hold whole numbers.")
+            raise GazelensError(f"{where} must contain only whole numbers.")
     try:
         return column.cast(dtype)
     except pl.exceptions.PolarsError as error:
-        raise GazelensError(f"{where} must be {dtype}: {first_line(error)}") from error
+        raise GazelensError(f"{where} must have the type {dtype}: {first_line(error)}") from error

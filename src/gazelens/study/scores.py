@@ -137,7 +137,7 @@ def model_of(run: str) -> str:
 
 
 def as_explained(predictions: pl.DataFrame, *, gold: bool) -> pl.DataFrame:
-    """An explanation of the gold answer counts whatever was predicted, so it goes without an F1."""
+    """If the gold answer was explained, omit the F1, so that no later audit filters on it."""
     return predictions.with_columns(f1=pl.when(~pl.col("kept")).then("f1")) if gold else predictions
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 
 import polars as pl
 
-from gazelens.errors import GazelensError, some
+from gazelens.errors import GazelensError, count, some
 from gazelens.files import listed
 from gazelens.options import Flag, Names
 from gazelens.study.languages import language_code
@@ -25,12 +25,17 @@ class ReaderFilters:
     """Readers and trials.
 
     Attributes:
-        cohort: The groups of readers to keep, such as crowd. By default all.
-        min_accuracy: Keep the readers whose tracker accuracy is above this percentage. A mouse
-            or a keyboard has no such accuracy, and passes.
-        glasses: Keep only the readers known to wear glasses, or known not to.
-        correct_only: Keep only the trials with a correct answer.
-        undisturbed: Leave out collected trials that were read again, hidden, covered or lost.
+        cohort: Keep only the readers of this cohort (a group that was recruited or recorded in the
+            same way), such as crowd. By default, all cohorts are kept.
+        min_accuracy: Keep only the readers whose tracker accuracy is above this percentage. For a
+            webcam, that is the share of validation samples that fell near their target. Readers
+            whose accuracy is unknown are excluded, unless they read with a mouse or a keyboard.
+        glasses: Keep only the readers who wore glasses, or only those who did not. Either choice
+            excludes the readers for whom this is unknown. By default, all readers are kept.
+        correct_only: Keep only the trials in which the reader is known to have answered correctly.
+        undisturbed: In a study that gazelens collected, exclude the trials in which something went
+            wrong: for example, the reader saw the text twice or switched tabs, the window was too
+            small, or the camera lost their face.
     """
 
     cohort: Annotated[Names, Flag("NAME", repeats=True)] = None
@@ -52,7 +57,7 @@ class _Step(NamedTuple):
 
 
 class TrialSelection:
-    """The trials that are still in, and the steps that led there.
+    """The trials that remain, and the filters that removed the others.
 
     Each trial is joined to its reader, and has its kind of `tracker`.
     """
@@ -69,7 +74,7 @@ class TrialSelection:
             on="reader",
             maintain_order="left",
         )
-        # A reader who went on with a pointer may have the validation of their camera.
+        # A reader who switched to a mouse may still have an accuracy from their camera.
         has_camera = ~pl.col("tracker").is_in(POINTERS)
         self.trials = self.trials.with_columns(pl.when(has_camera).then("accuracy"))
         self._steps = [_Step("all recordings", 0, 0, *self._size())]
@@ -94,8 +99,11 @@ class TrialSelection:
             )
         if trials_before and not trials:
             start, *filters = self._steps
-            history = "; ".join(f"{row.step}: {row.trials_removed:,}" for row in filters)
-            raise GazelensError(f"No trial is left of {start.trials:,}. Removed were: {history}.")
+            history = "; ".join(f"{row.trials_removed:,} ({row.step})" for row in filters)
+            raise GazelensError(
+                f"No trial is left after filtering. Of {count(start.trials, 'trial')}, these were "
+                f"excluded: {history}."
+            )
 
     def keep_named(self, column: str, wanted: Names) -> None:
         """Keep the trials with one of these values, if any are named."""
@@ -112,7 +120,7 @@ class TrialSelection:
             self.trials = self.trials.with_columns(pl.col("tracker").replace(labels))
 
     def keep_known(self, filters: ReaderFilters) -> None:
-        """Apply the filters but `cohort` and `tracker`. An unknown value does not pass."""
+        """Apply all filters except `cohort` and `tracker`. An unknown value fails a filter."""
         if filters.min_accuracy is not None:
             step = f"tracker accuracy of {filters.min_accuracy:g}% or less, or unknown"
             is_accurate = pl.col("accuracy") > filters.min_accuracy
@@ -145,8 +153,12 @@ def matching_values(column: pl.Series, wanted: Sequence[str]) -> list[str]:
     for name in map(str, wanted):
         matching.update([name] if name in exact and is_id else spellings[normalised(name)])
         if not spellings[normalised(name)]:
-            available = f"It has: {some(values, 20)}" if values else "It names none"
-            raise GazelensError(f"This selection has no {column.name} '{name}'. {available}.")
+            available = (
+                f"Choose from {some(values, 20)}"
+                if values
+                else f"Its column '{column.name}' is empty"
+            )
+            raise GazelensError(f"The selected data has no {column.name} '{name}'. {available}.")
     return sorted(matching)
 
 
@@ -157,6 +169,9 @@ def matching_languages(study: str, codes: list[str], wanted: Names) -> list[str]
         exact = [code for code in codes if code == name.strip().lower()]
         variants = [code for code in codes if language_code(code) == language_code(name)]
         if not variants:
-            raise GazelensError(f"{study} has no texts in '{name}'. It has {', '.join(codes)}.")
+            raise GazelensError(
+                f"{study} has no texts in '{name}'. Its languages are: "
+                f"{', '.join(codes) or 'none'}."
+            )
         kept.update(exact or variants)
     return sorted(kept)

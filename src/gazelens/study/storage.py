@@ -16,9 +16,11 @@ from gazelens.versions import check_version
 FORMAT_VERSION = 1
 MANIFEST = "study.json"
 PENDING = "pending-update"
-# These count only if the manifest lists them: beside an older study, such a file is the user's.
+# These tables are read only if the manifest lists them. In an older study's folder, a file with
+# such a name belongs to the user.
 _LATER_TABLES = ("screens", "measures", "marks")
 DESCRIPTION = {"name": str, "licence": str, "citation": str, "simulated": bool, "notes": list}
+_IN_JSON: dict[type, str] = {str: "a string", bool: "true or false", list: "a list"}
 
 
 def write_folder(
@@ -41,7 +43,10 @@ def update_folder(
     stored = _stored_tables(folder, read_json(folder / MANIFEST))
     for name in set(_LATER_TABLES) - set(stored):
         if tables[name].height and (file := folder / f"{name}.parquet").exists():
-            raise GazelensError(f"{file} is no part of the study, and would be replaced. Move it.")
+            raise GazelensError(
+                f"{file} is not part of the study, but the study now needs that name for one of "
+                "its tables. Move the file out of the folder, and try again."
+            )
     _write(folder / PENDING, description, tables, keep_empty=stored)
     finish_update(folder)
 
@@ -61,7 +66,7 @@ def _write(
     tables: Mapping[str, pl.DataFrame | pl.LazyFrame],
     keep_empty: Sequence[str],
 ) -> None:
-    """Empty tables are left out, but for those named in `keep_empty`."""
+    """Empty tables are left out, except those named in `keep_empty`."""
     present = [
         name
         for name, table in tables.items()
@@ -80,7 +85,7 @@ def read_folder(folder: Path) -> dict[str, Any]:
     """The description and tables in a folder, as arguments for `Study`."""
     path = _newest(folder, MANIFEST)
     if not path.is_file():
-        raise GazelensError(f"{folder} is not a study: it holds no {MANIFEST}.")
+        raise GazelensError(f"{folder} is not a study, because it contains no file {MANIFEST}.")
     manifest = read_json(path)
     version = manifest.get("format_version") if isinstance(manifest, dict) else None
     check_version(path, version, FORMAT_VERSION)
@@ -89,11 +94,13 @@ def read_folder(folder: Path) -> dict[str, Any]:
     for key, kind in DESCRIPTION.items():
         if manifest.get(key) is not None:
             if not isinstance(manifest[key], kind):
-                raise GazelensError(f"In {path}, '{key}' must be a {kind.__name__}.")
+                raise GazelensError(f"In {path}, '{key}' must be {_IN_JSON[kind]}.")
             arguments[key] = manifest[key]
     for name in _stored_tables(folder, manifest):
         if not (file := _newest(folder, f"{name}.parquet")).exists():
-            raise GazelensError(f"{file} is missing, though {MANIFEST} lists it.")
+            raise GazelensError(
+                f"{file} is missing, although {MANIFEST} lists it as one of the study's tables."
+            )
         arguments[name] = read_parquet(file)
     return arguments
 

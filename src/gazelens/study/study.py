@@ -27,55 +27,67 @@ from gazelens.study.words import locate_answer, split_words
 
 
 class Study:
-    """Texts, tasks on them, readers and their gaze, as checked Polars tables.
+    """A reading study: its texts, the tasks on them, its readers and their gaze, as Polars tables.
 
-    Each table may be given as anything that `polars.DataFrame` accepts, and is then the attribute
-    of the same name, as are the other arguments. A table that is not given is empty. Optional
-    columns that are not given are null, and further columns are kept. Times are in milliseconds,
-    and positions in pixels from the top left.
+    You usually get a study from `gazelens.load` or `gazelens.import_recordings`. To build one
+    yourself, pass each table as anything that `polars.DataFrame` accepts, and it will be checked.
+    Every argument becomes an attribute with the same name. A table that you leave out is empty, an
+    optional column that you leave out is null, and any extra columns are kept. Times are in
+    milliseconds, and positions are in pixels from the top left.
 
     Args:
-        name: What reports call the study.
-        texts: A row for each text: `text` (its id), `string` and `language`. Optionally
-            `paragraph`, which translations and repeats of one text share.
-        words: A row for each word: `text`, `word` (from 0), and `start` and `end` in characters.
-            Texts without rows here are split into words.
-        items: A row for each task on a text: `item` and `text`. Optionally `question`, `answer`,
-            `label`, `source_id`, `pair_start` and `rationale` (a list of `start` and `end`). An
-            item with an answer and no rationale gets the answer's place in its text.
-        readers: A row for each session of a participant: `reader`. Optionally `person`, `cohort`,
-            `tracker`, `exclusion` (a reason), `accuracy` (percent), `error_degrees`, `offset_x`,
-            `offset_y`, `spread`, `sample_rate`, `age` and `glasses`.
-        trials: A row for each reading of an item: `trial` and `reader`. Optionally `item`,
-            `layout`, `task`, `stimulus`, `answer`, `correct`, `duration`, `estimated_times`, and a
-            `tracker` that differs from its reader's.
-        boxes: A row for each word's rectangle (interest area): `layout`, `x`, `y`, `width` and
-            `height`. Optionally `word` and `label`.
-        samples: A row for each gaze sample: `trial`, `time` and, unless it was lost, `x` and `y`.
-            If the tracker is `mouse` or `keyboard`, optionally the `word` under the pointer.
-        fixations: A row for each fixation: `trial`, `time` and `duration`. Optionally `x`, `y`
-            and `word`.
-        screens: A row for each period in which a trial's text showed: `trial`, and optionally
-            `start`, `end` and `page`. In a trial without rows here, it showed throughout.
-        measures: Reading measures from a table of words, a row for each word in a trial: `trial`,
-            and optionally `word`, `label`, `first_fixation`, `gaze_duration`, `go_past`,
-            `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`. A word
-            whose measures are all null counts as unmeasured, and not as skipped.
-        marks: A row for each annotator of an item: `item` and `annotator` (a pseudonym, which is
-            their `person` if they are a reader too). Optionally their own `rationale` and `label`.
-            An item without a rationale or a label gets the one that its annotators agree on.
+        name: The name of the study in reports.
+        texts: A row for each text, with `text` (its id), `string` and `language`. The optional
+            `paragraph` is an id that a text shares with its translations and repeats.
+        words: A row for each word, with `text`, `word` (its number, from 0), and its `start` and
+            `end` in characters. Texts that have no rows here are split into words for you.
+        items: A row for each item, which is a text with its task, with `item` (its id) and `text`.
+            Optional columns are `question`, `answer`, `label`, `source_id` (the item's id in its
+            original dataset), `pair_start` (the character at which the second text of a pair
+            begins) and `rationale` (the evidence for the answer or label, as a list of spans with
+            `start` and `end`). If an item has an answer but no rationale, the answer's span in the
+            text becomes its rationale.
+        readers: A row for each recording session of a participant, with `reader` (its id). Optional
+            columns are `person` (shared by one participant's sessions), `cohort` (a group recruited
+            or recorded in the same way), `tracker`, `exclusion` (the reason for excluding the
+            reader), `sample_rate`, `age`, `glasses`, and the results of the tracker's validation:
+            `accuracy` (in percent), `error_degrees`, and `offset_x`, `offset_y` and `spread` (in
+            pixels).
+        trials: A row for each reading of an item, with `trial` (its id) and `reader`. Optional
+            columns are `item`, `layout` (the set of boxes that was shown), `task`, `stimulus` (the
+            recording's name for the text), `answer`, `correct`, `duration`, `estimated_times` (true
+            if the recording lacked times) and `tracker` (if it differs from the reader's).
+        boxes: A row for each word's rectangle on the screen (its interest area), with `layout`,
+            `x`, `y`, `width` and `height`. Optional columns are `word` (its number) and `label`
+            (what the box shows).
+        samples: A row for each gaze sample, with `trial`, `time`, `x` and `y`. In a lost sample,
+            `x` and `y` are null. If the tracker is `mouse` or `keyboard`, the optional `word` is
+            the number of the word under the pointer.
+        fixations: A row for each fixation, with `trial`, `time` (its start) and `duration`.
+            Optional columns are `x`, `y` and `word`.
+        screens: A row for each period in which a trial's text was visible, with `trial` and
+            optionally `start`, `end` and `page`. If a trial has no rows here, its text was visible
+            throughout.
+        measures: Reading measures that were computed elsewhere, with a row for each word in each
+            `trial`. Optional columns are `word`, `label`, `first_fixation`, `gaze_duration`,
+            `go_past`, `total_time`, `fixations`, `regressions_in`, `regressions_out` and `skipped`.
+            A word whose measures are all null counts as unmeasured, not as skipped.
+        marks: A row for each annotator of an item, with `item` and `annotator` (a pseudonym, which
+            equals their `person` if they were also a reader). Optional columns are the annotator's
+            own `rationale` and `label`. An item that lacks a rationale or a label gets the one that
+            its annotators agree on.
         licence: The licence of the data.
         citation: How to cite the data.
-        simulated: Whether the gaze was made by a program. Reports then say so.
-        notes: Remarks on the data, which are stored with it.
+        simulated: Whether a program made up the gaze. If so, reports say that it is simulated.
+        notes: Remarks about the data, which are saved with the study.
 
     Attributes:
-        receipt: What the import that returned this study took from each file. It is not stored,
-            and is None for a study that was loaded or built.
+        receipt: The summary of the import that returned this study, which says what was read from
+            each file. It is not saved, so it is None for a study that you loaded or built.
 
     Raises:
-        GazelensError: If a required column or value is missing, an id is repeated or unknown, or
-            a position lies outside its text. The message names the table and the row.
+        GazelensError: If a required column or value is missing, an id is repeated or unknown, or a
+            position lies outside its text. The message names the table and the row.
 
     Example:
         >>> study = Study(
@@ -142,14 +154,14 @@ class Study:
         return self.texts["language"].unique().sort().to_list()
 
     def save(self, folder: PathLike) -> None:
-        """Write the study to a folder, from which `gazelens.load` reads it.
+        """Save the study in a folder, from which `gazelens.load` can read it.
 
         Args:
-            folder: A new or empty folder. It gets `study.json`, and a Parquet file for each table
-                that has rows.
+            folder: A new or empty folder. gazelens writes `study.json` into it, and a Parquet file
+                for each table that has rows.
 
         Raises:
-            GazelensError: If the folder holds anything already, or cannot be written.
+            GazelensError: If the folder is not empty, or cannot be written to.
         """
         storage.write_folder(Path(folder), *parts_of(self))
 
@@ -163,24 +175,25 @@ class Study:
         task: Names = None,
         filters: ReaderFilters,
     ) -> "Study":
-        """Take a part of the study. Whatever is not named stays, and this study is not changed.
+        """Select a part of the study, and return it as a new study. This study is not changed.
 
-        A reader whose value is unknown does not pass a filter on it. An item goes with its last
-        trial, and keeps the marks of all its annotators.
+        Everything that you do not filter on is kept. A filter excludes the readers for whom its
+        value is unknown. An item is removed if it loses all of its trials. An item that stays keeps
+        the marks of all its annotators.
 
         Args:
-            *conditions: Polars expressions over the columns of `trials`, `readers` and `items`,
-                such as `pl.col("age") < 40`.
+            *conditions: Polars expressions that a trial must satisfy. They may use the columns of
+                `trials`, `readers` and `items`, as in `pl.col("age") < 40`.
             item: The ids of the items to keep.
             reader: The ids of the readers to keep.
             task: The reading tasks to keep, such as `normal_reading`.
 
         Returns:
-            The study with those items and trials, and with only their texts, readers and gaze. Its
-            `notes` say which trials were removed, so that a report on it does too.
+            A study with the selected items and trials, and only their texts, readers and gaze. Its
+                `notes` say which trials were removed, so that reports on it mention them.
 
         Raises:
-            GazelensError: If the study lacks a value that is named, or nothing is left.
+            GazelensError: If you name a value that the study does not have, or no trial is left.
         """
         for name, wanted in (("item", item), ("reader", reader)):
             if wanted is not None and not listed(wanted):
@@ -220,19 +233,22 @@ class Study:
         device: Device = None,
         overwrite: Overwrite = False,
     ) -> dict[str, pl.DataFrame]:
-        """Write the study as CSV, for R and spreadsheets, with a table for mixed models.
+        """Export the study as CSV files for R or a spreadsheet, with a table for mixed models.
 
         Args:
-            out: A folder for all tables, which `import_recordings` reads as this study. Or a file
-                that ends in `.csv`, `.tsv`, `.jsonl` or `.parquet`, for only the table that has a
-                row for each reader and word.
-            surprisal: Add each word's surprisal under a language model, such as gpt2.
+            out: A folder for all of the tables, which `import_recordings` can read back as the same
+                study. If you pass a file name that ends in `.csv`, `.tsv`, `.jsonl` or `.parquet`
+                instead, only the table for mixed models is written. That table has a row for each
+                reader and word.
+            surprisal: Add each word's surprisal under this language model, such as gpt2. Surprisal
+                is the negative logarithm of the word's probability, in bits.
 
         Returns:
-            The tables that were written, by their files' names.
+            A dictionary from the name of each file that was written to its table.
 
         Raises:
-            GazelensError: If a file that gazelens did not write would be replaced.
+            GazelensError: If the export would overwrite a file that gazelens did not write, or that
+                was changed since.
         """
         from gazelens.importing.exporting import export
 
@@ -252,7 +268,7 @@ class Study:
             if getattr(self, name).height
         ]
         if self.measures.height:
-            sizes.append(f"measures of {count(self.measures.height, 'word')}")
+            sizes.append(f"reading measures of {count(self.measures.height, 'word')}")
         if self.marks.height:
             sizes.append(f"marks of {count(self.marks['annotator'].n_unique(), 'annotator')}")
         simulated = "; simulated gaze" if self.simulated else ""

@@ -29,15 +29,16 @@ _KIND_OF_NAME = {kind: kind for kind in KINDS} | {WEBGAZER.lower(): WEBCAM}
 WEBCAM_STEP_MS = 22
 """Samples that are further apart than this, below about 45 Hz, count as a webcam's."""
 _NO_WEBCAM_STEP_MS = 12
-"""Webcams reach 60 Hz, but not this, which is about 85 Hz."""
+"""Samples this close together, about 85 Hz, are too fast for a webcam, which reaches 60 Hz."""
 _SAMPLES_FOR_RATE = 200
 _FEWEST_SAMPLES_FOR_RATE = 10
 
 Trackers = Annotated[
     Names,
     Flag("KIND", repeats=True),
-    "The kinds of tracker to keep: eye_tracker, webcam, mouse or keyboard. Two kinds are never "
-    "averaged, except that mouse+keyboard pools those two in an analysis.",
+    "Keep only the trials recorded with this kind of tracker: eye_tracker, webcam, mouse or "
+    "keyboard. By default, all kinds are kept. An analysis never averages over different kinds, "
+    "unless you pass mouse+keyboard to pool those two.",
 ]
 
 
@@ -56,7 +57,7 @@ def named_trackers(trials: pl.DataFrame, readers: pl.DataFrame) -> dict[str, str
 
 
 def kind_of_name(name: str | None) -> str | None:
-    """None for a name that does not say, such as that of a manufacturer."""
+    """The kind that a tracker's name implies. None for any other name, such as a manufacturer's."""
     return _KIND_OF_NAME.get(re.sub("[-_]", " ", (name or "").strip().lower()))
 
 
@@ -74,8 +75,8 @@ def pointer_trials(trials: pl.DataFrame, readers: pl.DataFrame) -> list[str]:
 def tracker_kinds(study: "Study") -> dict[str, str]:
     """For each trial: `mouse`, `keyboard`, `webcam` or `eye tracker`.
 
-    Where the tracker's name does not say, its rate does. A reader who has nothing to judge by goes
-    with the other readers.
+    If the tracker's name does not show its kind, the sampling rate decides. A reader with neither
+    gets the kind that is most common among the others.
     """
     named = named_trackers(study.trials, study.readers)
     reader_of = dict(study.trials["trial", "reader"].iter_rows())
@@ -97,10 +98,11 @@ def tracker_kinds(study: "Study") -> dict[str, str]:
 
 
 def _kinds_by_rate(study: "Study", reader_of: dict[str, str], name: str | None) -> dict[str, str]:
-    """For the readers of these trials, whose trackers share a name or have none.
+    """Each reader's kind of tracker, judged by sampling rate. All have the same `name`, or none.
 
-    Lost samples lower a rate, and webcams differ. So one name is one kind, and readers without a
-    name are told apart only if some of them were recorded faster than any webcam could.
+    Lost samples lower a rate, and webcams differ, so all readers whose trackers share a name get
+    the same kind. Readers whose trackers have no name are split into two kinds only if some of them
+    were recorded faster than any webcam could.
     """
     steps: dict[str, list[float]] = defaultdict(list)
     time = study.samples["time"]
@@ -131,11 +133,17 @@ def wanted_kinds(wanted: Names, present: Collection[str]) -> dict[str, str]:
         kinds = {kind_of_name(part) for part in name.split("+")}
         if len(kinds) > 1 and kinds != {MOUSE, KEYBOARD}:
             raise GazelensError(
-                f"'{name}' cannot be pooled. Only {POOLED} can, since both measure the same thing."
+                f"The trackers in '{name}' cannot be pooled. Only {POOLED} can be, because those "
+                "two measure the same thing."
             )
         if kinds.isdisjoint(present):
-            has = ", ".join(kind for kind in KINDS if kind in present) or "no trials"
-            raise GazelensError(f"This study has no tracker of the kind '{name}'. It has: {has}.")
+            has = (
+                ", ".join(kind for kind in KINDS if kind in present)
+                or "none, because it has no trials"
+            )
+            raise GazelensError(
+                f"This study has no tracker of the kind '{name}'. Its kinds of tracker are: {has}."
+            )
         labels |= {kind: POOLED if len(kinds) > 1 else kind for kind in KINDS if kind in kinds}
     return labels
 

@@ -121,7 +121,7 @@ def _pairs(words: Spans, spans: Spans) -> tuple[NDArray[np.intp], NDArray[np.int
 
 
 def locate_answer(text: str, answer: str, hint: int | None = None) -> Span | None:
-    """Where an answer stands in its text: nearest to `hint`, or else first, as a whole word."""
+    """Find an answer in its text: nearest to `hint`, or else its first match as whole words."""
     answer = answer.strip()
     if not answer:
         return None

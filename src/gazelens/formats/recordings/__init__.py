@@ -5,7 +5,7 @@ a file into such a table. Each of our other formats is a module in `kinds/`, lis
 
 - `RecordingFormat` (in `source`) says how to recognise the format's files and how to read them.
 - `RecordingSource` (in `source`) is the file at hand, which both of those functions are given.
-- `Recording` (in `recording`) is what reading gives: one participant's sitting.
+- `Recording` (in `recording`) is what reading gives: one recording session.
 - `RecordedTrial` (in `recording`) is one trial in it.
 
 Pass gaze through `cleaning.clean_recording`, which marks lost positions and makes them pixels. A

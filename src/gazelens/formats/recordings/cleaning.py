@@ -1,4 +1,4 @@
-"""What is done to gaze from any tracker: to its lost positions, its units and its clock."""
+"""Clean gaze from any tracker: its lost positions, its units and its times."""
 
 from typing import Literal
 
@@ -20,8 +20,9 @@ FROZEN_MS = 100
 # Trackers write values such as -32768 or 1e8 for a lost position, or one of these on both axes.
 _FARTHEST_PIXELS = 30_000
 _CODES = [0.0, -1.0, -99.0, -999.0, -9999.0, 9999.0]
-# Positions up to the first are shares of the screen. Up to the second, they may be degrees.
+# Positions no larger than this are shares of the screen.
 _LARGEST_SHARE = 2
+# Positions no larger than this may be degrees.
 _LARGEST_DEGREES = 100
 _FEWEST_POSITIONS_TO_WARN = 50
 _WEBCAM_STEP_MS = 1000 / 30
@@ -33,7 +34,7 @@ _ROWS_TO_INSPECT = 200_000
 def clean_recording(
     recording: Recording, options: RecordingOptions, *, units_known: bool
 ) -> Recording:
-    """Put a recording's gaze in order, in place. Every format of gaze ends with this.
+    """Clean a recording's gaze in place. This is the last step of every format of gaze.
 
     Codes for a lost position become null, two eyes are averaged, positions become pixels from the
     top left, missing times are estimated, and each trial's rows are sorted by time.
@@ -69,7 +70,9 @@ def clean_recording(
     recording.samples = _with_distinct_times(recording.samples)
     if options.profile.drop_frozen:
         is_frozen = frozen_samples(recording.samples)
-        options.receipt.drop(int(is_frozen.sum()), "positions that are frozen (their rows stay)")
+        options.receipt.drop(
+            int(is_frozen.sum()), "positions at which gaze was frozen (their rows are kept)"
+        )
         axes = [name for name in POSITIONS if name in recording.samples.columns]
         recording.samples = recording.samples.with_columns(pl.when(~is_frozen).then(pl.col(axes)))
     _note_trials_without_gaze(recording)
@@ -113,7 +116,7 @@ def _note_trials_without_gaze(recording: Recording) -> None:
         if number not in with_gaze and trial.task != PAUSE
     ]
     if empty:
-        recording.notes.append(f"{recording.place}: no gaze in {name_trials(empty)}.")
+        recording.notes.append(f"{recording.place}: there is no gaze in {name_trials(empty)}.")
 
 
 def name_trials(names: list[str]) -> str:
@@ -123,7 +126,7 @@ def name_trials(names: list[str]) -> str:
 def _mark_lost_positions(
     recording: Recording, gaze: pl.DataFrame, options: RecordingOptions
 ) -> pl.DataFrame:
-    """A point lacks both coordinates or neither. With two eyes, it is the mean of those seen."""
+    """Set both coordinates of a lost position to null. Then average the eyes that were tracked."""
     pairs = [EYES[:2], EYES[2:]] if EYES[0] in gaze.columns else [("x", "y")]
     total_codes = 0
     for names in pairs:
@@ -131,19 +134,23 @@ def _mark_lost_positions(
         is_code = _is_code(x, y) | (x.abs() > _FARTHEST_PIXELS) | (y.abs() > _FARTHEST_PIXELS)
         codes, halves = gaze.select(is_code.sum(), half=(x.is_null() != y.is_null()).sum()).row(0)
         total_codes += codes
-        options.receipt.drop(halves, "positions with one coordinate (their rows stay)")
+        options.receipt.drop(halves, "positions that lack x or y (their rows are kept)")
         if codes or halves:
             is_valid = ~is_code & x.is_not_null() & y.is_not_null()
             gaze = gaze.with_columns(pl.when(is_valid).then(pl.col(name)) for name in names)
     if total_codes:
-        options.receipt.drop(total_codes, "positions that are codes for lost (their rows stay)")
+        options.receipt.drop(
+            total_codes, "positions that are a tracker's code for lost gaze (their rows are kept)"
+        )
         recording.notes.append(
-            f"{recording.place}: {count(total_codes, 'position')} at (0, 0), at a code such as "
-            f"(-1, -1), or beyond {_FARTHEST_PIXELS:,} pixels count as lost."
+            f"{recording.place}: gazelens counted {count(total_codes, 'position')} as lost, "
+            "because trackers write (0, 0), a code such as (-1, -1), or a value beyond "
+            f"{_FARTHEST_PIXELS:,} pixels when they lose the eye. The rows are kept without a "
+            "position."
         )
     if len(pairs) == 1:
         return gaze
-    options.receipt.guess("a position is the mean of the eyes that were seen")
+    options.receipt.guess("each position is the mean of the eyes that were tracked at that moment")
     return gaze.with_columns(x=pl.mean_horizontal(EYES[::2]), y=pl.mean_horizontal(EYES[1::2]))
 
 
@@ -152,7 +159,7 @@ def _is_code(x: pl.Expr, y: pl.Expr) -> pl.Expr:
 
 
 def extent_of(x: pl.Series, y: pl.Series) -> float | None:
-    """How far from zero most positions are. That tells pixels from shares of the screen."""
+    """How far from zero most positions are. Shares of the screen are far smaller than pixels."""
     rows = rows_to_inspect(len(x))
     points = pl.DataFrame({"x": x[rows], "y": y[rows]}).drop_nulls()
     magnitude = pl.max_horizontal(pl.all().abs())
@@ -176,8 +183,9 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
     if are_shares:
         if not options.profile.screen:
             raise GazelensError(
-                f"{recording.place}: its positions are near zero, so they are not pixels. If they "
-                f"are shares of the screen, give its size: {spell('screen', (1920, 1080))}."
+                f"{recording.place}: the gaze positions are close to zero, so they are not pixels. "
+                "If they are shares of the screen's width and height, pass the screen's size in "
+                f"pixels, as in {spell('screen', (1920, 1080))}."
             )
         options.receipt.used.add("screen")
         size = dict(zip("xy", options.profile.screen, strict=True))
@@ -186,9 +194,9 @@ def _in_pixels(recording: Recording, gaze: pl.DataFrame, options: RecordingOptio
     is_small = extent <= _LARGEST_DEGREES and not options.profile.scale
     if is_small and gaze["x"].count() >= _FEWEST_POSITIONS_TO_WARN:
         recording.notes.append(
-            f"{recording.place}: most positions are within {extent:.0f} of zero. If they are "
-            "degrees, centimetres or percent, give the pixels in one of them with "
-            f"{spell('scale')}."
+            f"{recording.place}: most gaze positions are within {extent:.0f} of zero, which is "
+            "very small for pixels. If they are degrees, centimetres or percent, pass the number "
+            f"of pixels in one such unit with {spell('scale')}."
         )
     return gaze
 
@@ -205,8 +213,9 @@ def _estimate_times(recording: Recording) -> None:
         parts.append(samples)
     recording.samples = pl.concat(parts)
     recording.notes.append(
-        f"{recording.place}: samples lack their times in {name_trials(names)}. They are spaced "
-        "evenly, and marked under estimated_times."
+        f"{recording.place}: samples have no time in {name_trials(names)}. The missing times were "
+        "estimated by spacing the samples evenly, and the column 'estimated_times' marks such "
+        "trials."
     )
 
 
@@ -223,7 +232,7 @@ def _filled_times(times: np.ndarray, duration: float | None) -> np.ndarray:
 
 
 def _with_distinct_times(samples: pl.DataFrame) -> pl.DataFrame:
-    """Above 1,000 Hz, a clock of whole milliseconds stamps several samples alike."""
+    """Spread out samples that share a time, as they do above 1,000 Hz with whole milliseconds."""
     changes = samples.head(_ROWS_TO_INSPECT).select(pl.col("trial", "time", "x").diff().abs())
     changes = changes.filter(trial=0)
     ties = changes.filter(time=0)
@@ -241,7 +250,7 @@ def _with_distinct_times(samples: pl.DataFrame) -> pl.DataFrame:
 
 
 def rows_to_inspect(size: int) -> np.ndarray:
-    """All row numbers or, of a long recording, a random sample that is enough to tell its units."""
+    """All row numbers or, of a long recording, a random sample large enough to judge its units."""
     if size <= _ROWS_TO_INSPECT:
         return np.arange(size)
     return np.sort(np.random.default_rng(0).integers(size, size=_ROWS_TO_INSPECT))

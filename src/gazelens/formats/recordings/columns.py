@@ -49,15 +49,18 @@ def times(
 ) -> pl.Series:
     """A role's times in milliseconds.
 
-    The unit is the first of: the user's for this role, the header's, a profile's for this role,
-    the one for all times, and milliseconds.
+    The first of these units is used: the one that the user gave for this role, the one in the
+    header, a profile's unit for this role, the unit for all times, and milliseconds.
     """
     if role not in roles:
         return table.numbers(None)
     receipt, key = options.receipt, unit_role(role)
     if (values := clock_times(table, roles[role])) is not None:
         receipt.units[role] = "time of day"
-        table.refuse(values.is_null() & required, lambda _: f"'{roles[role]}' is no time")
+        table.refuse(
+            values.is_null() & required,
+            lambda _: f"'{roles[role]}' is empty or is not a valid time",
+        )
         return values
     unit = options.stated.time_units.get(key) or stated_unit(roles[role])
     unit = unit or options.profile.time_units.get(key)
@@ -65,8 +68,9 @@ def times(
         receipt.used.add("time_unit")
     if unit is None and _COUNTS_SAMPLES.search(roles[role]):
         raise GazelensError(
-            f"{table.path}: '{roles[role]}' seems to count samples, and not milliseconds. Give the "
-            f"time from one sample to the next, such as {spell('time_unit', '4ms')} for 250 Hz."
+            f"{table.path}: the column '{roles[role]}' seems to count samples rather than "
+            "milliseconds. Pass the time from one sample to the next, such as "
+            f"{spell('time_unit', '4ms')} for 250 Hz."
         )
     receipt.units[role] = unit or "ms, assumed"
     values = table.numbers(roles[role], required=required)
@@ -112,7 +116,9 @@ def positions(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
             for is_valid in masks:
                 if axis == "x":
                     lost = int((values.is_not_null() & ~is_valid).sum())
-                    options.receipt.drop(lost, "positions marked as not valid (their rows stay)")
+                    options.receipt.drop(
+                        lost, "positions that the file marks as not valid (their rows are kept)"
+                    )
                 values = values.set(~is_valid, None)
             columns[prefix + axis if len(prefixes) > 1 else axis] = values
     return columns
@@ -135,16 +141,19 @@ def _marks(table: UserTable, column: str, role: str, options: RecordingOptions) 
     marks = marks_of(table, column)
     if marks is None and role in options.stated.columns:
         raise GazelensError(
-            f"{table.path}: '{column}' holds neither 1 and 0, nor true and false, nor a "
-            "confidence, so it cannot say which samples are valid."
+            f"{table.path}: the column '{column}' cannot show which samples are valid. Such a "
+            "column must contain 1 and 0, true and false, or a confidence from 0 to 1 or from 0 to "
+            "100."
         )
     if marks is None:
-        options.receipt.guess(f"'{column}' holds no marks of validity, and is not used")
+        options.receipt.guess(
+            f"the column '{column}' does not show which samples are valid, so it is not used"
+        )
     return marks
 
 
 def marks_of(table: UserTable, column: str) -> pl.Series | None:
-    """What a column of validity says about each row. None if it holds something else.
+    """What a column of validity says about each row. None if it is not such a column.
 
     True and 1 are valid, except in Tobii's codes, which run from 0 for sure to 4 for lost. A
     confidence runs from 0 to 1, or to 100.

@@ -27,7 +27,7 @@ def lines_of(path: str) -> Iterator[bytes]:
     error = ctypes.c_int(0)
     file = api.edf_open_file(os.fsencode(path), _MEND_INCONSISTENCIES, 1, 1, ctypes.byref(error))
     if not file or error.value:
-        sys.exit("it is damaged, or no such file")
+        sys.exit("the file is damaged or is not in that format")
     eyes: tuple[int, ...] = ()
     step_ms = 1
     while kind := api.edf_get_next_data(file):

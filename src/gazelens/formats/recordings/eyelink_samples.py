@@ -8,14 +8,14 @@ _LOST = "."
 
 
 def parse_samples(rows: pl.DataFrame, eyes: tuple[str, ...]) -> tuple[pl.DataFrame, list[int]]:
-    """From each `line` and its `text`: the time and positions, and the lines that are damaged.
+    """Parse rows of `line` and `text`. Return the samples, and the numbers of damaged lines.
 
     A row has the time, and then x, y and the pupil's size for each of the `eyes` being recorded.
     """
     text = rows["text"]
     if not text.str.contains("\t", literal=True).all():
         text = text.str.replace_all(r"\s+", "\t")
-    # Without a header, the number of cells tells: two eyes take at least seven.
+    # Without a header, the number of cells decides: two eyes take at least seven.
     is_binocular = len(eyes) == 2 if eyes else len(text[-1].split()) >= 7
     if is_binocular:
         places = {"time": 0, "left_x": 1, "left_y": 2, "right_x": 4, "right_y": 5}

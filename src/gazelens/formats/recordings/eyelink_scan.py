@@ -89,8 +89,9 @@ class AscContents:
             self._damaged += damaged
             if damaged and len(self._damaged) > _MOST_DAMAGED_LINES:
                 raise GazelensError(
-                    f"{self.path}, lines {some(self._damaged)}: these are no samples as edf2asc "
-                    "writes them."
+                    f"{self.path}, lines {some(self._damaged)}: these lines are not samples as "
+                    "EyeLink's converter edf2asc writes them. Convert the original EDF file again "
+                    "with edf2asc."
                 )
 
     def _read_event(self, number: int, line: str) -> None:
@@ -114,8 +115,8 @@ class AscContents:
     def _read_start(self, number: int, words: list[str]) -> None:
         if {"HREF", "PUPIL"} & set(words[1:2]):
             raise GazelensError(
-                f"{self.path}, line {number}: positions are {words[1]} units, not pixels. "
-                "Convert the EDF file again with gaze positions."
+                f"{self.path}, line {number}: the positions are in EyeLink's {words[1]} units, not "
+                "in pixels. Convert the EDF file again, and choose gaze positions as the output."
             )
         self._eyes = tuple(word for word in words if word in ("LEFT", "RIGHT"))
         if words[0] == "START":
@@ -140,12 +141,12 @@ class AscContents:
         if self.is_cut_off or not self._ends_with_line_break:
             notes.append(cut_short(self.path, self._lines_read))
         for lines, what in (
-            (self._damaged, "cannot be read"),
-            (self._stray, "hold numbers outside any recording"),
+            (self._damaged, "that it could not read"),
+            (self._stray, "of numbers outside the blocks of recording"),
         ):
             if lines:
                 notes.append(
-                    f"{self.path}: {count(len(lines), 'line')} left out that {what} "
+                    f"{self.path}: gazelens left out {count(len(lines), 'line')} {what} "
                     f"({some(sorted(lines))})."
                 )
         return notes

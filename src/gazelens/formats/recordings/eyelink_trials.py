@@ -1,6 +1,6 @@
 """An EyeLink recording's trials, from its messages.
 
-Experiment Builder and Data Viewer, UMass EyeTrack, and OpenSesame each have their own.
+Experiment Builder and Data Viewer, UMass EyeTrack, and OpenSesame each write different ones.
 """
 
 import bisect
@@ -49,7 +49,9 @@ def trial_sections(contents: AscContents, options: RecordingOptions) -> list[Tri
     for opener in _OPENERS:
         if named := _sections_opened_by(opener, contents):
             break
-    options.receipt.took["trial"] = "its opening message" if named else "each block of recording"
+    options.receipt.took["trial"] = (
+        "the message that starts each trial" if named else "each block of recording"
+    )
     blocks = [TrialSection(line) for line in contents.starts if not named or line < named[0].line]
     sections = [*blocks, *named] or [TrialSection(0)]
     lines = [section.line for section in sections]
@@ -100,7 +102,10 @@ def trial_of(
     one_screen = trial.boxes is None or "onset" not in trial.boxes.columns
     if one_screen and len(trial.shown) > 1 and not options.profile.onset:
         trial.shown = [_span_of_boxes(trial.shown, boxes_sent_at)]
-        what = f"trials with several onsets, of which one counts (see {spell('onset')})"
+        what = (
+            f"trials with several onset messages, of which one was used ({spell('onset')} chooses "
+            "which)"
+        )
         options.receipt.found[what] += 1
     return trial
 
@@ -115,11 +120,13 @@ def _read_variables(trial: RecordedTrial, section: TrialSection, options: Record
         elif eyetrack and message.text.startswith("QUESTION_ANSWER"):
             trial.task = PAUSE
     if trial.task == PAUSE:
-        options.receipt.found["trials that are EyeTrack's questions, and count as pauses"] += 1
+        options.receipt.found[
+            "EyeTrack question screens, which count as pauses and not as reading"
+        ] += 1
 
 
 def _span_of_boxes(spans: list[TimeSpan], sent_at: float | None) -> TimeSpan:
-    """The screen that showed when the boxes were sent; before or after all of them, the first."""
+    """The screen that was showing when the boxes were sent or, if none was, the first screen."""
     for start, end in reversed(spans):
         if sent_at is not None and start is not None:
             last = start + SAME_MOMENT_MS if end is None else end

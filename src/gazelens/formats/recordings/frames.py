@@ -1,4 +1,4 @@
-"""The frames in which gaze may be measured, and the way from each to the screen's pixels."""
+"""The coordinate systems in which gaze may be measured, and their conversion to pixels."""
 
 from typing import NamedTuple
 
@@ -26,9 +26,11 @@ class Frame(NamedTuple):
         if origin == "top-left":
             return cls(0, 0, scale_x, scale_y)
         if not profile.screen:
+            start = "bottom left" if origin == "bottom-left" else "centre"
             raise GazelensError(
-                f"{place}: gaze with its origin at the {origin.replace('-', ' ')} needs the size "
-                f"of the screen in pixels, such as {spell('screen', (1920, 1080))}."
+                f"{place}: the positions are measured from the {start} of the screen, so gazelens "
+                "needs the screen's size to convert them. Pass it in pixels, as in "
+                f"{spell('screen', (1920, 1080))}."
             )
         width, height = profile.screen
         if origin == "bottom-left":
@@ -36,7 +38,7 @@ class Frame(NamedTuple):
         return cls(width / 2, height / 2, scale_x, scale_y if origin == "center-down" else -scale_y)
 
     def after_undoing(self, other: "Frame") -> "Frame":
-        """The frame that takes positions which `other` has made, and makes this frame's."""
+        """The conversion that first undoes `other`, and then applies this one."""
         factor_x, factor_y = self.factor_x / other.factor_x, self.factor_y / other.factor_y
         shift_x = self.shift_x - factor_x * other.shift_x
         return Frame(shift_x, self.shift_y - factor_y * other.shift_y, factor_x, factor_y)

@@ -1,6 +1,6 @@
 """First guesses at the roles of columns whose names are none of the usual ones.
 
-Each goes by what a column holds and by what its name suggests. The checks of an import test them.
+A guess is based on a column's values and on what its name suggests. The import's checks test it.
 """
 
 import re
@@ -88,12 +88,12 @@ class Guesser:
         return None
 
     def _take(self, role: str, columns: list[str]) -> None:
-        """Give a role that has no column the only one that suits it, unless the user said none."""
+        """Assign the only suitable column to a role that has none, unless the user forbade it."""
         is_open = role not in self.roles and self._source.options.profile.columns.get(role, role)
         if is_open and len(columns) == 1:
             self.roles[role] = columns[0]
             written = self._source.columns[columns[0]].strip()
-            self._source.options.receipt.guess(f"the column '{written}' has the role {role}")
+            self._source.options.receipt.guess(f"the column '{written}' has the role '{role}'")
 
     def _reader_and_trial(self) -> None:
         known = self._source.options.earlier_columns.get("reader", [])
@@ -126,7 +126,7 @@ class Guesser:
             self._words(label_role)
 
     def _counts_words(self, column: str) -> bool:
-        """Whether its numbers run through each text, one to a label, and do not count the rows."""
+        """Whether a column numbers the words of each text, and does not just count the rows."""
         if not self._rows.holds_numbers(column):
             return False
         ids = {role: self._rows.strings(self.roles.get(role)) for role in _OF_A_ROW}
@@ -163,8 +163,8 @@ class Guesser:
         elif pairs and not {"word", "area"} & self.roles.keys():
             choices = [Profile(columns={"x": x, "y": y}).flags() for x, y in pairs[:4]]
             raise GazelensError(
-                f"{self._source.path} has several pairs of columns that could be the gaze. Pass "
-                f"{', or '.join(choices)}."
+                f"{self._source.path} has several pairs of columns that could be the gaze "
+                f"position. To choose one, pass {', or '.join(choices)}."
             )
 
     def _clock(self) -> None:

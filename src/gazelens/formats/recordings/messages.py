@@ -1,4 +1,4 @@
-"""The messages by which an experiment says when a text appears and goes."""
+"""The messages by which an experiment says when a text appears and disappears."""
 
 import math
 import re
@@ -31,7 +31,9 @@ def spans_shown(messages: Sequence[Message], options: RecordingOptions) -> list[
     offsets = _times(messages, profile.offset or OFFSETS, "offset", options)
     ends = _times(messages, ENDS, "end", options)
     if profile.onset and not onsets:
-        options.receipt.found["trials without the onset message, which count from their start"] += 1
+        options.receipt.found[
+            "trials without the onset message, whose text is taken to show from their start"
+        ] += 1
     # A trial may begin by blanking the screen, or with the last trial's result.
     opening = min(onsets, default=messages[0][0] + SAME_MOMENT_MS if messages else 0)
     trial_end = min((time for time in ends if time > opening or not onsets), default=math.inf)

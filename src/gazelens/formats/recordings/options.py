@@ -21,10 +21,10 @@ class RecordingOptions:
         profile: All that is decided about the layout: `stated`, laid over a shipped profile, with
             any repairs.
         encodings: For a file's name or path, or a pattern such as `*.txt`, its encoding. That of
-            all other files stands under the empty string.
+            all other files has the empty string as its key.
         encoding: The encoding of the file that is being read.
         reader: The id of the one person whose recordings these are, if the user gave it.
-        sitting: The same for the name of the recording session.
+        sitting: The name of the recording session, if the user gave it.
         stimuli: The ids of all known texts, and the stimuli of all known boxes.
         earlier_columns: For the roles `reader` and `stimulus`, their columns in earlier files.
         receipt: The receipt of the file that is being read. A format that uses an option adds
@@ -65,5 +65,8 @@ def _codec(name: str) -> str:
     try:
         "".encode(name)
     except LookupError as error:
-        raise GazelensError(f"There is no encoding '{name}'.") from error
+        raise GazelensError(
+            f"There is no encoding '{name}'. Pass a name that Python knows, such as utf-8 or "
+            "cp1250."
+        ) from error
     return UTF8 if codecs.lookup(name).name == "utf-8" else name

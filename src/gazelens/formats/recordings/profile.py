@@ -1,4 +1,4 @@
-"""A profile holds what was decided about the layout of a file: its columns, units, origin and more.
+"""A profile records what was decided about a file's layout: its columns, units, origin and more.
 
 The user's flags are a profile, and so is each repair that a check makes. Those of known corpora
 and trackers are the files in `profiles/`. `docs/profiles.md` describes every key.
@@ -52,9 +52,9 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     drop_copies: bool = False
     drop_frozen: bool = False
     event_columns: list[str] = []
-    """A row with a value in one of these and no position is an event, and no sample."""
+    """A row with a value in one of these and no position is an event, not a sample."""
     pauses: list[str] = []
-    """The stimuli that are no trials, such as a calibration. An empty string stands for none."""
+    """Stimuli that are not trials, such as a calibration. An empty string means no stimulus."""
     message_prefix: str = ""
     ragged_rows: bool = False
     """Whether rows of other kinds may be wider than the header."""
@@ -65,7 +65,7 @@ class Profile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fi
     time_units: dict[str, str] = {}
     keep_rows: dict[str, list[str]] = {}
     preamble: dict[Literal["reader", "stimulus", "screen"], str] = {}
-    """How the lines above the header begin that give these."""
+    """For each of these, the start of the line above the header that contains it."""
 
     def __or__(self, other: "Profile") -> "Profile":
         """This profile, with whatever the other one sets laid over it."""
@@ -100,8 +100,8 @@ def milliseconds_in(unit: str) -> float:
     """
     if not (match := _UNIT.fullmatch(unit)):
         raise GazelensError(
-            f"There is no time unit '{unit}'. Choose from {', '.join(_MILLISECONDS)}, or give the "
-            "length of one tick of the clock, such as 4ms."
+            f"There is no time unit '{unit}'. Choose from {', '.join(_MILLISECONDS)}, or pass the "
+            "length of one tick of the tracker's clock, such as 4ms."
         )
     return float(match[1] or 1) * _MILLISECONDS[match[2]]
 
@@ -128,7 +128,10 @@ def profile_of(settings: dict[str, Any], place: object = "The options") -> Profi
                 f"There is no {what} '{unknown[0]}'. Choose from {', '.join(choices)}."
             )
     if not all(map(str.strip, [*profile.onset, *profile.offset])):
-        raise GazelensError("The message of an onset or an offset is empty.")
+        raise GazelensError(
+            "An onset or offset message is empty. Pass the text with which the tracker's message "
+            "begins."
+        )
     return profile
 
 
@@ -138,8 +141,8 @@ def load_profile(name: PathLike) -> Profile:
     if not path.exists():
         if str(name).lower() not in shipped_profiles():
             raise GazelensError(
-                f"There is no file {name}, and no such profile comes with gazelens. Those are: "
-                f"{', '.join(shipped_profiles())}."
+                f"There is no file {name}, and no profile of that name comes with gazelens. The "
+                f"built-in profiles are {', '.join(shipped_profiles())}."
             )
         return shipped_profiles()[str(name).lower()]
     settings = read_toml(path)
@@ -158,6 +161,7 @@ def as_toml(profile: Profile) -> str:
 
     settings = {"format_version": FORMAT_VERSION} | msgspec.to_builtins(profile)
     settings.pop("recognise", None)
-    return f"# To apply this, give it to an import as {spell('profile')}.\n" + tomlkit.dumps(
-        settings
+    return (
+        "# To read other files with these settings, pass this file to an import with "
+        f"{spell('profile')}.\n" + tomlkit.dumps(settings)
     )

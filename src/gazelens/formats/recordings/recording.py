@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from gazelens.options import spell
 from gazelens.study.schema import MEASURES
 
 # The schemas of a recording's `samples`, `fixations` and `measures`.
@@ -35,15 +36,15 @@ class RecordedTrial:
         stimulus: The name of what was shown. It links the trial to the text with that id in
             `texts`, and to the boxes with that stimulus in `boxes`.
         duration: How long the trial took, in milliseconds.
-        task: The reading task, if the file says. `PAUSE` marks a stretch that is no trial, such
+        task: The reading task, if the file says. `PAUSE` marks a period that is not a trial, such
             as a calibration.
         correct: Whether the participant answered correctly.
         estimated_times: Whether the file lacked the times of its gaze, so that they are estimates.
-        picture: Where a picture of the text stood on the screen: its left, its top, its width,
+        picture: Where a picture of the text was on the screen: its left, its top, its width,
             and its width before scaling if that is known.
         boxes: Word boxes that came with the recording, as `formats.boxes.box_table` makes them.
             If the text took several screens, the column `onset` says when each box appeared.
-        shown: The periods in which the text showed. Without any, it showed throughout.
+        shown: The periods in which the text was visible. If there are none, it always was.
         conditions: The values that the user asked to keep, by their columns in the study.
         question: The question that went with the text.
         question_first: Whether that came before the text.
@@ -51,7 +52,8 @@ class RecordedTrial:
         cut_off: Whether the file ends before this trial does.
         variables: All that the file says about the trial, by name. The checks of an import look
             for the stimulus here, and none of it is stored.
-        messages: The times and texts of the tracker's messages, for the same purpose and its onset.
+        messages: The time and text of each tracker message, in which the checks look for the
+            stimulus and the onset.
     """
 
     name: str
@@ -74,7 +76,7 @@ class RecordedTrial:
 
 @dataclass
 class Recording:
-    """One participant's sitting, as a file gives it.
+    """One participant's recording session, as it was read from a file.
 
     Fill in whichever of `samples`, `fixations` and `measures` the file has. In all three, the
     column `trial` is an index into `trials`, from 0. Times are in milliseconds, and positions in
@@ -82,7 +84,7 @@ class Recording:
 
     Attributes:
         place: Where the recording is from, for messages: usually the file's path.
-        person: The participant's id, if the file holds one; otherwise the file's name stands in.
+        person: The participant's id, if the file has one. Otherwise the file's name is used.
             The study gets a pseudonym for it.
         reader: Columns for the study's table of readers, such as `tracker` or `error_degrees`.
         trials: The trials, in order.
@@ -116,10 +118,19 @@ RecordingLoader = Callable[[], Recording]
 """Reads one recording of a file. If it fails, the file's other recordings are still read."""
 
 
+def one_eye_is_used(place: str, eye: str) -> str:
+    """The note for a recording of both eyes, of which gazelens chose this one."""
+    other = "right" if eye == "left" else "left"
+    return (
+        f"{place}: both eyes were recorded, and the {eye} eye's data is used. To use the {other} "
+        f"eye, pass {spell('eye', other)}."
+    )
+
+
 def cut_short(place: object, line: int) -> str:
     """The note for a file that is truncated at this line."""
     return (
-        f"{place}, line {line}: the file breaks off here, as if it was cut. What came before is "
-        "imported. A trial that it leaves unfinished is marked under cut_off, and no audit or "
-        "table by word counts it."
+        f"{place}, line {line}: the file breaks off here, as if it had been truncated. Everything "
+        "before this line is imported. If that leaves a trial unfinished, the trial is marked in "
+        "the column 'cut_off', and is excluded from audits and from the exported table by word."
     )

@@ -8,19 +8,18 @@ import polars as pl
 from gazelens.errors import GazelensError, some
 from gazelens.formats.recordings.columns import POSITIONS, eye_of
 from gazelens.formats.recordings.options import RecordingOptions
-from gazelens.formats.recordings.recording import Recording
+from gazelens.formats.recordings.recording import Recording, one_eye_is_used
 from gazelens.formats.recordings.source import RecordingSource
 from gazelens.formats.roles import Roles, columns_of
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name, plain_names
-from gazelens.options import spell
 
 _KEEP, _EVENT = "keep ", "event "
 _NO_TRIAL = re.compile(r"\s*-9{2,4}(\.0)?\s*")
 
 
 class NoRowsWantedError(GazelensError):
-    """The user's choice of rows leaves none of a recording. That is no fault if others remain."""
+    """The user's choice of rows leaves none in a recording. It is ignored if others have rows."""
 
 
 def filter_roles(source: RecordingSource) -> Roles:
@@ -29,8 +28,8 @@ def filter_roles(source: RecordingSource) -> Roles:
     for name in source.options.stated.keep_rows:
         if not source.has(name):
             raise GazelensError(
-                f"{source.path} has no column '{name}' to choose rows by. It has "
-                f"{some(source.columns, 15)}."
+                f"{source.path} has no column '{name}', which was named for choosing the rows to "
+                f"keep. Its columns are {some(source.columns, 15)}."
             )
     named = [(_KEEP, name) for name in profile.keep_rows]
     named += [(_EVENT, name) for name in profile.event_columns]
@@ -47,11 +46,14 @@ def wanted_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> Us
             table = without(table, ~is_kept.fill_null(False), why, options, is_wanted)
     if events := [column for role, column in roles.items() if role.startswith(_EVENT)]:
         is_event = ~_all_null(map(table.strings, events)) & lacks_position(table, roles)
-        table = without(table, is_event, "rows of events, which are no samples", options)
+        table = without(table, is_event, "rows that are events and not gaze samples", options)
     for column in columns_of(roles, "trial", "stimulus"):
         codes = [cell for cell in table.frame[column].unique() if _NO_TRIAL.fullmatch(str(cell))]
         if codes:
-            why = f"rows whose {table.written.get(column, column)} is {codes[0]}, a code for none"
+            why = (
+                f"rows whose {table.written.get(column, column)} is {codes[0]}, a code for a "
+                "missing value"
+            )
             table = without(table, table.frame[column].is_in(codes).fill_null(False), why, options)
     if options.profile.drop_copies:
         columns = [column for column in table.frame.columns if column in roles.values()]
@@ -71,11 +73,14 @@ def _all_null(columns: Iterable[pl.Series]) -> pl.Series:
 def without(
     table: UserTable, rows: pl.Series, why: str, options: RecordingOptions, is_wanted: bool = False
 ) -> UserTable:
-    """`is_wanted` says that the user asked for this."""
+    """Leave out these rows and count them in the receipt. `is_wanted` if the user asked for it."""
     options.receipt.leave_out(int(rows.sum()), why)
     if rows.all():
         kind = NoRowsWantedError if is_wanted else GazelensError
-        raise kind(f"{table.place(0)}: from here on there are only {why}.")
+        raise kind(
+            f"{table.place(0)}: the recording that starts here has nothing to import, because it "
+            f"contains only {why}."
+        )
     return table.rows(~rows)
 
 
@@ -92,7 +97,7 @@ def of_one_eye(
     if not {"left", "right"} <= set(eyes.unique()):
         first, second = eyes.drop_nulls().unique().sort()[:2]
         eyes = eyes.replace({first: "left", second: "right"})
-        options.receipt.guess(f"under '{roles['eye']}', {first} is the left eye")
+        options.receipt.guess(f"in the column '{roles['eye']}', '{first}' means the left eye")
     seen = table.numbers(roles.get("duration")).fill_null(1)
     seen = seen.set(lacks_position(table, roles) & ("duration" not in roles), 0)
     better = max(("right", "left"), key=lambda eye: seen.filter(eyes == eye).sum())
@@ -104,8 +109,5 @@ def of_one_eye(
     recording.reader["eye"] = eye
     options.receipt.used.add("eye")
     if not (is_kept.all() or options.profile.eye):
-        recording.notes.append(
-            f"{recording.place}: of the rows for two eyes, the {eye} are used. {spell('eye')} "
-            "chooses the other."
-        )
+        recording.notes.append(one_eye_is_used(recording.place, eye))
     return without(table, ~is_kept, "rows of the other eye", options)

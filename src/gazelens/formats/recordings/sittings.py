@@ -14,7 +14,7 @@ from gazelens.formats.roles import Roles, columns_of, stimulus_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_names
 
-# One spelling of an id with fewer rows than this is a slip of the hand.
+# If a spelling of an id has fewer rows than this, it is taken to be a typing error.
 _ROWS_OF_A_PERSON = 3
 _SUMMARIES = ("mean", "average", "median", "total", "sum", "grand total", "mittelwert")
 
@@ -25,9 +25,9 @@ def by_reader(
     roles: Roles,
     fill: Callable[[UserTable, Recording], object],
 ) -> Iterator[RecordingLoader]:
-    """Split a table into sittings, and yield a loader for each.
+    """Split a table into recording sessions, and yield a loader for each.
 
-    The loader calls `fill` with the sitting's rows and a recording that has no trials yet.
+    The loader calls `fill` with the session's rows and a recording that has no trials yet.
     """
     load = partial(_load, source, roles, fill)
     columns = {role: roles[role] for role in ("reader", "sitting") if role in roles}
@@ -62,7 +62,7 @@ def _load(
     table: UserTable,
     ids: dict[str, str],
 ) -> Recording:
-    """What no column gives may stand above the header, or in the file's name."""
+    """Read one session. An id that is in no column may be above the header or in the file name."""
     profile = source.options.profile
     pattern = profile.file_name or ""
     steps = unzipped(source.path.resolve()).with_suffix("").parts
@@ -100,12 +100,15 @@ def _check_is_one_person(table: UserTable, roles: Roles) -> None:
     if long.select(pl.n_unique("id").over("trial", "stimulus").max()).item() not in (None, 1):
         first, second = long["id"].unique(maintain_order=True)[:2]
         raise GazelensError(
-            f"{table.path}: the readers '{first}' and '{second}' differ only in how they are "
-            "written, and both have the same trials. If they are two people, rename one."
+            f"{table.path}: the reader ids '{first}' and '{second}' differ only in how they are "
+            "written, so they would count as one person, but both have rows for the same trials. "
+            "If they are two people, rename one of them."
         )
 
 
 def _refuse_stray_row(table: UserTable, ids: dict[str, str]) -> Recording:
     raise table.error(
-        0, f"the reader '{ids['reader']}' has only this row, like a total or a mistyped id"
+        0,
+        f"the reader '{ids['reader']}' has only this row, so it may be a total or a mistyped id. "
+        "Remove the row or correct the id",
     )

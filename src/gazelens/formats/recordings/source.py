@@ -22,6 +22,7 @@ from gazelens.formats.roles import ColumnAliases, ColumnFinder, Roles, find_role
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from gazelens.limits import LARGEST_BYTES, check_file
+from gazelens.options import spell
 from gazelens.study.schema import CONDITION
 from gazelens.study.storage import read_parquet
 
@@ -81,20 +82,24 @@ class RecordingFormat:
 
 @dataclass(frozen=True)
 class Format:
-    """A user's own format of recording, described by a function that turns a file into a table.
+    """Your own format of recording, defined by a function that turns a file into a table.
 
-    That table is imported as any other is, with the same checks, options and receipt.
+    Pass it to `gazelens.register`, and `gazelens.import_recordings` will read files in this format.
+    The table is imported like any other, with the same options and checks.
 
     Attributes:
-        name: What the receipt calls the format.
-        read: Gets a file's path, and returns a Polars or pandas frame. That has a row for each
-            sample, fixation or word, under names that an import knows, such as `reader`, `trial`,
-            `stimulus`, `time` and `duration` in milliseconds, and `x` and `y` in pixels. It may
-            be called again after a repair. For a bad file it raises a `GazelensError`.
-        suffixes: The endings of the format's files, such as `".acme"`. Such files are also taken
-            from a folder that is imported.
-        recognises: Says whether a file with such an ending is in this format. It is needed only
-            for an ending that other formats have too, such as `.txt`.
+        name: The name of the format in the receipt, which is the summary that an import prints.
+        read: A function that takes a file's path and returns a Polars or pandas data frame with a
+            row for each sample, fixation or word. The columns must have names that an import
+            recognises, such as `reader`, `trial`, `stimulus`, `time` and `duration` (in
+            milliseconds), and `x` and `y` (in pixels). The function may be called more than once
+            for a file, because an import reads the file again after it has repaired a wrong guess.
+            If the file is bad, the function should raise a `GazelensError`.
+        suffixes: The file extension of the format, such as `".acme"`, or a list of extensions. When
+            you import a folder, files with these extensions are included.
+        recognises: A function that takes the path of a file with one of those extensions, and
+            returns whether the file is in this format. You need it only if other formats use the
+            same extension, as with `.txt`.
     """
 
     name: str
@@ -111,7 +116,7 @@ class RecordingSource:
     """A file or a Python object that is being imported. Only what a format asks for is read.
 
     A text format needs `opening` and `lines`. A table format needs `has`, `roles` and `table`,
-    which work alike for delimited text, Parquet, workbooks, JSON and data frames.
+    which work the same for delimited text, Parquet, workbooks, JSON and data frames.
 
     Attributes:
         data: What the user passed: a path, a data frame or another object.
@@ -255,7 +260,11 @@ class RecordingSource:
         roles = guess(roles) if guess else roles
         for name in map(column_name, profile.conditions):
             if name == roles.get("reader"):
-                raise GazelensError(f"{self.path}: '{name}' names the reader, so it is not kept.")
+                raise GazelensError(
+                    f"{self.path}: the column '{name}' identifies the reader, so it cannot be kept "
+                    "as a condition. A study stores pseudonyms in place of readers' ids. Remove it "
+                    f"from {spell('conditions')}."
+                )
             if name in columns:
                 roles[CONDITION + name] = name
                 receipt.used.add(f"condition {name}")
@@ -263,7 +272,7 @@ class RecordingSource:
         return roles
 
     def named_roles(self, names: ColumnAliases) -> Roles:
-        """The roles that `roles` finds by name, without a word in the receipt."""
+        """The roles that `roles` finds by name, without recording them in the receipt."""
         return find_roles(list(self.columns), names, self.options.profile.columns, FileReceipt())
 
     def table(

@@ -1,4 +1,4 @@
-"""Divide a sitting's rows into trials."""
+"""Divide the rows of a recording session into trials."""
 
 import polars as pl
 
@@ -28,11 +28,11 @@ def number_trials(
     A trial is one pass through the rows that have the same trial and stimulus.
 
     Args:
-        table: The sitting's rows.
-        roles: Their columns.
-        rows: What `number_passes` goes by, for each of them.
-        recording: It gets the trials, and notes.
-        options: The source's.
+        table: The rows of one recording session.
+        roles: The column for each role in that table.
+        rows: For each of its rows, the values that `number_passes` needs.
+        recording: The recording that receives the trials and any notes.
+        options: The options for the file.
     """
     first_rows, lengths = table.runs(columns_of(roles, "trial", "stimulus"))
     names = {
@@ -50,8 +50,8 @@ def number_trials(
     alone = trials.filter(pl.col("len") == 1)
     if alone.height and table.frame.height > _USUAL_ROWS_PER_TRIAL * trials.height:
         recording.notes.append(
-            f"{table.place(alone['start'][0])}: a trial has only this row, like a total or a "
-            f"mistyped name ({count(alone.height, 'such trial')})."
+            f"{table.place(alone['start'][0])}: a trial has only this row, so it may be a total or "
+            f"a mistyped name. The recording has {count(alone.height, 'such trial')}."
         )
     return trial_of_row
 
@@ -100,5 +100,6 @@ def _keep_conditions(
             recording.trials[number].conditions[role] = value
         if values["trial"].is_duplicated().any():
             recording.notes.append(
-                f"{table.path}: '{roles[role]}' changes within trials, and is left empty for those."
+                f"{table.path}: the condition '{roles[role]}' changes within some trials, so it is "
+                "left empty for those trials."
             )

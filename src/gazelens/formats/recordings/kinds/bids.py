@@ -1,7 +1,7 @@
 """Eye tracking in the Brain Imaging Data Structure (BIDS).
 
-The source is a `_physio.tsv.gz` file of samples, which has no header. Its columns and units stand
-in JSON sidecars, its fixations in a `_physioevents.tsv.gz` file, and its trials in `_events.tsv`.
+The source is a `_physio.tsv.gz` file of samples, which has no header. Its columns and units are in
+JSON sidecars, its fixations in a `_physioevents.tsv.gz` file, and its trials in `_events.tsv`.
 """
 
 import re
@@ -52,7 +52,7 @@ class _Sidecar(msgspec.Struct, rename="pascal"):
 
 
 def recordings_in(dataset: Path) -> list[Path]:
-    """One file of samples for each run, which stands for those of both eyes."""
+    """One file of samples for each run. The other eye's file is found when that one is read."""
     runs: dict[Path, Path] = {}
     for file in sorted(dataset.glob(f"sub-*/**/*{_SAMPLES}")):
         if _sidecar(file)[0].physio_type == "eyetrack":
@@ -93,7 +93,10 @@ def _sidecar(path: Path) -> tuple[_Sidecar, dict[str, Any]]:
     try:
         return msgspec.convert(merged, _Sidecar), merged
     except msgspec.ValidationError as error:
-        raise GazelensError(f"The JSON sidecars of {path} are not valid BIDS: {error}.") from error
+        raise GazelensError(
+            f"The JSON sidecar files that describe {path} do not follow the Brain Imaging Data "
+            f"Structure (BIDS): {error}."
+        ) from error
 
 
 def _unit(sidecar: dict[str, Any], column: str) -> str:
@@ -105,8 +108,9 @@ def _table(path: Path, *needed: str) -> UserTable:
     names = [column_name(name) for name in _sidecar(path)[0].columns]
     if lacking := [name for name in needed if name not in names]:
         raise GazelensError(
-            f"{path} is a BIDS file, but no JSON sidecar lists its column '{lacking[0]}'. Import "
-            "the whole dataset's folder, with its sidecars."
+            f"{path} is in the Brain Imaging Data Structure (BIDS), but no JSON sidecar file lists "
+            f"its column '{lacking[0]}'. Import the folder of the whole dataset, including its "
+            "sidecar files."
         )
     check_file(path, 4 << 30)
     try:
@@ -129,7 +133,9 @@ def _samples(path: Path, source: RecordingSource) -> tuple[pl.DataFrame, float]:
     """One eye's `time`, `x` and `y`, and the milliseconds in a unit of its timestamps."""
     sidecar, described = _sidecar(path)
     if (unit := _unit(described, "x_coordinate")) not in ("", "px", "pixel", "pixels"):
-        raise GazelensError(f"{path}: its positions are in {unit}, and must be in pixels.")
+        raise GazelensError(
+            f"{path}: the gaze positions have the unit '{unit}'. Convert them to pixels."
+        )
     table = _table(path, "timestamp", "x_coordinate", "y_coordinate")
     stamps = table.numbers("timestamp", required=True)
     unit = source.options.profile.time_units.get("time") or _unit(described, "timestamp")
@@ -143,7 +149,7 @@ def _samples(path: Path, source: RecordingSource) -> tuple[pl.DataFrame, float]:
 
 
 def _fixations(samples_file: Path, samples: pl.DataFrame, factor: float) -> pl.DataFrame:
-    """Each lies at the mean of its samples. The standard's examples give durations in s or ms."""
+    """Each fixation lies at the mean of its samples. Durations may be in s or in ms."""
     path = samples_file.with_name(samples_file.name.replace("_physio.", "_physioevents."))
     if not path.exists() or "trial_type" not in _sidecar(path)[0].columns:
         return samples.clear().with_columns(duration=0.0)
@@ -178,7 +184,7 @@ def _recording(source: RecordingSource) -> Recording:
     file, samples, factor = eyes[eye]
     if len(eyes) > 1:
         options.receipt.used.add("eye")
-        options.receipt.guess(f"of two eyes, the {eye} is used ({spell('eye')} chooses the other)")
+        options.receipt.guess(f"the {eye} eye is used (to use the other one, pass {spell('eye')})")
     sidecar, _ = _sidecar(file)
     presentation = _sidecar(events)[0].stimulus_presentation
     origin = _ORIGINS.get(presentation.screen_origin, "center")

@@ -27,11 +27,15 @@ def recognises(source: RecordingSource) -> bool:
 
 def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     if unzipped(source.path) != source.path:
-        raise GazelensError(f"{source.path}: unpack an EDF file before you import it.")
+        raise GazelensError(
+            f"{source.path} is a compressed EyeLink Data File (EDF). Unpack it before you import "
+            "it."
+        )
     if importlib.util.find_spec("eyelinkio") is None:
         raise GazelensError(
-            f"{source.path} is EyeLink's binary format. Run `pip install 'gazelens[edf]'`, or "
-            "convert it with edf2asc."
+            f"{source.path} is an EyeLink Data File (EDF), which gazelens can read only with an "
+            "extra package. Run `pip install 'gazelens[edf]'`, or convert the file to text with "
+            "edf2asc."
         )
     yield partial(_recording, source)
 

@@ -14,7 +14,12 @@ from gazelens.formats.recordings.columns import EYES
 from gazelens.formats.recordings.eyelink_scan import AscContents
 from gazelens.formats.recordings.eyelink_trials import TrialSection, trial_of, trial_sections
 from gazelens.formats.recordings.options import RecordingOptions
-from gazelens.formats.recordings.recording import FIXATIONS, Recording, RecordingLoader
+from gazelens.formats.recordings.recording import (
+    FIXATIONS,
+    Recording,
+    RecordingLoader,
+    one_eye_is_used,
+)
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
 from gazelens.formats.recordings.variables import apply_variables
 from gazelens.options import spell
@@ -37,8 +42,11 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
     """`blocks` are the file's text, in pieces of whole lines."""
     contents = AscContents(path, blocks)
     if contents.samples.is_empty() and contents.fixations.is_empty():
-        raise GazelensError(f"{path} holds neither samples nor fixations.")
-    kinds = {"samples": contents.samples.height, "EFIX lines": contents.fixations.height}
+        raise GazelensError(f"{path} contains neither samples nor fixations.")
+    kinds = {
+        "samples": contents.samples.height,
+        "fixations (EFIX lines)": contents.fixations.height,
+    }
     options.receipt.took["gaze"] = " and ".join(kind for kind, rows in kinds.items() if rows)
     options.receipt.units |= {"gaze": "px, ms"}
     sections = trial_sections(contents, options)
@@ -63,15 +71,19 @@ def read_asc(path: Path, blocks: Iterable[str], options: RecordingOptions) -> Re
     recording.trials[-1].cut_off = contents.is_cut_off
     if missing:
         recording.notes.append(
-            f"{path}: its interest-area files were not found in or below its folder "
-            f"({some(dict.fromkeys(missing))})."
+            f"{path} refers to interest-area files that were not found in or below its folder "
+            f"({some(dict.fromkeys(missing))}). Copy them into that folder to import their word "
+            "boxes."
         )
     _extend_boxes_to_constant_y(recording, options)
     return clean_recording(recording, options, units_known=True)
 
 
 def _cut_between_trials(fixations: pl.DataFrame, sections: list[TrialSection]) -> pl.DataFrame:
-    """A fixation's line stands where it ends. Its time before a trial began is the last trial's."""
+    """Give the part of a fixation that precedes a trial's start to the previous trial.
+
+    The file lists a fixation when it ends, so it is at first counted in the later trial.
+    """
     for number, section in reversed(list(enumerate(sections))):
         if section.cuts_at is not None:
             in_trial = pl.col("trial") == number
@@ -83,7 +95,7 @@ def _cut_between_trials(fixations: pl.DataFrame, sections: list[TrialSection]) -
 
 
 def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
-    """The eye with more samples or, where those cannot tell, with more fixations."""
+    """The eye with more samples or, if those do not decide it, with more fixations."""
     left_fixations = int((fixations["eye"] == "L").sum())
     if fixations["eye"].n_unique() == 1 or EYES[0] not in samples.columns:
         return "left" if 2 * left_fixations > fixations.height else "right"
@@ -93,19 +105,20 @@ def _better_eye(samples: pl.DataFrame, fixations: pl.DataFrame) -> str:
 def _of_one_eye(
     fixations: pl.DataFrame, eye: str, recording: Recording, options: RecordingOptions
 ) -> pl.DataFrame:
-    """A trial that was recorded with the other eye alone keeps that eye's, unless one was named."""
+    """Keep one eye's fixations. A trial without any keeps the other's, unless an eye was named."""
     is_that_eye = pl.col("eye") == eye[0].upper()
     kept = fixations.filter(
         is_that_eye if options.profile.eye else is_that_eye | ~is_that_eye.any().over("trial")
     )
     if fixations.height and not kept.height:
-        raise GazelensError(f"{recording.place} has no fixations of the {eye} eye.")
+        raise GazelensError(
+            f"{recording.place} has no fixations of the {eye} eye. Leave out {spell('eye')} to use "
+            "the eye that was recorded."
+        )
     options.receipt.used.add("eye")
     options.receipt.drop(fixations.height - kept.height, "fixations of the other eye")
     if kept.height < fixations.height and not options.profile.eye:
-        recording.notes.append(
-            f"{recording.place}: fixations are the {eye} eye's. {spell('eye')} chooses the other."
-        )
+        recording.notes.append(one_eye_is_used(recording.place, eye))
     if others := kept.filter(~is_that_eye)["trial"].n_unique():
         options.receipt.found["trials that have only the other eye's fixations"] += others
     return kept.select(FIXATIONS.names())
@@ -126,7 +139,9 @@ def _extend_boxes_to_constant_y(recording: Recording, options: RecordingOptions)
             continue
         if trial.boxes.filter((gaze_y < top) | (gaze_y >= bottom)).height:
             trial.boxes = trial.boxes.with_columns(y=new_top, height=new_bottom - new_top)
-            options.receipt.guess("y never changes, so on a text of one line only x counts")
+            options.receipt.guess(
+                "y never changes, so on a text of one line, only x decides which word is fixated"
+            )
 
 
 FORMAT = RecordingFormat(

@@ -100,8 +100,9 @@ def _check_roles(source: RecordingSource, roles: Roles) -> None:
     """Samples need times and positions. Fixations need durations, and positions or words."""
     if _NO_PIXELS.search(roles.get("x", "")):
         raise GazelensError(
-            f"{source.path}: '{source.columns[roles['x']]}' is not in the screen's pixels. Export "
-            "the gaze in pixels too, or convert it."
+            f"{source.path}: the column '{source.columns[roles['x']]}' is not in screen pixels. "
+            "Export the gaze again with positions in pixels, or convert the positions and remove "
+            "the unit from the column's name."
         )
     has_durations = "duration" in roles or {"time", "end"} <= roles.keys()
     has_positions = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
@@ -113,11 +114,12 @@ def _check_roles(source: RecordingSource, roles: Roles) -> None:
         needed.append("time")
     if lacking := [role for role in needed if role not in roles]:
         raise GazelensError(
-            f"{source.path} has no column for {' or '.join(lacking)}. It has "
-            f"{some(source.columns, 15)}. Name the right one, as in "
-            f"{spell('columns', {lacking[0]: 'NAME'})}. A table of fixations on words needs "
-            f"{spell('columns', {'duration': 'NAME'})} and {spell('columns', {'word': 'NAME'})}, "
-            f"and a table of words needs {spell('columns', {'total_time': 'NAME'})}."
+            f"{source.path} has no column for {' or '.join(lacking)}. Its columns are "
+            f"{some(source.columns, 15)}. If the rows are gaze samples, choose the right column, "
+            f"as in {spell('columns', {lacking[0]: 'NAME'})}. If they are fixations on words, pass "
+            f"{spell('columns', {'duration': 'NAME'})} and {spell('columns', {'word': 'NAME'})}. "
+            "If they are words with reading times, pass "
+            f"{spell('columns', {'total_time': 'NAME'})}."
         )
 
 
@@ -196,16 +198,17 @@ def _fill_fixations(
         for recorded in recording.trials:
             recorded.estimated_times = True
         options.receipt.guess(
-            "fixations have no start times, so they are laid end to end (see estimated_times)"
+            "fixations have no start times, so each is taken to start when the previous one ends, "
+            "as marked in the column 'estimated_times'"
         )
     recording.fixations = gaze
 
 
 def _fixation_rows(table: UserTable, roles: Roles, options: RecordingOptions) -> UserTable:
-    """Without other events, empty rows, and the further rows that one fixation may have."""
+    """Leave out other events, empty rows, and any further rows of the same fixation."""
     if "kind" in roles:
         is_other = ~is_fixation(table.strings(roles["kind"]))
-        table = without(table, is_other, "rows of other events than fixations", options)
+        table = without(table, is_other, "rows of events other than fixations", options)
     if "area_label" in roles:  # The Dundee corpus writes this in place of a word.
         is_blink = table.strings(roles["area_label"]).eq_missing("*Blink")
         table = without(table, is_blink, "rows of blinks", options)
@@ -237,7 +240,7 @@ def _times_of_fixations(table: UserTable, roles: Roles, options: RecordingOption
 
 
 def _stated_words(table: UserTable, roles: Roles) -> dict[str, pl.Series]:
-    """The word or the interest area that the table names in each row. Below 0 is none."""
+    """The word or the interest area that the table names in each row. Negative means none."""
     columns = {}
     for role, column in (("word", NUMBER), ("area", AREA)):
         if role in roles:

@@ -76,10 +76,13 @@ class JsPsychRow:
             return msgspec.convert(value, kind)
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             if kind is float:
-                raise GazelensError(f"{self.place}: '{role}' is not a number.") from error
+                raise GazelensError(
+                    f"{self.place}: the value of '{role}' is not a number."
+                ) from error
             raise GazelensError(
-                f"{self.place}: cannot read '{role}' ({first_line(error)}). A spreadsheet cuts "
-                "long cells short: use the export as it was saved."
+                f"{self.place}: gazelens cannot read '{role}' ({first_line(error)}). Spreadsheet "
+                "programs cut long cells short, so if the file was saved from one, import the "
+                "original export instead."
             ) from error
 
 
@@ -95,7 +98,8 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     columns = {name: name for _, row in json_rows for name in row} or source.columns
     if GAZE_COLUMN not in columns:
         raise GazelensError(
-            f"{source.path} is a jsPsych export without the column '{GAZE_COLUMN}'."
+            f"{source.path} is a jsPsych export without the column '{GAZE_COLUMN}', so it contains "
+            "no gaze. jsPsych writes that column for trials that use its WebGazer extension."
         )
     roles = source.roles(NAMES, columns)
     if "stimulus" in columns:
@@ -181,7 +185,10 @@ def _recording(place: str, rows: list[JsPsychRow], options: RecordingOptions) ->
                 trial.duration = elapsed - previously_elapsed
             recording.trials.append(trial)
     if not recording.trials:
-        raise GazelensError(f"{place}: no row holds any '{GAZE_COLUMN}'.")
+        raise GazelensError(
+            f"{place}: the column '{GAZE_COLUMN}' is empty in every row, so the recording contains "
+            "no gaze."
+        )
     options.receipt.leave_out(len(rows) - len(recording.trials), "rows without gaze")
     unit = options.profile.time_units.get("time") or options.profile.time_unit or "ms"
     options.receipt.units[GAZE_COLUMN] = f"px, {unit}"

@@ -27,7 +27,9 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     options = source.options
     samples = gaze.samples
     if "pixel" not in samples.columns:
-        raise GazelensError(f"{name} has no positions in pixels. Call its deg2pix() first.")
+        raise GazelensError(
+            f"{name} has no positions in pixels. Call its method deg2pix() before you import it."
+        )
     # With six components, the last two are the tracker's own mean of the eyes.
     components = samples["pixel"].list.len().max() or 2
     axes = dict(enumerate(EYES)) if components == 4 else {components - 2: "x", components - 1: "y"}

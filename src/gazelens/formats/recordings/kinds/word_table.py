@@ -91,8 +91,9 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
     roles = source.roles(NAMES, guess=partial(_roles_by_content, source))
     if not {"label", "word", "area"} & roles.keys():
         raise GazelensError(
-            f"{source.path} has no column for the word. It has {some(source.columns, 15)}. Name "
-            f"it with {spell('columns', {'label': 'NAME'})}, or its number with "
+            f"{source.path} has no column for the word. Its columns are "
+            f"{some(source.columns, 15)}. Choose the column of words with "
+            f"{spell('columns', {'label': 'NAME'})}, or the column of word numbers with "
             f"{spell('columns', {'word': 'NAME'})}."
         )
     roles |= filter_roles(source)
@@ -166,7 +167,7 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
     def is_distinct(column: str) -> pl.Expr:
         return (pl.col(column).drop_nulls().n_unique() == pl.len()).over("trial")
 
-    # Numbers that do not tell a trial's words apart give way to their order.
+    # If two words of a trial have the same number, the order of the rows is used instead.
     place = pl.when(is_distinct(ORDER)).then(ORDER).otherwise(pl.col("index"))
     rows = rows.with_row_index().sort("trial", place)
     if "answer_spans" in roles:  # OneStop's own column of marks starts one word early.
@@ -182,7 +183,9 @@ def _fill(roles: Roles, options: RecordingOptions, table: UserTable, recording: 
         pl.when(~is_numbered).then(in_order).when(number_role == "area").then("number").alias(AREA),
     )
     if not numbers.count():
-        options.receipt.guess("no column numbers the words, so the order of the rows does")
+        options.receipt.guess(
+            "no column numbers the words, so they are taken in the order of the rows"
+        )
     _add_boxes(table.rows(rows["index"]), roles, rows, recording)
     rows = without_skipped_first_passes(rows.drop("index", "number"))
     recording.measures = pl.concat([WORD_ROWS.to_frame(), rows], how="diagonal")
@@ -195,7 +198,7 @@ def _through_parts(table: UserTable, column: str, numbers: pl.Series) -> pl.Seri
 
 
 def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict[str, pl.Series]:
-    """A first pass of 0, or a code such as -99 or 9999, stands for a word that was skipped."""
+    """A first pass of 0, or a code such as -99 or 9999, means that the word was skipped."""
     measures = {role: times(table, roles, role, options) for role in WORD_TIMES}
     measures |= {role: table.numbers(roles.get(role), whole=True) for role in _COUNTS}
     for role, values in measures.items():
@@ -214,7 +217,7 @@ def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
     if "total_time" in roles:
         frame = frame.with_columns(total.fill_null(pl.when(skipped & first_pass.is_null()).then(0)))
     zeros = frame.select((first_pass == 0).sum()).item()
-    options.receipt.drop(zeros, "first passes of 0 or less, which mark skipped words")
+    options.receipt.drop(zeros, "first-pass times of 0 or less, which were read as skipped words")
     frame = frame.with_columns(skipped=skipped).drop("stated")
     return frame.with_columns(pl.col(FIRST_PASS).replace(0, None)).to_dict()
 
@@ -227,7 +230,7 @@ def _stated_skips(table: UserTable, roles: Roles) -> pl.Series:
     stated = marks.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
     table.refuse(
         marks.is_not_null() & stated.is_null(),
-        lambda row: f"'{marks[row]}' under '{roles[role]}' is neither 0 nor 1",
+        lambda row: f"'{marks[row]}' in the column '{roles[role]}' is neither 0 nor 1",
     )
     return stated if role == "skipped" else ~stated
 
