@@ -108,7 +108,7 @@ def test_several_people_in_one_export_and_one_of_them_damaged(take):
     rows[8]["webgazer_data"] = '[{"x": 1'
     study, notes = take({"all.csv": as_csv(rows)})
     assert study.readers.height == 2
-    assert "all.csv, line 10: cannot read 'webgazer_data'" in notes
+    assert "all.csv, line 10: gazelens cannot read 'webgazer_data'" in notes
 
 
 def test_an_export_that_is_cut_short_keeps_its_whole_trials(take):
