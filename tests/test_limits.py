@@ -50,7 +50,7 @@ def test_deep_nesting_in_a_cell_or_in_toml_is_refused(take, tmp_path):
     deep = "[" * 100_000 + "]" * 100_000
     with pytest.raises(GazelensError, match="cannot read 'webgazer_data'"):
         take({"p.json": json.dumps([{"webgazer_data": deep}])})
-    with pytest.raises(GazelensError, match="'answers' must hold a list"):
+    with pytest.raises(GazelensError, match="'answers' must contain answers"):
         take({}, texts=f"text,answers\nHi,{deep}\n")
     (tmp_path / "deep.toml").write_text(f"a = {deep}")
     with pytest.raises(GazelensError, match="nested deeper"):

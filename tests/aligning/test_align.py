@@ -310,7 +310,7 @@ def test_a_small_or_unusual_study_gets_a_page_that_says_so(
 def test_what_cannot_work_is_refused_before_a_model_loads(study, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     for arguments, message in [
-        ({"out": tmp_path}, "would be replaced"),
+        ({"out": tmp_path}, "would be overwritten"),
         ({"measure": "go past"}, "gives no go_past"),
         ({"measure": "speed"}, "no measure 'speed'"),
         ({"baseline": "lax"}, "no baseline"),

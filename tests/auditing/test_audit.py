@@ -75,7 +75,7 @@ def test_a_damaged_cache_is_noticed_and_mended(example, tmp_path):
     altered.write_bytes(altered.read_bytes().replace(b"0.", b"9."))
     second = audit(example, counting.explainer)
     assert counting.rows == 26
-    assert "2 cached results" in second.notes[0]
+    assert "cache had 2 damaged results" in second.notes[0]
     assert_frame_equal(second.scores, first.scores, abs_tol=1e-4)
 
 
@@ -100,7 +100,7 @@ def test_what_is_left_out_is_counted_and_no_figure_is_nan(example, tmp_path):
     notes = " ".join(result.notes)
     assert "lack of gaze: 1 item (ice-1)" in notes
     assert "the answer is not in the text: 1 item (bees-1)" in notes
-    assert "because it has no question: bees-2" in notes
+    assert "(bees-2), because there is no question" in notes
     assert dict(result.decoding["source", "items"].rows()).items() >= {("gaze", 22), ("lrp", 21)}
     assert set(result.ranking["items"]) == {21}
     result.save(tmp_path)
@@ -113,7 +113,8 @@ def test_an_item_with_scores_that_are_not_finite_never_reaches_a_ranking(example
     token = counting.tokenizer.convert_tokens_to_ids("Panama")
     counting.model.get_input_embeddings().weight.data[token] = torch.inf
     result = audit(example, counting.explainer)
-    assert "2 items because its scores are not finite: canal-" in result.notes[0]
+    assert "2 items (canal-" in result.notes[0]
+    assert "because the model's outputs are not finite" in result.notes[0]
     assert set(result.ranking["items"]) == {22}
 
 
@@ -145,7 +146,7 @@ def test_an_architecture_without_lrp_is_audited_on_the_other_four(example):
 
 def test_several_models_need_different_names(example):
     a, b = CountingModel().explainer, CountingModel(seed=1).explainer
-    with pytest.raises(GazelensError, match="Two runs are named"):
+    with pytest.raises(GazelensError, match="Two models are named"):
         audit(example, [a, b])
     differences = audit(example, {"a": a, "b": b}).tables["differences"]
     assert differences.filter(measure="decoding", model="a", other_model="b").height == 5

@@ -93,7 +93,9 @@ def test_only_the_mouse_and_the_keyboard_can_be_pooled(mixed):
     assert set(pooled.tables["tracker"]["readers"]) == {5}
     with pytest.raises(GazelensError, match=r"'mouse\+eye_tracker' cannot be pooled"):
         gazelens.audit(study, tracker="mouse+eye_tracker")
-    with pytest.raises(GazelensError, match=r"'webcam'\. It has: eye tracker, mouse, keyboard"):
+    with pytest.raises(
+        GazelensError, match=r"'webcam'\. Its kinds.*: eye tracker, mouse, keyboard"
+    ):
         gazelens.load(study, tracker="webcam")
 
 

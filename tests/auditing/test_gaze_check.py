@@ -141,7 +141,7 @@ def test_the_plan_is_for_each_language_and_counts_only_usable_readers(example, t
     assert "task: information_seeking" in check.save(tmp_path, pictures=0).read_text()
 
     (tmp_path / "plan.csv").write_text("mine")
-    with pytest.raises(gazelens.GazelensError, match="csv, which would be replaced"):
+    with pytest.raises(gazelens.GazelensError, match="csv, which would be overwritten"):
         check.save(tmp_path)
 
 

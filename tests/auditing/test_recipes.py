@@ -75,7 +75,7 @@ def test_a_recipe_of_fixations_refuses_a_table_of_measures(study):
         ),
         ({"score": lambda times, _: -times}, {}, "finite scores of 0 or more"),
         ({"score": lambda times, _: times * np.nan}, {}, "finite scores of 0 or more"),
-        ({"name": "robust"}, {}, "has its own recipe 'robust'"),
+        ({"name": "robust"}, {}, "has a built-in recipe named 'robust'"),
         (
             {"name": "other"},
             {},

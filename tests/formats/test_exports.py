@@ -44,7 +44,7 @@ def test_a_response_time_with_a_thousands_mark_is_refused_and_a_question_s_list_
 def test_boxes_for_a_stimulus_that_nobody_saw_are_named(take):
     files = {"p.csv": as_csv(jspsych_rows())}
     _, notes = take(files, texts=TEXTS, boxes=BOXES.replace("tides,moon", "tidse,moon"))
-    assert "some boxes name (tidse)" in notes
+    assert "no trial showed their stimulus (tidse)" in notes
     study, notes = take(files, texts=TEXTS, boxes=BOXES.replace("tides,moon", "ｔｉｄｅｓ,moon"))
     assert not notes
     assert study.boxes.filter(pl.col("layout").is_in(study.trials["layout"].implode())).height == 16
@@ -74,7 +74,7 @@ def test_a_picture_that_had_not_loaded_places_no_boxes(take):
     rows = jspsych_rows(as_list=True)
     rows[3]["webgazer_targets"][0]["bottom"] = rows[3]["webgazer_targets"][0]["top"]
     study, notes = take({"p.json": json.dumps(rows)}, **SHOWN)
-    assert "measured before it loaded (bees)" in notes
+    assert "recorded before it had loaded (bees)" in notes
     assert longest_read(study) == ["moon"]
 
 
@@ -139,7 +139,7 @@ def test_a_fixation_report_without_positions_goes_by_its_areas(take):
     study, _ = take({"r.xls": REPORT}, **options)
     assert study.fixations["time", "word"].rows() == [(0, None), (180.5, 1), (380.5, 0)]
     assert study.trials["estimated_times"].all()
-    with pytest.raises(GazelensError, match=r"do not fit the texts \(bees\): their labels"):
+    with pytest.raises(GazelensError, match=r"do not fit the texts \(bees\): the words in the"):
         take({"r.xls": REPORT.replace('\t2\t"d', '\t3\t"d')}, **options)
 
 
@@ -209,13 +209,13 @@ def test_what_cannot_be_right_is_refused_and_the_advice_works(take, content, mes
             "counted 1 position as lost, because trackers write (0, 0)",
         ),
         (rescaled() + "ann,tides,32", "line 158: the file breaks off"),
-        (rescaled().replace("tides", "bees"), "reads a text again in 1 trial"),
+        (rescaled().replace("tides", "bees"), "in 1 trial, a reader reads a text that they have"),
         (
             rescaled() + "bo,bees,0,left,9\n" * 2,
             "line 158: 'left' in the column 'x' is not a finite number",
         ),
         (rescaled() + "Total,,9,9,9\n", "line 158: the reader 'total' has only this row"),
-        (rescaled().replace("ann", "ANN", 1).replace("tides", "waves"), "1 trial matched no text"),
+        (rescaled().replace("ann", "ANN", 1).replace("tides", "waves"), "1 trial matched none"),
     ],
     ids=["degrees", "zero", "cut", "restart", "other reader", "total", "unknown text"],
 )

@@ -38,7 +38,7 @@ def test_a_second_file_without_ids_moves_no_gaze(take):
 
 def test_a_text_with_trials_is_never_replaced(take, tmp_path):
     study, _ = take(BY_WORD, "study", texts="id,text\n1,One red apple\n2,Two pears\n9,Unread\n")
-    with pytest.raises(GazelensError, match="the id '1' stands for “One red apple” already"):
+    with pytest.raises(GazelensError, match="the id '1' already belongs to the text “One red"):
         take({}, "study", texts="id,text\n1,One ripe apple\n")
     assert_frame_equal(gazelens.load(tmp_path / "study").texts, study.texts)
     study, _ = take(
@@ -113,11 +113,11 @@ def test_names_of_languages(take):
         f"q{n},Text {n},{name}\n" for n, name in enumerate(["English", "EN", "en-US", "eng"])
     )
     assert take({}, texts="id,text,language\n" + rows, language=None)[0].languages == ["en"]
-    assert "'elvish' is no language" in take({}, texts="text\nHi\n", language="Elvish")[1]
+    assert "not know the language 'elvish'" in take({}, texts="text\nHi\n", language="Elvish")[1]
 
 
 def test_half_an_emoji_is_named_by_its_place(take):
-    with pytest.raises(GazelensError, match=r"t.json, line 2, column 12: \\ud83d is half"):
+    with pytest.raises(GazelensError, match=r"t.json, line 2, column 12: \\ud83d is only half"):
         take({}, texts={"t.json": '[{"id": 1,\n"text": "A \\ud83d"}]'})
 
 

@@ -83,7 +83,7 @@ def test_no_dwell_outlasts_its_page_or_its_screen():
 
 
 def test_a_word_outside_the_text_is_refused():
-    with pytest.raises(GazelensError, match=r"samples, row 1 .*its word is not in the trial's"):
+    with pytest.raises(GazelensError, match=r"'samples', row 1 .*word number is outside"):
         study_of(pointer_rows("r", [(WORDS, 200)]))
 
 

@@ -105,8 +105,8 @@ def test_each_filter_counts_what_it_removed(five_readers):
 @pytest.mark.parametrize(
     ("filters", "message"),
     [
-        ({"min_accuracy": 95}, "No trial is left of 5.*tracker accuracy of 95% or less.*: 5"),
-        ({"cohort": "students"}, "no cohort 'students'. It has: crowd, lab"),
+        ({"min_accuracy": 95}, "No trial is left.*Of 5 .* 5 .tracker accuracy of 95% or less"),
+        ({"cohort": "students"}, "no cohort 'students'. Choose from crowd, lab"),
     ],
 )
 def test_an_empty_selection_says_what_emptied_it(five_readers, filters, message):

@@ -66,7 +66,7 @@ def test_an_unmeasured_end_changes_no_figure_of_an_audit():
 def test_a_word_s_mean_is_over_the_readers_who_have_it(tmp_path):
     study = of_times([100, 100, 100, 100], [100, None, 100, 100])
     assert gaze_of(study) == pytest.approx([0.25] * 4)
-    with pytest.warns(UserWarning, match="Not known for this study"):
+    with pytest.warns(UserWarning, match="This study has no data for"):
         exported = study.export(tmp_path / "words.csv")["words.csv"].filter(reader="r1", word=1)
     assert exported["total_time", "skipped"].row(0) == (None, None)
 

@@ -59,8 +59,11 @@ def test_marks_may_count_tokens_and_a_number_may_be_a_quotation():
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (HEAD + row("ann", "0 1 0"), "line 2: the rationale has 3 marks, and the text has 4 words"),
-        (HEAD + row("ann", '"[2, 3]"'), "line 2: a rationale is a 0 or 1 for each word"),
+        (HEAD + row("ann", "0 1 0"), "line 2: the rationale has 3 marks, but the text has 4 words"),
+        (
+            HEAD + row("ann", '"[2, 3]"'),
+            "line 2: the rationale contains 2, .*a 0 or 1 for each word",
+        ),
         (HEAD + row("ann", '"[[5, 99]]"'), "line 2: the span from 5 to 99 is not within"),
         (HEAD + row("ann", "warm") + row("ANN", "film"), "line 3: this annotator has another row"),
         (HEAD + row("ann", "warm") + "t1,Other,bo,good,\n", "line 3: .* has another text"),

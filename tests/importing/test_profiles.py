@@ -71,7 +71,7 @@ def test_a_wrong_profile_is_an_error(take, tmp_path, content, message):
 
 def test_a_shipped_profile_goes_by_its_name():
     assert load_profile("GECO") == shipped_profiles()["geco"]
-    with pytest.raises(GazelensError, match=r"Those are: .*geco"):
+    with pytest.raises(GazelensError, match=r"built-in profiles are .*geco"):
         load_profile("gecko")
 
 

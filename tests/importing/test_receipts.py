@@ -25,7 +25,7 @@ def test_a_dry_run_prints_the_receipt_and_writes_nothing(run, tmp_path):
         "time = Time (s) (s)",
         "x = x (px)",
         "ignored  pupil",
-        "codes for lost (their rows stay): 1",
+        "code for lost gaze (their rows are kept): 1",
         "nothing was written",
     ):
         assert part in output
@@ -63,7 +63,7 @@ def test_an_option_that_nothing_used_is_named(take, option, value):
         ({"columns": {"lft": "x0"}}, "no role 'lft'"),
         ({"columns": {"item": "x0"}}, "use the role 'stimulus'"),
         ({"conditions": "font"}, "No recording has a column or variable 'font'"),
-        ({"conditions": "participant"}, "names the reader"),
+        ({"conditions": "participant"}, "identifies the reader"),
     ],
 )
 def test_a_name_that_matches_nothing_is_an_error_and_nothing_is_saved(
@@ -82,7 +82,9 @@ def test_a_named_column_that_only_some_files_have_is_noted(take):
 
 def test_a_row_of_data_is_no_header(take):
     file = ",a,b,c\n" + "".join(f"{n},13,13,{word}\n" for n, word in enumerate(["the", "time"]))
-    with pytest.raises(GazelensError, match=r"no column for x or y or time\. It has a, b, c"):
+    with pytest.raises(
+        GazelensError, match=r"no column for x or y or time\. Its columns are a, b, c"
+    ):
         take({"s.csv": file})
 
 
@@ -156,7 +158,7 @@ def test_conditions_reach_the_trials(take):
     ]
     study, notes = take({"s.csv": as_csv(rows)}, conditions=["font size", "blink"])
     assert study.trials["condition_font_size"].to_list() == ["4", "5"] * 2
-    assert "'blink' changes within trials" in notes
+    assert "'blink' changes within some trials" in notes
     assert gazelens.check_gaze(study).readers.height == 2
 
 

@@ -199,7 +199,7 @@ def test_tables_come_as_csv_and_a_users_own_is_not_replaced(report, tmp_path):
 
     (tmp_path / "tables").mkdir()
     (tmp_path / "tables/lift.tex").write_text("mine")
-    with pytest.raises(gazelens.GazelensError, match="tex, which would be replaced"):
+    with pytest.raises(gazelens.GazelensError, match="tex, which would be overwritten"):
         result.save(tmp_path)
     assert [path.name for path in tmp_path.rglob("*.*")] == ["lift.tex"]
 
@@ -216,7 +216,7 @@ def test_all_that_the_first_release_wrote_is_still_written(report, tmp_path):
     # That release kept no list of its files, so nothing shows that they are unchanged.
     shutil.copy(released, tmp_path / "results.json")
     shutil.copy(report[1] / "report.html", tmp_path)
-    with pytest.raises(gazelens.GazelensError, match=r"holds report\.html, results\.json"):
+    with pytest.raises(gazelens.GazelensError, match=r"contains report\.html, results\.json"):
         report[0].save(tmp_path)
     assert (tmp_path / "results.json").read_bytes() == released.read_bytes()
 

@@ -86,7 +86,7 @@ def test_overwrite_replaces_a_user_s_file_and_never_an_input(run, tmp_path):
     (tmp_path / "texts.csv").write_text("text\nHello")
     assert "is an input" in run("predict", "m", "texts.csv", "--out", tmp_path / "texts.csv")[1]
     run("data", "example", "--out", "s")
-    assert "a table of that study" in run("explain", "s", "--model=m", "--out=s/words.parquet")[1]
+    assert "tables of the study" in run("explain", "s", "--model=m", "--out=s/words.parquet")[1]
 
 
 def test_every_file_of_an_audit_is_in_its_layout(example, tmp_path):

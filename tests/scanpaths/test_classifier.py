@@ -207,7 +207,11 @@ def test_a_bad_row_is_named_before_training(train, tmp_path, row, message):
 @pytest.mark.parametrize(
     ("texts", "options", "message"),
     [
-        (reviews(9).rename({"label": "mood"}), {}, "lacks the column 'label'. It has text, mood"),
+        (
+            reviews(9).rename({"label": "mood"}),
+            {},
+            "lacks the column 'label'. Its columns are text, mood",
+        ),
         (reviews(9), {"validation": [{"text": "a", "label": "so-so"}]}, "row 1.*'so-so' was not"),
         (reviews(9).filter(label="good"), {}, "Every label is 'good'"),
         (reviews(9), {"scanpaths": "real"}, r"no recorded scanpath for 9 texts \(.*row 1\)"),
@@ -268,7 +272,7 @@ def test_a_classifier_shows_its_classes_and_epochs_in_a_notebook(joint):
 
 def test_explanations_pass_through_the_gru_and_lrp_says_that_it_cannot(joint):
     text = "a mountain of dreadful painting"
-    with pytest.warns(UserWarning, match="LRP has no rule for the GRU"):
+    with pytest.warns(UserWarning, match="has no rule for the recurrent layer"):
         explanation = gazelens.Explainer(joint).explain(context=text)
     assert explanation.prediction == "bad"
     assert explanation.words["gradient_x_input"].abs().arg_max() == 3

@@ -73,7 +73,7 @@ def test_a_row_for_each_word_with_the_user_s_ids(bundled):
     study = bundled.sample(TEXTS, n=1)
     assert study.items["item"].to_list() == ["007", "b", "c"]
     assert study.languages == ["de", "en", "zh"]
-    with pytest.raises(GazelensError, match="row 2: the id 'b' came before"):
+    with pytest.raises(GazelensError, match="row 2: the id 'b' is already used"):
         bundled.sample(TEXTS[[1, 1]])
 
 
@@ -100,7 +100,7 @@ def test_a_plain_sentence_is_a_text(bundled, text):
 
 @pytest.mark.parametrize("name", ["my new texts.csv", "my study", "old data/second study", "a/.."])
 def test_a_mistyped_name_is_not_read_as_a_text(bundled, name):
-    with pytest.raises(GazelensError, match=r"There is no file.*give it in a list"):
+    with pytest.raises(GazelensError, match=r"There is no file.*pass it in a list"):
         bundled.reading_times(name)
 
 

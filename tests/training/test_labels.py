@@ -33,8 +33,8 @@ def texts_with(labels):
         ([-1, 1] * 3, None, ["-1", "1"], 6, None),
         ([-2, -1, 0, 1] * 3, None, ["-2", "-1", "0", "1"], 12, None),
         ([-1.0, -0.5, 0.7] * 3, None, [], 9, None),
-        ([-1, 0, 1] * 3, None, ["-1", "0", "1"], 9, "taken as a class"),
-        (sorted([-1, 0, 1] * 3), None, ["-1", "0", "1"], 9, "taken as a class"),
+        ([-1, 0, 1] * 3, None, ["-1", "0", "1"], 9, "treated as a class"),
+        (sorted([-1, 0, 1] * 3), None, ["-1", "0", "1"], 9, "treated as a class"),
         ([-1, 0, 1] * 3, False, ["0", "1"], 6, "Left out"),
         ([-1, 0, 1, 2] * 3, True, ["-1", "0", "1", "2"], 12, None),
     ],
@@ -51,10 +51,10 @@ def test_minus_one_is_a_label_only_on_a_scale_that_has_it(labels, keep, classes,
     [
         ([0, 1, 0, -1, 1, 0, 1] * 2, r"row 4: the label -1 \(2 rows\) may be.*keep_minus_one=True"),
         ([-1] * 4, "Every label in texts is -1, which marks a row without a label"),
-        (["joy", "joy#fear", "anger"] * 3, r"row 2: 'joy#fear' holds several labels \(3 rows"),
-        (["joy, Fear", "fear|anger"] * 3, "holds several labels"),
-        (["['joy']", "['joy', 'fear']"] * 3, "row 2: .* holds several labels"),
-        ([["joy"], ["joy", "fear"]] * 3, "row 2: 'label' holds several labels"),
+        (["joy", "joy#fear", "anger"] * 3, r"row 2: 'joy#fear' contains several labels \(3 rows"),
+        (["joy, Fear", "fear|anger"] * 3, "contains several labels"),
+        (["['joy']", "['joy', 'fear']"] * 3, "row 2: .* contains several labels"),
+        ([["joy"], ["joy", "fear"]] * 3, "row 2: 'label' contains several labels"),
     ],
 )
 def test_labels_that_would_be_learnt_wrongly_are_refused(labels, message):
@@ -94,13 +94,13 @@ def test_only_new_labelled_texts_are_scored(encoder, tmp_path):
     with pytest.warns(UserWarning, match="Left out|Some validation|No validation") as caught:
         classifier = gazelens.train_classifier(training, tmp_path / "m", **options)
     notes = " ".join(str(warning.message) for warning in caught)
-    assert "hold 2 of these 8 texts too (texts, row 1, row 2)" in notes
+    assert "contains 2 of the 8 texts to be scored (texts, row 1, row 2)" in notes
     assert "No validation text has the class 'rare'" in notes
     saved = json.loads((tmp_path / "m/gazelens.json").read_text())
     assert saved["classes"] == ["bad", "good", "rare"]
     assert (saved["training"]["training_texts"], saved["training"]["validation_texts"]) == (13, 6)
 
-    with pytest.warns(UserWarning, match="1 row with -1|hold 2 of these|No scored text") as caught:
+    with pytest.warns(UserWarning, match="1 row with -1|contains 2 of|No scored text") as caught:
         predictions = gazelens.predict(tmp_path / "m", mixed)
     assert len(caught) == 3
     assert predictions.table.height == 9

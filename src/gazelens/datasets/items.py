@@ -38,7 +38,7 @@ def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAlia
         return load(source, language=language)
     table, receipt = path_or_table(source, "items"), FileReceipt()
     path = table if isinstance(table, Path) else table.path
-    texts, items = read_items(table, language_code(language), UTF8, {}, receipt, extra_roles)
+    texts, items = read_items(table, language_code(language), UTF8, None, receipt, extra_roles)
     if receipt.ignored:
         unused = some(receipt.ignored, 20)
         warnings.warn(f"These columns of {path} are not used: {unused}.", stacklevel=2)
