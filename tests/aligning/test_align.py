@@ -311,7 +311,7 @@ def test_what_cannot_work_is_refused_before_a_model_loads(study, tmp_path):
     (tmp_path / "report.html").write_text("mine")
     for arguments, message in [
         ({"out": tmp_path}, "would be replaced"),
-        ({"measure": "go past"}, "gives no go_past"),
+        ({"measure": "go past"}, "no values for the measure go_past"),
         ({"measure": "speed"}, "no measure 'speed'"),
         ({"baseline": "lax"}, "no baseline"),
         ({"study": changed(study, trials=None, measures=None)}, "no gaze on any text"),

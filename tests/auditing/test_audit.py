@@ -98,7 +98,7 @@ def test_what_is_left_out_is_counted_and_no_figure_is_nan(example, tmp_path):
         ("no fixation on any word", 1, 12),
     ]
     notes = " ".join(result.notes)
-    assert "lack of gaze: 1 item (ice-1)" in notes
+    assert "1 item with no usable gaze (ice-1)" in notes
     assert "the answer is not in the text: 1 item (bees-1)" in notes
     assert "because it has no question: bees-2" in notes
     assert dict(result.decoding["source", "items"].rows()).items() >= {("gaze", 22), ("lrp", 21)}
@@ -186,7 +186,7 @@ def test_outside_explanations_join_a_models_own_methods(example, tmp_path):
     apart = audit(example, model, explanations=tmp_path / "made.csv")
     assert apart.recommendation["model"].to_list() == ["tiny", "made"]
     assert 'explanations={"tiny": "FILE"}' in apart.notes[0]
-    with pytest.raises(GazelensError, match="Two tables hold 'mine'"):
+    with pytest.raises(GazelensError, match="Two tables of explanations both contain 'mine'"):
         audit(example, explanations=[frame, frame])
     with pytest.raises(GazelensError, match="explanations, row 1: 'score' is empty"):
         audit(example, explanations=frame.with_columns(score=None))
@@ -274,6 +274,7 @@ def test_faithfulness_equals_masking_by_hand(task):
         ({"limit": 0}, "at least 1 item"),
         ({"min_f1": 50}, "from 0 to 1"),
         ({"faithfulness": True}, "by running a model"),
+        ({"target": "gold"}, "`target` sets how to run a model"),
     ],
 )
 def test_wrong_options_are_named(example, options, message):

@@ -66,12 +66,26 @@ def test_a_recipe_of_fixations_refuses_a_table_of_measures(study):
 
 
 @pytest.mark.parametrize(
+    ("column", "advice"),
+    [
+        ("gaze_duration", '`gazelens.audit` with `measure="gaze_duration"`'),
+        ("go_past", "Import a table of words that has one of total_time"),
+    ],
+)
+def test_a_table_without_total_time_gets_advice_that_works(study, column, advice):
+    measures = study.fixations.select("trial", "word", pl.col("duration").alias(column))
+    study = changed(study, fixations=None, measures=measures)
+    with pytest.raises(GazelensError, match=f"no values for the measure total_time.*{advice}"):
+        gazelens.gaze_rationales(study, recipe="published")
+
+
+@pytest.mark.parametrize(
     ("recipe", "options", "message"),
     [
         (
             {"score": lambda times, _: times[:1]},
             {},
-            r"a score for each of \d words, and gave the shape \(1,\)",
+            r"Trial \S+ has \d words, but the recipe returned an array of shape \(1,\)",
         ),
         ({"score": lambda times, _: -times}, {}, "finite scores of 0 or more"),
         ({"score": lambda times, _: times * np.nan}, {}, "finite scores of 0 or more"),
@@ -81,7 +95,7 @@ def test_a_recipe_of_fixations_refuses_a_table_of_measures(study):
             {},
             "no recipe 'added'. Choose from published, reading_time, robust, other",
         ),
-        ({}, {"measure": "gaze_duration"}, "added cannot score by gaze_duration"),
+        ({}, {"measure": "gaze_duration"}, "added cannot score words by gaze_duration"),
     ],
 )
 def test_a_faulty_recipe_is_named(study, recipe, options, message):

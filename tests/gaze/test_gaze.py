@@ -5,7 +5,7 @@ from makers import changed, word_study
 
 import gazelens
 from gazelens import GazelensError, Study
-from gazelens.controls import choose_donors, other_text_fixations, text_controls
+from gazelens.controls import choose_other_trials, other_text_fixations, text_controls
 from gazelens.gaze.filters import TrialFilters, select
 from gazelens.gaze.fixations import detect_by_merging, fixations_of
 from gazelens.gaze.reading import reading_times
@@ -128,7 +128,7 @@ def test_another_texts_gaze_is_the_same_readers_and_never_the_same_paragraphs():
     durations = {("r", "a"): [1], ("r", "b"): [2], ("r", "c"): [3], ("alone", "c"): [4]}
     study = word_study(texts, durations)
     study = changed(study, texts=study.texts.with_columns(paragraph=pl.Series(["p", "p", "q"])))
-    borrowed = other_text_fixations(study, study.fixations, choose_donors(study))
+    borrowed = other_text_fixations(study, study.fixations, choose_other_trials(study))
     assert dict(borrowed["trial", "duration"].rows()) == {
         "r/a": 3,
         "r/b": 3,
@@ -145,12 +145,13 @@ def test_unfit_readers_are_left_out_and_named_except_in_the_paper_s_recipe():
         result = gazelens.audit(study, resamples=100, **options)
         return result.scores.filter(source="gaze")["score"][0], " ".join(result.notes)
 
+    who = "1 reader whose gaze failed the quality check (hasty)"
     score, notes = first_word_and_notes()
-    assert (score, "leave out 1 reader whose gaze is unfit (hasty)" in notes) == (0.25, True)
+    assert (score, f"leave out {who}" in notes) == (0.25, True)
     for options in ({"drop_unfit": False}, {"recipe": "published"}):
         score, notes = first_word_and_notes(**options)
-        assert (score, "include 1 reader whose gaze is unfit (hasty)" in notes) == (0.625, True)
-    with pytest.raises(GazelensError, match=r"every reader is unfit \(hasty: pace.*drop_unfit=F"):
+        assert (score, f"include {who}" in notes) == (0.625, True)
+    with pytest.raises(GazelensError, match=r"every reader failed .* \(hasty: pace.*drop_unfit=F"):
         gazelens.audit(word_study({"t": ("a b c", "a")}, {("hasty", "t"): [40]}))
 
 

@@ -58,7 +58,7 @@ def test_an_unmeasured_end_changes_no_figure_of_an_audit():
         assert expected.tables[table].height
         assert_frame_equal(found.tables[table], expected.tables[table])
     assert found.scores.filter(source="gaze")["score"].null_count() == 2 * 14
-    assert any("28 words in 14 items went unmeasured" in note for note in found.notes)
+    assert any("nothing was recorded about 28 words in 14 items" in note for note in found.notes)
     assert_frame_equal(*(gazelens.check_gaze(study).reliability for study in (short, longer)))
     assert_frame_equal(*(gazelens.gaze_rationales(study).spans for study in (short, longer)))
 
@@ -126,11 +126,11 @@ def test_a_word_without_a_box_is_no_skip_to_a_generator():
     study = Study("boxed", texts=texts, items=items, readers={"reader": list("abc")}, **tables)
 
     dataset = GeneratorDataset()
-    with pytest.warns(UserWarning, match="Left out of boxed: 3 trials"):
+    with pytest.warns(UserWarning, match="leaves out 3 trials of boxed"):
         dataset.add(study, hold_out=0, seed=0)
     for example in dataset.training:
         assert example.words[:3] == ("one", "three", "four")
         assert [path.words.tolist() for path in example.paths] == [[0, 1, 2, 3]] * 2
-    with pytest.warns(UserWarning, match="Left out of boxed: 3 trials"):
+    with pytest.warns(UserWarning, match="leaves out 3 trials of boxed"):
         table = gazelens.evaluate_generator(study)
     assert table.filter(measure="skips", source="humans")["estimate"].to_list() == [0]

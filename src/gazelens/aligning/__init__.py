@@ -1,1 +1,1 @@
-"""Set a plain language model against human reading: its attention, and its surprisal."""
+"""Compare a language model's attention and surprisal with human reading times."""

@@ -13,13 +13,13 @@ from gazelens.analysis.panel import ScorePanel, ScoreSource
 from gazelens.study.scores import GAZE
 
 MOST_TEXTS = 200
-"""Of more texts, a random sample is used."""
+"""If there are more texts than this, a random sample of them is used."""
 
 
 def ceilings(
     texts: ReadTexts, measure: str, *, count_skips: bool, seed: int
 ) -> tuple[Estimate, Estimate]:
-    """For the raw and the partial correlation. They are undefined if no text has two readers."""
+    """The ceilings of the raw and the partial correlation. Both need a text with two readers."""
     rng = np.random.default_rng(seed)
     rows = texts.readings.drop_nulls(measure)
     if rows["person"].n_unique() < 2:

@@ -10,7 +10,7 @@ from gazelens.analysis.resampling import Mask, Statistic
 FEWEST_WORDS = 7
 """In a shorter text, four controls and a mean leave too little for a partial correlation."""
 LEAST_UNEXPLAINED = 0.01
-"""If the words' form leaves less of the variance of time, the rest is the error of the fit."""
+"""If the words' form leaves a smaller share of the variance of time, that rest is only misfit."""
 _NOTHING_LEFT = 1e-6
 
 
@@ -40,7 +40,7 @@ def usable_words(times: Floats) -> Mask | None:
 
 
 class Correlations:
-    """Of some sources of word scores, such as a model's heads, with one reading measure.
+    """The correlations of some word scores, such as a model's heads, with one reading measure.
 
     `raw` and `partial` are means over texts of a correlation within the text. `flexible` has too
     many controls for one text, so it is one partial correlation over the words of all texts.

@@ -1,4 +1,4 @@
-"""From sums to the rows of the tables, each with what it shows.
+"""Turn the sums into the rows of the tables, and give each effect its outcome.
 
 An effect is `clear` only if it passes three tests. Its interval leaves out zero, allowing for the
 number of layers or measures. The interval also lies above the untrained model's figure. And the
@@ -22,7 +22,8 @@ from gazelens.report.align import results
 
 FEWEST_GROUPS = 4
 """Two to choose a head on, and two to score it on."""
-# A model counts as trained if its words' mean surprisal is below this share of guessing's.
+# A model counts as trained if its words' mean surprisal is below this share of the surprisal
+# under random guessing.
 _TRAINED_SHARE = 0.9
 
 
@@ -44,7 +45,7 @@ def _main_figure(name: str, estimate: Estimate) -> Row:
 def _evidence(
     effect: Statistic, untrained: Statistic, flexible: Statistic, bounds: Bounds, tests: int
 ) -> Row:
-    """`tests` is how many such effects had their chance, for Bonferroni's correction."""
+    """`tests` is the number of such effects that are tested, for Bonferroni's correction."""
     corrected = 1 - (1 - LEVEL) / tests
     interval, remaining = effect.estimate(bounds).interval, flexible.estimate(bounds)
     if interval is None or remaining.interval is None:

@@ -51,11 +51,11 @@ class WordForm:
         return np.vstack([*with_spillover, self.index, self._punctuation])
 
     def strict(self, tokens: Floats) -> Floats:
-        """It also has each word's number of `tokens`, which untrained surprisal counts."""
+        """The usual baseline, plus each word's number of `tokens`, and two squared terms."""
         return np.vstack([self.usual(), self.with_spillover(tokens), self.length**2, self.zipf**2])
 
     def flexible(self, tokens: Floats) -> Floats:
-        """It also allows nearly any curve in length and frequency, and in the two together.
+        """The strict baseline, plus nearly any curve in length, frequency or the two together.
 
         Under fewer features, a model that knows only those two gets credit for the curve's shape.
         """

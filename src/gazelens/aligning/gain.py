@@ -11,7 +11,7 @@ from gazelens.analysis.metrics import Floats
 from gazelens.analysis.resampling import Statistic
 
 FEWEST_GROUPS = 3
-# A fit needs so many words for each of its slopes.
+# A fit needs this many words for each of its slopes.
 _WORDS_A_SLOPE = 2
 # Features may repeat one another, or not vary at all. This only makes the equations solvable.
 _RIDGE = 1e-9
@@ -19,7 +19,7 @@ _RIDGE = 1e-9
 
 @dataclass(frozen=True)
 class Gain:
-    """Of surprisal over a baseline.
+    """What surprisal adds to a baseline model of reading time.
 
     Attributes:
         nats: The difference in held-out log-likelihood, for each word.

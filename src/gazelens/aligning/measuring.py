@@ -45,7 +45,7 @@ def measure(
     values: Iterator[WordValues],
     baseline: str,
 ) -> Measured:
-    """`tokens` is each word's number of them, and `values` has an entry for each text."""
+    """`tokens` is each word's number of tokens, and `values` has an entry for each text."""
     flexible = standardised(texts.form.flexible(tokens))
     measured = Measured(heads)
     if heads:

@@ -26,7 +26,8 @@ def on_study(study: Study, languages: Sequence[ReadTexts]) -> Iterator[str]:
     if study.samples.height and any(webcam_trials(study).values()):
         yield (
             "A webcam often places gaze on a neighbouring word, so every effect is weaker here "
-            "than with a lab tracker. Compare it with the readers' ceiling."
+            "than with a lab tracker. Compare each effect with the readers' ceiling, which is the "
+            "highest correlation to expect given the noise in their gaze."
         )
     for code in sorted(set(study.languages) - {texts.language for texts in languages}):
         yield f"{language_name(code)} is left out, because it has no reading times on words."
@@ -34,17 +35,21 @@ def on_study(study: Study, languages: Sequence[ReadTexts]) -> Iterator[str]:
         name = language_name(texts.language)
         if not texts.form.has_frequencies:
             yield (
-                f"There is no list of word frequencies for {name}, so they were counted in these "
-                "texts. Such counts are rough, and a model may get credit for knowing better ones."
+                f"There is no list of word frequencies for {name}, so frequencies were counted in "
+                "the study's own texts. Such counts are rough, so a model may get credit merely "
+                "for knowing the true frequencies better."
             )
         times = next(iter(texts.times.values()))
         if unusable := sum(usable_words(times[words]) is None for words in texts.words):
             yield (
-                f"Attention is not scored on {count(unusable, 'text')} in {name} with fewer than "
-                f"{FEWEST_WORDS} measured words, or with the same time on every word."
+                f"The tests of attention leave out {count(unusable, 'text')} in {name}. A text "
+                f"needs at least {FEWEST_WORDS} words with a reading time, and those times must "
+                "not all be equal."
             )
         if unmeasured := int(np.isnan(times).sum()):
-            yield f"Left out for lack of a reading time: {count(unmeasured, 'word')} in {name}."
+            yield (
+                f"The results leave out {count(unmeasured, 'word')} in {name} with no reading time."
+            )
 
 
 def on_tokens(
@@ -54,11 +59,11 @@ def on_tokens(
     name = language_name(texts.language)
     if unknown > _MANY_UNKNOWN:
         yield (
-            f"{model.name} does not know {unknown:.0%} of the tokens in {name}. Choose a model "
-            "that was trained on this language."
+            f"In {name}, {unknown:.0%} of the tokens are not in the vocabulary of {model.name}. "
+            "Choose a model that was trained on this language."
         )
     if long := sum(tokens[words].sum() > model.room for words in texts.words):
         yield (
-            f"{model.name} reads {count(int(long), 'text')} in {name} in overlapping windows of "
-            f"{model.room:,} tokens."
+            f"Because of their length, {model.name} reads some texts in overlapping windows of "
+            f"{model.room:,} tokens. This affects {count(int(long), 'text')} in {name}."
         )

@@ -7,7 +7,7 @@ from gazelens.errors import GazelensError
 from gazelens.files import listed
 from gazelens.formats.header import column_name
 from gazelens.gaze.filters import TrialFilters
-from gazelens.options import Device, Flag, Languages, Names, Overwrite, Seed
+from gazelens.options import Device, Flag, Languages, Names, Overwrite, Seed, spell
 from gazelens.study import Study
 from gazelens.study.schema import NORMAL_READING
 from gazelens.study.selection import ReaderFilters
@@ -21,12 +21,15 @@ class ReadingOptions(ReaderFilters):
     """Readers and trials.
 
     Attributes:
-        task: The reading tasks whose trials count. By default normal_reading if the study has it,
-            and otherwise all.
-        drop_unfit: Leave out the readers whom the check of gaze advises to drop.
-        measure: The reading measures: total_time, gaze_duration, first_fixation or go_past. By
-            default all that the study has. The answer and the plots use the first.
-        count_skips: Count a reader who skipped a word as 0 in its mean.
+        task: Use only the trials in which readers had this task. The default is normal_reading if
+            the study has it, and otherwise all tasks.
+        drop_unfit: Leave out, or keep, the readers whose recordings are so poor that the check of
+            gaze quality advises dropping them.
+        measure: The reading measure to test: total_time, gaze_duration, first_fixation or go_past.
+            By default all that the study has are tested. The report's answer and plots use the
+            first one.
+        count_skips: When a word's reading time is averaged over readers, count a reader who skipped
+            the word as 0, instead of leaving that reader out.
     """
 
     language: Languages = None
@@ -54,15 +57,19 @@ class AlignOptions:
     """Models and analysis.
 
     Attributes:
-        surprisal: Test the model's surprisal too. This is the default, except for a masked model
-            such as BERT where it would take minutes on a CPU: that needs a pass for each token.
-        baseline: What surprisal must add to. strict predicts log time, and also knows how many
-            tokens a word has. usual is the linear model of most papers, under which even an
-            untrained model gains.
+        surprisal: Test the model's surprisal as well as its attention. This is the default, unless
+            it would take minutes on a CPU for a masked model such as BERT, which needs a forward
+            pass for each token.
+        baseline: The model of reading time that surprisal has to improve on: strict or usual. The
+            usual one is the linear model of most papers, against which even an untrained model
+            shows a gain. The strict one predicts log time, and also knows each word's number of
+            tokens.
         visible_only: Average the attention that a token receives over only the tokens that can
-            attend to it. Otherwise a decoder's early tokens get more, because more tokens follow.
-        dtype: float32, or bfloat16 for half of the memory. By default a loaded model's, and
-            otherwise float32.
+            attend to it. Otherwise a decoder's early tokens score higher, because more tokens
+            follow them.
+        dtype: The precision in which the model runs: float32, or bfloat16 to halve its memory. The
+            default is float32. In Python, a model that you have already loaded keeps its own
+            precision by default.
     """
 
     surprisal: bool | None = None
@@ -77,4 +84,4 @@ class AlignOptions:
         if self.baseline not in BASELINES:
             raise GazelensError(f"There is no baseline '{self.baseline}'. Choose strict or usual.")
         if self.seed < 0:
-            raise GazelensError(f"The seed must be 0 or more, not {self.seed}.")
+            raise GazelensError(f"{spell('seed')} must be 0 or more, not {self.seed}.")

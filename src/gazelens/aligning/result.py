@@ -20,17 +20,20 @@ from gazelens.study.notebook import summary_html
 
 
 class AlignResult(StoredResult[AlignResults]):
-    """What `align` returns: whether each model reads as people do, and the tables behind that.
+    """The result of `align`: whether each model reads as people do, and the tables behind that.
 
-    In every table, `trained` is false for the same architecture with random weights, and `low` and
-    `high` are the ends of a 95% interval over texts. The guide to `align` describes each column.
+    Rows in which `trained` is false are about the same architecture with random weights. `low` and
+    `high` are the ends of a 95% confidence interval over texts. The manual's page "Does a language
+    model read like people?" describes each column.
 
-    A study with several kinds of tracker has results for each. Every table then has a column
-    `tracker`, and `by_tracker` gives each kind's result alone.
+    Different kinds of tracker, such as a webcam and a mouse, are never averaged. If the study has
+    several, every table has a column `tracker`, and `by_tracker` gives the result of each kind on
+    its own.
 
     Args:
-        parts: The tables and notes of each kind. Call `align` or `load` rather than this class.
-        inputs: Files that `save` must not replace.
+        parts: The tables and notes of each kind of tracker. Call `align` or `load` instead of
+            creating this class.
+        inputs: The files that `save` must not replace.
     """
 
     @classmethod
@@ -38,58 +41,68 @@ class AlignResult(StoredResult[AlignResults]):
         """Open a saved report.
 
         Args:
-            folder: Where `save` or the command wrote it. One of its files may be named instead.
+            folder: The folder that `save` or the command wrote, or any file directly in it.
 
         Returns:
             The result with all its tables and notes.
 
         Raises:
-            GazelensError: If the folder holds no such report, or a damaged one.
+            GazelensError: If the folder contains no report of `align`, or a damaged one.
         """
         return cls(read_reports(Path(folder), read_results))
 
     @cached_property
     def verdict(self) -> list[str]:
-        """The answer for each language and model, and how the models differ, in sentences."""
+        """Sentences that give the answer for each language and model, and compare the models."""
         return self._sentences(verdict_sentences)
 
     @property
     def conclusions(self) -> list[dict[str, Any]]:
-        """The verdict as data, as `results.json` has it.
+        """The verdict as a list of dicts, in the same form as in `results.json`.
 
-        Each entry has a `topic`, `language` and `model`; the `claim` in one word; its `headline`
-        and `detail` in sentences; and as `evidence` each `row` that it rests on, with its `table`.
+        Each dict is one finding. Its `topic`, `language` and `model` say what the finding is about.
+        Its `claim` is the answer in one word, and its `headline` and `detail` are the answer in
+        sentences. Its `evidence` lists each `row` that the answer rests on, with the name of that
+        row's `table`.
         """
         return self._records(lambda part: [finding.record() for finding in align_findings(part)])
 
     @property
     def attention(self) -> pl.DataFrame:
-        """The rank correlation of attention with a reading `measure`, by `layer` and `head`.
+        """The rank correlation of attention with each reading `measure`, by `layer` and `head`.
 
-        `head` is null for the mean over a layer's heads. `raw` is the plain correlation, and
-        `partial` is what remains beyond length, frequency, place and punctuation.
+        `head` is null for the mean over a layer's heads. `raw` is the plain correlation. `partial`
+        is the correlation that remains after controlling for each word's length, frequency,
+        position and trailing punctuation.
         """
         return self._tables["attention"]
 
     @property
     def surprisal(self) -> pl.DataFrame:
-        """The `gain` from surprisal in predicting a held-out `measure`, in nats per word."""
+        """How much each model's surprisal helps to predict each reading `measure`.
+
+        The `gain` is what surprisal adds to the log-likelihood of held-out reading times, in nats
+        per word.
+        """
         return self._tables["surprisal"]
 
     @cached_property
     def methods_paragraph(self) -> MethodsParagraph:
-        """This run's data, settings, exclusions, versions and citations, for a paper.
+        """A methods paragraph for a paper, with the data, settings, exclusions and versions used.
 
-        It is a string, and also has the attributes `latex`, `bibtex` and `references`.
+        It is a string. Its attributes `latex`, `bibtex` and `references` give the paragraph in
+        LaTeX, and the works that it cites.
         """
         return joined(map(align_methods, self._parts))
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
-        """Write `report.html`, `results.json`, tables, figures and the methods paragraph.
+        """Write `report.html`, `results.json`, the tables, the figures and the methods paragraph.
 
         Args:
-            folder: Where to write. An earlier report of `align` in it is replaced.
-            overwrite: Also replace files there that `align` did not write.
+            folder: The folder to write to. If it contains an earlier report of `align`, that is
+                replaced.
+            overwrite: Also replace files in the folder that gazelens did not write, or that were
+                changed since it wrote them.
 
         Returns:
             The path of `report.html`.

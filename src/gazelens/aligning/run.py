@@ -18,6 +18,7 @@ from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed
 from gazelens.gaze.by_tracker import for_each_selection
+from gazelens.gaze.filters import check_has_gaze
 from gazelens.naming import named_models, public_names
 from gazelens.options import Flag, spell, spell_job, with_options
 from gazelens.report.align.output import FOLDER
@@ -45,36 +46,37 @@ def align(
     reading: ReadingOptions,
     options: AlignOptions,
 ) -> AlignResult:
-    """Find out whether a language model reads as people do, by its attention and its surprisal.
+    """Test whether a language model's attention and surprisal predict people's reading times.
 
-    Each figure stands beside the words' form, the same architecture untrained, and the readers'
-    ceiling. The model needs no task head, and sees each text without its question.
+    A model gets credit only for what it adds to each word's length, frequency, position and
+    punctuation. Each result is also compared with an untrained model of the same architecture, and
+    correlations with the highest that the noise in the readers' times allows. The model does not
+    have to be fine-tuned, and it sees each text without its question.
 
     Args:
-        study: A `Study`, or the folder or dataset name to load one from.
-        model: An encoder or decoder: a Hugging Face id, ID@REVISION for a checkpoint, or a folder.
-            Several models are also compared in pairs. In Python, a loaded model will do too, or
-            the pair of a model and its tokenizer; or a list, or a dict by name.
-        out: A folder in which to save the report, as `AlignResult.save` does. It is checked before
-            any model runs.
+        study: A `Study`, a study's folder, or the name of a dataset.
+        model: The language model to test, which can be an encoder or a decoder. Pass a Hugging Face
+            id, ID@REVISION for one of its checkpoints, or a folder. Write NAME=MODEL to give it a
+            short name. Several models are also compared with each other. In Python, you can also
+            pass a loaded model, a tuple of a model and its tokenizer, a list of models, or a dict
+            from names to models.
+        out: A folder in which to save the report, as `AlignResult.save` does. By default nothing is
+            saved. A folder that cannot be used is reported before any model runs.
 
     Returns:
         The answer for each model, language and kind of tracker, and the tables behind it.
 
     Raises:
-        GazelensError: If an argument is wrong, a model cannot be loaded, or the study has no
+        GazelensError: If an argument is invalid, a model cannot be loaded, or the study has no
             reading times on words.
     """
     models = named_models([model] if _is_pair(model) else model)
     if not models:
-        raise GazelensError(f"Name a language model with {spell('model')}.")
+        raise GazelensError(f"No model was given. Pass a language model with {spell('model')}.")
     if out is not None:
         OutputFolder(Path(out), FOLDER, options.overwrite).check()
     whole = load(study, language=reading.language)
-    if not whole.trials["item"].count():
-        raise GazelensError(
-            f"{whole.name} has no gaze on any text. {spell_job('import_recordings')} adds it."
-        )
+    check_has_gaze(whole)
     filters = reading.filters(whole)
     read, failures = for_each_selection(
         whole, filters, partial(_read, whole, reading, options.seed)
@@ -114,7 +116,7 @@ def _rows(
     count_skips: bool,
     seed: int,
 ) -> list[TableRow]:
-    """Run each model, and set it against the readers of one kind of tracker."""
+    """Run each model, and compare it with the readers of one kind of tracker."""
     twins = {name: runner.run(name, source) for name, source in models.items()}
     rows: list[TableRow] = [("models", row) for row in runner.models]
     for texts in languages:
@@ -140,12 +142,13 @@ def _languages(study: Study, reading: ReadingOptions, seed: int) -> list[ReadTex
     lacking = [name for name in asked if not any(name in texts.times for texts in languages)]
     if lacking:
         raise GazelensError(
-            f"{study.name} gives no {lacking[0]}. Leave out {spell('measure')}, and all measures "
-            "that it has are used."
+            f"{study.name} has no values for the measure {lacking[0]}. Leave out "
+            f"{spell('measure')} to test all the measures that it has."
         )
     if not languages:
         raise GazelensError(
-            f"{study.name} has no reading times on words. {spell_job('check_gaze')} says why."
+            f"{study.name} has no reading times on words. Run {spell_job('check_gaze')} on it to "
+            "find out why."
         )
     return languages
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from gazelens.models.language_model import LanguageModel
 
 QUICK_PSEUDO_SURPRISAL = 1e12
-"""In weights times tokens. With the untrained model, two cores take about a minute for this."""
+"""In parameters times tokens. Two cores take about a minute for this, with the untrained model."""
 _log = logging.getLogger(__name__)
 
 
@@ -40,7 +40,7 @@ class ModelRunner:
         self.notes: list[str] = []
 
     def run(self, name: str, source: Any) -> dict[str, Twins]:
-        """By language."""
+        """The results of a model and of its untrained twin, by language."""
         from gazelens.models import plain_models
 
         options = self._options
@@ -49,11 +49,14 @@ class ModelRunner:
         surprisal = self.models[-1]["untested"] is None
         if not model.heads and not surprisal:
             raise GazelensError(
-                f"{name} has no weights of attention from each token to each other, and gives no "
-                "surprisal here, so there is nothing to set against reading."
+                f"There is nothing to compare with reading times, because {name} has no attention "
+                "weights between tokens and its surprisal is not being tested. Choose a model with "
+                "attention, or test the surprisal of a model that predicts tokens."
             )
         if model.model.config.is_encoder_decoder:
-            self.notes.append(f"Of {name}, only the attention of the encoder is tested.")
+            self.notes.append(
+                f"{name} is an encoder-decoder, and only its encoder's attention is tested."
+            )
         tokens = []
         for texts in self._languages:
             counts, unknown = count_tokens(model, texts)
@@ -98,7 +101,7 @@ class ModelRunner:
     ) -> Iterator[Measured]:
         options = self._options
         for texts, counts in zip(self._languages, tokens, strict=True):
-            _log.info("%s: running %s.", language_name(texts.language), model.name)
+            _log.info("Running %s on the texts in %s.", model.name, language_name(texts.language))
             values = word_values(
                 model, texts, surprisal=surprisal, visible_only=options.visible_only
             )

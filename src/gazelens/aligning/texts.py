@@ -16,7 +16,7 @@ from gazelens.study.passages import Passage, passages
 from gazelens.study.schema import FIRST_PASS
 
 MOST_GROUPS = 200
-"""More paragraphs are pooled into so many groups, so that the memory for each head is fixed."""
+"""Paragraphs are pooled into at most this many groups, which limits the memory for each head."""
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ _ONE_ANNOTATOR = _Key(ScoreSource(ANNOTATORS), 1)
 
 
 def _sizes(available: list[int]) -> list[int]:
-    """The sizes of group to try: up to what half of the items have, and half of that among them."""
+    """The group sizes to try, up to the median number available. They include half of that."""
     most = sorted(available)[len(available) // 2]
     doublings = (round(_ALL_SIZES_UP_TO * 2 ** (step / 2)) for step in range(1, 20))
     sizes = {*range(1, _ALL_SIZES_UP_TO + 1), *doublings, most // 2, most - 1, most}
@@ -64,7 +64,7 @@ def against_annotators(panel: ScorePanel, marks: AnnotatorScores) -> Iterator[Ta
 
 
 class _Comparison:
-    """The measures of one language. Annotators and readers are resampled alike."""
+    """The measures of one language. Annotators and readers are resampled in the same way."""
 
     def __init__(self, panel: ScorePanel, items: list[MarkedItem]) -> None:
         self._panel, self._items = panel, items

@@ -7,7 +7,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from gazelens.analysis import impostors, metrics
+from gazelens.analysis import decoys, metrics
 from gazelens.analysis.differences import difference_row
 from gazelens.analysis.estimates import SIGNED, Bounds
 from gazelens.analysis.forecast import advise
@@ -38,7 +38,7 @@ from gazelens.study.scores import (
 BASELINES = (ScoreSource(QUESTION_WORDS), ScoreSource(NAMES_AND_NUMBERS))
 _REFERENCES = (ScoreSource(RATIONALE), ScoreSource(SYNTHETIC_GAZE))
 """Their lift is reported beside the methods', for scale."""
-_TEXTS_FOR_IMPOSTORS = 500
+_TEXTS_FOR_DECOYS = 500
 _AUC_ABOVE_CHANCE = Bounds(-0.5, 0.5)
 
 
@@ -195,7 +195,7 @@ class LiftRanking:
         # One item of each paragraph: a method that ignores the question would repeat itself.
         used = np.flatnonzero(weights.any(axis=0))
         first = np.unique(panel.resampling.paragraph_of[used], return_index=True)[1]
-        sample = panel.random().permutation(used[first])[:_TEXTS_FOR_IMPOSTORS].tolist()
+        sample = panel.random().permutation(used[first])[:_TEXTS_FOR_DECOYS].tolist()
         surfaces = [self._surface(item) for item in sample]
 
         @functools.cache
@@ -213,9 +213,9 @@ class LiftRanking:
             strict={m.name: self._strict.lift(m, weights, model) for m in methods},
             blurred={m.name: self._lifts.lift((m, "blurred"), weights, model) for m in methods},
             least=LEAST_LIFT,
-            follows_surface=lambda name: impostors.follows_surface(scores_of(name), surfaces),
+            follows_surface=lambda name: decoys.follows_surface(scores_of(name), surfaces),
             is_blurred_copy=functools.cache(
-                lambda a, b: impostors.is_blurred_copy(scores_of(a), scores_of(b))
+                lambda a, b: decoys.is_blurred_copy(scores_of(a), scores_of(b))
             ),
         )
 

@@ -16,7 +16,7 @@ def eraser_measures(panel: ScorePanel) -> dict[str, dict[ScoreSource, Floats]]:
     """Each of the `MEASURES` for each source.
 
     As in ERASER, a source's hard rationale is its top k words, where k is the mean length of the
-    marked ones. Ties are broken at random, and alike for all sources.
+    marked ones. Ties are broken at random, in the same way for all sources.
     """
     rationales = [panel.marked(item) for item in range(len(panel.items))]
     sizes = [int(words.sum()) for words in rationales if words is not None and not words.all()]

@@ -22,7 +22,7 @@ _FEWEST_PAIRS = 4
 
 
 def mean_accuracy(panel: ScorePanel, among: Mask | None = None) -> Estimate:
-    """The mean of the readers' tracker accuracy. A person's sittings are resampled together."""
+    """The mean of the readers' tracker accuracy. A person's sessions are resampled together."""
     readers = _validated(panel, among)
     accuracy = readers["accuracy"].to_numpy()
     mean = Resampling(readers["person"].to_list()).mean(accuracy[None, None], PERCENT)
@@ -67,15 +67,15 @@ def difficulty(panel: ScorePanel, entropy: Floats) -> Iterator[Row]:
         correlation = _rank_correlation(panel.resampling, accuracy, values)
         yield {"measure": measure, "over": "items"} | correlation
 
-    # The same with the roles swapped: a person's sittings go together, and share paragraphs.
+    # The same with the roles swapped: a person's sessions go together, and share paragraphs.
     readers = panel.trials.with_row_index().group_by("reader", maintain_order=True)
-    sittings = readers.agg("index", pl.first("person"))
-    trials_of = [np.array(rows, dtype=np.intp) for rows in sittings["index"].to_list()]
+    sessions = readers.agg("index", pl.first("person"))
+    trials_of = [np.array(rows, dtype=np.intp) for rows in sessions["index"].to_list()]
     paragraph_of = panel.resampling.paragraph_of[panel.item_of]
     paragraphs = [np.unique(paragraph_of[rows]) for rows in trials_of]
     by_reader = (trials_of, paragraph_of, paragraphs)
     correlation = _rank_correlation(
-        Resampling(sittings["person"].to_list(), paragraphs),
+        Resampling(sessions["person"].to_list(), paragraphs),
         _group_means(correct, *by_reader),
         _group_means(time, *by_reader),
     )

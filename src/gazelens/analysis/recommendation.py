@@ -1,4 +1,4 @@
-"""Which of a model's methods to use: one, several that are tied, or none that can be told."""
+"""Choose which of a model's methods to use: one, several that are tied, or none."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Evidence:
     strict: dict[str, Statistic]
     """The same under many more controls."""
     blurred: dict[str, Statistic]
-    """The same with all methods blurred alike."""
+    """The same after smoothing every method equally."""
     least: float = 0.0
     """No method is recommended below this."""
     follows_surface: Callable[[str], bool] = lambda _: False

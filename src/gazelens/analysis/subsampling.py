@@ -90,7 +90,7 @@ def shows_something(
     a jackknife over people. Unless it is strong, it must also hold across paragraphs.
 
     Args:
-        trials: As for `reliability`, with the paragraph of each one's `donor`.
+        trials: As for `reliability`, with the `other_paragraph` that gave each trial's control.
         scores: They also have `WIDTH` and `X`.
         needed: The readers for `TARGET`. They have an upper limit if agreement holds across
             paragraphs.
@@ -102,7 +102,7 @@ def shows_something(
         return None
     trials = trials.with_columns(number=pl.col("person").rank("dense") - 1)
     own = _common_share(trials, scores, GAZE, "person")
-    borrowed = _common_share(trials, scores, OTHER_TEXT, "donor")
+    borrowed = _common_share(trials, scores, OTHER_TEXT, "other_paragraph")
     has_control = not np.isnan(borrowed).any()
     beyond = own - borrowed if has_control and borrowed[0] > 0 else own
     error = math.sqrt((people - 1) * beyond[1:].var())

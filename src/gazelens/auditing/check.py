@@ -1,4 +1,4 @@
-"""The check of recordings, before any model is involved."""
+"""Check the quality of a study's recordings. This needs no model."""
 
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from gazelens.gaze.filters import Tasks
 from gazelens.gaze.measures import reading_measures
 from gazelens.gaze.quality import trial_quality
 from gazelens.gaze.reading import average_readers
-from gazelens.options import Flag, Languages, Overwrite, Seed, spell, with_options
+from gazelens.options import Flag, Languages, Overwrite, Seed, spell, spell_job, with_options
 from gazelens.report import folders
 from gazelens.report.check import GazeFindings, sentences
 from gazelens.report.methods.check import check_methods
@@ -30,24 +30,30 @@ from gazelens.study.scores import GAZE
 class GazeCheck:
     """The result of `check_gaze`: advice on each reader, and a plan for recruiting more.
 
-    The guide to gaze describes every column of the tables.
+    The manual's page "Is my gaze data good enough?" describes every column of the tables.
 
     Args:
-        findings: What `check_gaze` computed. Call that function rather than this class.
+        findings: What `check_gaze` computed. Call that function instead of creating this class.
 
     Attributes:
-        verdict: The findings, as a list of sentences. The first is the number of people to recruit.
-        recruitment: What those sentences say of the plan: the `people` to recruit, how many are
-            `expected` to do with average luck, and the `outcome`, as in the table `plan`.
+        verdict: The findings, as a list of sentences. The first says how many people to recruit.
+        recruitment: The plan for the whole study. Its `people` is the number of people to recruit,
+            and its `expected` is the number that would be enough with average luck. Its `outcome`
+            takes the same values as that column of `plan`.
         settings: The filters, recipe and seed that were used.
-        readers: A row for each `reader`: measures of data quality such as `sample_rate` and
-            `data_loss`, the `advice` (`keep`, `check` or `drop`), and the `reasons` for it.
-        trials: The measures of data quality for each `trial`.
-        plan: A row for each `language` and kind of `tracker`: the usable `readers` per item that it
-            has, how many are `needed` (with a 95% interval) and `planned`, the `sittings` to
-            recruit, and the `outcome`.
-        reliability: The rank correlation between the mean gaze of two separate groups of
-            `readers`, by `language`, `tracker`, `source` and group size, with a 95% interval.
+        readers: A table with a row for each `reader`. It has measures of data quality, such as
+            `sample_rate` and `data_loss`, the `advice` (`keep`, `check` or `drop`), and the
+            `reasons` for that advice.
+        trials: A table with the measures of data quality for each `trial`, which is one person's
+            reading of one item.
+        plan: A table with a row for each `language` and kind of `tracker`. Three columns count
+            usable readers per item: `readers` is the number so far, `needed` is the number that
+            this gaze calls for (with a 95% interval), and `planned` is the number that the plan
+            aims for. `sittings` is the number of people to recruit, at one recording session each,
+            and `outcome` says whether you need any more.
+        reliability: A table of the rank correlation between the mean gaze of two separate groups of
+            readers, with its 95% interval. It has a row for each `language`, `tracker`, `source`
+            and group size (`readers`).
     """
 
     def __init__(self, findings: GazeFindings) -> None:
@@ -67,19 +73,21 @@ class GazeCheck:
 
     @cached_property
     def methods_paragraph(self) -> MethodsParagraph:
-        """This run's data, settings, exclusions, versions and citations, for a paper.
+        """A methods paragraph for a paper, with the data, settings, exclusions and versions used.
 
-        It is a string, and also has the attributes `latex`, `bibtex` and `references`.
+        It is a string. Its attributes `latex`, `bibtex` and `references` give the paragraph in
+        LaTeX, and the works that it cites.
         """
         return check_methods(self._findings)
 
     def save(self, folder: PathLike, *, pictures: int = 12, overwrite: bool = False) -> Path:
-        """Write `gaze.html`, the tables as CSV, figures and the methods paragraph.
+        """Write the report `gaze.html`, the tables as CSV, the figures and the methods paragraph.
 
         Args:
-            folder: An earlier check in it is replaced.
-            pictures: How many trials and texts to draw.
-            overwrite: Also replace files there that a check did not write.
+            folder: The folder to write to. If it contains an earlier check, that is replaced.
+            pictures: How many trials, and how many texts, the report shows with their gaze.
+            overwrite: Also replace files in the folder that gazelens did not write, or that were
+                changed since it wrote them.
 
         Returns:
             The path of `gaze.html`.
@@ -110,18 +118,21 @@ def check_gaze(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> GazeCheck:
-    """Assess each reader's recording, and say how many more people to recruit.
+    """Assess the quality of each reader's recording, and say how many more people to recruit.
 
-    Each language and each kind of tracker has a plan of its own, which counts only usable trials.
-    For a collected study, all tasks count by default, and the plan is that of your own page.
+    Each language and each kind of tracker gets its own plan for recruiting. A plan counts only
+    usable trials: those that have gaze on the words, were not disturbed, and are not from a reader
+    who should be dropped. For a study that was made with `collect`, trials of all tasks count by
+    default, and the plan is the same as on the researcher's page of that collection.
 
     Args:
-        study: A `Study`, or the folder or dataset name to load one from.
-        out: A folder in which to save the page and its tables, as `GazeCheck.save` does.
-        pictures: How many trials and texts the page draws.
+        study: A `Study`, a study's folder, or the name of a dataset.
+        out: A folder in which to save the report and its tables, as `GazeCheck.save` does. By
+            default nothing is saved.
+        pictures: How many trials, and how many texts, the report shows with their gaze.
 
     Returns:
-        The advice on each reader, the plan, and the tables behind them.
+        The advice on each reader, the plan for recruiting, and the tables behind them.
 
     Raises:
         GazelensError: If the study has no trials.
@@ -134,7 +145,10 @@ def check_gaze(
     loaded = load(study, language=language)
     trials = trial_quality(loaded)
     if trials.is_empty():
-        raise GazelensError(f"{loaded.name} has no trials, so there is no gaze to check.")
+        raise GazelensError(
+            f"{loaded.name} has no trials, so there is no gaze to check. Add recordings to it with "
+            f"{spell_job('import_recordings')}."
+        )
     planned = plan_study(loaded, trials, task, scoring, seed)
     recipes = dict.fromkeys(gaze.recipe.name for gaze in planned.gaze.values())
     settings = {

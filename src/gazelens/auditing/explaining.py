@@ -35,36 +35,44 @@ def explain(
     overwrite: Overwrite = False,
     running: RunOptions,
 ) -> "pl.DataFrame | Explanation":
-    """Explain a model's prediction on every item of a study, or on one text.
+    """Explain a model's prediction for every item of a study, or for a single text.
 
-    Items that the model cannot take are left out, with a warning.
+    An item that the model cannot process is left out, with a warning.
 
     Args:
-        study: A `Study`, or the folder or dataset name to load one from.
-        model: A Hugging Face id, a folder, a loaded model or an `Explainer`.
-        out: A Parquet file in which to save a study's scores.
-        context: One text to explain, in place of a study.
-        question: The question about that text.
-        answer: An answer or label to explain for that text.
+        study: A `Study`, a study's folder, or the name of a dataset.
+        model: The model to explain: a Hugging Face id, a folder, a loaded model or an `Explainer`.
+        out: The Parquet file in which to save the word scores of a study.
+        context: A single text to explain, instead of a study.
+        question: The question that the model should answer about the single text.
+        answer: For a single text, the answer or label to explain. By default the model's own
+            prediction is explained.
 
     Returns:
-        For a study, a row for each word and method, with `item`, `source`, `run`, `word`, `start`,
-        `end` and `score`, and the item's `prediction` and its `f1`. An audit takes this table as
-        its `explanations`. For one text, an `Explanation`.
+        For a single text, an `Explanation`. For a study, a table that `audit` accepts as its
+        `explanations`, with a row for each word and method. Its columns are `item`, `source` (the
+        method), `run` (the model), `word` (the word's index in the text), `start` and `end` (its
+        character offsets) and `score`. Each row also has the model's `prediction` for the item, and
+        that prediction's `f1`.
 
     Raises:
-        GazelensError: If the model cannot be loaded, or can explain no item.
+        GazelensError: If the model cannot be loaded, or if none of the items can be explained.
     """
     if model is None:
-        raise GazelensError(f"Name the model to explain, with {spell('model')}.")
+        raise GazelensError(f"No model was given. Pass the model to explain with {spell('model')}.")
     if context is not None and study is None and out is None:
         return _explain_text(model, context, question, answer, running)
     if study is None or (context, question, answer) != (None, None, None):
         raise GazelensError(
-            f"Give either a study and {spell('out')}, or one text as {spell('context')}."
+            f"Pass either a study and {spell('out')}, or a single text as {spell('context')}. "
+            f"{spell('question')} and {spell('answer')} apply only to a single text, and "
+            f"{spell('out')} applies only to a study."
         )
     if out is not None and Path(out).suffix.lower() != ".parquet":
-        raise GazelensError(f"{spell('out')} takes a name that ends in .parquet.")
+        raise GazelensError(
+            f"Word scores are saved as Parquet, so {spell('out')} must be a file name that ends in "
+            f".parquet, not '{out}'."
+        )
     file = None if out is None else table_file(Path(out), "explain", overwrite)
     loaded = load(study, language=language)
     runs = gather_runs(loaded, model, None, running)
@@ -81,9 +89,15 @@ def _explain_text(
     model: "ModelLike", context: str, question: str | None, answer: str | None, running: RunOptions
 ) -> "Explanation":
     if running.gold and answer is None:
-        raise GazelensError(f"Give the right answer to this text with {spell('answer')}.")
+        raise GazelensError(
+            f"{spell('target', 'gold')} explains the right answer, but none was given for this "
+            f"text. Pass it with {spell('answer')}."
+        )
     if running.ray is not None:
-        raise GazelensError(f"{spell('ray')} shares a study's items, and this is one text.")
+        raise GazelensError(
+            f"{spell('ray')} distributes the items of a study over a cluster, so it cannot be used "
+            "for a single text. Leave it out."
+        )
     from gazelens.explaining.explainer import explainer_of
 
     return explainer_of(model, running, running.prompt).explain(

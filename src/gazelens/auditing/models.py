@@ -1,10 +1,10 @@
-"""The model side of an audit: explanations made here or elsewhere, and which of them count."""
+"""The model side of an audit: run the models, import explanations, and choose those to compare."""
 
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -70,18 +70,23 @@ def gather_runs(
     faithfulness_of: WordScores | None = None,
     seed: int = 0,
 ) -> ModelRuns:
-    """Read the outside explanations first, since they fail fastest. Then run each model.
+    """Read the imported explanations, and then run each model.
+
+    The imported ones come first, so that a faulty file is reported before any model loads.
 
     Args:
         study: The items to explain.
-        models: As `audit` takes them.
-        outside: Files and frames. Rows with a model's run are further methods of that model. A
-            file's rows that name no run are a run of their own; a frame's belong to the only model.
+        models: The models, in any form that `audit` accepts.
+        outside: Files and data frames of imported explanations. Rows whose run is the name of a
+            model become further methods of that model. Rows without a run form a run of their own
+            if they come from a file. From a data frame, they belong to the model if there is only
+            one.
         options: How to run the models.
-        whole: The study that the items are a part of.
-        min_f1: Below this, a prediction is not `kept`, unless the gold answer is explained.
-        faithfulness_of: If given, faithfulness is measured: of all methods, and of these scores.
-        seed: For the random control of faithfulness.
+        whole: The study from which the items were selected.
+        min_f1: A prediction with a lower F1 is not `kept`, unless the gold answer is explained.
+        faithfulness_of: If this is given, faithfulness is measured for every method, and for these
+            scores too.
+        seed: The seed for the random control of faithfulness.
     """
     options = options or RunOptions()
     by_name = named_models(models)
@@ -110,17 +115,17 @@ def gather_runs(
     runs = _merge(from_models, from_outside, names, kept)
     below = runs.predictions.filter(~pl.col("kept")).group_by("run", maintain_order=True)
     runs.notes += [
-        f"Left out for {name}, because its prediction has an F1 below {min_f1:g}: "
-        f"{count(len(items), 'item')} ({some(items)})."
+        f"The comparisons for {name} leave out the items on which its prediction has an F1 below "
+        f"{min_f1:g}: {count(len(items), 'item')} ({some(items)})."
         for name, items in below.agg("item").iter_rows()
     ]
     runs.faithfulness = pl.concat(faithfulness)
     without_model = sorted(set(runs.predictions["run"]) - set(names))
     if faithfulness_of is not None and without_model:
         where = (
-            f"measured on {names[0]}"
+            f"measured on the model {names[0]}"
             if len(names) == 1
-            else "not measured, because no model has that name"
+            else "not measured, because no model in this audit has the same name"
         )
         runs.notes.append(f"The faithfulness of {some(without_model)} is {where}.")
     return runs
@@ -156,12 +161,19 @@ def explanation_files(outside: ScoreTables) -> list[Path]:
 def _check_request(names: list[str], options: RunOptions, faithfulness: bool) -> None:
     if faithfulness and not names:
         raise GazelensError(
-            f"Faithfulness is measured by running a model. Name one with {spell('model')}."
+            "Faithfulness is measured by running a model, but no model was given. Pass one with "
+            f"{spell('model')}."
         )
-    if not names and replace(options, device=None) != RunOptions():
+    defaults = RunOptions()
+    changed = [
+        field.name
+        for field in fields(options)
+        if field.name != "device" and getattr(options, field.name) != getattr(defaults, field.name)
+    ]
+    if changed and not names:
         raise GazelensError(
-            "Methods, a target, a prompt, thinking, labels, pairs, a dtype and Ray say how to run "
-            f"a model. Name one with {spell('model')}."
+            f"{spell(changed[0])} sets how to run a model, but no model was given. Pass one with "
+            f"{spell('model')}."
         )
     if listed(options.methods):
         from gazelens.explaining.methods import resolve
@@ -172,7 +184,10 @@ def _check_request(names: list[str], options: RunOptions, faithfulness: bool) ->
 def _scores_for_faithfulness(
     runs: ModelRuns, name: str, is_only_model: bool, further: WordScores
 ) -> WordScores:
-    """A model's kept methods, and further scores on those items. An only model takes all runs."""
+    """The scores of a model's methods on its kept items, and the `further` scores on those items.
+
+    If there is only one model, the imported runs are tested on it too.
+    """
     scores = {
         key: values for key, values in runs.kept_scores.items() if is_only_model or key.run == name
     }
@@ -181,21 +196,22 @@ def _scores_for_faithfulness(
 
 
 def coverage_notes(runs: ModelRuns) -> list[str]:
-    """Name the methods that lack some of their run's items, and so narrow its ranking."""
+    """Name each method that lacks some of its run's items, which the ranking then leaves out."""
     explained = Counter((key.run, key.source) for key in runs.scores)
     items = dict(runs.predictions.group_by("run").len().iter_rows())
     return [
-        f"'{source}' covers {size:,} of the {items[run]:,} items of {run}. Its methods are ranked "
-        "on the items that all of them cover."
+        f"'{source}' covers {size:,} of the {items[run]:,} items of {run}. The methods of {run} "
+        "are therefore ranked only on the items that all of them cover."
         for (run, source), size in explained.items()
         if size < items[run]
     ]
 
 
 def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[str]) -> list[str]:
-    """Add to `scores`, and return notes on which became methods of the `models`.
+    """Add imported scores to `scores`, and return notes on how they are ranked.
 
-    One that has the name of a model's method, such as another library's `lrp`, is told apart.
+    An imported method that has the same name as one of the model's own, such as another library's
+    `lrp`, gets "(outside)" after its name.
     """
     taken = {(key.source, key.run) for key in scores if key.run in models}
     joined: dict[tuple[str, str | None], None] = {}  # An ordered set.
@@ -204,8 +220,9 @@ def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[st
             key = key._replace(source=f"{key.source} (outside)")
         if key in scores:
             raise GazelensError(
-                f"Two tables hold '{key.source}' of the run '{key.run}' for '{key.item}'. "
-                "Name each table's runs in its column 'run'."
+                f"Two tables of explanations both contain '{key.source}' scores for the item "
+                f"'{key.item}' and the run '{key.run}'. Remove one table, or give the two "
+                "different names in a column 'run'."
             )
         scores[key] = values
         if key.run in models:
@@ -213,12 +230,12 @@ def _add_outside_scores(scores: WordScores, outside: WordScores, models: list[st
     if len(models) == 1 and not joined:
         runs = some(dict.fromkeys(key.run for key in outside), 3)
         return [
-            f"{runs} is ranked on its own. If those scores explain {models[0]}, you can rank them "
-            "with its other methods. To do so, give them as "
+            f"The imported scores of {runs} are ranked on their own. If they explain {models[0]}, "
+            "you can rank them with that model's other methods by passing them as "
             f"{spell('explanations', {models[0]: 'FILE'})} instead."
         ]
     return [
-        f"The outside scores '{source}' are ranked as a method of {run}." for source, run in joined
+        f"The imported scores '{source}' are ranked as a method of {run}." for source, run in joined
     ]
 
 
@@ -234,7 +251,8 @@ def _fill_unscored(scores: WordScores) -> list[str]:
     for (run, _), missing in unscored.items():
         totals[run] += int(missing.sum())
     return [
-        f"The explanations of {run} give no score to {count(words, 'word')}, so those score 0."
+        f"The explanations of {run} give no score to {count(words, 'word')}. A missing score "
+        "counts as 0."
         for run, words in sorted(totals.items())
     ]
 
@@ -242,7 +260,7 @@ def _fill_unscored(scores: WordScores) -> list[str]:
 def _tables_with_runs(
     outside: ScoreTables, model_names: list[str]
 ) -> list[tuple[str | None, ScoreTable]]:
-    """Each file or frame, after the run of its rows that name none."""
+    """Pair each file or data frame with the run to assume for its rows that name no run."""
     if isinstance(outside, Mapping):
         return [(str(run), table) for run, tables in outside.items() for table in listed(tables)]
     only_model = model_names[0] if len(model_names) == 1 else None

@@ -15,19 +15,22 @@ from gazelens.registry import RECIPES
 RecipeName = Annotated[
     RecipeLike | None,
     Flag("NAME", choices=RECIPES),
-    "How gaze becomes word scores. By default robust for webcams, and otherwise reading_time. In "
-    "Python, a function from a trial's fixations to its word scores will do too.",
+    "The recipe that turns gaze into a score for each word. The default is robust for a webcam, "
+    "which corrects for the camera's error. Otherwise it is reading_time, each word's share of the "
+    "time. The recipe published follows Brandl et al. (2024). In Python, you can also pass a "
+    "function that takes a trial's fixations and its number of words, and returns the word scores.",
 ]
 
 
 @dataclass(frozen=True)
 class GazeScoring:
-    """From gaze to words.
+    """Turning gaze into word scores.
 
     Attributes:
-        measure: The reading time that stands for gaze: total_time, gaze_duration or first_fixation.
-        count_skips: Count a reader who skipped a word as 0 in its mean. This is the default, except
-            under the recipe published.
+        measure: The reading measure to use as gaze: total_time, gaze_duration or first_fixation.
+        count_skips: When a word's gaze is averaged over readers, count a reader who skipped the
+            word as 0, instead of leaving that reader out. Skips count by default, except with the
+            recipe named published.
     """
 
     recipe: RecipeName = None
@@ -58,16 +61,20 @@ class Analysis:
     """Analysis.
 
     Attributes:
-        surprisal: The id or folder of a language model, whose surprisal becomes a control.
-        min_f1: Compare an explanation only if its prediction reaches this F1, from 0 to 1.
-        faithfulness: Also measure comprehensiveness and sufficiency, at about ten forward passes
-            for each item and source.
-        resamples: Bootstrap draws behind the intervals of ranks and medians: 100 to 10,000.
-        limit: Audit a random sample of this many items.
+        surprisal: A language model, as a Hugging Face id or a folder. Its surprisal is added to the
+            controls, which are the word scores that gaze is compared with, such as word length.
+        min_f1: Use a model's explanation of an item only if its prediction for that item has at
+            least this F1 score, from 0 (wrong) to 1 (exactly right).
+        faithfulness: Also test whether the model's prediction depends on the words that each method
+            ranks highest (comprehensiveness and sufficiency). This costs about ten forward passes
+            per item for each method, and as many for gaze and for the rationale.
+        resamples: The number of random draws for the confidence intervals of ranks and medians,
+            from 100 to 10,000.
+        limit: Audit only a random sample of this many items. By default all items are audited.
     """
 
     surprisal: Annotated[PathLike | None, Flag("MODEL")] = None
-    min_f1: Annotated[float, Flag("F1")] = 0.5
+    min_f1: Annotated[float, Flag("SCORE")] = 0.5
     faithfulness: bool = False
     resamples: Annotated[int, Flag("N")] = 1000
     limit: Annotated[int | None, Flag("N")] = None
@@ -76,11 +83,11 @@ class Analysis:
     def __post_init__(self) -> None:
         if not 100 <= self.resamples <= 10_000:
             raise GazelensError(
-                f"{spell('resamples')} runs from 100 to 10,000, not {self.resamples}."
+                f"{spell('resamples')} must be from 100 to 10,000, not {self.resamples}."
             )
         if not 0 <= self.min_f1 <= 1:
-            raise GazelensError(f"The minimum F1 runs from 0 to 1, not {self.min_f1}.")
+            raise GazelensError(f"{spell('min_f1')} must be from 0 to 1, not {self.min_f1}.")
         if self.seed < 0:
-            raise GazelensError(f"The seed must be 0 or more, not {self.seed}.")
+            raise GazelensError(f"{spell('seed')} must be 0 or more, not {self.seed}.")
         if self.limit is not None and self.limit < 1:
-            raise GazelensError(f"The limit must be at least 1 item, not {self.limit}.")
+            raise GazelensError(f"{spell('limit')} must be at least 1 item, not {self.limit}.")

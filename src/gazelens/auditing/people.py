@@ -8,11 +8,12 @@ import polars as pl
 from gazelens.auditing.options import GazeScoring
 from gazelens.auditing.recipes import default_recipe, find_recipe
 from gazelens.auditing.recipes.base import Recipe
-from gazelens.controls import choose_donors
-from gazelens.controls.other_text import further_donors
+from gazelens.controls import choose_other_trials
+from gazelens.controls.other_text import further_other_trials
 from gazelens.errors import count, some
 from gazelens.gaze.by_tracker import check_one_kind, sizes_of_kinds
 from gazelens.gaze.unmeasured import unmeasured_words, with_unmeasured
+from gazelens.report.wording import language_name
 from gazelens.study import Study
 from gazelens.study.scores import (
     GAZE,
@@ -27,9 +28,10 @@ from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 from gazelens.study.trackers import POINTERS
 
-_FURTHER_DONORS = 3
+_FURTHER_TEXTS = 3
 
-# A language gets a note if it has fewer readers or paragraphs, or this share of words unboxed.
+# A language gets a note if it has fewer readers or paragraphs than this, or if at least this share
+# of its words have no box.
 _FEW_READERS = 4
 _FEW_PARAGRAPHS = 6
 _MANY_WITHOUT_A_BOX = 0.1
@@ -53,7 +55,7 @@ class HumanGaze:
 
     @property
     def tracker(self) -> str:
-        """The kind of all its trials, or the empty string if it has none."""
+        """The kind of tracker that recorded the trials, or the empty string if there are none."""
         return next(iter(self.trials["tracker"]), "")
 
     @property
@@ -68,17 +70,17 @@ def measure_gaze(
     selection: TrialSelection,
     scoring: GazeScoring,
     *,
-    mixed_donors: bool = False,
+    from_any_reader: bool = False,
     for_lift: bool = False,
 ) -> HumanGaze:
-    """Apply a recipe to the selected trials. Those without gaze leave the selection.
+    """Apply a recipe to the selected trials. Trials without gaze are removed from the selection.
 
     Args:
-        whole_study: Its trials outside the selection may still tell about their readers.
-        selection: The trials to score. They are of one kind of tracker.
-        scoring: The measure and the recipe, which by default is the one that suits the tracker.
-        mixed_donors: Take other texts' gaze from anyone, and not from the same reader.
-        for_lift: Also sum the gaze of several other texts.
+        whole_study: The study. A recipe may use its other trials to recalibrate a reader.
+        selection: The trials to score, which are all from one kind of tracker.
+        scoring: The measure and the recipe. The default recipe is the one that suits the tracker.
+        from_any_reader: Take another text's gaze from a random reader, instead of the same reader.
+        for_lift: Also sum the gaze from several other texts, which gaze lift needs as a control.
     """
     study, candidates = whole_study, selection.trials
     check_one_kind(sizes_of_kinds(candidates), study.name)
@@ -89,8 +91,8 @@ def measure_gaze(
     notes = []
     if is_pointer and recipe_class.corrects_gaze:
         notes.append(
-            f"The recipe {recipe_class.name} corrects a camera's error, which a pointer does not "
-            "have. So its dwells are scored by the recipe reading_time."
+            f"The recipe {recipe_class.name} corrects for a camera's error, which a mouse or a "
+            "keyboard does not have. The recipe reading_time was therefore used instead."
         )
         recipe_class = find_recipe("reading_time")
     recipe = recipe_class(study, whole_study, scoring.measure)
@@ -102,14 +104,15 @@ def measure_gaze(
         unread = study.items.join(trials, on="item", how="anti", maintain_order="left")["item"]
         if len(unread):
             notes.append(
-                f"Left out for lack of gaze: {count(len(unread), 'item')} ({some(unread)})."
+                f"The results leave out {count(len(unread), 'item')} with no usable gaze "
+                f"({some(unread)})."
             )
         study = restrict(study, items=trials["item"], trials=trials["trial"])
 
-    donors = choose_donors(study, draw=0 if mixed_donors else None)
-    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, donors)}
+    other_trials = choose_other_trials(study, draw=0 if from_any_reader else None)
+    scores = {GAZE: recipe.scores, OTHER_TEXT: recipe.other_text_scores(study, other_trials)}
     if for_lift:
-        scores[OTHER_TEXTS] = _sum_over_further_donors(recipe, study, donors)
+        scores[OTHER_TEXTS] = _sum_over_further_texts(recipe, study, other_trials)
     unmeasured = unmeasured_words(study, unboxed=not recipe.scores_unboxed_words)
     if unmeasured.height:
         scores = {name: with_unmeasured(study, s, unmeasured) for name, s in scores.items()}
@@ -122,9 +125,10 @@ def measure_gaze(
 def _unmeasured_note(study: Study, unmeasured: pl.DataFrame) -> str:
     words = unmeasured.join(study.trials, on="trial")["item", "word"].unique()
     return (
-        f"{count(words.height, 'word')} in {count(words['item'].n_unique(), 'item')} went "
-        "unmeasured for some or all readers, which does not count as a skip. A model sees the "
-        "whole text, and all sources are compared on the words that were measured for somebody."
+        f"For some or all readers, nothing was recorded about {count(words.height, 'word')} in "
+        f"{count(words['item'].n_unique(), 'item')}. Such a word counts as unmeasured, not as "
+        "skipped. Models still see the whole text, but all comparisons use only the words that "
+        "were measured for at least one reader."
     )
 
 
@@ -148,13 +152,13 @@ def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recip
     selection.keep(is_scored, recipe.exclusion_reason)
 
 
-def _sum_over_further_donors(
-    recipe: Recipe, study: Study, first_donors: dict[str, str]
+def _sum_over_further_texts(
+    recipe: Recipe, study: Study, first_trials: dict[str, str]
 ) -> TrialScores:
-    """One donor's gaze is as noisy as the trial's, and so controls too weakly for the layout."""
+    """Gaze from just one other text is as noisy as the trial's own, so it is a weak control."""
     sums: TrialScores = {}
-    for donors in further_donors(study, first_donors, _FURTHER_DONORS):
-        for trial, scores in recipe.other_text_scores(study, donors).items():
+    for other_trials in further_other_trials(study, first_trials, _FURTHER_TEXTS):
+        for trial, scores in recipe.other_text_scores(study, other_trials).items():
             sums[trial] = sums[trial] + scores if trial in sums else scores
     return sums
 
@@ -169,20 +173,24 @@ def size_notes(gaze: HumanGaze) -> list[str]:
 
     notes = []
     for code in study.languages:
+        name = language_name(code)
         paragraphs = items.filter(language=code)["paragraph"].n_unique()
         if 1 < paragraphs < _FEW_PARAGRAPHS:
-            notes.append(f"With {count(paragraphs, 'paragraph')} in '{code}', intervals are wide.")
+            notes.append(
+                f"There are only {paragraphs} paragraphs in {name}, so the confidence intervals "
+                "are wide."
+            )
         people = trials.filter(language=code)["person"].n_unique()
         if 0 < people < _FEW_READERS:
             notes.append(
-                f"'{code}' has gaze from only {count(people, 'reader')}: too few to tell what "
-                "readers share from their individual habits."
+                f"The gaze in {name} comes from only {count(people, 'reader')}. That is too few to "
+                "separate what readers have in common from their individual habits."
             )
         share = unboxed.filter(language=code).height / max(words.filter(language=code).height, 1)
         if share >= _MANY_WITHOUT_A_BOX:
             notes.append(
-                f"In '{code}', {share:.0%} of the words match no box on the screen, so they "
-                "have no gaze."
+                f"In {name}, {share:.0%} of the words could not be matched to a word box on the "
+                "screen, so no gaze was recorded on them."
             )
     return notes
 
@@ -194,7 +202,7 @@ def _tells_words_apart(marked: np.ndarray, item: str, own_gaze: WordScores) -> b
 
 
 def annotator_notes(gaze: HumanGaze, own_gaze: WordScores) -> list[str]:
-    """Name the items that cannot be set against an annotator, and say if readers marked any."""
+    """Name the items that cannot be compared with an annotator, and warn if readers also marked."""
     marks = gaze.study.marks
     if marks.is_empty():
         return []
@@ -207,22 +215,23 @@ def annotator_notes(gaze: HumanGaze, own_gaze: WordScores) -> list[str]:
     }
     if left_out := [item for item in gaze.study.items["item"] if item not in usable]:
         notes.append(
-            "Left out of the comparison with annotators, for lack of two annotators or of marks "
-            f"that tell the measured words apart: {count(len(left_out), 'item')} "
-            f"({some(left_out)})."
+            f"The comparison with annotators leaves out {count(len(left_out), 'item')} "
+            f"({some(left_out)}). An item needs at least two annotators, and one of them must have "
+            "marked some of its measured words but not all."
         )
     own = marks.join(gaze.trials, left_on=["item", "annotator"], right_on=["item", "person"])
     if own.height:
         notes.append(
-            f"On {count(own['item'].n_unique(), 'item')}, people both read and marked the text. A "
-            "rationale that comes from their own marks makes their gaze look too good. The "
-            "comparison with annotators keeps the two apart, so rely on that."
+            f"On {count(own['item'].n_unique(), 'item')}, the same people both read and marked the "
+            "text. Their gaze will agree too well with a rationale that was made from their own "
+            "marks. Rely instead on the comparison with annotators, which never compares a "
+            "person's gaze with their own marks."
         )
     return notes
 
 
 def rationale_notes(study: Study, rationales: WordScores, own_gaze: WordScores) -> list[str]:
-    """Name the items that can take no part in comparisons with the rationale."""
+    """Name the items that the comparisons with rationales leave out, and say why."""
     if not rationales and not study.items["answer"].count():
         return []
     marked = {key.item: scores for key, scores in rationales.items()}
@@ -231,14 +240,14 @@ def rationale_notes(study: Study, rationales: WordScores, own_gaze: WordScores) 
         "the answer is not in the text": unmarked.drop_nulls("answer")["item"].to_list(),
         "no rationale is marked": unmarked.filter(pl.col("answer").is_null())["item"].to_list(),
         "the rationale is the whole text": [item for item in marked if np.all(marked[item])],
-        "the rationale has none or all of the measured words": [
+        "the rationale covers either none or all of the measured words": [
             item
             for item, words in marked.items()
             if not (words.all() or _tells_words_apart(words, item, own_gaze))
         ],
     }
     return [
-        f"Left out of the comparisons with rationales because {reason}: "
+        f"The comparisons with rationales leave out items for which {reason}: "
         f"{count(len(items), 'item')} ({some(items)})."
         for reason, items in items_by_reason.items()
         if items

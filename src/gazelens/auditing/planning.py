@@ -1,7 +1,7 @@
-"""The planner behind both the check of gaze and the researcher's page.
+"""Plan how many people to recruit, for both the check of gaze and the researcher's page.
 
-A trial is *usable* if it was not disturbed or cut off, its reader is not to be dropped with that
-tracker, and the recipe finds gaze on its words.
+A trial is *usable* if it was not disturbed or cut off, the check does not advise dropping its
+reader for that tracker, and the recipe finds gaze on its words.
 """
 
 import math
@@ -15,7 +15,7 @@ from gazelens.analysis.metrics import neutral_where_unknown
 from gazelens.analysis.subsampling import CURVE, WIDTH, X, reliability, shows_something
 from gazelens.auditing.options import GazeScoring
 from gazelens.auditing.people import HumanGaze, measure_gaze
-from gazelens.controls import choose_donors
+from gazelens.controls import choose_other_trials
 from gazelens.errors import GazelensError
 from gazelens.files import listed
 from gazelens.gaze import planning
@@ -36,7 +36,7 @@ _SMALLEST_PLAN = 6
 class PlannedStudy:
     recruitment: Recruitment
     tasks: list[str]
-    """Those whose trials count. An empty list stands for all."""
+    """The tasks whose trials count. An empty list means all tasks."""
     curve: pl.DataFrame = field(default_factory=CURVE.to_frame)
     gaze: dict[str, HumanGaze] = field(default_factory=dict)
     """For each kind of tracker that has usable trials."""
@@ -63,8 +63,8 @@ def plan_study(
     tasks = listed(task) if design else TrialFilters(task=task).tasks_in(study)
     if not design and not study.trials["item"].count():
         obstacle = (
-            f"No trial has a text yet. To add the texts, run "
-            f"{spell('texts', job='import_recordings')}, and give their word boxes too."
+            "No trial has a text yet. To add the texts, run "
+            f"{spell('texts', job='import_recordings')}, and pass their word boxes too."
         )
         return PlannedStudy(Recruitment(obstacle=obstacle), tasks)
     trials, gaze, obstacles = _usable_trials(study, quality, tasks, scoring or GazeScoring())
@@ -79,7 +79,7 @@ def plan_study(
         if plan.recruited_for:
             to_give.append((plan, items))
 
-    # A collection deals all languages out to the same people. Otherwise each plan has its own.
+    # In a collection, the same people read all languages. Otherwise each plan needs its own people.
     pools = [items for plan, items in to_give if plan.outcome != planning.UNUSABLE]
     if design and pools:
         pools = [pl.concat(pools)]
@@ -109,7 +109,7 @@ def _usable_trials(
             selection.keep_trackers(kind)
             selection.keep(~pl.col("trial").is_in(unfit), "unfit by the gaze check")
             selection.keep(~pl.col("disturbed"), "reread or disturbed")
-            gaze[kind] = measure_gaze(study, selection, scoring, mixed_donors=True)
+            gaze[kind] = measure_gaze(study, selection, scoring, from_any_reader=True)
             usable += gaze[kind].trials.drop_nulls("reading_time")["trial"].to_list()
         except GazelensError as error:
             obstacles[kind] = str(error)
@@ -137,7 +137,7 @@ def _items_to_plan(study: Study, trials: pl.DataFrame) -> dict[tuple[str, str], 
         groups |= set(trials["language", "tracker"].rows())
         return {group: items.filter(language=group[0]) for group in sorted(groups)}
     by_group = trials.partition_by("language", "tracker", as_dict=True)
-    # Nothing is known of how the items were dealt out, so no two exclude each other.
+    # It is not known how items were assigned to readers, so one person may read any two items.
     return {
         (language, kind): part.group_by("item", maintain_order=True)
         .agg(share_of_visits=pl.n_unique("reader") / part["reader"].n_unique())
@@ -151,9 +151,11 @@ def _agreement(usable: pl.DataFrame, gaze: HumanGaze, seed: int) -> _Agreement:
     found = reliability(usable, scores, abs(seed))
     needed = found.needed.get("beyond_layout", found.needed.get("whole", Estimate()))
     paragraph_of = dict(usable["trial", "paragraph"].iter_rows())
-    donors = choose_donors(gaze.study, draw=0)
-    borrowed = [paragraph_of.get(donors.get(trial, "")) for trial in usable["trial"]]
-    signal = shows_something(usable.with_columns(donor=pl.Series(borrowed)), scores, needed)
+    other_trials = choose_other_trials(gaze.study, draw=0)
+    borrowed = [paragraph_of.get(other_trials.get(trial, "")) for trial in usable["trial"]]
+    signal = shows_something(
+        usable.with_columns(other_paragraph=pl.Series(borrowed)), scores, needed
+    )
     return _Agreement(needed, signal, found.curve)
 
 
@@ -178,7 +180,10 @@ def _layouts(study: Study) -> dict[str, TrialScores]:
 def _on_measured_words(
     trials: pl.DataFrame, scores: dict[str, TrialScores]
 ) -> dict[str, TrialScores]:
-    """Without the words that nobody has. One that only some readers lack is neutral for those."""
+    """Remove the words that were measured for no reader.
+
+    A word that only some readers lack gets, for each of those, the mean score of their other words.
+    """
     complete = {source: dict(by_trial) for source, by_trial in scores.items()}
     for names in trials.group_by("item").agg("trial")["trial"].to_list():
         is_unknown = np.isnan([scores[GAZE][name] for name in names])
@@ -253,8 +258,8 @@ def _visits(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each visit so far, its usable trials on these items, and those that it was given.
 
-    Whoever is recruited for a collection may leave, or fall back on another tracker. Both yield
-    nothing for this one.
+    A person who is recruited for a collection may leave, or fall back on another tracker. Either
+    way, they give no usable trials for this tracker.
     """
     design = collected_design(study)
     is_recruited_for = design is not None and kind == design.kinds[0]
@@ -284,7 +289,7 @@ def _empty_visits(items: pl.DataFrame) -> int:
 
 
 def _share_finishing(study: Study) -> float | None:
-    """Among the visits that have ended."""
+    """The share of ended visits that were finished, or None if none was."""
     finished, left = 0, _empty_visits(study.items)
     if study.readers.height:
         finished = study.readers.filter("finished").height

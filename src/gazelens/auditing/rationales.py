@@ -18,8 +18,8 @@ from gazelens.files import PathLike
 from gazelens.formats.eraser import write_eraser
 from gazelens.formats.writing import write_table
 from gazelens.gaze.by_tracker import check_one_kind, for_each_selection
-from gazelens.gaze.filters import DropUnfit, Tasks, TrialFilters
-from gazelens.options import Flag, Languages, Overwrite, Seed, with_options
+from gazelens.gaze.filters import DropUnfit, Tasks, TrialFilters, check_has_gaze
+from gazelens.options import Flag, Languages, Overwrite, Seed, spell, with_options
 from gazelens.report.wording import (
     SIMULATED,
     format_estimate,
@@ -42,19 +42,23 @@ _SPANS = pl.Schema(
 
 
 class Rationales:
-    """The result of `gaze_rationales`: for each item, the spans that drew most gaze.
+    """The result of `gaze_rationales`: for each item, the spans of text that drew most gaze.
+
+    Call `gaze_rationales` instead of creating this class.
 
     Args:
         study: The items and trials that the spans come from.
 
     Attributes:
-        spans: A row for each span: its `item`, `text` and `rank` within the item, and where it
-            lies in words (`start_word`, `end_word`) and in characters (`start`, `end`). Ends are
-            exclusive.
-        scores: Word-level `precision`, `recall` and `f1` against the marked rationales, for gaze
-            and each control (`source`), with 95% intervals. `lead` is gaze minus that control.
-            Empty if the study has no marked rationales.
-        notes: What was assumed or left out, as sentences.
+        spans: A table with a row for each span. It has the span's `item`, its `text`, and its
+            `rank` within the item, where 1 drew most gaze. `start_word` and `end_word` give its
+            position in words, and `start` and `end` in characters. The ends are exclusive.
+        scores: A table of how well the spans match the rationales that people marked. It is empty
+            if the study has none. Each row has one `measure` over words (`precision`, `recall` or
+            `f1`) for one `source`, with its 95% interval. The sources are gaze and the controls,
+            such as word length. For a control, `lead` is the score of gaze minus that of the
+            control.
+        notes: Sentences that say what was assumed or left out.
     """
 
     def __init__(self, study: Study, spans: pl.DataFrame, scores: pl.DataFrame, notes: list[str]):
@@ -64,11 +68,15 @@ class Rationales:
         self.notes = notes
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> None:
-        """Write ERASER's `rationales.jsonl` and `docs.jsonl`, and both tables.
+        """Write the spans in the format of the ERASER benchmark, and both tables as CSV.
+
+        The files are `rationales.jsonl`, `docs.jsonl`, `spans.csv` and, if there are scores,
+        `scores.csv`.
 
         Args:
-            folder: Earlier rationales in it are replaced.
-            overwrite: Also replace files there that this did not write.
+            folder: The folder to write to. If it contains earlier rationales, they are replaced.
+            overwrite: Also replace files in the folder that gazelens did not write, or that were
+                changed since it wrote them.
         """
         spans: dict[str, list[tuple[int, int]]] = {}
         for item, first, stop in self.spans["item", "start_word", "end_word"].rows():
@@ -96,7 +104,7 @@ class Rationales:
         return f"<{self} of {self._study.name}>"
 
     def _repr_html_(self) -> str:
-        caption = "Against the marked rationales, over words, with 95% intervals:"
+        caption = "Word-level agreement with the marked rationales, with 95% intervals:"
         return summary_html(
             str(self), [caption] * bool(self.scores.height), self._cells(), self.notes
         )
@@ -117,29 +125,32 @@ def gaze_rationales(
     seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> Rationales:
-    """Extract rationales from gaze: for each item, the spans that readers looked at most.
+    """Make rationales from gaze: for each item, pick the spans that readers looked at most.
+
+    A rationale is the set of words that justify an answer or a label.
 
     Args:
-        study: A `Study`, or the folder or dataset name to load one from.
-        out: A folder in which to save them, as `Rationales.save` does.
-        spans: How many spans to take from each item, without overlap.
-        words: The length of a span, in words.
+        study: A `Study`, a study's folder, or the name of a dataset.
+        out: A folder in which to save the rationales, as `Rationales.save` does. By default nothing
+            is saved.
+        spans: How many spans to pick in each item. They never overlap.
+        words: The length of each span, in words.
 
     Returns:
-        The spans, and how well they match the study's marked rationales.
+        The spans, and how well they match any rationales that people marked in the study.
 
     Raises:
-        GazelensError: If the study has no gaze on any text, or several kinds of tracker of which
-            none is chosen, or if `spans` or `words` is below 1.
+        GazelensError: If the study has no gaze on any text, if it has several kinds of tracker and
+            you chose none, or if `spans` or `words` is less than 1.
     """
     scoring = GazeScoring(recipe)
-    if min(spans, words) < 1:
-        raise GazelensError("There must be at least one span, of at least one word.")
+    for name, value in (("spans", spans), ("words", words)):
+        if value < 1:
+            raise GazelensError(f"{spell(name)} must be at least 1, not {value}.")
     if out is not None:
         OutputFolder(Path(out), LAYOUT, overwrite).check()
     loaded = load(study, language=language)
-    if not loaded.trials["item"].count():
-        raise GazelensError(f"{loaded.name} has no gaze on any text.")
+    check_has_gaze(loaded)
     filters = TrialFilters(task=task, tracker=tracker, drop_unfit=scoring.drops_unfit(drop_unfit))
     by_kind, failures = for_each_selection(
         loaded, filters, lambda selection: (measure_gaze(loaded, selection, scoring), selection)

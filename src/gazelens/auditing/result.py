@@ -27,49 +27,54 @@ from gazelens.study.trackers import stacked_by_tracker
 
 
 class AuditResult(StoredResult[Results]):
-    """What `audit` returns: the recommendation for each model, and the tables behind it.
+    """The result of `audit`: the recommended method for each model, and the tables behind it.
 
-    Most tables have a row for each `language`, with an `estimate` and the `low` and `high` ends of
-    its 95% interval, and the number of `items`. A value is null where it is undefined, and
-    `uninformative` marks an interval that is too wide to say anything. The column `model` is null
-    for a `source` that needs no model, such as gaze.
+    In most tables, a row gives an `estimate` for one `language`, with the `low` and `high` ends of
+    its 95% confidence interval and the number of `items` behind it. A value is null where it is
+    undefined, and `uninformative` marks an interval that is too wide to tell you anything.
 
-    A study with several kinds of tracker has results for each. Every table then has a column
-    `tracker`, and `by_tracker` gives each kind's result alone.
+    A `source` is anything that gives each word a score: an explanation method, gaze, the rationale,
+    or a control such as word length. The column `model` is null for a source that needs no model.
+
+    Different kinds of tracker, such as a webcam and a mouse, are never averaged. If the study has
+    several, every table has a column `tracker`, and `by_tracker` gives the result of each kind on
+    its own.
 
     Args:
-        parts: The tables, notes and scores of each kind. Call `audit` or `load` rather than this
-            class.
-        inputs: Files that the audit read, which `save` must not replace.
+        parts: The tables, notes and scores of each kind of tracker. Call `audit` or `load` instead
+            of creating this class.
+        inputs: The files that the audit read, which `save` must not replace.
     """
 
     @classmethod
     def load(cls, folder: PathLike) -> "AuditResult":
-        """Open a saved report, of this or an earlier release.
+        """Open a report that this or an earlier release of gazelens saved.
 
         Args:
-            folder: Where `save` or the command wrote it. One of its files may be named instead.
+            folder: The folder that `save` or the command wrote, or any file directly in it.
 
         Returns:
             The result with all its tables, notes and scores. A table that an earlier release did
             not make is empty.
 
         Raises:
-            GazelensError: If the folder holds no report, or a damaged one.
+            GazelensError: If the folder contains no report of an audit, or a damaged one.
         """
         return cls(read_reports(Path(folder), read_report))
 
     @cached_property
     def verdict(self) -> list[str]:
-        """The answer for each model, and then what the gaze is worth, in sentences."""
+        """Sentences that give the answer for each model, and say how informative the gaze is."""
         return self._sentences(lambda part: part.verdict or verdict_sentences(part))
 
     @property
     def conclusions(self) -> list[dict[str, Any]]:
-        """The verdict as data, as `results.json` has it.
+        """The verdict as a list of dicts, in the same form as in `results.json`.
 
-        Each entry has a `topic`, `language` and `model`; the `claim` in one word; its `headline`
-        and `detail` in sentences; and as `evidence` each `row` that it rests on, with its `table`.
+        Each dict is one finding. Its `topic`, `language` and `model` say what the finding is about.
+        Its `claim` is the answer in one word, and its `headline` and `detail` are the answer in
+        sentences. Its `evidence` lists each `row` that the answer rests on, with the name of that
+        row's `table`.
         """
         return self._records(
             lambda part: (
@@ -81,46 +86,58 @@ class AuditResult(StoredResult[Results]):
 
     @property
     def recommendation(self) -> pl.DataFrame:
-        """The method to use, in a row for each `language` and `model`.
+        """The explanation method to use, in a table with a row for each `language` and `model`.
 
-        The `outcome` is `use`, `tied` or `cannot_tell`, and `methods` lists those to use. Where no
-        single one is named, `reason` says why, and `more_items` and `more_readers` estimate how
-        many more of either would decide. `leader` is the highest-ranked method, and
-        `rationale_pick` the one that finds the rationales best.
+        The `outcome` is `use`, `tied` or `cannot_tell`, and `methods` lists the methods to use. If
+        no single method is best, `reason` says why. `more_items` and `more_readers` may then
+        estimate how many more items, or readers per item, would give an answer. `leader` is the
+        highest-ranked method that is not excluded, and `rationale_pick` is the method that finds
+        the rationales best.
         """
         return self._tables["recommendation"]
 
     @property
     def lift(self) -> pl.DataFrame:
-        """Gaze lift: how well a `source` finds the gaze that controls do not predict.
+        """The gaze lift of each `source`, by which the methods are ranked.
 
-        A method also has its `rank`, the share of resamples in which it comes `first`, and its
-        lift with more controls (`strict`) and after smoothing (`blurred`). Baselines have no
-        `model`.
+        Gaze lift measures how well a source picks out the words that people looked at for longer
+        than expected, given controls such as word length and frequency. Ranking the words at random
+        scores 0, and ranking them exactly by this extra gaze scores 1.
+
+        A method also has its `rank`, and the share of random draws in which it comes `first`.
+        `strict` is its lift with more controls, and `blurred` is its lift after every method is
+        smoothed equally. Baselines, such as highlighting the question's words, have no `model`.
         """
         return self._tables["lift"]
 
     @property
     def ranking(self) -> pl.DataFrame:
-        """The alignment areas of Brandl et al. (2024), and each method's `rank` by them.
+        """Each method's alignment area (Brandl et al. 2024), and its `rank` by that measure.
 
-        A row compares a `source` with a `reference`, such as gaze, under a `normalisation`. These
-        areas favour flat explanations, so choose a method by `lift`.
+        A row says how well a method (`source`) matches a `reference`, such as gaze, after the
+        method's scores are scaled by one `normalisation`. The alignment area rewards flat
+        explanations, so choose a method by `lift` instead.
         """
         return self._tables["ranking"]
 
     @property
     def decoding(self) -> pl.DataFrame:
-        """The ROC-AUC with which each `source` finds the words of the rationale."""
+        """How well each `source` picks out the words of the rationale, measured by ROC-AUC.
+
+        ROC-AUC is the area under the receiver operating characteristic curve: the probability that
+        a marked word scores higher than an unmarked one. Chance is 0.5, and 1 is perfect.
+        """
         return self._tables["decoding"]
 
     @property
     def annotators(self) -> pl.DataFrame:
-        """How well each `source` finds the words of one annotator, who is held out in turn.
+        """How well each `source` finds the words that one annotator marked.
 
-        Annotators and gaze have a row for each number of `people`. `gap` is the paired difference
-        from one annotator. The `measure` is `same_count`, where every source marks as many words as
-        an annotator did, or `roc_auc`. It is empty unless items have several annotators.
+        Each annotator is taken as the truth in turn. The other annotators, and gaze, have a row for
+        each number of `people`. `gap` is the paired difference between the source and a single
+        other annotator. The `measure` is `roc_auc`, or `same_count`, for which every source marks
+        as many words as another annotator did. The table is empty unless items have several
+        annotators.
         """
         return self._tables["annotators"]
 
@@ -129,9 +146,10 @@ class AuditResult(StoredResult[Results]):
         """The word scores of every source.
 
         Returns:
-            A row for each word, with `item`, `source`, `run` (null without a model), `word` (its
-            index in the text), `start` and `end` (its characters), and `score`. A model's rows
-            also have its `prediction` for the item, and the `f1` of that.
+            A table with a row for each word and source. Its columns are `item`, `source`, `run`
+            (the model, or null), `word` (the word's index in the text), `start` and `end` (its
+            character offsets) and `score`. A model's rows also have its `prediction` for the item,
+            and that prediction's `f1`.
         """
         return stacked_by_tracker(
             {p.tracker: score_table(p.passages, p.scores, p.explained) for p in self._parts}
@@ -139,27 +157,31 @@ class AuditResult(StoredResult[Results]):
 
     @cached_property
     def methods_paragraph(self) -> MethodsParagraph:
-        """This run's data, settings, exclusions, versions and citations, for a paper.
+        """A methods paragraph for a paper, with the data, settings, exclusions and versions used.
 
-        It is a string, and also has the attributes `latex`, `bibtex` and `references`.
+        It is a string. Its attributes `latex`, `bibtex` and `references` give the paragraph in
+        LaTeX, and the works that it cites.
         """
         return joined(map(audit_methods, self._parts))
 
     def save(self, folder: PathLike, *, overwrite: bool = False) -> Path:
-        """Write `report.html`, `results.json`, `scores.parquet`, tables, figures and the methods.
+        """Write the report, with its tables, figures, word scores and methods paragraph.
 
-        With several kinds of tracker, each has those in `by-tracker/KIND`, and `report.html` has
-        their answers and links.
+        The main files are `report.html`, `results.json` and `scores.parquet`. If the study has
+        several kinds of tracker, each kind gets its own report in `by-tracker/KIND`. The top
+        `report.html` then gives their answers and links to them.
 
         Args:
-            folder: Where to write. An earlier report in it is replaced.
-            overwrite: Also replace files there that an audit did not write.
+            folder: The folder to write to. If it contains an earlier report, that is replaced.
+            overwrite: Also replace files in the folder that gazelens did not write, or that were
+                changed since it wrote them.
 
         Returns:
             The path of `report.html`.
 
         Raises:
-            GazelensError: If the result was loaded from a report that does not store its texts.
+            GazelensError: If the result was loaded from a report that an earlier release saved
+                without its texts.
         """
         from gazelens.report.output import write_report
 
@@ -179,23 +201,29 @@ class AuditResult(StoredResult[Results]):
         run: str | None = None,
         overwrite: bool = False,
     ) -> Path:
-        """Save one text, coloured by one source's word scores, as wide as a column of a paper.
+        """Save a picture of one text, with each word coloured by its score from one source.
+
+        The picture is as wide as a column of a two-column paper.
 
         Args:
-            item: The item, as in `scores`.
-            source: Its `source` there, such as `gaze` or `lrp`.
-            out: A PDF, SVG or PNG file.
-            run: Which model or seed, if several explained the item.
-            overwrite: Also replace a file that this method did not write.
+            item: The id of the item to draw, as in the table `scores`.
+            source: The source whose scores to show, such as `gaze` or `lrp`.
+            out: The file to write, which can be PDF, SVG or PNG.
+            run: The model or seed to show, if several of them explained the item.
+            overwrite: Replace the file even if this method did not write it.
 
         Returns:
             The path of the file.
 
         Raises:
-            GazelensError: If there are no such scores, or `out` may not be replaced.
+            GazelensError: If there are no such scores, if the result has several kinds of tracker,
+                or if `out` may not be replaced.
         """
         if len(self._parts) > 1:
-            raise GazelensError("There are several kinds of tracker. Choose one in by_tracker.")
+            raise GazelensError(
+                "This result has several kinds of tracker, and a heat map shows only one. Choose "
+                f'one first, as in `result.by_tracker["{self._parts[0].tracker}"]`.'
+            )
         file = figure_file(out, "heat map", overwrite)
         save_figure(audit_map(self._with_texts()[0], item, source, run), file)
         return file.path
@@ -203,8 +231,9 @@ class AuditResult(StoredResult[Results]):
     def _with_texts(self) -> list[Results]:
         if not any(passage.text for passage in self._parts[0].passages.values()):
             raise GazelensError(
-                "An earlier release saved this report without its texts, so its page cannot be "
-                "written again. Copy its folder, or run the audit again."
+                "An earlier release of gazelens saved this report without its texts, so its page "
+                "and heat maps cannot be drawn again. Copy the report's folder to keep it as it "
+                "is, or run the audit again."
             )
         return self._parts
 

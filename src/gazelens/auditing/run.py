@@ -47,7 +47,7 @@ from gazelens.progress import track
 from gazelens.report import folders
 from gazelens.report.results import Results
 from gazelens.report.stored import about_study
-from gazelens.report.wording import pointer_notes
+from gazelens.report.wording import language_name, pointer_notes
 from gazelens.saving import OutputFolder
 from gazelens.study import Study
 from gazelens.study.passages import passages
@@ -81,27 +81,36 @@ def audit(
     running: RunOptions,
     analysis: Analysis,
 ) -> AuditResult:
-    """Find out which explanation method points where people looked, language by language.
+    """Find out which explanation method points where people looked, in each language.
+
+    The audit explains the model's predictions with several methods, and ranks the methods by gaze
+    lift. Gaze lift measures how well a method picks out the words that people looked at for longer
+    than expected, given each word's length, frequency and position.
 
     Args:
-        study: A `Study`, or the folder or dataset name to load one from.
-        out: A folder in which to save the report, as `AuditResult.save` does. It is checked before
-            any model runs.
-        model: A Hugging Face id or a folder. Names such as bert#1 and bert#2 mark seeds of one
-            model. Without a model or explanations, the audit covers gaze and its controls. In
-            Python, a loaded model or an `Explainer` will do too; or a list, or a dict by name.
-        explanations: A file of scores that were made elsewhere. Under a model's name, they are
-            ranked together with that model's methods. In Python, a data frame will do too; or a
-            list, or a dict by model.
-        generator: Add synthetic gaze from this generator: default, a folder or an id. Or give
-            scanpaths that were made elsewhere, as a study or a table of fixations.
+        study: A `Study`, a study's folder, or the name of a dataset.
+        out: A folder in which to save the report, as `AuditResult.save` does. By default nothing is
+            saved. A folder that cannot be used is reported before any model runs.
+        model: The model to explain, as a Hugging Face id or a folder. Write NAME=MODEL to give it a
+            short name. Names such as bert#1 and bert#2 mark seeds of one model. If there is no
+            model and no imported explanation, the audit only says how informative the gaze is. In
+            Python, you can also pass a loaded model or an `Explainer`, a list of models, or a dict
+            from names to models.
+        explanations: A file of word scores that you computed elsewhere. Write MODEL=FILE to rank
+            them together with that model's own methods. In Python, you can also pass a data frame,
+            a list of files or frames, or a dict from the models' names to those.
+        generator: Also compare synthetic gaze from this generator, which is a model that predicts
+            how people read. Pass default for the one that comes with gazelens, a folder or a
+            Hugging Face id. You can also pass scanpaths that you made elsewhere, as a study or a
+            table of fixations.
 
     Returns:
-        The recommended method for each model, language and kind of tracker, and all tables
+        The recommended method for each model, language and kind of tracker, and all the tables
         behind it.
 
     Raises:
-        GazelensError: If an argument is wrong, a model cannot be loaded, or no trial is left.
+        GazelensError: If an argument is invalid, a model cannot be loaded, or the filters leave no
+            trial.
     """
     # These are read more than once, and may be iterators, such as that of `Path.glob`.
     model = list(model) if isinstance(model, Iterator) else model
@@ -208,12 +217,15 @@ class _People:
 
 
 def _gaze_source(kind: str, kinds: list[str]) -> str:
-    """The name under which a model's run knows this kind's gaze."""
+    """The name of this kind of tracker's gaze in a model's table of faithfulness."""
     return GAZE if len(kinds) == 1 else f"{GAZE} ({kind})"
 
 
 def _human_scores(audited: Study, people: dict[str, _People]) -> WordScores:
-    """Faithfulness hides a share of all words, so it takes only gaze that has a score for each."""
+    """The rationales and the gaze whose faithfulness is measured.
+
+    Faithfulness hides a share of all words, so gaze that lacks a score for any word is left out.
+    """
     scores = rationale_scores(audited)
     for kind, side in people.items():
         for key, values in side.own_gaze.items():
@@ -223,7 +235,7 @@ def _human_scores(audited: Study, people: dict[str, _People]) -> WordScores:
 
 
 def _runs_for(kind: str, kinds: list[str], runs: ModelRuns) -> ModelRuns:
-    """Without the faithfulness of the other kinds' gaze."""
+    """The runs, without the faithfulness of the gaze from other kinds of tracker."""
     others = [_gaze_source(other, kinds) for other in kinds if other != kind]
     faithfulness = runs.faithfulness.filter(~pl.col("source").is_in(others))
     source = pl.col("source").replace(_gaze_source(kind, kinds), GAZE)
@@ -255,7 +267,10 @@ def _audit(
 
 def _size_notes(whole: Study, gaze: HumanGaze) -> list[str]:
     lacking = [code for code in whole.languages if code not in gaze.study.languages]
-    return size_notes(gaze) + [f"No trial in '{code}' is left." for code in lacking]
+    return size_notes(gaze) + [
+        f"There are no results for {language_name(code)}, because none of its trials is left."
+        for code in lacking
+    ]
 
 
 def _settings(
@@ -284,7 +299,7 @@ def _settings(
 
 
 def _of_tasks(whole: Study, tasks: list[str]) -> Study:
-    """All items of these tasks, unsampled. They say which labels and questions there are."""
+    """All items of these tasks, before sampling. They show which labels and questions exist."""
     if not tasks:
         return whole
     return restrict(whole, items=select(whole, TrialFilters(task=tasks)).trials["item"])
@@ -293,7 +308,10 @@ def _of_tasks(whole: Study, tasks: list[str]) -> Study:
 def _sample(
     whole: Study, filters: TrialFilters, limit: int | None, seed: int
 ) -> tuple[pl.Series | None, list[str]]:
-    """Draw from the items that pass the filters. A larger sample contains a smaller one."""
+    """Draw from the items that pass the filters.
+
+    With the same seed, a larger sample contains every item of a smaller one.
+    """
     if limit is None:
         return None, []
     passing = whole.items if whole.trials.is_empty() else select(whole, filters).trials
@@ -301,7 +319,9 @@ def _sample(
     if limit >= len(items):
         return None, []
     sampled = items.gather(np.random.default_rng(seed).permutation(len(items))[:limit])
-    return sampled, [f"This is a random sample of {limit:,} of {len(items):,} items (seed {seed})."]
+    return sampled, [
+        f"The audit uses a random sample of {limit:,} of {len(items):,} items (seed {seed})."
+    ]
 
 
 def _compare(

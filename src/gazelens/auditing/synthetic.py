@@ -48,7 +48,7 @@ def synthetic_gaze(
         scores = ReadingTime(synthetic, synthetic, scoring.measure).scores
         notes[0] += (
             f" The recipe {gaze.recipe.name} cannot score scanpaths that have no positions on a "
-            "screen, so reading_time scores them."
+            "screen, so they were scored with the recipe reading_time."
         )
     return average_readers(
         synthetic, scores, SYNTHETIC_GAZE, count_skips=scoring.counts_skips
@@ -74,8 +74,8 @@ def _generated(
     )
     if seen_items:
         notes.append(
-            f"That generator learnt from recordings of {count(seen_items, 'item')} here, so its "
-            "agreement with gaze is no fair test of it."
+            f"That generator was trained on recordings of {count(seen_items, 'item')} in this "
+            "study, so its agreement with the recorded gaze is not a fair test of it."
         )
     return TextStream(model, study, Columns(), None).sample(READERS, seed), notes
 
@@ -84,7 +84,7 @@ def _given(source: Any, study: Study) -> tuple[Study, list[str]]:
     given = given_scanpaths(source, study, is_part=True)
     paths = list(given.by_item.values())
     note = (
-        f"Synthetic gaze is the mean of the scanpaths in '{given.name}', which has some for "
+        f"Synthetic gaze is the mean of the scanpaths in '{given.name}', which cover "
         f"{len(paths):,} of {count(study.items.height, 'item')}."
     )
     if paths[0][0].durations is None:

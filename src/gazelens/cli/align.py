@@ -13,9 +13,9 @@ from gazelens.cli.printing import print_findings
 @with_flags(gazelens.align)
 def command(
     study: StudyName,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path(
-        "gazelens-alignment"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to write the report to.")
+    ] = Path("gazelens-alignment"),
     **options: Any,
 ) -> None:
     result = gazelens.align(study, out=out, **options)

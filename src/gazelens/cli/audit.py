@@ -14,11 +14,16 @@ from gazelens.datasets import example
 @with_flags(gazelens.audit)
 def command(
     study: StudyName,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path(
-        "gazelens-report"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to write the report to.")
+    ] = Path("gazelens-report"),
     no_model: Annotated[
-        bool, typer.Option("--no-model", help="Audit the example without its own model.")
+        bool,
+        typer.Option(
+            "--no-model",
+            help="Audit only the gaze of the dataset example. Without this flag, that dataset is "
+            "audited with a default model.",
+        ),
     ] = False,
     **options: Any,
 ) -> None:

@@ -14,9 +14,9 @@ from gazelens.errors import count
 @with_flags(gazelens.check_gaze)
 def check(
     study: StudyName,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the page and its tables.")] = Path(
-        "gazelens-gaze"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to write the report and its tables to.")
+    ] = Path("gazelens-gaze"),
     **options: Any,
 ) -> None:
     result = gazelens.check_gaze(study, out=out, **options)
@@ -26,12 +26,16 @@ def check(
 @with_flags(gazelens.gaze_rationales)
 def rationales(
     study: StudyName,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the rationales and their scores.")],
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="The folder to write the rationales and their scores to."),
+    ],
     **options: Any,
 ) -> None:
     result = gazelens.gaze_rationales(study, out=out, **options)
     if result.scores.height:
         header, *rows = result._cells()
-        marked = count(result.scores["items"][0], "marked item")
-        print_table(header, rows, f"Over words, on {marked}; 95% intervals")
+        items = count(result.scores["items"][0], "item")
+        title = f"Word-level agreement with the marked rationales of {items}, with 95% intervals"
+        print_table(header, rows, title)
     print_findings([], result.notes, f"{result}: {out}")

@@ -1,8 +1,8 @@
-"""The control with everything that gaze has, except the text.
+"""Another text's gaze: a control with everything that gaze has, except the reading of this text.
 
-Gaze from another text, laid over this text's boxes, keeps the tracker's noise, the reader's
-offset, the places where people look on any page, and the greater chance of hitting a wide box.
-The trial that gives its gaze is the *donor*.
+Gaze from another text, laid over this text's boxes, keeps the tracker's noise, the reader's offset,
+the places where people look on any page, and the greater chance of hitting a wide box.
+`other_trials` maps each trial to the trial whose gaze is laid over its text.
 """
 
 from collections.abc import Iterator
@@ -19,12 +19,12 @@ from gazelens.study.schema import page_of
 
 
 def other_text_fixations(
-    study: Study, fixations: pl.DataFrame, donors: dict[str, str]
+    study: Study, fixations: pl.DataFrame, other_trials: dict[str, str]
 ) -> pl.DataFrame:
-    """For each trial, its donor's fixations. One that names a word keeps its relative position.
+    """For each trial, the fixations of its other trial.
 
-    That is its position among the words that were measured. Where the text took several pages, the
-    fixations are divided evenly among them, in order.
+    A fixation that names a word keeps its relative position among the measured words. If the text
+    took several pages, the fixations are divided evenly among them, in order.
     """
     if fixations.is_empty():
         return fixations
@@ -33,14 +33,16 @@ def other_text_fixations(
     words = trials_with_texts(study).select("trial", words="n_words")
     words = words.update(places.group_by("trial").len("words"), on="trial")
     pairs = (
-        pl.DataFrame(list(donors.items()), {"trial": pl.String, "donor": pl.String}, orient="row")
+        pl.DataFrame(
+            list(other_trials.items()), {"trial": pl.String, "other": pl.String}, orient="row"
+        )
         .join(words, on="trial", maintain_order="left")
-        .join(words, left_on="donor", right_on="trial", suffix="_donor", maintain_order="left")
+        .join(words, left_on="other", right_on="trial", suffix="_other", maintain_order="left")
     )
-    scaled_word = (pl.col("word") + 0.5) * pl.col("words") / pl.col("words_donor")
+    scaled_word = (pl.col("word") + 0.5) * pl.col("words") / pl.col("words_other")
     borrowed = pairs.join(
         _renumbered(fixations, places, "word", "place"),
-        left_on="donor",
+        left_on="other",
         right_on="trial",
         maintain_order="left_right",
     ).with_columns(word=scaled_word.floor().cast(pl.Int64).clip(upper_bound=pl.col("words") - 1))
@@ -73,28 +75,30 @@ def _renumbered(fixations: pl.DataFrame, places: pl.DataFrame, old: str, new: st
     return joined.with_columns(word=pl.coalesce("new", "word")).drop("new")
 
 
-def other_text_tracks(tracks: dict[str, GazeTrack], donors: dict[str, str]) -> dict[str, GazeTrack]:
+def other_text_tracks(
+    tracks: dict[str, GazeTrack], other_trials: dict[str, str]
+) -> dict[str, GazeTrack]:
     """The same for the `robust` recipe: the middle of one text is laid on that of the other."""
     borrowed = {}
-    for trial, donor_trial in donors.items():
-        track, donor = tracks[trial], tracks[donor_trial]
-        scale = track.text_width / donor.text_width
+    for trial, other_trial in other_trials.items():
+        track, other = tracks[trial], tracks[other_trial]
+        scale = track.text_width / other.text_width
         borrowed[trial] = replace(
-            donor,
+            other,
             layout=track.layout,
             text_width=track.text_width,
-            points=scale * donor.points,
-            correction=scale * donor.correction,
-            screens=track.layout.even_screens(len(donor.points)),
+            points=scale * other.points,
+            correction=scale * other.correction,
+            screens=track.layout.even_screens(len(other.points)),
         )
     return borrowed
 
 
-def choose_donors(study: Study, *, draw: int | None = None) -> dict[str, str]:
+def choose_other_trials(study: Study, *, draw: int | None = None) -> dict[str, str]:
     """For each trial, a trial on another paragraph: the same reader's next, or else another's.
 
     An item's readers often went on to the same text, and so agree even on borrowed gaze. With a
-    `draw`, the seed of a shuffle, donors come at random from all trials in the same language.
+    `draw`, the seed of a shuffle, the trial is picked at random from all in the same language.
     """
     trials = (
         study.trials.select("trial", "reader", "item")
@@ -103,37 +107,41 @@ def choose_donors(study: Study, *, draw: int | None = None) -> dict[str, str]:
     )
     if draw is not None:
         trials = trials[np.random.default_rng(draw).permutation(trials.height)]
-    donors: dict[str, str] = {}
+    other_trials: dict[str, str] = {}
     for group in trials.partition_by("language"):
-        donors |= _next_on_other_paragraph(group)
+        other_trials |= _next_on_other_paragraph(group)
     if draw is None:
         for group in trials.partition_by("reader"):
-            donors |= _next_on_other_paragraph(group)
-    return donors
+            other_trials |= _next_on_other_paragraph(group)
+    return other_trials
 
 
-def further_donors(study: Study, first: dict[str, str], rounds: int) -> Iterator[dict[str, str]]:
-    """The donors of the `first` donors, and so on; but none on the trial's paragraph."""
+def further_other_trials(
+    study: Study, first: dict[str, str], rounds: int
+) -> Iterator[dict[str, str]]:
+    """Follow `first` one more step in each round, but never to a trial on the same paragraph."""
     trials = study.trials.join(study.items, on="item").join(study.texts, on="text")
     paragraph_of = dict(trials["trial", "paragraph"].iter_rows())
-    donors = first
+    other_trials = first
     for _ in range(rounds):
-        donors = {trial: first[donor] for trial, donor in donors.items() if donor in first}
+        other_trials = {
+            trial: first[other] for trial, other in other_trials.items() if other in first
+        }
         yield {
-            trial: donor
-            for trial, donor in donors.items()
-            if paragraph_of[trial] != paragraph_of[donor]
+            trial: other
+            for trial, other in other_trials.items()
+            if paragraph_of[trial] != paragraph_of[other]
         }
 
 
 def _next_on_other_paragraph(trials: pl.DataFrame) -> dict[str, str]:
     """Each trial's successor on another paragraph, wrapping round at the end."""
     rows = trials.select("trial", "paragraph").rows()
-    donors: dict[str, str] = {}
+    other_trials: dict[str, str] = {}
     waiting: list[tuple[str, str]] = []
     for trial, paragraph in rows + rows:
         if waiting and waiting[0][1] != paragraph:
-            donors |= {earlier: trial for earlier, _ in waiting}
+            other_trials |= {earlier: trial for earlier, _ in waiting}
             waiting = []
         waiting.append((trial, paragraph))
-    return donors
+    return other_trials

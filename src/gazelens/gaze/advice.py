@@ -63,28 +63,30 @@ RULES = {
         "data loss", "{:.0%}", "much of the reading is missing", check=0.2, drop=0.5
     ),
     "accuracy": QualityRule(
-        "accuracy", "{:.0f}%", "most gaze misses its target by far", check=20, is_lower_limit=True
+        "accuracy", "{:.0f}%", "most gaze lands far from its target", check=20, is_lower_limit=True
     ),
     "error_degrees": QualityRule(
-        "validation error", "{:.2f}°", "gaze may be a word off", check=0.5, drop=1.5
+        "validation error", "{:.2f}°", "gaze may land on the wrong word", check=0.5, drop=1.5
     ),
-    "noise": QualityRule("noise", "{:.0f} px", "short saccades are lost in it", check=15, drop=40),
+    "noise": QualityRule(
+        "noise", "{:.0f} px", "short saccades cannot be detected", check=15, drop=40
+    ),
     "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", check=150),
     "on_text": QualityRule(
         "gaze on the text",
         "{:.0%}",
-        "the tracker or the reader was elsewhere",
+        "the tracker was inaccurate or the reader looked elsewhere",
         check=0.6,
         drop=0.25,
         is_lower_limit=True,
     ),
     "frozen": QualityRule(
-        "trials with frozen gaze", "{:.0%}", "the tracker stood still", check=0.05, drop=0.5
+        "trials with frozen gaze", "{:.0%}", "the recorded gaze stood still", check=0.05, drop=0.5
     ),
     "words_per_minute": QualityRule(
         "pace", "{:,.0f} words a minute", "the texts were hardly read", check=600, drop=1000
     ),
-    # Only a mouse or a keyboard has these two. Of those above, it has only the pace.
+    # These two apply only to a mouse or a keyboard. Of the rules above, only the pace does.
     "dwells": QualityRule(
         "dwells in a trial",
         "{:g}",
@@ -107,8 +109,9 @@ RULES = {
 def assess_readers(study: Study, trials: pl.DataFrame) -> pl.DataFrame:
     """One row per reader: the measures, the worst `advice` among them, and the `reasons` for it.
 
-    Where some of a reader's trials show a text, only those count. A reader who changed trackers is
-    to be dropped only if unfit with each. Otherwise `unfit_trials` has the part to leave out.
+    If any of a reader's trials show a text, only those trials count. A reader who changed trackers
+    is to be dropped only if the data from every tracker is unfit. Otherwise `unfit_trials` lists
+    the trials to leave out.
     """
     readers = _assessed(study, trials)
     changed = trials.filter(pl.n_unique("tracker").over("reader") > 1)
@@ -202,7 +205,7 @@ def _advice_and_reasons(reader: dict[str, Any]) -> tuple[str, str]:
         if reader[name] is not None
     ]
     if reader["estimated"] and not reader["only_pointer"]:
-        findings.append((CHECK, "the samples' times are estimated, and so is the rate"))
+        findings.append((CHECK, "the samples' times and the sampling rate are only estimates"))
     if reader["exclusion"]:
         findings.append((DROP, f"excluded by the study: {reader['exclusion']}"))
     if reader["without_gaze"] == reader["trials"]:
@@ -210,4 +213,4 @@ def _advice_and_reasons(reader: dict[str, Any]) -> tuple[str, str]:
     levels = {advice for advice, _ in findings}
     worst = next((advice for advice in (DROP, CHECK) if advice in levels), KEEP)
     reasons = [reason for advice, reason in findings if advice == worst]
-    return worst, "; ".join(reasons) or "nothing is known"
+    return worst, "; ".join(reasons) or "the quality of the recording could not be measured"

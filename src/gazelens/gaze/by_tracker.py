@@ -20,7 +20,11 @@ T = TypeVar("T")
 
 
 def for_each_kind(kinds: Iterable[str], job: Callable[[str], T]) -> tuple[dict[str, T], list[str]]:
-    """The results by kind, and a note for each kind whose job failed. If all did, it raises."""
+    """Run a job for each kind of tracker. If it fails for all of them, raise the first error.
+
+    Returns:
+        The results by kind, and a note for each kind whose job failed.
+    """
     results, errors = {}, {}
     for kind in kinds:
         try:
@@ -74,7 +78,7 @@ def tracker_parts(study: Study, wanted: Names = None) -> dict[str, Study]:
 def of_same_tracker(
     studies: Sequence[Study], wanted: Names = None, *, can_choose: bool = False
 ) -> list[Study]:
-    """Each study's only part. Raises unless they are all of one kind, as `check_one_kind` does."""
+    """Each study's trials of the wanted kind. Raises unless that leaves just one kind in all."""
     parts = [part for study in studies for part in tracker_parts(study, wanted).items()]
     sizes: Counter[str] = Counter()
     for kind, part in parts:
@@ -93,7 +97,7 @@ def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False
 
     Args:
         sizes: The number of trials of each kind.
-        name: The study's.
+        name: The study's name.
         can_choose: Whether the job has an option that chooses this study's kind of tracker.
     """
     if len(sizes) < 2:
@@ -101,10 +105,10 @@ def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False
     found = ", ".join(f"{kind}: {count(size, 'trial')}" for kind, size in sizes.items())
     kind = next(iter(sizes)).replace(" ", "_")
     if can_choose:
-        advice = f"Choose one, as with {spell('tracker', kind)}."
+        advice = f"Choose one kind, for example with {spell('tracker', kind)}."
     else:
         choice = spell("tracker", kind, job="load")
-        advice = f"Save the part of one kind as a study, for example by {choice}, and use that."
+        advice = f"Save the trials of one kind as a new study, using {choice}, and pass that study."
     raise GazelensError(
         f"The gaze of {name} comes from {len(sizes)} kinds of tracker ({found}), which are never "
         f"averaged. {advice}"

@@ -1,4 +1,4 @@
-"""Pointer samples to dwells, which stand in for fixations (Wilcox et al. 2024).
+"""Turn a pointer's samples into dwells, which replace fixations (Wilcox et al. 2024).
 
 A run of samples on one word lasts until the next run begins, and a page's last run until its last
 sample. A run is a dwell if it is on a word and neither too short nor too long. The lower limit

@@ -19,14 +19,14 @@ from gazelens.study.trackers import tracker_kinds, wanted_kinds
 Tasks = Annotated[
     Names,
     Flag("NAME", repeats=True),
-    "The reading tasks whose trials count. By default information_seeking if the study has it, "
-    "and otherwise all.",
+    "Use only the trials in which readers had this task. The default is information_seeking "
+    "(searching for an answer) if the study has it, and otherwise all tasks.",
 ]
 DropUnfit = Annotated[
     bool | None,
     Flag(name="--drop-unfit/--keep-unfit"),
-    "Leave out the readers whom the check of gaze advises to drop. This is the default, except "
-    "under the recipe published.",
+    "Leave out, or keep, the readers whose recordings are so poor that the check of gaze quality "
+    "advises dropping them. By default they are left out, except with the recipe named published.",
 ]
 
 
@@ -38,7 +38,7 @@ class TrialFilters(ReaderFilters):
     drop_unfit: DropUnfit = None
 
     def tasks_in(self, study: Study, usual: str = INFORMATION_SEEKING) -> list[str]:
-        """Those named, or else the `usual` one if the chosen trackers have it. Empty means all."""
+        """The named tasks, or else the `usual` one if the chosen trackers have it. [] means all."""
         trials = study.trials
         if listed(self.tracker):
             kinds = tracker_kinds(study)
@@ -52,6 +52,15 @@ class TrialFilters(ReaderFilters):
         tasks, cohorts = listed(chosen.pop("task")), listed(chosen.pop("cohort"))
         trackers = listed(chosen.pop("tracker"))
         return {"tasks": tasks, "cohorts": cohorts, "trackers": trackers, **chosen}
+
+
+def check_has_gaze(study: Study) -> None:
+    """Raise unless some trial is linked to an item."""
+    if not study.trials["item"].count():
+        raise GazelensError(
+            f"{study.name} has no gaze on any text. Add recordings and their texts with "
+            f"{spell_job('import_recordings')}."
+        )
 
 
 def select(
@@ -90,20 +99,23 @@ def _handle_unfit_readers(study: Study, selection: TrialSelection, *, drop: bool
     if unfit.is_empty():
         return
     readers = unfit["reader"].unique(maintain_order=True)
-    who = f"{count(len(readers), 'reader')} whose gaze is unfit ({some(readers)})"
+    who = f"{count(len(readers), 'reader')} whose gaze failed the quality check ({some(readers)})"
     if not drop:
         selection.notes.append(
-            f"The results include {who}. To leave them out, add {spell('drop_unfit', True)}."
+            f"The results include {who}. To leave such readers out, pass "
+            f"{spell('drop_unfit', True)}."
         )
         return
     check, keep = spell_job("check_gaze"), spell("drop_unfit", False)
     if unfit.height == selection.trials.height:
         reader, reasons = unfit["reader", "reasons"].row(0)
         raise GazelensError(
-            f"No trial is left, because the gaze of every reader is unfit ({reader}: {reasons}). "
-            f"{check} gives the reasons for each. To use them anyway, pass {keep}."
+            "No trial is left, because the gaze of every reader failed the quality check "
+            f"({reader}: {reasons}). Run {check} to see the reasons for each reader. To use their "
+            f"gaze anyway, pass {keep}."
         )
     selection.keep(~pl.col("trial").is_in(unfit["trial"].implode()), "unfit by the gaze check")
     selection.notes.append(
-        f"The results leave out {who}. {check} says why, and {keep} includes them."
+        f"The results leave out {who}. Run {check} to see why, or pass {keep} to include such "
+        "readers."
     )

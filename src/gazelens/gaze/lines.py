@@ -36,15 +36,17 @@ _RETURN_SWEEP = 0.4
 def correct_drift(study: Study | PathLike) -> Study:
     """Correct vertical drift in a lab study: move each fixation up or down onto its line of text.
 
-    Samples stay as they are, and so do fixations that name their word or lie more than two lines
-    from the text. A mouse or a keyboard does not drift, so its trials stay as they are.
+    Samples are not changed. Nor are fixations that are already assigned to a word, or that lie more
+    than two lines away from the text. A mouse or a keyboard does not drift, so its trials are not
+    changed either.
 
     Args:
-        study: A `Study`, or its folder or dataset name. It has word boxes, and fixations or
-            samples to detect them in. It is not changed.
+        study: A `Study`, a study's folder, or the name of a dataset. It needs word boxes, and
+            either fixations or samples in which to detect them. The study itself is not changed.
 
     Returns:
-        A copy whose `fixations` have the corrected `y`, and the original one in `recorded_y`.
+        A copy of the study. Its `fixations` have the corrected position in `y`, and the original
+        position in `recorded_y`.
     """
     study = load(study)
     layouts = trial_layouts(study)

@@ -19,28 +19,31 @@ TIMES = ("total_time", "gaze_duration", "first_fixation")
 def reading_measures(study: Study | PathLike) -> pl.DataFrame:
     """Compute the standard reading measures for each word, with times in milliseconds.
 
-    A word is read in the first pass if it is fixated before any later word; otherwise it is
-    `skipped`, and its first-pass measures are null. Fixations on no word are passed over. With a
-    mouse or a keyboard, dwells stand in for fixations.
+    A word is read in the first pass if it is fixated before any later word is. Otherwise it is
+    `skipped`, and its first three measures are null. Fixations that are not on a word are ignored.
+    With a mouse or a keyboard, dwells (stays of the pointer on a word) take the place of fixations.
 
-    - `first_fixation`: the first fixation of the first pass.
-    - `gaze_duration`: all fixations of the first pass, until the eyes leave the word.
-    - `go_past`: from the first pass until the eyes reach a later word.
-    - `total_time`, `fixations`: the sum and the number of all its fixations.
-    - `regressions_in`, `regressions_out`: backward saccades that end, or start, on it.
+    - `first_fixation`: the duration of the first fixation in the first pass.
+    - `gaze_duration`: the summed duration of the first pass, until the eyes leave the word.
+    - `go_past`: the time from the start of the first pass until the eyes reach a later word.
+    - `total_time`, `fixations`: the summed duration and the number of all fixations on the word.
+    - `regressions_in`, `regressions_out`: the number of backward saccades that end on the word, and
+      that start from it.
 
-    Measures that were imported from a table of words are kept as they are, and are null where it
-    had none. A word that it had in parts, as at a line break, has a row for each part. A word that
-    has no box could not be measured, so all its measures are null.
+    Measures that you imported from a table of words are kept as they are, and are null where that
+    table had no value. If the table had a word in several parts, as at a line break, each part has
+    its own row. A word without a box on the screen could not be measured, so all its measures are
+    null.
 
     Args:
-        study: A `Study`, or its folder or dataset name. It has fixations, samples to detect them
-            in, or imported measures.
+        study: A `Study`, a study's folder, or the name of a dataset. It needs fixations, samples in
+            which to detect them, or imported measures.
 
     Returns:
-        A row for each word of each trial that fixates any. The columns are `trial`, `reader`,
-        `item`, `word` (its index in the text), `string`, the measures above, and `skipped`. If the
-        study has several kinds of `tracker`, that column tells them apart.
+        A table with a row for each word of each trial. Trials in which no word was fixated are left
+        out. The columns are `trial`, `reader`, `item`, `word` (the word's index in the text),
+        `string` (the word itself), the measures above, and `skipped`. If the study has several
+        kinds of tracker, there is also a column `tracker`.
     """
     study = load(study)
     fixations = fixations_on_words(study).join(

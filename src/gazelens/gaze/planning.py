@@ -1,8 +1,9 @@
-"""From the readers that an item needs to the people to recruit.
+"""Work out how many people to recruit, from the number of readers that each item needs.
 
-Further visits are taken to go as the earlier ones went. Of the trials that people are given, some
-share becomes usable. That share is uncertain, and so the usable trials that an item gets follow a
-beta-binomial distribution. Each item is given out so often that it very likely reaches its plan.
+Future visits are assumed to go as the earlier ones did. Only a share of the trials that people are
+given turn out usable. That share is uncertain, so the number of usable trials that an item gets
+follows a beta-binomial distribution. Each item is given out often enough that it very likely
+reaches its planned number of readers.
 """
 
 import bisect
@@ -89,15 +90,16 @@ class ReaderPlan:
 
 @dataclass(frozen=True)
 class Recruitment:
-    """The plan's verdict on a whole study.
+    """The plan for recruiting, for a whole study.
 
     Attributes:
-        people: How many more to recruit, counting those who will leave.
-        expected: How many would do with average luck.
+        people: How many more people to recruit, including those who will leave early.
+        expected: How many people would be enough with average luck.
         finishing: The share of people who finish their visit, if that is known.
-        plans: One for each language and kind of tracker.
-        obstacle: Why no trial, or none of some tracker, is usable.
-        wanted: How often each item is still to be given out. Below zero, its spare readers.
+        plans: The plan for each language and kind of tracker.
+        obstacle: Why there is no usable trial, either at all or for one kind of tracker.
+        wanted: How many more times each item must be given to a reader. A negative number is the
+            item's surplus of readers.
     """
 
     people: int = 0
@@ -123,7 +125,7 @@ class UsableShare(NamedTuple):
 
     mean: float
     weight: float
-    """How many independent trials would tell as much."""
+    """How many independent trials would give the same certainty."""
 
 
 def usable_share(usable: np.ndarray, given: np.ndarray, assumed: float) -> UsableShare:
@@ -145,7 +147,7 @@ def usable_share(usable: np.ndarray, given: np.ndarray, assumed: float) -> Usabl
 
 @functools.lru_cache(maxsize=1024)
 def trials_to_give(lacking: int, share: UsableShare) -> int:
-    """So that at least `lacking` become usable, with the probability `CONFIDENCE`."""
+    """How many trials to give so that at least `lacking` are usable, at the level `CONFIDENCE`."""
     from scipy.stats import betabinom
 
     if lacking <= 0:
@@ -162,7 +164,7 @@ def trials_to_give(lacking: int, share: UsableShare) -> int:
 
 
 def visits_needed(items: pl.DataFrame, column: str) -> int:
-    """So that each item is given out as often as the `column` says.
+    """The number of visits in which each item is given out as often as the `column` says.
 
     Each item has the `share_of_visits` that get it while all items are equally wanted. A visit can
     trade an item for another of the same `condition`, but gets only one of a `text` or a `set`.

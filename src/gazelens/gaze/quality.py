@@ -30,10 +30,10 @@ _ON_TEXT = pl.Schema(
 
 
 def trial_quality(study: Study) -> pl.DataFrame:
-    """One row for each trial that is no pause. A measure is null where it cannot be known.
+    """One row for each trial, other than pauses. A measure is null where it cannot be known.
 
-    A pointer may rest, leave the text or leave the window, and none of that is a fault. So it has
-    no measure of a camera's, and is judged by its dwells.
+    A pointer may rest, leave the text or leave the window without anything being wrong. So the
+    measures for cameras are null for it, and it is judged by its dwells.
     """
     trials = _camera_quality(study)
     kinds = tracker_kinds(study)

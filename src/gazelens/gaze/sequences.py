@@ -86,8 +86,9 @@ def measured_scanpaths(study: Study) -> tuple[list[RecordedScanpath], dict[str, 
     )
     if len(partial := lacking.filter(~pl.col("by_all"))["trial"].unique().sort()):
         warnings.warn(
-            f"Left out of {study.name}: {count(len(partial), 'trial')} ({some(partial, 3)}) "
-            "without a box for some words that other readers have. Those would seem skipped.",
+            f"gazelens leaves out {count(len(partial), 'trial')} of {study.name} "
+            f"({some(partial, 3)}). In such a trial, some words have no box although they have one "
+            "for other readers, so those words would seem to have been skipped.",
             stacklevel=2,
         )
         is_whole = ~study.trials["trial"].is_in(partial.implode())

@@ -33,7 +33,7 @@ class GazeTrack:
     text_width: float
     """Of the widest text that this reader saw. It is the unit of every length in the recipe."""
     error: float | None
-    """The tracker's, as a multiple of a usual webcam's. None without a validation."""
+    """The tracker's error, as a multiple of a usual webcam's. None without a validation."""
     step_ms: float
     elapsed_ms: Floats
     """Milliseconds from the trial's first step."""

@@ -43,8 +43,9 @@ def without_a_box(study: Study) -> pl.DataFrame:
 def _not_in_table(study: Study) -> pl.DataFrame:
     """The words whose row is empty or absent, unless that is how the table writes a skip.
 
-    Everybody skips words. So if no row of a reader says that a word went unfixated, the absent rows
-    are the skips. So are an imported file's empty rows, if most trials have some amid the others.
+    Everybody skips words. So if none of a reader's rows says that a word was not fixated, the
+    absent rows are the skips. An imported file's empty rows are skips too, if most trials have
+    empty rows between filled ones.
     """
     rows = study.measures.drop_nulls("word")
     amount = pl.max_horizontal("total_time", *FIRST_PASS, "fixations")

@@ -17,7 +17,7 @@ _LAB_ERROR_DEGREES = 0.5
 
 
 def relative_error(reader: dict[str, Any], text_width: float, *, lab_rate: bool) -> float | None:
-    """The tracker's error as a multiple of a usual webcam's, or None if nothing tells.
+    """The tracker's error as a multiple of a usual webcam's, or None if it is unknown.
 
     Args:
         reader: A row of the study's `readers`.

@@ -10,6 +10,7 @@ from gazelens.auditing.recipes.base import FixationRecipe, Recipe
 from gazelens.errors import GazelensError
 from gazelens.gaze.measures import TIMES
 from gazelens.gaze.trackers import webcam_trials
+from gazelens.options import spell
 from gazelens.registry import RECIPES, name_of, plain_name
 from gazelens.study import Study
 
@@ -30,13 +31,15 @@ def find_recipe(recipe: RecipeLike | type[Recipe], measure: str = "total_time") 
         members = {"name": name, "score_trial": staticmethod(found)}
         recipe_class = type(name, (FixationRecipe,), members)
     else:
-        raise GazelensError(f"A recipe is a name or a function, not a {type(found).__name__}.")
+        raise GazelensError(
+            f"A recipe must be a name or a function, but its type is {type(found).__name__}."
+        )
     assert issubclass(recipe_class, Recipe)
     check_measure(measure)
     if measure not in recipe_class.measures:
         raise GazelensError(
-            f"The recipe {name} cannot score by {measure}. Leave out the measure, or choose the "
-            "recipe reading_time."
+            f"The recipe {name} cannot score words by {measure}. Leave out {spell('measure')}, or "
+            f"pass {spell('recipe', 'reading_time')}."
         )
     return recipe_class
 

@@ -9,30 +9,31 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from gazelens.controls import other_text_fixations
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, count
 from gazelens.gaze.fixations import fixations_of
 from gazelens.gaze.reading import on_words
+from gazelens.options import spell
 from gazelens.study import Study
 from gazelens.study.passages import trials_with_texts
 from gazelens.study.scores import TrialScores
 
 
 class Recipe(ABC):
-    """A way from each trial's gaze to a score for each word of its text.
+    """A way of turning each trial's gaze into a score for each word of its text.
 
     A subclass sets `scores` and `reading_times` in `__init__`, and defines `other_text_scores`.
     Averaging over readers is done elsewhere.
 
     Args:
         study: The trials to score.
-        whole_study: These trials and all others, which may tell more about the same readers.
+        whole_study: These trials and all others, which a recipe may use to recalibrate a reader.
         measure: The reading measure that the user asked for, which is one of `measures`.
 
     Attributes:
         name: What the reports call it.
         measures: The reading measures that it can score by.
-        counts_skips: Whether a word's mean counts a reader's score of 0, unless the user says.
-        drops_unfit: Whether readers with unfit gaze are left out, unless the user says.
+        counts_skips: Whether a word's mean counts a reader's score of 0 by default.
+        drops_unfit: Whether readers with unfit gaze are left out by default.
         scores_unboxed_words: Whether its score for a word without a box counts. Otherwise such a
             word is unmeasured.
         corrects_gaze: Whether it makes up for a camera's error. A mouse or a keyboard has none, so
@@ -61,15 +62,15 @@ class Recipe(ABC):
         self.notes: list[str] = []
 
     @abstractmethod
-    def other_text_scores(self, study: Study, donors: dict[str, str]) -> TrialScores:
+    def other_text_scores(self, study: Study, other_trials: dict[str, str]) -> TrialScores:
         """The control for `scores`: each trial's words, scored with gaze from another text.
 
         Args:
             study: The trials that have scores.
-            donors: For a trial, the trial whose gaze is laid over its text.
+            other_trials: For a trial, the trial whose gaze is laid over its text.
 
         Returns:
-            The same as `scores`, for the trials in `donors`.
+            The same as `scores`, for the trials in `other_trials`.
         """
 
 
@@ -86,8 +87,8 @@ class FixationRecipe(Recipe):
         self._fixations = fixations_of(study)
         if self._fixations.is_empty() and study.measures.height:
             raise GazelensError(
-                f"The recipe {self.name} needs fixations, and {study.name} has only reading "
-                "measures for each word. Choose the recipe reading_time."
+                f"The recipe {self.name} needs fixations, but {study.name} has only reading "
+                f"measures for each word. Pass {spell('recipe', 'reading_time')} to use those."
             )
         fixations = on_words(study, self._fixations).drop_nulls("word")
         self.scores = self._score_trials(study, fixations)
@@ -105,12 +106,12 @@ class FixationRecipe(Recipe):
             n_words: How many words the text has.
 
         Returns:
-            A score of 0 or more for each word. A 0 stands for a skipped word. A trial with only
-            zeros is excluded.
+            A score of 0 or more for each word. A 0 means that the word was skipped. A trial with
+            only zeros is excluded.
         """
 
-    def other_text_scores(self, study: Study, donors: dict[str, str]) -> TrialScores:
-        fixations = on_words(study, other_text_fixations(study, self._fixations, donors))
+    def other_text_scores(self, study: Study, other_trials: dict[str, str]) -> TrialScores:
+        fixations = on_words(study, other_text_fixations(study, self._fixations, other_trials))
         return self._score_trials(study, fixations.drop_nulls("word"))
 
     def _score_trials(self, study: Study, fixations: pl.DataFrame) -> TrialScores:
@@ -131,13 +132,14 @@ class FixationRecipe(Recipe):
         scores = np.array(values, dtype=np.float64)
         if scores.shape != (n_words,):
             raise GazelensError(
-                f"The recipe {self.name} must give a score for each of {n_words} words, and gave "
-                f"the shape {scores.shape}."
+                f"The recipe {self.name} must return one score for each word. Trial {trial} has "
+                f"{count(n_words, 'word')}, but the recipe returned an array of shape "
+                f"{scores.shape}."
             )
         invalid = scores[~np.isfinite(scores) | (scores < 0)]
         if invalid.size:
             raise GazelensError(
-                f"The recipe {self.name} must give finite scores of 0 or more, and gave "
-                f"{invalid[0]} in trial {trial}. To leave a trial out, give only zeros."
+                f"The recipe {self.name} must return finite scores of 0 or more, but it returned "
+                f"{invalid[0]} for trial {trial}. To leave a trial out, return only zeros."
             )
         return scores

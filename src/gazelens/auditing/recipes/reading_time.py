@@ -35,17 +35,20 @@ class ReadingTime(Recipe):
         self._fixations = fixations.join(tabulated, on="trial", how="anti", maintain_order="left")
         if study.measures["word"].count() and not (tabulated.height or self._fixations.height):
             available = [name for name in TIMES if study.measures[name].count()]
-            raise GazelensError(
-                f"{study.name} gives no {measure}. "
-                f"Choose from {', '.join(available)} with {spell('measure')}."
+            advice = (
+                f"It has {', '.join(available)}. To use another measure, run "
+                f"{spell('measure', available[0], job='audit')}."
+                if available
+                else f"Import a table of words that has one of {', '.join(TIMES)}."
             )
+            raise GazelensError(f"{study.name} has no values for the measure {measure}. {advice}")
         word_times = self._word_times(study, self._fixations, self._tabulated)
         self.scores = trial_scores(study, word_times)
         self.reading_times = word_times.group_by("trial").agg(reading_time=pl.sum("time"))
 
-    def other_text_scores(self, study: Study, donors: dict[str, str]) -> TrialScores:
-        fixations = other_text_fixations(study, self._fixations, donors)
-        tabulated = other_text_fixations(study, self._tabulated, donors)
+    def other_text_scores(self, study: Study, other_trials: dict[str, str]) -> TrialScores:
+        fixations = other_text_fixations(study, self._fixations, other_trials)
+        tabulated = other_text_fixations(study, self._tabulated, other_trials)
         return trial_scores(study, self._word_times(study, fixations, tabulated))
 
     def _word_times(

@@ -43,12 +43,12 @@ class Robust(Recipe):
         readers = study.trials.filter(pl.col("trial").is_in(unvalidated))["reader"].n_unique()
         if readers:
             self.notes.append(
-                f"No validation is known for {count(readers, 'reader')}. The robust recipe takes "
-                "their tracker to be as far off as a usual webcam."
+                f"No validation of the tracker is recorded for {count(readers, 'reader')}, so the "
+                "robust recipe assumes the error of a typical webcam."
             )
 
-    def other_text_scores(self, study: Study, donors: dict[str, str]) -> TrialScores:
-        return _score_tracks(other_text_tracks(self._tracks, donors))
+    def other_text_scores(self, study: Study, other_trials: dict[str, str]) -> TrialScores:
+        return _score_tracks(other_text_tracks(self._tracks, other_trials))
 
 
 def _score_tracks(by_trial: dict[str, GazeTrack]) -> TrialScores:

@@ -1,4 +1,4 @@
-"""Methods that can earn a lift without explaining anything. Both tests use only ranks."""
+"""Detect decoys: methods that earn a lift without explaining anything. Both tests use ranks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -35,7 +35,7 @@ def follows_surface(scores: Sequence[Floats], texts: Sequence[SurfaceFeatures]) 
 
 
 def _groupings(texts: Sequence[SurfaceFeatures]) -> Iterator[list[str]]:
-    """Spelling counts both as it stands, and without case and punctuation."""
+    """Spelling counts both as it is written, and without case and punctuation."""
     yield [string for text in texts for string in text.strings]
     forms = [text.forms for text in texts]
     yield [form for text in forms for form in text]
