@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+from makers import changed
 from planted import as_frame, nearness, simulated_study
 from pointer import with_pointer_readers
 from polars.testing import assert_frame_equal
@@ -45,11 +46,12 @@ def test_an_audit_gives_each_kind_what_it_would_get_alone(in_lab, mixed, tmp_pat
 
 
 def test_a_report_leads_to_one_for_each_kind_and_opens_again(mixed, run, tmp_path):
-    mixed.save(tmp_path / "study")
+    changed(mixed, notes=["The lab was cold."]).save(tmp_path / "study")
     status, printed = run("audit", "study", "--resamples", 100, "--keep-unfit", "--out", "report")
     assert status == 0, printed
     assert "With the eye tracker" in printed
     assert "With the mouse" in printed
+    assert printed.count("The lab was cold.") == 1
     assert 'href="by-tracker/mouse/report.html"' in (tmp_path / "report/report.html").read_text()
     page = (tmp_path / "report/by-tracker/mouse/report.html").read_text()
     assert "planted (mouse)" in page

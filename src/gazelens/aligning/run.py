@@ -85,16 +85,16 @@ def align(
     del settings["overwrite"]
     settings["models"] = public_names(models)
 
+    study_notes = [*failures, *whole.notes]
+    about = about_study(whole) | {"notes": study_notes}
     parts = []
     for kind, (selection, selected, languages) in read.items():
         runner = ModelRunner(languages, options)
         rows = _rows(selected, languages, models, runner, reading.count_skips, options.seed)
-        remarks = [*pointer_notes(kind, set(selected.trials["task"])), *failures, *whole.notes]
+        remarks = [*pointer_notes(kind, set(selected.trials["task"])), *study_notes]
         remarks += [*selection.notes, *notes.on_study(selected, languages), *runner.notes]
         tables = _tables(rows) | {"exclusions": selection.steps}
-        parts.append(
-            AlignResults(about_study(whole), settings | {"tracker": kind}, tables, remarks)
-        )
+        parts.append(AlignResults(about, settings | {"tracker": kind}, tables, remarks))
     result = AlignResult(parts)
     if out is not None:
         result.save(out, overwrite=options.overwrite)

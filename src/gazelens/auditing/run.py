@@ -155,16 +155,21 @@ def audit(
         seed=analysis.seed,
     )
 
+    models = named_models(model)
+    model_settings = {
+        "models": public_names(models),
+        "imported_explanations": explanations is not None,
+        "models_run": list(dict.fromkeys(map(model_of, models))),
+    }
+    study_notes = [*failures, *sample_notes, *whole.notes]
+    about = about_study(whole) | {"notes": study_notes}
     parts = []
     for kind, side in people.items():
         gaze = side.gaze
-        notes = pointer_notes(kind, set(gaze.trials["task"])) + failures + sample_notes
-        settings = _settings(gaze, filters, scoring, running, analysis)
-        settings["models"] = public_names(named_models(model))
-        settings["imported_explanations"] = explanations is not None
+        notes = pointer_notes(kind, set(gaze.trials["task"])) + study_notes
+        settings = _settings(gaze, filters, scoring, running, analysis) | model_settings
         own_runs = _runs_for(kind, list(people), runs.on_items(gaze.study.items["item"]))
         items = set(gaze.study.items["item"])
-        settings["models_run"] = list(dict.fromkeys(map(model_of, named_models(model))))
         further = {key: values for key, values in surprisal.items() if key.item in items}
         later_notes: list[str] = []
         if generator is not None:
@@ -174,11 +179,9 @@ def audit(
                 gaze, generator, scoring, analysis.seed, running.device
             )
             further |= synthetic
-        tables, scores, found = _audit(whole, side, further, own_runs, scoring, analysis)
+        tables, scores, found = _audit(side, further, own_runs, scoring, analysis)
         notes += found + later_notes + _size_notes(whole, gaze)
-        parts.append(
-            Results(about_study(whole), settings, tables, notes, passages(gaze.study), scores)
-        )
+        parts.append(Results(about, settings, tables, notes, passages(gaze.study), scores))
     result = AuditResult(parts, inputs)
     if out is not None:
         result.save(out, overwrite=overwrite)
@@ -243,7 +246,6 @@ def _runs_for(kind: str, kinds: list[str], runs: ModelRuns) -> ModelRuns:
 
 
 def _audit(
-    whole: Study,
     people: _People,
     further: WordScores,
     runs: ModelRuns,
@@ -254,7 +256,7 @@ def _audit(
     gaze, own_gaze = people.gaze, people.own_gaze
     rationales = rationale_scores(gaze.study)
     model_free = rationales | text_controls(gaze.study) | further
-    notes = [*whole.notes, *people.selection.notes, *gaze.notes]
+    notes = [*people.selection.notes, *gaze.notes]
     notes += rationale_notes(gaze.study, rationales, own_gaze) + annotator_notes(gaze, own_gaze)
     notes += runs.notes + coverage_notes(runs)
     tables = _compare(gaze, model_free, runs, scoring, analysis) | {

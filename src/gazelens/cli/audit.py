@@ -30,4 +30,4 @@ def command(
     if study == "example" and not (options["model"] or options["explanations"] or no_model):
         options["model"] = example.MODEL
     result = gazelens.audit(study, out=out, **options)
-    print_answer(result._parts, out / "report.html")
+    print_answer(result, out / "report.html")
