@@ -4,6 +4,7 @@ A trial is *usable* if it was not disturbed or cut off, the check does not advis
 reader for that tracker, and the recipe finds gaze on its words.
 """
 
+import copy
 import math
 from dataclasses import dataclass, field
 
@@ -100,11 +101,12 @@ def _usable_trials(
     """The trials of these tasks, with `usable`; and each tracker's gaze, or why it has none."""
     tasks = tasks or study.trials["task"].unique().to_list()
     filters = TrialFilters(task=None if None in tasks else tasks)
-    recorded = select(study, filters, keep_excluded=True).trials
+    of_all_kinds = select(study, filters, keep_excluded=True)
+    recorded = of_all_kinds.trials
     gaze, obstacles, usable = {}, {}, []
     unfit = unfit_trials(study, quality)["trial"].to_list() if quality.height else []
     for kind in recorded["tracker"].unique().sort():
-        selection = select(study, filters, keep_excluded=True)
+        selection = copy.deepcopy(of_all_kinds)
         try:
             selection.keep_trackers(kind)
             selection.keep(~pl.col("trial").is_in(unfit), "unfit by the gaze check")

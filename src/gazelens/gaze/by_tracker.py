@@ -8,7 +8,7 @@ from typing import TypeVar
 import polars as pl
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.gaze.filters import TrialFilters, select
+from gazelens.gaze.filters import TrialFilters, handle_unfit_readers, select
 from gazelens.options import Names, spell
 from gazelens.study import Study
 from gazelens.study.schema import MOUSE
@@ -40,11 +40,17 @@ def for_each_selection(
     study: Study, filters: TrialFilters, job: Callable[[TrialSelection], T]
 ) -> tuple[dict[str, T], list[str]]:
     """`for_each_kind` on the selected trials. Without any, the one kind is the empty string."""
-    filters = replace(filters, task=filters.tasks_in(study))
-    kinds = list(sizes_of_kinds(select(study, replace(filters, drop_unfit=None)).trials))
-    if len(kinds) < 2:
-        return {"".join(kinds): job(select(study, filters))}, []
-    return for_each_kind(kinds, lambda kind: job(select(study, replace(filters, tracker=kind))))
+    kinds = tracker_kinds(study)
+    filters = replace(filters, task=filters.tasks_in(study, kinds=kinds))
+    selection = select(study, replace(filters, drop_unfit=None), kinds=kinds)
+    selected = list(sizes_of_kinds(selection.trials))
+    if len(selected) < 2:
+        handle_unfit_readers(study, selection, drop=filters.drop_unfit)
+        return {"".join(selected): job(selection)}, []
+    # Each kind is selected anew, because its table of exclusions counts only its own trials.
+    return for_each_kind(
+        selected, lambda kind: job(select(study, replace(filters, tracker=kind), kinds=kinds))
+    )
 
 
 def sizes_of_kinds(trials: pl.DataFrame) -> dict[str, int]:
@@ -89,7 +95,8 @@ def of_same_tracker(
 
 
 def of_one_tracker(study: Study) -> Study:
-    return of_same_tracker([study])[0]
+    is_mixed = len(set(tracker_kinds(study).values())) > 1
+    return of_same_tracker([study])[0] if is_mixed else study
 
 
 def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False) -> None:

@@ -1,5 +1,6 @@
 """Choose the trials that an analysis of gaze can use."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -37,11 +38,13 @@ class TrialFilters(ReaderFilters):
     task: Tasks = None
     drop_unfit: DropUnfit = None
 
-    def tasks_in(self, study: Study, usual: str = INFORMATION_SEEKING) -> list[str]:
+    def tasks_in(
+        self, study: Study, usual: str = INFORMATION_SEEKING, kinds: Mapping[str, str] | None = None
+    ) -> list[str]:
         """The named tasks, or else the `usual` one if the chosen trackers have it. [] means all."""
         trials = study.trials
         if listed(self.tracker):
-            kinds = tracker_kinds(study)
+            kinds = kinds or tracker_kinds(study)
             wanted = wanted_kinds(self.tracker, set(kinds.values()))
             trials = trials.filter(pl.col("trial").replace(kinds).is_in(list(wanted)))
         return listed(self.task) or ([usual] if usual in trials["task"] else [])
@@ -64,31 +67,38 @@ def check_has_gaze(study: Study) -> None:
 
 
 def select(
-    study: Study, filters: TrialFilters | None = None, *, keep_excluded: bool = False
+    study: Study,
+    filters: TrialFilters | None = None,
+    *,
+    keep_excluded: bool = False,
+    kinds: Mapping[str, str] | None = None,
 ) -> TrialSelection:
     """Apply the filters in turn.
 
     Unless `drop_unfit` is None, the readers with unfit gaze are named in the selection's notes.
+    `kinds` is the study's `tracker_kinds`, if the caller has computed them already.
     """
     filters = filters or TrialFilters()
-    selection = TrialSelection(study.trials, study.readers, tracker_kinds(study))
+    kinds = kinds or tracker_kinds(study)
+    selection = TrialSelection(study.trials, study.readers, kinds)
     reasons = selection.trials["exclusion"].drop_nulls().unique().sort()
     selection.keep(pl.col("item").is_not_null(), "no item")
     selection.keep(~pl.col(CUT_OFF), "cut off at the end of its file")
     selection.keep_trackers(filters.tracker)
-    selection.keep_named("task", filters.tasks_in(study))
+    selection.keep_named("task", filters.tasks_in(study, kinds=kinds))
     selection.keep_named("cohort", filters.cohort)
     if not keep_excluded:
         for reason in reasons:
             selection.keep(pl.col("exclusion").ne_missing(reason), reason)
     selection.keep_known(filters)
-    if filters.drop_unfit is not None and selection.trials.height:
-        _handle_unfit_readers(study, selection, drop=filters.drop_unfit)
+    handle_unfit_readers(study, selection, drop=filters.drop_unfit)
     return selection
 
 
-def _handle_unfit_readers(study: Study, selection: TrialSelection, *, drop: bool) -> None:
+def handle_unfit_readers(study: Study, selection: TrialSelection, *, drop: bool | None) -> None:
     """Name the selected readers whom the check of gaze would drop, and leave them out if asked."""
+    if drop is None or selection.trials.is_empty():
+        return
     by_these_readers = study.trials.join(selection.trials, on="reader", how="semi")
     study = restrict(study, trials=by_these_readers["trial"])
     quality = trial_quality(study)
