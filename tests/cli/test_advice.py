@@ -12,6 +12,7 @@ from flag_guard import SOURCE, flags_of
 from makers import changed, save_tiny_model
 from planted import as_frame, nearness, simulated_study, with_noise
 from pointer import with_pointer_readers
+from small_vocabulary import saved, small_model
 
 import gazelens
 from gazelens.cli.commands import COMMANDS
@@ -39,6 +40,12 @@ SITUATIONS = {
     "an unfit reader": ("rationales unfit --out out", ["--keep-unfit"]),
     "an unfit reader who is kept": ("rationales unfit --keep-unfit --out out", ["--drop-unfit"]),
     "two kinds of tracker": ("rationales mixed --out out", ["--tracker"]),
+    "align with an unfit reader": ("align unfit --model model --out out", ["--keep-unfit"]),
+    "align with slow surprisal": ("align study --model masked --out out", ["--surprisal"]),
+    "an experiment without a screen": (
+        "reproduce brandl-dataset --scale screen --dry-run",
+        ["--scale"],
+    ),
     "a dry run": ("compare reviews.csv --encoder model --dry-run --language en", ["--screen"]),
     "a dry run on a cluster": ("compare reviews.csv --encoder model --dry-run --ray local", []),
 }
@@ -63,6 +70,7 @@ def inputs(example, tmp_path_factory):
     reviews = {"text": [f"Review {n} is short." for n in range(40)], "label": ["a", "b"] * 20}
     pl.DataFrame(reviews).write_csv(folder / "reviews.csv")
     save_tiny_model(folder / "model")
+    saved(folder / "masked", *small_model("bert", "ForMaskedLM"))
     return folder
 
 
@@ -83,7 +91,7 @@ def tell(run, inputs, tmp_path):
 
 def recommended(text):
     """Each flag, with the value that follows it if it takes one."""
-    valued = {"--min-f1", "--target", "--tracker"}
+    valued = {"--min-f1", "--scale", "--target", "--tracker"}
     found = re.findall(r"(?<![\w-])(--[a-z][\w-]*)(?: (\w+))?", text)
     return {
         flag: [value] if flag in valued else [*filter(None, [CHOSEN.get(flag)])]
@@ -95,7 +103,12 @@ def recommended(text):
 def test_a_recommended_flag_works(tell, situation, monkeypatch):
     command, expected = SITUATIONS[situation]
     if situation != "saved explanations":  # The others' pages repeat what they print, and are slow.
-        monkeypatch.setattr(gazelens.AuditResult, "save", lambda *_, **__: None)
+        for result in (gazelens.AuditResult, gazelens.AlignResult):
+            monkeypatch.setattr(result, "save", lambda *_, **__: None)
+    if command.startswith("reproduce"):  # Its plan would download the corpus, for a checksum.
+        monkeypatch.setattr("gazelens.experiments.data.named_digest", lambda *_: "")
+    if situation == "align with slow surprisal":
+        monkeypatch.setattr("gazelens.aligning.runner.QUICK_PSEUDO_SURPRISAL", 1)
     words = shlex.split(command)
     advice = recommended(tell(words)[1])
     if words[1] == "example":
