@@ -15,10 +15,11 @@ from gazelens.registry import RECIPES
 RecipeName = Annotated[
     RecipeLike | None,
     Flag("NAME", choices=RECIPES),
-    "The recipe that turns gaze into a score for each word. The default is robust for a webcam, "
-    "which corrects for the camera's error. Otherwise it is reading_time, each word's share of the "
-    "time. The recipe published follows Brandl et al. (2024). In Python, you can also pass a "
-    "function that takes a trial's fixations and its number of words, and returns the word scores.",
+    "The recipe that turns gaze into a score for each word. For a webcam the default is robust, "
+    "which corrects for the camera's error. Otherwise it is reading_time, which gives each word "
+    "its share of the reading time. The recipe named published follows Brandl et al. (2024). In "
+    "Python, you can also pass a function that takes a trial's fixations and its number of words, "
+    "and returns the word scores.",
 ]
 
 
