@@ -125,7 +125,7 @@ def readers_needed(of_four, control=0.0):
 def agreement(study, task, recipe):
     """On the items that have two groups of fit readers, over the words that all of them have."""
     selection = select(study, TrialFilters(task=task, drop_unfit=True))
-    gaze = measure_gaze(study, selection, GazeScoring(recipe), mixed_donors=True)
+    gaze = measure_gaze(study, selection, GazeScoring(recipe), from_any_reader=True)
     trials = gaze.trials.drop_nulls("reading_time").sort("item", "person", "trial")
     trials = trials.filter(pl.col("trial").is_in(list(gaze.scores[OTHER_TEXT])))
     trials = trials.unique(["item", "person"], keep="first", maintain_order=True)

@@ -24,7 +24,12 @@ from gazelens.analysis import metrics
 from gazelens.analysis.ceiling import noise_ceiling
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.panel import ScorePanel, ScoreSource
-from gazelens.controls import choose_donors, other_text_fixations, other_text_tracks, text_controls
+from gazelens.controls import (
+    choose_other_trials,
+    other_text_fixations,
+    other_text_tracks,
+    text_controls,
+)
 from gazelens.gaze import robust
 from gazelens.gaze.filters import select
 from gazelens.gaze.fixations import fixations_of
@@ -179,7 +184,8 @@ def main():
     fits = search.by_fold()
     borrowed, mixed = (
         Search(
-            data, trial_tracks=other_text_tracks(data.tracks, choose_donors(data.study, draw=draw))
+            data,
+            trial_tracks=other_text_tracks(data.tracks, choose_other_trials(data.study, draw=draw)),
         )
         for draw in (None, 0)
     )
@@ -196,7 +202,7 @@ def main():
     for title, items in groups.items():
         rows += report(data, parts, items, title, sources)
     print("\nSplit-half correlation")
-    others = other_text_fixations(data.study, fixations, choose_donors(data.study, draw=0))
+    others = other_text_fixations(data.study, fixations, choose_other_trials(data.study, draw=0))
     controls = {"robust": parts["robust"]} | mixed.scores("robust, on other texts' gaze", fits)
     controls["published"] = parts["published"]
     controls["published, on the same"] = trial_scores(data.study, reading_times(data.study, others))

@@ -90,7 +90,7 @@ def test_each_kind_of_tracker_has_its_own_plan_curve_and_pictures(mixed):
     for kind in ("mouse", "webcam"):
         assert f", with the {kind}" in html
         assert html.count(f">({kind})<") == 2
-        assert f"With the {kind}, of " in html
+        assert f"The {kind} was used by " in html
 
 
 def test_a_search_finds_only_that_reader_and_every_printed_sheet_has_headings(mixed, browser):

@@ -53,7 +53,7 @@ def test_scripted_gaze_ends_on_its_words_at_two_sizes_and_after_a_zoom(
     model = save_tiny_model(tmp_path / "model")
     code, output = run("audit", "study", "--model", model, "--min-f1", 0, "--resamples", 100)
     assert code == 0, output
-    assert "With 3 paragraphs in 'en', intervals are wide" in output
+    assert "There are only 3 paragraphs in English" in output
     decoding = gazelens.audit(study, recipe="published", resamples=100).decoding
     assert decoding.filter(source="gaze")["estimate"].item() == 1
 

@@ -217,7 +217,7 @@ def test_faithfulness_covers_gaze_and_a_file_that_is_a_run_of_its_own(example, t
     result = gazelens.audit(example, model, explanations=tmp_path / "made.csv", **options)
     sources = set(result.tables["faithfulness"]["model", "source"].rows())
     assert sources >= {("tiny", "gaze"), ("elsewhere", "mine"), ("elsewhere", "control_random")}
-    assert "The faithfulness of elsewhere is measured on tiny." in result.notes
+    assert "The faithfulness of elsewhere is measured on the model tiny." in result.notes
     assert result.save(tmp_path / "report").exists()
 
 

@@ -130,6 +130,7 @@ def test_a_camera_that_fails_costs_only_its_own_trials():
     assert level == "check"
     assert reasons.startswith("with the webcam: trials with frozen gaze 100%")
     assert select(study, TrialFilters(drop_unfit=True)).trials["trial"].to_list() == ["r/2"]
+    assert "overlap, because 1 reader changed trackers" in str(gazelens.check_gaze(study))
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,15 @@ def test_the_one_repair_is_made_and_reported(take, right, file, repair):
             "of the gaze falls on the text.*`scale`",
             {"scale": 35},
         ),
+        (
+            changed(ROWS, x=lambda row: row["x"] / 35, y=lambda row: row["y"] / 35).replace(
+                ",x,y", ",Gaze point X [deg],Gaze point Y [deg]", 1
+            ),
+            "is not in screen pixels.*`scale`",
+            {"scale": 35},
+        ),
     ],
-    ids=["readers", "screen", "degrees"],
+    ids=["readers", "screen", "degrees", "named degrees"],
 )
 def test_what_has_no_repair_is_refused_and_the_advice_works(take, right, file, message, fix):
     with pytest.raises(GazelensError, match=f"f.csv.*({message})"):

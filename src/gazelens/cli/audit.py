@@ -14,15 +14,20 @@ from gazelens.datasets import example
 @with_flags(gazelens.audit)
 def command(
     study: StudyName,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path(
-        "gazelens-report"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder to write the report to.")
+    ] = Path("gazelens-report"),
     no_model: Annotated[
-        bool, typer.Option("--no-model", help="Audit the example without its own model.")
+        bool,
+        typer.Option(
+            "--no-model",
+            help="Audit only the gaze of the dataset example. Without this flag, that dataset is "
+            "audited with a default model.",
+        ),
     ] = False,
     **options: Any,
 ) -> None:
     if study == "example" and not (options["model"] or options["explanations"] or no_model):
         options["model"] = example.MODEL
     result = gazelens.audit(study, out=out, **options)
-    print_answer(result._parts, out / "report.html")
+    print_answer(result, out / "report.html")

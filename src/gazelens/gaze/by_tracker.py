@@ -8,7 +8,7 @@ from typing import TypeVar
 import polars as pl
 
 from gazelens.errors import GazelensError, count, some
-from gazelens.gaze.filters import TrialFilters, select
+from gazelens.gaze.filters import TrialFilters, handle_unfit_readers, select
 from gazelens.options import Names, spell
 from gazelens.study import Study
 from gazelens.study.schema import MOUSE
@@ -20,7 +20,11 @@ T = TypeVar("T")
 
 
 def for_each_kind(kinds: Iterable[str], job: Callable[[str], T]) -> tuple[dict[str, T], list[str]]:
-    """The results by kind, and a note for each kind whose job failed. If all did, it raises."""
+    """Run a job for each kind of tracker. If it fails for all of them, raise the first error.
+
+    Returns:
+        The results by kind, and a note for each kind whose job failed.
+    """
     results, errors = {}, {}
     for kind in kinds:
         try:
@@ -36,11 +40,17 @@ def for_each_selection(
     study: Study, filters: TrialFilters, job: Callable[[TrialSelection], T]
 ) -> tuple[dict[str, T], list[str]]:
     """`for_each_kind` on the selected trials. Without any, the one kind is the empty string."""
-    filters = replace(filters, task=filters.tasks_in(study))
-    kinds = list(sizes_of_kinds(select(study, replace(filters, drop_unfit=None)).trials))
-    if len(kinds) < 2:
-        return {"".join(kinds): job(select(study, filters))}, []
-    return for_each_kind(kinds, lambda kind: job(select(study, replace(filters, tracker=kind))))
+    kinds = tracker_kinds(study)
+    filters = replace(filters, task=filters.tasks_in(study, kinds=kinds))
+    selection = select(study, replace(filters, drop_unfit=None), kinds=kinds)
+    selected = list(sizes_of_kinds(selection.trials))
+    if len(selected) < 2:
+        handle_unfit_readers(study, selection, drop=filters.drop_unfit)
+        return {"".join(selected): job(selection)}, []
+    # Each kind is selected anew, because its table of exclusions counts only its own trials.
+    return for_each_kind(
+        selected, lambda kind: job(select(study, replace(filters, tracker=kind), kinds=kinds))
+    )
 
 
 def sizes_of_kinds(trials: pl.DataFrame) -> dict[str, int]:
@@ -74,7 +84,7 @@ def tracker_parts(study: Study, wanted: Names = None) -> dict[str, Study]:
 def of_same_tracker(
     studies: Sequence[Study], wanted: Names = None, *, can_choose: bool = False
 ) -> list[Study]:
-    """Each study's only part. Raises unless they are all of one kind, as `check_one_kind` does."""
+    """Each study's trials of the wanted kind. Raises unless that leaves just one kind in all."""
     parts = [part for study in studies for part in tracker_parts(study, wanted).items()]
     sizes: Counter[str] = Counter()
     for kind, part in parts:
@@ -85,7 +95,8 @@ def of_same_tracker(
 
 
 def of_one_tracker(study: Study) -> Study:
-    return of_same_tracker([study])[0]
+    is_mixed = len(set(tracker_kinds(study).values())) > 1
+    return of_same_tracker([study])[0] if is_mixed else study
 
 
 def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False) -> None:
@@ -93,7 +104,7 @@ def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False
 
     Args:
         sizes: The number of trials of each kind.
-        name: The study's.
+        name: The study's name.
         can_choose: Whether the job has an option that chooses this study's kind of tracker.
     """
     if len(sizes) < 2:
@@ -101,10 +112,10 @@ def check_one_kind(sizes: dict[str, int], name: str, *, can_choose: bool = False
     found = ", ".join(f"{kind}: {count(size, 'trial')}" for kind, size in sizes.items())
     kind = next(iter(sizes)).replace(" ", "_")
     if can_choose:
-        advice = f"Choose one, as with {spell('tracker', kind)}."
+        advice = f"Choose one kind, for example with {spell('tracker', kind)}."
     else:
         choice = spell("tracker", kind, job="load")
-        advice = f"Save the part of one kind as a study, for example by {choice}, and use that."
+        advice = f"Save the trials of one kind as a new study, using {choice}, and pass that study."
     raise GazelensError(
         f"The gaze of {name} comes from {len(sizes)} kinds of tracker ({found}), which are never "
         f"averaged. {advice}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from gazelens.errors import GazelensError
 from gazelens.files import read_json
@@ -49,16 +49,21 @@ def write_reports(
             write_report(parts[0], folder)
             return out.path / PAGE
         for part in parts:
-            write_report(part.titled(), folder / _FOLDERS[part.tracker])
+            own = [note for note in part.notes if note not in part.study_notes]
+            write_report(replace(part, notes=own).titled(), folder / _FOLDERS[part.tracker])
         first = parts[0]
         settings = {"trackers": [part.tracker for part in parts]}
-        whole = replace(first, settings=settings, tables=tables_by_tracker(parts), notes=[])
+        whole = replace(
+            first, settings=settings, tables=tables_by_tracker(parts), notes=first.study_notes
+        )
         conclusions = records_by_tracker(
             parts, lambda part: [f.record() for f in findings_of(part)]
         )
         write_results(whole, job, folder, by_tracker=settings["trackers"], conclusions=conclusions)
         reports = [(part, f"{_FOLDERS[part.tracker]}/{PAGE}", verdict_of(part)) for part in parts]
-        page = render("trackers.html", study=first.study, reports=reports, methods=methods)
+        page = render(
+            "trackers.html", study=first.study, notes=whole.notes, reports=reports, methods=methods
+        )
         for name, text in (methods.files | {PAGE: page}).items():
             write_text(folder / name, text)
     return out.path / PAGE
@@ -73,4 +78,11 @@ def read_reports(path: Path, read_report: Callable[[Path], R]) -> list[R]:
     if not isinstance(kinds, list) or any(str(kind) not in _FOLDERS for kind in kinds):
         raise GazelensError(f"The report in {folder} is damaged: it lists unknown trackers.")
     parts = [read_report(folder / _FOLDERS[kind]) for kind in kinds]
-    return [replace(part, study=content.get("study", part.study)) for part in parts]
+    return [_with_study(part, content.get("study", part.study)) for part in parts]
+
+
+def _with_study(part: R, study: dict[str, Any]) -> R:
+    """With the study's own name and notes, which only the top report has."""
+    start = int(part.is_pointer)  # The note on the pointer stays first.
+    notes = [*part.notes[:start], *part.study_notes, *part.notes[start:]]
+    return replace(part, study=study, notes=notes)

@@ -46,11 +46,16 @@ def sentences(findings: GazeFindings) -> list[str]:
 
 def reader_sentences(findings: GazeFindings) -> list[str]:
     readers, trials = findings.readers, findings.trials
-    tally = [f"Of {_tally(readers)}."]
+    tally = [f"Of {count(readers.height, 'reader')}, you should {_tally(readers)}."]
     if len(kinds := trials["tracker"].unique().sort()) > 1:
         for kind in kinds:
             users = readers.join(trials.filter(tracker=kind), on="reader", how="semi")
-            tally.append(f"With the {kind}, of {_tally(users)}.")
+            size = count(users.height, "reader")
+            tally.append(f"The {kind} was used by {size} ({_tally(users)}).")
+        if changed := trials.filter(pl.n_unique("tracker").over("reader") > 1)["reader"].n_unique():
+            tally.append(
+                f"These numbers overlap, because {count(changed, 'reader')} changed trackers."
+            )
     lines = [" ".join(tally), *_reasons(readers)]
     if DROP in readers["advice"]:
         lines.append(
@@ -63,7 +68,7 @@ def reader_sentences(findings: GazeFindings) -> list[str]:
 
 def _tally(readers: pl.DataFrame) -> str:
     sizes = [f"{advice} {readers.filter(advice=advice).height}" for advice in (KEEP, CHECK, DROP)]
-    return f"{count(readers.height, 'reader')}, you should {listing(sizes)}"
+    return listing(sizes)
 
 
 def _reasons(readers: pl.DataFrame) -> list[str]:

@@ -51,6 +51,11 @@ class ResultTables:
         """Whether a mouse or a keyboard stood in for gaze. The first note then says so."""
         return self.tracker in POINTERS
 
+    @property
+    def study_notes(self) -> list[str]:
+        """Those of the `notes` that concern the whole study, and not one kind of tracker."""
+        return list(self.study.get("notes", ()))
+
     def titled(self) -> Self:
         """With the tracker in the study's name, so that every title and caption has it."""
         return replace(self, study=self.study | {"name": f"{self.study['name']} ({self.tracker})"})

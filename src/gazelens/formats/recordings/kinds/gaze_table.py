@@ -98,11 +98,11 @@ def read(source: RecordingSource) -> Iterator[RecordingLoader]:
 
 def _check_roles(source: RecordingSource, roles: Roles) -> None:
     """Samples need times and positions. Fixations need durations, and positions or words."""
-    if _NO_PIXELS.search(roles.get("x", "")):
+    if _NO_PIXELS.search(roles.get("x", "")) and not source.options.profile.scale:
         raise GazelensError(
             f"{source.path}: the column '{source.columns[roles['x']]}' is not in screen pixels. "
-            "Export the gaze again with positions in pixels, or convert the positions and remove "
-            "the unit from the column's name."
+            "Export the gaze again with positions in pixels, or pass the number of pixels in one "
+            f"such unit with {spell('scale')}."
         )
     has_durations = "duration" in roles or {"time", "end"} <= roles.keys()
     has_positions = any({f"{eye}x", f"{eye}y"} <= roles.keys() for eye in ("", "left_", "right_"))
