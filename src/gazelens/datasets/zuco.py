@@ -154,7 +154,7 @@ def study_of(words: pl.DataFrame, name: str, citation: str, notes: Sequence[str]
             f" The ending of {count(completed, 'film review')} was restored from another source, "
             "and has no reading times."
         )
-    if cut := items["cut_short"].sum():
+    if cut := int(items["cut_short"].sum()):
         note += (
             f" The items' column 'cut_short' marks {count(cut, 'text')} whose ending is still "
             "missing."
