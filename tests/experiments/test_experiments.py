@@ -252,8 +252,8 @@ def test_an_outcome_and_its_reservations_agree_with_their_intervals():
 def test_the_committed_findings_name_the_evidence_against_them():
     lines = (ROOT / "results/tables.md").read_text("utf-8").splitlines()
     for finding, against in (
-        ("Gaze singles out", "Gaze is behind word frequency: English"),
-        ("Gaze is more spread out", "not shown in every language: English"),
+        ("Gaze singles out", "Gaze does worse than word frequency: English"),
+        ("Gaze is more spread out", "not confirmed in another language: English"),
         ("Gaze ranks explanation", "Without the paper's softmax"),
     ):
         (line,) = (line for line in lines if line.startswith(f"| {finding}"))

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from makers import changed, word_study
+from readings import reading_study
 
 import gazelens
 from gazelens import GazelensError, Study
@@ -163,3 +164,12 @@ def test_only_a_mark_or_a_reason_makes_a_trial_disturbed(five_readers, marks):
         five_readers, trials=five_readers.trials.with_columns(disturbed=pl.Series(marks))
     )
     assert select(study, TrialFilters(undisturbed=True)).trials["reader"].to_list() == list("vxyz")
+
+
+def test_a_language_borrows_the_same_gaze_with_and_without_the_others():
+    study = reading_study(12, readers=3)
+    languages = pl.Series(["en", "de"] * 6)
+    study = changed(study, texts=study.texts.with_columns(language=languages))
+    alone = choose_other_trials(study.filter(language="de"), draw=0)
+    assert len(alone) == 18
+    assert alone.items() <= choose_other_trials(study, draw=0).items()

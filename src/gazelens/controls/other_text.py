@@ -105,11 +105,13 @@ def choose_other_trials(study: Study, *, draw: int | None = None) -> dict[str, s
         .join(study.items.select("item", "text"), on="item", maintain_order="left")
         .join(study.texts.select("text", "paragraph", "language"), on="text", maintain_order="left")
     )
-    if draw is not None:
-        trials = trials[np.random.default_rng(draw).permutation(trials.height)]
     other_trials: dict[str, str] = {}
     for group in trials.partition_by("language"):
-        other_trials |= _next_on_other_paragraph(group)
+        # Each language has its own shuffle, so that its result does not depend on the others.
+        order = np.arange(group.height)
+        if draw is not None:
+            order = np.random.default_rng(draw).permutation(order)
+        other_trials |= _next_on_other_paragraph(group[order])
     if draw is None:
         for group in trials.partition_by("reader"):
             other_trials |= _next_on_other_paragraph(group)

@@ -180,7 +180,7 @@ def _difficulty(scale: Scale, store: RunStore) -> ExperimentTable:
         table.further_tests[measure] = [
             FurtherTests(
                 "It also holds where the paper gives no figure",
-                "It is not shown in every language",
+                "It is not confirmed in another language",
                 "In another language the opposite holds",
                 others,
             )

@@ -152,9 +152,9 @@ def _ranking(scale: Scale, store: RunStore) -> ExperimentTable:
     table = ExperimentTable(rows, notes, tests={"agreement": tests}, model=_models(scale))
     table.further_tests["agreement"] = [
         FurtherTests(
-            "The rankings also agree without the paper's softmax",
-            "Without the paper's softmax, the rankings do not clearly agree",
-            "Without the paper's softmax, the rankings disagree",
+            "The rankings also agree without the softmax that the paper applies to word scores",
+            "Without the paper's softmax over word scores, the rankings do not clearly agree",
+            "Without the paper's softmax over word scores, the rankings disagree",
             without_softmax,
         ),
         FurtherTests.of_lead(

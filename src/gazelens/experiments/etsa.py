@@ -148,7 +148,7 @@ def _add_tests(table: ExperimentTable, name: str, f1: dict[str, Scores], overlap
         gains = [_gains_over_shuffled(scores) for scores in f1.values()]
         test = lead(gains[-1], gains[0], overlap)
         table.further_tests["more"] = [
-            FurtherTests.of_lead("This gain", "the gain from more shuffled orders", [test])
+            FurtherTests.of_lead("Adding scanpaths", "adding shuffled orders", [test])
         ]
     elif name == "sentences":
         table.tests["joint-none"] = [

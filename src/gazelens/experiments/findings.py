@@ -52,21 +52,21 @@ FINDINGS = [
         "difficulty",
         "reading_time",
         "Harder items are read for longer.",
-        "Spearman correlation with the share of right answers",
+        "Spearman correlation of reading time with the share of right answers",
         -1,
     ),
     _brandl(
         "difficulty",
         "entropy",
         "Gaze is more spread out on harder items.",
-        "Spearman correlation with the share of right answers",
+        "Spearman correlation of the entropy of gaze with the share of right answers",
         -1,
     ),
     PublishedFinding(
         "brandl-breakdowns",
         "glasses",
         "Glasses lower the tracker's accuracy.",
-        "Points of accuracy, with glasses minus without",
+        "Change in accuracy with glasses, in percentage points",
         -1,
     ),
     _brandl(
@@ -117,7 +117,7 @@ FINDINGS = [
         "deng-scanpaths",
         "more",
         "More scanpaths do better.",
-        "Points of F1, with the most scanpaths minus with the fewest",
+        "Gain in points of F1 from the fewest scanpaths to the most",
     ),
     PublishedFinding(
         "deng-sentences",

@@ -25,6 +25,7 @@ class QualityRule:
         check: From this value on, the reader is to be checked.
         drop: From this value on, the reader is to be dropped.
         is_lower_limit: Whether the thresholds are lower limits. If not, high values are bad.
+        fault_name: What a bad value is called, unless that is the label after low or high.
     """
 
     label: str
@@ -33,6 +34,12 @@ class QualityRule:
     check: float | None = None
     drop: float | None = None
     is_lower_limit: bool = False
+    fault_name: str = ""
+
+    @property
+    def fault(self) -> str:
+        """Such as `low sampling rate`."""
+        return self.fault_name or f"{'low' if self.is_lower_limit else 'high'} {self.label}"
 
     def advice(self, value: float | None) -> str | None:
         if value is None:
@@ -63,7 +70,12 @@ RULES = {
         "data loss", "{:.0%}", "much of the reading is missing", check=0.2, drop=0.5
     ),
     "accuracy": QualityRule(
-        "accuracy", "{:.0f}%", "most gaze lands far from its target", check=20, is_lower_limit=True
+        "accuracy",
+        "{:.0f}%",
+        "most gaze lands far from its target",
+        check=20,
+        is_lower_limit=True,
+        fault_name="low tracker accuracy",
     ),
     "error_degrees": QualityRule(
         "validation error", "{:.2f}°", "gaze may land on the wrong word", check=0.5, drop=1.5
@@ -71,7 +83,13 @@ RULES = {
     "noise": QualityRule(
         "noise", "{:.0f} px", "short saccades cannot be detected", check=15, drop=40
     ),
-    "drift": QualityRule("drift", "{:.0f} px", "early and late trials do not line up", check=150),
+    "drift": QualityRule(
+        "drift",
+        "{:.0f} px",
+        "early and late trials do not line up",
+        check=150,
+        fault_name="drift of the tracker",
+    ),
     "on_text": QualityRule(
         "gaze on the text",
         "{:.0%}",
@@ -79,12 +97,23 @@ RULES = {
         check=0.6,
         drop=0.25,
         is_lower_limit=True,
+        fault_name="little gaze on the text",
     ),
     "frozen": QualityRule(
-        "trials with frozen gaze", "{:.0%}", "the recorded gaze stood still", check=0.05, drop=0.5
+        "trials with frozen gaze",
+        "{:.0%}",
+        "the recorded gaze stood still",
+        check=0.05,
+        drop=0.5,
+        fault_name="gaze that stood still",
     ),
     "words_per_minute": QualityRule(
-        "pace", "{:,.0f} words a minute", "the texts were hardly read", check=600, drop=1000
+        "pace",
+        "{:,.0f} words a minute",
+        "the texts were hardly read",
+        check=600,
+        drop=1000,
+        fault_name="very fast reading",
     ),
     # These two apply only to a mouse or a keyboard. Of the rules above, only the pace does.
     "dwells": QualityRule(
@@ -94,6 +123,7 @@ RULES = {
         check=2,
         drop=1,
         is_lower_limit=True,
+        fault_name="few stops of the pointer",
     ),
     "words_read": QualityRule(
         "words with a dwell",
@@ -102,6 +132,7 @@ RULES = {
         check=0.2,
         drop=0.1,
         is_lower_limit=True,
+        fault_name="few words uncovered",
     ),
 }
 

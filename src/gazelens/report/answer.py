@@ -198,7 +198,7 @@ class _AnswerWriter:
         text = f"{opening}, which is clearly above chance."
         if tied:
             scores = [f"{in_sentence(m)} at {self._score(m)}" for m in tied[: _MOST_NAMED - 1]]
-            text += f" So {'is' if len(scores) == 1 else 'are'} {listing(scores)}."
+            text += f" Also above chance {'is' if len(scores) == 1 else 'are'} {listing(scores)}."
         yield text
         yield " ".join(self._doubts(leader, [*tied, *advice["undecided"]][:_MOST_NAMED]))
         yield self._clear_leads(leader)

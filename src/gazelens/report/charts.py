@@ -144,13 +144,13 @@ def answer_chart(results: Results, language: str, model: str) -> Chart | None:
     for row in results.estimated(table, language=language, model=None):
         dot = _dot(row)
         label = "The marked words (rationale)" if row["source"] == RATIONALE else dot.label
-        dots.append(replace(dot, label=label, group="Without a model"))
+        dots.append(replace(dot, label=label, group="For comparison, without a model"))
     if not dots:
         return None
     if table == "lift":
         plot, scale = (
             _lift_plot(dots),
-            "The dashed line is chance, and 100% a perfect order of the words.",
+            "The dashed line marks 0%, which is a random ranking of the words.",
         )
     else:
         plot, scale = (

@@ -18,10 +18,11 @@ from gazelens.study.scores import WordScores
 _MOST_NAMED = 5
 SIMULATED = "The gaze in this study is simulated, so it says nothing about real readers."
 RELIABILITY_MEANS = (
-    f"An item has enough readers when its mean gaze reaches a reliability of {TARGET}. Reliability "
-    "is the correlation between two separate groups of that many readers, beyond what the page's "
-    "layout alone would give. A trial is one reading of one item. It is usable if it has gaze on "
-    "its words, was not disturbed, and does not come from a reader who should be dropped."
+    f"An item has enough readers when their mean gaze reaches a reliability of {TARGET}. That is "
+    "its correlation with the mean gaze of as many other readers, beyond what the page's layout "
+    "alone would give. A trial is one reading of one item. It is usable if it has gaze on its "
+    "words, was not disturbed (for example by leaving the tab), and does not come from an unfit "
+    "reader, which is one whom you should drop."
 )
 
 
@@ -57,11 +58,13 @@ def reader_sentences(findings: GazeFindings) -> list[str]:
                 f"These numbers overlap, because {count(changed, 'reader')} changed trackers."
             )
     lines = [" ".join(tally), *_reasons(readers)]
+    if CHECK in readers["advice"]:
+        lines.append("To check a reader, look at their recordings. They still count as usable.")
     if DROP in readers["advice"]:
         lines.append(
-            "This check does not change the study. To leave out the readers who should be dropped, "
-            f"run {spell('drop_unfit', True, job='audit')}. An audit does so by default, unless it "
-            "uses the recipe named published."
+            "Nobody is removed from the study, but an audit leaves out the readers to drop by "
+            "default. Only the recipe “published” keeps them, unless you run "
+            f"{spell('drop_unfit', True, job='audit')}."
         )
     return lines
 
@@ -80,11 +83,16 @@ def _reasons(readers: pl.DataFrame) -> list[str]:
     for advice in (DROP, CHECK):
         advised = readers.filter(advice=advice)
         causes = {
-            rule.label: sum(rule.advice(value) == advice for value in advised[name])
+            rule.fault: sum(rule.advice(value) == advice for value in advised[name])
             for name, rule in RULES.items()
-        } | {"excluded by the study": int(advised["reasons"].str.contains("excluded by").sum())}
+        } | {
+            "exclusion in the study's own data": int(
+                advised["reasons"].str.contains("excluded by").sum()
+            )
+        }
         if listed := [f"{cause} ({n})" for cause, n in causes.items() if n]:
             lines.append(
-                f"The reasons to {advice}, with how many readers have each: {listing(listed)}."
+                f"The reasons to {advice} readers, who may each have several, are "
+                f"{listing(listed)}."
             )
     return lines

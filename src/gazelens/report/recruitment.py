@@ -84,12 +84,13 @@ def _allowance(recruitment: Recruitment) -> str:
     if people:
         sentences.append(
             "The number allows for unusable trials, for people who leave and for bad luck, so that "
-            f"each item has a {planning.CONFIDENCE:.0%} chance to reach its plan."
+            f"each item (a text with its task) has a {planning.CONFIDENCE:.0%} chance of getting "
+            "its planned number of readers."
         )
     if recruitment.expected < people:
         sentences.append(
             f"With average luck it takes {_people(recruitment.expected)}, so you may save money by "
-            "recruiting in rounds."
+            "recruiting those first and checking again."
         )
     if recruitment.finishing and (finishing := math.ceil(people * recruitment.finishing)) < people:
         sentences.append(
@@ -105,7 +106,7 @@ def _plan(plan: ReaderPlan) -> str:
     readers = count(plan.most, "usable reader")
     if plan.fewest < plan.most:
         readers = f"{plan.fewest:,} to {plan.most:,} usable readers"
-    sentences = [f"Each item has {readers}.", _basis(plan), _evidence(plan)]
+    sentences = [f"So far, each item has {readers}.", _evidence(plan), _basis(plan)]
     if plan.outcome == planning.ENOUGH:
         sentences.append("That is enough.")
     if not plan.recruited_for:
@@ -118,10 +119,10 @@ def _plan(plan: ReaderPlan) -> str:
             share = planning.RULES_OF_THUMB[plan.tracker].usable
             usable = f"about {share:.0%} of trials are assumed to be usable"
         else:
-            usable = f"so far {plan.usable:.0%} of the trials given out were usable for this plan"
+            usable = f"{plan.usable:.0%} of the trials so far were usable"
         sentences.append(
             f"It takes {_people(plan.sittings)} to complete the "
-            f"{count(plan.items - plan.complete, 'unfinished item')}, because a visit has about "
+            f"{count(plan.items - plan.complete, 'unfinished item')}, because a person reads about "
             f"{count(max(round(plan.items_a_sitting), 1), 'item')}, and {usable}."
         )
     return " ".join(filter(None, sentences))
@@ -130,6 +131,8 @@ def _plan(plan: ReaderPlan) -> str:
 def _basis(plan: ReaderPlan) -> str:
     if plan.basis == planning.DESIGN:
         return f"You planned {count(plan.planned, 'reader')} for each item."
+    if plan.basis == planning.GAZE and plan.planned == plan.needed:
+        return "That estimate is the planned number."
     planned = f"The plan is to have {count(plan.planned, 'reader')} for each item"
     if plan.basis == planning.RULE_OF_THUMB:
         return f"{planned}, which is a rule of thumb for the {plan.tracker}."

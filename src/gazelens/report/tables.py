@@ -23,6 +23,7 @@ from gazelens.report.outcomes import (
     FindingOutcome,
     FindingTest,
     FurtherTests,
+    by_outcome,
     tally,
 )
 from gazelens.report.stored import write_conclusions
@@ -271,6 +272,7 @@ def write_tables(
         outcomes=outcomes,
         outcomes_mean=OUTCOMES_MEAN,
         tally=tally(outcomes),
+        by_outcome=by_outcome(outcomes),
     )
     latex = latex_file([table for section in sections for table in _latex(section)])
     markdown = [f"# {title}\n", f"\n{BRACKETS_MEAN}\n", _markdown_outcomes(outcomes)]

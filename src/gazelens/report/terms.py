@@ -28,7 +28,8 @@ DOUBTS = {
     "identical": "the two score exactly alike",
     "close": "it may be due to chance",
     "controls": "it disappears when more features of the words are controlled for",
-    "blur": "it may only reflect smoother scores, which imprecise gaze favours",
+    "blur": "it may only come from giving neighbouring words similar scores, which imprecise gaze "
+    "favours",
 }
 """Why a difference in gaze lift is not clear, by a row's `doubt`."""
 
