@@ -136,7 +136,9 @@ def test_the_plan_is_for_each_language_and_counts_only_usable_readers(example, t
     assert check.verdict[0].startswith(
         f"Recruit {check.plan['sittings'].sum() or 'no'} more people"
     )
-    assert any(line.startswith("German, webcam: So far, each item has 9 usable") for line in check.verdict)
+    assert any(
+        line.startswith("German, webcam: So far, each item has 9 usable") for line in check.verdict
+    )
     assert "with `drop_unfit=True`" in check.verdict[-1]
     assert "task: information_seeking" in check.save(tmp_path, pictures=0).read_text()
 

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
+from annotated import annotated_study
 from pages import check_figures, latex_faults, pdf_labels, svg_words
 from PIL import Image
 from places import RELEASED, ROOT
@@ -22,6 +23,7 @@ from pypdf import PdfReader
 import gazelens
 from gazelens import AuditResult, GazelensError
 from gazelens.analysis.estimates import Estimate
+from gazelens.datasets import zuco
 from gazelens.experiments.methods import on_runs, on_sample
 from gazelens.naming import public_names
 from gazelens.report import fonts
@@ -230,12 +232,27 @@ def test_the_methods_describe_this_run_and_name_no_path_or_reader(report, page):
         "LRP (Ali et al., 2022); mine; attention rollout (Abnar and Zuidema, 2020)",
         "computed elsewhere",
         "100 draws (seed 7)",
+        "On 24 items, we measured by ROC-AUC",
+        "with and without gaze",
+        "each paragraph and person in turn",
     ):
         assert words in text
     assert not re.search("sim02|somebody|AttnLRP|PyTorch|Faithfulness", text + text.latex)
     assert page.inner_text("#method .methods") == text
     assert (folder / "methods.txt").read_text("utf-8").startswith(text)
     assert AuditResult.load(folder).methods_paragraph == text
+
+
+def test_the_methods_name_only_what_was_done_and_what_the_loader_left_out():
+    study = annotated_study(np.random.default_rng(1), items=6, readers=4)
+    study.citation = zuco.CITATION
+    study.notes = ["gazelens left out 7 trials without any gaze."]
+    text = gazelens.audit(study, resamples=100, drop_unfit=False).methods_paragraph
+    assert "we left out 7 trials without any gaze. No further trial was excluded." in text
+    assert "On 6 items with several annotators" in text
+    assert not re.search("seed|ranks", text)
+    marked = gazelens.Study("marked", texts=study.texts, items=study.items)
+    assert not re.search("unfit|person", gazelens.audit(marked, resamples=100).methods_paragraph)
 
 
 def test_a_folder_goes_by_its_name_and_a_hub_id_stays_whole(tmp_path, monkeypatch):
@@ -286,7 +303,9 @@ def test_methods_figures_and_all_references_compile(report, tmp_path):
 
 
 def test_the_check_saves_its_curve_trials_and_methods(browser, example, tmp_path):
-    check = gazelens.check_gaze(example, out=tmp_path, pictures=1)
+    check = gazelens.check_gaze(example, out=tmp_path, pictures=3)
+    first = re.search(r"<figcaption><b><bdi>(\w+)/", (tmp_path / "gaze.html").read_text("utf-8"))
+    assert check.readers.filter(reader=first[1])["advice"].item() == "check"
     check_figures(tmp_path)
     assert "24 recording sessions and 288 trials" in check.methods_paragraph
     assert not re.search(r"sim\d", (tmp_path / "gaze-methods.txt").read_text("utf-8"))

@@ -257,6 +257,13 @@ def test_an_audits_sentences_agree_with_its_tables():
     }
 
 
+def test_ranks_have_no_interval_where_no_lift_says_anything():
+    lifts = pl.concat(results.tables["lift"] for results in audits()[1:3]).drop_nulls("model")
+    models = lifts.group_by("model", "items").agg(pl.all("uninformative"), pl.count("first"))
+    assert set(models["uninformative"]) == {True, False}
+    assert models["uninformative"].equals(models["first"] == 0)
+
+
 def test_gaze_that_ignores_the_rationale_is_not_said_to_beat_its_controls():
     study = simulated_study(np.random.default_rng(0), 20, readers=3, interest=0, words=(15, 25))
     results = gazelens.audit(study, resamples=100, drop_unfit=False)._parts[0]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 _NUMBER = r"[+−]?\d+(?:\.\d+)?"
 FIGURE = rf"{_NUMBER}(?:%| points)? \[(?:{_NUMBER}, {_NUMBER}|no interval)\](?: \(uninformative\))?"
 _SIDES = {"ahead of": 1, "behind": -1, "not clearly different from": 0, "compared with": 0}
-VERB = rf"(?:is (?:only just )?|has too few data to be )(?:{'|'.join(_SIDES)})"
+VERB = rf"(?:is (?:probably )?|has too few data to be )(?:{'|'.join(_SIDES)})"
 
 
 class Figure(NamedTuple):

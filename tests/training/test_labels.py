@@ -2,12 +2,14 @@
 
 import json
 
+import numpy as np
 import polars as pl
 import pytest
 from readings import reading_study, reviews
 
 import gazelens
 from gazelens import GazelensError
+from gazelens.analysis.predictions import scores_with_intervals
 from gazelens.datasets.labelled import to_learn_from
 from gazelens.datasets.texts import languages_of, open_texts
 from gazelens.experiments.design import Comparison
@@ -119,6 +121,20 @@ def test_only_new_labelled_texts_are_scored(encoder, tmp_path):
     with pytest.warns(UserWarning, match="cannot check whether|No scored text") as caught:
         assert gazelens.predict(tmp_path / "shared", copies).scores["texts"][0] == 2
     assert "cannot check whether the classifier was trained on" in str(caught[0].message)
+
+
+def test_the_texts_that_chose_the_epoch_are_no_test(encoder, tmp_path):
+    options = {"encoder": encoder, "scanpaths": "none", "epochs": 1}
+    classifier = gazelens.train_classifier(reviews(20), tmp_path / "m", **options)
+    with pytest.warns(UserWarning, match="not scored.*contains 20 of the 20 texts"):
+        assert gazelens.predict(classifier, reviews(20)).scores is None
+
+
+def test_a_score_that_no_resample_changes_has_no_interval():
+    always_first = np.array([[1.0, 0.0]] * 6)
+    scores = scores_with_intervals(always_first, np.array([0, 1] * 3))
+    assert scores.filter(measure="matthews")["estimate", "low"].row(0) == (0, None)
+    assert scores.filter(measure="accuracy")["low"].item() < 0.5
 
 
 def test_a_comparison_reads_labels_in_the_same_way():

@@ -160,6 +160,8 @@ class LiftRanking:
         evidence = self._evidence(model)
         lifts = evidence.scores
         draws = joint_draws(list(lifts.values()), self._panel.resamples, self._panel.random())
+        if all(lift.estimate(LIFT).uninformative for lift in lifts.values()):
+            draws = draws[:1]  # Two paragraphs may agree on an order by luck, which looks certain.
         for method, place in zip(methods, places(draws), strict=True):
             row = method.columns() | lifts[method.name].estimate(LIFT).columns() | place.columns()
             row |= evidence.strict[method.name].estimate(LIFT).columns("strict")

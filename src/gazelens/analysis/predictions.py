@@ -69,7 +69,10 @@ def scores_with_intervals(logits: Floats, targets: Floats) -> pl.DataFrame:
     rows = []
     for name, observed in prediction_scores(logits, targets).items():
         values = np.array([observed, *(scores.get(name, np.nan) for scores in resampled)])
-        rows.append({"measure": name, "texts": size} | percentile_interval(values).columns())
+        score = percentile_interval(values)
+        if score.interval and score.interval.low == score.interval.high:
+            score = score.without_interval()  # Resampling cannot show how a constant score varies.
+        rows.append({"measure": name, "texts": size} | score.columns())
     return pl.DataFrame(rows, _SCHEMA)
 
 

@@ -115,6 +115,10 @@ def _usable_trials(
             usable += gaze[kind].trials.drop_nulls("reading_time")["trial"].to_list()
         except GazelensError as error:
             obstacles[kind] = str(error)
+            if study.boxes.is_empty() and "no word boxes" in str(error):
+                obstacles[kind] += (
+                    f" To add the boxes, run {spell('boxes', job='import_recordings')}."
+                )
     texts = study.items.join(study.texts["text", "paragraph", "language"], on="text")
     trials = recorded.join(texts["item", "paragraph", "language"], on="item", maintain_order="left")
     return trials.with_columns(usable=pl.col("trial").is_in(usable)), gaze, obstacles

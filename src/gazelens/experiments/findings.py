@@ -181,7 +181,10 @@ def _outcome(finding: PublishedFinding, sections: list[Section]) -> FindingOutco
 
     parts = [f"{finding.measure}: {_describe_all(finding, section)}."]
     if finding.margin is not None:
-        parts.append(f"The finding holds if the interval lies above −{finding.margin:g}.")
+        parts.append(
+            f"We take “about as well” to mean that the interval lies above −{finding.margin:g}, "
+            "which rules out a larger loss."
+        )
     parts += _further(finding, section, 1)
     if is_screen and verdict == NOT_SHOWN:
         start = "The screen points the other way, but it" if is_against else "A screen"

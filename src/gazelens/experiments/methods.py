@@ -1,5 +1,6 @@
 """What an experiment did, in sentences for its methods paragraph, from its stored runs."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -75,10 +76,11 @@ def on_arms(configs: Sequence[Row]) -> Iterator[str]:
     """From the arguments of `train_classifier`."""
     along = [config for config in configs if config["scanpaths"] != "none"]
     if along:
-        numbers = [str(n) for n in sorted({config["n"] for config in along} - {1})] or ["1"]
+        several = [config["n"] for config in along if config["scanpaths"] != "left-to-right"]
+        numbers = [str(n) for n in sorted(set(several))] or ["1"]
         yield (
             f"In the arms with scanpaths, a gated recurrent unit (GRU) reads the encoder's states "
-            f"in the order of the fixations {DENG}, with up to {listing(numbers, 'or')} scanpaths "
+            f"in the order of the fixations {DENG}, with {listing(numbers, 'or')} scanpaths "
             "for each text."
         )
     if any(config.get("times_as") == "attention" for config in configs):
@@ -92,7 +94,13 @@ def on_arms(configs: Sequence[Row]) -> Iterator[str]:
     if generators := sorted(
         {config["generator"] for config in generated if config.get("generator")}
     ):
-        yield f"Synthetic gaze came from the generator {listing([*map(without_path, generators)])}."
+        names = [
+            "gazelens's bundled generator"
+            if re.match("default(@|$)", name)
+            else f"the generator {without_path(name)}"
+            for name in generators
+        ]
+        yield f"Synthetic gaze came from {listing(names)}."
 
 
 def _on_classifiers(runs: list[Row]) -> Iterator[str]:

@@ -21,7 +21,7 @@ class Running:
         report_only: Train nothing, and write the report from the runs that are already done.
         ray: Spread the runs over a Ray cluster. Pass its address, or local to start one.
         threads: The number of CPU threads for each run. By default a run uses all of them, or one
-            on a Ray cluster. With a frozen encoder, this is the number of runs at a time.
+            on a Ray cluster. In a screen, this is the number of runs at a time.
     """
 
     dry_run: bool = False
@@ -62,10 +62,10 @@ class ComparisonDesign:
             default, every arm that reads the words along scanpaths is tested. The names attention,
             target and input each stand for the arms that use reading times in that way, times
             stands for all three, and all for every arm. Each arm's controls are always added.
-        screen: Run a quick comparison, which freezes the encoder and trains only small classifiers
-            on it. That takes minutes where fine-tuning takes hours.
+        screen: Run the screen, a quick comparison which freezes the encoder and trains only small
+            classifiers on it. That takes minutes where fine-tuning takes hours.
         folds: The number of folds in the cross-validation.
-        repeats: How many times the quick comparison repeats the cross-validation with new folds.
+        repeats: How many times the screen repeats the cross-validation with new folds.
         sizes: Draw a learning curve by training on each of these numbers of texts, such as
             200,500,1000. In Python, you may also pass a list.
     """

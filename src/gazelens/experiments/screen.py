@@ -109,6 +109,8 @@ class Screen:
             *on_arms(configs),
             "The 95% intervals come from a paired bootstrap over texts, and include the variance "
             "between repeats. They are not adjusted for the number of comparisons.",
+            "Every arm was assumed to vary between repeats as much as the one that varied most."
+            * (design.repeats < ENOUGH_REPEATS),
         ]
 
 

@@ -48,7 +48,7 @@ _GAPS = {
 }
 """The column that holds an arm's difference from each kind of control."""
 _ARMS_MEAN = (
-    "An arm is one way of training the classifier, and “text only” is the arm without any gaze. "
+    "An arm is one way of training the classifier, and “text only” is a plain classifier. "
     "Scores are macro F1 (the harmonic mean of precision and recall, averaged over classes) or, "
     "for numeric labels, Spearman's correlation, in percent. Gaze counts as helping only if its "
     "arm clearly beats text only and two more controls."
@@ -205,7 +205,8 @@ def _answer(compared: _Compared, arm: str, texts: int) -> list[str]:
     if compared.lacks_repeats:
         return [
             *answer,
-            "The runs are too few to say how large a gain is still possible. To find out, pass "
+            "With so few repeats the intervals are rough, so they do not say how large a gain is "
+            "still possible. To find out, pass "
             f"{spell('repeats', ENOUGH_REPEATS)} or more.",
         ]
     source = f"{gaze}, used in this way," if times else gaze

@@ -92,7 +92,7 @@ def untrained_twin(model: LanguageModel, seed: int) -> LanguageModel:
             copy.deepcopy(config), dtype=precision, attn_implementation="eager"
         )
     return LanguageModel(
-        f"{model.name}, untrained", placement.moved(twin, model.device), model.tokenizer
+        f"an untrained copy of {model.name}", placement.moved(twin, model.device), model.tokenizer
     )
 
 

@@ -148,7 +148,8 @@ class _Writer:
             if answer["outcome"] == NO_NUMBER:
                 return (
                     f"{text}, so the score has levelled off. Even {GAINS_TO_COME} times that gain "
-                    "would not close the gap."
+                    "would not close the gap. This is an extrapolation, which assumes that all "
+                    "further readers together add no more than that."
                 )
             return f"{text}, so more readers might still close the gap."
         if answer["reason"] == "close":
@@ -193,7 +194,7 @@ class _Writer:
             readers = count(answer["readers"], "reader")
             return f"{text} With the controls, it takes {readers} to equal one annotator."
         if answer["outcome"] == NO_NUMBER:
-            return f"{text} That score has levelled off, so more readers will not close the gap."
+            return f"{text} That score has levelled off, so the gap is unlikely to close."
         return text
 
     def _methods(self) -> list[str]:

@@ -50,6 +50,8 @@ def write_check(
     readers = findings.readers.with_columns(urgency=pl.col("advice").replace_strict(_URGENCY))
     for table in (languages, kinds):
         readers = readers.join(table, on="reader", how="left", maintain_order="left")
+    drawn = _to_draw(findings, pictures).to_list()
+    drawings = gaze_overlays(restrict(study, trials=pl.Series(drawn, dtype=pl.String)))
     page = render(
         "gaze.html",
         ("save_picture.js", "readers.js"),
@@ -66,7 +68,7 @@ def write_check(
         thumbnails=thumbnails(study) if pictures else {},
         curve=curve,
         methods=methods,
-        drawings=gaze_overlays(restrict(study, trials=_to_draw(findings, pictures))),
+        drawings=sorted(drawings, key=lambda drawing: drawn.index(drawing.trial["trial"])),
         maps=maps,
     )
     tables = {"readers": findings.readers, "trials": findings.trials, "measures": measures}

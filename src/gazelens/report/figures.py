@@ -32,6 +32,20 @@ _GAP = 4.0
 _PADDING = 1.2
 
 
+_SUBJECTS = {
+    "lift": "Explanation methods by gaze lift",
+    "answer": "Explanation methods against rationales",
+    "alignment": "Alignment areas",
+    "decoding": "Finding the rationale",
+    "agreement": "Agreement with gaze",
+    "faithfulness": "Faithfulness to the model",
+    "breakdowns": "Gaze by groups of readers and items",
+    "annotators": "Against one annotator",
+    "readers": "Gaze by the number of readers",
+}
+"""What each kind of figure shows, for its title and its caption in LaTeX."""
+
+
 @dataclass(frozen=True)
 class Figure:
     """A chart as a page shows it, and as it is saved."""
@@ -59,9 +73,11 @@ class AuditFigures:
                     kind = "lift" if results.advice(language, model)["by"] == GAZE else "answer"
                     name = file_name(kind, language, *[place] * (place > 1))
                     title = figure_title(results, language, without_path(model))
+                    title = f"{_SUBJECTS[kind]}: {title}"
                     self.answers[language, model] = figure(name, title, chart)
+            data = figure_title(results, language)
             self.by_kind[language] = {
-                kind: figure(file_name(kind, language), figure_title(results, language), chart)
+                kind: figure(file_name(kind, language), f"{_SUBJECTS[kind]}: {data}", chart)
                 for kind, chart in charts(results, language).items()
             }
 

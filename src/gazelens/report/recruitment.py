@@ -102,7 +102,7 @@ def _allowance(recruitment: Recruitment) -> str:
 
 def _plan(plan: ReaderPlan) -> str:
     if plan.outcome == planning.UNUSABLE:
-        return "No trial is usable. Look at the readers' quality before you recruit more."
+        return "No trial is usable. Remove the cause before you recruit more."
     readers = count(plan.most, "usable reader")
     if plan.fewest < plan.most:
         readers = f"{plan.fewest:,} to {plan.most:,} usable readers"

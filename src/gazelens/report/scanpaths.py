@@ -66,7 +66,8 @@ def split_tables(evaluation: pl.DataFrame) -> Iterator[tuple[str, list[list[str]
             how = {1: "closer to", 0: "not clearly closer to", -1: "further from"}[lead.direction]
             sentence = (
                 f"The given scanpaths, under “Generator”, are {how} people's than those of the "
-                f"saccade distribution. Their lead is {format_estimate(lead, 3, signed=True)}."
+                "saccade distribution. Its distance to people minus theirs is "
+                f"{format_estimate(lead, 3, signed=True)}."
             )
         title = ", ".join([SPLITS.get(str(split), _ALL_TRIALS), *map(str, kind)])
         yield f"{title} ({sizes}{simulated})", cells, sentence

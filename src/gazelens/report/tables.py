@@ -109,7 +109,7 @@ class ExperimentTable:
     def all_notes(self) -> list[str]:
         header, *body = self.cells() or [[]]
         shown = [row for row in self.rows if row["estimate"] is not None]
-        runs = {row.get("planned") or 1 for row in shown}
+        runs = {row.get("done") or 1 for row in shown}
         notes = {
             f"Each score is the mean of {max(runs, default=1):,} runs.": len(runs) == 1
             and runs != {1},
@@ -145,9 +145,9 @@ class ExperimentTable:
         """The header and the rows that have a result, without columns that would be empty."""
         header = [
             "Setting",
-            "Source",
+            "Arm" if self.finding else "Source",
             "Measure",
-            "Ours",
+            "Score" if self.finding else "Ours",
             "Published",
             f"Minus {self.against}",
             "p",

@@ -80,8 +80,8 @@ def comparison_verb(difference: Estimate) -> str:
         return "has too few data to be compared with"
     if difference.direction == 0:
         return "is not clearly different from"
-    narrowly = "only just " if difference.is_borderline else ""
-    return f"is {narrowly}{'ahead of' if difference.direction > 0 else 'behind'}"
+    doubt = "probably " if difference.is_borderline else ""
+    return f"is {doubt}{'ahead of' if difference.direction > 0 else 'behind'}"
 
 
 def comparisons(leads: Mapping[str, Estimate]) -> list[str]:

@@ -192,7 +192,9 @@ def train_classifier(
     ]
     if times:
         identity.append([None if text.times is None else text.times.tolist() for text in tokenised])
-    digests = {example_digest(all_examples[index]) for index in split.training}
+    # Texts that were held out of the training file chose the epoch, so they are no fair test.
+    used = [*split.training, *(split.validation if training.validation is None else ())]
+    digests = {example_digest(all_examples[index]) for index in used}
     config.training_texts = checksum(digests)
     config.training = {
         **trainer.fit(job, identity),

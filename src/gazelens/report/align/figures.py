@@ -33,7 +33,8 @@ from gazelens.report.sheet import (
 
 _CAPTIONS = {
     "layers": "How each layer's attention correlates with reading time, on {texts}. The partial "
-    "correlation takes out word length, frequency, place and punctuation. Bands are 95% intervals.",
+    "correlation takes out word length, frequency, position and punctuation. Bands are 95% "
+    "intervals.",
     "heads": "The partial correlation of each head's attention with reading time, on {texts}. Some "
     "heads stand out by chance. The dot marks the head that was chosen on half of the texts.",
 }

@@ -16,7 +16,7 @@ BASELINES = {
     "strict": "log time from length, frequency, their squares, and the number of tokens",
     "usual": "time from length and frequency",
 }
-_PARTIAL = "Partial takes out word length, frequency, place and punctuation."
+_PARTIAL = "Partial takes out word length, frequency, position and punctuation."
 _STAR = (
     "A star marks an effect that is clearly above zero and the untrained model, and remains when "
     "length and frequency may have any curve."
@@ -40,12 +40,12 @@ def text_tables(results: AlignResults) -> dict[str, TextTable]:
         ),
         "best_head": TextTable(
             "The head with the highest partial correlation on half of the texts, scored on the "
-            f"other half. Both count from 1. {_PARTIAL} {_STAR}",
+            f"other half. Layers and heads are numbered from 1. {_PARTIAL} {_STAR}",
             [["", "Measure", "Layer, head", "Raw", "Partial", "Untrained"], *_heads(results)],
         ),
         "surprisal": TextTable(
             "The gain in held-out log-likelihood, in nats per word, when the surprisal of a word "
-            f"and of the two before it joins a model that predicts {baseline}, with place and "
+            f"and of the two before it joins a model that predicts {baseline}, with position and "
             f"punctuation. A masked model's pseudo-surprisal sees the words to the right. {_STAR}",
             [["", "Measure", "Gain", "Untrained", "ms per bit", "Words"], *_gains(results)],
         ),

@@ -252,7 +252,7 @@ def on_references(results: AlignResults, language: str) -> Iterator[Finding]:
     unknown = "The noise ceiling, which a perfect predictor would reach, is unknown because"
     if ceiling := rows.get(CEILING):
         detail = (
-            "Readers differ, so even a perfect predictor would reach a raw correlation of "
+            "Readers differ, so even a perfect predictor would reach a raw correlation of only "
             f"{_figure(ceiling, 'raw')}, and a partial one of {_figure(ceiling, 'partial')}. This "
             "is the readers' ceiling."
         )

@@ -33,9 +33,9 @@ def align_methods(results: AlignResults) -> MethodsParagraph:
             f"Models ran in {settings['dtype']}." if settings.get("dtype") else "",
             *_quantities(results),
             "An effect is called clear only if it passes three tests. First, its 95% interval "
-            "leaves out zero, also after Bonferroni's correction for the number of layers, for "
-            "testing both layers and the best head and, after the first reading measure, for the "
-            "number of measures. Second, the interval lies above the untrained model's figure. "
+            "lies above zero, also after Bonferroni's correction for the number of layers, for "
+            "testing both layers and the best head and, except for the main reading measure, for "
+            "the number of measures. Second, the interval lies above the untrained model's figure. "
             "Third, the effect remains under flexible controls, which allow nearly any curve in "
             "length and frequency, and also know the number of tokens and the neighbouring words. "
             "Intervals come from leaving out each paragraph in turn, so they say what to expect of "
@@ -62,7 +62,7 @@ def _quantities(results: AlignResults) -> Iterator[str]:
             f"A token's attention is the mean of what it receives from {senders}, and a word's is "
             "the sum over its tokens. The raw figure is Spearman's correlation with reading time "
             "within a text, as a mean over texts. For the partial figure, both sets of ranks are "
-            "first regressed on the ranks of length, frequency, place and trailing punctuation."
+            "first regressed on the ranks of length, frequency, position and trailing punctuation."
         )
     if kinds := set(results.tables["surprisal"]["kind"]):
         yield "Surprisal is how unexpected a word is to the model, in bits."
@@ -75,8 +75,7 @@ def _quantities(results: AlignResults) -> Iterator[str]:
                 f"hidden {cite('kauf2023better')}."
             )
         yield (
-            f"A linear model that predicts {BASELINES[settings['baseline']]}, with place and "
-            "punctuation, is fitted with and without surprisal, holding out one paragraph at a "
-            "time, or one of 200 groups of them. It leaves out a text's first two words, and words "
-            "that nobody fixated."
+            f"A linear model that predicts {BASELINES[settings['baseline']]}, with position and "
+            "punctuation, is fitted with and without surprisal, and scored on held-out "
+            "paragraphs. It leaves out a text's first two words, and words that nobody fixated."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from gazelens.analysis.equivalence import GAINS_TO_COME
 from gazelens.errors import count
 from gazelens.naming import without_path
 from gazelens.report.methods.paragraph import MethodsParagraph, cite
@@ -17,7 +18,7 @@ from gazelens.report.methods.shared import (
 from gazelens.report.results import Results
 from gazelens.report.terms import FITTED
 from gazelens.report.wording import in_sentence, language_name, listing
-from gazelens.study.scores import SYNTHETIC_GAZE, model_of
+from gazelens.study.scores import SYNTHETIC_GAZE, is_control, model_of
 
 _METHODS = {
     "rollout": f"attention rollout {cite('abnar2020quantifying')}",
@@ -40,13 +41,34 @@ def audit_methods(results: Results) -> MethodsParagraph:
             *_gaze(results),
             *_explanations(results),
             *_analyses(results),
-            "The 95% intervals come from a jackknife that leaves out each paragraph, person and "
-            f"seed in turn, and those of ranks from {settings['resamples']:,} draws (seed "
-            f"{settings['seed']}). They are not adjusted for the number of comparisons. "
-            "Differences are paired, on the items that both sides have.",
+            _intervals(results),
             on_software(results.versions, with_models=ran_models),
         ]
     )
+
+
+def _intervals(results: Results) -> str:
+    settings, tables = results.settings, results.tables
+    has_people = tables["tracker"].height or tables["annotators"].height
+    has_seeds = any(row["runs"] > 1 for row in results.rows("performance"))
+    units = ["paragraph", *["person"] * bool(has_people), *["seed"] * has_seeds]
+    text = f"The 95% intervals come from a jackknife that leaves out each {listing(units)} in turn"
+    if tables["lift"].height or tables["ranking"].height:
+        text += (
+            f", and those of ranks from {settings['resamples']:,} draws (seed {settings['seed']})"
+        )
+    return (
+        f"{text}. They are not adjusted for the number of comparisons. Differences are paired, on "
+        "the items that both sides have."
+    )
+
+
+def _on_items(results: Results, table: str, **values: object) -> str:
+    """Such as `On 20 items`, for the source that has the most in each language."""
+    most: dict[str, int] = {}
+    for row in results.estimated(table, **values):
+        most[row["language"]] = max(most.get(row["language"], 0), row["items"] or 0)
+    return f"On {count(sum(most.values()), 'item')}"
 
 
 def _sizes(results: Results) -> Iterator[str]:
@@ -126,16 +148,33 @@ def _analyses(results: Results) -> Iterator[str]:
         surprisal = f", and on its surprisal under {without_path(model)}" if model else ""
         yield (
             "We ranked the methods by gaze lift. For that, gaze is regressed on other texts' gaze "
-            f"and on each word's length, frequency, place, punctuation and neighbours{surprisal}. "
-            "A method's ranks are multiplied with the residuals, and the sum is divided by what "
-            "the best order would get, so that 0% is chance and 100% a perfect order. A method is "
-            "recommended if it beats chance, allowing for the number of methods, and still does so "
-            "with many more controls."
+            "and on each word's length, frequency, position, punctuation and "
+            f"neighbours{surprisal}. A method's ranks are multiplied with the residuals, and the "
+            "sum is divided by what the best order would get, so that 0% is chance and 100% a "
+            "perfect order. A method is recommended if it beats chance, allowing for the number of "
+            "methods, still does so with many more controls, and is not clearly behind the best "
+            "method in a paired test."
         )
+        if excluded := {
+            m for row in results.rows("recommendation") for m in row["set_aside"] or ()
+        }:
+            names = listing([without_path(in_sentence(method)) for method in sorted(excluded)])
+            yield (
+                "A method was excluded if its scores followed almost entirely from the words' "
+                f"spelling or position, as those of {names} did."
+            )
     if "decoding" in has:
         yield (
-            "We measured by ROC-AUC how well each source of word scores finds the rationale, the "
-            f"words marked as the evidence {BRANDL}."
+            f"{_on_items(results, 'decoding')}, we measured by ROC-AUC how well each source of "
+            f"word scores finds the rationale, the words marked as the evidence {BRANDL}."
+        )
+    if "added_value" in has:
+        decoded = dict.fromkeys(row["source"] for row in results.rows("decoding", model=None))
+        yield (
+            "To test what gaze adds to the controls "
+            f"({listing([in_sentence(source) for source in decoded if is_control(source)])}), we "
+            "predicted the rationale from them by logistic regression, with and without gaze, and "
+            "scored both models on held-out paragraphs."
         )
     if "agreement" in has:
         yield "Agreement with gaze is Spearman's correlation within an item."
@@ -147,7 +186,14 @@ def _analyses(results: Results) -> Iterator[str]:
         yield f"Alignment areas are given for comparison with earlier work {BRANDL}."
     if "annotators" in has:
         yield (
-            "Each annotator was held out as the truth in turn. Every source then marked as many "
-            "words as another annotator had, and was scored by balanced accuracy."
+            f"{_on_items(results, 'annotators')} with several annotators, each annotator was held "
+            "out as the truth in turn. Every source then marked as many words as another annotator "
+            "had, and was scored by balanced accuracy."
+        )
+    if "readers_per_annotator" in has:
+        yield (
+            "We scored the mean gaze of larger and larger groups of readers in that way, and took "
+            f"all further readers to add at most {GAINS_TO_COME} times what the last doubling "
+            "added."
         )
     yield "Each estimate is a mean over items."

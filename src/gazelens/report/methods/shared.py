@@ -15,6 +15,8 @@ from gazelens.study.trackers import POINTERS
 
 BRANDL = cite("brandl2024evaluating")
 _LIBRARIES = {"gazelens": "gazelens", "torch": "PyTorch", "transformers": "Transformers"}
+_LEFT_OUT = re.compile(r"gazelens left out (.+?)\.")
+"""How a corpus's notes say what its loader left out."""
 # Any other reason is in a study's own words, which may name a reader.
 _OUR_REASONS = re.compile(
     r"no (item|gaze recorded|word boxes|dwell on any word|fixation on any word)|"
@@ -52,12 +54,16 @@ def on_selection(results: ResultTables) -> list[str]:
     sentences = [on_tracker(results.tracker)]
     if results.tracker and not results.is_pointer:
         sentences.append(f"The kind of tracker was “{results.tracker}”.")
-    if (filters := filters_used(results.settings)) != "none":
-        sentences.append(f"These filters applied: {filters}.")
     steps = results.rows("exclusions")
-    if not any(step["trials"] or step["trials_removed"] for step in steps):
+    has_trials = any(step["trials"] or step["trials_removed"] for step in steps)
+    settings = results.settings | ({} if has_trials or not steps else {"drop_unfit": False})
+    if (filters := filters_used(settings)) != "none":
+        sentences.append(f"These filters applied: {filters}.")
+    if not has_trials:
         return sentences
     is_public = bool(works_named_in(results.study["citation"]))
+    if on_loading := _LEFT_OUT.findall(" ".join(results.notes)) * is_public:
+        sentences.append(f"When the data set was loaded, we left out {listing(on_loading)}.")
     removed: Counter[str] = Counter()
     for step in steps:
         is_safe = is_public or _OUR_REASONS.fullmatch(step["step"])
@@ -65,7 +71,7 @@ def on_selection(results: ResultTables) -> list[str]:
             "trials_removed"
         ]
     if not removed.total():
-        return [*sentences, "No trial was excluded."]
+        return [*sentences, f"No {'further ' * bool(on_loading)}trial was excluded."]
     reasons = "; ".join(f"{reason}: {trials:,}" for reason, trials in removed.items() if trials)
     readers = sum(step["readers_removed"] for step in steps)
     trials = count(removed.total() + steps[-1]["trials"], "trial")
@@ -79,8 +85,9 @@ def on_recipe(recipe: str, settings: Row) -> str:
     measure = (settings.get("measure") or "total_time").replace("_", " ")
     if recipe == "robust":
         return (
-            "Gaze was recalibrated for each reader and spread over words by the tracker's error, "
-            "and in a search the end of a trial counted more (the recipe “robust”)."
+            "Gaze was recalibrated for each reader and spread over nearby words according to the "
+            "tracker's error. Where readers searched for an answer, gaze late in a trial got more "
+            "weight (the recipe “robust”)."
         )
     if recipe in ("reading_time", "published"):
         source = f" {BRANDL}" * (recipe == "published")
