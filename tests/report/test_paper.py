@@ -303,8 +303,9 @@ def test_methods_figures_and_all_references_compile(report, tmp_path):
 
 
 def test_the_check_saves_its_curve_trials_and_methods(browser, example, tmp_path):
-    check = gazelens.check_gaze(example, out=tmp_path, pictures=3)
-    first = re.search(r"<figcaption><b><bdi>(\w+)/", (tmp_path / "gaze.html").read_text("utf-8"))
+    check = gazelens.check_gaze(example, out=tmp_path, pictures=1)
+    page_of_three = check.save(tmp_path / "three", pictures=3).read_text("utf-8")
+    first = re.search(r"<figcaption><b><bdi>(\w+)/", page_of_three)
     assert check.readers.filter(reader=first[1])["advice"].item() == "check"
     check_figures(tmp_path)
     assert "24 recording sessions and 288 trials" in check.methods_paragraph
