@@ -267,7 +267,7 @@ def test_a_fix_to_the_code_makes_its_runs_stale_and_those_that_need_them(tiny, r
     command += ["--only", "arm=none", "--only", "arm=frozen"]
     assert run(*command)[1].count("Starting") == 3
     monkeypatch.setitem(REVISIONS, "generator", 2)
-    assert "made 1 of these 2 runs" in run(*command, "--report-only")[1]
+    assert "made 1 of the 2 runs" in run(*command, "--report-only")[1]
     assert pl.read_csv("runs/results.csv")["estimate"].count() == 4
     printed = run(*command)[1]
     assert re.findall(r"Starting (.*) \(", printed) == [

@@ -216,7 +216,7 @@ class Comparison:
             runs = {arm: [self._run(arm, fold, size) for fold in range(folds)] for arm in self.arms}
             by_arm = {arm: scores_of(runs[arm], store, self.measure) for arm in self.arms}
             scores[size] = FoldScores(by_arm, 1 / (folds - 1), bounds_of(self.measure))
-        note = f"Scores are means over {folds} folds, in percent. {FOLDS_OVERLAP}"
+        note = f"Scores are means over {folds} folds. {FOLDS_OVERLAP}"
         return self.table(scores, [note])
 
     def _run(self, arm: str, fold: int, size: int | None) -> Run:

@@ -126,8 +126,10 @@ class ExperimentResult:
             seconds = self.remaining["seconds"].sum()
             time = f", which take roughly {duration(float(seconds))} in all" if seconds else ""
             return [f"{count(self.remaining.height, 'run')} left{time}."]
-        sentences = [f"{part.name}: {part.status}" for part in self._sections if part.status]
-        sentences += [self.verdict, f"Report: {self.report}" if self.report else ""]
+        remarks = {part.name: part.status or part.table.why_empty for part in self._sections}
+        sentences = [f"{name}: {remark}" for name, remark in remarks.items() if remark]
+        sentences += [part.table.verdict for part in self._sections if part.table.finding]
+        sentences += [f"Report: {self.report}" if self.report else ""]
         return list(filter(None, sentences))
 
     def __repr__(self) -> str:

@@ -82,8 +82,8 @@ class Screen:
         note = (
             f"This is a screen: {without_path(str(design.encoder))} is frozen, and only small "
             f"classifiers on its states are trained, in {design.repeats} repeats of {design.folds} "
-            "folds. Fine-tuning may give other results, which the full comparison tests. Scores "
-            "are in percent. The intervals come from resampling the texts, in the same way for "
+            "folds. Fine-tuning may give other results, which the full comparison tests. "
+            "The intervals come from resampling the texts, in the same way for "
             "every arm, and include the variance between repeats."
         )
         if design.repeats < ENOUGH_REPEATS:

@@ -55,7 +55,8 @@ _ARMS_MEAN = (
 )
 _SCANPATHS_MEAN = (
     "That arm reads the words along a scanpath, the order in which a reader's eyes visit them. The "
-    "two controls read them from left to right, and in a shuffled order."
+    "two controls read them from left to right, and in a shuffled order. Synthetic scanpaths come "
+    "from a generator, which in the joint arm is trained together with the classifier."
 )
 _TIMES_MEAN = (
     "That arm uses a value for each word, such as its reading time. One control has those values "
@@ -115,7 +116,7 @@ def verdict(scores: ArmScores, rows: Sequence[Row], texts: int) -> Finding:
             f"{format_estimate(gap, 1, signed=True)} against {_CONTROL_NAMES[control]}"
             for control, gap in gaps.items()
         ]
-        sentences += [f"The arm “{ALL_ARMS[arm].label}” gains {listing(against)}.", *_caveats(arm)]
+        sentences += [f"The arm “{ALL_ARMS[arm].label}” scores {listing(against)}.", *_caveats(arm)]
         if arm != "real" and "real" in compared.rows and compared.beats_controls("real"):
             sentences.append(
                 "Recorded scanpaths beat every control. To get a verdict on them, pass only "

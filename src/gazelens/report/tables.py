@@ -10,6 +10,7 @@ import polars as pl
 
 from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.tables import Row
+from gazelens.errors import count
 from gazelens.formats.writing import write_table
 from gazelens.report.charts import Dot, Plot
 from gazelens.report.drawing import write_pictures
@@ -239,8 +240,8 @@ class Section:
                 parts.append(f"Missing: {self.missing}.")
         if self.stale:
             parts.append(
-                f"An earlier version of gazelens made {self.stale:,} of these {self.done:,} runs. "
-                "Their results are shown until you run them again."
+                f"An earlier version of gazelens made {self.stale:,} of the "
+                f"{count(self.done, 'run')} here. Such results are shown until you run them again."
             )
         return " ".join(parts)
 
