@@ -141,3 +141,19 @@ def test_a_format_reads_its_files_in_a_folder_and_a_bad_one_costs_no_other(tmp_p
 def test_what_cannot_be_registered_is_refused(addition, name, message):
     with pytest.raises(GazelensError, match=message):
         gazelens.register(addition, name)
+
+
+def test_a_name_that_was_registered_as_another_kind_is_explained():
+    gazelens.register(lambda fixations, n_words=10: None, "counts")
+    for find in (registry.RECIPES.get, gazelens.load):
+        with pytest.raises(
+            GazelensError, match=r"'counts' is registered as a method.*two for a recipe"
+        ):
+            find("counts")
+
+
+def test_an_imported_corpus_is_called_by_its_registered_name(run):
+    words = pl.DataFrame({"reader": "a", "item": "t", "label": ["Owls", "hunt"], "total_time": 200})
+    gazelens.register(lambda: gazelens.import_recordings(words, language="en"), "owls")
+    assert run("data", "owls")[1].startswith("owls: 1 text")
+    assert "\nLicence: MIT\n" in run("data", "example")[1]

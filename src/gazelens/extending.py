@@ -24,9 +24,10 @@ def register(addition: T, name: str | None = None) -> T:
 
     Args:
         addition: A `Method` or its class, a `Format`, a `Corpus`, or a function. gazelens
-            recognises a function's kind by its required arguments. A corpus takes none, and returns
-            a `Study`. An explanation method takes a `Probe`. A recipe, which turns gaze into a
-            score for each word, takes a trial's fixations and its number of words.
+            recognises a function's kind by how many of its arguments have no default. A corpus has
+            none, and returns a `Study`. An explanation method has one, a `Probe`. A recipe, which
+            turns gaze into a score for each word, has two: a trial's fixations and the number of
+            words in its text.
         name: The name to register it under. The default is its attribute `name`, or else the name
             of the function or class. A `Corpus` has no default, and needs a name.
 

@@ -60,6 +60,7 @@ class Registry:
         if key not in self._installed:
             raise GazelensError(
                 f"There is no {self.kind} '{name}'. Choose from {', '.join(self.names())}."
+                + other_kind(name)
             )
         entry, *namesakes = self._installed[key]
         if key in self.built_in:
@@ -83,6 +84,18 @@ class Registry:
             return None
         module = self._installed[key][0].module
         return module.rpartition(".")[0] if key in self.built_in else module.partition(".")[0]
+
+
+def other_kind(name: str) -> str:
+    """Further sentences for an error about an unknown name, if a user registered it otherwise."""
+    for registry in (METHODS, FORMATS, CORPORA, RECIPES):
+        if name in registry and registry.package_of(name) is None:
+            return (
+                f" '{name}' is registered as a {registry.kind}. The kind of a function depends on "
+                "how many of its arguments have no default: none for a corpus, one for a method, "
+                "and two for a recipe."
+            )
+    return ""
 
 
 def name_of(value: object) -> str:

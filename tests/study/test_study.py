@@ -87,6 +87,10 @@ def test_a_failed_save_leaves_nothing(example, tmp_path, monkeypatch):
         ({"texts": [TEXT | {"string": " "}]}, "row 1 .text 't'.: the text has no words"),
         ({"items": [ITEM | {"text": "u"}]}, "its text is not listed in the table 'texts'"),
         ({"items": [ITEM | {"rationale": [{"start": 4, "end": 99}]}]}, "item 'i'.*not within"),
+        *(
+            ({"items": [ITEM | {"rationale": cell}]}, 'such as .{"start": 5, "end": 10}.')
+            for cell in ([4, 7], [[4, 7]], "two", [{"from": 4, "to": 7}])
+        ),
         ({"words": [{"text": "t", "word": 1, "start": 0, "end": 3}]}, "numbered from 0"),
         ({"words": {"text": "t", "word": [0, 1], "start": [0, 2], "end": [3, 7]}}, "overlaps"),
         ({"samples": [{"trial": "a", "time": None}]}, "'time' is empty"),

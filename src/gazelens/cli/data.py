@@ -36,7 +36,8 @@ def command(
         typer.echo(f"\nDownloads and explanations are cached in {cache_folder()}")
         return
     loaded = gazelens.load(study, language=language, tracker=tracker, out=out)
-    for line in filter(None, [str(loaded), loaded.citation, loaded.licence, *loaded.notes]):
+    licence = loaded.licence and f"Licence: {loaded.licence}"
+    for line in filter(None, [str(loaded), loaded.citation, licence, *loaded.notes]):
         typer.echo(line)
     if out:
         typer.echo(f"Saved to {out}")

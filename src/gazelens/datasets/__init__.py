@@ -1,5 +1,6 @@
 """Load a published corpus by its name, or a study from its folder."""
 
+import copy
 import inspect
 import os
 from pathlib import Path
@@ -10,12 +11,12 @@ from gazelens.datasets.corpus import Corpus
 from gazelens.errors import GazelensError
 from gazelens.files import PathLike, listed, locked
 from gazelens.options import Names, spell_job
-from gazelens.registry import CORPORA
+from gazelens.registry import CORPORA, other_kind, plain_name
 from gazelens.saving import check_new
 from gazelens.study import Study
 from gazelens.study.languages import language_code
 from gazelens.study.storage import MANIFEST
-from gazelens.study.study import open_study
+from gazelens.study.study import UNNAMED, open_study
 
 
 def load(
@@ -74,13 +75,16 @@ def _open(study: PathLike, language: Names) -> Study:
                 f"The corpus '{name}' must return a Study, but returned a value of type "
                 f"{type(loaded).__name__}."
             )
+        if loaded.name == UNNAMED:
+            loaded = copy.copy(loaded)
+            loaded.name = plain_name(name)
     elif folder.is_dir():
         with locked(folder):
             loaded = open_study(folder)
     else:
         raise GazelensError(
             f"'{name}' is neither a study folder nor the name of a dataset. The datasets are "
-            f"{', '.join(CORPORA.names())}."
+            f"{', '.join(CORPORA.names())}.{other_kind(name)}"
         )
     return loaded
 

@@ -1,5 +1,6 @@
 """The tables of a study, and their columns."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -170,6 +171,8 @@ def conform(name: str, data: Any) -> pl.DataFrame:
 
 def _cast(table: str, column: pl.Series, dtype: Any) -> pl.Series:
     where = f"The column '{column.name}' of the table '{table}'"
+    if dtype == SPANS:
+        return _as_spans(column, where)
     if column.dtype.is_float():
         column = column.fill_nan(None) if column.is_nan().any() else column
         if column.is_infinite().any():
@@ -181,3 +184,15 @@ def _cast(table: str, column: pl.Series, dtype: Any) -> pl.Series:
         return column.cast(dtype)
     except pl.exceptions.PolarsError as error:
         raise GazelensError(f"{where} must have the type {dtype}: {first_line(error)}") from error
+
+
+def _as_spans(column: pl.Series, where: str) -> pl.Series:
+    with suppress(pl.exceptions.PolarsError):
+        spans = column.cast(SPANS)
+        ends = spans.filter(spans.list.len() > 0).explode().struct.unnest()
+        if not any(end.has_nulls() for end in ends):  # A cast turns a missing key into nulls.
+            return spans
+    raise GazelensError(
+        f'{where} must contain lists of character spans, such as [{{"start": 5, "end": 10}}]. '
+        "Characters are counted from 0, and the end is excluded."
+    )

@@ -11,6 +11,7 @@ from gazelens.errors import GazelensError, count
 from gazelens.files import PathLike, listed
 from gazelens.options import Device, Flag, Languages, Names, Overwrite, with_options
 from gazelens.study import checks, storage
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.marks import agreed_cells, marks_of_readers
 from gazelens.study.notebook import summary_html
 from gazelens.study.points import in_time_order
@@ -24,6 +25,9 @@ from gazelens.study.selection import (
 )
 from gazelens.study.trackers import Trackers, tracker_kinds
 from gazelens.study.words import locate_answer, split_words
+
+UNNAMED = "recordings"
+"""The name of a study that was imported without a folder to name it after."""
 
 
 class Study:
@@ -44,9 +48,9 @@ class Study:
         items: A row for each item, which is a text with its task, with `item` (its id) and `text`.
             Optional columns are `question`, `answer`, `label`, `source_id` (the item's id in its
             original dataset), `pair_start` (the character at which the second text of a pair
-            begins) and `rationale` (the evidence for the answer or label, as a list of spans with
-            `start` and `end`). If an item has an answer but no rationale, the answer's span in the
-            text becomes its rationale.
+            begins) and `rationale` (the evidence for the answer or label, as a list of character
+            spans such as `[{"start": 5, "end": 10}]`). If an item has an answer but no rationale,
+            the answer's span in the text becomes its rationale.
         readers: A row for each recording session of a participant, with `reader` (its id). Optional
             columns are `person` (shared by one participant's sessions), `cohort` (a group recruited
             or recorded in the same way), `tracker`, `exclusion` (the reason for excluding the
@@ -272,7 +276,8 @@ class Study:
         if self.marks.height:
             sizes.append(f"marks of {count(self.marks['annotator'].n_unique(), 'annotator')}")
         simulated = "; simulated gaze" if self.simulated else ""
-        return f"{', '.join(sizes)} ({', '.join(self.languages) or 'no texts'}){simulated}"
+        languages = ["language unknown" if code == UNKNOWN else code for code in self.languages]
+        return f"{', '.join(sizes)} ({', '.join(languages) or 'no texts'}){simulated}"
 
     def _repr_html_(self) -> str:
         first_items = self.items.head(5).join(self.texts, on="text", maintain_order="left")
