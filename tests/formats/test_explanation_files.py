@@ -84,6 +84,10 @@ def test_json(read, suffix):
             "line 4: '5.5' in the column 'start' is not a whole number",
         ),
         (CLEAN + "t,lrp,0,2,0.7\n" + "t,lrp,2,4,9\nt,lrp,5,14,1\n", "line 5: an earlier row"),
+        (
+            "item,source,word,score\nt,lrp,bees,1\n",
+            "line 2: .*'bees'.*number, counted from 0.*'tokens'",
+        ),
         (CLEAN.replace("score", "value"), "lacks the column 'score'"),
         (CLEAN.replace("end", "start"), "two columns named 'start'"),
         (CLEAN.replace("\nt,", "\nu,"), "names none of this audit's items"),

@@ -67,6 +67,7 @@ def test_marks_may_count_tokens_and_a_number_may_be_a_quotation():
         (HEAD + row("ann", '"[[5, 99]]"'), "line 2: the span from 5 to 99 is not within"),
         (HEAD + row("ann", "warm") + row("ANN", "film"), "line 3: this annotator has another row"),
         (HEAD + row("ann", "warm") + "t1,Other,bo,good,\n", "line 3: .* has another text"),
+        (HEAD + row("ann", '"warm,film"'), r"line 2: .*not in the text.*separate them with \|"),
         (HEAD + row("", "warm"), "line 2: 'annotator' is empty"),
         ("id,annotator,rationale\nt9,ann,warm\n", "line 2: there is no item 't9'"),
         ("text,who,rationale\nA film,ann,film\n", "lacks the column 'annotator'"),
@@ -125,3 +126,18 @@ def test_one_id_is_one_person_as_reader_and_annotator(add, tmp_path):
     study = gazelens.import_recordings(pl.DataFrame(words), tmp_path / "study")
     assert study.readers["person"].item() == study.marks["annotator"][1]
     assert json.loads((tmp_path / "study.key.json").read_text())["people"]["bo"] == "r002"
+
+
+@pytest.mark.parametrize(
+    ("cell", "span", "note"),
+    [
+        ("funny", (2, 7), "line 2: 'funny' occurs more than once in the text. A quotation marks"),
+        ("[[3, 4]]", (3, 4), "line 2: the span from 3 to 4 is 'u', which cuts a word. Spans count"),
+        ("funny cast", (19, 29), ""),
+        ("[[19, 29]]", (19, 29), ""),
+    ],
+)
+def test_a_rationale_that_may_mark_other_words_than_meant_is_noted(take, cell, span, note):
+    study, notes = take({}, texts=f'text,rationale\nA funny plot and a funny cast.,"{cell}"\n')
+    assert study.items["rationale"].to_list() == [[{"start": span[0], "end": span[1]}]]
+    assert note in notes if note else not notes

@@ -42,6 +42,8 @@ def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAlia
     if receipt.ignored:
         unused = some(receipt.ignored, 20)
         warnings.warn(f"These columns of {path} are not used: {unused}.", stacklevel=2)
+    for note in receipt.notes:
+        warnings.warn(note, stacklevel=2)
     marks = pl.DataFrame(rows_of_marks(items, take_marks(items)), TABLES["marks"].columns)
     return Study(
         path.stem,

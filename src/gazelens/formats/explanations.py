@@ -184,6 +184,8 @@ def _from_spans(
     standard_names = {name: name.lower() for name in source.unique() if is_known(name.lower())}
     blocks = matched.with_columns(source=source.replace(standard_names).gather(matched["row"]))
     scores = table.numbers("score", required=True).to_numpy()
+    if not by_span:
+        _refuse_spelled_words(table)
     positions = [
         table.numbers(column, required=True, whole=True).to_numpy() for column in position_columns
     ]
@@ -217,6 +219,20 @@ def _from_spans(
             raise table.error(int(rows[repeated.argmax()]), why)
         spans = spans if by_span else words[spans[:, 0]]
         yield ScoreKey(item, name, run), max_pool_to_words(words, spans, scores[rows])
+
+
+def _refuse_spelled_words(table: UserTable) -> None:
+    if table.frame["word"].dtype.is_numeric():
+        return
+    words = table.strings("word", "number")
+    table.refuse(
+        words.str.contains(r"\p{L}") & words.cast(pl.Float64, strict=False).is_null(),
+        lambda row: (
+            f"the column 'word' contains '{words[row]}', but it must contain the word's number, "
+            "counted from 0. To give the words themselves, use a row for each item, with a list of "
+            "them in the column 'tokens' and a list of scores in a column for each method"
+        ),
+    )
 
 
 def _repeats(spans: np.ndarray, text_length: int, *, allow_adjacent: bool) -> NDArray[np.bool_]:

@@ -10,13 +10,20 @@ from typing import Any
 
 import polars as pl
 
-from gazelens.errors import GazelensError, some
+from gazelens.errors import GazelensError, count, some
 from gazelens.files import suffix_of
 from gazelens.formats import annotations, hatexplain
 from gazelens.formats.annotations import MARKS
 from gazelens.formats.eraser import read_eraser
 from gazelens.formats.header import column_name
-from gazelens.formats.rationales import CellError, as_list, holds_bits, rationales_in
+from gazelens.formats.rationales import (
+    CellError,
+    Doubts,
+    as_list,
+    holds_bits,
+    occurs_again,
+    rationales_in,
+)
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.roles import ColumnAliases, Roles, all_names, find_roles, stimulus_name
 from gazelens.formats.squad import Rows, read_squad
@@ -204,7 +211,7 @@ def _items_from_table(
     items: Rows = []
     names: set[str] = set()
     first_spellings: dict[str, str] = {}
-    rationales = _rationales(table, roles)
+    rationales = _Rationales(table, roles)
     for number, row in enumerate(pl.DataFrame(columns).iter_rows(named=True)):
         row["string"] = "\n".join(filter(None, [row["text"], row["text_pair"]]))
         name = stimulus_name(row["id"]) or str(number + 1)
@@ -233,7 +240,7 @@ def _items_from_table(
             "text": text,
             "rationale": None,
         }
-        first, *others = rationales(number, row["string"])
+        first, *others = rationales.of_row(number, row["string"])
         if "annotator" in roles:
             if others:
                 raise table.error(
@@ -246,10 +253,11 @@ def _items_from_table(
         elif others:
             item[MARKS] = [{"rationale": rationale} for rationale in (first, *others)]
         else:
-            item["rationale"] = first or _place_of_answer(row)
+            item["rationale"] = first or _place_of_answer(row, receipt)
         if row["text_pair"]:
             item["pair_start"] = len(row["text"]) + 1
         items.append(item)
+    receipt.notes += rationales.notes()
     if "annotator" in roles:
         key = itemgetter("item") if "id" in roles else itemgetter("text", "question")
         items = annotations.merged_by_item(table, items, key)
@@ -311,21 +319,42 @@ def _named_by_content(texts: Rows, items: Rows) -> tuple[Rows, Rows]:
     return list(renamed.values()), items
 
 
-def _rationales(table: UserTable, roles: Roles) -> Callable[[int, str], list[Rows]]:
-    """A function from a row's number and text to the rationales in that row."""
-    column, tokens = roles.get("rationale"), _tokens(table, roles)
-    is_nested = column is not None and table.frame[column].dtype.is_nested()
-    cells = (table.frame[str(column)] if is_nested else table.strings(column, "prose")).to_list()
+class _Rationales:
+    """Reads a table's rationales, and collects those that may not mark what their author meant."""
 
-    def of_row(number: int, text: str) -> list[Rows]:
+    def __init__(self, table: UserTable, roles: Roles) -> None:
+        column = roles.get("rationale")
+        is_nested = column is not None and table.frame[column].dtype.is_nested()
+        cells = table.frame[str(column)] if is_nested else table.strings(column, "prose")
+        self._table, self._cells, self._tokens = table, cells.to_list(), _tokens(table, roles)
+        self._cases: dict[str, list[str]] = {}
+
+    def of_row(self, number: int, text: str) -> list[Rows]:
+        doubts: Doubts = {}
         try:
-            return rationales_in(cells[number], text, tokens[number])
+            rationales = rationales_in(self._cells[number], text, self._tokens[number], doubts)
         except CellError as error:
-            raise table.error(number, str(error)) from error
+            raise self._table.error(number, str(error)) from error
+        for advice, case in doubts.items():
+            self._cases.setdefault(advice, []).append(f"{self._table.place(number)}: {case}")
+        return rationales
 
-    return of_row
+    def notes(self) -> list[str]:
+        """One note for each kind of doubt, with the first row that has it."""
+        notes = []
+        for advice, (first, *others) in self._cases.items():
+            more = (
+                f" There is a similar case in {count(len(others), 'other row')}." if others else ""
+            )
+            notes.append(f"{first}.{more} {advice}")
+        return notes
 
 
-def _place_of_answer(row: dict[str, Any]) -> Rows | None:
+def _place_of_answer(row: dict[str, Any], receipt: FileReceipt) -> Rows | None:
     span = locate_answer(row["string"], row["answer"] or "", row["answer_start"])
+    if span and row["answer_start"] is None and occurs_again(row["string"], span):
+        receipt.found[
+            "answers that occur more than once in their text, and are marked at their first "
+            "occurrence because they have no 'answer_start'"
+        ] += 1
     return [{"start": span[0], "end": span[1]}] if span else None

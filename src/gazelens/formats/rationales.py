@@ -7,15 +7,30 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import regex
+
 from gazelens.errors import count
-from gazelens.formats.values import parse_bool
+from gazelens.formats.values import parse_bool, shortened
 from gazelens.study.alignment import align_pieces
 from gazelens.study.marks import Rationale, marked_spans
-from gazelens.study.words import Span, locate_answer, split_words
+from gazelens.study.words import Span, is_unspaced, locate_answer, split_words
 
 _BIT = r"(?:[01](?:\.0*)?|true|false)"
 _BITS = re.compile(rf"[\[(]?\s*{_BIT}(?:[\s,;|]+{_BIT})*\s*[\])]?", re.IGNORECASE)
 _MALFORMED = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+_TWO_LETTERS = regex.compile(r"[\p{L}\p{M}\p{N}]{2}")
+_REPEATED = (
+    "A quotation marks only its first occurrence. To mark another one, quote more words or write "
+    "character spans."
+)
+_COUNTS_CHARACTERS = "Spans count characters from 0, not words"
+_CUT = (
+    f"{_COUNTS_CHARACTERS}, and every word that a span touches is marked. To mark words by their "
+    "position, write a 0 or 1 for each word."
+)
+
+Doubts = dict[str, str]
+"""What may not be what a cell's author meant: for each piece of advice, the cell's first case."""
 
 
 class CellError(ValueError):
@@ -38,10 +53,14 @@ def holds_bits(cell: Any) -> bool:
     return _bits(cell) is not None or (bool(values) and all(map(_bits, values)))
 
 
-def rationales_in(cell: Any, text: str, tokens: Sequence[str] | None = None) -> list[Rationale]:
+def rationales_in(
+    cell: Any, text: str, tokens: Sequence[str] | None, doubts: Doubts
+) -> list[Rationale]:
     """A cell's rationale, or each of them if it has several annotators' lists of 0 and 1.
 
-    >>> rationales_in("[0, 1, 1]", "A dull plot")
+    Ambiguous quotations and spans that cut a word are accepted, and are added to `doubts`.
+
+    >>> rationales_in("[0, 1, 1]", "A dull plot", None, {})
     [[{'start': 2, 'end': 11}]]
 
     Raises:
@@ -53,14 +72,14 @@ def rationales_in(cell: Any, text: str, tokens: Sequence[str] | None = None) -> 
         return [_from_bits(bits, text, tokens)]
     values = as_list(cell)
     if values is None or is_quoted:
-        return [_from_quotes(str("" if cell is None else cell).split("|"), text)]
+        return [_from_quotes(str("" if cell is None else cell).split("|"), text, doubts)]
     if all(isinstance(value, str) for value in values):
-        return [_from_quotes(values, text)]
+        return [_from_quotes(values, text, doubts)]
     lists = [_bits(value) or [] for value in values]
     # A pair such as [0, 1] is the first character, unless the text has just two words.
     if all(lists) and (max(map(len, lists)) != 2 or _units(text, tokens, 2)):
         return [_from_bits(bits, text, tokens) for bits in lists]
-    return [[_span(value, text) for value in values]]
+    return [[_span(value, text, doubts) for value in values]]
 
 
 def _bits(cell: Any) -> list[bool] | None:
@@ -101,16 +120,33 @@ def _from_bits(bits: list[bool], text: str, tokens: Sequence[str] | None) -> Rat
     return marked_spans(marked, [span for span, _ in found])
 
 
-def _from_quotes(quotes: Sequence[str], text: str) -> Rationale:
+def _from_quotes(quotes: Sequence[str], text: str, doubts: Doubts) -> Rationale:
     spans = []
-    for quote in filter(str.strip, quotes):
+    for quote in filter(None, map(str.strip, quotes)):
         if not (span := locate_answer(text, quote)):
-            raise CellError(f"the rationale '{quote.strip()}' is not in the text")
+            raise CellError(
+                f"the rationale '{quote}' is not in the text. If it is several quotations, "
+                "separate them with |"
+            )
+        if occurs_again(text, span):
+            doubts.setdefault(_REPEATED, f"'{shortened(quote)}' occurs more than once in the text")
         spans.append({"start": span[0], "end": span[1]})
     return spans
 
 
-def _span(value: Any, text: str) -> dict[str, int]:
+def occurs_again(text: str, span: Span) -> bool:
+    """Whether the words of a span occur a second time, later in the text."""
+    quote, rest = text[span[0] : span[1]], text[span[1] :]
+    again = locate_answer(rest, quote)
+    return again is not None and rest[again[0] : again[1]].split() == quote.split()
+
+
+def _is_within_a_word(text: str, place: int) -> bool:
+    around = text[max(place - 1, 0) : place + 1]
+    return bool(_TWO_LETTERS.fullmatch(around)) and not is_unspaced(around)
+
+
+def _span(value: Any, text: str, doubts: Doubts) -> dict[str, int]:
     """From `[start, end]`, which a label may follow, or from an object with those keys."""
     ends: Any = [value.get("start"), value.get("end")] if isinstance(value, dict) else value
     try:
@@ -128,5 +164,10 @@ def _span(value: Any, text: str) -> dict[str, int]:
         )
     piece = text[start:end]
     if piece.isspace():
-        raise CellError(f"the span from {start} to {end} contains only spaces")
+        raise CellError(
+            f"the span from {start} to {end} contains only spaces. {_COUNTS_CHARACTERS}"
+        )
+    if _is_within_a_word(text, start) or _is_within_a_word(text, end):
+        case = f"the span from {start} to {end} is '{shortened(piece)}', which cuts a word"
+        doubts.setdefault(_CUT, case)
     return {"start": end - len(piece.lstrip()), "end": start + len(piece.rstrip())}

@@ -59,6 +59,11 @@ def present_values(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     return kept
 
 
+def shortened(text: str, length: int = 40) -> str:
+    """The start of a text, to quote in a message."""
+    return text if len(text) <= length else text[:length] + "…"
+
+
 def plain_name(name: object) -> str:
     """An id or a label without differences of case, width, accents' encoding or spacing.
 
