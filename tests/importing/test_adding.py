@@ -1,12 +1,13 @@
 """A later import keeps every stored trial, column and edit."""
 
 import json
+import re
 import shutil
 
 import polars as pl
 import pytest
-from exports import as_csv, jspsych_rows, write_all
-from imported import SHORT_SHOWN, assert_same, changed, fixation_rows, times_of
+from exports import as_csv, end, fixation, jspsych_rows, start, write_all
+from imported import SHORT_SHOWN, assert_same, changed, fixation_rows, message, read, times_of
 from places import RELEASED
 from polars.testing import assert_frame_equal
 
@@ -252,3 +253,36 @@ def test_another_study_s_key_is_refused(take, tmp_path):
     shutil.copy(tmp_path / "other.key.json", tmp_path / "study.key.json")
     with pytest.raises(GazelensError, match="belongs to a different study"):
         take({"bo.csv": as_csv(fixation_rows("bo", "c"))}, "study")
+
+
+def test_files_of_one_name_are_pointed_out_and_their_people_are_not_merged_later(take):
+    days = {"day1/anna.csv": "a", "day2/anna.csv": "b"}
+    files = {name: changed(fixation_rows("anna", text), "reader") for name, text in days.items()}
+    notes = take(files, "study", **SHORT_SHOWN)[1]
+    assert re.search(r"count as different people .*day1.anna.csv, .*day2.anna.csv", notes)
+    assert "different people" not in take(files, "study")[1]
+    study, notes = take(files, "study", reader="anna")
+    assert "reader r001. Both ids now refer to the person r001" in notes
+    assert re.search("reader r002. .* belongs to r001, and the two people were not merged", notes)
+    assert study.readers["person"].to_list() == ["r001", "r002"]
+    assert take(files, "new", reader="anna")[0].readers.height == 1
+
+
+ANN_IN_DEGREES = changed(
+    fixation_rows("ann", "ab"), x=lambda r: r["x"] / 35, y=lambda r: r["y"] / 35
+)
+LATE_ONSET = message(1000, "TRIALID a") + start(1000) + message(1005, "GO") + read(1010)
+LATE_ONSET += read(2010) + message(3000, "SYNCTIME") + fixation(3010, 400, 900, 700) + end(3500)
+
+
+@pytest.mark.parametrize(
+    ("files", "fix"),
+    [({"f.csv": ANN_IN_DEGREES}, {"scale": 35}), ({"p.asc": LATE_ONSET}, {"onset": "GO"})],
+)
+def test_the_advice_for_recordings_whose_boxes_come_later_works(take, files, fix):
+    take(files, "study")
+    advice = rf"earlier recordings.*`{next(iter(fix))}.*add their files .* `replace=True`"
+    with pytest.raises(GazelensError, match=advice):
+        take({}, "study", **SHORT_SHOWN)
+    study, _ = take(files, "study", replace=True, **fix, **SHORT_SHOWN)
+    assert times_of(study) == times_of(take(files, **fix, **SHORT_SHOWN)[0])

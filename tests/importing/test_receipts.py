@@ -2,7 +2,7 @@
 
 import pytest
 from exports import BOXES, TEXTS, as_csv, gaze_table, write_all
-from imported import OWLS, letters, report, totals
+from imported import OWLS, SHORT_SHOWN, changed, fixation_rows, letters, report, totals
 
 import gazelens
 from gazelens import GazelensError
@@ -21,7 +21,7 @@ def test_a_dry_run_prints_the_receipt_and_writes_nothing(run, tmp_path):
     for part in (
         "s.csv: table of gaze",
         "2 readers, 4 trials, 312 samples",
-        "reader = participant",
+        "(role = its source in your file) reader = participant",
         "time = Time (s) (s)",
         "x = x (px)",
         "ignored  pupil",
@@ -61,6 +61,7 @@ def test_an_option_that_nothing_used_is_named(take, option, value):
         ({"columns": {"reader": "pid"}}, "s.csv lacks the column or variable 'pid'"),
         ({"columns": {"left": "x0"}}, '"x0"}` cannot be applied'),
         ({"columns": {"lft": "x0"}}, "no role 'lft'"),
+        ({"columns": {"GazeX": "x"}}, 'write the role first: `columns={"x": "GazeX"}`'),
         ({"columns": {"item": "x0"}}, "use the role 'stimulus'"),
         ({"conditions": "font"}, "No recording has a column or variable 'font'"),
         ({"conditions": "participant"}, "identifies the reader"),
@@ -166,3 +167,40 @@ def test_a_name_in_another_case_is_the_same_trial_and_a_stray_row_is_named(take)
     file = as_csv(gaze_table(["ann"]))
     assert take({"s.csv": file.replace("bees", "BEES", 1)})[0].trials.height == 2
     assert "line 2: a trial has only this row" in take({"s.csv": file.replace("bees", "bee", 1)})[1]
+
+
+def test_a_column_that_is_named_like_a_role_may_be_on_the_wrong_side(take):
+    file = as_csv(gaze_table(["ann"])[:70]).replace("item", "page")
+    with pytest.raises(GazelensError, match=r'role first: `columns={"stimulus": "page"}`'):
+        take({"s.csv": file}, columns={"page": "stimulus"})
+
+
+@pytest.mark.parametrize("options", [{}, {"reader": "anna"}])
+def test_one_reader_with_two_files_is_counted_once(take, options):
+    names = {"anna_block2.csv": "a", "anna/trial3.csv": "b"}
+    files = {name: changed(fixation_rows("anna", text), "reader") for name, text in names.items()}
+    study, notes = take(files, **SHORT_SHOWN, **options)
+    assert "found    1 reader, 2 trials" in study.receipt.text
+    assert (study.readers.height, study.receipt.files["readers"].to_list()[-2:]) == (1, [1, 1])
+    assert "different people" not in notes
+
+
+def test_skipped_words_are_not_dropped_and_no_line_overflows(take):
+    file = "item,word,trt,gd\na,Owls,200,200\na,hunt,0,0\na,mice,300,300\n"
+    texts = "id,text,answer\na,Owls hunt mice,mice\nb,Bats see bats and bats,bats\n"
+    text = take({"w.csv": file}, texts=texts)[0].receipt.text
+    assert "count as skipped" in text
+    assert "answers that occur more than once" in text
+    assert "dropped" not in text
+    assert max(len(line) for line in text.splitlines() if line.startswith(" ")) <= 100
+
+
+def test_the_advice_for_an_unknown_language_works(take):
+    file = {"w.csv": "item,word,trt\na,Owls,200\na,hunt,210\n"}
+    study, notes = take(file, "study", texts="id,text\na,Owls hunt\n", language=None)
+    assert str(study).endswith("(language unknown)")
+    assert "Repeat the import with the language's code" in notes
+    with pytest.raises(GazelensError, match=r"nothing to import.*repeat the import"):
+        take({}, "study", language="en")
+    study, notes = take(file, "study", language="en")
+    assert (study.languages, notes) == (["en"], "")

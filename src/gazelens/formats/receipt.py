@@ -18,6 +18,7 @@ class FileReceipt:
         repaired: What a check found wrong, and the change that made it right.
         ignored: The columns that were not used.
         found: How many of each thing the file contained, such as `trials`.
+        readers: The study's readers that the file's recordings belong to.
         dropped: How many of each thing were left out.
         notes: Warnings for the user.
         used: The options that had an effect, and `column ROLE` for each column that was named.
@@ -36,6 +37,7 @@ class FileReceipt:
     repaired: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     found: Counter[str] = field(default_factory=Counter)
+    readers: set[str] = field(default_factory=set)
     dropped: Counter[str] = field(default_factory=Counter)
     notes: list[str] = field(default_factory=list)
     used: set[str] = field(default_factory=set)
@@ -48,6 +50,14 @@ class FileReceipt:
     def guess(self, what: str) -> None:
         if what not in self.guessed:
             self.guessed.append(what)
+
+    def columns(self) -> list[str]:
+        """The names of a table's columns, whether they were used or not."""
+        return [*self.ignored, *self.took.values()]
+
+    def add_reader(self, reader: str) -> None:
+        self.readers.add(reader)
+        self.found["readers"] = len(self.readers)
 
     def drop(self, number: int, what: str) -> None:
         if number:

@@ -31,7 +31,11 @@ ONSET, ON_SCREEN = "import_onset", "import_on_screen"
 BY_TRIAL = "import_by_trial"
 """Whether a file's boxes go by the names of trials, and not by those of stimuli."""
 NAME = "import_name"
-"""What its file calls a trial. This is in the key to pseudonyms, and in no stored table."""
+"""What its file calls a trial."""
+PAGE_TEXT = "import_page_text"
+"""The text of the web page that a trial showed."""
+_PRIVATE = (NAME, PAGE_TEXT)
+"""These are in the key to pseudonyms, and in no stored table."""
 
 INFERRED_ITEM = "shown-"
 """The prefix of the ids of items that the user did not give, and that were inferred from trials."""
@@ -42,7 +46,7 @@ SCHEMA: dict[str, dict[str, Any]] = {
     "items": {DIGEST: pl.String},
     "readers": {DIGEST: pl.String},
     "trials": {
-        **dict.fromkeys([LINK, SHOWN, QUESTION, NAME], pl.String),
+        **dict.fromkeys([LINK, SHOWN, QUESTION, *_PRIVATE], pl.String),
         **dict.fromkeys(PICTURE, pl.Float64),
         QUESTION_FIRST: pl.Boolean,
         FIRST_WORD: pl.Int64,
@@ -109,7 +113,7 @@ def for_storing(tables: Tables, before: Tables) -> Tables:
     stored = dict(tables)
     for name, columns in SCHEMA.items():
         table, earlier = tables[name], before[name].columns
-        kept = [column for column in columns if column != NAME and table[column].count()]
+        kept = [column for column in columns if column not in _PRIVATE and table[column].count()]
         order = [column for column in table.columns if column not in columns] + kept
         if earlier[-1] not in columns and not columns.keys().isdisjoint(earlier):
             order = list(dict.fromkeys([column for column in earlier if column in order] + order))

@@ -18,10 +18,11 @@ FORMAT_VERSION = 1
 
 
 class TrialNames(msgspec.Struct, omit_defaults=True):
-    """What a trial's file called it and its stimulus."""
+    """What a trial's file called it and its stimulus, and the text of the page that it showed."""
 
     name: str | None = None
     stimulus: str | None = None
+    page_text: str | None = None
 
 
 class PseudonymKey(msgspec.Struct, omit_defaults=True):

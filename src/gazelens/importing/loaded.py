@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from gazelens.errors import GazelensError
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.recordings.profile import Profile
 from gazelens.formats.recordings.recording import Recording
+from gazelens.importing.checks.fault import Fault
 from gazelens.importing.screens import recorded_trial
 
 
@@ -20,6 +22,7 @@ class LoadedFile:
         trackers: The trackers of its recordings.
         messages: The tracker's messages that nearly all its trials have.
         trials: The ids of the trials whose gaze it gave the study.
+        is_stored: Whether it represents the recordings that earlier imports stored.
     """
 
     name: str
@@ -29,6 +32,10 @@ class LoadedFile:
     trackers: set[str | None] = field(default_factory=set)
     messages: list[str] = field(default_factory=list)
     trials: list[str] = field(default_factory=list)
+    is_stored: bool = False
+
+    def refusal(self, fault: Fault) -> GazelensError:
+        return fault.refusal(self.name, is_stored=self.is_stored)
 
 
 @dataclass

@@ -118,10 +118,9 @@ def _finish(recording: Recording, options: RecordingOptions) -> None:
     for name in GAZE_TABLES:
         setattr(recording, name, getattr(recording, name).drop(ROW, ORDER, strict=False))
     if recording.person is None:
-        receipt.guess("no column identifies the reader, so the whole file counts as one reader")
+        receipt.guess("no column identifies the reader, so a file is taken to contain one person")
     receipt.notes += recording.notes
     receipt.found.update(
-        readers=1,
         trials=len(recording.trials),
         samples=recording.samples.height,
         fixations=recording.fixations.height,

@@ -1,4 +1,4 @@
-"""Find the item that a trial showed, by its stimulus's name or by the words in its boxes."""
+"""Find the item that a trial showed, by its stimulus's name or by the words that it showed."""
 
 import functools
 from collections import defaultdict
@@ -50,6 +50,11 @@ class Catalogue:
     def _folded(self) -> dict[str, str]:
         return {text: fold(string) for text, string in self.strings.items()}
 
+    def has_name(self, stimulus: str) -> bool:
+        """Whether it is the id of an item or a text."""
+        name = self.match(stimulus)
+        return name in self._item_by_name or name in self._text_by_name
+
     def find(self, stimulus: str | None, shown: str, question: str | None = None) -> TextMatch:
         """`shown` is what the trial's boxes spell, if anything. It overrules a stimulus's name."""
         name = self.match(stimulus or "")
@@ -57,12 +62,23 @@ class Catalogue:
         text = self.text_of[item] if item else self._text_by_name.get(name)
         if text and shown and fuzz.partial_ratio(fold(shown), self._folded[text]) < PART_OF_TEXT:
             text, item = None, None
-        if not shown and len(name) > _LONGEST_PLAIN_NAME:
+        if not shown and (len(name) > _LONGEST_PLAIN_NAME or " " in name):
             # Some experiments store the sentence itself as the stimulus, with ^ or _ for spaces.
             shown = name.replace("^", " ").replace("_", " ")
         if text is None and shown:
             text = _closest(fold(shown), self._folded, SAME_TEXT)
         return TextMatch(text, item or self.item_of(text, question))
+
+    def find_on_page(self, page_text: str) -> TextMatch:
+        """The text that a web page shows, perhaps with a prompt that is shorter than the text."""
+        page = fold(page_text)
+        within = {
+            text: string
+            for text, string in self._folded.items()
+            if 2 * len(string) > len(page) and string in page
+        }
+        text = _closest(page, within) or _closest(page, self._folded, SAME_TEXT)
+        return TextMatch(text, self.item_of(text, None))
 
     @functools.cached_property
     def _places(self) -> dict[str, set[tuple[str, int]]]:

@@ -106,7 +106,7 @@ def _by_numbering(
         part = parts[file]
         is_checked = "positions" not in file.stated.skip_checks
         if is_checked and (fault := counts_within_parts(file, part)):
-            raise fault.refusal(file.name)
+            raise file.refusal(fault)
         if len(numberings) > 1:
             usual = settled if len(settled) == 1 else {"from 1"} if part["is_area"].all() else set()
             numberings = [n for n in numberings if n.name in usual] or numberings
@@ -119,7 +119,7 @@ def _by_numbering(
                 "their positions instead."
             )
         else:
-            raise numbering_fault(part, numberings).refusal(file.name)
+            raise file.refusal(numbering_fault(part, numberings))
     return words
 
 

@@ -8,8 +8,10 @@ from typing import Annotated, Any
 
 import msgspec
 
-from gazelens.errors import GazelensError
+from gazelens.errors import GazelensError, some
 from gazelens.files import PathLike, listed
+from gazelens.formats import boxes, items
+from gazelens.formats.recordings import formats
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile, load_profile, profile_of
 from gazelens.formats.tables import Table
@@ -164,9 +166,43 @@ def recording_options(layout: Layout, adding: Adding) -> RecordingOptions:
     profile = load_profile(layout.profile) if layout.profile else Profile()
     if stated.time_unit:  # A unit for all times overrides a profile's units for single roles.
         profile = msgspec.structs.replace(profile, time_units={})
+    _check_roles(
+        (profile | stated).columns, [name for name, _ in _pairs("columns", layout.columns)]
+    )
     encodings = dict(_pairs("encoding", layout.encoding))
     return RecordingOptions(
         profile | stated, encodings=encodings, reader=adding.reader, sitting=adding.sitting
+    )
+
+
+def _all_roles() -> list[str]:
+    role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
+    return list(dict.fromkeys(role for names in role_tables for role in names))
+
+
+def _check_roles(columns: Mapping[str, object], as_typed: Sequence[str]) -> None:
+    """`as_typed` has the roles in the user's own letter case, for the message."""
+    roles = _all_roles()
+    for role, name in columns.items():
+        if role in roles:
+            continue
+        typed = next((typed for typed in as_typed if typed.lower() == role), role)
+        advice = advice_if_swapped(typed, str(name)) or f" Choose from {some(roles, 100)}."
+        if role == "item":
+            advice = (
+                " For the column that identifies the items, use the role 'stimulus' in a "
+                "recording, or 'id' in a table of texts."
+            )
+        raise GazelensError(f"{spell('columns')} has no role '{typed}'.{advice}")
+
+
+def advice_if_swapped(role: str, name: str) -> str:
+    """A further sentence for an error, if the user may have written the column before its role."""
+    if name.lower() not in _all_roles():
+        return ""
+    return (
+        f" If '{role}' is your column, write the role first: "
+        f"{spell('columns', {name.lower(): role})}."
     )
 
 

@@ -1,13 +1,14 @@
 """Identify a recording's person: by their id, their file's name, or gaze that the study has."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 
 from gazelens.errors import GazelensError, some
 from gazelens.formats.values import plain_name
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.loaded import LoadedRecording
+from gazelens.options import spell
 
 
 class People:
@@ -18,6 +19,8 @@ class People:
         self._ids = {plain_name(r.recording.person) for r in recordings if r.recording.person}
         files = {(r.folder, plain_name(r.stem)) for r in recordings if not r.recording.person}
         self._folders_with = Counter(stem for _, stem in files)
+        self._new_by_file: dict[str, str] = {}
+        """For each file that was taken for a new person's, the name that identified them."""
 
     def known(self, loaded: LoadedRecording) -> str | None:
         """The pseudonym that the key has for this id or file."""
@@ -53,6 +56,8 @@ class People:
     def remember(self, loaded: LoadedRecording, person: str | None, taken: Collection[str]) -> str:
         """Enter a recording's id or file for a person, or for a new one. Returns the pseudonym."""
         key = self._key
+        if not (person or loaded.recording.person):
+            self._new_by_file[loaded.file.name] = plain_name(loaded.stem)
         person = person or key.free_pseudonym(taken)
         identity = plain_name(loaded.recording.person or loaded.stem)
         if not loaded.recording.person:
@@ -63,6 +68,20 @@ class People:
                 identity = _location(loaded)
         key.people.setdefault(plain_name(identity), person)
         return person
+
+    def namesake_notes(self) -> list[str]:
+        """Point out the new people whose files are named like another person's."""
+        people_named: dict[str, set[str]] = defaultdict(set)
+        for location, person in self._key.files.items():
+            people_named[location.rpartition("/")[2]].add(person)
+        files = [file for file, name in self._new_by_file.items() if len(people_named[name]) > 1]
+        if not files:
+            return []
+        return [
+            "Files that have the same name but are in different folders count as different people "
+            f"({some(files)}). If such files belong to one person, import them into a new study, "
+            f"one person at a time, with {spell('reader', 'ID')}."
+        ]
 
 
 def _location(loaded: LoadedRecording) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rapidfuzz import fuzz
 
 from gazelens.importing import spelling, word_rows
-from gazelens.importing.internal import NAME, QUESTION
+from gazelens.importing.internal import NAME, PAGE_TEXT, QUESTION
 from gazelens.importing.layouts import Layouts, PictureNotLoadedError, TrialRow
 from gazelens.importing.matching import SAME_TEXT, Catalogue, TextMatch
 from gazelens.importing.screens import ScreenBoxes, later_trial
@@ -14,9 +14,6 @@ from gazelens.options import spell
 from gazelens.study.boxes import WordBox, are_letters
 from gazelens.study.schema import PAUSE
 from gazelens.study.words import Span, is_unspaced, split_words
-
-# A stimulus of this many characters is the content of a page, and is not looked up as a name.
-_TOO_LONG_FOR_A_NAME = 200
 
 
 @dataclass
@@ -58,6 +55,7 @@ class TextFinder:
         self._catalogue = catalogue
         self._trust_numbers = trust_numbers
         self._find = functools.cache(catalogue.find)
+        self._find_on_page = functools.cache(catalogue.find_on_page)
         self._has_words = functools.cache(lambda text: bool(split_words(text)))
         self.table_words: dict[str, list[Span]] = {}
         """For a text that a table of words spells, those words."""
@@ -80,9 +78,9 @@ class TextFinder:
         is_number = not trial["stimulus"] and name.isdigit() and not self._trust_numbers
         if is_alone and self._only_stimulus and not (trial["stimulus"] or has_own_words):
             name, is_number = self._only_stimulus, False
-        by_name = (
-            self._find(name, "") if len(name) < _TOO_LONG_FOR_A_NAME else TextMatch(None, None)
-        )
+        by_name = self._find(name, "")
+        if trial[PAGE_TEXT] and not (by_name.text or has_own_words):
+            by_name = self._find_on_page(trial[PAGE_TEXT])
         names = [] if is_number and has_own_words else list(filter(None, (name, *by_name[::-1])))
         try:
             presentation.screens, from_file = self.layouts.screens(trial, names, person)
@@ -95,12 +93,12 @@ class TextFinder:
         if is_number and self.layouts.are_personal(trial, person):
             is_number = bool(by_name.text) and not self._read_labels(presentation)[0]
         if names and (from_file or by_name.text):
-            presentation.found_by, presentation.by_number = name, is_number
+            presentation.found_by, presentation.by_number = name or by_name.item, is_number
         if len(presentation.screens) > 1 and not labels:
             if parts := self._split_by_text(presentation, by_name):
                 return parts
             presentation.screens = _screens_with_words(presentation.screens)
-        self._match(presentation, name if names else "", by_name)
+        self._match(presentation, name if names else None, by_name)
         return [presentation]
 
     def _split_by_text(self, whole: Presentation, by_name: TextMatch) -> list[Presentation]:
@@ -129,10 +127,16 @@ class TextFinder:
             parts.append(part)
         return parts
 
-    def _match(self, presentation: Presentation, name: str, by_name: TextMatch) -> None:
-        """Set its `text` and `item`, or else its `label_text`."""
+    def _match(self, presentation: Presentation, name: str | None, by_name: TextMatch) -> None:
+        """Set its `text` and `item`, or else its `label_text`.
+
+        `by_name` is what its stimulus or its page matched. `name` is None if that is no evidence.
+        """
         shown, boxes = self._read_labels(presentation)
         question, catalogue = presentation.trial[QUESTION], self._catalogue
+        is_id = name is not None and catalogue.has_name(name)
+        if name is not None and not is_id:
+            name = by_name.item or by_name.text
         match = self._find(name, shown, question)
         # A table may have no rows for skipped words.
         if not match.text and any(presentation.labels.values()):
@@ -144,7 +148,7 @@ class TextFinder:
         if match.text:
             is_named = match.text == by_name.text
             presentation.item = match.item or (by_name.item if is_named else None)
-            clue = "name" if is_named and name else "words"
+            clue = "id" if is_named and is_id else "wording"
             presentation.how = f"were matched to one of your texts by its {clue}"
             return
         if self._catalogue.strings:

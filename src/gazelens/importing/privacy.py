@@ -1,9 +1,9 @@
 """Keep names that could identify a person out of a study.
 
 An id cannot be found reliably in free text. The name of a trial is therefore never stored in a
-study, and the name of a stimulus only if it is known to be that of a text. Any other name goes into
-the key to pseudonyms, and the study has a placeholder such as `stimulus-1` until the text or a
-second reader is added.
+study, and the name of a stimulus only if it is known to be a text's id or wording. Any other name
+goes into the key to pseudonyms, and the study has a placeholder such as `stimulus-1` until the text
+or a second reader is added.
 """
 
 import itertools
@@ -13,7 +13,7 @@ from collections.abc import Collection, Mapping
 import polars as pl
 
 from gazelens.formats.values import plain_name
-from gazelens.importing.internal import IS_INFERRED, LINK, NAME
+from gazelens.importing.internal import IS_INFERRED, LINK, NAME, PAGE_TEXT
 from gazelens.importing.key import PseudonymKey
 from gazelens.importing.layouts import FROM_BOX_FILE
 from gazelens.importing.screens import recorded_trial
@@ -45,7 +45,9 @@ def revealed(tables: Tables, key: PseudonymKey) -> Tables:
     is_old = {"name", "unscaled_width"} <= set(trials.columns)
     earlier = pl.col("name").cast(pl.String) if is_old else None
     name = pl.when(pl.col(LINK).is_not_null()).then(pl.coalesce(known, earlier))
-    return _renamed(tables | {"trials": trials.with_columns(name.alias(NAME))}, key.stimuli)
+    page_texts = pl.Series(PAGE_TEXT, [name and name.page_text for name in names], pl.String)
+    trials = trials.with_columns(name.alias(NAME), page_texts)
+    return _renamed(tables | {"trials": trials}, key.stimuli)
 
 
 def concealed(
@@ -64,13 +66,15 @@ def concealed(
     """
     ids = tables["items"].filter(~IS_INFERRED)
     known = {plain_name(name) for name in [*public, *ids["item"], *ids["source_id"].drop_nulls()]}
+    wordings = set(map(fold, tables["texts"].join(ids, on="text", how="semi")["string"]))
     people = tables["trials"].join(tables["readers"]["reader", "person"], on="reader")
     shared = people.group_by("stimulus").agg(pl.n_unique("person")).filter(pl.col("person") > 1)
     likely = {plain_name(name) for name in (stimuli_in(tables) if asked else shared["stimulus"])}
     stand_ins = {name: stand_in for stand_in, name in key.stimuli.items()}
     hidden = {}
     for name in stimuli_in(tables):
-        is_public = plain_name(name) in known or _SHORT_NUMBER.fullmatch(name)
+        is_of_a_text = plain_name(name) in known or fold(name) in wordings
+        is_public = is_of_a_text or _SHORT_NUMBER.fullmatch(name)
         if is_public or (plain_name(name) in likely and not _holds_an_id(name, key)):
             continue
         if name not in stand_ins:

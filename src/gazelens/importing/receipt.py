@@ -13,6 +13,7 @@ from gazelens.errors import GazelensError, count, some
 from gazelens.formats.header import column_name
 from gazelens.formats.receipt import FileReceipt
 from gazelens.importing.loaded import LoadedFile
+from gazelens.importing.options import advice_if_swapped
 from gazelens.importing.request import ImportRequest
 from gazelens.options import spell
 from gazelens.study.receipt import ImportReceipt
@@ -25,7 +26,7 @@ _FILES = pl.Schema(
     | dict.fromkeys(["took", "guessed", "repaired", "dropped", "ignored"], pl.List(pl.String))
 )
 _LINE_WIDTH, _INDENT = 100, 11
-_SPACE_WITHIN_A_PART = re.compile(r"(?<!,) | (?=assumed)")
+_SPACE_BETWEEN_PARTS = re.compile(r"(?<=,) (?!assumed)")
 _NO_POSITIONS = "no gaze position in this import had to be converted"
 _NO_PICTURE = "no trial has both word boxes from a file and the position of a picture of its text"
 _WHY_UNUSED = {
@@ -99,7 +100,11 @@ class Receipt:
                 role not in request.flags.columns or name == "trial"
             )
             if option not in used and (lacking or not self.failures) and not is_for_later:
-                raise GazelensError(_unmatched_column_message(role, name, lacking))
+                message = _unmatched_column_message(role, name, lacking)
+                columns = (column for entry in self.entries for column in entry.columns())
+                if role in map(column_name, columns):
+                    message += advice_if_swapped(role, name)
+                raise GazelensError(message)
             formats = {entry.format for entry in self.entries if option in entry.used}
             if files := [entry.file for entry in lacking if entry.format in formats]:
                 self.notes.append(
@@ -164,11 +169,14 @@ def _lines(entries: list[FileReceipt]) -> Iterator[str]:
     first = entries[0]
     counts: Counter[str] = sum((entry.found for entry in entries), Counter())
     dropped: Counter[str] = sum((entry.dropped for entry in entries), Counter())
+    if readers := {reader for entry in entries for reader in entry.readers}:
+        counts["readers"] = len(readers)  # One reader may have several files.
+    roles = ", ".join(_roles(first))
     totals = [count(counts.pop(f"{noun}s"), noun) for noun in _COUNTED if f"{noun}s" in counts]
     yield f"{some((entry.file for entry in entries), 3)}: {first.format}"
     for heading, parts in (
         ("found", [", ".join(totals), *_count_lines(counts)]),
-        ("took", [", ".join(_roles(first))]),
+        ("took", [roles and f"(role = its source in your file) {roles}"]),
         ("guessed", first.guessed),
         ("repaired", first.repaired),
         ("ignored", [some(first.ignored, 12)]),
@@ -183,7 +191,10 @@ def _count_lines(counts: Counter[str]) -> list[str]:
 
 
 def _wrapped(heading: str, text: str) -> str:
-    """Wrap a sentence at any space, but a list only at commas, since names may contain spaces."""
+    """Wrap a list at its commas, since names may contain spaces.
+
+    A sentence is wrapped at any space, and so is a part of a list that is too long for a line.
+    """
     wrapper = TextWrapper(
         width=_LINE_WIDTH,
         initial_indent=f"  {heading}".ljust(_INDENT),
@@ -193,4 +204,8 @@ def _wrapped(heading: str, text: str) -> str:
     )
     if text.endswith("."):
         return wrapper.fill(text)
-    return wrapper.fill(_SPACE_WITHIN_A_PART.sub("\0", text)).replace("\0", " ")
+    parts = [
+        part.replace(" ", "\0") if len(part) <= _LINE_WIDTH - _INDENT else part
+        for part in _SPACE_BETWEEN_PARTS.split(text)
+    ]
+    return wrapper.fill(" ".join(parts)).replace("\0", " ")

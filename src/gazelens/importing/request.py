@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gazelens.errors import GazelensError, some
-from gazelens.formats import boxes, items
-from gazelens.formats.recordings import formats
+from gazelens.errors import GazelensError
 from gazelens.formats.recordings.guessing import WORD_TIMES
 from gazelens.formats.recordings.options import RecordingOptions
 from gazelens.formats.recordings.profile import Profile
@@ -41,22 +39,16 @@ class ImportRequest:
         if not (
             self.sources or self.texts or self.marks or self.boxes or self.adding.correct_drift
         ):
-            raise GazelensError(
+            message = (
                 "There is nothing to import. Pass at least one recording, or use "
                 f"{spell('texts')}, {spell('marks')} or {spell('boxes')}."
             )
-        role_tables = [*(kind.names for kind in reversed(formats())), boxes.NAMES, items.NAMES]
-        roles = list(dict.fromkeys(role for names in role_tables for role in names))
-        for role in self.options.stated.columns:
-            if role == "item" and role not in roles:
-                raise GazelensError(
-                    f"{spell('columns')} has no role 'item'. For the column that identifies the "
-                    "items, use the role 'stimulus' in a recording, or 'id' in a table of texts."
+            if self.language:
+                message += (
+                    " To set the language of a study's texts, repeat the import that added them, "
+                    f"with {spell('language', self.language)}."
                 )
-            if role not in roles:
-                raise GazelensError(
-                    f"{spell('columns')} has no role '{role}'. Choose from {some(roles, 100)}."
-                )
+            raise GazelensError(message)
         for role in self.options.stated.time_units:
             if role not in _WITH_UNITS:
                 raise GazelensError(

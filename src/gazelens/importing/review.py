@@ -60,8 +60,9 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
     )
     if samples > all_samples / 2 or time > all_time / 2:
         receipt.notes.append(
-            f"{line} If that is more than you expect, pass the tracker messages that mark when the "
-            f"text appears and disappears, with {spell('onset')} and {spell('offset')}."
+            f"{line} If that is more than you expect, import the recordings again with "
+            f"{spell('replace', True)}, and pass the tracker messages that mark when the text "
+            f"appears and disappears with {spell('onset')} and {spell('offset')}."
         )
     else:
         receipt.lines.append(line)
@@ -70,8 +71,8 @@ def _note_gaze_without_text(study: Study, receipt: Receipt) -> None:
 def _note_unknown_languages(study: Study, receipt: Receipt) -> None:
     if UNKNOWN in study.languages:
         receipt.notes.append(
-            "The texts' language is unknown, so an audit cannot control for word frequency. Pass "
-            f"the language's code, as in {spell('language', 'en')}."
+            "The texts' language is unknown, so an audit cannot control for word frequency. "
+            f"Repeat the import with the language's code, as in {spell('language', 'en')}."
         )
     receipt.notes += [
         f"gazelens does not know the language '{code}', so an audit cannot control for word "

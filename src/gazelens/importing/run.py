@@ -36,8 +36,8 @@ from gazelens.importing.texts import item_finder, with_items
 from gazelens.options import spell
 from gazelens.saving import check_new, check_writable, write_text
 from gazelens.study import Study, storage
-from gazelens.study.languages import language_code
-from gazelens.study.study import open_study, parts_of, restrict
+from gazelens.study.languages import UNKNOWN, language_code
+from gazelens.study.study import UNNAMED, open_study, parts_of, restrict
 
 
 @dataclass
@@ -53,7 +53,7 @@ def run_import(request: ImportRequest, out: Path | None, *, dry_run: bool = Fals
     if request.save_profile:
         request.save_profile.check()
     if out is None:
-        result = _Import(Study("recordings"), PseudonymKey.new(), request, None).run()
+        result = _Import(Study(UNNAMED), PseudonymKey.new(), request, None).run()
     else:
         result = _import_into(out, request, dry_run)
     if request.save_profile and result.profile is not None:
@@ -159,9 +159,7 @@ class _Import:
             texts, items = read_items(path, self._language, encoding, columns, entry, known=known)
             if number >= len(files) and not entry.found["annotations"]:
                 role = "annotator" if "rationale" in entry.took else "rationale"
-                raise GazelensError(
-                    no_column(entry.file, role, [*entry.ignored, *entry.took.values()])
-                )
+                raise GazelensError(no_column(entry.file, role, entry.columns()))
             added, marks = with_items(self._tables, texts, items, entry, fixed, replace=replace)
             self._tables = self._tables | added
             if marks:
@@ -199,7 +197,11 @@ class _Import:
         self._tables = sessions.add_all(recordings)
         frameless = Profile(screen=options.stated.screen)
         stored = LoadedFile(
-            "The study's earlier recordings", FileReceipt(), options.stated, frameless
+            "The study's earlier recordings",
+            FileReceipt(),
+            options.stated,
+            frameless,
+            is_stored=True,
         )
         return Origins(stored, sessions.files)
 
@@ -246,7 +248,7 @@ class _Import:
         receipt.lines += [f"{earlier.name}: {line}" for line in earlier.receipt.repaired]
         receipt.used |= earlier.receipt.used
         items = self._tables["items"]
-        if items.is_empty() or items.filter(IS_INFERRED).height:
+        if items.is_empty() or items.filter(IS_INFERRED).height or UNKNOWN in self._study.languages:
             receipt.used.add("language")
         return [link.trial for link in links]
 
@@ -255,9 +257,9 @@ class _Import:
         tables, hidden = privacy.concealed(self._tables, self._key, self._public, asked)
         if hidden:
             self._receipt.lines.append(
-                f"The study uses a placeholder, such as {privacy.STAND_IN}1, for "
-                f"{count(hidden, 'stimulus name')}. A name that matches no text and that only one "
-                "person saw might identify that person, so it is kept only in the key file."
+                f"For privacy, the study has a placeholder, such as {privacy.STAND_IN}1, for "
+                f"{count(hidden, 'stimulus name')} that might identify a person. The key file has "
+                "the real names. This does not affect how trials are matched to texts."
             )
         parts: dict[str, Any] = self._description | for_storing(tables, self._stored)
         return Study(**parts)

@@ -56,7 +56,9 @@ class Sessions:
         keyless = self._people_without_key()
         people = People(self._key, recordings)
         while recordings:
-            self._add(recordings.pop(0), people)
+            loaded = recordings.pop(0)
+            loaded.file.receipt.add_reader(self._add(loaded, people))
+        self._receipt.notes += people.namesake_notes()
         self._refuse_conflicts()
         if keyless and self.files:
             self._accept_or_refuse_strangers(keyless)
@@ -69,20 +71,21 @@ class Sessions:
                 self._key.gaze[session.reader] = sorted(imported_gaze(session.trials))
         return self._additions.tables()
 
-    def _add(self, loaded: LoadedRecording, people: People) -> None:
+    def _add(self, loaded: LoadedRecording, people: People) -> str:
+        """Add what is new in a recording. Returns the reader that it belongs to."""
         recording = loaded.recording
         trials = identities_of(recording, self._match)
         person = people.known(loaded)
-        if self._is_there_whole(loaded, person):
+        if reader := self._reader_with_all_of(loaded, person):
             self._counts[Relation.SAME] += len(trials)
-            return
+            return reader
         if reader := self._removed_reader_with(trials):
             self._receipt.notes.append(
                 f"{recording.place}: this recording was not imported, because it belongs to "
                 f"{reader}, who was removed from the study. To add this reader again, pass "
                 f"{spell('replace', True)}."
             )
-            return
+            return reader
         session = self._with_same_gaze(trials, person, has_id=bool(recording.person))
         if (
             session
@@ -90,10 +93,7 @@ class Sessions:
             and recording.person
             and session.person in self._key.people.values()
         ):
-            self._receipt.notes.append(
-                f"{recording.place}: the study already has this gaze under a different id, as the "
-                f"reader {session.reader}. Both ids are treated as the same person."
-            )
+            self._note_other_id(recording, session, person)
         taken = [session.person for session in self._sessions.values()]
         taken += self._tables["marks"]["annotator"].unique().to_list()
         person = people.remember(loaded, session.person if session else person, taken)
@@ -111,6 +111,21 @@ class Sessions:
         self._additions.add_gaze(recording, ids)
         values = recording.reader | {"cohort": self._request.adding.cohort}
         self._additions.describe_reader(session.reader, values)
+        return session.reader
+
+    def _note_other_id(self, recording: Recording, session: Session, person: str | None) -> None:
+        """`person` is the pseudonym that the recording's id already has, if any."""
+        outcome = f"Both ids now refer to the person {session.person}."
+        if person:
+            outcome = (
+                f"The id in this import already belongs to {person}, and the two people were not "
+                "merged. If they are the same person, import their recordings into a new study "
+                "under one id."
+            )
+        self._receipt.notes.append(
+            f"{recording.place}: the study already has this gaze under a different id, as the "
+            f"reader {session.reader}. {outcome}"
+        )
 
     def _check_key_is_the_study_s(self) -> None:
         key, sessions = self._key, self._sessions
@@ -135,19 +150,21 @@ class Sessions:
         removed = gaze.keys() - self._sessions.keys()
         return next((name for name in removed if not digests.isdisjoint(gaze[name])), None)
 
-    def _is_there_whole(self, loaded: LoadedRecording, person: str | None) -> bool:
-        """Whether this is a table of the study's own export, or a file of an earlier release's."""
+    def _reader_with_all_of(self, loaded: LoadedRecording, person: str | None) -> str | None:
+        """The reader, if this is from the study's own export or an earlier release imported it."""
         recording = loaded.recording
         if (exported := self._sessions.get(recording.person or "")) and exported.is_stored:
             ids = {trial.trial for trial in exported.trials}
             if all(recorded_trial(trial.name) in ids for trial in recording.trials):
-                return True
-        return not self._request.adding.replace and any(
-            digest.partition("/")[0] == loaded.source_digest
-            and self._sessions[reader].person == person
+                return exported.reader
+        readers = (
+            reader
             for reader, digest in self._key.sources.items()
             if reader in self._sessions
+            and digest.partition("/")[0] == loaded.source_digest
+            and self._sessions[reader].person == person
         )
+        return None if self._request.adding.replace else next(readers, None)
 
     def _with_same_gaze(
         self, trials: list[TrialIdentity], person: str | None, *, has_id: bool
@@ -259,7 +276,9 @@ class Sessions:
             old.cut_off = new.cut_off if replaces else old.cut_off
         earlier = self._key.trials.get(new.trial, TrialNames()) if old else TrialNames()
         self._key.trials[new.trial] = TrialNames(
-            trial.name if trial.is_named else earlier.name, trial.stimulus or earlier.stimulus
+            trial.name if trial.is_named else earlier.name,
+            trial.stimulus or earlier.stimulus,
+            trial.page_text or earlier.page_text,
         )
         self.files[new.trial] = loaded.file
         if tables:

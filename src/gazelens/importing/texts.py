@@ -11,13 +11,11 @@ from gazelens.formats.annotations import rows_of_marks, take_marks
 from gazelens.formats.items import KnownItem
 from gazelens.formats.receipt import FileReceipt
 from gazelens.formats.squad import Rows
-from gazelens.formats.values import id_matcher
+from gazelens.formats.values import id_matcher, shortened
 from gazelens.importing.internal import DIGEST, IS_INFERRED, with_cells, with_rows
 from gazelens.options import spell
 from gazelens.study.checks import Tables
 from gazelens.study.languages import UNKNOWN
-
-_QUOTED_CHARACTERS = 40
 
 
 def with_items(
@@ -109,7 +107,7 @@ def _changes(
         other_way = "import into a new study" if name in fixed else f"pass {spell('replace', True)}"
         raise GazelensError(
             f"{entry.file}: the id '{name}' already belongs to the text "
-            f"“{_shortened(old['string'])}”, but this file uses it for “{_shortened(string)}”. "
+            f"“{shortened(old['string'])}”, but this file uses it for “{shortened(string)}”. "
             f"Give the new text a different id, or {other_way}."
         )
     given = {column: value for column, value in item.items() if column not in ("item", DIGEST)}
@@ -173,7 +171,3 @@ def _number_items(
             f"the new texts are numbered from {old_highest + 1}. If your recordings use other ids "
             "for these texts, add a column 'id' to the file."
         )
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= _QUOTED_CHARACTERS else text[:_QUOTED_CHARACTERS] + "…"

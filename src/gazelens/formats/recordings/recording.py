@@ -35,6 +35,8 @@ class RecordedTrial:
         name: What the file calls the trial. It may hold a person's name, so no study stores it.
         stimulus: The name of what was shown. It links the trial to the text with that id in
             `texts`, and to the boxes with that stimulus in `boxes`.
+        page_text: The text of the web page that was shown. It links the trial to the text with that
+            wording, if `stimulus` names none. It may name a person, so no study stores it.
         duration: How long the trial took, in milliseconds.
         task: The reading task, if the file says. `PAUSE` marks a period that is not a trial, such
             as a calibration.
@@ -72,6 +74,7 @@ class RecordedTrial:
     cut_off: bool = False
     variables: dict[str, str] = field(default_factory=dict)
     messages: list[tuple[float, str]] = field(default_factory=list)
+    page_text: str | None = None
 
 
 @dataclass

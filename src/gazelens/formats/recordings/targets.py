@@ -1,4 +1,4 @@
-"""What jsPsych's `webgazer_targets` say about where the text was."""
+"""What a jsPsych trial's HTML and `webgazer_targets` say about its text, and where that was."""
 
 import re
 from html.parser import HTMLParser
@@ -41,7 +41,7 @@ def picture_of(targets: Rectangles) -> tuple[float, float, float, None] | None:
 
 def word_boxes(targets: Rectangles, html: str) -> pl.DataFrame | None:
     """Targets are words if the page gives each a few, or if they are named like `#word-3`."""
-    parser = _TextById()
+    parser = _PageText()
     parser.feed(html)
     rows = [
         (" ".join(words), *targets[f"#{name}"])
@@ -58,16 +58,33 @@ def word_boxes(targets: Rectangles, html: str) -> pl.DataFrame | None:
     return box_table(pl.DataFrame(rows, ["label", "x", "y", "width", "height"], orient="row"))
 
 
-class _TextById(HTMLParser):
-    """The text of each element that has an id and holds no other such element."""
+def text_of_html(html: object) -> str | None:
+    """The words that a page shows. None if it shows none, or if it is not HTML.
+
+    >>> text_of_html("<style>p {color: red}</style><p>Owls &amp; <b>bats</b></p>")
+    'Owls & bats'
+    """
+    if not (isinstance(html, str) and "<" in html):
+        return None
+    parser = _PageText()
+    parser.feed(html)
+    parser.close()
+    return " ".join(" ".join(parser.pieces).split()) or None
+
+
+class _PageText(HTMLParser):
+    """The text of a page in `pieces`, and in `texts` that of each innermost element with an id."""
 
     def __init__(self) -> None:
         super().__init__()
+        self.pieces: list[str] = []
         self.texts: dict[str, str] = {}
+        self._is_code = False
         self._open: tuple[str, str] | None = None
         """The tag and the id of the element that is being read."""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._is_code = tag in ("script", "style")
         if name := dict(attrs).get("id"):
             if self._open:
                 self.texts.pop(self._open[1], None)
@@ -75,9 +92,12 @@ class _TextById(HTMLParser):
             self.texts[name] = ""
 
     def handle_endtag(self, tag: str) -> None:
+        self._is_code = False
         if self._open and tag == self._open[0]:
             self._open = None
 
     def handle_data(self, data: str) -> None:
+        if not self._is_code:
+            self.pieces.append(data)
         if self._open:
             self.texts[self._open[1]] += data

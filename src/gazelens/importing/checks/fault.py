@@ -39,13 +39,19 @@ class Fault:
         change = f"The file was read as if you had passed {flags}." if flags else self.advice
         return f"{self.problem[0].upper()}{self.problem[1:]}. {change}"
 
-    def refusal(self, file: object) -> GazelensError:
+    def refusal(self, file: object, *, is_stored: bool = False) -> GazelensError:
+        """The error for a file or, with `is_stored`, for the recordings of an earlier import."""
         sentences = [f"{self.line or file}: {self.problem}."]
         if flags := [repair.flags() for repair in self.repairs if repair.flags()]:
             opening = "Pass whichever is right:" if flags[1:] else "The data passes this check with"
             sentences.append(f"{opening} {', or '.join(flags)}.")
         if self.advice:
             sentences.append(self.advice)
+        if is_stored:
+            sentences.append(
+                "These recordings were imported earlier. To change how they are read, also add "
+                f"their files to this import, and pass {spell('replace', True)}."
+            )
         if self.check:
             skip = spell("skip_checks", self.check)
             sentences.append(f"If the data is correct as it is, turn this check off with {skip}.")

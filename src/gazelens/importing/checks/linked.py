@@ -7,10 +7,12 @@ import polars as pl
 from gazelens.errors import GazelensError, some
 from gazelens.formats.recordings.cleaning import name_trials
 from gazelens.formats.recordings.frames import Frame
+from gazelens.formats.values import shortened
 from gazelens.importing.checks.fit import LinkedGaze, fit_of
 from gazelens.importing.checks.onsets import check_onsets
 from gazelens.importing.checks.positions import FileGaze
 from gazelens.importing.checks.trial_numbers import check_trial_numbers
+from gazelens.importing.internal import PAGE_TEXT
 from gazelens.importing.linking import Link
 from gazelens.importing.loaded import LoadedFile, Origins
 from gazelens.importing.numbers import with_numbered_words
@@ -49,17 +51,18 @@ def check_linked(
     if "onsets" not in skipped:
         for file, ids in by_file.items():
             if fault := check_onsets(tables, linked, ids, file):
-                raise fault.refusal(file.name)
+                raise file.refusal(fault)
     off_text: list[GazelensError] = []
     if "positions" not in skipped:
         tables, off_text = _in_right_frames(tables, linked, by_file, request, receipt)
     # Gaze also misses its text if that is the wrong one, which is the more useful thing to say.
     if by_number := [link.trial for link in links if link.presentation.by_number]:
-        place = some(dict.fromkeys(origins.file_of(trial).name for trial in by_number), 2)
+        files = dict.fromkeys(map(origins.file_of, by_number))
         numbered = trials.filter(pl.col("trial").is_in(by_number))
         left_over = trials.filter(pl.col("stimulus").is_null(), pl.col("item").is_null())
         if fault := check_trial_numbers(tables, numbered, left_over.height):
-            raise fault.refusal(place)
+            place = some(dict.fromkeys(file.name for file in files), 2)
+            raise fault.refusal(place, is_stored=origins.stored in files)
         receipt.lines.append(
             "Trials whose number was taken as their text's id, after a check against their gaze: "
             f"{len(by_number):,}."
@@ -82,10 +85,15 @@ def _check_some_have_texts(trials: pl.DataFrame, origins: Origins, request: Impo
     file = origins.file_of(new["trial"][0])
     names = new["stimulus"].drop_nulls().unique(maintain_order=True)
     seen = (
-        f"The trials name these stimuli: {some(names)}."
+        f"The trials name these stimuli: {some(map(shortened, names))}."
         if len(names)
         else "No column says which text each trial showed."
     )
+    if page_text := new[PAGE_TEXT].drop_nulls().first():
+        seen += (
+            " The trials' pages do not have the wording of a text either. The first one shows "
+            f"“{shortened(str(page_text), 100)}”."
+        )
     raise GazelensError(
         f"{file.name}: no trial matches a text in {some(map(name_of, request.texts))}. {seen} If a "
         f"column contains the texts' ids, pass it with {spell('columns', {'stimulus': 'NAME'})}. "
@@ -124,7 +132,7 @@ def _in_right_frames(
     refusals = []
     for file, fault in faults:
         if fault.repairs or file.receipt.format not in right_formats:
-            refusals.append(fault.refusal(file.name))
+            refusals.append(file.refusal(fault))
         else:
             receipt.notes.append(
                 f"{file.name}: {fault.problem}. Other files of this format do not have that "

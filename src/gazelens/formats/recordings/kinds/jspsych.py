@@ -23,7 +23,7 @@ from gazelens.formats.recordings.recording import (
     RecordingLoader,
 )
 from gazelens.formats.recordings.source import DetectionOrder, RecordingFormat, RecordingSource
-from gazelens.formats.recordings.targets import picture_of, rectangles, word_boxes
+from gazelens.formats.recordings.targets import picture_of, rectangles, text_of_html, word_boxes
 from gazelens.formats.roles import READER, STIMULUS, ColumnAliases, stimulus_name
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import parse_bool, plain_name, present_values
@@ -208,6 +208,7 @@ def _trial(row: JsPsychRow, index: int) -> RecordedTrial:
     return RecordedTrial(
         name=f"{index + 1 if number is None else number:.0f}",
         stimulus=next(filter(None, names), None),
+        page_text=text_of_html(row.get("stimulus")) or text_of_html(html),
         duration=row.get("rt", float),
         correct=parse_bool(row.get("correct")),
         picture=picture_of(targets),

@@ -216,8 +216,10 @@ def _measures(table: UserTable, roles: Roles, options: RecordingOptions) -> dict
     skipped = pl.when(is_unread | no_first_pass).then(True).otherwise(stated)
     if "total_time" in roles:
         frame = frame.with_columns(total.fill_null(pl.when(skipped & first_pass.is_null()).then(0)))
-    zeros = frame.select((first_pass == 0).sum()).item()
-    options.receipt.drop(zeros, "first-pass times of 0 or less, which were read as skipped words")
+    if zeros := frame.select((first_pass == 0).sum()).item():
+        options.receipt.found[
+            "words that count as skipped, because their first-pass time is 0 or a code such as -99"
+        ] += zeros
     frame = frame.with_columns(skipped=skipped).drop("stated")
     return frame.with_columns(pl.col(FIRST_PASS).replace(0, None)).to_dict()
 
