@@ -173,3 +173,8 @@ def test_a_language_borrows_the_same_gaze_with_and_without_the_others():
     alone = choose_other_trials(study.filter(language="de"), draw=0)
     assert len(alone) == 18
     assert alone.items() <= choose_other_trials(study, draw=0).items()
+
+
+def test_an_accuracy_that_is_written_as_a_share_is_refused():
+    with pytest.raises(GazelensError, match=r"would mean 0.4%. For 40%, pass 40\."):
+        select(reading_study(2, readers=1), TrialFilters(min_accuracy=0.4))

@@ -153,3 +153,10 @@ def test_a_comparison_reads_labels_in_the_same_way():
     assert "'rare' has 2 different texts" in made.notes[1]
     for groups in (made.copies, grouped_folds(made.pool, 3, 0, False)):
         assert groups[:12].tolist() == groups[12:24].tolist()
+
+
+def test_a_table_with_other_column_names_is_told_the_option(tmp_path):
+    (tmp_path / "own.csv").write_text("sentence,sentiment\nA fine film,good\nA dull one,bad\n")
+    with pytest.raises(GazelensError, match=r"begins with sentence, sentiment.*`text_column`"):
+        open_texts(tmp_path / "own.csv", Columns())
+    assert len(open_texts(tmp_path / "own.csv", Columns("sentence")).examples) == 2

@@ -7,7 +7,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, some
 from gazelens.files import read_text, suffix_of
-from gazelens.formats.header import column_name
+from gazelens.formats.header import NoHeaderError, column_name
 from gazelens.formats.tables import read_table
 from gazelens.formats.user_table import UserTable
 from gazelens.formats.values import plain_name
@@ -50,7 +50,11 @@ def read_texts(path: Path, columns: Columns) -> UserTable:
         lines = {n: line for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip()}
         if not _is_header(next(iter(lines.values()), TEXT), wanted):
             return UserTable(path, pl.DataFrame({TEXT: list(lines.values())}), list(lines), "line")
-    return read_table(path, wanted)
+    try:
+        return read_table(path, wanted)
+    except NoHeaderError as error:
+        advice = f"If the texts are in one of those columns, name it with {spell('text_column')}."
+        raise GazelensError(f"{error} {advice}") from error
 
 
 def _is_header(line: str, wanted: list[str]) -> bool:

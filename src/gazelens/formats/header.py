@@ -112,11 +112,16 @@ def are_units(cells: Iterable[str]) -> bool:
     return len(names) > 1 and all(map(_UNIT_CELL.fullmatch, names))
 
 
-def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> GazelensError:
-    return GazelensError(
+class NoHeaderError(GazelensError):
+    """No line of a table has the name of a column that is needed."""
+
+
+def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> NoHeaderError:
+    return NoHeaderError(
         f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} lines. "
         f"The file begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
-        "Add a row of column names, separated by commas, tabs, semicolons, vertical bars or spaces."
+        "If those are not column names, add a row of names, separated by commas, tabs, semicolons, "
+        "vertical bars or spaces."
     )
 
 

@@ -122,6 +122,12 @@ class TrialSelection:
     def keep_known(self, filters: ReaderFilters) -> None:
         """Apply all filters except `cohort` and `tracker`. An unknown value fails a filter."""
         if filters.min_accuracy is not None:
+            if 0 < filters.min_accuracy < 1:
+                raise GazelensError(
+                    f"{spell('min_accuracy')} is a percentage, so {filters.min_accuracy:g} would "
+                    f"mean {filters.min_accuracy:g}%. For {filters.min_accuracy:.0%}, pass "
+                    f"{100 * filters.min_accuracy:g}."
+                )
             step = f"tracker accuracy of {filters.min_accuracy:g}% or less, or unknown"
             is_accurate = pl.col("accuracy") > filters.min_accuracy
             self.keep(is_accurate | pl.col("tracker").is_in(POINTERS), step, asked=True)
