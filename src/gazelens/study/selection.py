@@ -9,7 +9,7 @@ import polars as pl
 
 from gazelens.errors import GazelensError, count, some
 from gazelens.files import listed
-from gazelens.options import Flag, Names
+from gazelens.options import Flag, Names, spell
 from gazelens.study.languages import language_code
 from gazelens.study.schema import CUT_OFF, is_marked
 from gazelens.study.trackers import POINTERS, Trackers, wanted_kinds
