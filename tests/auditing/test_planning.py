@@ -82,7 +82,9 @@ def test_each_kind_of_tracker_has_its_own_plan_curve_and_pictures(mixed):
     ]
     assert check.verdict[0] == (
         f"Recruit {check.plan['sittings'][1]} more people. "
-        "The gaze in English (webcam) shows nothing so far."
+        "Gaze was recorded, but so far readers in English (webcam) do not clearly agree on which "
+        "words they look at. More readers may not change that. First check that the gaze in a few "
+        "recordings follows the text, and recruit only if it does."
     )
     largest = check.reliability.group_by("tracker").agg(pl.max("readers"))
     assert dict(largest.rows()) == {"mouse": 6, "webcam": 12}

@@ -73,6 +73,24 @@ def test_practice_checks_and_questions_about_the_reader(start, design):
     ]
 
 
+def test_the_researcher_can_tell_checks_and_practice_from_analysed_texts(start, design):
+    collection, client = start(design)
+    visit(client, "a")
+    assert collection.progress()["readers"][0]["checks"] == 1
+    trials = researcher(collection, client).send("GET", "readers/r001/trials").json()
+    others = [trial["item"] for trial in trials if not trial["analysed"]]
+    assert others == ["(practice 1)", "(check 1)"]
+
+
+def test_the_plan_and_the_code_have_flags_and_a_wrong_folder_is_named(start, run, items):
+    flags = "--readers-an-item", 7, "--completion-code", "042"
+    assert run("collect", items, "--out", "study", "--no-serve", *flags)[0] == 0
+    settings = start(None)[0].design.settings
+    assert (settings.readers_an_item, settings.completion_code) == (7, "042")
+    assert "no earlier collection in sutdy" in run("collect", "--out", "sutdy", "--no-serve")[1]
+    assert "--out with the folder of the study from which" in run("collect", "--erase", "a")[1]
+
+
 def test_later_commands_need_no_flags(start, run, items):
     collection, client = start(task="normal_reading", completion_url="https://example.org/done")
     for name in ("a", "b"):
@@ -210,6 +228,9 @@ def test_a_camera_that_stops_is_loss_and_a_search_is_no_drift(start, tmp_path):
         ("per_reader = 0", "'per_reader' is not valid. Expected `int` >= 1"),
         ('ask = ["income"]', "'ask[0]' is not valid. Invalid enum value 'income'"),
         ('[[checks]]\ntext = "No answer."', "An attention check needs an answer"),
+        ('[[checks]]\ntext = "A"\nmark = true', "'mark' comes after a line [[checks]]"),
+        ('[[practice]]\ntext = "A"\nanser = "B"', "no field 'anser'. Its fields are text, "),
+        ('consent = "form.txt"', "'consent' names the file form.txt, which does not exist"),
     ],
 )
 def test_a_faulty_design_is_refused_and_nothing_is_stored(run, items, tmp_path, line, message):

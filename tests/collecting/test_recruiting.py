@@ -47,7 +47,7 @@ def six_items(tmp_path):
 
 def test_the_page_and_the_check_give_one_plan_that_allows_for_all_losses(start, run, rng):
     collection, _ = start(made_up_texts(rng, 6), per_reader=3, readers_an_item=10)
-    assert "about 60% of trials are assumed" in collection.progress()["plan"]["plans"][0][1]
+    assert "and 60% of trials are assumed" in collection.progress()["plan"]["plans"][0][1]
     usable = let_come(collection, 16, rng, readers=0.2, trials=0.2, leave=0.3)
     study = collection.publish()
     assert study.items["empty_visits"].sum() > 0 < study.readers["unread"].sum()
@@ -59,11 +59,25 @@ def test_the_page_and_the_check_give_one_plan_that_allows_for_all_losses(start, 
     assert run("gaze", "study", "--pictures", 0)[1].startswith(page["plan"]["headline"])
 
 
+def test_the_reasons_give_the_number_and_say_what_a_small_study_lacks(start, rng):
+    collection, _ = start(made_up_texts(rng, 2), readers_an_item=20)
+    let_come(collection, 2, rng)
+    page = collection.progress()
+    ((_, reasons),) = page["plan"]["plans"]
+    # Two people with only usable trials, and two assumed ones with 60%: 36 / 2 / 0.8 = 22.5.
+    assert "36 usable trials, on 2 items. A person reads about 2 items, and 80% of" in reasons
+    assert "blends the 100% seen so far with a rule of thumb of 60%" in reasons
+    assert f"takes 23 people with average luck, and {page['people']} with the margin" in reasons
+    assert f"adds {page['people'] - 23} people as a margin" in page["plan"]["allowance"]
+    assert "the items have only 2. Add more texts" in reasons
+
+
 def test_noise_is_never_enough_even_where_the_design_has_a_plan(start, rng):
     collection, _ = start(made_up_texts(rng, 4), readers_an_item=3)
     let_come(collection, 6, rng, gaze="noise")
     plan = collection.progress()["plan"]
-    assert plan["headline"].startswith("Recruit no more people for now. The gaze shows nothing so")
+    assert plan["headline"].startswith("Recruit no more people for now. Gaze was recorded, but")
+    assert "do not clearly agree" in plan["headline"]
     assert "enough" not in json.dumps(plan)
 
 
@@ -166,7 +180,7 @@ def test_the_page_knows_of_max_readers(start, six_items):
     visit(client, "a", {})
     page = collection.progress()
     assert "only 1 place left" in page["places"]
-    assert f"`max_readers={1 + page['people']}`" in page["places"]
+    assert f"`max_readers={1 + page['people']}`, `serve=False`" in page["places"]
     visit(client, "b", {})
     assert collection.progress()["places"].startswith("The study is full")
 

@@ -235,6 +235,7 @@ def _plan(
         outcome = planning.REACHED
     low, high = agreement.needed.interval or (None, None)
     median = sorted(sizes)[len(sizes) // 2]
+    texts = study.items.join(items, on="item", how="semi")["item", "text"].join(study.texts, "text")
     plan = ReaderPlan(
         language=language,
         tracker=kind,
@@ -255,6 +256,10 @@ def _plan(
         sittings=None if outcome == planning.UNUSABLE else planning.visits_needed(items, "wanted"),
         items_a_sitting=round(_visit_size(items), 6),
         usable=round(usable.sum() / given.sum(), 9) if len(given) else None,
+        texts=texts["paragraph"].n_unique(),
+        lacking=sum(max(planned - size, 0) for size in sizes),
+        assumed_usable=share.mean,
+        expected=planning.visits_needed(items, "expected"),
     )
     return plan, items
 

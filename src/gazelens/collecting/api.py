@@ -76,6 +76,9 @@ def collect(
     folder = None if out is None else Path(out)
     will_serve = serving.serve and serving.erase is None
     if folder is None and not serving.preview:
+        if not will_serve:
+            purpose = "from which to erase the reader" if serving.erase else "to write"
+            raise GazelensError(f"Pass {spell('out')} with the folder of the study {purpose}.")
         raise GazelensError(
             f"Pass {spell('out')} with a folder for the study, or pass {spell('preview', True)} to "
             "try the experiment without storing anything."

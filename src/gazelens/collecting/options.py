@@ -23,7 +23,9 @@ class VisitChanges:
             camera fails.
         choices: The labels that readers choose from in classification. By default, all labels that
             the items have.
-        mark: After each answer, ask readers to mark the words that support it. Off by default.
+        mark: After each answer, ask readers to mark the words that support it. Their marks
+            become the item's rationale, and a rationale that you supplied moves to the column
+            given_rationale. Off by default.
         recalibrate_every: Calibrate the webcam again after this many texts. The default is 5.
         min_accuracy: Repeat a webcam's calibration, for up to three tries, if less than this
             percentage of the gaze falls within 200 pixels of the test dots. The default is 40.
@@ -49,18 +51,24 @@ class ReaderChanges:
 
     Attributes:
         per_reader: The number of texts that each reader gets. The default is 10.
+        readers_an_item: The number of usable readers that you plan for each item, on which the
+            advice on recruiting is based. By default, it is estimated from the gaze so far.
         max_readers: Turn new people away once this many have finished or are still reading. The
             default is 1,000.
         id_parameter: The URL parameter in which your recruiting platform sends a reader's id. If
             you set it, a link without an id is refused. The default is PROLIFIC_PID.
         completion_url: The link that readers get when they finish, such as your recruiting
             platform's completion link.
+        completion_code: The code that readers get when they finish, to enter on your recruiting
+            platform.
     """
 
     per_reader: Annotated[int | None, Flag("N")] = None
+    readers_an_item: Annotated[int | None, Flag("N")] = None
     max_readers: Annotated[int | None, Flag("N")] = None
     id_parameter: Annotated[str | None, Flag("NAME")] = None
     completion_url: Annotated[str | None, Flag("URL")] = None
+    completion_code: Annotated[str | None, Flag("CODE")] = None
 
 
 @dataclass(frozen=True)

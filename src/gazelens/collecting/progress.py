@@ -20,7 +20,7 @@ from gazelens.collecting.review import Review
 from gazelens.collecting.uploads import UploadedBox, UploadedSample, UploadedTrial
 from gazelens.errors import count
 from gazelens.gaze.planning import Recruitment
-from gazelens.options import spell
+from gazelens.options import spell, spell_all, spell_job
 from gazelens.report.recruitment import RecruitmentWording, recruitment_wording
 
 
@@ -31,6 +31,8 @@ class ReaderStatus(TypedDict):
     """Seconds since they were last active."""
     given: int
     """How many texts they were assigned, without any for practice."""
+    checks: int
+    """How many of those texts are attention checks."""
     done: int
     quality: dict[str, Any] | None
     decision: str
@@ -42,6 +44,7 @@ class Overview(TypedDict):
     problem: str
     """Why the study is out of date, if it is. There is then no advice."""
     items: int
+    uses_camera: bool
     people: int | None
     """How many more to recruit."""
     outcome: str | None
@@ -53,6 +56,8 @@ class Overview(TypedDict):
 
 class StoredTrial(TypedDict):
     item: str
+    analysed: bool
+    """False for practice and attention checks."""
     question: str | None
     answer: str | None
     expected: str | None
@@ -68,10 +73,11 @@ def overview(
     name: str, design: Design, database: Database, review: Review, needs: Needs, problem: str
 ) -> Overview:
     """`needs` says which trials the `review` has seen."""
-    given, done, unreviewed = Counter[int](), Counter[int](), set()
+    given, checks, done, unreviewed = Counter[int](), Counter[int](), Counter[int](), set()
     for reader, item, is_done, _ in database.assignments():
         if item not in design.practice:
             given[reader] += 1
+            checks[reader] += item in design.checks
             done[reader] += is_done
         if is_done and (reader, item) not in needs.reviewed:
             unreviewed.add(reader)
@@ -89,6 +95,7 @@ def overview(
                 platform_id=row["platform_id"],
                 idle=max(time.time() - row["seen"], 0),
                 given=given[number],
+                checks=checks[number],
                 done=done[number],
                 quality=review.quality.get(reader),
                 decision=decision,
@@ -100,6 +107,7 @@ def overview(
         study=name,
         problem=problem,
         items=design.study.items.height,
+        uses_camera=design.settings.uses_camera,
         people=None if problem else recruitment.people,
         outcome=None if problem else recruitment.outcome,
         plan=None if problem else recruitment_wording(recruitment),
@@ -121,9 +129,10 @@ def _places(readers: list[sqlite3.Row], recruitment: Recruitment, limit: int) ->
     elif finishing and enough > limit:
         sentences.append(f"The study has only {count(limit - taken, 'place')} left, {reason}.")
     if sentences and finishing:
+        change = spell_all({"max_readers": enough, "serve": False})
         sentences.append(
-            f"To make room for the people to recruit, restart the server with "
-            f"{spell('max_readers', enough)}."
+            f"To make room for the people to recruit, run {spell_job('collect')} with the same "
+            f"{spell('out')} and with {change}. This server applies the change at once."
         )
     if active and recruitment.people:
         sentences.append(
@@ -142,6 +151,7 @@ def stored_trials(design: Design, database: Database, name: str) -> list[StoredT
         trials.append(
             StoredTrial(
                 item=row["item"],
+                analysed=row["item"] not in design.practice + design.checks,
                 question=passage.question,
                 answer=upload.answer,
                 expected=passage.answer or passage.label,

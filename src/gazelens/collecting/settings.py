@@ -20,6 +20,11 @@ EXITS = ("completion", "declined", "screened_out", "stopped")
 WEBCAM, WEBCAM_OR_MOUSE = "webcam", "webcam_or_mouse"
 TRACKERS = (WEBCAM, MOUSE, WEBCAM_OR_MOUSE)
 _FALLBACK_EXITS = {"screened_out": "stopped", "stopped": "declined"}
+# For each setting that names a file: what the file contains, and what readers see without it.
+_FILES = {
+    "consent": ("your consent form", "a generic form"),
+    "wording": ("your translation", "the English phrases"),
+}
 
 Count = Annotated[int, Meta(ge=1)]
 ScreeningReason = Literal["no_camera", "poor_calibration"]
@@ -140,13 +145,13 @@ def with_changes(
 
     In `changes`, `wording` and `consent` are paths of files, relative to any design's folder.
     """
-    folder = file.parent if file else Path()
     values = dict(changes)
     wording = dict(settings.wording)
     if (translation := values.pop("wording", None)) is not None:
-        wording = with_translation(wording, folder / str(translation))
+        wording = with_translation(wording, _named_file("wording", translation, file))
     if (consent := values.pop("consent", None)) is not None:
-        wording["consent"] = wording["mouse_consent"] = read_text(folder / str(consent)).strip()
+        form = read_text(_named_file("consent", consent, file)).strip()
+        wording["consent"] = wording["mouse_consent"] = form
         if not wording["consent"]:
             raise GazelensError(
                 f"The consent form {consent} is empty. Put the text of your form in it."
@@ -161,17 +166,40 @@ def with_changes(
         raise GazelensError(_why_invalid(error, file)) from error
 
 
+def _setting(name: str, file: Path | None) -> str:
+    return f"{file}: the setting '{name}'" if file else spell(name)
+
+
+def _named_file(name: str, value: object, file: Path | None) -> Path:
+    """The path that a setting gives, in the design `file` or as an option."""
+    path = (file.parent if file else Path()) / str(value)
+    if not path.exists():
+        content, default = _FILES[name]
+        raise GazelensError(
+            f"{_setting(name, file)} names the file {path}, which does not exist. Save {content} "
+            f"there, correct the path, or leave the setting out to show {default}."
+        )
+    return path
+
+
 def _why_invalid(error: msgspec.ValidationError, file: Path | None) -> str:
     why, _, name = str(error).removesuffix("`").partition(" - at `$.")
+    unknown = why.partition("unknown field `")[2].removesuffix("`")
+    if not unknown:
+        return f"{_setting(name, file)} is not valid. {why}."
+    settings = [*CollectionSettings.__struct_fields__, "consent"]
     if not name:
-        unknown = why.partition("`")[2]
-        similar = difflib.get_close_matches(
-            unknown, [*CollectionSettings.__struct_fields__, "consent"], n=1
-        )
+        similar = difflib.get_close_matches(unknown, settings, n=1)
         hint = f" Did you mean '{similar[0]}'?" if similar else ""
         return f"{file}: there is no setting '{unknown}'.{hint}"
-    setting = f"{file}: the setting '{name}'" if file else spell(name)
-    return f"{setting} is not valid. {why}."
+    block = f"[[{name.partition('[')[0]}]]"
+    if unknown in settings:
+        return (
+            f"{file}: the setting '{unknown}' comes after a line {block}, so it is read as part of "
+            "that block. Move it above the first line in double square brackets."
+        )
+    fields = ", ".join(ExtraItem.__struct_fields__)
+    return f"{file}: a block {block} has no field '{unknown}'. Its fields are {fields}."
 
 
 def check_tracker_kept(settings: CollectionSettings, earlier: CollectionSettings) -> None:

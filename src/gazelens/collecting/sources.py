@@ -76,9 +76,12 @@ def read_design(
             filled = pl.col("language").replace(UNKNOWN, language_code(settings.language))
             study.texts = study.texts.with_columns(filled)
     else:
+        fix = "a file of items, or a design file in TOML"
+        if out is None:
+            raise GazelensError(f"No items were passed. Pass {fix}.")
         raise GazelensError(
-            "No items were passed, and there is no earlier collection to take them from. Pass a "
-            "file of items, or a design file in TOML."
+            f"No items were passed, and there is no earlier collection in {out} to take them from. "
+            f"To resume a study, check that {spell('out')} is its folder. To start one, pass {fix}."
         )
     if study.items.is_empty():
         raise GazelensError(f"{study.name} has no items.")

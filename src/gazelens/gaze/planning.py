@@ -65,7 +65,10 @@ PLAN = pl.Schema(
 
 @dataclass(frozen=True, kw_only=True)
 class ReaderPlan:
-    """For one language and one kind of tracker: a row of `PLAN`, which `docs/gaze.md` describes."""
+    """For one language and one kind of tracker: a row of `PLAN`, which `docs/gaze.md` describes.
+
+    The fields after `usable` are not in that table. They explain the advice.
+    """
 
     language: str
     tracker: str
@@ -86,6 +89,14 @@ class ReaderPlan:
     sittings: int | None
     items_a_sitting: float
     usable: float | None
+    texts: int
+    """How many different paragraphs the items have."""
+    lacking: int
+    """How many more usable trials the items need, in all."""
+    assumed_usable: float
+    """The share of future trials that the plan expects to be usable."""
+    expected: int
+    """How many people would complete the plan with average luck."""
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,9 @@ from gazelens.report.wording import language_name, listing
 
 # With fewer readers on an item than this, a real signal is often missed.
 _SMALL_PILOT = 10
+# The test of agreement needs this many texts, and this many readers.
+_FEWEST_TO_TEST = 3
+_AGREE = "agree on which words they look at"
 
 
 class RecruitmentWording(TypedDict):
@@ -64,9 +67,10 @@ def _findings(recruitment: Recruitment) -> list[str]:
     if (unusable := [plan for plan in plans if plan.outcome == planning.UNUSABLE]) or not plans:
         sentences.append(f"No trial{where(unusable)} is usable.")
     if empty := [plan for plan in plans if plan.outcome == planning.NOTHING]:
-        sentences.append(f"The gaze{where(empty)} shows nothing so far.")
-        if all(plan.readers < _SMALL_PILOT for plan in empty):
-            sentences.append("That is common with so few readers.")
+        sentences.append(
+            f"Gaze was recorded, but so far readers{where(empty)} do not clearly {_AGREE}."
+        )
+        sentences.append(_without_agreement(empty))
     guessed = [plan for plan in plans if plan.basis == planning.RULE_OF_THUMB]
     if recruitment.outcome == planning.ENOUGH:
         sentences.append(f"The study has enough readers{where(plans)}.")
@@ -77,15 +81,29 @@ def _findings(recruitment: Recruitment) -> list[str]:
     return sentences
 
 
+def _without_agreement(plans: list[ReaderPlan]) -> str:
+    """Whether to go on recruiting although readers do not agree."""
+    check = "check that the gaze in a few recordings follows the text"
+    is_pilot = all(plan.readers < _SMALL_PILOT for plan in plans)
+    why = "That is common with so few readers." if is_pilot else "More readers may not change that."
+    if not any(plan.sittings for plan in plans):
+        return f"{why} Plan for more readers only after you {check}."
+    if is_pilot:
+        return f"{why} Go on recruiting, but first {check}."
+    return f"{why} First {check}, and recruit only if it does."
+
+
 def _allowance(recruitment: Recruitment) -> str:
     people, sentences = recruitment.people, []
     if recruitment.outcome == planning.UNUSABLE and recruitment.obstacle:
         sentences.append(recruitment.obstacle)
     if people:
+        margin = people - recruitment.expected
+        luck = f", and adds {_people(margin)} as a margin for bad luck" if margin > 0 else ""
         sentences.append(
-            "The number allows for unusable trials, for people who leave and for bad luck, so that "
-            f"each item (a text with its task) has a {planning.CONFIDENCE:.0%} chance of getting "
-            "its planned number of readers."
+            f"The number allows for unusable trials and for people who leave{luck}. Each item (a "
+            f"text with its task) then has a {planning.CONFIDENCE:.0%} chance of getting its "
+            "planned number of readers."
         )
     if recruitment.expected < people:
         sentences.append(
@@ -115,17 +133,38 @@ def _plan(plan: ReaderPlan) -> str:
             people = _people(plan.sittings, "more ")
             sentences.append(f"A study with the {plan.tracker} alone would take {people}.")
     elif plan.sittings:
-        if plan.usable is None:
-            share = planning.RULES_OF_THUMB[plan.tracker].usable
-            usable = f"about {share:.0%} of trials are assumed to be usable"
-        else:
-            usable = f"{plan.usable:.0%} of the trials so far were usable"
-        sentences.append(
-            f"It takes {_people(plan.sittings)} to complete the "
-            f"{count(plan.items - plan.complete, 'unfinished item')}, because a person reads about "
-            f"{count(max(round(plan.items_a_sitting), 1), 'item')}, and {usable}."
-        )
+        sentences.append(_arithmetic(plan, plan.sittings))
     return " ".join(filter(None, sentences))
+
+
+def _arithmetic(plan: ReaderPlan, people: int) -> str:
+    """How the trials that are lacking lead to the number of `people`."""
+    size = max(round(plan.items_a_sitting, 1), 0.1)
+    sentences = [
+        f"The plan still needs {count(plan.lacking, 'usable trial')}, on "
+        f"{count(plan.items - plan.complete, 'item')}.",
+        f"A person reads about {size:g} item{'' if size == 1 else 's'}, and "
+        f"{plan.assumed_usable:.0%} of trials are assumed to be usable.",
+    ]
+    if plan.usable is not None and f"{plan.usable:.0%}" != f"{plan.assumed_usable:.0%}":
+        sentences.append(
+            f"That share blends the {plan.usable:.0%} seen so far with a rule of thumb of "
+            f"{planning.RULES_OF_THUMB[plan.tracker].usable:.0%}, which counts for less as more "
+            "people take part."
+        )
+    if_even = plan.lacking / plan.items_a_sitting / plan.assumed_usable
+    if plan.expected > math.ceil(if_even):
+        sentences.append(
+            "Nobody reads a text twice, so the texts that lack the most trials decide the number."
+        )
+    if plan.expected < people:
+        sentences.append(
+            f"It therefore takes {_people(plan.expected)} with average luck, and {people:,} with "
+            "the margin for bad luck."
+        )
+    else:
+        sentences.append(f"It therefore takes {_people(people)}.")
+    return " ".join(sentences)
 
 
 def _basis(plan: ReaderPlan) -> str:
@@ -146,24 +185,31 @@ def _evidence(plan: ReaderPlan) -> str:
     if low is not None and plan.readers < low < math.inf:
         at_least = f" An item needs at least {low:,.0f} readers, and perhaps far more."
     if plan.signal is None:
-        return (
-            "It takes at least three texts, and three readers who share items, to tell whether the "
-            "gaze shows anything."
-            + (" Start with a pilot." if plan.recruited_for and plan.most < 3 else "")
-        )
+        return _why_untested(plan)
     if not plan.signal:
         return (
-            "The gaze shows nothing so far: readers do not clearly agree more than the page's "
-            f"layout makes them.{at_least} Look at their recordings before you pay for more."
-        )
-    if plan.needed is None or math.isinf(plan.needed):
-        return (
-            "The gaze shows something, but too little to say how many readers an item needs."
+            "Readers' gaze is not clearly more alike than the page's layout alone would make it."
             + at_least
         )
+    if plan.needed is None or math.isinf(plan.needed):
+        return f"Readers {_AGREE}, but too weakly to say how many readers an item needs.{at_least}"
     needs = f"From this gaze, we estimate that an item needs {plan.needed:,.0f} readers"
     if low is None or high is None:
         return f"{needs}, which is very uncertain."
     if math.isinf(high):
         return f"{needs}, which is very uncertain: from {low:,.0f} up, with no limit."
     return f"{needs} (95% interval: {low:,.0f} to {high:,.0f})."
+
+
+def _why_untested(plan: ReaderPlan) -> str:
+    """What is lacking for the test of whether readers agree."""
+    to_tell = f"to tell whether readers {_AGREE}"
+    if plan.texts < _FEWEST_TO_TEST:
+        return (
+            f"It takes at least {_FEWEST_TO_TEST} different texts {to_tell}, and the items have "
+            f"only {plan.texts}. Add more texts, because more readers will not make up for them."
+        )
+    if plan.most < _FEWEST_TO_TEST:
+        pilot = " Start with a pilot." if plan.recruited_for and plan.usable is None else ""
+        return f"That is too few {to_tell}, which takes about {_FEWEST_TO_TEST} per item.{pilot}"
+    return f"Too few different texts have usable readers so far {to_tell}."

@@ -80,6 +80,8 @@ function pageFigure({ words, pages, samples, tracker }, page) {
 export function showGaze(reader, trials) {
   const menu = element("select", { ariaLabel: "Text" });
   menu.append(...trials.map(({ item }, index) => element("option", {}, `${index + 1}. ${item}`)));
+  const firstAnalysed = trials.findIndex(({ analysed }) => analysed);
+  menu.selectedIndex = Math.max(firstAnalysed, 0);
   const view = element("div", {}, "This reader has not finished a text yet.");
   const draw = () => {
     const trial = trials[menu.selectedIndex];

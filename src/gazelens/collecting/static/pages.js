@@ -35,6 +35,8 @@ export function showPages(passage, heading, words, mode, onPage) {
     end = fill(text, passage, words, start);
     back.disabled = pageStarts.length === 1;
     const isLast = end === words.length;
+    // The button keeps its place, so that the others do not move.
+    back.style.visibility = back.disabled && isLast ? "hidden" : "";
     finish.hidden = mode !== "search" || isLast;
     if (isLast) next.textContent = wording.done;
     const spaceBarButton = finish.hidden ? next : finish;

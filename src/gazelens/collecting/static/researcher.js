@@ -22,14 +22,16 @@ const rows = new Map();
  * @param {string} path
  */
 async function request(path, method = "GET") {
-  const headers = { Authorization: `Bearer ${location.hash.slice(1)}` };
+  const token = location.hash.slice(1);
+  const headers = { Authorization: `Bearer ${token}` };
   const response = await fetch(`api/${path}`, { method, headers }).catch(() => {
     throw new Error("The server cannot be reached. Is it still running?");
   });
   if (response.status === 401) {
-    throw new Error(
-      "The secret token after the # in this address is wrong. Open the full address that gazelens printed.",
-    );
+    const problem = token
+      ? "The secret token after the # in this address is wrong."
+      : "This address lacks the secret token, which comes after a #.";
+    throw new Error(`${problem} Open the full address that gazelens printed.`);
   }
   if (response.ok) return response;
   const refusal = await response.json().catch(() => ({}));
@@ -123,14 +125,20 @@ function measures({ quality }) {
 /** @param {Reader} reader */
 function advice({ quality }) {
   if (!quality) return UNKNOWN;
-  return quality.advice === "keep" ? "keep" : `${quality.advice}: ${quality.reasons}`;
+  return `${quality.advice}: ${quality.advice === "keep" ? "good enough" : quality.reasons}`;
+}
+
+/** @param {Reader} reader */
+function textsDone({ done, given, checks }) {
+  const including = `, including ${checks} attention check${checks === 1 ? "" : "s"}`;
+  return `${done} of ${given}${checks ? including : ""}`;
 }
 
 /** @type {[heading: string, text: (reader: Reader) => string, style?: (reader: Reader) => string][]} */
 const COLUMNS = [
   ["Reader", ({ reader }) => reader],
   ["Platform id", ({ platform_id }) => platform_id ?? UNKNOWN, () => "id"],
-  ["Texts done", ({ done, given }) => `${done} of ${given}`],
+  ["Texts done", textsDone, ({ checks }) => (checks ? "wordy" : "")],
   ["Advice on approval", approval, approvalStyle],
   ["Correct answers", ({ quality }) => formatted(quality?.correct, 100)],
   ["Recording quality", measures, () => "wordy"],
@@ -153,8 +161,11 @@ function newRow({ reader }) {
   return element("tr", {}, ...cells, actions);
 }
 
-/** @param {Reader[]} readers The newest first. */
-function showReaders(readers) {
+/**
+ * @param {Reader[]} readers The newest first.
+ * @param {boolean} usesCamera
+ */
+function showReaders(readers, usesCamera) {
   const names = new Set(readers.map(({ reader }) => reader));
   for (const [name, row] of rows) {
     if (names.has(name)) continue;
@@ -175,8 +186,8 @@ function showReaders(readers) {
     const number = readers.filter(({ decision }) => decision === name).length;
     return number ? `${number} ${label}` : [];
   });
-  const reminder = "Poor tracking is not a reader's fault, so do not withhold pay for it.";
-  const readersSoFar = `Readers so far: ${tally.join(", ")}. ${reminder}`;
+  const reminder = " Poor tracking is not a reader's fault, so do not withhold pay for it.";
+  const readersSoFar = `Readers so far: ${tally.join(", ")}.${usesCamera ? reminder : ""}`;
   setText(byId("tally"), tally.length ? readersSoFar : "Nobody has taken part yet.");
 }
 
@@ -194,11 +205,12 @@ function showPlan(plan, places = "") {
 
 async function refresh() {
   /** @type {Overview} */
-  const { study, problem, plan, places, readers } = await (await request("progress")).json();
+  const overview = await (await request("progress")).json();
+  const { study, problem, plan, places, readers, uses_camera } = overview;
   setText(byId("study"), study);
   setText(byId("problem"), problem && `${problem} Every trial is still saved in the database.`);
   showPlan(plan, places);
-  showReaders(readers);
+  showReaders(readers, uses_camera);
 }
 
 /** @param {Error} error */

@@ -116,6 +116,7 @@ interface Draft extends Recording {
 
 interface StoredTrial {
   item: string;
+  analysed: boolean;
   question: string | null;
   answer: string | null;
   expected: string | null;
@@ -135,6 +136,7 @@ interface Reader {
   platform_id: string | null;
   idle: number;
   given: number;
+  checks: number;
   done: number;
   decision: string;
   why: string;
@@ -149,6 +151,7 @@ interface Overview {
   study: string;
   problem: string;
   items: number;
+  uses_camera: boolean;
   people: number | null;
   outcome: string | null;
   plan: PlanWording | null;
