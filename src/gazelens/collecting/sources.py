@@ -150,7 +150,7 @@ def _from_flat(values: dict[str, Any]) -> CollectionSettings:
 def _items(given: ItemSource, language: str | None, columns: Mapping[str, str]) -> Study:
     """`columns` are renamed to their roles, and take the place of any with a usual name."""
     if not columns:
-        return open_items(given, language, EXTRA_COLUMNS)
+        return open_items(given, language, EXTRA_COLUMNS, can_name_columns=True)
     if names_a_study(given):
         raise GazelensError(
             f"{spell('columns')} applies only to a table of items, and these items come from a "
@@ -172,6 +172,8 @@ def _items(given: ItemSource, language: str | None, columns: Mapping[str, str]) 
             )
         renamed[aliases[role].split()[0]] = frame[column]
         frame = frame.drop(column)
-    study = open_items(frame.with_columns(**renamed), language, EXTRA_COLUMNS)
+    study = open_items(
+        frame.with_columns(**renamed), language, EXTRA_COLUMNS, can_name_columns=True
+    )
     study.name = table.path.stem
     return study

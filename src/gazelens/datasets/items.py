@@ -28,17 +28,21 @@ def names_a_study(source: ItemSource) -> bool:
     return is_study(source) if isinstance(source, str | os.PathLike) else isinstance(source, Study)
 
 
-def open_items(source: ItemSource, language: str | None, extra_roles: ColumnAliases) -> Study:
+def open_items(
+    source: ItemSource, language: str | None, extra_roles: ColumnAliases, *, can_name_columns: bool
+) -> Study:
     """Load texts and their items as a study.
 
     For a study, `language` selects the texts. For a table, it is the language of texts that do not
     state one. A table's items also get the `extra_roles`, and a warning names its unused columns.
+    `can_name_columns` says whether the job has an option for that, which an error may recommend.
     """
     if names_a_study(source):
         return load(source, language=language)
     table, receipt = path_or_table(source, "items"), FileReceipt()
     path = table if isinstance(table, Path) else table.path
-    texts, items = read_items(table, language_code(language), UTF8, None, receipt, extra_roles)
+    columns: dict[str, str] | None = {} if can_name_columns else None
+    texts, items = read_items(table, language_code(language), UTF8, columns, receipt, extra_roles)
     if receipt.ignored:
         unused = some(receipt.ignored, 20)
         warnings.warn(f"These columns of {path} are not used: {unused}.", stacklevel=2)

@@ -37,7 +37,9 @@ def read_questions(source: ItemSource, language: str | None) -> list[Question]:
         check_file(Path(source))
         texts, items = read_squad(Path(source), language_code(language or "en"), all_answers=True)
     else:
-        study = open_items(source, language if is_study else language or "en", {})
+        study = open_items(
+            source, language if is_study else language or "en", {}, can_name_columns=False
+        )
         name, texts, items = study.name, study.texts.to_dicts(), study.items.to_dicts()
     text_of = {text["text"]: text for text in texts}
     questions = [

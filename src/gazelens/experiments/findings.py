@@ -14,7 +14,7 @@ from gazelens.report.outcomes import (
     FindingTest,
 )
 from gazelens.report.tables import Section
-from gazelens.report.wording import format_estimate, listing
+from gazelens.report.wording import format_estimate, listing, number
 
 BRANDL = (
     "Brandl, Eberle, Ribeiro, Søgaard and Hollenstein (2024). Evaluating webcam-based gaze data as "
@@ -244,5 +244,5 @@ def _describe(finding: PublishedFinding, test: FindingTest) -> str:
     if finding.margin is None and test.effect.direction and test.effect.is_borderline:
         text += " (borderline)"
     if test.published is not None:
-        text += f", published {test.published:+.{finding.digits}f}".replace("-", "−")
+        text += f", published {number(test.published, finding.digits, signed=True)}"
     return text
