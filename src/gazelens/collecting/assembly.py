@@ -12,7 +12,6 @@ from gazelens.analysis.answers import answer_f1
 from gazelens.collecting.approval import in_words
 from gazelens.collecting.database import Database, pseudonym
 from gazelens.collecting.design import Design
-from gazelens.collecting.settings import WEBCAM
 from gazelens.collecting.uploads import (
     MAX_PAGES,
     MAX_SAMPLES,
@@ -26,6 +25,7 @@ from gazelens.study import Study
 from gazelens.study.marks import Rationale, marked_by_half, marked_spans
 from gazelens.study.passages import Passage
 from gazelens.study.schema import CONDITION, SPANS, WEBGAZER
+from gazelens.study.trackers import WEBCAM
 
 MIN_F1_OF_CORRECT_ANSWER = 0.5
 _SAMPLES = {

@@ -14,10 +14,11 @@ from gazelens.errors import GazelensError
 from gazelens.files import read_text, read_toml
 from gazelens.options import spell
 from gazelens.study.schema import MOUSE
+from gazelens.study.trackers import WEBCAM
 
 DEFAULT_ID_PARAMETER = "PROLIFIC_PID"
 EXITS = ("completion", "declined", "screened_out", "stopped")
-WEBCAM, WEBCAM_OR_MOUSE = "webcam", "webcam_or_mouse"
+WEBCAM_OR_MOUSE = "webcam_or_mouse"
 TRACKERS = (WEBCAM, MOUSE, WEBCAM_OR_MOUSE)
 _FALLBACK_EXITS = {"screened_out": "stopped", "stopped": "declined"}
 # For each setting that names a file: what the file contains, and what readers see without it.

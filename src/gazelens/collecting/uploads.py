@@ -4,8 +4,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
-from gazelens.collecting.settings import WEBCAM, ScreeningReason
+from gazelens.collecting.settings import ScreeningReason
 from gazelens.errors import count
+from gazelens.study.trackers import WEBCAM
 
 MAX_BYTES = 4 * 2**20
 MAX_SAMPLES, MAX_PAGES = 60_000, 200

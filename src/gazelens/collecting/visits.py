@@ -14,7 +14,7 @@ from gazelens.collecting.design import Design, ItemForBrowser, direction
 from gazelens.collecting.experiment import Experiment
 from gazelens.collecting.guards import Body, RateLimit, Token, decoded
 from gazelens.collecting.refusal import Refusal
-from gazelens.collecting.settings import DEFAULT_ID_PARAMETER, WEBCAM, CollectionSettings, Exit
+from gazelens.collecting.settings import DEFAULT_ID_PARAMETER, CollectionSettings, Exit
 from gazelens.collecting.uploads import (
     MAX_PAGES,
     MAX_SAMPLES,
@@ -24,6 +24,7 @@ from gazelens.collecting.uploads import (
     UploadedTrial,
     Validation,
 )
+from gazelens.study.trackers import WEBCAM
 
 ARRIVALS_PER_MINUTE, REQUESTS_PER_MINUTE = 300, 120
 ID_PATTERN = r"[\w.@+=:-]{1,100}"
