@@ -21,6 +21,7 @@ def command(
         bool,
         typer.Option(
             "--no-model",
+            metavar="",
             help="Audit only the gaze of the dataset example. Without this flag, that dataset is "
             "audited with a default model.",
         ),

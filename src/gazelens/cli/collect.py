@@ -31,6 +31,7 @@ def command(
         bool,
         typer.Option(
             "--print-wording",
+            metavar="",
             help="Print the phrases that readers see, as a TOML file to translate, and exit.",
             callback=_print_wording,
             is_eager=True,
