@@ -89,7 +89,7 @@ def test_a_kind_without_usable_trials_is_named(in_lab, mixed):
     result = gazelens.audit(study, **QUICK)
     assert list(result.by_tracker) == ["eye tracker"]
     assert "no results for the mouse" in result.notes[0]
-    assert "no dwell on any word: 18" in result.notes[0]
+    assert "18 (no dwell on any word)" in result.notes[0]
 
 
 def test_only_the_mouse_and_the_keyboard_can_be_pooled(mixed):

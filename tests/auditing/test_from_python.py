@@ -70,7 +70,7 @@ def test_a_folder_that_is_no_whole_report_is_refused(saved, tmp_path):
         AuditResult.load(tmp_path)
     shutil.copy(saved[1] / "scores.parquet", tmp_path)
     (tmp_path / "results.json").write_text('{"format_version": 1}')
-    with pytest.raises(GazelensError, match="damaged report"):
+    with pytest.raises(GazelensError, match=r"report in .* is damaged"):
         AuditResult.load(tmp_path)
 
 

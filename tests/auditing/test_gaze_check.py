@@ -242,7 +242,7 @@ def test_robust_survives_an_offset_that_ruins_the_published_recipe(example):
 def test_robust_does_not_score_a_text_by_its_layout_alone(take):
     rows = [row | {"y": row["y"] + 3000} for row in gaze_table(["ann"]) if row["item"] == "bees"]
     study, _ = take({"s.csv": as_csv(rows)}, texts=TEXTS, boxes=BOXES, skip_checks="positions")
-    with pytest.raises(gazelens.GazelensError, match="no sample near any word: 1"):
+    with pytest.raises(gazelens.GazelensError, match=r"1 \(no sample near any word\)"):
         gazelens.audit(study, drop_unfit=False)
 
 

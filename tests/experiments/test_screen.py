@@ -67,7 +67,7 @@ def test_with_two_repeats_intervals_hold_their_level_and_the_verdict_sets_no_lim
     widths = [np.ptp(screens[0].mean(arm).interval) for arm in screens[0].arms]
     assert max(widths) == pytest.approx(min(widths))
     answer = verdict(screens[0], 1000)
-    assert "The runs are too few" in answer
+    assert "With so few repeats" in answer
     assert "is below" not in answer
 
 
@@ -127,7 +127,7 @@ def test_a_frame_of_noise_shows_no_gain_and_leaves_no_file(encoder, tmp_path, mo
     ("flags", "message"),
     [
         (["--arm", "real"], "no arm 'real' for this"),
-        (["--arm", "shuffled"], "Name an arm with gaze"),
+        (["--arm", "shuffled"], "needs an arm that uses gaze"),
         (["--repeats", 1], "2 repeats or more"),
         (["--report-only"], "Leave out --report-only"),
     ],

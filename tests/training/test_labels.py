@@ -145,7 +145,7 @@ def test_a_comparison_reads_labels_in_the_same_way():
     rows = reviews(12).to_dicts()
     rows += [row | {"text": row["text"].upper()} for row in rows]
     rows += [{"text": "it", "label": "-1"}, {"text": "a", "label": "rare"}]
-    with pytest.raises(GazelensError, match="'rare' has 1 different text, so no fold"):
+    with pytest.raises(GazelensError, match="'rare' has 1 different text, so it cannot be among"):
         comparison(rows)
     made = comparison([*rows, {"text": "of", "label": "rare"}])
     assert (made.classes, len(made.pool)) == (["bad", "good", "rare"], 26)

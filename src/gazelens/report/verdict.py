@@ -103,7 +103,7 @@ def _against_controls(results: Results, language: str) -> Finding:
         f"{format_estimate(auc, 3)}."
     )
     if auc.interval is None or auc.uninformative:
-        headline = "There are too few paragraphs to test gaze against each control."
+        headline = "So few paragraphs cannot tell whether gaze alone beats any control."
         return grounds.finding("cannot_tell", headline, score)
     rows = grounds.rows("differences", measure="decoding", source=GAZE)
     leads = {
