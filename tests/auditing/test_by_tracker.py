@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from makers import changed
+from markupsafe import escape
 from planted import as_frame, nearness, simulated_study
 from pointer import with_pointer_readers
 from polars.testing import assert_frame_equal
@@ -60,6 +61,11 @@ def test_a_report_leads_to_one_for_each_kind_and_opens_again(mixed, run, tmp_pat
     assert "The lab was cold." not in page
     assert "The lab was cold." in (tmp_path / "report/report.html").read_text()
     loaded = AuditResult.load(tmp_path / "report")
+    for conclusion in loaded.conclusions:
+        assert (
+            f"<b>{escape(conclusion['headline'])}</b>"
+            in (tmp_path / "report/report.html").read_text()
+        )
     assert loaded.notes.count("The lab was cold.") == 1
     assert loaded.by_tracker["mouse"].notes[1] == "The lab was cold."
     stored = pl.read_csv(tmp_path / "report/tables/decoding.csv")

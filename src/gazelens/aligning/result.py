@@ -109,9 +109,7 @@ class AlignResult(StoredResult[AlignResults]):
         """
         out = OutputFolder(Path(folder), FOLDER, overwrite, self._inputs)
         methods = self.methods_paragraph
-        return write_reports(
-            self._parts, "align", out, write_report, verdict_sentences, align_findings, methods
-        )
+        return write_reports(self._parts, "align", out, write_report, align_findings, methods)
 
     def __repr__(self) -> str:
         return "\n".join([f"<Alignment with {self._parts[0].study['name']}>", *self.verdict])

@@ -188,9 +188,7 @@ class AuditResult(StoredResult[Results]):
         parts = self._with_texts()
         out = OutputFolder(Path(folder), folders.AUDIT, overwrite, self._inputs)
         methods = self.methods_paragraph
-        return write_reports(
-            parts, "audit", out, write_report, verdict_sentences, audit_findings, methods
-        )
+        return write_reports(parts, "audit", out, write_report, audit_findings, methods)
 
     def save_heat_map(
         self,

@@ -16,6 +16,7 @@ from gazelens.report.stored import (
     tables_by_tracker,
     write_results,
 )
+from gazelens.report.wording import SIMULATED
 from gazelens.saving import FolderLayout, OutputFolder, write_text
 from gazelens.study.trackers import KINDS, POOLED
 
@@ -36,7 +37,6 @@ def write_reports(
     job: str,
     out: OutputFolder,
     write_report: Callable[[R, Path], None],
-    verdict_of: Callable[[R], list[str]],
     findings_of: Callable[[R], list[Finding]],
     methods: MethodsParagraph,
 ) -> Path:
@@ -56,13 +56,21 @@ def write_reports(
         whole = replace(
             first, settings=settings, tables=tables_by_tracker(parts), notes=first.study_notes
         )
+        findings = {part.tracker: findings_of(part) for part in parts}
         conclusions = records_by_tracker(
-            parts, lambda part: [f.record() for f in findings_of(part)]
+            parts, lambda part: [f.record() for f in findings[part.tracker]]
         )
         write_results(whole, job, folder, by_tracker=settings["trackers"], conclusions=conclusions)
-        reports = [(part, f"{_FOLDERS[part.tracker]}/{PAGE}", verdict_of(part)) for part in parts]
+        reports = [
+            (part, f"{_FOLDERS[part.tracker]}/{PAGE}", findings[part.tracker]) for part in parts
+        ]
         page = render(
-            "trackers.html", study=first.study, notes=whole.notes, reports=reports, methods=methods
+            "trackers.html",
+            study=first.study,
+            notes=whole.notes,
+            reports=reports,
+            methods=methods,
+            simulated=SIMULATED,
         )
         for name, text in (methods.files | {PAGE: page}).items():
             write_text(folder / name, text)
