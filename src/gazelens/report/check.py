@@ -59,11 +59,14 @@ def reader_sentences(findings: GazeFindings) -> list[str]:
             )
     lines = [" ".join(tally), *_reasons(readers)]
     if CHECK in readers["advice"]:
-        lines.append("To check a reader, look at their recordings. They still count as usable.")
+        lines.append(
+            "Readers marked “check” count as usable. Look at their recordings to decide whether to "
+            "keep them."
+        )
     if DROP in readers["advice"]:
         lines.append(
-            "Nobody is removed from the study, but an audit leaves out the readers to drop by "
-            "default. Only the recipe “published” keeps them, unless you run "
+            "No data is deleted, but audits leave out the readers marked “drop”. An audit with the "
+            "recipe “published” keeps them. To leave them out there too, run "
             f"{spell('drop_unfit', True, job='audit')}."
         )
     return lines

@@ -11,12 +11,14 @@ HOLDS, NOT_SHOWN, CONTRADICTED, NOT_RUN = "holds", "not shown", "contradicted", 
 WITH_RESERVATIONS = "holds with reservations"
 OUTCOMES_MEAN = (
     "A finding holds if its 95% intervals all lie on the paper's side of zero, apart from any that "
-    "are marked as uninformative, which are too wide to say anything. It holds with reservations "
-    "if a control or a further test speaks against it. It is contradicted if an interval lies on "
-    "the other side and none on the paper's. “Not shown” does not mean that there is no effect: "
-    "the interval says what is still possible. At paper scale, the experiments have the papers' "
-    "models and sizes. At laptop scale, they have smaller models and fewer seeds. At screen scale "
-    "no model is fine-tuned, so a screen can support a finding but never contradict it."
+    "are marked as uninformative, which are too wide to say anything. A claim that one thing "
+    "does about as well as another holds if its interval rules out a stated loss. A finding holds "
+    "with reservations if a control or a further test speaks against it. It is contradicted if an "
+    "interval lies on the other side and none on the paper's. “Not shown” does not mean that there "
+    "is no effect: the interval says what is still possible. At paper scale, the experiments have "
+    "the papers' models and sizes. At laptop scale, they have smaller models and fewer seeds. At "
+    "screen scale no model is fine-tuned, so a screen can support a finding but never contradict "
+    "it."
 )
 _MEANINGS = {
     HOLDS: "Our results confirm these.",

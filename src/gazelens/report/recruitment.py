@@ -171,7 +171,7 @@ def _basis(plan: ReaderPlan) -> str:
     if plan.basis == planning.DESIGN:
         return f"You planned {count(plan.planned, 'reader')} for each item."
     if plan.basis == planning.GAZE and plan.planned == plan.needed:
-        return "That estimate is the planned number."
+        return "The plan takes that estimate as it is, without a margin."
     planned = f"The plan is to have {count(plan.planned, 'reader')} for each item"
     if plan.basis == planning.RULE_OF_THUMB:
         return f"{planned}, which is a rule of thumb for the {plan.tracker}."
