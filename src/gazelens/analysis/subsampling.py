@@ -21,7 +21,7 @@ _MOST_RELIABLE = 0.999
 # Shares of variance. The controls for the layout are not exact, and with many readers their error
 # alone would be clear. It reaches the first share over many texts, and the second on a few.
 _SMALLEST_SIGNAL, _STRONG_SIGNAL = 0.01, 0.04
-_FEWEST_PEOPLE = 3
+FEWEST_PEOPLE = 3
 CURVE = pl.Schema(
     {"source": pl.String, "readers": pl.Int64}
     | dict.fromkeys(["estimate", "low", "high"], pl.Float64)
@@ -98,7 +98,7 @@ def shows_something(
     trials = trials.sort("trial").unique(["item", "person"], keep="first", maintain_order=True)
     trials = trials.filter(pl.len().over("item") > 1)
     people = trials["person"].n_unique()
-    if people < _FEWEST_PEOPLE:
+    if people < FEWEST_PEOPLE:
         return None
     trials = trials.with_columns(number=pl.col("person").rank("dense") - 1)
     own = _common_share(trials, scores, GAZE, "person")

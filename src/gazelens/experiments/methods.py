@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gazelens.analysis.tables import Row
+from gazelens.experiments.arms import LEFT_TO_RIGHT
 from gazelens.naming import without_path
 from gazelens.report.methods.paragraph import cite
 from gazelens.report.methods.shared import BRANDL
@@ -76,7 +77,7 @@ def on_arms(configs: Sequence[Row]) -> Iterator[str]:
     """From the arguments of `train_classifier`."""
     along = [config for config in configs if config["scanpaths"] != "none"]
     if along:
-        several = [config["n"] for config in along if config["scanpaths"] != "left-to-right"]
+        several = [config["n"] for config in along if config["scanpaths"] != LEFT_TO_RIGHT]
         numbers = [str(n) for n in sorted(set(several))] or ["1"]
         yield (
             f"In the arms with scanpaths, a gated recurrent unit (GRU) reads the encoder's states "

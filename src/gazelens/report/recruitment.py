@@ -3,6 +3,7 @@
 import math
 from typing import TypedDict
 
+from gazelens.analysis.subsampling import FEWEST_PEOPLE
 from gazelens.errors import count
 from gazelens.gaze import planning
 from gazelens.gaze.planning import ReaderPlan, Recruitment
@@ -10,8 +11,8 @@ from gazelens.report.wording import language_name, listing
 
 # With fewer readers on an item than this, a real signal is often missed.
 _SMALL_PILOT = 10
-# The test of agreement needs this many texts, and this many readers.
-_FEWEST_TO_TEST = 3
+# The test of agreement needs this many texts.
+_FEWEST_TEXTS = 3
 _AGREE = "agree on which words they look at"
 
 
@@ -204,12 +205,12 @@ def _evidence(plan: ReaderPlan) -> str:
 def _why_untested(plan: ReaderPlan) -> str:
     """What is lacking for the test of whether readers agree."""
     to_tell = f"to tell whether readers {_AGREE}"
-    if plan.texts < _FEWEST_TO_TEST:
+    if plan.texts < _FEWEST_TEXTS:
         return (
-            f"It takes at least {_FEWEST_TO_TEST} different texts {to_tell}, and the items have "
+            f"It takes at least {_FEWEST_TEXTS} different texts {to_tell}, and the items have "
             f"only {plan.texts}. Add more texts, because more readers will not make up for them."
         )
-    if plan.most < _FEWEST_TO_TEST:
+    if plan.most < FEWEST_PEOPLE:
         pilot = " Start with a pilot." if plan.recruited_for and plan.usable is None else ""
-        return f"That is too few {to_tell}, which takes about {_FEWEST_TO_TEST} per item.{pilot}"
+        return f"That is too few {to_tell}, which takes about {FEWEST_PEOPLE} per item.{pilot}"
     return f"Too few different texts have usable readers so far {to_tell}."

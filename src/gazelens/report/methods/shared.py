@@ -56,13 +56,16 @@ def on_selection(results: ResultTables) -> list[str]:
         sentences.append(f"The kind of tracker was “{results.tracker}”.")
     steps = results.rows("exclusions")
     has_trials = any(step["trials"] or step["trials_removed"] for step in steps)
-    settings = results.settings | ({} if has_trials or not steps else {"drop_unfit": False})
+    settings = results.settings
+    if steps and not has_trials:  # A study without gaze has no unfit readers to leave out.
+        settings = settings | {"drop_unfit": False}
     if (filters := filters_used(settings)) != "none":
         sentences.append(f"These filters applied: {filters}.")
     if not has_trials:
         return sentences
     is_public = bool(works_named_in(results.study["citation"]))
-    if on_loading := _LEFT_OUT.findall(" ".join(results.notes)) * is_public:
+    on_loading = _LEFT_OUT.findall(" ".join(results.notes)) if is_public else []
+    if on_loading:
         sentences.append(f"When the data set was loaded, we left out {listing(on_loading)}.")
     removed: Counter[str] = Counter()
     for step in steps:
