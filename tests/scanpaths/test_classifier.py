@@ -281,6 +281,31 @@ def test_explanations_pass_through_the_gru_and_lrp_says_that_it_cannot(joint):
     assert "rollout" in result.ranking["source"]
 
 
+def test_a_text_is_explained_along_the_scanpaths_of_its_own_language(encoder, tmp_path):
+    """The bundled generator looks up how frequent each word is in the text's language."""
+    texts = reviews(24).with_columns(label=pl.int_range(24) / 2)
+    options = QUICK | {"encoder": encoder, "regression": True, "language": "en"}
+    gazelens.train_classifier(texts, tmp_path / "model", **options)
+    model, text = Classifier(tmp_path / "model"), " ".join(NEW["text"][:4])
+    ids = ["de", "en", "und"]
+    study = gazelens.Study(
+        "one text",
+        texts={"text": ids, "string": [text] * 3, "language": ids},
+        items={"item": ids, "text": ids},
+    )
+    predicted = model.predict(study)["prediction"].to_list()
+    german, english, unnamed = predicted
+    assert unnamed == english != pytest.approx(german, abs=0.01)
+
+    scores = gazelens.explain(study, model, methods="rollout").unique("item").sort("item")
+    assert scores["prediction"].cast(float).to_list() == pytest.approx(predicted, abs=1e-3)
+    for language, expected in (("German", german), (None, english)):
+        single = gazelens.explain(model=model, context=text, language=language, methods="rollout")
+        assert float(single.prediction) == pytest.approx(expected, abs=1e-3)
+    with pytest.raises(GazelensError, match="one language"):
+        gazelens.explain(model=model, context=text, language=["de", "en"])
+
+
 def test_from_the_command_line(run, encoder, generator, tmp_path):
     reviews(40).rename({"text": "Review"}).write_ndjson(tmp_path / "train.jsonl")
     (tmp_path / "new.csv").write_text("id;review;label\n007;=wonderful;GOOD\n008;dreadful;bad\n")

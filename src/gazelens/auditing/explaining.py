@@ -10,7 +10,7 @@ from gazelens.auditing.models import gather_runs
 from gazelens.datasets import load
 from gazelens.errors import GazelensError
 from gazelens.explaining.options import RunOptions
-from gazelens.files import PathLike
+from gazelens.files import PathLike, listed
 from gazelens.formats.writing import table_file
 from gazelens.options import Flag, Languages, Overwrite, spell, with_options
 from gazelens.study import Study
@@ -47,6 +47,9 @@ def explain(
         question: The question that the model should answer about the single text.
         answer: For a single text, the answer or label to explain. By default the model's own
             prediction is explained.
+        language: For a study, keep only the texts in this language, given by its ISO code, such as
+            en. For a single text, this is its language, which matters only to a classifier that
+            generates gaze.
 
     Returns:
         For a single text, an `Explanation`. For a study, a table that `audit` accepts as its
@@ -61,7 +64,7 @@ def explain(
     if model is None:
         raise GazelensError(f"No model was given. Pass the model to explain with {spell('model')}.")
     if context is not None and study is None and out is None:
-        return _explain_text(model, context, question, answer, running)
+        return _explain_text(model, context, question, answer, listed(language), running)
     if study is None or (context, question, answer) != (None, None, None):
         raise GazelensError(
             f"Pass either a study and {spell('out')}, or a single text as {spell('context')}. "
@@ -86,8 +89,15 @@ def explain(
 
 
 def _explain_text(
-    model: "ModelLike", context: str, question: str | None, answer: str | None, running: RunOptions
+    model: "ModelLike",
+    context: str,
+    question: str | None,
+    answer: str | None,
+    languages: list[str],
+    running: RunOptions,
 ) -> "Explanation":
+    if len(languages) > 1:
+        raise GazelensError(f"A single text has one language, so pass {spell('language')} once.")
     if running.gold and answer is None:
         raise GazelensError(
             f"{spell('target', 'gold')} explains the right answer, but none was given for this "
@@ -106,4 +116,5 @@ def _explain_text(
         methods=running.methods,
         answer=answer,
         labels=running.labels,
+        language=languages[0] if languages else None,
     )

@@ -18,7 +18,7 @@ from gazelens.formats.tables import table_of_data
 from gazelens.formats.user_table import UserTable
 from gazelens.registry import CORPORA
 from gazelens.study import Study
-from gazelens.study.languages import UNKNOWN, language_code
+from gazelens.study.languages import stated_or
 from gazelens.study.passages import Passage, passages
 from gazelens.study.study import restrict
 from gazelens.study.words import split_words
@@ -178,7 +178,7 @@ def languages_of(texts: Texts, language: str | None) -> list[str]:
         names = [passage.language for passage in passages(texts.study).values()]
     else:
         names = texts.table.strings("language", "label").to_list() if texts.table else []
-    return [language_code(language if name in (None, UNKNOWN) else name) for name in names]
+    return [stated_or(name, language) for name in names]
 
 
 def _texts_of_table(table: UserTable, columns: Columns, labelled: bool) -> Texts:

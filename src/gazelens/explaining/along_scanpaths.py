@@ -14,8 +14,8 @@ from gazelens.models.placement import weights_digest
 from gazelens.models.windows import Window
 from gazelens.scanpaths.batches import head_inputs
 from gazelens.scanpaths.classifier import Classifier
-from gazelens.scanpaths.tokens import group_tokens
-from gazelens.study.languages import language_code
+from gazelens.scanpaths.tokens import Tokenised, group_tokens
+from gazelens.study.languages import stated_or
 
 
 def classifier_adapter(classifier: Classifier) -> ModelAdapter:
@@ -38,7 +38,6 @@ class ScanpathAdapter(ModelAdapter):
     def __init__(self, classifier: Classifier) -> None:
         self._classifier = classifier
         super().__init__(classifier._model.encoder, classifier._tokenizer)
-        self._language = language_code(classifier._config.language)
         self.labels = classifier._config.classes or ["value"]
         part = "attention over words" if classifier._config.times else "recurrent layer (GRU)"
         self.lacks[RULES] = (
@@ -63,8 +62,7 @@ class ScanpathAdapter(ModelAdapter):
         return "classification"
 
     def _logits_of(self, output: Any, windows: Sequence[Window]) -> Tensor:
-        texts = [group_tokens(w.inputs, w.parts, w.part_of, w.spans) for w in windows]
-        texts = [replace(text, language=self._language) for text in texts]
+        texts = [self._tokenised(window) for window in windows]
         inputs = head_inputs(self._classifier._with_gaze(texts, 0), 0)
         model = self._classifier._model
         head = model.head or model.times_head
@@ -73,3 +71,8 @@ class ScanpathAdapter(ModelAdapter):
             del inputs["text_keys"]
         logits: Tensor = head(output.last_hidden_state, **inputs).logits
         return logits
+
+    def _tokenised(self, window: Window) -> Tokenised:
+        text = group_tokens(window.inputs, window.parts, window.part_of, window.spans)
+        language = stated_or(window.language, self._classifier._config.language)
+        return replace(text, language=language)

@@ -26,6 +26,7 @@ from gazelens.files import PathLike, listed
 from gazelens.models.folder import QUESTION_ANSWERING, is_other_than
 from gazelens.scanpaths.classifier import Classifier
 from gazelens.scanpaths.modules import ScanpathModel
+from gazelens.study.languages import language_code
 from gazelens.study.words import Spans, locate_answer, split_words, word_of_tokens
 
 
@@ -101,6 +102,7 @@ class Explainer:
         methods: Methods = None,
         answer: str | None = None,
         labels: Sequence[str] | Mapping[str, str] | None = None,
+        language: str | None = None,
     ) -> Explanation:
         """Explain the model's prediction on one text, with one or more methods.
 
@@ -115,6 +117,8 @@ class Explainer:
             answer: An answer or label to explain, in place of the model's prediction.
             labels: The labels from which a model that generates text has to choose. You can also
                 pass a dict from each label in your data to the model's name for it.
+            language: The text's language, such as `de`. It matters only to a classifier that
+                generates gaze, which by default assumes the language that it was trained with.
 
         Returns:
             An `Explanation`, with the prediction and each method's scores for words and tokens.
@@ -134,6 +138,7 @@ class Explainer:
             answer=None if is_label else answer,
             answer_span=locate_answer(context, answer) if answer else None,
             label=answer if is_label else None,
+            language=language_code(language),
         )
         explained = self._explained(task, task_input, selected)
         notes += unsupported_notes(task, selected) + precision_notes(task, selected)

@@ -333,6 +333,6 @@ class ExplanationRun:
 
     def _key(self, item: str) -> list[object]:
         """What a result depends on besides the model. The windows reflect the tokenizer."""
-        windows = [(w.inputs, w.offsets, w.target) for w in self._windows[item]]
+        windows = [(w.inputs, w.offsets, w.target, w.language) for w in self._windows[item]]
         task_input = self._inputs[item]
         return [windows, task_input.text, task_input.words, self.task.cache_key(task_input)]

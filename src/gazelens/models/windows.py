@@ -10,6 +10,7 @@ from torch import Tensor
 from transformers import BatchEncoding, PreTrainedTokenizerBase
 
 from gazelens.errors import GazelensError
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.words import as_array
 
 # All in tokens.
@@ -40,6 +41,8 @@ class Window:
     """What is to be explained. Empty while that is left to the model's prediction."""
     is_pair: bool = False
     """Whether the `parts` are the two halves of the text, with special tokens between them."""
+    language: str = UNKNOWN
+    """The text's. A model that generates its own gaze depends on it."""
 
     @property
     def text_tokens(self) -> slice | list[int]:

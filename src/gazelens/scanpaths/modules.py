@@ -44,7 +44,7 @@ from gazelens.scanpaths.sampling import ScanpathBatch, sample_for_training
 from gazelens.scanpaths.times_head import TimesHead
 from gazelens.scanpaths.tokens import tokenise_examples
 from gazelens.scanpaths.word_times import WordTimes
-from gazelens.study.languages import UNKNOWN, language_code
+from gazelens.study.languages import stated_or
 
 
 class ScanpathHead(nn.Module):
@@ -484,10 +484,7 @@ class ScanpathCollator:
             )
         # No data frame is made here: Polars hangs in a forked worker.
         examples = [_example(row, number) for number, row in enumerate(rows, start=1)]
-        named = (row.get("language") for row in rows)
-        languages = [
-            language_code(self._language if n in (None, "", UNKNOWN) else n) for n in named
-        ]
+        languages = [stated_or(row.get("language"), self._language) for row in rows]
         tokenised, _ = tokenise_examples(
             examples, languages, self.tokenizer, self._limit, self._truncate
         )

@@ -26,6 +26,16 @@ def language_code(name: str | None) -> str:
     return code.partition("-")[0] if code else written
 
 
+def stated_or(stated: str | None, assumed: str | None) -> str:
+    """The code of a text's own language, or else of the one that is assumed for it.
+
+    >>> stated_or("German", "en"), stated_or(UNKNOWN, "en"), stated_or("", None)
+    ('de', 'en', 'und')
+    """
+    code = language_code(stated)
+    return language_code(assumed) if code == UNKNOWN else code
+
+
 def is_known(code: str) -> bool:
     import langcodes
 

@@ -13,6 +13,7 @@ from gazelens.explaining.adapter import ModelAdapter
 from gazelens.explaining.decoding import Thought
 from gazelens.models.loading import vocabulary_size
 from gazelens.models.windows import Target, Window
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.words import Span, Spans
 
 
@@ -37,7 +38,7 @@ class TaskInput:
     answer: str | None = None
     answer_span: Span | None = None
     label: str | None = None
-    language: str = "en"
+    language: str = UNKNOWN
     pair_start: int | None = None
 
 
@@ -74,7 +75,7 @@ class Task(ABC):
             raise GazelensError(
                 f"the input contains the token {token}, for which the model has no embedding"
             )
-        return windows
+        return [replace(window, language=task_input.language) for window in windows]
 
     @abstractmethod
     def _windows(self, task_input: TaskInput) -> list[Window]:
