@@ -1,6 +1,7 @@
 """The quick form of `compare`."""
 
 import re
+import shutil
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,8 @@ from verdicts import verdict
 from gazelens import Study, compare
 from gazelens.analysis.repeats import resampled_scores, with_interval
 from gazelens.experiments.arms import CONTROLS, ResampledScores
+from gazelens.experiments.data import generator_name
+from gazelens.experiments.methods import on_arms
 
 
 def test_scores_equal_scikit_learn_s_and_scipy_s():
@@ -121,6 +124,13 @@ def test_a_frame_of_noise_shows_no_gain_and_leaves_no_file(encoder, tmp_path, mo
     assert result.verdict.startswith("There is no evidence that gaze helps")
     assert result.tables["screen"]["measure", "done"].rows() == [("Spearman", 4)] * 5
     assert list(tmp_path.iterdir()) == []
+    assert "came from gazelens's bundled generator" in str(result.methods_paragraph)
+
+
+def test_a_generator_of_one_s_own_is_not_called_the_bundled_one(generator, tmp_path):
+    own = shutil.copytree(generator, tmp_path / "default")
+    *_, sentence = on_arms([{"scanpaths": "joint", "n": 7, "generator": generator_name(str(own))}])
+    assert sentence.startswith("Synthetic gaze came from the generator default@")
 
 
 @pytest.mark.parametrize(

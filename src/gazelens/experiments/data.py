@@ -14,6 +14,7 @@ from gazelens.datasets import glue, load
 from gazelens.datasets.download import provided
 from gazelens.datasets.texts import Texts, open_texts
 from gazelens.formats.examples import Columns
+from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study import Study
 from gazelens.study.study import restrict
 
@@ -118,6 +119,16 @@ def model_name(name: str) -> str:
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return f"{Path(name).resolve().name}@{digest.hexdigest()[:8]}"
+
+
+def generator_name(name: str) -> str:
+    """As `model_name`. The default one goes by its content too, since a release may change it."""
+    is_bundled = name == "default" and not Path(name).is_dir()
+    return model_name(str(BUNDLED[name]) if is_bundled else name)
+
+
+def bundled_generator_name() -> str:
+    return model_name(str(BUNDLED["default"]))
 
 
 def located(name: str) -> str:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, product
-from pathlib import Path
 
 import numpy as np
 
@@ -38,7 +37,6 @@ from gazelens.report.stored import about_study
 from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import listing
 from gazelens.scanpaths.options import LabelledTexts
-from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.training.splitting import MIN_TRAINING_TEXTS, sampling_order, split_examples
 
 FEWEST_IN_A_FOLD = 4
@@ -201,6 +199,12 @@ class Comparison:
             f"We compared these arms on the same folds, by the measure {measure}: {arms}.",
         ]
 
+    @property
+    def generator(self) -> str:
+        """Its folder, its Hugging Face id, or the name of a bundled one."""
+        given = self.design.generator or "default"
+        return os.fspath(given) if isinstance(given, str | os.PathLike) else given._model.name
+
     def run_name(self, size: int | None, rest: str) -> str:
         return f"{self.dataset.name} size={size} {rest}" if size else f"{self.dataset.name} {rest}"
 
@@ -235,12 +239,8 @@ class Comparison:
             config["examples"] = size
         places: dict[str, object] = {"pool": pool}
         if uses_generator(arm):
-            given = design.generator or "default"
-            name = os.fspath(given) if isinstance(given, str | os.PathLike) else given._model.name
-            # The bundled generator goes by its content, since a release may bring another.
-            is_default = name == "default" and not Path(name).is_dir()
-            config["generator"] = data.model_name(str(BUNDLED[name]) if is_default else name)
-            places["generator"] = data.located(name) if design.generator else None
+            config["generator"] = data.generator_name(self.generator)
+            places["generator"] = data.located(self.generator) if design.generator else None
         words = pool.words * (size or len(pool) * (1 - 1 / design.folds))
         where = self.run_name(size, f"fold={fold + 1}")
         times = ALL_ARMS[arm].times

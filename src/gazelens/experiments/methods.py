@@ -1,11 +1,11 @@
 """What an experiment did, in sentences for its methods paragraph, from its stored runs."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from gazelens.analysis.tables import Row
 from gazelens.experiments.arms import LEFT_TO_RIGHT
+from gazelens.experiments.data import bundled_generator_name
 from gazelens.naming import without_path
 from gazelens.report.methods.paragraph import cite
 from gazelens.report.methods.shared import BRANDL
@@ -97,7 +97,7 @@ def on_arms(configs: Sequence[Row]) -> Iterator[str]:
     ):
         names = [
             "gazelens's bundled generator"
-            if re.match("default(@|$)", name)
+            if name == bundled_generator_name()
             else f"the generator {without_path(name)}"
             for name in generators
         ]

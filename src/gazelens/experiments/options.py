@@ -18,6 +18,7 @@ class Running:
 
     Attributes:
         dry_run: Train nothing. List the runs that are left, and estimate how long they will take.
+            A run is recognised by its data, so a corpus that is missing is still downloaded.
         report_only: Train nothing, and write the report from the runs that are already done.
         ray: Spread the runs over a Ray cluster. Pass its address, or local to start one.
         threads: The number of CPU threads for each run. By default a run uses all of them, or one

@@ -12,6 +12,7 @@ from gazelens.analysis.metrics import Floats
 from gazelens.analysis.repeats import ENOUGH_REPEATS, resampled_scores
 from gazelens.errors import GazelensError, count
 from gazelens.experiments.arms import ALL_ARMS, ResampledScores, bounds_of, uses_generator
+from gazelens.experiments.data import generator_name
 from gazelens.experiments.design import Comparison
 from gazelens.experiments.methods import on_arms
 from gazelens.experiments.options import ComparisonDesign, Running
@@ -98,9 +99,8 @@ class Screen:
 
     def _method(self) -> list[str]:
         design = self._comparison.design
-        names = public_names(
-            {"encoder": design.encoder, "generator": design.generator or "default"}
-        )
+        names = public_names({"encoder": design.encoder})
+        names["generator"] = generator_name(self._comparison.generator)
         configs = [ALL_ARMS[arm].options | names | {"n": design.n} for arm in self._comparison.arms]
         return [
             f"We froze {names['encoder']} and trained only small classifiers on its states, in "
