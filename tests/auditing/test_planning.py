@@ -65,6 +65,14 @@ def test_only_gaze_that_shows_something_is_enough(tracker, gaze, readers, outcom
     assert outcome_of(0, tracker, gaze, readers, texts=4) == outcome
 
 
+def test_a_study_without_boxes_is_told_how_to_add_them():
+    rng = np.random.default_rng(0)
+    study = recorded_study(made_up_texts(rng, 2), [("WebGazer", "signal")] * 2, rng)
+    tables = {name: getattr(study, name) for name in ("texts", "items", "readers", "samples")}
+    boxless = gazelens.Study("boxless", trials=study.trials.drop("layout"), **tables)
+    assert "To add the boxes" in " ".join(gazelens.check_gaze(boxless).verdict)
+
+
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     """The webcam's gaze is noise, and the mouse's is not."""

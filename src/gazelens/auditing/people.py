@@ -28,6 +28,8 @@ from gazelens.study.selection import TrialSelection
 from gazelens.study.study import restrict
 from gazelens.study.trackers import POINTERS
 
+NO_BOXES = "no word boxes"
+"""Why a trial with gaze was excluded, in the table of exclusions."""
 _FURTHER_TEXTS = 3
 
 # A language gets a note if it has fewer readers or paragraphs than this, or if at least this share
@@ -148,7 +150,7 @@ def _drop_unscored_trials(selection: TrialSelection, study: Study, recipe: Recip
 
     selection.keep(is_scored | ~pl.col("tracker").is_in(POINTERS), "no dwell on any word")
     selection.keep(is_scored | has_positions | has_measures, "no gaze recorded")
-    selection.keep(has_boxes | has_measures | is_scored, "no word boxes")
+    selection.keep(has_boxes | has_measures | is_scored, NO_BOXES)
     selection.keep(is_scored, recipe.exclusion_reason)
 
 

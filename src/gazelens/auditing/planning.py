@@ -15,7 +15,7 @@ from gazelens.analysis.estimates import Estimate
 from gazelens.analysis.metrics import neutral_where_unknown
 from gazelens.analysis.subsampling import CURVE, WIDTH, X, reliability, shows_something
 from gazelens.auditing.options import GazeScoring
-from gazelens.auditing.people import HumanGaze, measure_gaze
+from gazelens.auditing.people import NO_BOXES, HumanGaze, measure_gaze
 from gazelens.controls import choose_other_trials
 from gazelens.errors import GazelensError
 from gazelens.files import listed
@@ -115,7 +115,7 @@ def _usable_trials(
             usable += gaze[kind].trials.drop_nulls("reading_time")["trial"].to_list()
         except GazelensError as error:
             obstacles[kind] = str(error)
-            if study.boxes.is_empty() and "no word boxes" in str(error):
+            if study.boxes.is_empty() and NO_BOXES in selection.steps["step"]:
                 obstacles[kind] += (
                     f" To add the boxes, run {spell('boxes', job='import_recordings')}."
                 )

@@ -8,6 +8,7 @@ import gazelens
 from gazelens.analysis.estimates import Estimate
 from gazelens.cli.flags import NewFolder, with_flags
 from gazelens.cli.printing import print_table
+from gazelens.report.terms import BRACKETS_MEAN
 from gazelens.report.wording import format_estimate
 from gazelens.training.answering_options import AnsweringSchedule, AnsweringSetup
 
@@ -29,4 +30,4 @@ def train(
         cells = [format_estimate(Estimate.from_row(row), 3) for row in measures.to_dicts()]
         rows.append([f"{split}, {code}", f"{measures['questions'][0]:,}", *cells])
     print_table(["Split, language", "Questions", "F1", "Exact match"], rows)
-    typer.echo("Brackets contain 95% confidence intervals.")
+    typer.echo(BRACKETS_MEAN)

@@ -18,6 +18,7 @@ from gazelens.cli.printing import print_table
 from gazelens.options import Overwrite, Seed
 from gazelens.report.arcs import Selection
 from gazelens.report.scanpaths import split_tables
+from gazelens.report.terms import BRACKETS_MEAN
 from gazelens.scanpaths.generator_options import GeneratorChoice, Language, OtherScanpaths, Sampling
 from gazelens.scanpaths.options import TextColumns
 from gazelens.study.trackers import Trackers
@@ -83,4 +84,4 @@ def evaluate(
         two_line_header = [name.replace(" ", "\n", 1) for name in header]
         print_table(two_line_header, rows, title)
         typer.echo(f"{sentence}\n")
-    typer.echo("Brackets contain 95% confidence intervals, from resampling readers and texts.")
+    typer.echo(f"{BRACKETS_MEAN} They come from resampling readers and texts.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gazelens.errors import GazelensError, some
+from gazelens.formats.values import shortened
 
 HEADER_WITHIN = 100
 SPACES = " "
@@ -117,9 +118,10 @@ class NoHeaderError(GazelensError):
 
 
 def no_header(path: Path, one_of: Sequence[str], first: Sequence[str]) -> NoHeaderError:
+    cells = [shortened(cell.strip()) for cell in first if cell.strip()]
     return NoHeaderError(
         f"{path} has no header with the column '{one_of[0]}' in its first {HEADER_WITHIN} lines. "
-        f"The file begins with {some((cell.strip()[:30] for cell in first if cell.strip()), 12)}. "
+        f"The file begins with {some(cells, 12)}. "
         "If those are not column names, add a row of names, separated by commas, tabs, semicolons, "
         "vertical bars or spaces."
     )
