@@ -12,10 +12,11 @@ import polars as pl
 
 from gazelens.datasets import glue, load
 from gazelens.datasets.download import provided
-from gazelens.datasets.texts import Texts, open_texts
+from gazelens.datasets.texts import Texts, languages_of, open_texts
 from gazelens.formats.examples import Columns
 from gazelens.scanpaths.provenance import BUNDLED
 from gazelens.study import Study
+from gazelens.study.languages import UNKNOWN
 from gazelens.study.study import restrict
 
 STAND_IN_ROWS = 1000
@@ -37,7 +38,11 @@ class ExamplePool:
             | {"label": example.label, "item": example.item}
             for example in texts.examples
         ]
-        return cls(pl.DataFrame(rows, infer_schema_length=None), texts.study, texts.notes)
+        table = pl.DataFrame(rows, infer_schema_length=None)
+        languages = pl.Series("language", languages_of(texts, None))
+        if not texts.study and (languages != UNKNOWN).any():
+            table = table.with_columns(languages)
+        return cls(table, texts.study, texts.notes)
 
     def __len__(self) -> int:
         return self.rows.height
@@ -107,6 +112,14 @@ def study_digest(corpus: Study) -> str:
 def with_times_digest(digest: str, times: Mapping[str, np.ndarray]) -> str:
     """A study's digest does not cover its tables of words, its marks or its exclusions."""
     return _digest(digest + repr([(item, times[item].round(6).tolist()) for item in sorted(times)]))
+
+
+def with_languages_digest(digest: str, corpus: Study) -> str:
+    """Nor does it cover its languages. English is the default, and leaves the digest as it is."""
+    others = corpus.texts.filter(~pl.col("language").is_in(["en", UNKNOWN]))
+    if others.is_empty():
+        return digest
+    return _digest(digest + others.select("text", "language").sort("text").write_csv())
 
 
 @functools.cache

@@ -36,6 +36,7 @@ from gazelens.report.methods.shared import on_study
 from gazelens.report.stored import about_study
 from gazelens.report.tables import ExperimentTable
 from gazelens.report.wording import listing
+from gazelens.scanpaths.arms import SURFACE
 from gazelens.scanpaths.options import LabelledTexts
 from gazelens.training.splitting import MIN_TRAINING_TEXTS, sampling_order, split_examples
 
@@ -245,6 +246,9 @@ class Comparison:
         where = self.run_name(size, f"fold={fold + 1}")
         times = ALL_ARMS[arm].times
         digest = self._times_digests.get(times.source, pool.digest) if times else pool.digest
+        uses_frequencies = uses_generator(arm) or (times and times.control == SURFACE)
+        if uses_frequencies and self.dataset.study:
+            digest = data.with_languages_digest(digest, self.dataset.study)
         return classifier_run(where, arm, config, digest, words, places=places)
 
     @cached_property

@@ -60,7 +60,7 @@ def authors_folds(size: int, folds: int) -> np.ndarray:
 def grouped_folds(pool: ExamplePool, folds: int, seed: int, regression: bool) -> np.ndarray:
     """Copies of a text share a fold, and each class is dealt out evenly."""
     copies = defaultdict(list)
-    texts, labels = pool.rows.drop("label", "item").rows(), pool.rows["label"].to_list()
+    texts, labels = pool.rows.select("^text.*$").rows(), pool.rows["label"].to_list()
     for index in np.random.default_rng(seed).permutation(len(pool)).tolist():
         copies[tuple(map(plain_name, texts[index]))].append(index)
     groups = sorted(
