@@ -4,7 +4,7 @@
 
 The readers dwell on the one word that decides each text's label. An arm should find that gain, and
 should claim none in at least 95% of the studies in which the same times fall on words at random.
-A study takes over a minute of one core. A new call goes on from those that the file has.
+A study takes about half a minute of one core. A new call goes on from those that the file has.
 """
 
 import argparse

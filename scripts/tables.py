@@ -16,6 +16,7 @@ from pathlib import Path
 import polars as pl
 
 from gazelens.analysis.paired import mean_with_interval
+from gazelens.experiments.arms import ALL_ARMS
 from gazelens.experiments.scales import MBERT, XLMR
 from gazelens.experiments.store import RunStore
 from gazelens.report.annotators import label_of
@@ -292,6 +293,14 @@ def times_arms():
         for row in measured(f"arms-{corpus}").drop_nulls("surface_gap").to_dicts():
             gaps = [estimate(row, 1, name=gap) for gap in ("gap", "shuffled_gap", "surface_gap")]
             yield [name, row["source"], *gaps]
+
+
+def times_claims():
+    yield ["Arm", "Studies that find the planted gain", "Shuffled studies with a false claim"]
+    studies = measured("arms")
+    for arm in studies.drop("gaze", "seed").columns:
+        claims = (studies.filter(gaze=gaze)[arm] for gaze in ("planted", "shuffled"))
+        yield [ALL_ARMS[arm].label, *(f"{claimed.sum()} of {len(claimed)}" for claimed in claims)]
 
 
 def mouse_and_eyes():
