@@ -78,6 +78,35 @@ def test_the_scanpath_gru_and_its_gradients_equal_a_plain_gru_s():
     assert gradients[1][1, 0, [0, 2]].abs().min() > 0, "no gradient for skipped words"
 
 
+@pytest.mark.parametrize("update_bias, reaches_start", [(0, False), (5, True)])
+def test_the_gradient_goes_back_until_it_is_lost_in_rounding(update_bias, reaches_start):
+    """New weights forget quickly. With a high bias on the update gate, the GRU keeps its state."""
+    torch.manual_seed(0)
+    model = ScanpathGru(6, 3).eval()
+    model.gru.bias_hh.data[6:12] += update_bias
+    gru = torch.nn.GRU(6, 6).double()
+    gru.load_state_dict({f"{key}_l0": value for key, value in model.gru.state_dict().items()})
+    lengths, scales = [100, 3, 70], torch.tensor([[1e-12], [1.0], [1e-6]])
+    states = torch.randn(3, 101, 6, requires_grad=True)
+    word_tokens = torch.tensor([[token, 1] for token in range(1, 101)]).expand(3, -1, -1)
+    paths = padded_paths([range(length) for length in lengths], "cpu")
+    loss = (model(states, word_tokens, torch.arange(3), paths, None) * scales).sum()
+    leaves = [states, model.gru.weight_hh]
+    gradients = torch.autograd.grad(loss, leaves, retain_graph=True)
+    assert all(map(torch.equal, torch.autograd.grad(loss, leaves), gradients)), "a second pass"
+
+    ends = [
+        gru(text[1 : length + 1], text[:1])[1]
+        for text, length in zip(states.double(), lengths, strict=True)
+    ]
+    plain_loss = (model.head(torch.cat(ends).float()) * scales).sum()
+    by_state, by_weight = torch.autograd.grad(plain_loss, [states, gru.weight_hh_l0])
+    found, expected = gradients[0] / scales[..., None], by_state / scales[..., None]
+    torch.testing.assert_close(found, expected, rtol=1e-4, atol=2e-7)
+    torch.testing.assert_close(gradients[1], by_weight.float())
+    assert bool(found[0, :2].any()) == reaches_start
+
+
 def test_scanpaths_that_share_their_openings_in_prediction_get_their_own_logits():
     """They part or end before, at and after the last step that can be shared."""
     torch.manual_seed(0)

@@ -17,7 +17,7 @@ from gazelens.gaze.sequences import Scanpath
 from gazelens.scanpaths import random_numbers, sampling
 from gazelens.scanpaths.eyettention import Eyettention
 from gazelens.scanpaths.feature_network import FeatureNetwork
-from gazelens.scanpaths.features import N_FEATURES
+from gazelens.scanpaths.features import HASH_BUCKETS, N_FEATURES
 from gazelens.scanpaths.network import (
     MARGIN,
     EncodedTexts,
@@ -26,7 +26,7 @@ from gazelens.scanpaths.network import (
     target_moves,
 )
 from gazelens.scanpaths.provenance import BUNDLED
-from gazelens.scanpaths.sampling import gumbel_softmax, sample_scanpaths
+from gazelens.scanpaths.sampling import gumbel_softmax, sample_scanpaths, sample_words
 from gazelens.scanpaths.vectors import WordVectors
 
 CPU = torch.device("cpu")
@@ -121,6 +121,45 @@ def test_scanpaths_are_the_same_however_seldom_their_ends_are_looked_for(network
     monkeypatch.setattr(sampling, "CPU_STRIDE", sampling.GPU_STRIDE)
     torch.testing.assert_close(sample_scanpaths(network, encoded, keys), each_step)
     assert torch.equal(each_step.durations > 0, each_step.paths >= 0)
+
+
+@pytest.mark.parametrize("cut_short", [False, True])
+@pytest.mark.parametrize("n", [1, 5])
+def test_the_words_alone_are_those_of_the_whole_scanpaths(n, cut_short):
+    """Every weight is disturbed, so that each term of a move's score decides some of the moves."""
+    torch.manual_seed(0)
+    network = FeatureNetwork().double()
+    for weight in network.parameters():
+        weight.data += 0.1 * torch.randn_like(weight)
+    if cut_short:
+        network.max_fixations = lambda n_words: n_words + 2
+    sizes = 6, 1, 60, 2, 30, 1, 45, 3
+    encoded = encode_random_texts(network, *sizes)
+    keys = random_numbers.scanpath_keys([(str(text),) for text in range(len(sizes))], n, 0)
+    expected = sample_scanpaths(network, encoded, keys).paths
+    assert (expected >= 0).sum() > 30 * n
+    assert torch.equal(sample_words(network, encoded, keys), expected)
+
+
+@pytest.mark.parametrize("dtype, factor", [(torch.bfloat16, 1), (torch.float32, torch.nan)])
+def test_words_are_sampled_in_half_precision_and_after_training_has_diverged(dtype, factor):
+    network = ScanpathGenerator()._model.network.to(dtype)
+    network.out.bias.data *= factor
+    vectors = torch.rand(5, N_FEATURES + 1)
+    vectors[:, -1] = HASH_BUCKETS - 1
+    encoded, keys = network.encode([vectors]), keys_of(3)
+    expected = sample_scanpaths(network, encoded, keys).paths
+    assert torch.equal(sample_words(network, encoded, keys), expected)
+
+
+def test_a_classifier_gets_the_bundled_generator_s_own_moves():
+    model = ScanpathGenerator()._model
+    words = tuple(PARAGRAPH.split())
+    texts = [(words[:length], "en") for length in (4, len(words), 1, 2, 12, 4, 3, 6)]
+    whole = model.sample(texts, 100, 3, paced=False)
+    assert [[path.tolist() for path in paths] for paths in model.fixated_words(texts, 100, 3)] == [
+        [path.words.tolist() for path in paths] for paths in whole
+    ]
 
 
 def test_scanpaths_are_sampled_as_often_as_their_likelihood_says(network):

@@ -299,8 +299,7 @@ def with_generated(
     if generator is None:
         return list(texts)
     lacking = [(text.words, text.language) for text in texts if not text.scanpaths]
-    generated = generator.sample(lacking, n, seed, paced=False)
-    sampled = ([path.words for path in paths] for paths in generated)
+    sampled = iter(generator.fixated_words(lacking, n, seed))
     return [text if text.scanpaths else replace(text, scanpaths=next(sampled)) for text in texts]
 
 

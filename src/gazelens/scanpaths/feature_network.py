@@ -44,15 +44,15 @@ _WORDS_BEFORE, _WORDS_AFTER = 1, 2
 _WINDOW = _WORDS_BEFORE + 1 + _WORDS_AFTER
 _N_HISTORY_FEATURES = 9
 # A stretch of text counts as read if more than this share of its words were fixated.
-_READ_DENSITY = 0.25
+READ_DENSITY = 0.25
 # A reader who has reread a lot tends to keep rereading. Without a cap, a scanpath might never end.
-_MAX_FIXATIONS_PER_WORD = 2.0
+MAX_FIXATIONS_PER_WORD = 2.0
 # Added to its output, so that an untrained network starts near the human value.
 _TYPICAL_LOG_STD = -1
 # Whether it was fixated before counts for the word before a target, the target, and the word after.
-_REVISIT_OFFSETS = (-1, 0, 1)
+REVISIT_OFFSETS = (-1, 0, 1)
 # The last layer's outputs: stop, saccade, offset and revisit logits, the query, and the duration.
-_OUTPUT_SIZES = (1, SACCADE_CLASSES, OFFSET_CLASSES, len(_REVISIT_OFFSETS), _KEY_SIZE, 2)
+OUTPUT_SIZES = (1, SACCADE_CLASSES, OFFSET_CLASSES, len(REVISIT_OFFSETS), _KEY_SIZE, 2)
 
 
 class FeatureNetwork(ScanpathNetwork):
@@ -72,7 +72,7 @@ class FeatureNetwork(ScanpathNetwork):
             nn.init.normal_(embedding.weight, std=std)
         self.history = nn.Linear(_N_HISTORY_FEATURES, HIDDEN_SIZE)
         self.dense = nn.Linear(HIDDEN_SIZE, HIDDEN_SIZE)
-        self.out = nn.Linear(HIDDEN_SIZE, sum(_OUTPUT_SIZES))
+        self.out = nn.Linear(HIDDEN_SIZE, sum(OUTPUT_SIZES))
 
     def encode(self, vectors: Sequence[Tensor]) -> EncodedTexts:
         """The result's `states` are (text, word + 1, 2): what is added to the duration's outputs.
@@ -80,7 +80,9 @@ class FeatureNetwork(ScanpathNetwork):
         To the mean, that is the log of the word's first-fixation duration.
         """
         lengths = [len(text) for text in vectors]
-        features = torch.cat(list(vectors)).to(self.start)
+        joined = torch.cat(list(vectors)).to(self.start.device)
+        # Half precision would round a word's hash bucket to another.
+        features, buckets = joined.to(self.start), joined[:, -1].long()
         time_outputs = self.times(features[:, :N_FEATURES])
         n_words = torch.tensor(lengths, device=features.device)
         is_word = torch.arange(max(lengths), device=features.device) < n_words[:, None]
@@ -93,7 +95,7 @@ class FeatureNetwork(ScanpathNetwork):
         padded = _by_text(torch.cat(columns, dim=1), is_word)
         windows = pad(padded, (0, 0, _WORDS_BEFORE, _WORDS_AFTER)).unfold(1, _WINDOW, 1)
         word_states = gelu(self.around(windows[is_word].flatten(1)))
-        keys = self.key(word_states) + self.identity(features[:, -1].long())
+        keys = self.key(word_states) + self.identity(buckets)
         entries = _by_text(self.entry(word_states), is_word)
         log_means = pad(_by_text(log_times(time_outputs)[:, 2:], is_word), (0, 0, 1, 0))
         return EncodedTexts(
@@ -114,18 +116,18 @@ class FeatureNetwork(ScanpathNetwork):
         self, *, stopping: float, regressions: float, long_saccades: float, rereading: float
     ) -> None:
         """Add to the logits of these moves. A long saccade skips two words or more."""
-        stop_bias, saccade_bias, _, revisit_bias, *_ = self.out.bias.data.split(_OUTPUT_SIZES)
+        stop_bias, saccade_bias, _, revisit_bias, *_ = self.out.bias.data.split(OUTPUT_SIZES)
         refixation = MAX_SACCADE  # The class of a saccade of length 0.
         stop_bias += stopping
         saccade_bias[:refixation] += regressions
         saccade_bias[refixation + 3 :] += long_saccades
-        revisit_bias[_REVISIT_OFFSETS.index(0)] += rereading
+        revisit_bias[REVISIT_OFFSETS.index(0)] += rereading
         # A refixation revisits its word too, but is not rereading.
         saccade_bias[refixation] -= rereading
 
     def scale_durations(self, factor: float) -> None:
         """Multiply the duration of every fixation by `factor`."""
-        *_, duration_bias = self.out.bias.data.split(_OUTPUT_SIZES)
+        *_, duration_bias = self.out.bias.data.split(OUTPUT_SIZES)
         duration_bias[0] += math.log(factor)
 
     def initial_state(self, n_scanpaths: int) -> State:
@@ -148,6 +150,7 @@ class FeatureNetwork(ScanpathNetwork):
     def _decode(
         self, encoded: EncodedTexts, history: FixationHistory, n_fixations: Tensor
     ) -> StepPrediction:
+        """`cpu_sampling` repeats this in NumPy."""
         text, word, previous, furthest, visited = history
         n_words = encoded.n_words.take(text)
         frontier = _reading_frontier(visited)
@@ -159,11 +162,11 @@ class FeatureNetwork(ScanpathNetwork):
             + self.history(progress)
         )
         hidden = hidden + gelu(self.dense(hidden))
-        outputs = self.out(hidden).split(_OUTPUT_SIZES, dim=-1)
+        outputs = self.out(hidden).split(OUTPUT_SIZES, dim=-1)
         stop_logit, saccade_logits, offset_logits, revisit_logits, query, duration = outputs
 
         scores = encoded.word_scores(history, frontier, query, saccade_logits, offset_logits)
-        for offset, logit in zip(_REVISIT_OFFSETS, revisit_logits.split(1, dim=1), strict=True):
+        for offset, logit in zip(REVISIT_OFFSETS, revisit_logits.split(1, dim=1), strict=True):
             scores.addcmul_(logit, visited[:, offset + MARGIN : offset - MARGIN])
         duration = duration + at_fixation(encoded.states, history)
         return StepPrediction(move_logits(stop_logit, scores, word), duration)
@@ -177,7 +180,7 @@ def _by_text(rows: Tensor, is_word: Tensor) -> Tensor:
 def _reading_frontier(visited: Tensor) -> Tensor:
     """The last word of the densely read start of the text. A stray look ahead does not move it."""
     # The sum starts one column before the text, so that the frontier can be `NO_WORD`.
-    surplus = (visited[:, MARGIN - 1 : -MARGIN] - _READ_DENSITY).cumsum(dim=1)
+    surplus = (visited[:, MARGIN - 1 : -MARGIN] - READ_DENSITY).cumsum(dim=1)
     return surplus.max(dim=1, keepdim=True).indices - 1
 
 
@@ -197,7 +200,7 @@ def _history_features(
     share_of_text = 4 * n_visited / n_words
     share_up_to_furthest = 4 * (n_visited + 1) / (furthest + 2)
     fixations_per_word = (n_fixations + 2) / (n_visited + 2)
-    rereading = 3 * fixations_per_word.clamp(max=_MAX_FIXATIONS_PER_WORD).log()
+    rereading = 3 * fixations_per_word.clamp(max=MAX_FIXATIONS_PER_WORD).log()
 
     past_frontier = (word - frontier).clamp(min=0)
     distances = torch.cat([n_words, past_frontier, furthest - frontier], dim=1).to(n_fixations)

@@ -1,7 +1,7 @@
 """The parts of a generator, as sampling, training and the classifier use them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from gazelens.errors import GazelensError
@@ -29,7 +30,12 @@ from gazelens.scanpaths.network import ScanpathNetwork, padded_paths, target_mov
 from gazelens.scanpaths.pace import Pace, PaceSettings
 from gazelens.scanpaths.provenance import BUNDLED, Provenance
 from gazelens.scanpaths.random_numbers import scanpath_keys, text_keys
-from gazelens.scanpaths.sampling import SampledScanpaths, sample_scanpaths, sampling_copy
+from gazelens.scanpaths.sampling import (
+    SampledScanpaths,
+    sample_scanpaths,
+    sample_words,
+    sampling_copy,
+)
 from gazelens.scanpaths.vectors import WordVectors
 from gazelens.study.languages import UNKNOWN
 from gazelens.study.words import Words
@@ -42,6 +48,8 @@ _ENCODER_FOLDER = "encoder"
 # `_MIN_SCANPATH_COST` scanpaths.
 _BATCH_BUDGET = {EYETTENTION: 16_000, FEATURE_NETWORK: 100_000}
 _MIN_SCANPATH_COST = 8
+# `fixated_words` does no work on a `FeatureNetwork`'s padding, so its batches can be larger.
+_WORDS_BUDGET = _BATCH_BUDGET | {FEATURE_NETWORK: 300_000}
 
 Text = tuple[Words, str]
 """Its words and its language."""
@@ -156,14 +164,8 @@ class GeneratorModel:
     ) -> list[list[Scanpath]]:
         """`n` scanpaths for each text. Unless `paced`, their moves are the network's alone."""
         network = sampling_copy(self.network)
-        distinct = list(dict.fromkeys(texts))
-        costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
-        batches = batches_by_length(costs, _BATCH_BUDGET[self.config.network])
         scanpaths_of: dict[Text, list[Scanpath]] = {}
-        for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
-            batch = [distinct[index] for index in indices]
-            words, languages = zip(*batch, strict=True)
-            vectors = self.vectors(words, languages)
+        for batch, words, vectors in self._batches(texts, n, _BATCH_BUDGET, show_progress):
             pace = None
             if paced and self.config.pace and isinstance(network, FeatureNetwork):
                 pace = Pace(
@@ -174,6 +176,31 @@ class GeneratorModel:
             for row, text in enumerate(batch):
                 scanpaths_of[text] = scanpaths[row * n : (row + 1) * n]
         return [scanpaths_of[text] for text in texts]
+
+    def fixated_words(
+        self, texts: Sequence[Text], n: int, seed: int
+    ) -> list[list[NDArray[np.int64]]]:
+        """The `words` of the scanpaths that `sample` gives if they are not `paced`."""
+        network = sampling_copy(self.network)
+        paths_of: dict[Text, list[NDArray[np.int64]]] = {}
+        for batch, words, vectors in self._batches(texts, n, _WORDS_BUDGET, show_progress=True):
+            padded = sample_words(network, network.encode(vectors), scanpath_keys(words, n, seed))
+            paths = [path[path >= 0] for path in padded.cpu().numpy()]
+            for row, text in enumerate(batch):
+                paths_of[text] = paths[row * n : (row + 1) * n]
+        return [paths_of[text] for text in texts]
+
+    def _batches(
+        self, texts: Sequence[Text], n: int, budgets: dict[str, int], show_progress: bool
+    ) -> Iterator[tuple[list[Text], Sequence[Words], list[Tensor]]]:
+        """The distinct texts in batches for sampling, each with its words and their vectors."""
+        distinct = list(dict.fromkeys(texts))
+        costs = [len(words) * max(n, _MIN_SCANPATH_COST) for words, _ in distinct]
+        batches = batches_by_length(costs, budgets[self.config.network])
+        for indices in track(batches, "Sampling scanpaths") if show_progress else batches:
+            batch = [distinct[index] for index in indices]
+            words, languages = zip(*batch, strict=True)
+            yield batch, words, self.vectors(words, languages)
 
     @torch.no_grad()
     def bits(

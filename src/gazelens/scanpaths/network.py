@@ -27,8 +27,8 @@ OFFSET_CLASSES = 2 * MAX_OFFSET + 1
 MARGIN = 2
 """Columns of zeros on each side of `visited`, so that every word and the start have neighbours."""
 
-_DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
-_DISTANCE_BINS = len(_DISTANCE_EDGES) + 1
+DISTANCE_EDGES = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
+_DISTANCE_BINS = len(DISTANCE_EDGES) + 1
 _DISTANCES_PER_STEP = 3
 DISTANCE_CLASSES = _DISTANCES_PER_STEP * _DISTANCE_BINS
 
@@ -48,6 +48,7 @@ class EncodedTexts:
 
     Attributes:
         width: The number of words in the longest text.
+        keys: The keys as (text, feature, word), scaled for the dot product.
     """
 
     def __init__(
@@ -55,16 +56,16 @@ class EncodedTexts:
     ) -> None:
         self.n_words, self.fixation_inputs, self.states = n_words, fixation_inputs, states
         _, self.width, key_size = keys.shape
-        self._keys = (keys.to(fixation_inputs).mT * key_size**-0.5).contiguous()
+        self.keys = (keys.to(fixation_inputs).mT * key_size**-0.5).contiguous()
         self._key_rows = torch.arange(len(keys) * key_size, device=keys.device).view(-1, key_size)
         is_padding = torch.arange(self.width, device=keys.device) >= n_words[:, None]
-        self._padding_scores = torch.where(is_padding, -torch.inf, 0).to(self._keys)
+        self._padding_scores = torch.where(is_padding, -torch.inf, 0).to(self.keys)
 
         # Row `width - 1 - word` of these windows describes the way from that word to each target.
         distance = torch.arange(1 - self.width, self.width + 1, device=keys.device)
         offset_class = distance.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
         # Within a shared class, the probability of a saccade falls with the square of its length.
-        excess = distance.abs().clamp(min=MAX_SACCADE).to(self._keys) / MAX_SACCADE
+        excess = distance.abs().clamp(min=MAX_SACCADE).to(self.keys) / MAX_SACCADE
         self._saccade_classes, self._offset_classes, self._length_scores = (
             values.unfold(0, self.width, 1)
             for values in (saccade_class(distance), offset_class, -2 * excess.log())
@@ -86,7 +87,7 @@ class EncodedTexts:
         text = history.text.view(-1)
         from_word = self.width - 1 - history.word.view(-1)
         from_furthest = self.width - 1 - furthest.view(-1)
-        scores = self._matches(text, query.to(self._keys))
+        scores = self._matches(text, query.to(self.keys))
         scores += saccade_logits.gather(1, self._saccade_classes.index_select(0, from_word))
         scores += self._length_scores.index_select(0, from_word)
         scores += offset_logits.gather(1, self._offset_classes.index_select(0, from_furthest))
@@ -98,12 +99,12 @@ class EncodedTexts:
         if not query.requires_grad:
             rows = self._key_rows.index_select(0, text)
             return embedding_bag(
-                rows, self._keys.flatten(0, 1), mode="sum", per_sample_weights=query
+                rows, self.keys.flatten(0, 1), mode="sum", per_sample_weights=query
             )
         # `embedding_bag` has a slow backward pass. Along known scanpaths, many steps in a row share
         # a text, so they can be multiplied with its keys together.
         texts, n_steps = text.unique_consecutive(return_counts=True)
-        runs = zip(query.split(n_steps.tolist()), self._keys[texts], strict=True)
+        runs = zip(query.split(n_steps.tolist()), self.keys[texts], strict=True)
         return torch.cat([queries @ keys for queries, keys in runs]).to(query)
 
 
@@ -222,7 +223,7 @@ def embed_distances(table: nn.Embedding, last: Tensor, word: Tensor, furthest: T
 def _distance_bins(device: torch.device) -> tuple[Tensor, Tensor]:
     """Their edges, and where each of the three distances has its block of rows in the table."""
     first_rows = torch.arange(_DISTANCES_PER_STEP, device=device) * _DISTANCE_BINS
-    return torch.tensor(_DISTANCE_EDGES, device=device), first_rows
+    return torch.tensor(DISTANCE_EDGES, device=device), first_rows
 
 
 def move_logits(stop_logit: Tensor, word_scores: Tensor, word: Tensor) -> Tensor:

@@ -11,61 +11,66 @@ in place into what the backward pass needs:
     hidden term     b_hn                        that + W_hn h
 
 The next state is (1 - z) * n + z * h. The input feeds the first three blocks and the state the last
-three, so each takes one matrix product, and one buffer holds the gradients of both.
+three, so each takes one matrix product, and the backward pass writes the gradients of both
+over the same four blocks.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
-from torch.nn.functional import linear, pad
+from torch.nn.functional import pad
 
 # After this many steps, few of a text's scanpaths are still alike.
 _SHARED_STEPS = 8
+# Steps between two checks of whether the gradient has vanished. Each check has to wait for a GPU.
+_CHECK_STRIDE = 4
+
+
+class Sequences(NamedTuple):
+    """Sequences of a table's rows, longest first, packed step by step as in a `PackedSequence`."""
+
+    rows: Tensor
+    batch_sizes: list[int]
+    starts: Tensor
+    """The distinct initial states."""
+    start_rows: Tensor
+    """For each sequence, its row of `starts`."""
 
 
 class StraightThrough(NamedTuple):
     """Adds `(weights - weights.detach()) @ gates` to the inputs, without computing those zeros."""
 
     weights: Tensor
-    """(input, word), text by text."""
+    """(input, word), for the inputs as they are packed."""
     gates: Tensor
-    """(text, word, 4 * hidden): as from `gate_table`."""
-    packed_rows: Sequence[Tensor]
-    """For each text, where its inputs lie in the packed sequence."""
+    """(text, word, 3 * hidden): each word's product with the `input_weights`."""
+    texts: Tensor
+    """The text of each input."""
+
+
+def input_weights(gru: nn.GRUCell) -> Tensor:
+    """(feature, 3 * hidden). torch keeps the gates in the order reset, update, candidate."""
+    return gru.weight_ih.roll(gru.hidden_size, 0).T
 
 
 def gate_table(gru: nn.GRUCell, inputs: Tensor) -> Tensor:
-    """(..., feature) to (..., 4 * hidden)."""
+    """(input, feature) to (input, 4 * hidden)."""
     size = gru.hidden_size
-    # torch keeps the gates in the order reset, update, candidate.
-    gates = linear(inputs, gru.weight_ih.roll(size, 0), gru.bias_ih.roll(size, 0))
-    return pad(gates, (0, size)).add_(pad(gru.bias_hh, (size, 0)))
+    biases = pad(gru.bias_ih.roll(size, 0), (0, size)) + pad(gru.bias_hh, (size, 0))
+    table = biases.repeat(len(inputs), 1)
+    table[:, :-size].addmm_(inputs, input_weights(gru))
+    return table
 
 
-def packed_gru(
-    gru: nn.GRUCell,
-    table: Tensor,
-    rows: Tensor,
-    batch_sizes: list[int],
-    starts: Tensor,
-    start_rows: Tensor,
-    straight_through: StraightThrough | None,
-) -> Tensor:
-    """The final states of sequences of the `table`'s `rows`, packed as in a `PackedSequence`.
-
-    Each sequence's initial state is the row of `starts` that `start_rows` names.
-    """
-    hidden = starts.index_select(0, start_rows)
-    if torch.is_grad_enabled():
-        arguments = table, rows, batch_sizes, hidden, gru.weight_hh, *(straight_through or ())
-        return _with_gradients(*arguments)
-
-    # Without a backward pass no gates are kept, and sequences that begin alike share those steps.
+@torch.no_grad()
+def final_states(gru: nn.GRUCell, table: Tensor, sequences: Sequences) -> Tensor:
+    """Each sequence's last state. No gates are kept, and those that begin alike share steps."""
+    rows, batch_sizes, states, state_rows = sequences
+    hidden = states.index_select(0, state_rows)
     steps, transposed = rows.split(batch_sizes), gru.weight_hh.T.contiguous()
-    states, state_rows = starts, start_rows
     for step_rows in steps[:_SHARED_STEPS]:
         pairs = state_rows[: len(step_rows)] * len(table) + step_rows
         distinct, state_rows = pairs.unique(return_inverse=True)
@@ -75,6 +80,15 @@ def packed_gru(
     for step_rows in steps[_SHARED_STEPS:]:
         _step(table.index_select(0, step_rows), hidden[: len(step_rows)], transposed)
     return hidden
+
+
+def final_states_with_gradients(
+    gru: nn.GRUCell, table: Tensor, backwards: Sequences, straight_through: StraightThrough | None
+) -> Tensor:
+    """The same, for sequences that are packed from their last inputs back to their first."""
+    rows, batch_sizes, starts, start_rows = backwards
+    hidden = starts.index_select(0, start_rows)
+    return _apply(table, rows, batch_sizes, hidden, gru.weight_hh, *(straight_through or ()))
 
 
 def _step(gates: Tensor, hidden: Tensor, weight: Tensor) -> None:
@@ -87,8 +101,40 @@ def _step(gates: Tensor, hidden: Tensor, weight: Tensor) -> None:
     torch.lerp(candidate, hidden, update, out=hidden)
 
 
+def _step_back(gates: Tensor, previous: Tensor, grad: Tensor, weight: Tensor) -> None:
+    """In place, turn a step's `gates` into their gradients, and take `grad` back by one state."""
+    candidate, reset, update, hidden_term = gates.chunk(4, dim=1)
+    grad_kept = grad * update
+    grad_candidate = grad - grad_kept
+    update.mul_(previous - candidate).mul_(grad_candidate)
+    torch.addcmul(grad_candidate, grad_candidate, candidate.square(), value=-1, out=candidate)
+    grad_hidden_term = candidate * reset
+    torch.addcmul(hidden_term, hidden_term, reset, value=-1, out=reset).mul_(grad_hidden_term)
+    hidden_term.copy_(grad_hidden_term)
+    torch.addmm(grad_kept, gates[:, grad.shape[1] :], weight, out=grad)
+
+
+def _run(
+    table: Tensor, rows: Tensor, batch_sizes: list[int], initial_hidden: Tensor, weight: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The final states, and for each input its gates and the state before it."""
+    hidden, transposed = initial_hidden.clone(), weight.T.contiguous()
+    gates = table.index_select(0, rows)
+    previous = hidden.new_empty(len(rows), hidden.shape[1])
+    steps = zip(gates.split(batch_sizes), previous.split(batch_sizes), strict=True)
+    for step_gates, step_previous in reversed(list(steps)):
+        running = hidden[: len(step_gates)]
+        step_previous.copy_(running)
+        _step(step_gates, running, transposed)
+    return hidden, gates, previous
+
+
 class _PackedGru(torch.autograd.Function):
-    """Autograd would add to the weights' gradient at every step. This takes it in one product."""
+    """Autograd would add to the weights' gradient at every step. This takes it in one product.
+
+    The backward pass stops once every sequence's gradient has shrunk to less than the rounding
+    error of the gradient at its end. With new weights, that takes about 40 steps.
+    """
 
     @staticmethod
     def forward(
@@ -100,62 +146,51 @@ class _PackedGru(torch.autograd.Function):
         weight: Tensor,
         _word_weights: Tensor | None = None,  # These three are a `StraightThrough`.
         word_gates: Tensor | None = None,
-        packed_rows: Sequence[Tensor] = (),
+        texts: Tensor | None = None,
     ) -> Tensor:
-        hidden, transposed = initial_hidden.clone(), weight.T.contiguous()
-        gates = table.index_select(0, rows)
-        previous = hidden.new_empty(len(rows), hidden.shape[1])
-        steps = zip(gates.split(batch_sizes), previous.split(batch_sizes), strict=True)
-        for step_gates, step_previous in steps:
-            running = hidden[: len(step_gates)]
-            step_previous.copy_(running)
-            _step(step_gates, running, transposed)
-        ctx.save_for_backward(rows, weight, gates, previous, word_gates)
-        ctx.batch_sizes, ctx.packed_rows, ctx.table_shape = batch_sizes, packed_rows, table.shape
+        hidden, *ctx.kept = _run(table, rows, batch_sizes, initial_hidden, weight)
+        ctx.save_for_backward(table, rows, initial_hidden, weight, word_gates, texts)
+        ctx.batch_sizes = batch_sizes
         return hidden
 
     @staticmethod
     @once_differentiable
     def backward(ctx: Any, grad_output: Tensor) -> tuple[Tensor | None, ...]:
-        rows, weight, gates, previous, word_gates = ctx.saved_tensors
-        size = previous.shape[1]
-        grad_gates = _slopes(gates, previous)
-        grad_hidden = grad_output.clone()
-        steps = zip(
-            grad_gates.view(-1, 4, size).split(ctx.batch_sizes),
-            grad_gates[:, size:].split(ctx.batch_sizes),
-            gates[:, 2 * size : 3 * size].split(ctx.batch_sizes),
-            strict=True,
-        )
-        for slopes, grad_product, update in reversed(list(steps)):
-            grad_running = grad_hidden[: len(update)]
-            slopes.mul_(grad_running[:, None])
-            grad_running.mul_(update).addmm_(grad_product, weight)
+        table, rows, initial_hidden, weight, word_gates, texts = ctx.saved_tensors
+        batch_sizes, size = ctx.batch_sizes, weight.shape[1]
+        # This pass overwrites the gates, so a second one has to compute them again.
+        gates, previous = ctx.kept or _run(table, rows, batch_sizes, initial_hidden, weight)[1:]
+        ctx.kept = None
 
-        grad_table = grad_gates.new_zeros(ctx.table_shape).index_add_(0, rows, grad_gates)
-        grad_weight = grad_gates[:, size:].T @ previous
+        grad_hidden = grad_output.clone()
+        rounding = torch.finfo(torch.promote_types(weight.dtype, torch.float32)).eps
+        negligible = grad_hidden.abs().amax(dim=1, keepdim=True) * rounding
+        n_reached = 0
+        for step, n_running in enumerate(batch_sizes, start=1):
+            own, grad = slice(n_reached, n_reached + n_running), grad_hidden[:n_running]
+            _step_back(gates[own], previous[own], grad, weight)
+            n_reached += n_running
+            if step % _CHECK_STRIDE == 0 and (grad.abs() <= negligible[:n_running]).all():
+                grad.zero_()
+                break
+
+        grad_gates = gates[:n_reached]
+        grad_table = torch.zeros_like(table).index_add_(0, rows[:n_reached], grad_gates)
+        grad_weight = grad_gates[:, size:].T @ previous[:n_reached]
         grad_words = None
         if word_gates is not None:
-            grad_inputs, word_inputs = grad_gates[:, :-size], word_gates[..., :-size]
-            by_text = zip(ctx.packed_rows, word_inputs, strict=True)
-            grad_words = torch.cat(
-                [grad_inputs.index_select(0, own) @ words.T for own, words in by_text]
-            )
+            grad_words = _word_gradients(grad_gates[:, :-size], word_gates, texts)
         return grad_table, None, None, grad_hidden, grad_weight, grad_words, None, None
 
 
-_with_gradients: Callable[..., Tensor] = _PackedGru.apply
+_apply: Callable[..., Tensor] = _PackedGru.apply
 
 
-def _slopes(gates: Tensor, previous: Tensor) -> Tensor:
-    """The derivative of each step's next state by each of its four blocks, before activation."""
-    candidate, reset, update, hidden_term = gates.chunk(4, dim=1)
-    slopes = torch.empty_like(gates)
-    by_candidate, by_reset, by_update, by_hidden_term = slopes.chunk(4, dim=1)
-    share = 1 - update
-    torch.sub(previous, candidate, out=by_update).mul_(update).mul_(share)
-    torch.mul(share, candidate, out=by_candidate)
-    torch.addcmul(share, by_candidate, candidate, value=-1, out=by_candidate)
-    torch.mul(by_candidate, reset, out=by_hidden_term)
-    torch.mul(by_hidden_term, hidden_term, out=by_reset).addcmul_(by_reset, reset, value=-1)
-    return slopes
+def _word_gradients(grad_inputs: Tensor, word_gates: Tensor, texts: Tensor) -> Tensor:
+    """For the weights of a `StraightThrough`. It is 0 for inputs beyond those of `grad_inputs`."""
+    grad = grad_inputs.new_zeros(len(texts), word_gates.shape[1])
+    sorted_texts, by_text = texts[: len(grad_inputs)].sort(stable=True)
+    n_inputs = sorted_texts.bincount(minlength=len(word_gates)).tolist()
+    for own, words in zip(by_text.split(n_inputs), word_gates, strict=True):
+        grad.index_copy_(0, own, grad_inputs.index_select(0, own) @ words.T)
+    return grad

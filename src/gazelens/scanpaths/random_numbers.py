@@ -40,24 +40,39 @@ def derive_keys(keys: NoiseKeys, counters: ArrayLike) -> NoiseKeys:
 
 def uniform(keys: NoiseKeys, steps: ArrayLike, columns: ArrayLike) -> NDArray[np.float64]:
     """Strictly between 0 and 1; the named columns for each key and step, which broadcast."""
-    bits = _splitmix64(_splitmix64(keys, steps)[..., None], columns)
-    bits >>= np.uint64(64 - _MANTISSA_BITS)
-    numbers: NDArray[np.float64] = np.add(bits.view(np.int64), 0.5, dtype=np.float64)
-    numbers *= 2.0**-_MANTISSA_BITS
-    return numbers
+    return _uniform(_splitmix64(keys, steps)[..., None], columns)
 
 
 def gumbel(keys: NoiseKeys, steps: ArrayLike, n_moves: int) -> NDArray[np.float64]:
-    noise = uniform(keys, steps, np.arange(_NORMAL_COLUMNS, _NORMAL_COLUMNS + n_moves))
-    # In place, and with torch's logarithm, which is faster than NumPy's.
-    torch.from_numpy(noise).log_().neg_().log_().neg_()
-    return noise
+    return _gumbel(_splitmix64(keys, steps)[..., None], np.arange(n_moves))
+
+
+def flat_gumbel(
+    keys: NoiseKeys, steps: np.ndarray, n_moves: np.ndarray, moves: np.ndarray
+) -> NDArray[np.float64]:
+    """(step, move): the same noise for `moves`, of which each key in turn has `n_moves`."""
+    return _gumbel(_splitmix64(keys, steps[:, None]).repeat(n_moves, axis=1), moves)
 
 
 def normal(keys: NoiseKeys, steps: ArrayLike) -> NDArray[np.float64]:
     """By the Box-Muller transform."""
     radius, angle = np.moveaxis(uniform(keys, steps, np.arange(_NORMAL_COLUMNS)), -1, 0)
     return np.asarray(np.sqrt(-2 * np.log(radius)) * np.cos(2 * np.pi * angle))
+
+
+def _uniform(step_keys: NoiseKeys, columns: ArrayLike) -> NDArray[np.float64]:
+    bits = _splitmix64(step_keys, columns)
+    bits >>= np.uint64(64 - _MANTISSA_BITS)
+    numbers: NDArray[np.float64] = np.add(bits.view(np.int64), 0.5, dtype=np.float64)
+    numbers *= 2.0**-_MANTISSA_BITS
+    return numbers
+
+
+def _gumbel(step_keys: NoiseKeys, moves: np.ndarray) -> NDArray[np.float64]:
+    noise = _uniform(step_keys, moves + _NORMAL_COLUMNS)
+    # In place, and with torch's logarithm, which is faster than NumPy's.
+    torch.from_numpy(noise).log_().neg_().log_().neg_()
+    return noise
 
 
 def _splitmix64(key: NoiseKeys, counter: ArrayLike) -> NoiseKeys:

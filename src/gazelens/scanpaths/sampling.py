@@ -8,7 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gazelens.scanpaths import random_numbers
+from gazelens.scanpaths import cpu_sampling, random_numbers
+from gazelens.scanpaths.feature_network import FeatureNetwork
 from gazelens.scanpaths.network import (
     MARGIN,
     NO_WORD,
@@ -61,6 +62,14 @@ def sample_scanpaths(
     noise = _normal_noise(encoded, noise_keys[scanpath], fixation + 1)
     durations[is_fixation] = _durations(predicted[is_fixation], noise)
     return SampledScanpaths(paths, pace.scaled(durations) if pace else durations)
+
+
+def sample_words(network: ScanpathNetwork, encoded: EncodedTexts, noise_keys: NoiseKeys) -> Tensor:
+    """The `paths` that `sample_scanpaths` gives without a pace."""
+    suits_numpy = network.start.is_cpu and network.start.dtype in (torch.float32, torch.float64)
+    if isinstance(network, FeatureNetwork) and suits_numpy:
+        return torch.from_numpy(cpu_sampling.sample_moves(network, encoded, noise_keys))
+    return _sample_moves(network, encoded, noise_keys, pace=None)[0]
 
 
 @torch.inference_mode()
@@ -180,7 +189,7 @@ def sample_for_training(
     """Scanpaths for a classifier's step. With `relax`, its loss can train the network too."""
     network.disable_dropout()
     encoded = network.encode(vectors)
-    paths, _ = _sample_moves(network, encoded, noise_keys, pace=None)
+    paths = sample_words(network, encoded, noise_keys)
     relaxed_paths = gumbel_softmax(network, encoded, noise_keys, paths) if relax else None
     text_index = torch.arange(len(paths), device=paths.device) // (len(paths) // len(vectors))
     return ScanpathBatch(text_index, paths, relaxed_paths)
