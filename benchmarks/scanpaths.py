@@ -29,7 +29,7 @@ from gazelens.training.options import ClassifierDesign
 from gazelens.training.splitting import TrainingSplit
 
 BATCH_SIZE = 32
-PREDICTION_ROUNDS = 3
+PREDICTION_ROUNDS = 10
 
 
 def prepare(arm, texts, options):

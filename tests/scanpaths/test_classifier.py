@@ -107,8 +107,7 @@ def test_the_gradient_goes_back_until_it_is_lost_in_rounding(update_bias, reache
     assert bool(found[0, :2].any()) == reaches_start
 
 
-def test_scanpaths_that_share_their_openings_in_prediction_get_their_own_logits():
-    """They part or end before, at and after the last step that can be shared."""
+def test_the_gru_gives_the_same_logits_without_gradients():
     torch.manual_seed(0)
     model = ScanpathGru(6, 3).double().eval()
     states = torch.randn(2, 4, 6, dtype=torch.float64)

@@ -98,13 +98,14 @@ class _Decoder:
         self._network, self._inputs = network, encoded.fixation_inputs.detach().numpy()
         # These tables have a row for each distance. A negative one counts from the table's end.
         distance = np.r_[: encoded.width + 2, -encoded.width - 1 : 0]
-        self._saccade_class = distance.clip(-MAX_SACCADE, MAX_SACCADE) + MAX_SACCADE
-        self._offset_class = distance.clip(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
+        saccade_class = distance.clip(-MAX_SACCADE, MAX_SACCADE) + MAX_SACCADE
+        self._saccade_column = _SACCADE + saccade_class
+        self._offset_column = _OFFSET + distance.clip(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
         self._length_score = -2 * np.log(np.maximum(abs(distance) / MAX_SACCADE, 1))
         bins = np.searchsorted(DISTANCE_EDGES, distance)
         distance_blocks = network.distance.weight.detach().split(len(DISTANCE_EDGES) + 1)
         self._embeddings = [
-            (network.saccade.weight + network.history.bias).numpy()[self._saccade_class],
+            (network.saccade.weight + network.history.bias).numpy()[saccade_class],
             *(block.numpy()[bins] for block in distance_blocks),
         ]
 
@@ -116,8 +117,8 @@ class _Decoder:
         saccade = batch.word - batch.spread(history.word)
         offset = batch.word - batch.spread(frontier)
         logits = batch.matches(outputs[:, _QUERY:_DURATION])
-        logits += outputs.take(batch.first_output + _SACCADE + self._saccade_class.take(saccade))
-        logits += outputs.take(batch.first_output + _OFFSET + self._offset_class.take(offset))
+        logits += outputs.take(batch.first_output + self._saccade_column.take(saccade))
+        logits += outputs.take(batch.first_output + self._offset_column.take(offset))
         logits += self._length_score.take(saccade)
         for column, shift in enumerate(REVISIT_OFFSETS, start=_REVISIT):
             logits += batch.spread(outputs[:, column]) * visited[shift + MARGIN : shift - MARGIN]

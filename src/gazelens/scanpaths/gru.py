@@ -5,14 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from gazelens.scanpaths.packed_gru import (
-    Sequences,
-    StraightThrough,
-    final_states,
-    final_states_with_gradients,
-    gate_table,
-    input_weights,
-)
+from gazelens.scanpaths.packed_gru import StraightThrough, gate_table, input_weights, packed_gru
 
 
 class ScanpathGru(nn.Module):
@@ -46,25 +39,21 @@ class ScanpathGru(nn.Module):
         """
         inputs = self.dropout(encoder_states)
         reads = _reads(word_tokens, text_index, paths)
-        has_gradients = torch.is_grad_enabled()
-        rank, order, batch_sizes = _packing(reads.scanpath, len(paths), backwards=has_gradients)
+        rank, order, batch_sizes = _packing(reads.scanpath, len(paths))
         scanpath, fixation, token = (column[order] for column in reads)
         text = text_index[scanpath]
         # Each token is multiplied by the input weights only once, however often it is fixated.
         tokens, rows = (text * inputs.shape[1] + token).unique(return_inverse=True)
         table = gate_table(self.gru, inputs.flatten(0, 1).index_select(0, tokens))
-        sequences = Sequences(rows, batch_sizes, encoder_states[:, 0], text_index[rank.argsort()])
 
-        if has_gradients:
-            straight_through = None
-            if relaxed_paths is not None:
-                with torch.no_grad():
-                    word_gates = word_means(inputs, word_tokens) @ input_weights(self.gru)
-                weights = relaxed_paths.index_select(0, fixation)
-                straight_through = StraightThrough(weights, word_gates, text)
-            final_hidden = final_states_with_gradients(self.gru, table, sequences, straight_through)
-        else:
-            final_hidden = final_states(self.gru, table, sequences)
+        straight_through = None
+        if relaxed_paths is not None:
+            with torch.no_grad():
+                word_gates = word_means(inputs, word_tokens) @ input_weights(self.gru)
+            weights = relaxed_paths.index_select(0, fixation)
+            straight_through = StraightThrough(weights, word_gates, text)
+        starts = encoder_states[:, 0].index_select(0, text_index[rank.argsort()])
+        final_hidden = packed_gru(self.gru, table, rows, batch_sizes, starts, straight_through)
         logits: Tensor = self.head(final_hidden.index_select(0, rank))
         return logits
 
@@ -87,19 +76,14 @@ def _reads(word_tokens: Tensor, text_index: Tensor, paths: Tensor) -> _Reads:
     return _Reads(scanpath[fixation], fixation, token)
 
 
-def _packing(
-    scanpath: Tensor, n_scanpaths: int, *, backwards: bool
-) -> tuple[Tensor, Tensor, list[int]]:
-    """As in a `PackedSequence`, reads go step by step, and within a step the longest path is first.
+def _packing(scanpath: Tensor, n_scanpaths: int) -> tuple[Tensor, Tensor, list[int]]:
+    """Reads go step by step from the scanpaths' ends, and within a step the longest path is first.
 
     Returns each scanpath's rank in that order, each row's read, and each step's number of rows.
-    With `backwards`, the steps are counted from each scanpath's end.
     """
     n_reads = scanpath.bincount(minlength=n_scanpaths)
     rank = n_reads.argsort(descending=True, stable=True).argsort()
-    step = _places_in_groups(scanpath, n_reads)
-    if backwards:
-        step = n_reads[scanpath] - 1 - step
+    step = n_reads[scanpath] - 1 - _places_in_groups(scanpath, n_reads)
     return rank, (step * n_scanpaths + rank[scanpath]).argsort(), step.bincount().tolist()
 
 

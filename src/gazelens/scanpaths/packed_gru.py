@@ -11,8 +11,8 @@ in place into what the backward pass needs:
     hidden term     b_hn                        that + W_hn h
 
 The next state is (1 - z) * n + z * h. The input feeds the first three blocks and the state the last
-three, so each takes one matrix product, and the backward pass writes the gradients of both
-over the same four blocks.
+three, so each takes one matrix product, and the backward pass writes the gradients of both over the
+same four blocks.
 """
 
 from collections.abc import Callable
@@ -23,21 +23,8 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import pad
 
-# After this many steps, few of a text's scanpaths are still alike.
-_SHARED_STEPS = 8
 # Steps between two checks of whether the gradient has vanished. Each check has to wait for a GPU.
 _CHECK_STRIDE = 4
-
-
-class Sequences(NamedTuple):
-    """Sequences of a table's rows, longest first, packed step by step as in a `PackedSequence`."""
-
-    rows: Tensor
-    batch_sizes: list[int]
-    starts: Tensor
-    """The distinct initial states."""
-    start_rows: Tensor
-    """For each sequence, its row of `starts`."""
 
 
 class StraightThrough(NamedTuple):
@@ -65,30 +52,25 @@ def gate_table(gru: nn.GRUCell, inputs: Tensor) -> Tensor:
     return table
 
 
-@torch.no_grad()
-def final_states(gru: nn.GRUCell, table: Tensor, sequences: Sequences) -> Tensor:
-    """Each sequence's last state. No gates are kept, and those that begin alike share steps."""
-    rows, batch_sizes, states, state_rows = sequences
-    hidden = states.index_select(0, state_rows)
-    steps, transposed = rows.split(batch_sizes), gru.weight_hh.T.contiguous()
-    for step_rows in steps[:_SHARED_STEPS]:
-        pairs = state_rows[: len(step_rows)] * len(table) + step_rows
-        distinct, state_rows = pairs.unique(return_inverse=True)
-        states = states.index_select(0, distinct // len(table))
-        _step(table.index_select(0, distinct % len(table)), states, transposed)
-        torch.index_select(states, 0, state_rows, out=hidden[: len(step_rows)])
-    for step_rows in steps[_SHARED_STEPS:]:
+def packed_gru(
+    gru: nn.GRUCell,
+    table: Tensor,
+    rows: Tensor,
+    batch_sizes: list[int],
+    initial_hidden: Tensor,
+    straight_through: StraightThrough | None,
+) -> Tensor:
+    """The final states of sequences of the `table`'s `rows`, with the longest sequence first.
+
+    The rows are packed as in a `PackedSequence`, but from the sequences' ends to their starts.
+    """
+    if torch.is_grad_enabled():
+        arguments = table, rows, batch_sizes, initial_hidden, gru.weight_hh
+        return _with_gradients(*arguments, *(straight_through or ()))
+    hidden, transposed = initial_hidden.clone(), gru.weight_hh.T.contiguous()
+    for step_rows in reversed(rows.split(batch_sizes)):
         _step(table.index_select(0, step_rows), hidden[: len(step_rows)], transposed)
     return hidden
-
-
-def final_states_with_gradients(
-    gru: nn.GRUCell, table: Tensor, backwards: Sequences, straight_through: StraightThrough | None
-) -> Tensor:
-    """The same, for sequences that are packed from their last inputs back to their first."""
-    rows, batch_sizes, starts, start_rows = backwards
-    hidden = starts.index_select(0, start_rows)
-    return _apply(table, rows, batch_sizes, hidden, gru.weight_hh, *(straight_through or ()))
 
 
 def _step(gates: Tensor, hidden: Tensor, weight: Tensor) -> None:
@@ -183,7 +165,7 @@ class _PackedGru(torch.autograd.Function):
         return grad_table, None, None, grad_hidden, grad_weight, grad_words, None, None
 
 
-_apply: Callable[..., Tensor] = _PackedGru.apply
+_with_gradients: Callable[..., Tensor] = _PackedGru.apply
 
 
 def _word_gradients(grad_inputs: Tensor, word_gates: Tensor, texts: Tensor) -> Tensor:
