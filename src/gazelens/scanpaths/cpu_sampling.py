@@ -19,14 +19,7 @@ from gazelens.scanpaths.feature_network import (
     REVISIT_OFFSETS,
     FeatureNetwork,
 )
-from gazelens.scanpaths.network import (
-    DISTANCE_EDGES,
-    MARGIN,
-    MAX_OFFSET,
-    MAX_SACCADE,
-    NO_WORD,
-    EncodedTexts,
-)
+from gazelens.scanpaths.network import DISTANCE_EDGES, MARGIN, NO_WORD, EncodedTexts, distance_terms
 from gazelens.scanpaths.random_numbers import NoiseKeys, flat_gumbel
 
 Integers = NDArray[np.int64]
@@ -98,10 +91,9 @@ class _Decoder:
         self._network, self._inputs = network, encoded.fixation_inputs.detach().numpy()
         # These tables have a row for each distance. A negative one counts from the table's end.
         distance = np.r_[: encoded.width + 2, -encoded.width - 1 : 0]
-        saccade_class = distance.clip(-MAX_SACCADE, MAX_SACCADE) + MAX_SACCADE
-        self._saccade_column = _SACCADE + saccade_class
-        self._offset_column = _OFFSET + distance.clip(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
-        self._length_score = -2 * np.log(np.maximum(abs(distance) / MAX_SACCADE, 1))
+        terms = distance_terms(torch.from_numpy(distance), torch.float64)
+        saccade_class, offset_class, self._length_score = (term.numpy() for term in terms)
+        self._saccade_column, self._offset_column = _SACCADE + saccade_class, _OFFSET + offset_class
         bins = np.searchsorted(DISTANCE_EDGES, distance)
         distance_blocks = network.distance.weight.detach().split(len(DISTANCE_EDGES) + 1)
         self._embeddings = [

@@ -63,12 +63,8 @@ class EncodedTexts:
 
         # Row `width - 1 - word` of these windows describes the way from that word to each target.
         distance = torch.arange(1 - self.width, self.width + 1, device=keys.device)
-        offset_class = distance.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
-        # Within a shared class, the probability of a saccade falls with the square of its length.
-        excess = distance.abs().clamp(min=MAX_SACCADE).to(self.keys) / MAX_SACCADE
         self._saccade_classes, self._offset_classes, self._length_scores = (
-            values.unfold(0, self.width, 1)
-            for values in (saccade_class(distance), offset_class, -2 * excess.log())
+            values.unfold(0, self.width, 1) for values in distance_terms(distance, self.keys.dtype)
         )
 
     def word_scores(
@@ -203,6 +199,14 @@ def padded_paths(paths: Sequence[ArrayLike], device: torch.device) -> Tensor:
 
 def saccade_class(length: Tensor) -> Tensor:
     return length.clamp(-MAX_SACCADE, MAX_SACCADE) + MAX_SACCADE
+
+
+def distance_terms(distance: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor, Tensor]:
+    """Each distance's class as a saccade, its class as an offset, and the score of its length."""
+    offset_class = distance.clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET
+    # Within a shared class, the probability of a saccade falls with the square of its length.
+    excess = distance.abs().clamp(min=MAX_SACCADE).to(dtype) / MAX_SACCADE
+    return saccade_class(distance), offset_class, -2 * excess.log()
 
 
 def at_fixation(word_values: Tensor, history: FixationHistory) -> Tensor:
